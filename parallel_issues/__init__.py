@@ -1,0 +1,1 @@
+"""Turn a batch of issues into merged, green pull requests."""

@@ -1,0 +1,93 @@
+"""Every setting, after flags have been laid over the configuration file. A run remembers its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Land(StrEnum):
+    PR = "pr"
+    LOCAL = "local"
+
+
+class MergeMode(StrEnum):
+    ASK = "ask"
+    AUTO = "auto"
+    NEVER = "never"
+
+
+class MergeMethod(StrEnum):
+    SQUASH = "squash"
+    MERGE = "merge"
+    REBASE = "rebase"
+
+
+class Unknown(StrEnum):
+    """What to do with a task that names no file."""
+
+    PREDICT = "predict"
+    SCOUT = "scout"
+    ALONE = "alone"
+    SKIP = "skip"
+
+
+@dataclass(frozen=True)
+class Gate:
+    """One of the user's check commands. A plain `check = "..."` is a single gate named `check`."""
+
+    name: str
+    command: str
+
+
+@dataclass(frozen=True)
+class AgentSettings:
+    """`[agents.NAME]`. For a built-in agent, `command` replaces only the program."""
+
+    command: tuple[str, ...] = ()
+    model: str | None = None
+    args: tuple[str, ...] = ()
+
+
+COMMAND_AGENT = "custom"  # the name under which --agent-command is entered in `agents`
+
+
+@dataclass(frozen=True)
+class Settings:
+    panes: int = 4
+    max_panes: int | None = None
+    rolling: bool = False
+    take: int | None = None
+
+    repo: str | None = None
+    base: str | None = None
+    into: str | None = None
+    land: Land | None = None  # None until the source has decided
+    merge: MergeMode | None = None  # None until approval has decided
+    merge_method: MergeMethod | None = None
+    merge_without_ci: bool = False
+    retest: bool = False
+
+    agent: str = "claude"
+    agents: Mapping[str, AgentSettings] = field(default_factory=dict)
+    reviewer: str | None = None
+    skill: str | None = None
+    auto_approve: bool = True
+    full_power: bool = False
+
+    check: tuple[Gate, ...] = ()
+    setup: str | None = None
+    copy: tuple[str, ...] = ()
+    notify: str | None = None
+
+    unknown: Unknown = Unknown.PREDICT
+    owned: tuple[str, ...] = ()
+    vocabulary: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    # Durations are in seconds.
+    timeout: float = 3600
+    stall: float = 600
+    ci_timeout: float = 3600
+    ci_settle: float = 10  # how long a green set of checks must stay as it is
+    ci_grace: float = 30  # how long a first check may take to appear where no CI is known
+    repairs: int = 2
+    budget: float | None = None

@@ -1,0 +1,1 @@
+"""The reconcile loop, which makes every change to the forge and the target branch."""

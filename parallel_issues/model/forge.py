@@ -1,0 +1,88 @@
+"""Pull requests, their checks, and the rules for merging them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from parallel_issues.config.settings import MergeMethod
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str  # OWNER/NAME
+    default_branch: str
+    can_push: bool | None  # None where the token's rights cannot be asked for
+    merge_methods: tuple[MergeMethod, ...]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Rulesets and classic protection of one branch, together."""
+
+    required_checks: frozenset[str] = frozenset()
+    up_to_date: bool = False
+    merge_methods: tuple[MergeMethod, ...] = tuple(MergeMethod)  # what both the repository and the rules allow
+
+
+class CheckState(StrEnum):
+    PENDING = "pending"
+    PASSED = "passed"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Check:
+    """A check run or a commit status. Of several runs of one check, only the latest."""
+
+    name: str
+    state: CheckState
+    url: str | None = None
+    job: int | None = None  # where there is a log to fetch
+    summary: str = ""
+
+
+class PullState(StrEnum):
+    OPEN = "open"
+    MERGED = "merged"
+    CLOSED = "closed"
+
+
+@dataclass(frozen=True)
+class Review:
+    """A request for changes that still stands, by someone with write access."""
+
+    id: str
+    author: str
+    text: str  # its body and unresolved inline comments
+
+
+@dataclass(frozen=True)
+class Pull:
+    number: int
+    url: str
+    state: PullState
+    head: str
+    target: str  # the branch that it would merge into
+    checked: str | None = None  # the commit that `checks` belong to, which can lag behind `head`
+    checks: tuple[Check, ...] = ()
+    workflows_pending: bool = False  # a workflow has begun and may still add checks
+    required_checks: frozenset[str] = frozenset()
+    draft: bool = False
+    conflicting: bool = False
+    behind: bool = False  # and the rules want it up to date
+    blocked: bool = False  # by any rule
+    needs_review: bool = False
+    changes_requested: bool = False
+    has_queue: bool = False
+    queued: bool = False
+    merge_commit: str | None = None
+
+
+@dataclass(frozen=True)
+class Merged:
+    commit: str
+
+
+@dataclass(frozen=True)
+class NotMerged:
+    reason: str  # in the forge's words
+    passing: bool = False  # the head or base moved at that moment: look again, then retry

@@ -1,0 +1,143 @@
+"""A job is one visit to a fresh worktree: set-up, an agent, a commit, the check."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    """Only a builder's changes are kept. The others run read-only."""
+
+    BUILD = "build"
+    REVIEW = "review"
+    RESEARCH = "research"
+    SCOUT = "scout"
+    PLAN = "plan"
+
+
+@dataclass(frozen=True)
+class Session:
+    """A conversation that an agent can take up again."""
+
+    id: str
+    cost_usd: float | None = None  # so far, because some agents report a running total
+
+
+@dataclass(frozen=True)
+class Job:
+    """It names an agent and carries no command line: those come from the settings where it runs."""
+
+    id: str  # unique in the repository, and safe as a file name
+    run: str
+    task: str
+    title: str
+    start: str  # the commit to check out
+    role: Role | None  # None starts no agent: only set-up and the check run
+    agent: str = ""
+    attempt: int = 1
+    prompt: str = ""  # stands alone, even when `session` is set, as the conversation may be gone
+    branch: str | None = None  # receives a builder's work
+    base: str | None = None  # the target's commit that the work builds on; `start` may be ahead of it
+    message: str = ""  # for the commit of what the builder leaves
+    timeout: float = 3600  # for each of set-up, the agent and each gate
+    stall: float = 600
+    budget_usd: float | None = None
+    session: Session | None = None
+    skill: str | None = None
+    auto_approve: bool = True
+
+
+class Stage(StrEnum):
+    PREPARING = "preparing"
+    WORKING = "working"
+    WAITING = "waiting"  # for a person's answer in the pane; `activity` is the question
+    CHECKING = "checking"  # the agent has exited, so the job no longer counts against the panes
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: Stage
+    activity: str = ""
+    active_at: float = 0
+    changed_files: tuple[str, ...] = ()  # against `base`, committed or not
+    cost_usd: float | None = None
+    pane: str | None = None
+    host: str | None = None
+
+
+class Severity(StrEnum):
+    CRITICAL = "critical"
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: Severity
+    text: str
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A task as a planning agent proposes it."""
+
+    key: str
+    title: str
+    body: str = ""
+    files: tuple[str, ...] = ()
+    depends_on: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class AgentResult:
+    """What an agent handed in. None means that it left the key out."""
+
+    summary: str = ""
+    notes: Mapping[str, str] = field(default_factory=dict)
+    findings: tuple[Finding, ...] | None = None
+    files: tuple[str, ...] | None = None
+    tasks: tuple[Unit, ...] | None = None
+    problem: str | None = None  # why part or all of what it wrote could not be read
+
+
+@dataclass(frozen=True)
+class GateResult:
+    name: str
+    passed: bool
+    output: str = ""  # the end of it
+
+
+class Ending(StrEnum):
+    DONE = "done"  # says nothing about the diff or the gates
+    BLOCKED = "blocked"  # the agent says that it cannot finish
+    CRASHED = "crashed"
+    TIMED_OUT = "timed-out"
+    STALLED = "stalled"
+    LIMITED = "limited"  # a usage or rate limit
+    NO_LOGIN = "no-login"  # or no credit
+    OVER_BUDGET = "over-budget"
+    STOPPED = "stopped"  # on request
+    LOST = "lost"  # its supervisor, tmux server or machine went away
+    NO_WORKTREE = "no-worktree"  # the worktree could not be made, `setup` failed, or the agent could not be started
+    HOOK_REFUSED = "hook-refused"  # a commit hook said no; the work was committed without it
+    UNSAVED = "unsaved"  # the work could not be committed, so the worktree stays
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """By the time there is one, the job's processes are gone and a builder's work is on its branch."""
+
+    ending: Ending
+    detail: str = ""  # one line
+    output: str = ""  # the end of what the failing part printed
+    head: str | None = None  # the builder's branch afterwards
+    result: AgentResult = AgentResult()
+    gates: tuple[GateResult, ...] = ()  # run unless the ending is not DONE, or a builder left nothing beyond `base`
+    cost_usd: float | None = None  # of this job alone
+    session: Session | None = None
+    reset_at: float | None = None  # when a limit ends
+    kept_worktree: str | None = None
+    agent_started: bool = True
+    ended_at: float = 0
+    host: str | None = None

@@ -1,0 +1,169 @@
+"""A task, whatever it came from, and the plan that orders tasks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+from parallel_issues.model.issue import Comment
+from parallel_issues.paths import Claims
+
+
+class Complexity(StrEnum):
+    SIMPLE = "simple"
+    MEDIUM = "medium"
+    COMPLEX = "complex"
+
+
+class Kind(StrEnum):
+    SECURITY = "security"
+    REVIEW = "review"
+    RESEARCH = "research"
+    DEBUG = "debug"
+    DOCS = "docs"
+    DEV = "dev"
+    QUICK = "quick"
+    COMPLEX = "complex"
+    AMBIGUOUS = "ambiguous"
+
+
+class Risk(StrEnum):
+    LOW = "low"
+    HIGH = "high"
+
+
+class Priority(StrEnum):
+    """In merge order."""
+
+    URGENT = "urgent"  # P0, must, critical
+    HIGH = "high"  # P1
+    MEDIUM = "medium"  # P2, should
+    NONE = "none"
+    LOW = "low"  # P3, could
+
+
+class SkipReason(StrEnum):
+    CLOSED = "closed"
+    MISSING = "missing"
+    PULL_REQUEST = "pull-request"
+    EPIC = "epic"
+    HAS_PR = "has-pr"
+    DEP_BLOCKED = "dep-blocked"
+    FILE_CONFLICT = "file-conflict"
+    OPAQUE = "opaque"
+    ROUTED = "routed"
+
+
+class Origin(StrEnum):
+    GITHUB = "github"
+    EXPORT = "export"
+    TASK_FILES = "tasks"
+    LIST = "list"
+    DESCRIPTION = "describe"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Why a task has a dependency or claims a file."""
+
+    subject: str  # the key waited for, or the path or pattern claimed
+    quote: str  # the line as written, or a phrase such as "GitHub's blocked-by link"
+    line: int | None = None
+    found_in: str | None = None  # the key of the task whose text says so, if it is another's
+    title: str = ""  # of the blocker
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str
+    title: str
+    depends_on: tuple[str, ...] = ()  # keys of tasks in the same plan
+    files: tuple[str, ...] = ()  # named in the text, with patterns expanded against the tree
+    predicted_files: tuple[str, ...] = ()
+    complexity: Complexity = Complexity.MEDIUM
+    kind: Kind = Kind.DEV
+    risk: Risk = Risk.LOW
+    priority: Priority = Priority.NONE
+    patterns: tuple[str, ...] = ()  # named folders and globs, which also cover new files
+
+    body: str = ""  # as it stood at approval, without HTML comments
+    goal: str = ""
+    criteria: tuple[str, ...] = ()
+    comments: tuple[Comment, ...] = ()  # trusted ones only
+    keep_out: tuple[str, ...] = ()  # paths that the text says not to touch
+    estimate: str | None = None
+
+    issue: int | None = None
+    parent: int | None = None
+    url: str | None = None
+    outsider: str | None = None  # the author, if they have no write access
+
+    dependency_evidence: tuple[Evidence, ...] = ()
+    file_evidence: tuple[Evidence, ...] = ()
+    doubts: tuple[str, ...] = ()  # whatever was ambiguous, a sentence each
+    likelihoods: Mapping[str, float] = field(default_factory=dict)  # the chance that it changes a file
+
+    alone: bool = False  # gets a wave to itself
+    not_before: int = 0  # a person put it in this wave, so replanning never starts it sooner
+    closing: bool = False  # applies the others' notes to the owned files, once they have settled
+
+    @cached_property
+    def claims(self) -> Claims:
+        return Claims(frozenset(self.files + self.predicted_files), frozenset(self.patterns))
+
+    @property
+    def names_files(self) -> bool:
+        return bool(self.files or self.patterns)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    key: str
+    reason: SkipReason
+    detail: str
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What a source hands to the planner."""
+
+    origin: Origin
+    tasks: tuple[Task, ...]
+    skipped: tuple[Skipped, ...] = ()
+    warnings: tuple[str, ...] = ()
+    repo: str | None = None
+
+
+@dataclass(frozen=True)
+class OwnerHint:
+    path: str
+    share: float  # of recent changes that touch it
+    waves_saved: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Written as JSON by `--dry-run --json`, field for field, and read back by `--plan`."""
+
+    schema: int = 1
+    base: str = ""  # a commit
+    document: str = ""
+    waves: tuple[tuple[str, ...], ...] = ()  # each in merge order
+    tasks: tuple[Task, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    origin: Origin = Origin.EXPORT
+    repo: str | None = None
+    panes: int | None = None
+    warnings: tuple[str, ...] = ()
+    placement: Mapping[str, str] = field(default_factory=dict)  # why each task is in its wave
+    expected_reruns: float = 0
+    owner_hints: tuple[OwnerHint, ...] = ()
+
+    @cached_property
+    def by_key(self) -> Mapping[str, Task]:
+        return {task.key: task for task in self.tasks}
+
+    @cached_property
+    def wave_of(self) -> Mapping[str, int]:
+        return {key: number for number, wave in enumerate(self.waves, 1) for key in wave}

@@ -1,0 +1,1 @@
+"""Which tasks may run together, and in what order. Pure."""

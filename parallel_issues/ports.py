@@ -1,0 +1,91 @@
+"""The seams between the engine and the world."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Protocol
+
+from parallel_issues.config.settings import MergeMethod
+from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, Review, Rules
+from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
+from parallel_issues.model.job import Job, Outcome, Progress
+
+
+class Tracker(Protocol):
+    """Where issues are read. Any method may raise Outage or Refusal."""
+
+    def repository(self) -> Repository: ...
+
+    def issues(self, numbers: Iterable[int]) -> Mapping[int, Issue | NoIssue]:
+        """An entry for every number."""
+
+    def open_issues(self, labels: Collection[str] = (), milestone: str | None = None) -> list[int]:
+        """Those with all of the labels, in the milestone (a title or a number). Unknown names are a UserError."""
+
+    def links(self, refs: Iterable[Ref]) -> Mapping[Ref, Link]:
+        """The state and title of issues or pull requests in any repository. Unreadable ones are left out."""
+
+    def pull_files(self, numbers: Iterable[int]) -> Mapping[int, tuple[str, ...]]: ...
+
+    def create_issue(self, marker: str, title: str, body: str) -> int:
+        """Find the issue that carries `marker`, or else file it."""
+
+    def link_issue(self, number: int, parent: int, blocked_by: Collection[int]) -> bool:
+        """Add whichever native links are missing. False where the server has none."""
+
+
+class Forge(Protocol):
+    """Where work lands. Any method may raise Outage or Refusal, and every write is safe to call again."""
+
+    def repository(self) -> Repository: ...
+
+    def rules(self, branch: str) -> Rules: ...
+
+    def checks(self, commit: str) -> tuple[Check, ...]: ...
+
+    def has_run_ci(self, branch: str) -> bool:
+        """Whether any recent commit on the branch, or any recent pull request, has a check."""
+
+    def find_pull(self, branch: str) -> int | None:
+        """The newest pull request from this branch of our own repository, in any state."""
+
+    def open_pull(self, branch: str, target: str, title: str, body: str) -> int:
+        """Find the open pull request from `branch` and bring its body up to date, or else open one."""
+
+    def pulls(self, numbers: Iterable[int]) -> Mapping[int, Pull]: ...
+
+    def requested_changes(self, number: int) -> tuple[Review, ...]: ...
+
+    def log(self, check: Check) -> str:
+        """The end of a failed check's log, or its summary where there is no log."""
+
+    def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> Merged | NotMerged:
+        """Merge exactly `head`. Already merged counts as merged."""
+
+    def enqueue(self, number: int, head: str) -> NotMerged | None: ...
+
+    def put_comment(self, issue: int, marker: str, body: str) -> None:
+        """Edit our comment that carries the hidden `marker`, or else post it."""
+
+    def remove_comments(self, issue: int, prefix: str, keep: str) -> None:
+        """Delete our comments whose marker starts with `prefix`, but for the one marked `keep`."""
+
+
+class Runner(Protocol):
+    """Runs jobs, which outlive the process that started them."""
+
+    def start(self, job: Job) -> None:
+        """Start the job, unless one with its id has ever been started. Returns without waiting for it."""
+
+    def observe(self, job_id: str) -> Progress | Outcome | None:
+        """None if it never started. A job whose supervisor is gone is wound up here, and ends as LOST."""
+
+    def peek(self, job_id: str) -> Progress | None:
+        """The last progress, for a process that only looks on. Changes nothing."""
+
+    def stop(self, job_id: str) -> None:
+        """Ask it to end its processes and save its work. `observe` then gives the outcome, in bounded time."""
+
+    def wait(self, seconds: float) -> None:
+        """Sleep, but return at once when a job's stage has changed or it has ended since it was last observed."""
+
+    def close(self) -> None:
+        """Let go of whatever no live job needs."""

@@ -1,0 +1,1 @@
+"""Text to dependencies, files, criteria and sizes. Pure."""

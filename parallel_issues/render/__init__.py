@@ -1,0 +1,1 @@
+"""Plans, prompts and reports as Markdown. Pure."""

@@ -1,0 +1,1 @@
+"""Processes, git, tmux and the store."""

@@ -1,0 +1,123 @@
+"""A git repository: what it holds, and the changes to it that need no checkout."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from parallel_issues.errors import UserError
+from parallel_issues.system import process
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    conflicts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Git:
+    root: Path  # the top of a checkout or worktree
+
+    @classmethod
+    def find(cls, folder: Path) -> "Git":
+        done = process.run(["git", "rev-parse", "--show-toplevel"], cwd=folder, check=False)
+        if done.status == process.NOT_STARTED:
+            raise UserError("git is not installed, or not on PATH. Install it, then try again.")
+        if done.status:
+            raise UserError(f"{folder} is not in a git checkout ({done.complaint}). Run this inside your project.")
+        return cls(Path(done.text.removesuffix("\n")))
+
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float = 600,
+        check: bool = True,
+    ) -> process.Completed:
+        variables = {**process.environment(), "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+        return process.run(["git", *args], cwd=self.root, env=variables, stdin=stdin, timeout=timeout, check=check)
+
+    def line(self, *args: str) -> str:
+        return self.run(*args).text.removesuffix("\n")
+
+    def names(self, *args: str) -> tuple[str, ...]:
+        """The NUL-separated output of a command that was given `-z`."""
+        return tuple(filter(None, self.run(*args).text.split("\0")))
+
+    @cached_property
+    def common_dir(self) -> Path:
+        return Path(self.line("rev-parse", "--path-format=absolute", "--git-common-dir"))
+
+    @property
+    def home(self) -> Path:
+        """Where this tool keeps its state and caches for the repository."""
+        return self.common_dir / "parallel-issues"
+
+    def config(self, key: str, kind: str | None = None) -> str | None:
+        done = self.run("config", *([f"--type={kind}"] if kind else []), "--get", key, check=False)
+        return None if done.status else done.text.strip()
+
+    def resolve(self, revision: str, kind: str = "commit") -> str | None:
+        done = self.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{{kind}}}", check=False)
+        return None if done.status else done.text.strip()
+
+    def tip(self, branch: str) -> str | None:
+        return self.resolve(f"refs/heads/{branch}")
+
+    def current_branch(self) -> str | None:
+        ref = self.run("symbolic-ref", "--quiet", "HEAD", check=False).text.strip()
+        return ref.removeprefix("refs/heads/") or None
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return commit == ancestor or not self.run("merge-base", "--is-ancestor", ancestor, commit, check=False).status
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.run("merge-base", one, other, check=False).text.strip() or None
+
+    def files(self, commit: str) -> tuple[str, ...]:
+        return self.names("ls-tree", "-rz", "--name-only", "--full-tree", commit)
+
+    def read(self, commit: str, path: str) -> str | None:
+        done = self.run("cat-file", "blob", f"{commit}:{path}", check=False)
+        return None if done.status else done.stdout.decode(errors="replace")
+
+    def changed_files(self, old: str, new: str) -> tuple[str, ...]:
+        """A rename counts at both ends."""
+        return self.names("diff-tree", "-rz", "--name-only", "--no-renames", "--ignore-submodules=none", old, new)
+
+    def patch(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
+        done = self.run("--literal-pathspecs", "diff-tree", "-rp", old, new, "--", *paths)
+        return done.stdout.decode(errors="replace")
+
+    def merge(self, ours: str, theirs: str) -> Merge:
+        done = self.run("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs, check=False)
+        tree, *conflicts = done.text.split("\0")
+        if done.status > 1 or not tree:  # status 1 is a conflict, or else a bad ref with no output
+            raise process.CommandError(done)
+        return Merge(tree, tuple(filter(None, conflicts)))
+
+    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        sign = ["-S"] if self._signs else []  # commit-tree ignores commit.gpgSign
+        ancestry = [word for parent in parents for word in ("-p", parent)]
+        return self.run("commit-tree", *sign, *ancestry, tree, stdin=message.encode(errors="replace")).text.strip()
+
+    def set_branch(self, branch: str, commit: str, *, expect: str | None = None) -> None:
+        """With `expect`, only from that commit; an empty one means that the branch must be new."""
+        self.run("update-ref", f"refs/heads/{branch}", commit, *([] if expect is None else [expect]))
+
+    def checkouts(self) -> dict[str, Path]:
+        """The branches that are checked out, and where."""
+        found, folder = {}, self.root
+        for entry in self.names("worktree", "list", "--porcelain", "-z"):
+            name, _, value = entry.partition(" ")
+            if name == "worktree":
+                folder = Path(value)
+            elif name == "branch":
+                found[value.removeprefix("refs/heads/")] = folder
+        return found
+
+    @cached_property
+    def _signs(self) -> bool:
+        return self.config("commit.gpgSign", "bool") == "true"

@@ -1,0 +1,1 @@
+"""The supervisor, which runs one job inside a pane."""
