@@ -1,0 +1,70 @@
+"""Agents by name, and whether one can run here."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from importlib import import_module
+
+from parallel_issues.agents.base import Agent
+from parallel_issues.agents.custom import CustomAgent
+from parallel_issues.config.settings import AgentSettings, Settings
+from parallel_issues.errors import UserError
+from parallel_issues.text import listing
+
+# Each is the class of this name in the module of the agent's name, imported only when it is used.
+BUILT_IN = {"claude": "ClaudeCode", "codex": "Codex", "gemini": "GeminiCli"}
+
+
+def agent_for(name: str, agents: Mapping[str, AgentSettings]) -> Agent:
+    if name not in agents:
+        name = next((known for known in (*agents, *BUILT_IN) if known.casefold() == name.strip().casefold()), name)
+    if name in BUILT_IN:
+        kind: type[Agent] = getattr(import_module(f"{__package__}.{name}"), BUILT_IN[name])
+        return kind(name, agents.get(name, AgentSettings()))
+    if name not in agents:
+        raise UserError(_unknown(name, sorted({*BUILT_IN, *agents})))
+    if not agents[name].command:
+        raise UserError(f'The agent "{name}" has no command. Add `command = ["program", ...]` under [agents.{name}].')
+    return CustomAgent(name, agents[name])
+
+
+def installed(name: str, settings: Settings) -> bool:
+    try:
+        return _found(agent_for(name, settings.agents).command[0])
+    except UserError:
+        return False
+
+
+def problem(name: str, settings: Settings) -> str | None:
+    """Why this agent cannot run with these settings, and what to do about it."""
+    try:
+        agent = agent_for(name, settings.agents)
+    except UserError as error:
+        return str(error)
+    program = agent.command[0]
+    if not _found(program):
+        where = "is not an executable file" if os.sep in program else "is not on PATH"
+        remedy = f"Install it with `{agent.install_command}`" if agent.install_command else "Install it"
+        return f'The agent "{name}" cannot start: `{program}` {where}. {remedy}, or choose another with --agent.'
+    # Only the builder is ever asked about: the other roles change nothing.
+    if not settings.auto_approve and name == settings.agent and not agent.asks_approval:
+        return (
+            f'The agent "{name}" cannot ask for approval when it runs headless. '
+            "Leave out --no-auto-approve, or use --agent claude."
+        )
+    return None
+
+
+def _found(program: str) -> bool:
+    # A relative path is looked up in the job's worktree, which does not exist yet.
+    return (os.sep in program and not program.startswith(os.sep)) or shutil.which(program) is not None
+
+
+def _unknown(name: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    nearest = "".join(f' Did you mean "{match}"?' for match in get_close_matches(name.lower(), known, n=1))
+    return (
+        f'There is no agent "{name}".{nearest} The agents are {listing(known, most=10)}; '
+        f"add your own under [agents.NAME] in .parallel-issues.toml."
+    )

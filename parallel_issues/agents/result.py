@@ -1,0 +1,185 @@
+"""The JSON object that an agent hands in. Models write it, so whatever can be understood is accepted."""
+
+import json
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from parallel_issues.model.job import AgentResult, Ending, Finding, Severity, Unit
+from parallel_issues.text import one_line
+
+MAX_SIZE = 1_000_000  # characters
+_MOST_FENCES = 20
+_OPENING_FENCE = re.compile(r"(?:`{3,10}|~{3,10})[ \t]{0,10}(?:json\w?)?\s{0,100}(?=\{)", re.IGNORECASE)
+_CLOSING_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})?")
+_DECODER = json.JSONDecoder(strict=False)  # models leave raw line breaks in strings
+_STATUSES = {
+    **dict.fromkeys(("done", "ok", "success", "complete", "completed"), Ending.DONE),
+    **dict.fromkeys(("blocked", "failed", "error"), Ending.BLOCKED),
+    "limited": Ending.LIMITED,
+}
+_SEVERITIES = {
+    **{severity.value: severity for severity in Severity},
+    "blocker": Severity.CRITICAL,
+    "major": Severity.HIGH,
+    **dict.fromkeys(("minor", "nit", "info"), Severity.LOW),
+}
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class HandedIn:
+    status: Ending | None = None  # DONE, BLOCKED or LIMITED
+    cost_usd: float | None = None
+    reset_at: float | None = None
+    result: AgentResult = AgentResult()  # noqa: RUF009 (frozen)
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def read_result(text: str | bytes) -> HandedIn:
+    """Never raises: a key that cannot be read counts as left out, and `result.problem` says why."""
+    try:
+        fields = _fields(_document(text))
+    except _Unreadable as error:
+        return HandedIn(result=AgentResult(problem=f"the result {error}"))
+    problems: list[str] = []
+
+    def read(key: str, convert: Callable[[object], _T]) -> _T | None:
+        try:
+            return None if fields.get(key) is None else convert(fields[key])
+        except _Unreadable as error:
+            problems.append(f"`{key}` {error}")
+            return None
+
+    status = read("status", _status)
+    summary, notes = read("summary", _text), read("notes", _notes)
+    findings = read("findings", lambda value: tuple(map(_finding, _items(value))))
+    files = read("files", _names)
+    tasks = read("tasks", lambda value: tuple(_unit(item, n) for n, item in enumerate(_items(value), 1)))
+    result = AgentResult(summary or "", notes or {}, findings, files, tasks, "; ".join(problems) or None)
+    return HandedIn(status, amount(fields.get("cost_usd")), _moment(fields.get("reset_at")), result)
+
+
+def split_message(message: str) -> tuple[str, str | None]:
+    """A message's prose, and the JSON object that it is, or that its last fence holds."""
+    message = message.strip()
+    with suppress(ValueError, RecursionError):
+        if message.startswith("{") and _DECODER.raw_decode(message)[1] == len(message):
+            return "", message
+    fences = list(_OPENING_FENCE.finditer(message))[-_MOST_FENCES:]
+    found: tuple[int, int, int] | None = None
+    broken = None
+    for fence in fences:
+        if found and fence.start() < found[2]:
+            continue  # quoted inside the object that was just read
+        try:
+            found, broken = (fence.start(), fence.end(), _DECODER.raw_decode(message, fence.end())[1]), None
+        except (ValueError, RecursionError):
+            broken = fence if "json" in fence[0].lower() else broken
+    if broken:  # an earlier fence, perhaps an example, must not stand in for it
+        return message[: broken.start()].strip(), message[broken.end() :]
+    if not found:
+        return message, None
+    opening, start, end = found
+    return (message[:opening] + _CLOSING_FENCE.sub("", message[end:], count=1)).strip(), message[start:end]
+
+
+def amount(value: object) -> float | None:
+    """A number that is finite and not negative, or else None."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        number = float(value.strip().removeprefix("$") if isinstance(value, str) else value)
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) and number >= 0 else None
+
+
+def _document(text: str | bytes) -> object:
+    if len(text) > MAX_SIZE:
+        raise _Unreadable(f"is longer than {MAX_SIZE:,} characters")
+    if isinstance(text, bytes):
+        text = text.decode(json.detect_encoding(text), errors="replace")
+    text = text.lstrip("\ufeff").strip()
+    if not text:
+        return {}
+    try:
+        return _DECODER.decode(text if text.startswith("{") else split_message(text)[1] or text)
+    except (ValueError, RecursionError) as error:
+        raise _Unreadable(f"is not JSON: {one_line(str(error))}") from None
+
+
+def _fields(value: object) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise _Unreadable(f"has {_shown(value)} where an object belongs")
+    folded = {re.sub(r"[\s_-]", "", key).lower(): item for key, item in value.items()}
+    return folded | {key: folded.get(key.replace("_", "")) for key in ("cost_usd", "reset_at", "depends_on")}
+
+
+def _items(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+        value = "\n".join(value)
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise _Unreadable(f"has {_shown(value)} where text belongs")
+    # JSON can spell half of a surrogate pair and a NUL, which no file or command line takes.
+    return str(value).encode(errors="replace").decode().replace("\0", "").strip()
+
+
+def _names(value: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(_text, _items(value)))))
+
+
+def _status(value: object) -> Ending:
+    if (status := _STATUSES.get(_text(value).lower())) is None:
+        raise _Unreadable(f"is {_shown(value)}, not done, blocked or limited")
+    return status
+
+
+def _notes(value: object) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise _Unreadable("is not an object of paths and texts")
+    return {_text(path): _text(note) for path, note in value.items() if note is not None}
+
+
+def _finding(value: object) -> Finding:
+    fields = _fields(value)
+    severity = _SEVERITIES.get(str(fields.get("severity")).strip().lower())
+    if severity is None:
+        raise _Unreadable(f"has the severity {_shown(fields.get('severity'))}, not critical, high, medium or low")
+    return Finding(severity, _text(fields.get("text") or fields.get("message") or fields.get("description") or ""))
+
+
+def _unit(value: object, position: int) -> Unit:
+    fields = {key: item for key, item in _fields(value).items() if item is not None}
+    title = _text(fields.get("title", ""))
+    if not title:
+        raise _Unreadable(f"has no title in item {position}")
+    key, body = _text(fields.get("key", "")) or str(position), _text(fields.get("body", ""))
+    return Unit(key, title, body, _names(fields.get("files", [])), _names(fields.get("depends_on", [])))
+
+
+def _moment(value: object) -> float | None:
+    """Seconds or milliseconds since 1970, or an ISO 8601 time."""
+    if (number := amount(value)) is not None:
+        return number / 1000 if number > 1e11 else number
+    try:
+        return datetime.fromisoformat(str(value).strip()).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+def _shown(value: object) -> str:
+    return (
+        "a list" if isinstance(value, list) else "an object" if isinstance(value, dict) else one_line(repr(value), 40)
+    )
