@@ -1,0 +1,73 @@
+"""Shared files with one owner: builders hand in notes, and a closing task applies them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from parallel_issues.model.task import Complexity, Kind, Task
+from parallel_issues.paths import Claims, fold, is_pattern, matches
+from parallel_issues.text import listing
+
+CLOSING_KEY = "owned-files"
+_LOG = re.compile(
+    r"(change[-_]?logs?|changes|history|news|release[-_]?notes|releases|what'?s[-_]?new|unreleased|upgrading"
+    r"|authors|contributors|credits|thanks|todo|roadmap)"
+    r"([-_.][\w.-]*)?"
+)
+_PROSE = ("", "md", "mdx", "markdown", "rst", "txt", "adoc", "asciidoc", "org", "rdoc")
+
+
+def ownable(path: str) -> bool:
+    """Whether edits to the file can wait and be handed in as notes: a log or a list that no build or test needs."""
+    *folders, name = fold(path).split("/")
+    stem, dot, suffix = name.rpartition(".")
+    if not dot:
+        stem, suffix = name, ""
+    return suffix in _PROSE and any(_LOG.fullmatch(part) for part in (stem, *folders[-1:]))
+
+
+def with_owner(tasks: Sequence[Task], owned: Sequence[str]) -> list[Task]:
+    """The tasks without their claims on the `owned` paths, and then the task that closes those."""
+    if not owned or not tasks:
+        return list(tasks)
+    entries = Claims.of(entry.removeprefix("./") for entry in owned)
+    # An entry without a wildcard may be a file or a folder.
+    patterns = [*entries.patterns, *(f"{path}/" for path in entries.files), *entries.files]
+
+    def is_owned(path: str) -> bool:
+        return any(matches(pattern, path) for pattern in patterns)
+
+    def lies_within(pattern: str) -> bool:
+        # Read as a path, a pattern's wildcards only fit wildcards that are at least as wide, except for `**`.
+        widest = pattern + "**/*" if pattern.endswith("/") else pattern
+        return is_owned(widest) and is_owned(widest.replace("**", "*/*"))
+
+    builders = [
+        replace(
+            task,
+            files=tuple(path for path in task.files if not is_owned(path)),
+            predicted_files=tuple(path for path in task.predicted_files if not is_owned(path)),
+            patterns=tuple(pattern for pattern in task.patterns if not lies_within(pattern)),
+            likelihoods={path: chance for path, chance in task.likelihoods.items() if not is_owned(path)},
+        )
+        for task in tasks
+    ]
+    return [*builders, _closing(sorted(entries.files | entries.patterns), {task.key for task in tasks})]
+
+
+def _closing(owned: Sequence[str], taken: set[str]) -> Task:
+    key = CLOSING_KEY
+    while key in taken:
+        key += "-closing"
+    goal = f"Apply the other tasks' notes to {listing(owned)}"
+    return Task(
+        key=key,
+        title=goal,
+        goal=f"{goal}.",
+        files=tuple(entry for entry in owned if not is_pattern(entry)),
+        patterns=tuple(filter(is_pattern, owned)),
+        complexity=Complexity.SIMPLE,
+        kind=Kind.DOCS,
+        alone=True,
+        closing=True,
+    )

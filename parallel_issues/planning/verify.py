@@ -1,0 +1,63 @@
+"""The Zero-Conflict Check. It shares no code with the scheduler, so that one's mistake is not the other's."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations
+
+from parallel_issues.errors import UserError
+from parallel_issues.model.task import Plan
+from parallel_issues.text import label, listing
+
+_MOST_SHOWN = 10
+
+
+def verify(plan: Plan) -> None:
+    found = violations(plan)
+    if found:
+        more = [f"There are {len(found) - _MOST_SHOWN} more."] if len(found) > _MOST_SHOWN else []
+        lines = "".join(f"\n  {line}" for line in [*found[:_MOST_SHOWN], *more])
+        raise UserError(f"The plan fails the Zero-Conflict Check:{lines}\nCorrect its waves, or plan again.")
+
+
+def violations(plan: Plan) -> list[str]:
+    return [*_membership(plan), *_waves(plan), *_dependencies(plan)]
+
+
+def _membership(plan: Plan) -> Iterator[str]:
+    placed = Counter(key for wave in plan.waves for key in wave)
+    for key, count in Counter(task.key for task in plan.tasks).items():
+        if count > 1:
+            yield f"{count} tasks have the key {label(key)}."
+        if not placed[key]:
+            yield f"{label(key)} is in no wave."
+    for key, count in placed.items():
+        if key not in plan.by_key:
+            yield f"Wave {plan.wave_of[key]} holds {label(key)}, which is not among the tasks."
+        elif count > 1:
+            yield f"{label(key)} is in the waves {count} times."
+
+
+def _waves(plan: Plan) -> Iterator[str]:
+    for number, wave in enumerate(plan.waves, 1):
+        if plan.panes is not None and len(wave) > plan.panes:
+            yield f"Wave {number} holds {len(wave)} tasks, but --panes is {plan.panes}."
+        tasks = [plan.by_key[key] for key in dict.fromkeys(wave) if key in plan.by_key]
+        for task in tasks:
+            if task.alone and len(tasks) > 1:
+                yield f"{label(task.key)} must run alone, but shares wave {number}."
+            if task.closing and any(plan.waves[number:]):
+                yield f"{label(task.key)} must run last, but is in wave {number}."
+        for one, other in combinations(tasks, 2):
+            if one.claims.meets(other.claims):
+                common = listing(one.claims.common(other.claims))
+                yield f"{label(one.key)} and {label(other.key)} both change {common} in wave {number}."
+
+
+def _dependencies(plan: Plan) -> Iterator[str]:
+    for task in plan.tasks:
+        wave = plan.wave_of.get(task.key)
+        for key in task.depends_on:
+            if key not in plan.by_key:
+                yield f"{label(task.key)} depends on {label(key)}, which is not in the plan."
+            elif wave is not None and plan.wave_of.get(key, 0) >= wave:
+                yield f"{label(task.key)} in wave {wave} depends on {label(key)} in wave {plan.wave_of[key]}."
