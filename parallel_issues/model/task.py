@@ -91,6 +91,7 @@ class Task:
     criteria: tuple[str, ...] = ()
     comments: tuple[Comment, ...] = ()  # trusted ones only
     keep_out: tuple[str, ...] = ()  # paths that the text says not to touch
+    mentioned: tuple[str, ...] = ()  # existing files that the text names too weakly to claim
     estimate: str | None = None
 
     issue: int | None = None
