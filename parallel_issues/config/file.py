@@ -1,0 +1,83 @@
+"""The configuration file, with the command line's flags laid over it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from parallel_issues.config import keys
+from parallel_issues.config.encoding import MEGABYTE, read_input
+from parallel_issues.config.keys import FILE_NAME, Place
+from parallel_issues.config.settings import COMMAND_AGENT, AgentSettings, Settings, Unknown
+from parallel_issues.errors import UserError
+
+
+@dataclass(frozen=True)
+class _Given:
+    value: Any
+    place: Place
+
+
+_Layer = dict[str, _Given]
+
+
+def load_settings(checkout: Path, flags: Mapping[str, object]) -> Settings:
+    """`flags` holds the options that were given, under their keys' names and as they were typed."""
+    file = _file_layer(checkout / FILE_NAME)
+    typed = _layer({key: value for key, value in flags.items() if value is not None}, Place())
+    given = file | typed
+    _check_panes(given)
+    chosen = {name: entry.value for name, entry in given.items() if name not in ("command", "model", "args")}
+    if "max_panes" in chosen:
+        chosen.setdefault("panes", min(Settings.panes, chosen["max_panes"]))
+    if "take" in chosen:
+        chosen.setdefault("unknown", Unknown.SKIP)
+    settings = Settings(**chosen)
+    return replace(settings, agents=_agents(settings, file, typed))
+
+
+def _file_layer(path: Path) -> _Layer:
+    if not path.exists() and not path.is_symlink():
+        return {}
+    from parallel_issues.config.toml import parse_toml
+
+    text = read_input(path, "the configuration", MEGABYTE)
+    return _layer(parse_toml(text, FILE_NAME, keys.KEYS), Place(text=text))
+
+
+def _layer(table: Mapping[str, object], top: Place) -> _Layer:
+    layer: _Layer = {}
+    for key, written, place in keys.entries(table, top, keys.KEYS):
+        for name, value in keys.read(key, written, place).items():
+            if name in layer and layer[name].value != value:
+                raise UserError(f"{layer[name].place} and {place} disagree. Keep one of the two.")
+            layer[name] = _Given(value, place)
+    return layer
+
+
+def _check_panes(given: _Layer) -> None:
+    if limit := given.get("max_panes"):
+        for entry in filter(None, (given.get("panes"), given.get("take"))):
+            if entry.value > limit.value:
+                raise UserError(
+                    f"{entry.place} is {entry.value}, above the {limit.value} that {limit.place} allows. "
+                    f"Ask for {limit.value} or fewer, or raise the limit."
+                )
+
+
+def _agents(settings: Settings, file: _Layer, typed: _Layer) -> dict[str, AgentSettings]:
+    agents = dict(settings.agents)
+
+    def put(name: str, field: str, value: Any) -> None:
+        agents[name] = replace(agents.get(name, AgentSettings()), **{field: value})
+
+    if command := (file | typed).get("command"):
+        put(COMMAND_AGENT, "command", command.value)
+    # A model's name means nothing to another vendor's agent, so it stays with the agent that the file names.
+    owner = file["agent"].value if "agent" in file else settings.agent
+    for field in ("model", "args"):
+        if field in file and not getattr(agents.get(owner), field, None):
+            put(owner, field, file[field].value)
+        if field in typed:
+            put(settings.agent, field, typed[field].value)
+    return agents
