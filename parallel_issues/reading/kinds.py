@@ -1,0 +1,132 @@
+"""What kind of work a short request asks for, how risky it is, and whether it is too big for a list item.
+
+The verb that leads decides more than the nouns do: `review the parser` is a review, `add a review button` is not.
+An item that asks for any change never gets a read-only kind, as the change would then silently not be made.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from parallel_issues.model.task import Kind, Risk
+from parallel_issues.reading.kinds_route import too_big
+from parallel_issues.reading.kinds_words import (
+    PATH,
+    VERSION,
+    Clause,
+    Words,
+    clauses_of,
+    has,
+    is_in,
+    opening,
+    subsystems,
+    words_of,
+)
+
+READ_ONLY = frozenset({Kind.SECURITY, Kind.REVIEW, Kind.RESEARCH})
+_RISKY_KINDS = frozenset({Kind.DEV, Kind.COMPLEX, Kind.REVIEW, Kind.DEBUG})
+_HEADLINE_LIMIT = 1000
+
+
+@dataclass(frozen=True)
+class Classification:
+    kind: Kind
+    risk: Risk
+    route: str | None = None  # why it is too big for a list item, such as "a new project"
+
+
+def classify(text: str) -> Classification:
+    """The first line decides the kind, unless it is ambiguous without the rest. Every line counts for the risk."""
+    kind, route = Kind.AMBIGUOUS, None
+    for part in dict.fromkeys([text.strip().partition("\n")[0][:_HEADLINE_LIMIT], text[:_HEADLINE_LIMIT]]):
+        words, clauses = words_of(part), clauses_of(part)
+        if clauses and kind is Kind.AMBIGUOUS:
+            kind, route = _kind(words, clauses), route or too_big(words, clauses)
+    if route and kind is Kind.AMBIGUOUS:
+        kind = Kind.DEV
+    return Classification(kind, risk_of(kind, text), route)
+
+
+def classify_build(text: str) -> Classification:
+    """For an issue, a task file or a planner's unit, which is always built and never routed."""
+    kind = classify(text).kind
+    if kind in READ_ONLY or kind is Kind.AMBIGUOUS:
+        kind = Kind.DEV
+    return Classification(kind, risk_of(kind, text))
+
+
+def risk_of(kind: Kind, text: str) -> Risk:
+    if kind not in _RISKY_KINDS:
+        return Risk.HIGH if kind is Kind.SECURITY else Risk.LOW
+    lines = map(words_of, text.splitlines())
+    risky = any(has("risky", words, "not_risky") or has("security", words) or _alters_schema(words) for words in lines)
+    return Risk.HIGH if risky else Risk.LOW
+
+
+def _alters_schema(words: Words) -> bool:
+    return has("schema_verbs", words, "not_schema") and has("schema_nouns", words, "not_schema")
+
+
+def _kind(words: Words, clauses: Sequence[Clause]) -> Kind:
+    changes = [clause for clause in clauses if clause.changes]
+    if not changes:
+        return _without_a_change(words, clauses)
+    lead = changes[0]
+    heading = clauses[0].words if clauses[0].group is None else ()  # `README:` in `README: add an example`
+    subject = heading + lead.words
+    if all(_is_vague(clause.rest) for clause in clauses) and lead.group != "quick":
+        return Kind.AMBIGUOUS
+    trifling = all(_is_quick(clause) for clause in changes)
+    written = lead.group == "document" or has("docs", subject) or (not lead.rest and has("docs", words))
+    mends = lead.group == "fix" or (lead.group == "prevent" and (_is_fault(words) or has("security", words)))
+    if (mends or _is_fault(heading)) and not trifling and (not written or has("failures", subject)):
+        return Kind.DEBUG
+    verbs = sum(clause.group is not None for clause in clauses)
+    if written and (verbs < 3 or all(has("docs", clause.words) or not clause.rest for clause in changes)):
+        return Kind.DOCS
+    if trifling:
+        return Kind.QUICK
+    return Kind.COMPLEX if verbs >= 3 or subsystems(words) >= 4 else Kind.DEV
+
+
+def _without_a_change(words: Words, clauses: Sequence[Clause]) -> Kind:
+    lead = next((clause for clause in clauses if clause.group), clauses[0])
+    asks = bool(opening("questions", clauses[0].words, inflected=False))
+    if has("security", words) and not (lead.group is None and has("typos", words)):
+        return Kind.SECURITY
+    if lead.group and _is_vague(lead.rest) and len(clauses) == 1:
+        return Kind.AMBIGUOUS
+    if lead.group == "review" or (lead.group is None and has("review_nouns", words) and not _is_fault(words)):
+        return Kind.REVIEW
+    if lead.verb == ("explain",) and has("docs", words):
+        return Kind.DOCS
+    if lead.group == "research" or asks or (has("research_nouns", words) and not _is_fault(words)):
+        return Kind.RESEARCH
+    wish = not {"should", "must", "needs", "need"}.isdisjoint(words)
+    if has("docs", words) and not has("failures", words):
+        return Kind.DOCS
+    if has("typos", words) or has("trifles", words):
+        return Kind.QUICK
+    if _is_fault(words) and not wish:
+        return Kind.DEBUG
+    if subsystems(words) >= 4:
+        return Kind.COMPLEX
+    return Kind.DEV if wish or words[0] in ("feat", "feature", "new") else Kind.AMBIGUOUS
+
+
+def _is_fault(words: Words) -> bool:
+    return has("failures", words) or has("flaws", words)
+
+
+def _is_vague(words: Words) -> bool:
+    return all(opening("vague", (word,)) for word in words)
+
+
+def _is_quick(clause: Clause) -> bool:
+    if clause.group in ("quick", "upgrade"):
+        return True
+    if clause.verb == ("update",) and (VERSION in clause.rest or not {"version", "latest"}.isdisjoint(clause.rest)):
+        return True
+    if clause.group == "fix" and has("typos", clause.rest):
+        return True
+    target = tuple(word for word in clause.target if word != PATH and not is_in("determiners", word))
+    return clause.verb[0] not in ("add", "implement", "support") and (has("trifles", target) or has("typos", target))

@@ -1,0 +1,179 @@
+"""The words and clauses of a short request, and the vocabulary in kinds.toml that they are held against."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+Words = tuple[str, ...]
+
+PATH = "somepath"  # stands for a path, so that the names in it are not read as prose
+VERSION = "someversion"
+_LONGEST_PHRASE = 5
+_WORD = re.compile(r"[^\W_]+")
+_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_FILE = re.compile(r"\w\.[a-z][a-z0-9]{0,5}(?::\d+)*$|^\.\w|^\.{0,2}/\w|/$|/\*|\w\\\w|://")
+_ROOTED = re.compile(r"(?:src|lib|app|apps|pkg|cmd|internal|packages|tests?|docs?|config|scripts)/|.*/.*/")
+_DOCUMENT = re.compile(r"\.(?:mdx?|rst|adoc)$|^(?:\./)?docs?/|^(?:readme|changelog)\b", re.IGNORECASE)
+_VERSION = re.compile(r"v\d+(?:\.\w+)*$|[\^~]?\d+(?:\.[\dx]+)+$")
+_QUOTED = re.compile(r"""(?<!\w)(?:"[^"\n]{1,80}"|“[^”\n]{1,80}”|'[^'\n]{1,80}')(?!\w)""")
+_BREAK = re.compile(r"[,;:!?\n\]]|\.(?=\s|$)|\s[-–—&+]\s|\b(?:and|then|but|plus)\b", re.IGNORECASE)
+_READING_VERBS = ("review", "research")
+_VERBS = ("fix", "prevent", "document", "quick", "upgrade", *_READING_VERBS, "change", "change_or_noun")
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A verb and what follows it, up to the next verb."""
+
+    group: str | None  # the verb's entry in the vocabulary; None for words that no verb leads
+    verb: Words
+    rest: Words
+
+    @property
+    def words(self) -> Words:
+        return self.verb + self.rest
+
+    @property
+    def changes(self) -> bool:
+        return self.group is not None and self.group not in _READING_VERBS
+
+    @property
+    def target(self) -> Words:
+        """The direct object: `the parser` in `refactor the parser in the config module`."""
+        for index, word in enumerate(self.rest):
+            if index and word != "to" and is_in("prepositions", word):
+                return self.rest[:index]
+            if word == "to" and self.rest[index - 1 : index + 2] != ("end", "to", "end"):
+                return self.rest[:index]
+        return self.rest
+
+
+def words_of(text: str) -> Words:
+    return _split(_mask(text))
+
+
+def has(group: str, words: Words, unless: str | None = None) -> bool:
+    """Whether a phrase of the group occurs, outside any phrase of `unless`."""
+    index = 0
+    while index < len(words):
+        excused = opening(unless, words[index : index + _LONGEST_PHRASE]) if unless else 0
+        if not excused and opening(group, words[index : index + _LONGEST_PHRASE]):
+            return True
+        index += excused or 1
+    return False
+
+
+def opening(group: str, words: Words, *, inflected: bool = True) -> int:
+    """How many words the longest phrase of the group has that `words` starts with."""
+    phrases = _phrases(group, inflected)
+    return next((size for size in range(min(len(words), _LONGEST_PHRASE), 0, -1) if words[:size] in phrases), 0)
+
+
+def is_in(group: str, word: str) -> bool:
+    return (word,) in _phrases(group, False)
+
+
+def ends_with(group: str, words: Words) -> bool:
+    return any(words[-size:] in _phrases(group, True) for size in (1, 2))
+
+
+def subsystems(words: Words) -> int:
+    return sum(has(f"subsystems.{name}", words) for name in _vocabulary()["subsystems"])
+
+
+def clauses_of(text: str) -> list[Clause]:
+    clauses: list[Clause] = []
+    for part in _BREAK.split(_mask(_QUOTED.sub(" quoted ", text))):
+        words = _without_filler(_split(part))
+        if not words:
+            continue
+        clause = _clause(words, clauses)
+        if clause.group is None and clauses:
+            last = clauses.pop()
+            clause = Clause(last.group, last.verb, last.rest + words)
+        clauses.append(clause)
+    return clauses
+
+
+def _clause(words: Words, earlier: list[Clause]) -> Clause:
+    first = not any(clause.group for clause in earlier)
+    group = max(_VERBS, key=lambda name: opening(name, words, inflected=first))
+    size = opening(group, words, inflected=first)
+    if not size:
+        # English puts little but a verb before `the`, so `debounce the search box` needs no entry.
+        unlisted = len(words) > 2 and words[1] in ("the", "a", "an", "all", "every") and words[0].isalpha()
+        other = any(is_in(name, words[0]) for name in ("determiners", "prepositions", "questions", "predicates"))
+        return Clause("change", words[:1], words[1:]) if unlisted and not other and first else Clause(None, (), words)
+    verb, rest = words[:size], words[size:]
+    if rest and is_in("determiners", rest[0]):
+        is_verb = True
+    elif first:
+        is_verb = group == "fix" or not _states_something(Clause(group, verb, rest).target)
+    elif not earlier[-1].rest:  # design, build and test it
+        is_verb = True
+    else:  # `and update docs`, but not `sorting and search to the table`
+        plain = group not in ("change_or_noun", "review", "research", "document") or verb == ("document",)
+        is_verb = bool(rest) and not is_in("prepositions", rest[0]) and plain and verb != ("bug",)
+    return Clause(group, verb, rest) if is_verb else Clause(None, (), words)
+
+
+def _states_something(words: Words) -> bool:
+    """`Export crashes` and `review page is blank` open with a noun."""
+    return any(is_in("predicates", word) for word in words[:4]) and words[0] not in ("sure", "broken")
+
+
+def _without_filler(words: Words) -> Words:
+    while not opening("questions", words, inflected=False) and (size := opening("filler", words, inflected=False)):
+        if opening("review", words) > size:  # go over
+            break
+        words = words[size:]
+    return words
+
+
+def _mask(text: str) -> str:
+    return re.sub(r"\S+", lambda token: _mask_token(token[0]), text)
+
+
+def _mask_token(token: str) -> str:
+    core = token.rstrip(".,;:!?)`'\"*")
+    tail, core = token[len(core) :], core.lstrip("(`'\"*")
+    if _VERSION.match(core):
+        return VERSION + tail
+    if _DOCUMENT.search(core):
+        return "docs" + tail
+    return PATH + tail if _FILE.search(core) or _ROOTED.match(core) else token
+
+
+def _split(text: str) -> Words:
+    return tuple(_WORD.findall(re.sub("['’]", "", _CAMEL.sub(" ", text)).lower()))
+
+
+@cache
+def _vocabulary() -> Mapping[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("kinds.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _phrases(group: str, inflected: bool) -> frozenset[Words]:
+    table, _, name = group.rpartition(".")
+    phrases = {_split(entry) for entry in (_vocabulary()[table] if table else _vocabulary())[name].split(",")}
+    if inflected:
+        for phrase in list(phrases):
+            phrases.update((form, *phrase[1:]) for form in _forms(phrase[0]))
+            phrases.update((*phrase[:-1], form) for form in _forms(phrase[-1]))
+    return frozenset(phrases)
+
+
+def _forms(word: str) -> list[str]:
+    """More forms than English has, which is harmless, as nobody writes the others."""
+    if len(word) < 3:
+        return []
+    if word.endswith("e"):
+        return [word + "s", word + "d", word[:-1] + "ing"]
+    if word.endswith("y"):
+        return [word + "s", word + "ed", word + "ing", word[:-1] + "ies", word[:-1] + "ied"]
+    return [word + ending for ending in ("s", "es", "ed", "ing", word[-1] + "ed", word[-1] + "ing")]
