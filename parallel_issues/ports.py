@@ -1,12 +1,13 @@
 """The seams between the engine and the world."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, Review, Rules
 from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
 from parallel_issues.model.job import Job, Outcome, Progress
+from parallel_issues.model.run import Decision, Phase, Snapshot
 
 
 class Tracker(Protocol):
@@ -89,3 +90,22 @@ class Runner(Protocol):
 
     def close(self) -> None:
         """Let go of whatever no live job needs."""
+
+
+class Board(Protocol):
+    """A source that keeps its own record of where each task stands."""
+
+    def record(self, key: str, phase: Phase, note: str) -> None: ...
+
+
+class Attendant(Protocol):
+    """Whoever is at the terminal, if anyone."""
+
+    def show(self, snapshot: Snapshot) -> None: ...
+
+    def warn(self, text: str) -> None: ...
+
+    def ring(self) -> None: ...
+
+    def decide(self, snapshot: Snapshot, keys: Sequence[str], may_wait: bool) -> Decision | None:
+        """Ask whether to merge these tasks. It never blocks: None until the same call can give the answer."""

@@ -57,6 +57,9 @@ class Settings:
     max_panes: int | None = None
     rolling: bool = False
     take: int | None = None
+    yes: bool = False
+    json: bool = False
+    dry_run: bool = False
 
     repo: str | None = None
     base: str | None = None
@@ -73,6 +76,14 @@ class Settings:
     skill: str | None = None
     auto_approve: bool = True
     full_power: bool = False
+    crews: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the roles for a kind of task
+
+    route: bool = True
+    list_warn: int = 10
+    list_max: int = 20
+
+    temporal: str | None = None
+    temporal_insecure: bool = False
 
     check: tuple[Gate, ...] = ()
     setup: str | None = None
@@ -89,5 +100,6 @@ class Settings:
     ci_timeout: float = 3600
     ci_settle: float = 10  # how long a green set of checks must stay as it is
     ci_grace: float = 30  # how long a first check may take to appear where no CI is known
+    lease: float = 120  # how long a worker may stay away before its tasks start afresh elsewhere
     repairs: int = 2
     budget: float | None = None

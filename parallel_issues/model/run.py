@@ -7,6 +7,7 @@ from enum import StrEnum
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Ending, Finding, GateResult, Progress, Role, Session
 from parallel_issues.model.task import Plan
+from parallel_issues.paths import Claims
 
 
 class Phase(StrEnum):
@@ -32,9 +33,10 @@ SETTLED = DONE | GIVEN_UP
 class Step(StrEnum):
     """What a task that has not settled needs next."""
 
-    BUILD = "build"  # an agent
+    BUILD = "build"  # its builder, or the crew members that come before one
     VERIFY = "verify"  # the check, on a head that no agent of ours just made
     TURN = "turn"  # the Iron Rule on its diff
+    REVIEW = "review"  # the crew members that come after the builder
     PUBLISH = "publish"  # a push and a pull request
     CI = "ci"
     LAND = "land"
@@ -74,10 +76,35 @@ class Attempt:
     start: str
     started_at: float
     budget_usd: float | None = None
+    member: str = ""  # of the task's crew
+    agent_started: bool = True
     ended_at: float | None = None
     ending: Ending | None = None
     cost_usd: float | None = None
     host: str | None = None
+
+
+@dataclass(frozen=True)
+class Member:
+    """One of a task's crew. They work in order, one at a time."""
+
+    name: str
+    role: Role
+    agent: str
+    brief: str = ""
+    second_opinion: bool = False
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What a read-only member handed in."""
+
+    member: str
+    agent: str
+    round: int  # how many builds had been made by then
+    summary: str = ""
+    findings: tuple[Finding, ...] = ()
+    failure: str | None = None
 
 
 class Verdict(StrEnum):
@@ -97,6 +124,13 @@ class TaskState:
     reason: str | None = None  # why it waits, or why it did not land
     advice: str | None = None  # the next step, for a task that needs a person
 
+    admitted: bool = False  # it holds its claims
+    claims: Claims = field(default_factory=Claims)  # those of the plan, and whatever it has been seen to change
+    exact: bool = False  # its claims are the files of a real diff
+
+    crew: tuple[Member, ...] = ()
+    full_crew: bool = False
+    opinions: tuple[Opinion, ...] = ()
     history: tuple[Attempt, ...] = ()
     brief: Brief = Brief()
     retries: int = 0
@@ -122,7 +156,12 @@ class TaskState:
     pushed: str | None = None  # the last head known to be on the remote
     shared: bool = False  # a person has pushed to its branch
     answered_reviews: tuple[str, ...] = ()
-    accepted: bool = False  # a person said to land this head, whatever held it
+    closed_pr: int | None = None  # an earlier one, which a person closed
+    unproved: bool = False  # neither CI nor a check has run on it
+    accepted: bool = False  # a person overruled the agents' doubts, and the lack of CI
+    approved: bool = False  # a person said to merge it
+    message: str | None = None  # the commit message, if a person wrote it
+    cancelling: bool = False
     commit: str | None = None
     landed_at: float | None = None
     verdict: Verdict | None = None
@@ -134,7 +173,7 @@ class TaskState:
 
     @property
     def builds(self) -> tuple[Attempt, ...]:
-        return tuple(attempt for attempt in self.history if attempt.role is Role.BUILD)
+        return tuple(attempt for attempt in self.history if attempt.role is Role.BUILD and attempt.agent_started)
 
     @property
     def cost_usd(self) -> float | None:
@@ -173,6 +212,9 @@ class Run:
     reason: str | None = None  # why it is paused or waits
     advice: str | None = None
     limited_until: float | None = None
+    cancelling: bool = False
+    waits_for: tuple[str, ...] = ()  # other runs, while their claims are all that it waits for
+    task_folder: str | None = None
     final_pr: int | None = None  # from `--into` to the base
     final_pr_url: str | None = None
     reports: int = 0  # how many times it has ended and told the parents so
@@ -187,3 +229,33 @@ class Snapshot:
     tasks: tuple[TaskState, ...]  # by wave, then in merge order
     now: float
     progress: Mapping[str, Progress] = field(default_factory=dict)  # of live jobs, by task
+
+
+class Ask(StrEnum):
+    CANCEL = "cancel"
+    RETRY = "retry"
+    ACCEPT = "accept"
+    MERGE = "merge"
+    BUDGET = "budget"
+
+
+@dataclass(frozen=True)
+class Request:
+    """A wish from any terminal, left in the store for the run's one orchestrator."""
+
+    ask: Ask
+    value: str = ""  # a task's key (none cancels the run), a merge mode or an amount
+
+
+class Answer(StrEnum):
+    MERGE = "merge"
+    LATER = "later"
+    NO = "no"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A person's word on merging green work."""
+
+    answer: Answer
+    message: str | None = None

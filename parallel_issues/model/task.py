@@ -97,6 +97,7 @@ class Task:
     issue: int | None = None
     parent: int | None = None
     url: str | None = None
+    source_file: str | None = None  # a task file, where it lay when it was read
     outsider: str | None = None  # the author, if they have no write access
 
     dependency_evidence: tuple[Evidence, ...] = ()
@@ -134,6 +135,7 @@ class Batch:
     skipped: tuple[Skipped, ...] = ()
     warnings: tuple[str, ...] = ()
     repo: str | None = None
+    full_power: bool = False  # the text asks for a full crew on every task
 
 
 @dataclass(frozen=True)
