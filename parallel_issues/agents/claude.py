@@ -1,0 +1,157 @@
+"""Claude Code, headless."""
+
+import json
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+
+from parallel_issues.agents.base import Launch, Place
+from parallel_issues.agents.stream import Event, Failure, StreamAgent, StreamReader, relocated
+from parallel_issues.model.job import Ending, Job, Role, Session
+from parallel_issues.text import one_line
+
+# Its timers count milliseconds in 31 bits, so this, 23 days, is about the longest that a hook can be given.
+_HOOK_SECONDS = 2_000_000
+_READING = "Read,Grep,Glob,Skill"
+_EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_GUARDED_PATH = re.compile(r"(?<![\w~/.-])(?:\./)?(\.(?:claude|vscode|idea|husky|mcp\.json)\b[\w./-]*)")
+_ENDINGS = {"authentication_failed": Ending.NO_LOGIN, "billing_error": Ending.NO_LOGIN, "rate_limit": Ending.LIMITED}
+
+
+class _Reader(StreamReader):
+    login_advice = "sign in with `claude auth login`, or check ANTHROPIC_API_KEY and its credit"
+
+    def __init__(self, job: Job, places: Mapping[str, Place]) -> None:
+        super().__init__(job, places)
+        self._edits: dict[str, str] = {}  # tool call to path, until its outcome is known
+        self._written: dict[str, None] = {}  # paths whose latest edit went through
+        self._error = ""
+        self._reset_at: float | None = None
+
+    def read(self, event: Event) -> Iterable[str]:
+        if (session := event["session_id"].text) and not self.session:
+            self.session = Session(session, self.job.session.cost_usd if self.job.session else None)
+        match event["type"].text, event["subtype"].text:
+            case "system", "init":
+                self._check_skill(event["slash_commands"])
+            case "system", "api_retry":
+                return [self._retry(event)]
+            case "rate_limit_event", _ if event["rate_limit_info"]["status"].text == "rejected":
+                self._reset_at = event["rate_limit_info"]["resetsAt"].number
+            case "assistant", _:
+                return self._assistant(event)
+            case "user", _:
+                return self._tool_results(event)
+            case "result", _:
+                self._count_cost(event["total_cost_usd"].number)
+                self._conclude(event)
+        return []
+
+    def lost_session(self, stderr: str) -> bool:
+        return "No conversation found" in stderr + (self.failure.message if self.failure else "")
+
+    def _check_skill(self, commands: Event) -> None:
+        # It would pass an unknown skill's name to the model as plain text, and carry on without it.
+        names = {name for item in commands.items for name in (item.text, item.text.rpartition(":")[2])}
+        if self.job.skill and names and self.job.skill.lstrip("/") not in names:
+            advice = "Commit it under .claude/skills/, or install it in ~/.claude/skills/"
+            self.failure = Failure(Ending.BLOCKED, f'Claude Code has no skill "{self.job.skill}". {advice}.')
+            self.fatal = True
+
+    def _retry(self, event: Event) -> str:
+        error, attempt = event["error"].text, int(event["attempt"].number or 1)
+        # The first refusal may only mean that a token needs refreshing. It would go on trying for minutes.
+        if _ENDINGS.get(error) is Ending.NO_LOGIN and attempt > 1:
+            self.failure, self.fatal = Failure(Ending.NO_LOGIN, f"the model's API keeps answering {error}"), True
+        return f"! {error or 'no answer'}: retry {attempt}"
+
+    def _assistant(self, event: Event) -> Iterator[str]:
+        self._error = event["error"].text
+        for block in event["message"]["content"].items:
+            if block["type"].text == "text":
+                yield from self.say(block["text"].text)
+            elif block["type"].text == "tool_use":
+                subject = block["input"].first_text("command", "file_path", "notebook_path", "pattern", "description")
+                if block["name"].text in _EDITORS:
+                    self._edits[block["id"].text] = subject
+                yield self.action(block["name"].text, subject)
+
+    def _tool_results(self, event: Event) -> Iterator[str]:
+        for block in event["message"]["content"].items:
+            path = self.inside(self._edits.pop(block["tool_use_id"].text, "")) or ""
+            if block["is_error"].value:
+                self._written.pop(path, None)
+                yield one_line(f"! {block['content'].text or 'failed'}")
+            elif path:
+                self._written[path] = None
+
+    def _count_cost(self, total: float | None) -> None:
+        if total is None:
+            return
+        before = (self.job.session.cost_usd if self.job.session else None) or 0
+        # A resumed conversation reports its running total, unless that was lost with a killed process.
+        self.cost_usd = round(total - before if total >= before else total, 6)
+        if self.session:
+            self.session = Session(self.session.id, total)
+
+    def _conclude(self, event: Event) -> None:
+        """`subtype` says "success" for failed requests too."""
+        if self.fatal:
+            return
+        for denial in event["permission_denials"].items:
+            tool, arguments = denial["tool_name"].text, denial["tool_input"]
+            edited = [arguments.first_text("file_path", "notebook_path")] if tool in _EDITORS else []
+            for path in edited or _GUARDED_PATH.findall(arguments["command"].text):
+                self.note_write(path, refused=self.inside(path) not in self._written)
+        said = event["result"].text or "; ".join(error.text for error in event["errors"].items)
+        self.completed = not event["is_error"].value and not event["terminal_reason"].text.startswith("aborted")
+        if self.completed:
+            self.message, self.failure = said, None
+        elif event["subtype"].text == "error_max_budget_usd":
+            self.failure = Failure(Ending.OVER_BUDGET, said)
+        else:
+            ending = _ENDINGS.get(self._error, Ending.CRASHED)
+            reset_at = self._reset_at if ending is Ending.LIMITED else None
+            self.failure = Failure(ending, said or "the agent was interrupted", reset_at)
+
+
+class ClaudeCode(StreamAgent):
+    default_command = ("claude",)
+    install_command = "npm install -g @anthropic-ai/claude-code"
+    reports_cost = True
+    asks_approval = True
+    reader_kind = _Reader
+
+    def command_line(self, job: Job, place: Place) -> Launch:
+        argv = [*self.command, "-p", "--output-format", "stream-json", "--verbose", *self._permissions(job, place)]
+        argv += self.option("--model", self.settings.model)
+        if job.budget_usd is not None:
+            argv += ["--max-budget-usd", f"{max(job.budget_usd, 0.0001):.4f}"]  # it refuses 0
+        if job.session:
+            argv += ["--resume", job.session.id]
+        prompt = relocated(job, place, job.prompt)
+        if job.skill:
+            argv += ["--input-format", "stream-json"]
+            prompt = _invoking(job.skill, prompt)
+        return Launch((*argv, *self.settings.args), prompt=prompt)
+
+    def _permissions(self, job: Job, place: Place) -> list[str]:
+        """Not bypassPermissions, which is refused to root and lifts the limit of edits to the worktree."""
+        if job.role is not Role.BUILD:
+            tools = ["--tools", f"{_READING},Bash", "--allowedTools", _READING, "--strict-mcp-config"]
+            return ["--permission-mode", "dontAsk", *tools]
+        hook = [sys.executable, "-P", "-m", f"{__package__}.claude_hook", str(place.result_file)]
+        if job.auto_approve:
+            mode, allowed = "acceptEdits", f"{_READING},Bash,WebFetch,WebSearch"
+        else:
+            mode, allowed, hook = "default", "Skill", [*hook, *place.approval_command]
+        handler = {"type": "command", "command": shlex.join(hook), "timeout": _HOOK_SECONDS}
+        settings = json.dumps({"hooks": {"PermissionRequest": [{"hooks": [handler]}]}})
+        return ["--permission-mode", mode, "--allowedTools", allowed, "--settings", settings]
+
+
+def _invoking(skill: str, prompt: str) -> str:
+    """One message whose last block is the skill's command. As its argument, an issue's text would be expanded."""
+    blocks = [{"type": "text", "text": text} for text in (prompt, f"/{skill.lstrip('/')} Do the task above.")]
+    return json.dumps({"type": "user", "message": {"role": "user", "content": blocks}}) + "\n"

@@ -1,0 +1,47 @@
+"""Claude Code's PermissionRequest hook: `python -m ...claude_hook RESULT_FILE [APPROVAL_COMMAND...]`.
+
+Claude Code runs it wherever it would have asked a person. The result file is always allowed. Anything else is put
+to the approval command, or refused when there is none.
+"""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from parallel_issues.system import process
+from parallel_issues.text import printable
+
+_LONGEST_QUESTION = 20_000  # characters; it travels as one argument
+_LONGEST_WAIT = 2_000_000  # seconds, as the hook's own limit
+
+
+def decide(request: Mapping[str, Any], result_file: Path, approval_command: Sequence[str]) -> dict[str, str]:
+    tool, arguments = request["tool_name"], request["tool_input"]
+    if tool in ("Read", "Write", "Edit") and Path(arguments["file_path"]).resolve() == result_file.resolve():
+        return {"behavior": "allow"}
+    if not approval_command:
+        return _refusal("This needs a person's approval, and nobody is there. Go on without it, or report blocked.")
+    asked = question(tool, arguments, request.get("cwd", ""))
+    if len(asked) > _LONGEST_QUESTION:
+        return _refusal("This is too long to show to the person who must approve it. Do it in smaller steps.")
+    if process.run([*approval_command, asked], timeout=_LONGEST_WAIT, check=False).status:
+        return _refusal("The person who was asked said no. Go on without it, or report blocked.")
+    return {"behavior": "allow"}
+
+
+def question(tool: str, arguments: Mapping[str, Any], worktree: str) -> str:
+    """A command is shown whole, since that is what a person approves."""
+    path = str(arguments.get("file_path") or arguments.get("notebook_path") or "")
+    subject = arguments.get("command") or path.removeprefix(f"{worktree}/") or json.dumps(arguments, ensure_ascii=False)
+    return printable(f"{tool}: {subject}")
+
+
+def _refusal(message: str) -> dict[str, str]:
+    return {"behavior": "deny", "message": message}
+
+
+if __name__ == "__main__":
+    decision = decide(json.load(sys.stdin.buffer), Path(sys.argv[1]), sys.argv[2:])
+    json.dump({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}, sys.stdout)

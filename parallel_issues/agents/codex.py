@@ -1,0 +1,114 @@
+"""Codex, headless. It reports tokens but no cost, and its failures only in prose."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from parallel_issues.agents.base import Launch, Place, with_skill
+from parallel_issues.agents.stream import Event, Failure, StreamAgent, StreamReader, relocated
+from parallel_issues.model.job import Ending, Job, Role, Session
+from parallel_issues.text import one_line
+
+_NO_LOGIN = re.compile(
+    r"status:? 40[12]\b|quota exceeded|missing environment variable|(?:log|sign) in again|not logged in|out of credits",
+    re.IGNORECASE,
+)
+_LIMITED = re.compile(r"usage limit|rate limit|status:? 429\b", re.IGNORECASE)
+_RESET = re.compile(r"try again at (?:(\w{3}) (\d\d?)\w\w, (\d{4}) )?(\d\d?:\d\d [AP]M)", re.IGNORECASE)
+_SANDBOX_FLAGS = ("-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo")
+
+
+class _Reader(StreamReader):
+    login_advice = "sign in with `codex login`, or check its key and credit"
+
+    def __init__(self, job: Job, places: Mapping[str, Place]) -> None:
+        super().__init__(job, places)
+        self._last_error = ""
+
+    def read(self, event: Event) -> Iterable[str]:
+        item = event["item"]
+        match event["type"].text, item["type"].text:
+            case "thread.started", _:
+                self.session = Session(event["thread_id"].text)
+            case "turn.completed", _:
+                self.completed, self.failure = True, None
+            case "turn.failed", _:
+                self.failure = _failure(event["error"]["message"].text)
+            case "error", _ if event["message"].text != self._last_error:
+                # It repeats one line for ever while the network is down, which must not pass for progress.
+                self._last_error = event["message"].text
+                return [one_line(f"! {self._last_error}", 300)]
+            case "item.started", "command_execution" | "mcp_tool_call" | "web_search":
+                return [self.action("Run", item.first_text("command", "tool", "query"))]
+            case "item.completed", "agent_message":
+                return self.say(item["text"].text)
+            case "item.completed", "reasoning":
+                return [one_line(item["text"].text)]
+            case "item.completed", "file_change":
+                paths, refused = (
+                    [change["path"].text for change in item["changes"].items],
+                    item["status"].text != "completed",
+                )
+                for path in paths:
+                    self.note_write(path, refused=refused)
+                return [self.action("Could not edit" if refused else "Edit", path) for path in paths]
+        return []
+
+    def diagnose(self, status: int, stderr: str) -> Failure | None:
+        # Where a user's settings forbid asking, this line is the only trace of a refusal.
+        if "patch rejected: writing" in stderr and not self.refused:
+            self.refused["a file outside its sandbox"] = None
+        return super().diagnose(status, stderr)
+
+    def lost_session(self, stderr: str) -> bool:
+        return self.session is None and "thread/resume" in stderr
+
+
+class Codex(StreamAgent):
+    default_command = ("codex",)
+    install_command = "npm install -g @openai/codex"
+    reader_kind = _Reader
+
+    def command_line(self, job: Job, place: Place) -> Launch:
+        builds = job.role is Role.BUILD
+        # Without --cd, a resumed conversation goes on in the folder where it began.
+        argv = [*self.command, "exec", "--json", "--cd", str(place.worktree)]
+        argv += self.option("--sandbox", "workspace-write" if builds else "read-only", *_SANDBOX_FLAGS)
+        # `exec` turns down every request at once. Letting it ask is what makes a refused edit show as an event.
+        argv += ["-c", f'approval_policy="{"on-request" if builds else "never"}"']
+        for folder in _writable(job, place) if builds else ():
+            argv += ["--add-dir", str(folder)]
+        argv += [*self.option("--model", self.settings.model, "-m"), *self.settings.args]
+        if job.session:
+            argv += ["resume", job.session.id]
+        return Launch((*argv, "-"), prompt=relocated(job, place, with_skill(job, "${}")))
+
+
+def _writable(job: Job, place: Place) -> list[Path]:
+    """Enough to hand in a result and to commit, but not the repository's hooks, settings or other people's branches."""
+    folders = [place.result_file.parent, place.git_dir, place.common_dir / "objects", place.common_dir / "lfs"]
+    if group := (job.branch or "").rpartition("/")[0]:
+        folders += [place.common_dir / "refs/heads" / group, place.common_dir / "logs/refs/heads" / group]
+    return [folder for folder in folders if folder.is_dir()]
+
+
+def _failure(message: str) -> Failure:
+    if _NO_LOGIN.search(message):
+        return Failure(Ending.NO_LOGIN, message)
+    if _LIMITED.search(message):
+        return Failure(Ending.LIMITED, message, reset_time(message, datetime.now()))
+    return Failure(Ending.CRASHED, message or "its turn failed")
+
+
+def reset_time(message: str, now: datetime) -> float | None:
+    """It names the minute in local time, with the date unless that is today. The limit is over when that minute is."""
+    if not (match := _RESET.search(message)):
+        return None
+    month, day, year, clock = match.groups()
+    try:
+        date = datetime.strptime(f"{month} {day} {year}", "%b %d %Y") if month else now
+        moment = datetime.combine(date, datetime.strptime(clock, "%I:%M %p").time())
+    except ValueError:
+        return None
+    return (moment + timedelta(minutes=1)).timestamp()

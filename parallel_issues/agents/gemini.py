@@ -1,0 +1,132 @@
+"""Gemini CLI, headless. It reports tokens but no cost."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from parallel_issues.agents.base import Launch, Place, with_skill
+from parallel_issues.agents.stream import Event, Failure, StreamAgent, StreamReader, relocated
+from parallel_issues.model.job import Ending, Job, Role, Session
+from parallel_issues.text import one_line
+
+# It exits with the HTTP status, cut to a byte, or with a status of its own.
+_ENDINGS = {401 % 256: Ending.NO_LOGIN, 403 % 256: Ending.NO_LOGIN, 41: Ending.NO_LOGIN, 429 % 256: Ending.LIMITED}
+_NO_LOGIN = re.compile(r"API.key.(?:not.valid|invalid|expired)|UNAUTHENTICATED|credits are depleted", re.IGNORECASE)
+_LIMITED = re.compile(r"RESOURCE_EXHAUSTED|quota|rate limit|exhausted your capacity", re.IGNORECASE)
+_DELAY = re.compile(r"(?:retry|reset) (?:after|in) (?:(\d+)h)?(?:(\d+)m(?!s))?(?:(\d+(?:\.\d+)?)s)?", re.IGNORECASE)
+_EDITORS = ("write_file", "replace")
+
+# Not plan mode: a headless agent may leave that by itself, and may then do anything.
+_READ_ONLY_POLICY = r"""
+[[rule]]
+toolName = ["enter_plan_mode", "exit_plan_mode", "write_file", "replace"]
+decision = "deny"
+priority = 900
+
+[[rule]]
+toolName = "activate_skill"
+decision = "allow"
+priority = 900
+
+[[rule]]
+toolName = "run_shell_command"
+commandPrefix = ["git diff", "git log", "git show", "git status", "git blame", "git ls-files"]
+decision = "allow"
+priority = 900
+
+[[rule]]
+toolName = "run_shell_command"
+argsPattern = "--output"
+decision = "deny"
+priority = 910
+"""
+
+
+class _Reader(StreamReader):
+    login_advice = "run `gemini` once to sign in, or check GEMINI_API_KEY and its credit"
+
+    def __init__(self, job: Job, places: Mapping[str, Place]) -> None:
+        super().__init__(job, places)
+        self._pieces: list[str] = []  # of the message that is arriving
+        self._edits: dict[str, str] = {}  # tool call to path, until its outcome is known
+
+    def read(self, event: Event) -> Iterable[str]:
+        if event["type"].text == "message":
+            self._pieces += [event["content"].text] if event["role"].text == "assistant" else []
+            return []
+        said = self.say("".join(self._pieces)) if self._pieces else []
+        self._pieces.clear()
+        return [*said, self._follow(event)]
+
+    def diagnose(self, status: int, stderr: str) -> Failure | None:
+        if not (failure := super().diagnose(status, stderr)):
+            return None
+        said = self.failure.message if self.failure else ""
+        if _NO_LOGIN.search(said) or _ENDINGS.get(status) is Ending.NO_LOGIN:
+            return Failure(Ending.NO_LOGIN, failure.message)
+        if _LIMITED.search(said) or _ENDINGS.get(status) is Ending.LIMITED:
+            return Failure(Ending.LIMITED, failure.message, _reset_time(said))
+        return failure
+
+    def lost_session(self, stderr: str) -> bool:
+        return self.session is None and re.search(r"Error (?:resuming|importing) session", stderr) is not None
+
+    def _follow(self, event: Event) -> str:
+        error = event["error"]
+        match event["type"].text:
+            case "init":
+                self.session = Session(event["session_id"].text)
+            case "tool_use":
+                subject = event["parameters"].first_text("command", "file_path", "pattern", "dir_path", "name")
+                if event["tool_name"].text in _EDITORS:
+                    self._edits[event["tool_id"].text] = subject
+                return self.action(event["tool_name"].text, subject)
+            case "tool_result":
+                path = self._edits.pop(event["tool_id"].text, "")
+                refused = error["type"].text in ("policy_violation", "tool_not_registered", "permission_denied")
+                if refused or not error.value:
+                    self.note_write(path, refused=refused)
+                return one_line(f"! {error['message'].text}") if error.value else ""
+            case "error":
+                return one_line(f"! {event['message'].text}")
+            case "result" if event["status"].text == "success":
+                self.completed = True
+            case "result":
+                self.failure = Failure(Ending.CRASHED, error["message"].text or "its turn failed")
+        return ""
+
+
+class GeminiCli(StreamAgent):
+    default_command = ("gemini",)
+    install_command = "npm install -g @google/gemini-cli"
+    reader_kind = _Reader
+
+    def command_line(self, job: Job, place: Place) -> Launch:
+        builds = job.role is Role.BUILD
+        argv = [*self.command, "--output-format", "stream-json", "--skip-trust"]
+        argv += self.option("--approval-mode", "yolo" if builds else "default", "--yolo", "-y")
+        if not builds:
+            policy = place.job_dir / "gemini-read-only.toml"
+            policy.write_text(_READ_ONLY_POLICY)
+            argv += ["--admin-policy", str(policy)]  # added to the user's policies, which --policy would replace
+        argv += self.option("--model", self.settings.model, "-m")
+        if job.session:
+            saved = _saved_conversation(job.session.id)
+            argv += ["--session-file", str(saved)] if saved else ["--resume", job.session.id]
+        return Launch((*argv, *self.settings.args), prompt=relocated(job, place, with_skill(job)))
+
+
+def _saved_conversation(session: str) -> Path | None:
+    """--resume finds only conversations that began in the same folder, and every job has a new one."""
+    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+    return max(home.glob(f".gemini/tmp/*/chats/session-*-{session[:8]}.json*"), default=None)
+
+
+def _reset_time(message: str) -> float | None:
+    delays = (
+        sum(float(part or 0) * unit for part, unit in zip(parts, (3600, 60, 1), strict=True))
+        for parts in _DELAY.findall(message)
+    )
+    return next((time.time() + delay for delay in delays if delay), None)
