@@ -1,0 +1,58 @@
+"""Text on its way to GitHub: within its limits, and with a hidden marker to find it by."""
+
+import re
+from urllib.parse import quote, unquote
+
+BODY_LIMIT = 65_536
+TITLE_LIMIT = 256
+_GAP = "\n\n*… shortened to fit GitHub's limit …*\n\n"
+_KEPT_END = 2_000
+_MARKER = re.compile(r"\s*<!-- parallel-issues:(\S*) -->")
+_FENCE = re.compile(r"^ {0,3}(`{3,20}|~{3,20})(.*)", re.MULTILINE)
+
+
+def fit(body: str, limit: int = BODY_LIMIT) -> str:
+    """Cut from the middle, since closing keywords stand at one end or the other."""
+    units = body.encode("utf-16-le", errors="replace")  # the stricter way to count an emoji
+    if len(units) <= 2 * limit:
+        return units.decode("utf-16-le")
+    room = limit - _KEPT_END - len(_GAP) - 50  # and two fences
+    head = units[: 2 * room].decode("utf-16-le", errors="ignore")
+    tail = units[-2 * _KEPT_END :].decode("utf-16-le", errors="ignore")
+    # Half a line could mean something else: `fixes #12` out of `fixes #123`.
+    head = head[: cut if (cut := head.rfind("\n")) > len(head) // 2 else None]
+    tail = tail[tail.find("\n") + 1 :]
+    closing, opening = _open_fence(head), _open_fence(body[: len(body) - len(tail)])
+    return head + (closing and f"\n{closing}") + _GAP + (opening and f"{opening}\n") + tail
+
+
+def fit_title(title: str) -> str:
+    units = " ".join(title.split()).encode("utf-16-le", errors="replace")
+    if len(units) <= 2 * TITLE_LIMIT:
+        return units.decode("utf-16-le")
+    return units[: 2 * TITLE_LIMIT - 2].decode("utf-16-le", errors="ignore") + "…"
+
+
+def marked(marker: str, body: str) -> str:
+    """The marker comes first, where neither a quotation nor the body's own text can stand in for it."""
+    comment = f"<!-- parallel-issues:{quote(marker, safe=':/')} -->\n\n"
+    return comment + fit(body, BODY_LIMIT - len(comment))
+
+
+def marker_of(body: str | None) -> str | None:
+    found = _MARKER.match(body or "")
+    return unquote(found[1]) if found else None
+
+
+def same(one: str | None, other: str) -> bool:
+    return (one or "").replace("\r\n", "\n").strip() == other.replace("\r\n", "\n").strip()
+
+
+def _open_fence(text: str) -> str:
+    fence = ""
+    for marks, rest in _FENCE.findall(text):
+        if not fence:
+            fence = marks
+        elif marks.startswith(fence) and not rest.strip():
+            fence = ""
+    return fence

@@ -1,0 +1,62 @@
+"""One connection to one repository, and what is learnt once about both."""
+
+from functools import cached_property
+
+from parallel_issues.config.settings import MergeMethod
+from parallel_issues.errors import Refusal
+from parallel_issues.github.api import Api, Json, dig
+from parallel_issues.github.graph import Graph, in_repository
+from parallel_issues.model.forge import Repository
+
+WRITE_ROLES = ("ADMIN", "MAINTAIN", "WRITE")
+_METHODS = {
+    MergeMethod.SQUASH: "squashMergeAllowed",
+    MergeMethod.MERGE: "mergeCommitAllowed",
+    MergeMethod.REBASE: "rebaseMergeAllowed",
+}
+_NEWER_ISSUE_FIELDS = {"parent", "subIssues", "blockedBy", "closedByPullRequestsReferences", "stateReason"}
+_QUERY = in_repository(
+    "Repository",
+    f"nameWithOwner viewerPermission defaultBranchRef {{ name }} {' '.join(_METHODS.values())}",
+    beside='«viewer { login }» «__type(name: "Issue") { fields { name } }»',
+)
+
+
+class Session:
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self.graph = Graph(api)
+
+    @cached_property
+    def _facts(self) -> Json:
+        data = self.graph.ask(_QUERY).data
+        if fields := dig(data, "__type", "fields"):
+            self.graph.lacking |= _NEWER_ISSUE_FIELDS - {field["name"] for field in fields}
+        return data
+
+    @cached_property
+    def repository(self) -> Repository:
+        found = self._facts["repository"]
+        name = found.get("nameWithOwner") or self.api.address.repo
+        if not (branch := dig(found, "defaultBranchRef", "name")):
+            raise Refusal(f"{name} has no branch that the token can see. Push one, or let the token read its contents.")
+        permission = found.get("viewerPermission")
+        methods = tuple(method for method, field in _METHODS.items() if found.get(field) is not False)
+        return Repository(name, branch, permission in WRITE_ROLES if permission else None, methods)
+
+    @property
+    def root(self) -> str:
+        """Under the repository's present name: after a rename, writes to the old one are only redirected."""
+        return f"/repos/{self.repository.name}"
+
+    @property
+    def viewer(self) -> str | None:
+        """Our login, if it came with the repository."""
+        return dig(self._facts, "viewer", "login") or None
+
+    @cached_property
+    def login(self) -> str | None:
+        return self.viewer or dig(self.api.get("/user").body, "login") or None
+
+    def is_ours(self, repo: str | None) -> bool:
+        return repo is not None and repo.lower() == self.repository.name.lower()
