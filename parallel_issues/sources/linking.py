@@ -8,6 +8,7 @@ from functools import cached_property
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Batch, Evidence, Skipped, SkipReason, Task
+from parallel_issues.planning.graph import blocked_by
 from parallel_issues.reading.names import Names
 from parallel_issues.reading.result import Edge, Reading, Target
 from parallel_issues.text import label, listing, one_line
@@ -41,6 +42,7 @@ def task_from(key: str, title: str, reading: Reading) -> Task:
         goal=reading.goal,
         criteria=reading.criteria,
         keep_out=reading.keep_out,
+        mentioned=tuple(dict.fromkeys(hint.path for hint in reading.mentioned)),
         estimate=reading.estimate,
         file_evidence=reading.file_evidence,
         doubts=reading.doubts,
@@ -83,18 +85,10 @@ def edges(key: str, reading: Reading) -> Iterator[Edge]:
 def skip(batch: Batch, skipped: Iterable[Skipped]) -> Batch:
     """Take tasks out of a linked batch, and with them, as `dep-blocked`, all that wait for them."""
     out = {entry.key: entry for entry in skipped}
-    waiters: dict[str, list[Task]] = {}
-    for task in batch.tasks:
-        for key in task.depends_on:
-            waiters.setdefault(key, []).append(task)
-    pending = deque(out.values())
-    while pending:
-        blocker = pending.popleft()
-        for task in waiters.get(blocker.key, ()):
-            if task.key not in out:
-                detail = f"It waits for {titled(blocker.key, blocker.title)}, which is skipped as {blocker.reason}."
-                out[task.key] = Skipped(task.key, SkipReason.DEP_BLOCKED, detail, task.title)
-                pending.append(out[task.key])
+    titles = {task.key: task.title for task in batch.tasks}
+    for key, blocker in blocked_by(batch.tasks, out).items():
+        detail = f"It waits for {titled(blocker, out[blocker].title)}, which is skipped as {out[blocker].reason}."
+        out[key] = Skipped(key, SkipReason.DEP_BLOCKED, detail, titles[key])
     tasks = tuple(task for task in batch.tasks if task.key not in out)
     return replace(batch, tasks=tasks, skipped=(*batch.skipped, *out.values()))
 
