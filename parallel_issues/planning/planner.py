@@ -1,24 +1,101 @@
 """From a batch of tasks to a verified plan."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 
-from parallel_issues.config.settings import Settings
-from parallel_issues.model.task import Batch, Plan, Task
-from parallel_issues.planning.owners import with_owner
-from parallel_issues.planning.scheduler import waves
+from parallel_issues.config.settings import Settings, Unknown
+from parallel_issues.errors import UserError
+from parallel_issues.model.task import Batch, OwnerHint, Plan, Skipped, SkipReason, Task
+from parallel_issues.planning.graph import blocked_by, topological_order
+from parallel_issues.planning.owners import ownable, with_owner
+from parallel_issues.planning.placement import placement
+from parallel_issues.planning.risk import chances
+from parallel_issues.planning.scheduler import Waves, expected_reruns, merge_order, waves
+from parallel_issues.planning.take import take
 from parallel_issues.planning.verify import verify
+from parallel_issues.reading.kinds import READ_ONLY
+from parallel_issues.text import label, listing
+
+_MOST_HINTS = 3
 
 
-def make_plan(batch: Batch, settings: Settings, base: str, hubs: Mapping[str, float] = {}) -> Plan:
+def make_plan(batch: Batch, settings: Settings, base: str, hubs: Mapping[str, float] = MappingProxyType({})) -> Plan:
+    """`hubs` holds each file's share of recent changes."""
+    if twice := [label(key) for key, count in Counter(task.key for task in batch.tasks).items() if count > 1]:
+        raise UserError(f"More than one task has the key {listing(twice)}. Give each its own.")
+    topological_order(batch.tasks)  # a cycle is an error even among tasks that would be skipped
     plan = Plan(
-        base=base, skipped=batch.skipped, origin=batch.origin, repo=batch.repo, panes=settings.panes,
-        warnings=batch.warnings,
+        base=base, tasks=batch.tasks, skipped=batch.skipped, origin=batch.origin, repo=batch.repo,
+        panes=settings.panes, warnings=batch.warnings,
     )  # fmt: skip
-    return replan(plan, with_owner(batch.tasks, settings.owned))
+    plan = without_blocked(_with_unknown(plan, settings.unknown))
+    tasks = with_owner(plan.tasks, settings.owned)
+    if settings.take is not None:
+        return _taken(plan, tasks, settings.take)
+    plan = replan(plan, tasks)
+    return replace(plan, owner_hints=_owner_hints(plan, hubs))
 
 
 def replan(plan: Plan, tasks: Sequence[Task]) -> Plan:
-    plan = replace(plan, tasks=tuple(tasks), waves=waves(tasks, plan.panes or len(tasks)))
+    """The plan for these tasks instead of its own."""
+    return arranged(plan, tasks, waves(tasks, plan.panes or len(tasks)))
+
+
+def arranged(plan: Plan, tasks: Sequence[Task], layout: Waves) -> Plan:
+    """The plan with these tasks in these waves, verified and explained."""
+    plan = replace(plan, tasks=tuple(tasks), waves=layout)
     verify(plan)
+    return replace(plan, placement=placement(plan), expected_reruns=round(expected_reruns(tasks, layout), 2))
+
+
+def without_blocked(plan: Plan) -> Plan:
+    """Skip whatever waits, directly or not, for a task that is not in the plan."""
+    absent = sorted({key for task in plan.tasks for key in task.depends_on} - plan.by_key.keys())
+    blocked = blocked_by(plan.tasks, absent)
+    details = {key: f"Waits for {label(blocker)}, which is left out." for key, blocker in blocked.items()}
+    return _skipping(plan, SkipReason.DEP_BLOCKED, details)
+
+
+def _with_unknown(plan: Plan, unknown: Unknown) -> Plan:
+    opaque = {task.key for task in plan.tasks if not task.claims and task.kind not in READ_ONLY}
+    if unknown is Unknown.SKIP:
+        detail = "Names no file. Name its files, or pass --unknown predict."
+        return _skipping(plan, SkipReason.OPAQUE, dict.fromkeys(opaque, detail))
+    if unknown is Unknown.ALONE:
+        return replace(plan, tasks=tuple(replace(task, alone=task.alone or task.key in opaque) for task in plan.tasks))
     return plan
+
+
+def _skipping(plan: Plan, reason: SkipReason, details: Mapping[str, str]) -> Plan:
+    skipped = (Skipped(task.key, reason, details[task.key], task.title) for task in plan.tasks if task.key in details)
+    kept = tuple(task for task in plan.tasks if task.key not in details)
+    return replace(plan, tasks=kept, skipped=(*plan.skipped, *skipped))
+
+
+def _taken(plan: Plan, tasks: Sequence[Task], most: int) -> Plan:
+    taken = take([task for task in tasks if not task.closing], most)
+    closing = [task for task in tasks if task.closing and taken.tasks]
+    spare = [f"Also ready, but beyond --take {most}: {listing(map(label, taken.spare), 10)}."] if taken.spare else []
+    plan = replace(plan, skipped=(*plan.skipped, *taken.skipped), warnings=(*plan.warnings, *spare))
+    plan = replace(plan, panes=max(plan.panes or 1, len(taken.tasks)))
+    layout = tuple(tuple(task.key for task in merge_order(wave)) for wave in (taken.tasks, closing) if wave)
+    plan = arranged(plan, [*taken.tasks, *closing], layout)
+    return replace(plan, placement={**plan.placement, **taken.reasons})
+
+
+def _owner_hints(plan: Plan, hubs: Mapping[str, float]) -> tuple[OwnerHint, ...]:
+    builders = [task for task in plan.tasks if not task.closing]
+    hints = []
+    for path in sorted(filter(ownable, hubs), key=lambda path: (-hubs[path], path))[:_MOST_HINTS]:
+        if sum(path in chances(task) for task in builders) < 2:
+            continue
+        tasks = with_owner(builders, [path])
+        layout = waves(tasks, plan.panes or len(tasks))
+        saved = len(plan.waves) - len(layout)
+        fewer_reruns = plan.expected_reruns - expected_reruns(tasks, layout)
+        # The closing task is itself one more agent run.
+        if saved > 0 or (saved + fewer_reruns > 1):
+            hints.append(OwnerHint(path, round(hubs[path], 2), max(saved, 0)))
+    return tuple(hints)

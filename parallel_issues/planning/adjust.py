@@ -1,0 +1,109 @@
+"""A person's changes to a plan. Each gives a verified plan, or a UserError that says why not."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from parallel_issues.errors import UserError
+from parallel_issues.model.task import Evidence, Plan, Task
+from parallel_issues.paths import Claims
+from parallel_issues.planning.planner import arranged, replan, without_blocked
+from parallel_issues.planning.scheduler import merge_order
+from parallel_issues.planning.verify import violations
+from parallel_issues.text import label, listing
+
+_BY_HAND = "added by hand"
+
+
+def drop(plan: Plan, key: str) -> Plan:
+    """Whatever waits for the task is skipped with it."""
+    _builder(plan, key)
+    rest = tuple(task for task in plan.tasks if task.key != key)
+    plan = without_blocked(replace(plan, tasks=rest, warnings=(*plan.warnings, f"{label(key)} was dropped by hand.")))
+    return replan(plan, () if all(task.closing for task in plan.tasks) else plan.tasks)
+
+
+def move(plan: Plan, key: str, wave: int) -> Plan:
+    """Nothing else moves, but for one task that may have to make room. A wave that is left empty closes up."""
+    task = _builder(plan, key)
+    layout = [[other for other in keys if other != key] for keys in plan.waves]
+    last = sum(not any(plan.by_key[other].closing for other in keys) for keys in plan.waves)
+    if not 1 <= wave <= len(plan.waves) + 1:
+        raise UserError(f"There is no wave {wave}. Choose one from 1 to {last}, or {last + 1} for a new one.")
+    wave = min(wave, last + 1)  # the closing task stays last
+    layout.insert(last, [])
+    layout[wave - 1].append(key)
+
+    refusal = f"{label(key)} cannot move to wave {wave}."
+    if found := violations(replace(plan, waves=tuple(map(tuple, layout)), panes=None)):
+        rule = " Two tasks that change one file never share a wave (the Iron Rule)."
+        shared = any(task.claims.meets(plan.by_key[other].claims) for other in layout[wave - 1][:-1])
+        raise UserError(f"{refusal} {found[0]}{rule if shared else ''} Choose another wave.")
+    for option in _with_room(plan, layout, wave - 1):
+        waves = tuple(
+            tuple(task.key for task in merge_order([plan.by_key[k] for k in keys])) for keys in option if keys
+        )
+        moved = replace(plan, waves=waves)
+        if not violations(moved):
+            tasks = [
+                replace(other, not_before=moved.wave_of[other.key]) if other.not_before or other is task else other
+                for other in plan.tasks
+            ]
+            return arranged(plan, tasks, waves)
+    raise UserError(f"{refusal} It is full, and none of its tasks can make room. Move one of them out first.")
+
+
+def add_claims(plan: Plan, key: str, claims: Claims) -> Plan:
+    task = _builder(plan, key)
+    if not claims:
+        raise UserError(f"No file was given for {label(key)}. Name a file, a folder or a glob.")
+    files, patterns = sorted(claims.files.difference(task.files)), sorted(claims.patterns.difference(task.patterns))
+    changed = replace(
+        task,
+        files=(*task.files, *files),
+        patterns=(*task.patterns, *patterns),
+        predicted_files=tuple(path for path in task.predicted_files if path not in claims.files),
+        likelihoods={path: chance for path, chance in task.likelihoods.items() if path not in files},
+        file_evidence=(*task.file_evidence, *(Evidence(entry, _BY_HAND) for entry in (*files, *patterns))),
+        alone=task.alone and task.names_files,
+    )
+    return _with_task(plan, changed)
+
+
+def add_dependency(plan: Plan, key: str, on: str) -> Plan:
+    task, blocker = _builder(plan, key), _builder(plan, on)
+    if on in task.depends_on:
+        return _with_task(plan, task)
+    evidence = (*task.dependency_evidence, Evidence(on, _BY_HAND, title=blocker.title))
+    return _with_task(plan, replace(task, depends_on=(*task.depends_on, on), dependency_evidence=evidence))
+
+
+def _builder(plan: Plan, key: str) -> Task:
+    task = plan.by_key.get(key)
+    if task is None:
+        raise UserError(f"{label(key)} is not in the plan. Choose from {listing(map(label, plan.by_key), 12)}.")
+    if task.closing:
+        raise UserError(f"{label(key)} applies the others' notes and always runs last. Change `owned` instead.")
+    return task
+
+
+def _with_task(plan: Plan, changed: Task) -> Plan:
+    """The waves stay as they are if they still hold."""
+    plan = replace(plan, tasks=tuple(changed if task.key == changed.key else task for task in plan.tasks))
+    if violations(plan):
+        return replan(plan, plan.tasks)
+    waves = tuple(tuple(task.key for task in merge_order([plan.by_key[key] for key in keys])) for keys in plan.waves)
+    return arranged(plan, plan.tasks, waves)
+
+
+def _with_room(plan: Plan, layout: Sequence[list[str]], target: int) -> Iterator[Sequence[list[str]]]:
+    """Ways to make the `target` wave fit the panes, those that add no wave first. Its last task is the newcomer."""
+    if plan.panes is None or len(layout[target]) <= plan.panes:
+        yield layout
+        return
+    movable = [key for key in reversed(layout[target][:-1]) if not plan.by_key[key].not_before]
+    spare = [number for number, keys in enumerate(layout) if len(keys) < plan.panes]
+    for number in spare:
+        for key in movable:
+            option = [[other for other in keys if other != key] for keys in layout]
+            option[number].append(key)
+            yield option

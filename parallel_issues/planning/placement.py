@@ -1,0 +1,56 @@
+"""Why each task is in its wave, in words."""
+
+from collections.abc import Sequence
+
+from parallel_issues.model.task import Plan, Task
+from parallel_issues.planning.overlap import colliders, positions
+from parallel_issues.planning.risk import chances, collision_chance
+from parallel_issues.text import label, listing
+
+_WORTH_TELLING = 0.1
+
+
+def placement(plan: Plan) -> dict[str, str]:
+    return {
+        task.key: _reason(plan, task, [plan.tasks[other] for other in positions(others)])
+        for task, others in zip(plan.tasks, colliders(plan.tasks), strict=True)
+    }
+
+
+def _reason(plan: Plan, task: Task, rivals: Sequence[Task]) -> str:
+    wave = plan.wave_of[task.key]
+    if task.closing:
+        return "Runs last, to apply the others' notes to the owned files."
+    if task.not_before == wave:
+        return "Moved here by hand."
+    reasons = []
+    if task.depends_on:
+        reasons.append(f"Waits for {listing(map(label, task.depends_on))}.")
+    if earlier := [rival for rival in rivals if plan.wave_of[rival.key] < wave]:
+        rival = max(earlier, key=lambda rival: plan.wave_of[rival.key])
+        reasons.append(
+            f"Follows {label(rival.key)}, which also changes {listing(task.claims.common(rival.claims), 3)}."
+        )
+    if task.alone:
+        reasons.append("Runs alone." if task.names_files else "Runs alone, because its files are unknown.")
+    if reasons:
+        return " ".join(reasons)
+    if wave > 1:
+        return _held_back(plan, task, [plan.by_key[key] for key in plan.waves[wave - 2]])
+    if later := [label(other.key) for other in plan.tasks if task.key in other.depends_on]:
+        return f"Goes first, to unblock {listing(later, 3)}."
+    return "Waits for nothing." if task.names_files else "Waits for nothing, but its files are unknown."
+
+
+def _held_back(plan: Plan, task: Task, previous: Sequence[Task]) -> str:
+    mine = chances(task)
+    chance, key = max(((collision_chance(mine, chances(other)), other.key) for other in previous), default=(0, ""))
+    if chance >= _WORTH_TELLING:
+        theirs = chances(plan.by_key[key])
+        path = max(sorted(mine), key=lambda path: mine[path] * theirs.get(path, 0))
+        return f"Kept apart from {label(key)}: a {chance:.0%} chance of a common file, most likely {path}."
+    if len(previous) == plan.panes:
+        return "The wave before is full."
+    if any(other.alone for other in previous):
+        return "The wave before holds a task that runs alone."
+    return "Placed here to keep the waves few and reruns unlikely."
