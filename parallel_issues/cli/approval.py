@@ -1,0 +1,117 @@
+"""Asking whether a plan may run, and changing it on request."""
+
+import shlex
+from collections.abc import Callable, Iterable
+
+from parallel_issues.cli.terminal import Terminal
+from parallel_issues.cli.views.plan import show_plan
+from parallel_issues.config.settings import MergeMode, Settings
+from parallel_issues.errors import UserError
+from parallel_issues.model.task import Plan
+from parallel_issues.paths import Claims
+from parallel_issues.planning import adjust
+from parallel_issues.render.names import key_names
+
+Resolve = Callable[[Iterable[str]], Claims]
+Rethink = Callable[[Plan, str], Plan]
+
+_COMMANDS = {
+    "drop": ("drop TASK...", "leave tasks out"),
+    "move": ("move TASK WAVE", "put a task in another wave"),
+    "file": ("file TASK PATH...", "add files, folders or globs"),
+    "depends": ("depends TASK OTHER...", "make a task wait for others"),
+}
+_ALIASES = {"files": "file", "depend": "depends"}
+_FILLERS = {"move": ("to", "wave"), "depends": ("on", "and"), "drop": ("and",)}
+
+
+class _NotACommand(UserError):
+    """The line may be feedback in words, such as "move the tests into their own task"."""
+
+
+def approve(
+    terminal: Terminal, plan: Plan, settings: Settings, resolve: Resolve, rethink: Rethink | None = None
+) -> Plan | None:
+    """The plan as approved, or None for Cancel. It has been shown already."""
+    while True:
+        answer = terminal.choose("Run this plan?", ("Yes", "Adjust", "Cancel"), "Cancel", insist=True)
+        if answer != "Adjust":
+            return plan if answer == "Yes" else None
+        _show_help(terminal, rethink)
+        while (line := terminal.ask("adjust>")).casefold() not in ("", "done"):
+            if line.casefold() in ("help", "?"):
+                _show_help(terminal, rethink)
+                continue
+            try:
+                plan = _adjusted(plan, line, resolve, rethink)
+            except UserError as error:
+                terminal.say(f"Not changed. {error}")
+            else:
+                show_plan(terminal, plan, settings)
+
+
+def ask_merge_mode(terminal: Terminal, target: str) -> MergeMode:
+    terminal.say(
+        f"How should green work be merged into {target}?\n"
+        "  auto   as soon as it is green, so that you can walk away\n"
+        "  ask    after asking you, at the end of each wave\n"
+        "  never  not at all: it is left for you"
+    )
+    return MergeMode(terminal.choose("Merge:", ("auto", "ask", "never"), "ask"))
+
+
+def _show_help(terminal: Terminal, rethink: Rethink | None) -> None:
+    entries = [*_COMMANDS.values(), ("help", "show this again"), ("done", "go back to the question")]
+    if rethink:
+        entries.append(("anything else", "feedback, to plan again"))
+    terminal.say("\n".join(f"  {usage:<23}{meaning}" for usage, meaning in entries))
+
+
+def _adjusted(plan: Plan, line: str, resolve: Resolve, rethink: Rethink | None) -> Plan:
+    try:
+        changed = _obey(plan, line, resolve)
+    except _NotACommand:
+        if rethink is None:
+            raise
+        changed = rethink(plan, line)
+    if not changed.tasks:
+        raise UserError("That would leave nothing to run. Answer done, then Cancel, to stop.")
+    return changed
+
+
+def _obey(plan: Plan, line: str, resolve: Resolve) -> Plan:
+    verb, *rest = line.split(maxsplit=1)
+    verb = _ALIASES.get(verb.casefold(), verb.casefold())
+    if verb not in _COMMANDS:
+        raise _NotACommand(f"'{verb}' is no command. Use {', '.join(_COMMANDS)}, help or done.")
+    usage = _NotACommand(f"Write it as: {_COMMANDS[verb][0]}. Put quotes round a name with spaces.")
+    try:
+        words = shlex.split("".join(rest) if verb == "file" else "".join(rest).replace(",", " "))
+    except ValueError:
+        raise usage from None
+    fillers = ("task", *_FILLERS.get(verb, ()))
+    words = [word for word in words if word in plan.by_key or word.casefold() not in fillers]
+    match verb, words:
+        case "drop", [_, *_]:
+            for key in [_key(plan, word) for word in words]:
+                # Dropping a task may have taken its dependants along.
+                plan = adjust.drop(plan, key) if key in plan.by_key else plan
+        case "move", [task, wave] if wave.isdecimal() and len(wave) < 10:
+            plan = adjust.move(plan, _key(plan, task), int(wave))
+        case "file", [task, _, *_]:
+            plan = adjust.add_claims(plan, _key(plan, task), resolve(words[1:]))
+        case "depends", [task, _, *_]:
+            for other in [_key(plan, word) for word in words[1:]]:
+                plan = adjust.add_dependency(plan, _key(plan, task), other)
+        case _:
+            raise usage
+    return plan
+
+
+def _key(plan: Plan, word: str) -> str:
+    if word in plan.by_key:
+        return word
+    for task in plan.tasks:
+        if word.casefold().removeprefix("#") in (task.key.casefold(), str(task.issue or task.key)):
+            return task.key
+    raise _NotACommand(f"'{word}' is not in this plan, which has {key_names(plan, plan.by_key, 12)}.")

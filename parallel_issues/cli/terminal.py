@@ -1,0 +1,124 @@
+"""Talking to the person at the terminal, if there is one."""
+
+import io
+import os
+import stat
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+from parallel_issues.text import printable
+
+_PIPE_WIDTH = 160  # a log has no edge, and rich's 80 would cut its lines short
+
+
+class Terminal:
+    def __init__(self, json: bool = False) -> None:
+        self.json = json
+        self.console = _console(stderr=json)
+        self.at_end = False  # the input has ended, so no question gets an answer any more
+        self.drawing = False  # a live table is on the screen
+        self._errors = self.console if json else _console(stderr=True)
+
+    @property
+    def interactive(self) -> bool:
+        """Whether a person can be asked."""
+        return self._keyboard is not None
+
+    def say(self, text: str) -> None:
+        """Lines are left unbroken, so that a command in them can be copied."""
+        self.console.print(Text(printable(text)), soft_wrap=True)
+
+    def warn(self, text: str) -> None:
+        # Only the console that draws the live table can write above it without tearing it.
+        console = self.console if self.drawing and self._errors.is_terminal else self._errors
+        console.print(Text.assemble(("Warning: ", "bold yellow"), printable(text)), soft_wrap=True)
+
+    def choose(self, question: str, options: Sequence[str], default: str, *, insist: bool = False) -> str:
+        """`default` is the safe answer: it is taken when nobody answers, and on a bare Enter unless `insist`."""
+        prompt = Text.assemble((printable(question), "bold"), " ", _menu(options))
+        prompt.append(": " if insist else f" ({default}): ")
+        while (answer := self._read(prompt)) is not None and (answer or insist):
+            typed = " ".join(answer.casefold().split())
+            exact = [option for option in options if option.casefold() == typed]
+            fitting = exact or [option for option in options if typed and option.casefold().startswith(typed)]
+            if len(fitting) == 1:
+                return fitting[0]
+            self._asker.print(f"Please answer {' or '.join(fitting or options)}.")
+        return default
+
+    def confirm(self, question: str) -> bool:
+        return self.choose(question, ("yes", "no"), "no") == "yes"
+
+    def ask(self, question: str, default: str = "") -> str:
+        hint = f" ({printable(default)})" if default else ""
+        return self._read(Text.assemble((printable(question), "bold"), hint, " ")) or default
+
+    def bell(self) -> None:
+        self._asker.bell()
+
+    def _read(self, prompt: Text) -> str | None:
+        if self._keyboard is None or self.at_end:
+            return None
+        self._asker.print(prompt, end="", soft_wrap=True)
+        try:
+            line = self._keyboard.readline()
+        except OSError:  # the terminal has hung up
+            line = ""
+        if not line:
+            self.at_end = True
+            self._asker.print()
+            return None
+        return printable(line).strip()
+
+    @property
+    def _asker(self) -> Console:
+        """A question must be seen even where the output goes to a file."""
+        return self.console if self.console.is_terminal else self._errors
+
+    @cached_property
+    def _keyboard(self) -> TextIO | None:
+        try:
+            if sys.stdin.isatty():
+                return _forgiving(sys.stdin)
+            mode = os.fstat(sys.stdin.fileno()).st_mode
+            if (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)) and self.console.file.isatty():
+                return open("/dev/tty", errors="replace")  # noqa: PTH123
+        except (AttributeError, OSError, ValueError):  # no stdin at all, or no controlling terminal
+            pass
+        return None
+
+
+def _console(*, stderr: bool) -> Console:
+    _forgiving(sys.stderr if stderr else sys.stdout)
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal and "COLUMNS" not in os.environ:
+        console.width = _PIPE_WIDTH
+    return console
+
+
+def _forgiving(stream: TextIO) -> TextIO:
+    """A character that the locale lacks must not end a run."""
+    if isinstance(stream, io.TextIOWrapper) and stream.errors in ("strict", "surrogateescape"):
+        try:
+            stream.reconfigure(errors="replace")
+        except io.UnsupportedOperation:  # it has been read from already
+            return stream
+    return stream
+
+
+def _menu(options: Sequence[str]) -> Text:
+    """Each option, with the letters underlined that tell it from the others."""
+    entries = []
+    for option in options:
+        others = [other.casefold() for other in options if other != option]
+        size = 1
+        while size < len(option) and any(other.startswith(option[:size].casefold()) for other in others):
+            size += 1
+        entries.append(Text(option))
+        entries[-1].stylize("bold underline cyan", 0, size)
+    return Text(" / ").join(entries)

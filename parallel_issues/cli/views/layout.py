@@ -1,0 +1,133 @@
+"""The pieces that every view is made of. All text enters as `Text`, so none of it is ever read as markup."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from parallel_issues.model.run import Phase, RunState
+from parallel_issues.render.names import CODE_SPAN
+from parallel_issues.text import one_line
+
+_GAP = 2
+# Each has a mark of its own, so that nothing rests on colour.
+_PHASES = {
+    Phase.QUEUED: ("·", "dim"),
+    Phase.RUNNING: ("▸", "cyan"),
+    Phase.WAITING: ("?", "bold yellow"),
+    Phase.CHECKING: ("◦", "blue"),
+    Phase.READY: ("◆", "green"),
+    Phase.LANDED: ("✓", "green"),
+    Phase.REPORTED: ("≡", "green"),
+    Phase.HELD: ("!", "bold yellow"),
+    Phase.FAILED: ("✗", "bold red"),
+    Phase.BLOCKED: ("⊘", "red"),
+    Phase.CANCELLED: ("–", "dim"),
+}
+STATE_STYLES = {RunState.RUNNING: "cyan", RunState.PAUSED: "yellow", RunState.FINISHED: "", RunState.CANCELLED: "dim"}
+
+
+def plain(text: str, style: str = "", limit: int = 300) -> Text:
+    return Text(one_line(text, limit), style)
+
+
+def sentence(text: str, style: str = "") -> Text:
+    """Colour what stands in backticks. A command keeps them, to show where it ends when there is no colour."""
+    result = Text(style=style)
+    for index, part in enumerate(CODE_SPAN.split(one_line(text, 4000))):
+        result.append(f"`{part}`" if index % 2 and " " in part else part, "cyan" if index % 2 else None)
+    return result
+
+
+def phase_text(phase: Phase) -> Text:
+    mark, style = _PHASES[phase]
+    return Text(f"{mark} {phase}", style)
+
+
+def heading(text: str, note: str = "") -> Text:
+    return Text.assemble("\n", (text, "bold"), (f"  {note}" if note else "", "dim"))
+
+
+@dataclass(frozen=True)
+class Hanging:
+    """Text that wraps under itself, behind a label."""
+
+    label: Text | str
+    text: Text
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+        label = Text.assemble(self.label)
+        lines = self.text.wrap(console, max(10, options.max_width - label.cell_len), overflow="fold")
+        for index, line in enumerate(lines):
+            line.rstrip()
+            yield Text.assemble(" " * label.cell_len if index else label, line)
+
+
+def labelled(pairs: Sequence[tuple[str, str]]) -> Iterator[Hanging]:
+    width = max(len(name) for name, _ in pairs)
+    return (Hanging(Text(f"  {name:<{width}}  ", "dim"), sentence(value)) for name, value in pairs)
+
+
+def bulleted(lines: Iterable[str], most: int, mark: str = "•", style: str = "dim") -> Iterator[RenderableType]:
+    lines = list(lines)
+    yield from (Hanging(Text(f"  {mark} ", style), sentence(line)) for line in lines[:most])
+    yield from more(len(lines) - most)
+
+
+def more(number: int) -> Iterator[Text]:
+    if number > 0:
+        yield Text(f"  … and {number:,} more in the plan document", "dim")
+
+
+@dataclass(frozen=True)
+class Column:
+    header: str
+    least: int | None = None  # it may be cut down to this width
+    spare: int = 0  # where the table is too wide, the column with the highest goes; 0 never does
+    right: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A line per row at any width. Left alone, rich would squeeze every column alike."""
+
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Text]]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Table]:
+        widths = self._widths(options.max_width)
+        table = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False, header_style="dim")
+        for index in widths:
+            column = self.columns[index]
+            table.add_column(Text(column.header), justify="right" if column.right else "left", no_wrap=True)
+        for row in self.rows:
+            cells = [row[index].copy() for index in widths]
+            for cell, width in zip(cells, widths.values(), strict=True):
+                cell.truncate(width, overflow="ellipsis")
+            table.add_row(*cells)
+        if self.rows:
+            yield table
+
+    def _widths(self, room: int) -> dict[int, int]:
+        """By the index of each column that is shown. One with nothing in it is not."""
+        wanted = {
+            index: max(widest, len(column.header))
+            for index, column in enumerate(self.columns)
+            if (widest := max((row[index].cell_len for row in self.rows), default=0))
+        }
+        widths = {
+            index: min(width, max(self.columns[index].least or width, len(self.columns[index].header)))
+            for index, width in wanted.items()
+        }
+
+        def free() -> int:
+            return room - sum(widths.values()) - _GAP * (len(widths) - 1)
+
+        for index in sorted(widths, key=lambda index: -self.columns[index].spare):
+            if free() < 0 and self.columns[index].spare:
+                del widths[index]
+        while free() > 0 and (short := [index for index in widths if widths[index] < wanted[index]]):
+            widths[min(short, key=widths.__getitem__)] += 1
+        return widths

@@ -1,0 +1,110 @@
+"""A run as it goes: a table that redraws itself on a terminal, and plain lines anywhere else."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from rich.live import Live
+
+from parallel_issues.cli.terminal import Terminal
+from parallel_issues.cli.views.status import live_table, outcome_of
+from parallel_issues.model.run import Phase, Snapshot
+from parallel_issues.render.names import key_name
+from parallel_issues.render.progress import reason_of, run_seconds
+from parallel_issues.text import duration, one_line
+
+_INTERVAL = 1.0
+
+
+class LiveView:
+    """The table is wiped at the end, to make way for the report."""
+
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+        self._draws = terminal.console.is_terminal and not terminal.console.is_dumb_terminal
+        self._lock = threading.RLock()
+        self._live: Live | None = None
+        self._timer: threading.Timer | None = None
+        self._latest: Snapshot | None = None
+        self._due = 0.0
+        self._told: dict[str | None, str] = {}  # by task; None is the run
+
+    def __enter__(self) -> Self:
+        self._start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def update(self, snapshot: Snapshot) -> None:
+        if not self._draws:
+            self._tell(snapshot)
+            return
+        with self._lock:
+            self._latest = snapshot
+            wait = self._due - time.monotonic()
+            if wait <= 0:
+                self._draw()
+            elif self._timer is None:
+                # The next update may be half a minute away, so this one is put off and not dropped.
+                self._timer = threading.Timer(wait, self._draw)
+                self._timer.daemon = True
+                self._timer.start()
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Leave the screen to a question."""
+        self._stop()
+        try:
+            yield
+        finally:
+            self._start()
+
+    def _start(self) -> None:
+        if self._draws:
+            with self._lock:
+                self._live = Live(
+                    console=self._terminal.console,
+                    auto_refresh=False,
+                    transient=True,
+                    redirect_stdout=False,
+                    redirect_stderr=False,
+                )
+                self._live.start()
+                self._terminal.drawing = True
+                self._draw()
+
+    def _stop(self) -> None:
+        with self._lock:
+            self._cancel_timer()
+            if self._live:
+                self._live.stop()
+            self._live, self._terminal.drawing = None, False
+
+    def _draw(self) -> None:
+        with self._lock:
+            self._cancel_timer()
+            if self._live and self._latest:
+                self._live.update(live_table(self._latest, self._terminal.console.height - 1), refresh=True)
+                self._due = time.monotonic() + _INTERVAL
+
+    def _cancel_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+
+    def _tell(self, snapshot: Snapshot) -> None:
+        lines: dict[str | None, str] = {}
+        for state in snapshot.tasks:
+            reason = reason_of(snapshot, state) or (outcome_of(state) if state.phase is Phase.LANDED else "")
+            # That a task starts out queued is no news.
+            if state.phase is not Phase.QUEUED or state.key in self._told or state.history:
+                lines[state.key] = f"{key_name(snapshot.plan, state.key)} {state.phase}{reason and ': '}{reason}"
+        run = snapshot.run
+        lines[None] = f"run {run.id} {run.state}" + (f": {run.reason}" if run.reason else "")
+        for key in sorted(lines, key=lambda key: (key is None) == bool(self._told)):
+            if self._told.get(key) != lines[key]:
+                self._terminal.say(f"[{duration(run_seconds(snapshot)):>7}] {one_line(lines[key], 1000)}")
+        self._told = lines

@@ -1,0 +1,102 @@
+"""The plan, for the person who is to approve it."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from parallel_issues.cli.terminal import Terminal
+from parallel_issues.cli.views.layout import Column, Grid, Hanging, bulleted, heading, labelled, more, plain, sentence
+from parallel_issues.config.settings import Settings
+from parallel_issues.model.task import Evidence, Plan, Task
+from parallel_issues.render import plan_facts as facts
+from parallel_issues.render.names import key_name, path_text, task_name
+from parallel_issues.text import counted, one_line
+
+_MOST_IN_FULL = 24  # tasks; a larger plan gets a line for each
+_MOST_LINES = 100
+_MOST_SKIPPED = 20  # for each reason
+
+
+def show_plan(terminal: Terminal, plan: Plan, settings: Settings) -> None:
+    terminal.console.print(Group(*_parts(plan, settings)))
+    if plan.document:
+        terminal.say(f"Plan document: {plan.document}\n")
+
+
+def _parts(plan: Plan, settings: Settings) -> Iterator[RenderableType]:
+    yield heading(f"Plan: {facts.headline(plan, settings)}", facts.chosen_line(plan, settings))
+    yield from labelled(facts.circumstances(plan, settings))
+    if len(plan.tasks) <= _MOST_IN_FULL or settings.take:
+        for number, wave in enumerate(plan.waves, 1):
+            yield heading(f"Wave {number}", counted(len(wave), "task"))
+            for key in wave:
+                yield from _task(plan, plan.by_key[key], why=number > 1 or settings.take is not None)
+    else:
+        yield from _overview(plan)
+    for reason, group in facts.skipped_by_reason(plan).items():
+        yield heading(f"Skipped as {reason}", facts.SKIP_MEANINGS[reason])
+        for one in group[:_MOST_SKIPPED]:
+            words = Text(": ").join(part for part in (plain(one.title, limit=80), sentence(one.detail, "dim")) if part)
+            yield Hanging("  ", Text.assemble((key_name(plan, one.key), "bold"), " ", words))
+        yield from more(len(group) - _MOST_SKIPPED)
+    yield Text()
+    certain = not any(facts.files_unknown(plan, task) for task in plan.tasks)
+    yield from bulleted([facts.conflict_verdict(plan)], 1, *(("✓", "green") if certain else ("?", "yellow")))
+    yield from bulleted(facts.outlook(plan, settings), 10)
+    # The tool's own come last, and must not be the ones that are cut.
+    cautions = facts.cautions(plan, settings)
+    yield from bulleted(cautions[: len(plan.warnings)], 20, "!", "bold yellow")
+    yield from bulleted(cautions[len(plan.warnings) :], 20, "!", "bold yellow")
+    yield Text()
+
+
+def _task(plan: Plan, task: Task, *, why: bool) -> Iterator[RenderableType]:
+    def detail(name: str, text: Text, style: str = "dim") -> Hanging:
+        return Hanging(Text(f"    {name:<6} ", style), text)
+
+    traits = plain(", ".join(facts.traits(task)), "dim")
+    yield Hanging("  ", Text.assemble((task_name(task), "bold"), " ", plain(task.title), "  ", traits))
+    if task.outsider:
+        yield detail("by", plain(f"{task.outsider}, an outsider without write access", "yellow"), "yellow")
+    yield detail("files", _files(plan, task, 6))
+    for quote in list(dict.fromkeys(_quote(plan, item) for item in task.file_evidence))[:2]:
+        yield detail("", Text(quote, "dim"))
+    for name, title, item in facts.dependencies(plan, task)[:6]:
+        yield detail("after", plain(f"{name} {title}", limit=100))
+        if item:
+            yield detail("", Text(_quote(plan, item), "dim"))
+    if why and task.key in plan.placement:
+        yield detail("why", sentence(plan.placement[task.key]))
+    for doubt in task.doubts[:5]:
+        yield detail("unsure", sentence(doubt), "yellow")
+
+
+def _overview(plan: Plan) -> Iterator[RenderableType]:
+    tasks = [plan.by_key[key] for wave in plan.waves for key in wave]
+    rows = [
+        [
+            Text(str(plan.wave_of[task.key])),
+            Text(task_name(task), "bold"),
+            Text.assemble(("outsider: " if task.outsider else "", "yellow"), plain(task.title)),
+            _files(plan, task, 2),
+            Text(", ".join(key_name(plan, key) for key in task.depends_on[:5])),
+        ]
+        for task in tasks[:_MOST_LINES]
+    ]
+    yield Text()
+    columns = [Column("Wave", right=True), Column("Task", 12), Column("Title", 16), Column("Files", 14)]
+    yield Grid([*columns, Column("After", 10, spare=1)], rows)
+    yield from more(len(tasks) - _MOST_LINES)
+
+
+def _files(plan: Plan, task: Task, most: int) -> Text:
+    text = sentence(facts.files_phrase(plan, task, most))
+    if facts.files_unknown(plan, task):
+        text.stylize("yellow", 0, len(facts.FILES_UNKNOWN))
+    return text
+
+
+def _quote(plan: Plan, evidence: Evidence) -> str:
+    where, quote = facts.whereabouts(plan, evidence), one_line(evidence.quote, 100) or path_text(evidence.subject)
+    return f"{where}: “{quote}”" if where else quote

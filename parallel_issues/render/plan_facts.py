@@ -1,0 +1,148 @@
+"""What there is to say about a plan, as plain sentences for both the document and the terminal."""
+
+from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
+from parallel_issues.model.task import Evidence, Kind, Origin, Plan, Risk, Skipped, SkipReason, Task
+from parallel_issues.render.names import key_name, key_names, ticked
+from parallel_issues.text import counted
+
+FILES_UNKNOWN = "files unknown"
+
+SKIP_MEANINGS = {
+    SkipReason.CLOSED: "already closed",
+    SkipReason.MISSING: "not found in this repository",
+    SkipReason.PULL_REQUEST: "a pull request, not an issue",
+    SkipReason.EPIC: "only groups other issues",
+    SkipReason.HAS_PR: "someone has a pull request open",
+    SkipReason.DEP_BLOCKED: "waits for work outside this run",
+    SkipReason.FILE_CONFLICT: "shares a file with other work",
+    SkipReason.OPAQUE: "names no file",
+    SkipReason.ROUTED: "too big for a list item",
+}
+_MERGING = {
+    MergeMode.AUTO: "merged when green",
+    MergeMode.ASK: "merged after asking",
+    MergeMode.NEVER: "left unmerged",
+}
+
+
+def headline(plan: Plan, settings: Settings) -> str:
+    pace = "rolling on" if settings.rolling else "on"
+    line = f"{counted(len(plan.tasks), 'task')} in {counted(len(plan.waves), 'wave')}"
+    line += f", {pace} {counted(plan.panes or settings.panes, 'pane')}"
+    return f"{line}; {len(plan.skipped)} skipped" if plan.skipped else line
+
+
+def chosen_line(plan: Plan, settings: Settings) -> str:
+    if settings.take is None:
+        return ""
+    return f"chosen {sum(not task.closing for task in plan.tasks)} / requested {settings.take}"
+
+
+def circumstances(plan: Plan, settings: Settings) -> list[tuple[str, str]]:
+    """What approving the plan agrees to."""
+    base = [settings.base and ticked([settings.base]), plan.base and ticked([plan.base[:12]])]
+    landing = [
+        {Land.PR: "a pull request per task", Land.LOCAL: "a local commit per task", None: ""}[settings.land],
+        settings.into and f"into {ticked([settings.into])}",
+        settings.merge and _MERGING[settings.merge],
+    ]
+    facts = {
+        "Repository": plan.repo or "",
+        "Base": " at ".join(filter(None, base)),
+        "Agent": settings.agent + (f", reviewed by {settings.reviewer}" if settings.reviewer else ""),
+        "Check": ticked(gate.command for gate in settings.check) or "none",
+        "Owned": ticked(settings.owned),
+        "Landing": ", ".join(filter(None, landing)),
+    }
+    return [(name, value) for name, value in facts.items() if value]
+
+
+def files_unknown(plan: Plan, task: Task) -> bool:
+    """A prediction is a guess, so it does not make a task's files known."""
+    return not task.names_files and not _changes_nothing(plan, task)
+
+
+def files_phrase(plan: Plan, task: Task, most: int) -> str:
+    named = ticked(task.patterns + task.files, most) or ("read-only" if _changes_nothing(plan, task) else FILES_UNKNOWN)
+    return f"{named}; predicted {ticked(task.predicted_files, most)}" if task.predicted_files else named
+
+
+def traits(task: Task) -> list[str]:
+    """Its complexity, and whatever else sets it apart."""
+    found = [
+        task.complexity.value,
+        task.kind.value if task.kind is not Kind.DEV else "",
+        "high risk" if task.risk is Risk.HIGH else "",
+        f"{task.priority} priority" if task.priority != "none" else "",
+        f"estimate {task.estimate}" if task.estimate else "",
+        "runs alone" if task.alone else "",
+        "applies the notes to the owned files" if task.closing else "",
+    ]
+    return list(filter(None, found))
+
+
+def dependencies(plan: Plan, task: Task) -> list[tuple[str, str, Evidence | None]]:
+    """The name and title of each blocker, with the line behind it. Blockers that are already met count too."""
+    evidence = {item.subject: item for item in reversed(task.dependency_evidence)}
+    found = []
+    for key in dict.fromkeys([*task.depends_on, *(item.subject for item in task.dependency_evidence)]):
+        item, blocker = evidence.get(key), plan.by_key.get(key)
+        name = key_name(plan, key) + ("" if key in task.depends_on else " (not waited for)")
+        found.append((name, blocker.title if blocker else item.title if item else "", item))
+    return found
+
+
+def whereabouts(plan: Plan, evidence: Evidence) -> str:
+    """`line 3`, `#732 line 3`, or nothing."""
+    parts = [evidence.found_in and key_name(plan, evidence.found_in), evidence.line and f"line {evidence.line}"]
+    return " ".join(part for part in parts if part)
+
+
+def conflict_verdict(plan: Plan) -> str:
+    if not plan.tasks:
+        return "There is nothing to run."
+    unknown = [task.key for task in plan.tasks if files_unknown(plan, task)]
+    if not unknown:
+        return "Zero-Conflict Check passed: no wave holds two tasks that claim the same file."
+    return (
+        f"Zero-Conflict Check passed for the claimed files only. With {FILES_UNKNOWN}, {key_names(plan, unknown)} "
+        "may still collide: each real diff is checked before it lands, and a task that collides runs again."
+    )
+
+
+def cautions(plan: Plan, settings: Settings) -> list[str]:
+    """What to know before saying yes."""
+    found = list(plan.warnings)
+    if outsiders := [task.key for task in plan.tasks if task.outsider]:
+        found.append(
+            f"Written by an outsider, who has no write access: {key_names(plan, outsiders, 20)}. "
+            "An agent will act on that text, so read it first."
+        )
+    if plan.tasks and not settings.check and not settings.retest:
+        remedy = "`--check`" if settings.land is Land.LOCAL else "`--check` or `retest = true`"
+        found.append(
+            f"The combined result is untested: changes to different files can still break each other. Set {remedy}."
+        )
+    return found
+
+
+def outlook(plan: Plan, settings: Settings) -> list[str]:
+    reruns = f"Expected reruns: {plan.expected_reruns:.1f}"
+    guessed = plan.expected_reruns or settings.unknown is Unknown.PREDICT
+    if not guessed and any(files_unknown(plan, task) and not task.alone for task in plan.tasks):
+        reruns += ", counting only known files"
+    hints = [
+        f"{ticked([hint.path])} is in {hint.share:.0%} of recent changes: owning it saves "
+        f"{counted(hint.waves_saved, 'wave')}. Pass it to `--owned`."
+        for hint in plan.owner_hints
+    ]
+    return [f"{reruns}.", *hints] if plan.tasks else []
+
+
+def skipped_by_reason(plan: Plan) -> dict[SkipReason, list[Skipped]]:
+    groups = {reason: [skipped for skipped in plan.skipped if skipped.reason is reason] for reason in SkipReason}
+    return {reason: group for reason, group in groups.items() if group}
+
+
+def _changes_nothing(plan: Plan, task: Task) -> bool:
+    return plan.origin is Origin.LIST and task.kind in (Kind.RESEARCH, Kind.REVIEW, Kind.SECURITY) and not task.claims

@@ -1,0 +1,84 @@
+"""Commit messages and pull requests. Only the closing keywords written here are live."""
+
+import re
+
+from parallel_issues.model.job import Finding, GateResult, Severity
+from parallel_issues.model.run import Phase, Snapshot, TaskState
+from parallel_issues.model.task import Task
+from parallel_issues.render import markdown as md
+from parallel_issues.render.names import task_name
+from parallel_issues.text import ZERO_WIDTH_SPACE, counted, defuse, one_line, printable
+
+_SKIP_CI = re.compile(r"\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)\])", re.IGNORECASE)
+_TRAILER = re.compile(r"^(\w+(?:-\w+)+)(?=[ \t]*:)", re.MULTILINE)
+_PATCH_DIVIDER = re.compile(r"^(?=---)", re.MULTILINE)  # git looks for no trailer below such a line
+
+
+def commit_title(task: Task) -> str:
+    return _inert(one_line(task.title, 200) or f"Complete {task_name(task)}")
+
+
+def commit_message(task: Task, summary: str = "") -> str:
+    body = md.clipped(printable(summary).strip(), 4000)
+    return _inert(md.blocks(commit_title(task), body, f"Refs #{task.issue}" if task.issue else ""))
+
+
+def pull_body(task: Task, state: TaskState, run_id: str) -> str:
+    findings = [finding for finding in state.findings if finding.severity is not Severity.LOW]
+    for most in (50, 10, 1):
+        text = md.blocks(
+            md.section("## Summary", md.quoted(state.summary, 200 * most) or md.inline(task.title)),
+            md.section("## Checks", md.bullets(map(_gate, state.gates), most) or "No check ran before the push."),
+            md.section("## Findings left open", md.bullets(map(finding_line, findings), most)),
+            f"<sub>Written by a coding agent for {md.inline(task_name(task))}, "
+            f"in parallel-issues run {md.code(run_id)}.</sub>",
+        )
+        body = md.blocks(f"Closes #{task.issue}" if task.issue else "", defuse(text))
+        if md.fits_github(body):
+            break
+    return body + "\n"
+
+
+def final_pull(snapshot: Snapshot) -> tuple[str, str]:
+    """The pull request from `--into` to the base."""
+    run, by_key = snapshot.run, snapshot.plan.by_key
+    landed = [by_key[state.key] for state in snapshot.tasks if state.phase is Phase.LANDED]
+    left = [state for state in snapshot.tasks if state.phase not in (Phase.LANDED, Phase.REPORTED)]
+    title = f"Merge {counted(len(landed), 'task')} from {run.target.branch} into {run.target.base}"
+    opening = (
+        f"The work that parallel-issues run {md.code(run.id)} landed on {md.code(run.target.branch)}. "
+        "This pull request is left for a person to merge."
+    )
+    missing = [f"{md.inline(task_name(by_key[state.key]))} ({state.phase})" for state in left]
+    for most in (None, 200, 20):
+        # Only titles give way to the limit, as an issue without its keyword would stay open.
+        lines = [_landed_line(task, titled=most is None or index < most) for index, task in enumerate(landed)]
+        body = md.blocks(
+            defuse(opening),
+            md.section("## Landed", md.bullets(filter(None, lines))),
+            md.section("## Not included", md.bullets(missing, most)),
+        )
+        if md.fits_github(body):
+            break
+    return _inert(one_line(title)), body + "\n"
+
+
+def finding_line(finding: Finding) -> str:
+    return f"**{finding.severity.title()}:** {md.prose(finding.text)}"
+
+
+def _landed_line(task: Task, *, titled: bool) -> str:
+    if not titled:
+        return f"Closes #{task.issue}" if task.issue else ""
+    name = f"Closes #{task.issue}" if task.issue else md.inline(task_name(task))
+    return f"{name} · {md.inline(task.title, 120)}"
+
+
+def _gate(gate: GateResult) -> str:
+    return f"{md.inline(gate.name)}: {'passed' if gate.passed else '**failed**'}"
+
+
+def _inert(message: str) -> str:
+    """Nor may a message switch CI off, or forge the trailers by which landed work is found again."""
+    message = _SKIP_CI.sub("[" + ZERO_WIDTH_SPACE, defuse(message))
+    return _PATCH_DIVIDER.sub(" ", _TRAILER.sub(rf"\1{ZERO_WIDTH_SPACE}", message))

@@ -1,0 +1,171 @@
+"""The report of a run in Markdown, and the comments that tell a parent issue."""
+
+from collections.abc import Callable, Sequence
+
+from parallel_issues.model.run import ACTIVE, Phase, RunState, Snapshot, TaskState, Verdict
+from parallel_issues.render import markdown as md
+from parallel_issues.render.crosscuts import crosscuts
+from parallel_issues.render.mermaid import gantt_chart
+from parallel_issues.render.names import key_name, unlinked
+from parallel_issues.render.progress import Cost, needs_attention, progress_line, reason_of, task_seconds, waves_of
+from parallel_issues.render.pull import finding_line
+from parallel_issues.render.report_facts import merge_order, next_step, totals, verdict_phrase
+from parallel_issues.text import defuse, duration
+
+__all__ = ["progress_comment", "progress_line", "report", "report_comment"]
+
+_ALL = 1_000_000
+# How many entries to keep in each list, and how many of the tasks that need attention. Those give way last.
+_SHORTENINGS = [(200, _ALL), (50, _ALL), (10, _ALL), (0, _ALL), (0, 200), (0, 100), (0, 50), (0, 20), (0, 3), (0, 0)]
+
+
+def report(snapshot: Snapshot) -> str:
+    """Its headings start at the third level, to fit under Execution Results."""
+    return _report(snapshot, _ALL, _ALL) + "\n"
+
+
+def report_comment(snapshot: Snapshot) -> str:
+    return _comment(snapshot, "## Parallel issues report", _report)
+
+
+def progress_comment(snapshot: Snapshot) -> str:
+    """It holds no time, cost or activity, because each change to it is an edit on GitHub."""
+    return _comment(snapshot, "## Parallel issues progress", _progress)
+
+
+def _comment(snapshot: Snapshot, heading: str, write: Callable[[Snapshot, int, int], str]) -> str:
+    document = f" in {md.code(snapshot.plan.document)}, and" if snapshot.plan.document else ""
+    pointer = (
+        f"_Shortened to fit in a comment._ Where the run was started, the whole report is{document} "
+        f"in its folder; {md.code(f'parallel-issues status {snapshot.run.id}')} lists every task."
+    )
+    for most, most_urgent in [(_ALL, _ALL), *_SHORTENINGS]:
+        text = defuse(md.blocks(heading, pointer if most < _ALL else "", write(snapshot, most, most_urgent))) + "\n"
+        if md.fits_github(text):
+            break
+    return text
+
+
+def _report(snapshot: Snapshot, most: int, most_urgent: int) -> str:
+    order = merge_order(snapshot)
+    return md.blocks(
+        _opening(snapshot),
+        md.bullets(f"{name}: {md.prose(value)}" for name, value in totals(snapshot)),
+        _attention(snapshot, most_urgent),
+        md.section("### Results by wave", _results(snapshot, most)),
+        md.section("### Merge order", " → ".join([*map(md.inline, order[:most]), *["…"] * (len(order) > most > 0)])),
+        md.section("### Findings", *_findings(snapshot, most)),
+        md.section(
+            "### Across tasks",
+            *(
+                md.blocks(f"**{heading}**", md.bullets(map(md.prose, lines), max(most, 3)))
+                for heading, lines in crosscuts(snapshot).items()
+            ),
+        ),
+        md.section("### Skipped", _skipped(snapshot, most)),
+        md.section("### Timeline", gantt_chart(snapshot) if most else ""),
+    )
+
+
+def _progress(snapshot: Snapshot, most: int, most_urgent: int) -> str:
+    # Where not all fit, those under way are the news.
+    states = snapshot.tasks if most == _ALL else sorted(snapshot.tasks, key=lambda state: state.phase not in ACTIVE)
+    rows = [[str(s.wave), _task(snapshot, s), s.phase.value, _where(s)] for s in states[:most]]
+    return md.blocks(
+        _opening(snapshot),
+        _attention(snapshot, most_urgent),
+        md.section("### Tasks", _table(["Wave", "Task", "Phase", "Work"], rows, len(states))),
+    )
+
+
+def _opening(snapshot: Snapshot) -> str:
+    state = "is running" if snapshot.run.state is RunState.RUNNING else snapshot.run.state.value
+    return f"Run {md.code(snapshot.run.id)} {state}: **{progress_line(snapshot)}**."
+
+
+def _attention(snapshot: Snapshot, most: int) -> str:
+    run, plan = snapshot.run, snapshot.plan
+
+    def entry(subject: str, reason: str | None, advice: str | None) -> str:
+        lines = [reason and md.prose(unlinked(plan, reason)), advice and f"Next: {md.prose(unlinked(plan, advice))}"]
+        return "\n".join(filter(None, [subject, md.bullets(filter(None, lines))]))
+
+    # While it runs, the run's own reason is only what it waits for at the moment.
+    speaks = run.advice or (run.reason and run.state is not RunState.RUNNING)
+    entries = [entry("**The run**", run.reason, run.advice)] if speaks else []
+    states = needs_attention(snapshot)
+    entries += [
+        entry(
+            f"**{state.phase.title()}:** {_task(snapshot, state)}",
+            reason_of(snapshot, state),
+            next_step(snapshot, state),
+        )
+        for state in states[:most]
+    ]
+    if rest := states[most:]:
+        entries.append("Also: " + md.inline(", ".join(f"{key_name(plan, s.key)} {s.phase}" for s in rest), 20_000))
+    return md.section("### Needs attention", md.bullets(entries))
+
+
+def _results(snapshot: Snapshot, most: int) -> str:
+    verdicts = any(state.verdict for state in snapshot.tasks)
+    rows = []
+    for state in [state for states in waves_of(snapshot).values() for state in states][:most]:
+        seconds = task_seconds(snapshot, state)
+        result = state.phase.value
+        if state.phase is Phase.QUEUED and state.reason:
+            result += f": {md.prose(unlinked(snapshot.plan, state.reason), 200)}"
+        rows.append(
+            [
+                *(str(state.wave), _task(snapshot, state), result, _where(state), str(len(state.builds))),
+                *("" if seconds is None else duration(seconds), str(Cost.of(snapshot, [state]))),
+                *[verdict_phrase(state)] * verdicts,
+            ]
+        )
+    headers = ["Wave", "Task", "Result", "Work", "Attempts", "Time", "Cost", *["Verdict"] * verdicts]
+    return _table(headers, rows, len(snapshot.tasks))
+
+
+def _findings(snapshot: Snapshot, most: int) -> list[str]:
+    states = [s for s in snapshot.tasks if s.phase is Phase.REPORTED or s.verdict is Verdict.DIVERGENT]
+    parts = []
+    for state in states[:most]:
+        findings = list(map(finding_line, state.findings))
+        if state.verdict is Verdict.DIVERGENT:
+            views = [md.prose(state.summary, 2000), "<br>".join(findings[:most])]
+            body = md.table(["The builder", "The reviewer"], [views])
+        else:
+            body = md.blocks(md.quoted(state.summary, 100 * most), md.bullets(findings, most))
+        parts.append(md.blocks(f"#### {_task(snapshot, state)}", body or "It found nothing to report."))
+    return parts
+
+
+def _skipped(snapshot: Snapshot, most: int) -> str:
+    plan = snapshot.plan
+    rows = [
+        [
+            md.inline(f"{key_name(plan, one.key)} {one.title}", 140),
+            one.reason.value,
+            md.prose(unlinked(plan, one.detail)),
+        ]
+        for one in plan.skipped[:most]
+    ]
+    return _table(["Task", "Reason", "Detail"], rows, len(plan.skipped))
+
+
+def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], total: int) -> str:
+    if not rows:
+        return ""
+    return md.blocks(md.table(headers, rows), f"… and {total - len(rows):,} more." if total > len(rows) else "")
+
+
+def _task(snapshot: Snapshot, state: TaskState) -> str:
+    return md.inline(f"{key_name(snapshot.plan, state.key)} {snapshot.plan.by_key[state.key].title}", 140)
+
+
+def _where(state: TaskState) -> str:
+    if state.pr:
+        return f"PR #{state.pr}"
+    if state.commit:
+        return md.code(state.commit[:10])
+    return md.code(state.branch) if state.branch and state.head else ""

@@ -1,0 +1,54 @@
+"""What there is to say about a run, as plain sentences for both the report and the terminal."""
+
+from parallel_issues.model.run import Phase, Snapshot, TaskState, Verdict
+from parallel_issues.render.names import key_name, ticked
+from parallel_issues.render.progress import Cost, run_seconds
+from parallel_issues.text import duration
+
+_VERDICT_NOTES = {
+    Verdict.DIVERGENT: "the builder and the reviewer disagree",
+    Verdict.SINGLE_SOURCE: "no second opinion",
+}
+
+
+def totals(snapshot: Snapshot) -> list[tuple[str, str]]:
+    run = snapshot.run
+    cost = str(Cost.of(snapshot, snapshot.tasks)) or "nothing, as no agent ran"
+    budget = "" if run.settings.budget is None else f" (budget {Cost(run.settings.budget)})"
+    facts = {
+        "Duration": duration(run_seconds(snapshot)),
+        "Cost": cost + budget,
+        "Target": ticked([run.target.branch]),
+        "Left to merge": f"PR #{run.final_pr} into {ticked([run.target.base])}" if run.final_pr else "",
+    }
+    return [(name, value) for name, value in facts.items() if value]
+
+
+def merge_order(snapshot: Snapshot) -> list[str]:
+    """The names of the tasks that landed, as they landed."""
+    landed = sorted((s for s in snapshot.tasks if s.phase is Phase.LANDED), key=lambda state: state.landed_at or 0)
+    return [key_name(snapshot.plan, state.key) for state in landed]
+
+
+def next_step(snapshot: Snapshot, state: TaskState) -> str:
+    """The engine's advice, or else what goes for any task in this phase."""
+    from shlex import quote
+
+    run, key = snapshot.run.id, quote(state.key)
+    retry = f"`parallel-issues resume {run} --retry {key}`"
+    work = f"PR #{state.pr}" if state.pr else ticked([state.branch]) if state.branch else "its work"
+    usual = {
+        Phase.WAITING: f"Answer it in its pane: `parallel-issues attach {run} {key}`.",
+        Phase.READY: f"Merge {work}, or run `parallel-issues resume {run} --merge auto`.",
+        Phase.HELD: f"Look at {work}, then run {retry}.",
+        Phase.FAILED: f"Read `parallel-issues logs {key} --run {run}`, then run {retry}.",
+        Phase.BLOCKED: f"Settle what it depends on, then run `parallel-issues resume {run}`.",
+    }
+    kept = f"Its worktree was kept at {ticked([state.kept_worktree])}." if state.kept_worktree else ""
+    return " ".join(filter(None, [state.advice or usual.get(state.phase), kept]))
+
+
+def verdict_phrase(state: TaskState) -> str:
+    if state.verdict is None:
+        return ""
+    return f"{state.verdict} ({_VERDICT_NOTES[state.verdict]})" if state.verdict in _VERDICT_NOTES else state.verdict

@@ -1,0 +1,51 @@
+"""A run as `--json` gives it."""
+
+from parallel_issues.model.run import Snapshot, TaskState
+from parallel_issues.render.progress import Cost, progress_line, task_host
+
+
+def run_json(snapshot: Snapshot) -> dict[str, object]:
+    run = snapshot.run
+    cost = Cost.of(snapshot, snapshot.tasks)
+    return {
+        "schema": 1,
+        "run": run.id,
+        "state": run.state.value,
+        "reason": run.reason,
+        "advice": run.advice,
+        "progress": progress_line(snapshot),
+        "target": run.target.branch,
+        "document": snapshot.plan.document,
+        "final_pr": run.final_pr,
+        "started_at": run.started_at,
+        "ended_at": run.ended_at,
+        "cost_usd": cost.known,
+        "cost_complete": not cost.unreported,
+        "tasks": [_task_json(snapshot, state) for state in snapshot.tasks],
+        "skipped": [
+            {"key": skipped.key, "reason": skipped.reason.value, "detail": skipped.detail}
+            for skipped in snapshot.plan.skipped
+        ],
+    }
+
+
+def _task_json(snapshot: Snapshot, state: TaskState) -> dict[str, object]:
+    live = snapshot.progress.get(state.key)
+    return {
+        "key": state.key,
+        "title": snapshot.plan.by_key[state.key].title,
+        "phase": state.phase.value,
+        "wave": state.wave,
+        "attempts": len(state.builds),
+        "branch": state.branch,
+        "commit": state.commit,
+        "pr": state.pr,
+        "changed_files": list(state.changed_files or (live.changed_files if live else ())),
+        "cost_usd": Cost.of(snapshot, [state]).known,
+        "verdict": state.verdict.value if state.verdict else None,
+        "host": task_host(snapshot, state),
+        "reason": state.reason,
+        "advice": state.advice,
+        "pane": live.pane if live else None,
+        "activity": (live.activity or None) if live else None,
+    }

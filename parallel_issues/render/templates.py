@@ -1,0 +1,96 @@
+"""The reference files as templates: sandboxed, because a repository may bring its own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from traceback import walk_tb
+from typing import TYPE_CHECKING
+
+from parallel_issues.errors import UserError
+from parallel_issues.render import markdown
+from parallel_issues.text import one_line
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+WAVE_GUIDE = "wave-analysis-guide.md"
+OVERRIDES = ".parallel-issues"
+
+
+@dataclass(frozen=True)
+class References:
+    """Texts by file name."""
+
+    shipped: Mapping[str, str]
+    overrides: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def wave_guide(self) -> str:
+        """Plain text, not a template."""
+        return self._text(WAVE_GUIDE)
+
+    def render(self, name: str, variables: Mapping[str, object]) -> str:
+        with self._blaming(name):
+            return self._environment.get_template(name).render(variables).strip()
+
+    def check_overrides(self, samples: Sequence[Mapping[str, object]]) -> None:
+        """Fail now, and not hours into a run. `samples` are the variables that prompts have in common."""
+        for name in sorted(self.overrides.keys() - {WAVE_GUIDE}):
+            with self._blaming(name):
+                self._environment.get_template(name)
+            used = self._variables(self.overrides[name])
+            known = {*samples[0], *self._variables(self.shipped[name])}
+            if unknown := sorted((line, variable) for variable, line in used.items() if variable not in known):
+                line, variable = unknown[0]
+                raise _broken(name, line, f"there is no variable '{variable}', only {', '.join(sorted(known))}")
+            if used.keys() <= samples[0].keys():
+                for sample in samples:
+                    self.render(name, sample)
+
+    def _text(self, name: str) -> str:
+        return self.overrides[name] if name in self.overrides else self.shipped[name]
+
+    def _variables(self, source: str) -> dict[str, int]:
+        """Those that a template needs, each with the first line that uses it."""
+        from jinja2 import meta, nodes
+
+        tree = self._environment.parse(source)
+        needed = meta.find_undeclared_variables(tree)
+        return {node.name: node.lineno for node in reversed(list(tree.find_all(nodes.Name))) if node.name in needed}
+
+    @cached_property
+    def _environment(self) -> "Environment":
+        from jinja2 import FunctionLoader, StrictUndefined
+        from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+        environment = ImmutableSandboxedEnvironment(
+            loader=FunctionLoader(lambda name: (self._text(name), name, None) if name in self.shipped else None),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters.update(code=markdown.code, codes=markdown.codes, fenced=markdown.fenced)
+        return environment
+
+    @contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        """A template can raise anything. It is the user's mistake if it came from one of their files."""
+        try:
+            yield
+        except Exception as error:
+            # Jinja puts a frame into the traceback for each line of a template.
+            frames = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
+            theirs = [frame for frame in frames if frame[0] in self.overrides]
+            if not theirs and name not in self.overrides:
+                raise
+            file, line = theirs[-1] if theirs else (name, 1)
+            problem = getattr(error, "message", None) or str(error)
+            raise _broken(file, line, f"{type(error).__name__}: {problem}") from error
+
+
+def _broken(name: str, line: int, problem: str) -> UserError:
+    return UserError(
+        f"{OVERRIDES}/{name}, line {line}: {one_line(problem, 400).rstrip('.')}. Mend the template, put literal "
+        "braces between {% raw %} and {% endraw %}, or delete the file to use the built-in one."
+    )

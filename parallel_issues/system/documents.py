@@ -1,0 +1,85 @@
+"""Plan documents in `docs/plans/`. Paths are relative to the checkout."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from parallel_issues.errors import UserError
+from parallel_issues.text import one_line
+
+FOLDER = "docs/plans"
+_HEADING = "## Execution Results"
+_END = "<!-- end of execution results -->"
+# Up to our own end mark or, if a person has deleted that, up to their next section.
+_RESULTS = re.compile(rf"^{_HEADING}[ \t]*\r?$(?:.*?^{_END}\r?\n?|.*?(?=^##? |\Z))", re.MULTILINE | re.DOTALL)
+
+
+def create_document(checkout: Path, text: str, now: datetime) -> str:
+    stem = f"{FOLDER}/{now:%Y-%m-%d}-parallel-issues-{now:%H%M}"
+    with _writing(f"{stem}.md"):
+        (checkout / FOLDER).mkdir(parents=True, exist_ok=True)
+        path, number = f"{stem}.md", 1
+        while True:
+            try:
+                with (checkout / path).open("xb") as file:
+                    file.write(text.encode(errors="replace"))
+                return path
+            except FileExistsError:
+                number += 1
+                path = f"{stem}-{number}.md"
+
+
+def rewrite_document(checkout: Path, path: str, text: str) -> None:
+    with _writing(path):
+        _replace(_locate(checkout, path), text.encode(errors="replace"))
+
+
+def append_results(checkout: Path, path: str, report: str) -> None:
+    """Add the results, or bring them up to date. Whatever else a person has written there stays."""
+    with _writing(path):
+        file = _locate(checkout, path)
+        data = file.read_bytes() if file.exists() else b"# Parallel issues plan\n"
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        encoding = ("utf-16", "replace") if wide else ("utf-8", "surrogateescape")
+        text = data.decode(*encoding)
+        newline = "\r\n" if "\r\n" in text else "\n"
+        results = f"{_HEADING}\n\n{report.strip()}\n\n{_END}\n".replace("\n", newline)
+        if old := _RESULTS.search(text):
+            text = text[: old.start()] + results + text[old.end() :]
+        else:
+            text = text.rstrip("\r\n") + newline * 2 + results
+        _replace(file, text.encode(*encoding))
+
+
+def _locate(checkout: Path, path: str) -> Path:
+    """The path may come from a saved plan that anyone could have edited."""
+    file = Path(os.path.realpath(checkout / path.replace("\0", "")))
+    if file.suffix != ".md" or Path(os.path.realpath(checkout / FOLDER)) not in file.parents:
+        raise UserError(f"The plan document '{one_line(path)}' is not a Markdown file in {FOLDER}/. Name one that is.")
+    return file
+
+
+def _replace(file: Path, data: bytes) -> None:
+    """A full disk or a kill leaves the old document whole."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {one_line(path)}: {error.strerror}. Make {FOLDER}/ a folder that you can write to, "
+            "on a disk with room."
+        ) from error
