@@ -179,10 +179,8 @@ def _is_pull(fields: _Fields) -> bool:
 
 
 def _link(value: object, ours: str | None) -> Link:
-    if isinstance(value, dict):
-        fields = fields_of(value)
-    else:
-        fields = {"url" if "/" in str(value) else "number": value}
+    bare = "url" if "/" in str(value) else "number"
+    fields = fields_of(value if isinstance(value, dict) else {bare: value})
     repo = _repo(fields)
     ref = Ref(_number(fields), None if not repo or not ours or repo.lower() == ours.lower() else repo)
     return Link(ref, _state(fields) or IssueState.OPEN, _text(fields, "title").strip())

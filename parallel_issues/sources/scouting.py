@@ -1,0 +1,127 @@
+"""`--unknown scout`: a read-only agent lists the files of each task that names none."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from parallel_issues.config.settings import Settings
+from parallel_issues.config.values import parse_path
+from parallel_issues.errors import UserError
+from parallel_issues.model.job import Ending, Job, Outcome, Role
+from parallel_issues.model.task import Batch, Task
+from parallel_issues.paths import is_pattern
+from parallel_issues.ports import Runner
+from parallel_issues.reading.kinds import READ_ONLY
+from parallel_issues.reading.reader import Reader
+from parallel_issues.sources.consult import consult
+from parallel_issues.system.git import Git
+from parallel_issues.text import counted, label, one_line, printable, slug
+
+MAX_FILES = 200  # more is a listing of the repository, not an answer
+
+
+def scout(
+    batch: Batch,
+    git: Git,
+    base: str,
+    settings: Settings,
+    reader: Reader,
+    runner: Runner,
+    run_id: str,
+    prompt: Callable[[Task], str],
+) -> Batch:
+    """`base` is a commit. An answer is cached the moment it arrives, so Ctrl-C wastes none."""
+    blind = [task for task in batch.tasks if not task.names_files and task.kind not in READ_ONLY and not task.closing]
+    if not blind:
+        return batch
+    entries = {task.key: _entry(git, base, task) for task in blind}
+    found = {key: files for key, entry in entries.items() if (files := _cached(entry))}
+    jobs = [_job(task, base, settings, run_id, prompt(task)) for task in blind if task.key not in found]
+    tree = frozenset(git.files(base) if jobs else ())
+
+    def keep(job: Job, outcome: Outcome) -> None:
+        files = _valid(outcome.result.files or (), reader, tree)
+        if outcome.ending is Ending.DONE and 0 < len(files) <= MAX_FILES:
+            found[job.task] = files
+            _store(entries[job.task], files)
+
+    outcomes = consult(runner, jobs, settings.panes, keep)
+    for outcome in outcomes.values():
+        if outcome.ending is Ending.NO_LOGIN:
+            detail = one_line(outcome.detail) or "no reason given"
+            raise UserError(f"{settings.agent} could not log in to scout ({detail}). Log in, or use --unknown predict.")
+    warnings = [
+        f"The scout for {label(job.task)} {_failure(outcomes[job.id])}, so its files stay unknown."
+        for job in jobs
+        if job.task not in found
+    ]
+    tasks = tuple(replace(task, predicted_files=found.get(task.key, task.predicted_files)) for task in batch.tasks)
+    return replace(batch, tasks=tasks, warnings=(*batch.warnings, *warnings))
+
+
+def _job(task: Task, base: str, settings: Settings, run_id: str, prompt: str) -> Job:
+    return Job(
+        id=f"{run_id}-{slug(task.key)}-scout",
+        run=run_id,
+        task=task.key,
+        title=task.title,
+        start=base,
+        base=base,
+        role=Role.SCOUT,
+        agent=settings.agent,
+        prompt=prompt,
+        timeout=settings.timeout,
+        stall=settings.stall,
+        budget_usd=settings.budget,
+    )
+
+
+def _valid(written: Iterable[str], reader: Reader, tree: Collection[str]) -> tuple[str, ...]:
+    files: set[str] = set()
+    for entry in map(str.strip, written):
+        if entry.startswith("/"):  # an agent sees its worktree by an absolute path
+            ends = (entry[index + 1 :] for index, character in enumerate(entry) if character == "/")
+            files.update([end for end in ends if end in tree][:1])
+            continue
+        with suppress(UserError):
+            path = entry if entry in tree else parse_path(entry, "A scout's answer")
+            resolved = {path} if path in tree else reader.resolve([path]).files
+            files.update(file for file in resolved if file in tree or _could_be_new(file))
+    return tuple(sorted(files))
+
+
+def _could_be_new(path: str) -> bool:
+    return not is_pattern(path) and path == printable(path) and "\n" not in path
+
+
+def _failure(outcome: Outcome) -> str:
+    if outcome.ending is not Ending.DONE:
+        return f"ended as {outcome.ending}" + (f" ({one_line(outcome.detail)})" if outcome.detail else "")
+    if outcome.result.problem:
+        return f"gave an answer that could not be read ({one_line(outcome.result.problem)})"
+    return f"did not name between 1 and {counted(MAX_FILES, 'file')} of the repository"
+
+
+def _entry(git: Git, base: str, task: Task) -> Path:
+    text = json.dumps([base, task.title, task.body, [comment.body for comment in task.comments]])
+    return git.home / "scouts" / f"{hashlib.sha256(text.encode()).hexdigest()}.json"
+
+
+def _cached(entry: Path) -> tuple[str, ...]:
+    try:
+        files = json.loads(entry.read_bytes())
+    except (OSError, ValueError):
+        return ()
+    return tuple(files) if isinstance(files, list) and all(isinstance(file, str) for file in files) else ()
+
+
+def _store(entry: Path, files: tuple[str, ...]) -> None:
+    with suppress(OSError):  # without the cache, the scout merely runs again
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        draft = entry.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps(files), encoding="ascii")
+        draft.replace(entry)
