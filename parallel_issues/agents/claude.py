@@ -15,7 +15,8 @@ from parallel_issues.text import one_line
 _HOOK_SECONDS = 2_000_000
 _READING = "Read,Grep,Glob,Skill"
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-_GUARDED_PATH = re.compile(r"(?<![\w~/.-])(?:\./)?(\.(?:claude|vscode|idea|husky|mcp\.json)\b[\w./-]*)")
+# In a refused shell command. Others, such as a `git push` that the user's rules forbid, leave the change whole.
+_GUARDED_PATH = re.compile(r"(?<![\w~$/.-])(?:[\w./-]{0,300}/)?\.(?:claude|vscode|idea|husky|mcp\.json)\b[\w./-]*")
 _ENDINGS = {"authentication_failed": Ending.NO_LOGIN, "billing_error": Ending.NO_LOGIN, "rate_limit": Ending.LIMITED}
 
 
