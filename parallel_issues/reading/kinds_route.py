@@ -1,8 +1,11 @@
 """Whether a request is too big for an item of a list."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from parallel_issues.reading.kinds_words import PATH, Clause, Words, ends_with, has, opening
+
+_MEASURES = ("text", "screen", "width", "height", "name", "page")  # full-text search is no whole feature
 
 
 def too_big(words: Words, clauses: Sequence[Clause]) -> str | None:
@@ -98,10 +101,7 @@ def _builds_feature(clause: Clause) -> bool:
     from_nothing = clause.words[0] in ("build", "implement", "develop", "design", "create")
     if has("throughout", clause.words) and (from_nothing or has("features", target)):
         return True
-    sized = has("whole", tuple(word for word, after in zip(target, target[1:], strict=False) if after not in _MEASURES))
+    sized = has("whole", tuple(word for word, after in pairwise(target) if after not in _MEASURES))
     if sized and (ends_with("features", target) or "feature" in target):
         return True
     return from_nothing and (ends_with("systems", target) or ("new" in target and target[-1] == "feature"))
-
-
-_MEASURES = ("text", "screen", "width", "height", "name", "page")  # full-text search is no whole feature

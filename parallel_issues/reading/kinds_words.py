@@ -22,6 +22,7 @@ _VERSION = re.compile(r"v\d+(?:\.\w+)*$|[\^~]?\d+(?:\.[\dx]+)+$")
 _QUOTED = re.compile(r"""(?<!\w)(?:"[^"\n]{1,80}"|“[^”\n]{1,80}”|'[^'\n]{1,80}')(?!\w)""")
 _BREAK = re.compile(r"[,;:!?\n\]]|\.(?=\s|$)|\s[-–—&+]\s|\b(?:and|then|but|plus)\b", re.IGNORECASE)
 _READING_VERBS = ("review", "research")
+_NO_VERBS = ("determiners", "prepositions", "questions", "predicates", "security")
 _VERBS = ("fix", "prevent", "document", "quick", "upgrade", *_READING_VERBS, "change", "change_or_noun")
 
 
@@ -99,6 +100,11 @@ def clauses_of(text: str) -> list[Clause]:
     return clauses
 
 
+def opens_with_verb(text: str) -> bool:
+    clauses = clauses_of(text[:200])
+    return bool(clauses and clauses[0].group and clauses[0].rest)
+
+
 def _clause(words: Words, earlier: list[Clause]) -> Clause:
     first = not any(clause.group for clause in earlier)
     group = max(_VERBS, key=lambda name: opening(name, words, inflected=first))
@@ -106,7 +112,7 @@ def _clause(words: Words, earlier: list[Clause]) -> Clause:
     if not size:
         # English puts little but a verb before `the`, so `debounce the search box` needs no entry.
         unlisted = len(words) > 2 and words[1] in ("the", "a", "an", "all", "every") and words[0].isalpha()
-        other = any(is_in(name, words[0]) for name in ("determiners", "prepositions", "questions", "predicates"))
+        other = any(opening(name, words[:1]) for name in _NO_VERBS)
         return Clause("change", words[:1], words[1:]) if unlisted and not other and first else Clause(None, (), words)
     verb, rest = words[:size], words[size:]
     if rest and is_in("determiners", rest[0]):

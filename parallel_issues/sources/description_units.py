@@ -1,0 +1,86 @@
+"""What must hold of the units that a planning agent proposes."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from parallel_issues.errors import UserError
+from parallel_issues.model.job import Unit
+from parallel_issues.model.task import Task
+from parallel_issues.paths import Claims, fold, folders
+from parallel_issues.planning.graph import topological_order
+from parallel_issues.text import one_line
+
+MAX_UNITS = 50
+_MOST_ENTRIES = 2000
+_KEY = re.compile(r"\w(?:[\w-]|\.(?=\w)){0,63}")
+
+
+def tidied(units: Sequence[Unit]) -> list[Unit]:
+    """Without the slips that leave no doubt: `./a`, a backslash, `#key`, a key in another letter case."""
+    keys = {fold(unit.key): unit.key for unit in units}
+    return [
+        replace(
+            unit,
+            files=tuple(dict.fromkeys(path.replace("\\", "/").removeprefix("./") or path for path in unit.files)),
+            depends_on=tuple(dict.fromkeys(keys.get(fold(key.removeprefix("#")), key) for key in unit.depends_on)),
+        )
+        for unit in units
+    ]
+
+
+def entries_of(task: Task) -> tuple[str, ...]:
+    """Its claims as a person would list them: without the files that its folders and globs stand for."""
+    patterns = Claims(patterns=frozenset(task.patterns))
+    return (*task.patterns, *(path for path in task.files if not patterns.covers(path)))
+
+
+def problems_of(units: Sequence[Unit], tree: Collection[str]) -> list[str]:
+    """A sentence each, for the agent and for the user alike. `tree` holds folded paths."""
+    if not units:
+        return ["The list of `tasks` is empty."]
+    if len(units) > MAX_UNITS:
+        return [f"There are {len(units)} tasks, and the limit is {MAX_UNITS}."]
+    counts = Counter(fold(unit.key) for unit in units)
+    problems = [f"More than one task has the key {_quoted(key)}." for key, count in counts.items() if count > 1]
+    keys = {unit.key for unit in units}
+    for unit in units:
+        problems += _problems(unit, keys, tree)
+    if not problems:
+        try:
+            topological_order([Task(unit.key, unit.title, unit.depends_on) for unit in units])
+        except UserError as cycle:
+            return [str(cycle)]
+    return problems
+
+
+def _problems(unit: Unit, keys: Collection[str], tree: Collection[str]) -> Iterator[str]:
+    name = _quoted(unit.key)
+    if not _KEY.fullmatch(unit.key):
+        yield f"The key {name} must be at most 64 letters, digits, `-` and `_`."
+    for key in unit.depends_on:
+        if key not in keys:
+            yield f"Task {name} depends on {_quoted(key)}, which is no task's key."
+    if len(unit.files) > _MOST_ENTRIES:
+        yield f"Task {name} lists more than {_MOST_ENTRIES} paths, where folders would do."
+    for path in unit.files[:_MOST_ENTRIES]:
+        if fault := _fault(path, tree):
+            yield f"Task {name} lists {_quoted(path)}, which {fault}."
+
+
+def _fault(path: str, tree: Collection[str]) -> str | None:
+    parts = fold(path).split("/")
+    if ".." in parts or re.match(r"/|~/|[A-Za-z]:/|\w+://", path):
+        return "is not a path from the root of the repository, or leaves it"
+    if ".git" in parts:
+        return "belongs to git itself"
+    if len(path) > 1000 or re.search(r"[\x00-\x1f\x7f]", path) or not path.strip("./"):
+        return "names no file"
+    if file := next((folder for folder in folders(fold(path).rstrip("/")) if folder in tree), None):
+        return f"lies below {_quoted(file)}, and that is a file"
+    return None
+
+
+def _quoted(text: str) -> str:
+    return f'"{one_line(text, 100)}"'

@@ -1,0 +1,102 @@
+"""The labelled fields of a task file, found where they stand, so that one can be changed and no other byte."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_NAMES = r"status|title|files|dependencies|depends(?:[ _-]?on)?|blocked[ _-]?by|priority|estimate"
+_ALIASES = {"dependson": "depends", "dependencies": "depends", "blockedby": "depends"}
+_LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|\Z)")
+_BOLD = re.compile(rf"(\*\*|__) ?(?P<name>{_NAMES}) ?(?:[:：] ?\1|\1 ?[:：])[ \t]*", re.IGNORECASE)
+_PLAIN = re.compile(rf"[\s>#-]*+(?:\* )?(?:\*\*)?(?P<name>{_NAMES})[ \t]*+[:：][ \t]*", re.IGNORECASE)
+_CELL = re.compile(rf"\s*+\|[\s*]*+(?P<name>{_NAMES})[:\s*]*+\|[ \t]*(?=[^|]*\|?\s*$)", re.IGNORECASE)
+_HEADING = re.compile(rf"\s*+#{{2,6}}\s++(?P<name>{_NAMES})\s*$", re.IGNORECASE)
+_VALUE_END = re.compile(r"\||<!--|<br|[ \t]·[ \t]|(?:\*\*|__)\w[\w ]{0,30}(?::\*\*|:__|\*\*:|__:)")
+_ITEM = re.compile(r"\s*+(?:[-*+]|\d{1,3}[.)])\s++(?:\[[ xX]\]\s++)?(?!\*\*[\w ]{1,30}(?::\*\*|\*\*:))(.*)")
+_FENCE = re.compile(r"\s*+(`{3,}(?!.*`)|~{3,})")
+_TITLE = re.compile(r"\s{0,3}#\s++(.*)")
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str  # in lower case; every spelling of the dependencies is `depends`
+    value: str
+    start: int  # of the value in the text
+    line: int
+    items: tuple[str, ...] = ()  # the list below it, if the value is empty
+    in_front_matter: bool = False
+
+
+@dataclass(frozen=True)
+class _Row:
+    text: str
+    start: int
+    line: int
+    in_front_matter: bool
+
+
+def fields_of(text: str) -> list[Field]:
+    """Front matter, `**Name:** value`, `Name: value`, a table row or a heading, outside code and comments."""
+    rows = list(_rows(text))
+    return [field for index in range(len(rows)) for field in _fields_at(rows, index)]
+
+
+def status_field(text: str) -> Field | None:
+    return next((field for field in fields_of(text) if field.name == "status"), None)
+
+
+def title_of(text: str) -> str | None:
+    named = [field.value for field in fields_of(text) if field.name == "title" and field.value not in ("", ">", ">-")]
+    headings = (_TITLE.match(row.text) for row in _rows(text) if not row.in_front_matter)
+    return named[0].strip("\"'") if named else next((found[1].strip() for found in headings if found), None)
+
+
+def _fields_at(rows: list[_Row], index: int) -> Iterator[Field]:
+    row = rows[index]
+    if row.in_front_matter and row.text[:2].isspace():
+        return  # a key of some other mapping
+    single = _CELL.match(row.text) or _PLAIN.match(row.text) or _HEADING.match(row.text)
+    labels = [found for found in _BOLD.finditer(row.text) if not row.text.count("`", 0, found.start()) % 2]
+    if single and not (labels and labels[0].start("name") == single.start("name")):
+        labels.insert(0, single)
+    for label in labels:
+        name = re.sub(r"[ _-]", "", label["name"].lower())
+        value = _VALUE_END.split(row.text[label.end() :], maxsplit=1)[0]
+        value = (value.partition(" #")[0] if row.in_front_matter else value).rstrip(" \t\\")
+        start, line, items = row.start + label.end(), row.line, () if value else _items(rows, index + 1)
+        if label.re is _HEADING and not items:
+            below = next((rows[at] for at in range(index + 1, len(rows)) if rows[at].text.strip()), None)
+            if name != "status" or not below or below.text.lstrip().startswith("#"):
+                continue
+            value = below.text.strip()
+            start, line = below.start + below.text.index(value), below.line
+        yield Field(_ALIASES.get(name, name), value, start, line, items, row.in_front_matter)
+
+
+def _items(rows: list[_Row], first: int) -> tuple[str, ...]:
+    items: list[str] = []
+    for index in range(first, len(rows)):
+        if found := _ITEM.match(rows[index].text):
+            items.append(found[1].strip())
+        elif rows[index].text.strip():
+            break
+    return tuple(items)
+
+
+def _rows(text: str) -> Iterator[_Row]:
+    fence, hidden, front, begun = "", False, False, False
+    for number, found in enumerate(_LINE.finditer(text), 1):
+        line = found[1].lstrip("\ufeff")
+        opening = _FENCE.match(line)
+        if line.strip() == "---" and (front or not begun):
+            front = not front
+            yield _Row("---", found.start(), number, True)
+        elif fence:
+            fence = "" if line.strip().startswith(fence) else fence
+        elif hidden or line.lstrip().startswith("<!--"):
+            hidden = "-->" not in line
+        elif opening:
+            fence = opening[1]
+        else:
+            yield _Row(line, found.end(1) - len(line), number, front)
+        begun = begun or bool(line.strip())
