@@ -1,0 +1,270 @@
+"""The fake's GraphQL: GitHub's real schema, resolved against the hub. A field that is not modelled is an error."""
+
+import json
+from functools import cache, lru_cache
+from pathlib import Path
+
+import graphql
+
+from tests.support.fake_github.records import Rejected
+from tests.support.fake_github.shapes import MOMENT
+
+OCTOKIT = Path(__file__).parents[3] / ".tools/schemas/node_modules/@octokit"
+_NOT_ON_GHES = {
+    "Issue": {"parent", "subIssues", "subIssuesSummary", "blockedBy", "blocking", "issueDependenciesSummary"},
+    "PullRequest": {"isMergeQueueEnabled", "isInMergeQueue", "mergeQueue", "mergeQueueEntry"},
+    "Mutation": {"enqueuePullRequest", "addSubIssue", "addBlockedBy"},
+}
+_CHANGES = {"A": "ADDED", "D": "DELETED", "R": "RENAMED"}
+
+
+@cache
+def schema(ghes):
+    # The introspection result loads several times as fast as the schema's text parses.
+    described = json.loads((OCTOKIT / "graphql-schema/schema.json").read_bytes())
+    for kind in described["__schema"]["types"]:
+        if ghes and kind["name"] in _NOT_ON_GHES:
+            kind["fields"] = [field for field in kind["fields"] if field["name"] not in _NOT_ON_GHES[kind["name"]]]
+    return graphql.build_client_schema(described, assume_valid=True)
+
+
+@lru_cache(256)
+def _checked(query, ghes):
+    document = graphql.parse(query)
+    return document, graphql.validate(schema(ghes), document)
+
+
+def execute(hub, query, variables):
+    document, invalid = _checked(query, hub.ghes)
+    if invalid:
+        return {"errors": [{"message": error.message} for error in invalid]}
+
+    def resolve(source, info, **arguments):
+        if info.field_name in hub.broken_fields:
+            raise _error(None, f"{info.field_name} is not implemented")
+        value = source[info.field_name]
+        return value(**arguments) if callable(value) else value
+
+    root = _Objects(hub).root()
+    result = graphql.execute_sync(schema(hub.ghes), document, root, variable_values=variables, field_resolver=resolve)
+    errors = []
+    for error in result.errors or ():
+        if error.original_error and not isinstance(error.original_error, graphql.GraphQLError):
+            raise error.original_error
+        errors.append({"message": error.message, "path": error.path, **(error.extensions or {})})
+    return {"data": result.data, **({"errors": errors} if errors else {})}
+
+
+def _error(kind, message):
+    return graphql.GraphQLError(message, extensions={"type": kind} if kind else None)
+
+
+def _page(items, first=None, last=None, after=None, **_):
+    if not 1 <= (first or last or 0) <= 100:
+        raise _error("EXCESSIVE_PAGINATION", "You must provide a `first` or `last` value between 1 and 100.")
+    start = max(len(items) - last, 0) if last else int(after or 0)
+    end = min(start + (first or last), len(items))
+    more = {"hasNextPage": end < len(items), "endCursor": str(end)}
+    return {"totalCount": len(items), "nodes": items[start:end], "pageInfo": more}
+
+
+def _connection(make, items):
+    return lambda **paging: _page([make(item) for item in items()], **paging)
+
+
+class _Objects:
+    def __init__(self, hub):
+        self.hub = hub
+
+    def root(self):
+        return {
+            "viewer": {"login": self.hub.login},
+            "repository": lambda owner, name, **_: self.repository(f"{owner}/{name}"),
+            "enqueuePullRequest": lambda input: self.enqueue(input),
+        }
+
+    def repository(self, name):
+        hub = self.hub
+        if name.lower() != hub.repo.lower():
+            if not any(issue.repo == name for issue in hub.elsewhere.values()):
+                raise _error("NOT_FOUND", f"Could not resolve to a Repository with the name '{name}'.")
+            return {"issueOrPullRequest": lambda number: self.numbered(f"{name}#{number}", hub.elsewhere, {})}
+        permission = hub.people[hub.login].permission
+        return {
+            "nameWithOwner": hub.repo,
+            "viewerPermission": None if hub.token.startswith("ghs_") else permission.replace("none", "read").upper(),
+            "defaultBranchRef": lambda: self.ref(hub.default_branch),
+            "mergeCommitAllowed": "merge" in hub.merge_methods,
+            "squashMergeAllowed": "squash" in hub.merge_methods,
+            "rebaseMergeAllowed": "rebase" in hub.merge_methods,
+            "issueOrPullRequest": lambda number: self.numbered(number, hub.issues, hub.pulls),
+            "issue": lambda number: self.numbered(number, hub.issues, {}),
+            "pullRequest": lambda number: self.numbered(number, {}, hub.pulls),
+            "pullRequests": _connection(self.pull, lambda: reversed(hub.pulls.values())),
+            "ref": lambda qualifiedName: self.ref(qualifiedName.removeprefix("refs/heads/")),
+            "collaborators": self.collaborators,
+        }
+
+    def numbered(self, number, issues, pulls):
+        if number not in issues and number not in pulls:
+            raise _error("NOT_FOUND", f"Could not resolve to an issue or pull request with the number of {number}.")
+        return self.issue(issues[number]) if number in issues else self.pull(pulls[number])
+
+    def collaborators(self, login, **_):
+        if not self.hub.people[self.hub.login].writes:
+            raise _error("FORBIDDEN", "You do not have permission to view repository collaborators.")
+        edges = [
+            {"permission": person.permission.upper(), "node": {"login": name}}
+            for name, person in self.hub.people.items()
+            if person.permission != "none" and name.lower() == login.lower()
+        ]
+        return {"edges": edges}
+
+    def written(self, author, body):
+        actor = author and {"__typename": "Bot" if "[bot]" in author else "User", "login": author.removesuffix("[bot]")}
+        return {"author": actor, "authorAssociation": self.hub.people[author].association, "body": body or ""}
+
+    def issue(self, issue):
+        hub = self.hub
+        return self.written(issue.author, issue.body) | {
+            "__typename": "Issue",
+            "number": issue.number,
+            "title": issue.title,
+            "url": f"https://github.com/{issue.repo}/issues/{issue.number}",
+            "state": issue.state.upper(),
+            "stateReason": issue.reason and issue.reason.upper(),
+            "repository": {"nameWithOwner": issue.repo},
+            "milestone": issue.milestone and {"title": issue.milestone},
+            "labels": _connection(lambda name: {"name": name}, lambda: issue.labels),
+            "comments": _connection(
+                lambda comment: self.written(comment.author, comment.body) | {"isMinimized": comment.minimized},
+                lambda: hub.comments(issue.number),
+            ),
+            "parent": lambda: (parent := hub.issue(issue.parent)) and self.issue(parent),
+            "subIssues": _connection(self.issue, lambda: hub.children(issue)),
+            "blockedBy": _connection(self.issue, lambda: filter(None, map(hub.issue, issue.blocked_by))),
+            "closedByPullRequestsReferences": _connection(
+                self.pull,
+                lambda: [p for p in hub.pulls.values() if issue.number in p.closes and p.base == hub.default_branch],
+            ),
+        }
+
+    def pull(self, pull):
+        hub = self.hub
+        return {
+            "__typename": "PullRequest",
+            "id": f"PR_{pull.number}",
+            "number": pull.number,
+            "title": pull.title,
+            "url": f"https://github.com/{hub.repo}/pull/{pull.number}",
+            "repository": {"nameWithOwner": hub.repo},
+            "state": pull.state.upper(),
+            "isDraft": pull.draft,
+            "merged": pull.state == "merged",
+            "mergeCommit": pull.merge_commit and {"oid": pull.merge_commit},
+            "baseRefName": pull.base,
+            "baseRef": lambda: self.ref(pull.base),
+            "headRefOid": pull.head,
+            "mergeable": lambda: "CONFLICTING" if hub.conflicts(pull) else "MERGEABLE",
+            "mergeStateStatus": lambda: hub.standing(pull)[0],
+            "reviewDecision": lambda: hub.review_decision(pull),
+            "isMergeQueueEnabled": hub.protection(pull.base).queue,
+            "mergeQueueEntry": {"state": "QUEUED"} if pull in hub.queue else None,
+            "commits": _connection(lambda sha: {"commit": self.commit(sha, pull)}, lambda: [self.shown_head(pull)]),
+            "files": _connection(
+                lambda change: {"path": change[1], "changeType": _CHANGES.get(change[0], "MODIFIED")},
+                lambda: hub.changes(pull),
+            ),
+            "latestOpinionatedReviews": lambda writersOnly=False, **paging: _page(
+                [
+                    self.written(review.author, review.body) | {"state": review.state}
+                    for review in hub.opinions(pull)
+                    if hub.people[review.author].writes or not writersOnly
+                ],
+                **paging,
+            ),
+            "reviewThreads": _connection(
+                lambda pair: self.thread(*pair), lambda: [(r, thread) for r in pull.reviews for thread in r.threads]
+            ),
+        }
+
+    def shown_head(self, pull):
+        if not pull.stale_polls:
+            return pull.head
+        pull.stale_polls -= 1
+        return pull.previous_head
+
+    def thread(self, review, thread):
+        said = [(review.author, thread.body), *thread.replies]
+        comments = _connection(lambda pair: self.written(*pair) | {"isMinimized": False}, lambda: said)
+        return {"isResolved": thread.resolved, "path": thread.path, "line": thread.line, "comments": comments}
+
+    def ref(self, branch):
+        if branch not in self.hub.branches:
+            return None
+        rules = self.hub.protection(branch)
+        classic = {"requiredStatusCheckContexts": rules.checks, "requiresLinearHistory": "merge" not in rules.methods}
+        target = self.commit(self.hub.branches[branch])
+        return {"name": branch, "target": target, "refUpdateRule": classic if rules.classic else None}
+
+    def commit(self, sha, pull=None):
+        hub = self.hub
+        return {
+            "__typename": "Commit",
+            "oid": sha,
+            "history": _connection(self.commit, lambda: hub.bare.git("rev-list", "-3", sha).split()),
+            "statusCheckRollup": lambda: self.rollup(hub.jobs_of(sha), hub.protection(pull and pull.base).checks),
+            "checkSuites": lambda **paging: _page(self.suites(hub.jobs_of(sha)), **paging),
+        }
+
+    def suites(self, jobs):
+        idle_app = {"status": "QUEUED", "workflowRun": None}
+        workflows = {job.workflow for job in jobs if job.workflow and not job.status}
+        busy = {job.workflow for job in jobs if job.result == "pending" and not job.status}
+        suites = [
+            {"status": "IN_PROGRESS" if name in busy else "COMPLETED", "workflowRun": {"databaseId": 1}}
+            for name in workflows
+        ]
+        return [self.guarded(suite) for suite in (idle_app, *suites)]
+
+    def rollup(self, jobs, required):
+        if not jobs:
+            return None
+        results = {job.result for job in {(job.name, job.workflow): job for job in jobs}.values()}
+        results -= {"success", "neutral", "skipped"}
+        state = "FAILURE" if results - {"pending"} else "PENDING" if results else "SUCCESS"
+        return {"state": state, "contexts": _connection(lambda job: self.context(job, required), lambda: jobs)}
+
+    def context(self, job, required):
+        url = f"https://ci.example.invalid/{job.id}"
+        common = {"isRequired": lambda **_: job.name in required}
+        if job.status:
+            fields = {"context": job.name, "state": job.result.upper(), "targetUrl": url, "description": job.summary}
+            return common | fields | {"__typename": "StatusContext", "createdAt": MOMENT}
+        run = job.workflow and {"databaseId": 1, "event": "pull_request", "workflow": {"name": job.workflow}}
+        pending = job.result == "pending"
+        fields = {
+            "__typename": "CheckRun",
+            "databaseId": job.id,
+            "name": job.name,
+            "status": "IN_PROGRESS" if pending else "COMPLETED",
+            "conclusion": None if pending else job.result.upper(),
+            "detailsUrl": url,
+            "title": None,
+            "summary": job.summary,
+            "checkSuite": {"app": {"slug": "github-actions" if run else "other-ci"}, "workflowRun": run},
+        }
+        return self.guarded(common | fields)
+
+    def guarded(self, node):
+        return (
+            _error("FORBIDDEN", "Resource not accessible by personal access token") if self.hub.fine_grained else node
+        )
+
+    def enqueue(self, wanted):
+        pull = self.hub.pulls[int(wanted["pullRequestId"].removeprefix("PR_"))]
+        try:
+            self.hub.enqueue(pull, wanted.get("expectedHeadOid"))
+        except Rejected as rejected:
+            raise _error("UNPROCESSABLE", rejected.message) from None
+        return {"mergeQueueEntry": {"state": "QUEUED"}}

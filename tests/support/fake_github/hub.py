@@ -1,0 +1,210 @@
+"""The fake's settings and state, and GitHub's rules for changing it."""
+
+import threading
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from tests.support.fake_github.bare import Bare
+from tests.support.fake_github.records import Commit, Job, Person, Protection, Pull, Rejected, closed_by, next_id
+
+BODY_LIMIT = 65_536
+
+
+class Hub:
+    def __init__(self, bare, repo):
+        self.repo = repo
+        self.bare = Bare(bare)
+        self.lock = threading.RLock()
+
+        # Settings, which a test may change at any time.
+        self.token = "ghp_madeUpTokenForTheFakeGitHub0123456789"
+        self.login = "maintainer"  # whose token it is
+        self.people = defaultdict(Person, {self.login: Person("write", "MEMBER")})
+        self.merge_methods = ["merge", "squash", "rebase"]
+        self.ci = lambda commit: [Job()]  # called once for each commit that is asked about
+        self.stale_polls = 0  # for this many polls, a PR's new head shows the previous commit's checks
+        self.base_modified = 0  # this many merges get the passing 405
+        self.ghes = False  # no sub-issues, dependencies or merge queue
+        self.fine_grained = False  # the token cannot read check runs
+        self.free_plan = False  # rulesets and protection answer 403
+        self.broken_fields = set()  # GraphQL fields that answer with an error
+
+        self.issues, self.pulls = {}, {}
+        self.elsewhere = {}  # other repositories' issues, by `owner/name#number`
+        self.transferred, self.deleted = {}, set()
+        self.labels, self.milestones = set(), []
+        self.protections = {}
+        self.merges, self.queue = [], []  # of Pull
+        self.jobs = {}  # by commit
+        self.discussion = defaultdict(list)
+        self.branches = {}
+        self._polls, self._polled = Counter(), set()
+        self.default_branch = self.bare.git("symbolic-ref", "--short", "HEAD")
+        self.follow_branches()
+
+    def comments(self, number):
+        return self.discussion[number]
+
+    def issue(self, ref):
+        return self.issues.get(ref) or self.elsewhere.get(ref)
+
+    def children(self, issue):
+        return [each for each in (*self.issues.values(), *self.elsewhere.values()) if self.issue(each.parent) is issue]
+
+    def next_number(self):
+        return max([0, *self.issues, *self.pulls, *self.transferred, *self.deleted]) + 1
+
+    def protection(self, branch):
+        return self.protections.get(branch) or Protection()
+
+    def follow_branches(self):
+        """Take in whatever has been pushed since the last look."""
+        before, self.branches = self.branches, self.bare.branches()
+        for pull in self.pulls.values():
+            if pull.state != "open" or pull.fork:
+                continue
+            if pull.branch not in self.branches or pull.base not in self.branches:
+                pull.state = "closed"
+            elif pull.head != self.branches[pull.branch]:
+                pull.previous_head, pull.head = pull.head, self.branches[pull.branch]
+                pull.stale_polls = self.stale_polls
+                self.bare.git("update-ref", f"refs/pull/{pull.number}/head", pull.head)
+        self.queue[:] = [p for p in self.queue if p.state == "open" and before.get(p.branch) == p.head]
+        old, new = before.get(self.default_branch), self.branches.get(self.default_branch)
+        if old and new and old != new:
+            self._close_issues(closed_by(self.bare.git("log", "--format=%B", f"{old}..{new}")))
+
+    def count_polls(self):
+        """Called after each request, so that one request is one poll however often it reads a commit."""
+        self._polls.update(self._polled)
+        self._polled.clear()
+
+    def jobs_of(self, sha, poll=True):
+        """The commit's jobs as they show now."""
+        if sha not in self.jobs:
+            pull = next((pull for pull in self.pulls.values() if sha in (pull.head, pull.previous_head)), None)
+            if self.ci is None or (pull and self.conflicts(pull)):  # a conflict starts no workflow
+                return []
+            self.jobs[sha] = [replace(job, id=next_id()) for job in self.ci(Commit(sha, pull, self.bare)) or ()]
+        if poll:
+            self._polled.add(sha)
+        polls = self._polls[sha]
+        return [
+            job if polls >= job.appears_after + job.pending_for else replace(job, result="pending")
+            for job in self.jobs[sha]
+            if polls >= job.appears_after
+        ]
+
+    def conflicts(self, pull):
+        return pull.state == "open" and self.bare.merged_tree(self.branches[pull.base], pull.head) is None
+
+    def changes(self, pull):
+        return self.bare.changes(pull.merged_onto or self.branches[pull.base], pull.head)
+
+    def opinions(self, pull):
+        return list({review.author: review for review in pull.reviews if review.state != "COMMENTED"}.values())
+
+    def review_decision(self, pull):
+        needed = self.protection(pull.base).reviews
+        states = [review.state for review in self.opinions(pull) if self.people[review.author].writes]
+        if not needed:
+            return None
+        if "CHANGES_REQUESTED" in states:
+            return "CHANGES_REQUESTED"
+        return "APPROVED" if states.count("APPROVED") >= needed else "REVIEW_REQUIRED"
+
+    def standing(self, pull):
+        """`mergeStateStatus`, and why the PR cannot merge, if so."""
+        if pull.state != "open":
+            return "UNKNOWN", "Pull Request is not mergeable"
+        if self.conflicts(pull):
+            return "DIRTY", "Pull Request is not mergeable"
+        if pull.draft:
+            return "DRAFT", "Pull Request is still a draft"
+        rules = self.protection(pull.base)
+        if rules.strict and self.bare.commits(pull.head, self.branches[pull.base]):
+            return "BEHIND", "Head branch is out of date"
+        jobs = self.jobs_of(pull.head, poll=False)
+        passed = {job.name: job.result in ("success", "neutral", "skipped") for job in jobs}
+        if unmet := [name for name in rules.checks if not passed.get(name)]:
+            return "BLOCKED", f'Required status check "{unmet[0]}" is expected.'
+        if self.review_decision(pull) not in (None, "APPROVED"):
+            return "BLOCKED", f"At least {rules.reviews} approving review is required by reviewers with write access."
+        return "CLEAN" if all(passed.values()) else "UNSTABLE", None
+
+    def require_write_access(self):
+        if not self.people[self.login].writes:
+            raise Rejected(403, "Resource not accessible by personal access token")
+
+    def within_limits(self, body, title=""):
+        if len(body or "") > BODY_LIMIT or len(title) > 256:
+            raise Rejected(422, "Validation Failed", f"body is too long (maximum is {BODY_LIMIT} characters)")
+        return body
+
+    def open_pull(self, branch, base, title, body, author, draft=False):
+        self.within_limits(body, title)
+        if branch not in self.branches or base not in self.branches or not title:
+            raise Rejected(422, "Validation Failed", "head, base or title is invalid")
+        if any((p.branch, p.base, p.state, p.fork) == (branch, base, "open", None) for p in self.pulls.values()):
+            raise Rejected(422, "Validation Failed", f"A pull request already exists for {branch}.")
+        if not self.bare.commits(self.branches[base], self.branches[branch]):
+            raise Rejected(422, "Validation Failed", f"No commits between {base} and {branch}")
+        pull = Pull(self.next_number(), title, body, branch, base, self.branches[branch], author, draft=draft)
+        return self.register(pull)
+
+    def register(self, pull):
+        self.pulls[pull.number] = pull
+        self.bare.git("update-ref", f"refs/pull/{pull.number}/head", pull.head)
+        return pull
+
+    def merge_by_api(self, pull, sha, method, title, message):
+        self.require_write_access()
+        rules = self.protection(pull.base)
+        if pull.state == "open" and sha not in (None, pull.head):
+            raise Rejected(409, "Head branch was modified. Review and try the merge again.")
+        if obstacle := self.standing(pull)[1]:
+            raise Rejected(405, obstacle)
+        if rules.queue:
+            raise Rejected(405, "Changes must be made through the merge queue")
+        if method not in self.merge_methods or method not in rules.methods:
+            raise Rejected(405, f"{method.title()} merges are not allowed on this repository.")
+        if self.base_modified:
+            self.base_modified -= 1
+            raise Rejected(405, "Base branch was modified. Review and try the merge again.")
+        return self.land(pull, method, self.login, title, message)
+
+    def enqueue(self, pull, sha):
+        self.require_write_access()
+        if not self.protection(pull.base).queue:
+            raise Rejected(422, f"No merge queue found for branch '{pull.base}'")
+        if sha not in (None, pull.head):
+            raise Rejected(422, "Expected head oid does not match the head of the pull request")
+        if obstacle := "Pull request is already in the queue" if pull in self.queue else self.standing(pull)[1]:
+            raise Rejected(422, obstacle)
+        self.queue.append(pull)
+
+    def land(self, pull, method, by, title=None, message=None):
+        base = self.branches[pull.base]
+        tree = self.bare.merged_tree(base, pull.head)
+        if message is None:
+            message = self.bare.git("log", "--reverse", "--format=%B", f"{base}..{pull.head}")
+        text = f"{title or f'{pull.title} (#{pull.number})'}\n\n{message}"
+        if method == "rebase":
+            commit = self.bare.rebase(base, pull.head)
+        else:
+            commit = tree and self.bare.commit(tree, [base, pull.head] if method == "merge" else [base], text)
+        if not commit:
+            raise Rejected(405, "Pull Request is not mergeable")
+        self.bare.git("update-ref", f"refs/heads/{pull.base}", commit, base)
+        pull.state, pull.merge_commit, pull.merged_onto = "merged", commit, base
+        pull.method, pull.merged_by = method, by
+        if pull.base == self.default_branch:
+            self._close_issues(pull.closes)
+        self.follow_branches()
+        self.merges.append(pull)
+        return commit
+
+    def _close_issues(self, numbers):
+        for number in numbers:
+            if (issue := self.issues.get(number)) and issue.state == "open":
+                issue.state, issue.reason = "closed", "completed"

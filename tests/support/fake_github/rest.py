@@ -1,0 +1,280 @@
+"""The fake's REST endpoints. Each is named by its path in GitHub's OpenAPI description."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from tests.support.fake_github.records import Comment, Issue, Rejected
+from tests.support.fake_github.shapes import Shapes
+
+REPO = "/repos/{owner}/{repo}"
+ROUTES = []
+
+
+@dataclass
+class Response:
+    status: int
+    body: object = None
+    headers: dict = field(default_factory=dict)
+
+
+def route(verb, path, on_ghes=True):
+    def add(handler):
+        pattern = re.compile(re.sub(r"{\w+}", "([^/]+)", path))
+        ROUTES.append((verb, path, pattern, on_ghes, handler))
+        return handler
+
+    return add
+
+
+def _found(value):
+    if not value:
+        raise Rejected(404, "Not Found")
+    return value
+
+
+class Rest:
+    def __init__(self, hub, url, request):
+        self.hub, self.request, self.shapes = hub, request, Shapes(hub, url)
+
+    def answer(self):
+        request, hub = self.request, self.hub
+        if request.path == "/user" and not hub.token.startswith("ghs_"):
+            request.operation = "/user"
+            return Response(200, self.shapes.profile(hub.login))
+        if moved := re.fullmatch(r"/repos/([^/]+/[^/]+)/issues/(\d+)", request.path):
+            return Response(200, self.shapes.issue(_found(hub.elsewhere.get(f"{moved[1]}#{moved[2]}"))))
+        for verb, path, pattern, on_ghes, handler in ROUTES:
+            if verb == request.verb and (match := pattern.fullmatch(request.path)) and (on_ghes or not hub.ghes):
+                request.operation = REPO + path
+                parts = zip(re.findall(r"{(\w+)}", path), map(unquote, match.groups()), strict=True)
+                result = handler(self, *(int(v) if name.endswith(("number", "id")) else v for name, v in parts))
+                return result if isinstance(result, Response) else Response(201 if verb == "POST" else 200, result)
+        raise Rejected(404, "Not Found")
+
+    def page(self, items, make=lambda item: item, key=None, **beside):
+        size, page = min(int(self.request.query.get("per_page", 30)), 100), int(self.request.query.get("page", 1))
+        shown = [make(item) for item in items[(page - 1) * size : page * size]]
+        link = f'<{self.shapes.root}{self.request.path}?page={page + 1}>; rel="next"'
+        body = {key: shown, "total_count": len(items), **beside} if key else shown
+        return Response(200, body, {"Link": link} if page * size < len(items) else {})
+
+    def in_state(self, item):
+        return self.request.query.get("state", "open") in ("all", "open" if item.state == "open" else "closed")
+
+    @route("GET", "/issues")
+    def list_issues(self):
+        query, hub = self.request.query, self.hub
+        labels = set(filter(None, query.get("labels", "").lower().split(",")))
+        milestone = hub.milestones[int(query["milestone"]) - 1] if "milestone" in query else None
+        items = [
+            issue
+            for issue in hub.issues.values()
+            if labels <= set(map(str.lower, issue.labels)) and milestone in (None, issue.milestone)
+        ]
+        items += [] if labels or milestone else hub.pulls.values()
+        items = [item for item in items if self.in_state(item) and query.get("creator") in (None, item.author)]
+        return self.page(
+            sorted(items, key=lambda item: -item.number),
+            lambda item: self.shapes.issue(item) if isinstance(item, Issue) else self.shapes.pull_as_issue(item),
+        )
+
+    @route("POST", "/issues")
+    def create_issue(self):
+        hub, wanted = self.hub, self.request.body
+        body = hub.within_limits(wanted.get("body"), wanted["title"])
+        issue = Issue(hub.repo, hub.next_number(), wanted["title"], body, hub.login)
+        hub.issues[issue.number] = issue
+        return self.shapes.issue(issue)
+
+    @route("GET", "/issues/{issue_number}")
+    def get_issue(self, number):
+        if moved := self.hub.transferred.get(number):
+            url = self.shapes.issue(moved)["url"]
+            return Response(301, {"message": "Moved Permanently", "url": url}, {"Location": url})
+        if number in self.hub.deleted:
+            raise Rejected(410, "This issue was deleted")
+        if number in self.hub.pulls:
+            return self.shapes.pull_as_issue(self.hub.pulls[number])
+        return self.shapes.issue(_found(self.hub.issues.get(number)))
+
+    def by_id(self, key):
+        return _found(next((issue for issue in self.hub.issues.values() if issue.id == self.request.body[key]), None))
+
+    @route("GET", "/issues/{issue_number}/sub_issues", on_ghes=False)
+    def list_children(self, number):
+        return self.page(self.hub.children(_found(self.hub.issues.get(number))), self.shapes.issue)
+
+    @route("POST", "/issues/{issue_number}/sub_issues", on_ghes=False)
+    def add_child(self, number):
+        child = self.by_id("sub_issue_id")
+        if child.parent:
+            raise Rejected(422, "Issue may not contain duplicate sub-issues and Sub issue may only have one parent")
+        child.parent = number
+        return self.shapes.issue(self.hub.issues[number])
+
+    @route("GET", "/issues/{issue_number}/dependencies/blocked_by", on_ghes=False)
+    def list_blockers(self, number):
+        return self.page(list(map(self.hub.issue, _found(self.hub.issues.get(number)).blocked_by)), self.shapes.issue)
+
+    @route("POST", "/issues/{issue_number}/dependencies/blocked_by", on_ghes=False)
+    def add_blocker(self, number):
+        issue, blocker = self.hub.issues[number], self.by_id("issue_id")
+        if blocker.number in issue.blocked_by:
+            raise Rejected(422, "Validation Failed", "Target issue has already been taken")
+        issue.blocked_by.append(blocker.number)
+        return self.shapes.issue(issue)
+
+    def discussion(self, number):
+        _found(self.hub.issues.get(number) or self.hub.pulls.get(number))
+        return self.hub.comments(number)
+
+    def comment(self, identity):
+        found = [(said, each) for said in self.hub.discussion.values() for each in said if each.id == identity]
+        return _found(found)[0]
+
+    @route("GET", "/issues/{issue_number}/comments")
+    def list_comments(self, number):
+        return self.page(self.discussion(number), self.shapes.comment)
+
+    @route("POST", "/issues/{issue_number}/comments")
+    def post_comment(self, number):
+        comment = Comment(self.hub.login, self.hub.within_limits(self.request.body["body"]))
+        self.discussion(number).append(comment)
+        return self.shapes.comment(comment)
+
+    @route("PATCH", "/issues/comments/{comment_id}")
+    def edit_comment(self, identity):
+        _, comment = self.comment(identity)
+        comment.body, comment.edits = self.hub.within_limits(self.request.body["body"]), comment.edits + 1
+        return self.shapes.comment(comment)
+
+    @route("DELETE", "/issues/comments/{comment_id}")
+    def delete_comment(self, identity):
+        discussion, comment = self.comment(identity)
+        discussion.remove(comment)
+        return Response(204)
+
+    @route("GET", "/labels")
+    def list_labels(self):
+        return self.page(sorted(self.hub.labels), self.shapes.label)
+
+    @route("GET", "/milestones")
+    def list_milestones(self):
+        return self.page(self.hub.milestones, self.shapes.milestone)
+
+    @route("GET", "/collaborators/{username}/permission")
+    def permission(self, login):
+        self.hub.require_write_access()
+        role = next((who.permission for name, who in self.hub.people.items() if str(name).lower() == login), "none")
+        legacy = {"maintain": "write", "triage": "read"}.get(role, role)
+        return {"permission": legacy, "role_name": role, "user": self.shapes.user(login) | {"role_name": role}}
+
+    def pull(self, number):
+        return _found(self.hub.pulls.get(number))
+
+    @route("GET", "/pulls")
+    def list_pulls(self):
+        owner, colon, branch = self.request.query.get("head", "").partition(":")  # ignored without its owner
+        pulls = [
+            pull
+            for pull in reversed(self.hub.pulls.values())
+            if self.in_state(pull)
+            and (not colon or (pull.branch == branch and (pull.fork or self.hub.repo).startswith(f"{owner}/")))
+        ]
+        return self.page(pulls, self.shapes.listed_pull)
+
+    @route("POST", "/pulls")
+    def create_pull(self):
+        hub, wanted = self.hub, self.request.body
+        hub.require_write_access()
+        branch = wanted["head"].rpartition(":")[2]
+        return self.shapes.pull(hub.open_pull(branch, wanted["base"], wanted["title"], wanted.get("body"), hub.login))
+
+    @route("PATCH", "/pulls/{pull_number}")
+    def edit_pull(self, number):
+        self.pull(number).body = self.hub.within_limits(self.request.body["body"])
+        return self.shapes.pull(self.pull(number))
+
+    @route("PUT", "/pulls/{pull_number}/merge")
+    def merge(self, number):
+        wanted = self.request.body
+        method, title, message = (wanted.get(key) for key in ("merge_method", "commit_title", "commit_message"))
+        commit = self.hub.merge_by_api(self.pull(number), wanted.get("sha"), method or "merge", title, message)
+        return {"sha": commit, "merged": True, "message": "Pull Request successfully merged"}
+
+    @route("GET", "/pulls/{pull_number}/files")
+    def list_files(self, number):
+        return self.page(self.hub.changes(self.pull(number))[:3000], lambda change: self.shapes.file(*change))
+
+    @route("GET", "/pulls/{pull_number}/reviews")
+    def list_reviews(self, number):
+        return self.page(self.pull(number).reviews, lambda review: self.shapes.review(self.pull(number), review))
+
+    @route("GET", "/pulls/{pull_number}/comments")
+    def list_inline_comments(self, number):
+        pull = self.pull(number)
+        threads = [self.shapes.inline_comments(pull, each, thread) for each in pull.reviews for thread in each.threads]
+        return self.page([comment for thread in threads for comment in thread])
+
+    def jobs(self, ref):
+        sha = self.hub.bare.git("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}", check=False)
+        if not sha:
+            raise Rejected(422, f"No commit found for SHA: {ref}")
+        return sha, self.hub.jobs_of(sha)
+
+    @route("GET", "/commits/{ref}/check-runs")
+    def list_check_runs(self, ref):
+        if self.hub.fine_grained:
+            raise Rejected(403, "Resource not accessible by personal access token")
+        sha, jobs = self.jobs(ref)
+        return self.page([j for j in jobs if not j.status], lambda job: self.shapes.check_run(job, sha), "check_runs")
+
+    @route("GET", "/commits/{ref}/status")
+    def combined_status(self, ref):
+        sha, jobs = self.jobs(ref)
+        statuses, shapes = [job for job in jobs if job.status], self.shapes
+        results = {job.result for job in statuses}
+        state = "failure" if results & {"failure", "error"} else "success" if results == {"success"} else "pending"
+        beside = {"sha": sha, "repository": shapes.repository(self.hub.repo), "url": "", "commit_url": ""}
+        return self.page(statuses, shapes.status, "statuses", state=state, **beside)
+
+    def workflows(self, sha):
+        jobs = [job for job in self.jobs(sha)[1] if job.workflow and not job.status]
+        return [[job for job in jobs if job.workflow == name] for name in dict.fromkeys(job.workflow for job in jobs)]
+
+    def job(self, identity):
+        return _found([(sha, job) for sha, jobs in self.hub.jobs.items() for job in jobs if job.id == identity])[0]
+
+    @route("GET", "/actions/runs")
+    def list_workflow_runs(self):
+        sha = self.request.query["head_sha"]
+        return self.page(self.workflows(sha), lambda jobs: self.shapes.workflow_run(jobs, sha), "workflow_runs")
+
+    @route("GET", "/actions/runs/{run_id}/jobs")
+    def list_workflow_jobs(self, identity):
+        sha, first = self.job(identity)
+        jobs = next(jobs for jobs in self.workflows(sha) if jobs[0].workflow == first.workflow)
+        return self.page(jobs, lambda job: self.shapes.workflow_job(job, sha), "jobs")
+
+    @route("GET", "/actions/jobs/{job_id}/logs")
+    def redirect_to_log(self, identity):
+        _found(self.job(identity)[1].log)
+        return Response(302, headers={"Location": f"{self.shapes.url}/_logs/{identity}"})
+
+    def protection(self, branch):
+        if self.hub.free_plan:
+            raise Rejected(403, "Upgrade to GitHub Pro or make this repository public to enable this feature.")
+        return self.hub.protections.get(branch)
+
+    @route("GET", "/rules/branches/{branch}")
+    def list_rules(self, branch):
+        rules = self.protection(branch)
+        return self.page(self.shapes.rules(rules) if rules and not rules.classic else [])
+
+    @route("GET", "/branches/{branch}/protection/required_status_checks")
+    def classic_checks(self, branch):
+        rules = self.protection(branch)
+        _found(rules and rules.classic and self.hub.people[self.hub.login].permission == "admin")
+        checks = [{"context": name, "app_id": None} for name in rules.checks]
+        return {"url": "", "contexts_url": "", "strict": rules.strict, "contexts": list(rules.checks), "checks": checks}
