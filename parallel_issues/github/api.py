@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 API_VERSION = "2022-11-28"
 _UNSTATED_LIMIT_WAIT = 60.0
+_SETTLING = 3.0  # a write with an unclear answer may still be under way, and a look too soon would miss it
 _LONGEST_BACKOFF = 8.0
 _DOWNLOAD_TAIL = 1 << 20
 
@@ -124,6 +125,10 @@ class Api:
                 time.sleep(early)
             try:
                 return self.send(verb, path, body)
+            except Outage as outage:
+                if outage.retry_at is None and self._write_gap:
+                    outage.retry_at = time.time() + _SETTLING
+                raise
             finally:
                 self._next_write = time.monotonic() + self._write_gap
 
@@ -219,7 +224,7 @@ def _decoded(text: str) -> Json:
 def _is_rate_limit(reply: Reply) -> bool:
     if reply.status == 200:  # GraphQL's way
         errors = dig(reply.body, "errors") or ()
-        return any("rate limit" in f"{dig(e, 'type')} {dig(e, 'message')}".lower().replace("_", " ") for e in errors)
+        return any("RATE_LIMIT" in str(dig(e, "type")) or "rate limit" in str(dig(e, "message")) for e in errors)
     spent = "retry-after" in reply.headers or reply.headers.get("x-ratelimit-remaining") == "0"
     says_so = any(words in reply.message.lower() for words in ("rate limit", "abuse detection", "too quickly"))
     return reply.status == 429 or (reply.status == 403 and spent) or (reply.status in (403, 422) and says_so)

@@ -54,7 +54,7 @@ def has_run(session: Session, branch: str) -> bool:
     rollup = "statusCheckRollup { state }"
     selection = (
         f"ref(qualifiedName: {json.dumps(f'refs/heads/{branch}')}) "
-        f"{{ target {{ ... on Commit {{ {rollup} «history(first: 20) {{ nodes {{ {rollup} }} }}» }} }} }} "
+        f"{{ target {{ ... on Commit {{ oid {rollup} «history(first: 20) {{ nodes {{ {rollup} }} }}» }} }} }} "
         "«pullRequests(first: 10, orderBy: {field: CREATED_AT, direction: DESC}) "
         f"{{ nodes {{ commits(last: 1) {{ nodes {{ commit {{ {rollup} }} }} }} }} }}»"
     )
@@ -65,9 +65,12 @@ def has_run(session: Session, branch: str) -> bool:
         return True
     if any(dig(error, "type") == "FORBIDDEN" for error in answer.errors_at("statusCheckRollup")):
         return True
-    if tip and not answer.errors:
-        return False
-    return bool(_check_runs(session, branch) or _statuses(session, branch))
+    # A wrong "no CI" could let untested work merge, so REST gets a say as well.
+    commits = [dig(tip, "oid") or branch]
+    if answer.node("pullRequests") is None:
+        recent = session.api.get(f"{session.root}/pulls", state="all", per_page=3).body
+        commits += filter(None, (dig(recent, index, "head", "sha") for index in range(3)))
+    return any(_check_runs(session, commit) or _statuses(session, commit) for commit in commits)
 
 
 def log_of(session: Session, check: Check) -> str:

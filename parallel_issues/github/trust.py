@@ -46,6 +46,8 @@ class Trust:
 
         Speakers' words reach an agent, so those among them who seem to be inside are asked about whatever it costs.
         """
+        if (viewer := self._session.viewer) and (can_push := self._session.repository.can_push) is not None:
+            self._writes[viewer.lower()] = can_push
         speakers = list(speakers)
         everyone = [*speakers, *others]
         if self._can_batch and (logins := self._unknown(everyone)):
@@ -71,7 +73,8 @@ class Trust:
     def _ask_together(self, logins: list[str]) -> None:
         # We ask about ourselves as well: a list that shows nobody at all is not one to believe.
         asked = list(dict.fromkeys([*logins, *filter(None, [(self._session.viewer or "").lower()])]))
-        answered, roles = [], {}
+        answered: list[str] = []
+        roles: dict[str, str] = {}
         for batch, answer in self._session.graph.batches(asked, 500, _query, optional=True):
             for index, login in enumerate(batch):
                 edges = dig(answer.node(f"u{index}"), "edges")
@@ -80,7 +83,7 @@ class Trust:
                     roles |= {str(dig(edge, "node", "login")).lower(): edge.get("permission") for edge in edges}
         self._can_batch = bool(roles)
         if roles:
-            self._writes |= {login: roles.get(login) in WRITE_ROLES for login in answered}
+            self._writes |= {login: roles.get(login, "") in WRITE_ROLES for login in answered}
 
     def _ask_alone(self, login: str) -> None:
         reply = self._session.api.get(f"{self._session.root}/collaborators/{quote(login, safe='')}/permission")

@@ -1,0 +1,69 @@
+"""The fake's REST replies, and the client's requests, against GitHub's OpenAPI description."""
+
+import json
+
+import jsonschema
+
+from parallel_issues.config.settings import MergeMethod
+from tests.support.fake_github import Job, Thread
+from tests.support.fake_github.graph import OCTOKIT
+from tests.support.fake_github.rest import REPO, ROUTES
+
+
+def with_nulls(node):
+    """OpenAPI 3.0 says `nullable` where JSON Schema needs a choice."""
+    return {"anyOf": [{"type": "null"}, node]} if node.get("nullable") is True else node
+
+
+def use_every_endpoint(github, tracker, forge):
+    github.broken_fields = {"viewer", "collaborators", "reviewThreads", "files"}
+    github.ci = lambda commit: [Job("test", "failure", "log"), Job("scan", status=True)]
+    github.add_person("maintainer", "admin")
+    github.add_issue(1, labels=["bug"], milestone="v1", state="closed")
+    github.add_issue(2, labels=["idea"], milestone="v1")
+    github.push("work", {"shop.py": None, "store.py": "one\n"})
+    for body in ("a", "b"):
+        pull = github.pulls[forge.open_pull("work", "trunk", "Title", body)]
+        forge.put_comment(2, "marker", body)
+    forge.remove_comments(2, "marker", keep="")
+    tracker.open_issues(["bug"], "v1")
+    tracker.open_issues()
+    child = tracker.create_issue("marker", "Title", "Body")
+    for _ in range(2):
+        tracker.link_issue(child, 2, [1])
+    tracker.pull_files([pull.number])
+    github.review(pull.number, "CHANGES_REQUESTED", threads=[Thread("a", 1, "b", replies=[("stranger", "c")])])
+    forge.requested_changes(pull.number)
+    for restricted in (False, True):
+        github.fine_grained = restricted
+        forge.log(forge.checks(pull.head)[0])
+        github.protect(checks=["scan"], queue=not restricted, classic=restricted)
+        forge.rules("trunk")
+        forge.merge(pull.number, pull.head, MergeMethod.SQUASH, "Title", "Message")
+
+
+def test_rest_traffic_matches_the_description(github, client):
+    use_every_endpoint(github, *client())
+    spec = json.loads((OCTOKIT / "openapi/generated/api.github.com.json").read_bytes(), object_hook=with_nulls)
+
+    def resolved(node):
+        return spec["components"][node["$ref"].split("/")[2]][node["$ref"].split("/")[3]] if "$ref" in node else node
+
+    def faults(described, body):
+        schema = resolved(described).get("content", {}).get("application/json", {}).get("schema", {})
+        errors = jsonschema.Draft4Validator({"allOf": [schema], "components": spec["components"]}).iter_errors(body)
+        return [jsonschema.exceptions.best_match([error]).message[-200:] for error in errors]
+
+    found, succeeded = {}, set()
+    for request in (request for request in github.requests if request.operation):
+        operation, response = spec["paths"][request.operation][request.verb.lower()], request.response
+        wrong = faults(operation.get("requestBody", {}), request.body)
+        wrong += set(request.query) - {resolved(each)["name"] for each in operation.get("parameters", ())}
+        if response.status < 400:
+            wrong += faults(operation["responses"][str(response.status)], response.body)
+            succeeded.add((request.verb, request.operation))
+        if wrong:
+            found[str(request)] = wrong
+
+    assert found == {}
+    assert succeeded == {("GET", "/user"), *((verb, REPO + path) for verb, path, *_ in ROUTES)}
