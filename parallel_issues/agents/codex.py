@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from parallel_issues.agents.base import Launch, Place, with_skill
-from parallel_issues.agents.stream import Event, Failure, StreamAgent, StreamReader, relocated
+from parallel_issues.agents.stream import Event, Failure, StreamAgent, StreamReader, outbox, relocated
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
@@ -36,7 +36,7 @@ class _Reader(StreamReader):
             case "turn.failed", _:
                 self.failure = _failure(event["error"]["message"].text)
             case "error", _ if event["message"].text != self._last_error:
-                # It repeats one line for ever while the network is down, which must not pass for progress.
+                # It repeats one line for as long as the network is down.
                 self._last_error = event["message"].text
                 return [one_line(f"! {self._last_error}", 300)]
             case "item.started", "command_execution" | "mcp_tool_call" | "web_search":
@@ -77,17 +77,20 @@ class Codex(StreamAgent):
         argv += self.option("--sandbox", "workspace-write" if builds else "read-only", *_SANDBOX_FLAGS)
         # `exec` turns down every request at once. Letting it ask is what makes a refused edit show as an event.
         argv += ["-c", f'approval_policy="{"on-request" if builds else "never"}"']
-        for folder in _writable(job, place) if builds else ():
-            argv += ["--add-dir", str(folder)]
+        env = {}
+        if builds:
+            result = outbox(place)
+            env["PARALLEL_ISSUES_RESULT"] = str(result)
+            argv += [f"--add-dir={folder}" for folder in (result.parent, *_for_commits(job, place))]
         argv += [*self.option("--model", self.settings.model, "-m"), *self.settings.args]
         if job.session:
             argv += ["resume", job.session.id]
-        return Launch((*argv, "-"), prompt=relocated(job, place, with_skill(job, "${}")))
+        return Launch((*argv, "-"), env, relocated(job, place, with_skill(job, "${}")))
 
 
-def _writable(job: Job, place: Place) -> list[Path]:
-    """Enough to hand in a result and to commit, but not the repository's hooks, settings or other people's branches."""
-    folders = [place.result_file.parent, place.git_dir, place.common_dir / "objects", place.common_dir / "lfs"]
+def _for_commits(job: Job, place: Place) -> list[Path]:
+    """Enough to commit, but not the repository's hooks, settings or other people's branches."""
+    folders = [place.git_dir, place.common_dir / "objects", place.common_dir / "lfs"]
     if group := (job.branch or "").rpartition("/")[0]:
         folders += [place.common_dir / "refs/heads" / group, place.common_dir / "logs/refs/heads" / group]
     return [folder for folder in folders if folder.is_dir()]

@@ -145,8 +145,17 @@ class StreamAgent(Agent):
         return [flag, value] if value and given.isdisjoint((flag, *rivals)) else []
 
 
+def outbox(place: Place) -> Path:
+    """The result file, alone in a folder, for a sandbox that opens only folders. The job's own holds our records."""
+    file = place.job_dir / "outbox" / place.result_file.name
+    file.parent.mkdir(exist_ok=True)
+    if not place.result_file.is_symlink():
+        place.result_file.symlink_to(file)
+    return file
+
+
 def relocated(job: Job, place: Place, prompt: str) -> str:
-    """A resumed conversation is full of paths into a worktree that has gone."""
+    """A resumed conversation is full of paths from an earlier job."""
     if not job.session:
         return prompt
-    return f"{prompt}\n\nYou now work in {place.worktree}. Earlier worktrees and result files are gone.\n"
+    return f"{prompt}\n\nYou now work in {place.worktree}, a fresh checkout. Your result file is a new one too.\n"

@@ -5,6 +5,7 @@ import sys
 import time
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import given, settings
@@ -18,7 +19,6 @@ from parallel_issues.config.settings import AgentSettings
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import printable
 
-PLACE = Place(Path("/w"), Path("/r/.git/worktrees/w"), Path("/r/.git"), Path("/r/job"), Path("/r/job/result.json"))
 AGENTS = {"mine": AgentSettings(("my-agent",), model="small", args=("--fast",))}
 
 
@@ -26,9 +26,15 @@ def job(role=Role.BUILD, **fields):
     return Job("job", "run", "1", "A title", "abc", role, **fields)
 
 
+def launch(agent, job):
+    with TemporaryDirectory() as folder:
+        here = Path(folder)
+        return agent.launch(job, Place(Path("/w"), here / "admin", here / "git", here, here / "result.json"))
+
+
 def follow(name, *events, status=0, stderr="", **fields):
     agent = agent_for(name, AGENTS)
-    agent.launch(job(**fields), PLACE)
+    launch(agent, job(**fields))
     reader = agent.reader(job(**fields))
     shown = [line for event in events for line in reader.feed(event if isinstance(event, str) else json.dumps(event))]
     return reader.finish(status, stderr), shown, reader
@@ -41,7 +47,7 @@ def claude_result(**fields):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_command_model_and_args_come_from_the_settings(name):
     chosen = AgentSettings(("wrapper", "--", name), "big", ("--extra",))
-    argv = agent_for(name, {name: chosen}).launch(job(prompt="Do it"), PLACE).argv
+    argv = launch(agent_for(name, {name: chosen}), job(prompt="Do it")).argv
     assert argv[:3] == chosen.command
     assert argv[argv.index("--model") + 1] == "big"
     assert "--extra" in argv
@@ -49,7 +55,7 @@ def test_command_model_and_args_come_from_the_settings(name):
 
 
 def test_a_users_own_sandbox_flag_is_not_given_twice():
-    argv = agent_for("codex", {"codex": AgentSettings(args=("-s", "danger-full-access"))}).launch(job(), PLACE).argv
+    argv = launch(agent_for("codex", {"codex": AgentSettings(args=("-s", "danger-full-access"))}), job()).argv
     assert "--sandbox" not in argv
 
 
@@ -126,7 +132,7 @@ def test_the_hook_passes_on_a_whole_command_and_the_answer(tmp_path):
 @pytest.mark.parametrize(("name", "behavior"), [("result.json", "allow"), ("job.json", "deny")])
 def test_the_hook_opens_the_result_file_and_not_its_folder(name, behavior):
     request = {"tool_name": "Write", "tool_input": {"file_path": f"/r/job/{name}"}}
-    assert decide(request, PLACE.result_file, [])["behavior"] == behavior
+    assert decide(request, Path("/r/job/result.json"), [])["behavior"] == behavior
 
 
 @pytest.mark.parametrize(
@@ -172,10 +178,10 @@ def test_gemini_reads_a_quotas_reset_and_a_bad_key_sent_as_a_400():
 
 
 def test_a_custom_agent_is_told_its_model_skill_and_budget():
-    launch = agent_for("mine", AGENTS).launch(job(prompt="Do it", skill="tidy", budget_usd=2), PLACE)
-    assert launch.argv == ("my-agent", "--fast")
-    assert launch.prompt.startswith("Use the tidy skill")
-    assert [launch.env[f"PARALLEL_ISSUES_{name}"] for name in ("MODEL", "SKILL", "BUDGET_USD")] == [
+    started = launch(agent_for("mine", AGENTS), job(prompt="Do it", skill="tidy", budget_usd=2))
+    assert started.argv == ("my-agent", "--fast")
+    assert started.prompt.startswith("Use the tidy skill")
+    assert [started.env[f"PARALLEL_ISSUES_{name}"] for name in ("MODEL", "SKILL", "BUDGET_USD")] == [
         "small", "tidy", "2.0000",
     ]  # fmt: skip
 
