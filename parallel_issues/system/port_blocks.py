@@ -1,0 +1,41 @@
+"""Ten free ports in a row, reserved against every other job on the machine."""
+
+import errno
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+COUNT = 10
+_FIRSTS = range(20_000, 32_000, 2 * COUNT)  # below the ports that Linux and macOS hand to outgoing connections
+
+
+@contextmanager
+def reserved() -> Iterator[int]:
+    """Gives the first port.
+
+    The reservation is a socket bound just past the block. Unlike a lock file it holds across users, homes and
+    repositories, and it cannot outlive us.
+    """
+    offset = os.getpid() % len(_FIRSTS)
+    for first in (*_FIRSTS[offset:], *_FIRSTS[:offset]):
+        with socket.socket() as guard:
+            try:
+                guard.bind(("127.0.0.1", first + COUNT))
+            except OSError:
+                continue
+            if all(map(_is_free, range(first, first + COUNT))):
+                yield first
+                return
+    raise OSError(f"no {COUNT} ports in a row are free between {_FIRSTS.start} and {_FIRSTS.stop}")
+
+
+def _is_free(port: int) -> bool:
+    for family in (socket.AF_INET, socket.AF_INET6):
+        try:
+            with socket.socket(family) as probe:
+                probe.bind(("", port))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:  # any other error says that the machine has no such network
+                return False
+    return True

@@ -1,0 +1,213 @@
+"""A run's private tmux server. It has one session: a window of agents, and a window of jobs past their agent."""
+
+import os
+import re
+import shutil
+import stat
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from parallel_issues.errors import UserError
+from parallel_issues.system import process
+
+if TYPE_CHECKING:
+    from libtmux import Server
+
+OLDEST = (3, 2)
+SESSION = "parallel-issues"
+_CHECKS, _AGENTS = 0, 1  # window indexes. Agents that do not fit go on in the following windows.
+_LONGEST_SOCKET = 100  # bytes; macOS allows 103
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "TERMINFO_DIRS")
+_OPTIONS = {
+    "default-size": "240x80",
+    "pane-border-status": "top",
+    "pane-border-format": " #{q/eh:pane_title} ",  # quoted, or `#[...]` in a title would be a style
+    "status-left": "",
+    "status-right": "Ctrl-b d detaches ",
+    "update-environment": "",
+    "mouse": "on",
+}
+# This pane keeps the session open between waves. It reads a pipe that the orchestrator holds, so it ends with it.
+# The pipe is first opened for writing too, because otherwise opening it would wait for ever for a dead orchestrator.
+_KEEPER = (
+    'trap "" INT QUIT TSTP; exec 3<>"$0" <"$0" 3>&-; '
+    r'printf "\033]2;parallel-issues\007Jobs come here for their commit and checks.\n"; exec cat'
+)
+
+
+class TmuxError(Exception):
+    pass
+
+
+def version() -> str | None:
+    """Such as `3.3a`. None where tmux does not run."""
+    done = process.run(["tmux", "-V"], check=False, timeout=20)
+    return None if done.status else done.text.strip().removeprefix("tmux ")
+
+
+def problem() -> str | None:
+    found = version()
+    how = "`brew install tmux`" if sys.platform == "darwin" else "your package manager, such as `apt install tmux`"
+    if found is None:
+        return f"tmux is not installed, or not on PATH. Install it with {how}."
+    number = re.search(r"(\d+)\.(\d+)", found)  # builds from source and OpenBSD's have no such number
+    if number and (int(number[1]), int(number[2])) < OLDEST:
+        return f"tmux {found} is too old. Install {OLDEST[0]}.{OLDEST[1]} or newer with {how}."
+    return None
+
+
+def socket_for(name: str) -> Path:
+    """In tmux's own folder, so that `tmux -L NAME` finds it, unless that path is too long for a socket."""
+    for parent in filter(None, (os.environ.get("TMUX_TMPDIR"), "/tmp")):
+        path = Path(parent).resolve() / f"tmux-{os.getuid()}" / name
+        if len(os.fsencode(path)) <= _LONGEST_SOCKET and os.access(parent, os.W_OK):
+            return path
+    raise UserError("There is no place for tmux's socket. Set TMUX_TMPDIR to a writable folder with a short path.")
+
+
+@dataclass(frozen=True)
+class Pane:
+    id: str
+    pid: int
+
+
+class Tmux:
+    def __init__(self, socket: Path, program: str | None = None) -> None:
+        self.socket = socket
+        self.program = program or shutil.which("tmux") or "tmux"
+        self._keeping: int | None = None
+
+    def pipe(self, purpose: str) -> Path:
+        """The path of a named pipe that goes with this server."""
+        return self.socket.parent.with_name(f"parallel-issues-{os.getuid()}") / f"{self.socket.name}.{purpose}"
+
+    def open_pipe(self, purpose: str) -> int:
+        path = self.pipe(purpose)
+        _make_private(path.parent)
+        with suppress(FileExistsError):
+            os.mkfifo(path, 0o600)
+        return os.open(path, os.O_RDWR | os.O_NONBLOCK)
+
+    def launch(self, argv: Sequence[str], parcel: bytes) -> Pane:
+        """Run `argv` in a new pane, with one more argument: the name under which `collect` finds the parcel.
+
+        The parcel waits in the server's memory, so it is in no command line and on no disk.
+        """
+        name, complaint = os.urandom(8).hex(), ""
+        for attempt in range(6):
+            try:
+                if attempt or self._keeping is None:
+                    self._keep()
+                self._run("load-buffer", "-b", name, "-", stdin=parcel)
+                return self._open(_AGENTS, "agents", [*argv, name])
+            except TmuxError as error:  # the server was killed, or was just leaving with its last pane
+                complaint = str(error)
+                time.sleep(0.02 * attempt**2)
+        raise UserError(problem() or f"tmux could not open a pane on {self.socket}: {complaint}")
+
+    def collect(self, name: str) -> bytes:
+        return self._run("save-buffer", "-b", name, "-", ";", "delete-buffer", "-b", name).stdout
+
+    def set_aside(self, pane: str) -> None:
+        """Move a pane out of the agents' window, if there is room for it."""
+        with suppress(TmuxError):
+            checks = _window(_CHECKS)
+            self._run("join-pane", "-d", "-s", pane, "-t", checks, ";", *_tile(checks), ";", *_tile(_window(_AGENTS)))
+
+    def attach_command(self, pane: str | None = None) -> list[str] | None:
+        """None if the server, or the pane, is gone."""
+        try:
+            panes = self._run("list-panes", "-a", "-F", "#{pane_id}").text.split()
+        except TmuxError:
+            return None
+        if not panes or (pane and pane not in panes):
+            return None
+        # tmux refuses to nest only within one server, so this also works from inside the user's own.
+        return [self.program, "-S", str(self.socket), "attach-session", "-t", pane or f"={SESSION}"]
+
+    def release(self) -> None:
+        """Let the server end with its last job."""
+        if self._keeping is not None:
+            os.close(self._keeping)
+            self._keeping = None
+
+    def end(self) -> None:
+        """End the server now, unless another process keeps it."""
+        with suppress(OSError), os.fdopen(os.open(self.pipe("keep"), os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as pipe:
+            if pipe.read(1) is None:  # not the end of the pipe, so somebody holds it
+                return
+        if self.socket.exists():
+            with suppress(TmuxError):
+                self._run("kill-server")
+        for path in (self.socket, self.pipe("keep"), self.pipe("wake")):
+            path.unlink(missing_ok=True)
+
+    def _keep(self) -> None:
+        _make_private(self.socket.parent)
+        previous, self._keeping = self._keeping, self.open_pipe("keep")
+        if previous is not None:
+            os.close(previous)
+        keeper = ["/bin/sh", "-c", _KEEPER, str(self.pipe("keep"))]
+        options = [word for option in _OPTIONS.items() for word in ("set-option", "-g", *option, ";")]
+        try:
+            self._run(*options, "new-session", "-d", "-s", SESSION, "-n", "checks", *map(_literal, keeper))
+        except TmuxError as error:
+            if "duplicate session" not in str(error):
+                raise
+            self._open(_CHECKS, "checks", keeper)
+
+    def _open(self, index: int, title: str, argv: Sequence[str]) -> Pane:
+        server = self._server()
+        command = ["-P", "-F", "#{pane_id} #{pane_pid}", "-c", "/", *map(_literal, argv)]
+        while True:
+            window = _window(index)
+            # -d, so that the focus stays with a person who is answering a question.
+            done = server.cmd(*_tile(window), ";", "split-window", "-d", "-t", window, *command, ";", *_tile(window))
+            if not done.stdout and "can't find" in "".join(done.stderr):
+                behind = [] if index == _AGENTS else ["-d"]
+                done = server.cmd("new-window", *behind, "-t", window, "-n", title, *command)
+            if done.stdout:
+                pane, pid = done.stdout[0].split()
+                return Pane(pane, int(pid))
+            if "no space" not in "".join(done.stderr):
+                raise TmuxError(" ".join(done.stderr))
+            index += 1
+
+    def _server(self) -> "Server":
+        from libtmux import Server
+
+        return Server(socket_path=self.socket, config_file=os.devnull, tmux_bin=self.program)
+
+    def _run(self, *args: str, stdin: bytes = b"") -> process.Completed:
+        """For what libtmux cannot do: pass bytes, start a server without our secrets, and load in no time."""
+        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        argv = [self.program, "-S", str(self.socket), "-f", os.devnull, *args]
+        done = process.run(argv, cwd=Path("/"), env=env, stdin=stdin, timeout=30, check=False)
+        if done.status:
+            raise TmuxError(done.complaint)
+        return done
+
+
+def _window(index: int) -> str:
+    return f"={SESSION}:{index}"
+
+
+def _tile(window: str) -> tuple[str, ...]:
+    return ("select-layout", "-t", window, "tiled")
+
+
+def _literal(word: str) -> str:
+    """tmux takes a `;` that ends an argument for the end of the command."""
+    return word[:-1] + r"\;" if word.endswith(";") else word
+
+
+def _make_private(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o022:
+        raise UserError(f"{folder} is not yours alone. Remove it, or set TMUX_TMPDIR to a folder of your own.")

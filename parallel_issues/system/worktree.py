@@ -1,0 +1,186 @@
+"""One of our linked worktrees: making it, looking at it without a lock, and removing it."""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from parallel_issues.system import process
+from parallel_issues.system.git import Git
+from parallel_issues.system.locks import locked
+
+# Runs a command that may take long, and gives its status and the end of its output.
+Patient = Callable[[Sequence[str], Path, Mapping[str, str]], tuple[int, str]]
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+# A commit would otherwise leave a collection of the user's repository running, for us to cut short.
+_NO_UPKEEP = {"gc.auto": "0", "maintenance.auto": "false", "core.fsmonitor": "false"}
+_NO_LFS = {"filter.lfs.required": "false", "filter.lfs.process": "", "filter.lfs.smudge": "", "filter.lfs.clean": ""}
+
+
+@dataclass(frozen=True)
+class Status:
+    head: str | None
+    changed: tuple[str, ...]  # tracked, or staged to be
+    unmerged: tuple[str, ...]
+    untracked: tuple[str, ...]  # a repository inside the worktree is one entry, ending in `/`
+    ignored: tuple[str, ...]  # so is a folder that is ignored as a whole
+
+
+@dataclass(frozen=True)
+class Worktree(Git):
+    """Its git commands, and so the hooks, get exactly `env`."""
+
+    shared: Path  # the repository's common directory
+    env: Mapping[str, str]
+
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float = 600,
+        check: bool = True,
+    ) -> process.Completed:
+        variables = {**self.git_env, **(env or {})}
+        return process.run(["git", *args], cwd=self.root, env=variables, stdin=stdin, timeout=timeout, check=check)
+
+    def changed_files(self, old: str, new: str) -> tuple[str, ...]:
+        # diff-tree takes no bundled flags, which Git.changed_files gives it.
+        return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", old, new)
+
+    def at(self, folder: Path) -> "Worktree":
+        return Worktree(folder, self.shared, self.env)
+
+    @cached_property
+    def git_env(self) -> dict[str, str]:
+        quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
+        # Should `.git` be gone, git must not go on to some repository further up.
+        return _configured({**self.env, **quiet, "GIT_CEILING_DIRECTORIES": str(self.root.parent)}, _NO_UPKEEP)
+
+    @cached_property
+    def admin(self) -> Path:
+        """Its git directory. A submodule's is not among the registered ones."""
+        return next(iter(self.registrations()), None) or Path(self.line("rev-parse", "--absolute-git-dir"))
+
+    def registrations(self) -> list[Path]:
+        """The git directories that name this folder as theirs, whether or not it still exists."""
+        found = []
+        for admin in (self.shared / "worktrees").glob("*"):
+            with suppress(OSError):
+                pointer = os.fsdecode((admin / "gitdir").read_bytes()).rstrip("\n")
+                if os.path.normpath(admin / pointer) == str(self.root / ".git"):
+                    found.append(admin)
+        return found
+
+    def lock(self) -> AbstractContextManager[bool]:
+        """git fails when it meets another worktree that is half made, or finds the shared configuration locked."""
+        return locked(self.shared / "parallel-issues" / "worktrees.lock")
+
+    def register(self, repository: Git, commit: str, branch: str | None) -> None:
+        """Quick, as no file is checked out yet."""
+        self.root.parent.mkdir(parents=True, exist_ok=True)
+        head = ["--no-track", "-B", branch] if branch else ["--detach"]
+        with self.lock():
+            repository.run("worktree", "add", "--quiet", "--no-checkout", *head, "--", str(self.root), commit)
+
+    def check_out(self, patient: Patient) -> tuple[int, str]:
+        return patient(["git", "reset", "--quiet", "--hard", "--no-recurse-submodules"], self.root, self.git_env)
+
+    def add_submodules(self, patient: Patient, modules: Path | None = None) -> list[str]:
+        """Gives those that could not be had. The user's own clone of one is used where it has the commit."""
+        missing = []
+        for name, path in self.submodules().items():
+            clone = (modules or self.shared / "modules") / name
+            update = ["submodule", "--quiet", "update", "--checkout", "--", path]
+            nearby = _configured(self.git_env, {f"submodule.{name}.url": str(clone), "protocol.file.allow": "always"})
+            if not clone.is_dir() or patient(["git", *update], self.root, nearby)[0]:
+                remove_tree(self.root / path)
+                remove_tree(self.admin / "modules" / name)
+                (self.root / path).mkdir(parents=True)
+                with self.lock():
+                    self.run("submodule", "--quiet", "init", "--", path, check=False)
+                patient(["git", *update], self.root, self.git_env)
+            if (self.root / path / ".git").exists():
+                inner = self.at(self.root / path).add_submodules(patient, clone / "modules")
+                missing += [f"{path}/{below}" for below in inner]
+            else:
+                missing.append(path)
+        return missing
+
+    def submodules(self) -> dict[str, str]:
+        """Names and paths, of those that are in the index."""
+        if not (self.root / ".gitmodules").is_file():
+            return {}
+        listed = self.run(
+            "config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$", check=False
+        )
+        links = {entry.partition("\t")[2] for entry in self.names("ls-files", "-sz") if entry.startswith("160000")}
+        entries = (entry.partition("\n") for entry in listed.text.split("\0"))
+        paths = {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in entries}
+        return {name: path for name, path in paths.items() if path in links and ".." not in Path(name).parts}
+
+    def status(self, *, ignored: bool = False) -> Status:
+        """Unlike `git diff`, this never refreshes the index, so it cannot get in the way of an agent's own git."""
+        options = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all"]
+        options += ["--ignore-submodules=dirty", *(["--ignored=matching"] if ignored else [])]
+        head, found = None, {kind: list[str]() for kind in "1u?!"}
+        for entry in self.names("status", *options):
+            if entry.startswith("# branch.oid ") and not entry.endswith("(initial)"):
+                head = entry.split()[2]
+            elif entry[0] in found:
+                found[entry[0]].append(entry.split(" ", {"1": 8, "u": 10}.get(entry[0], 1))[-1])
+        return Status(head, (*found["1"], *found["u"]), tuple(found["u"]), tuple(found["?"]), tuple(found["!"]))
+
+    def repair(self, branch: str | None) -> None:
+        """Undo what a killed or careless program did to git's own files. Only for when none is running here."""
+        link = self.root / ".git"
+        if not link.is_file():
+            remove_tree(link)
+            self.root.mkdir(parents=True, exist_ok=True)
+            link.write_bytes(b"gitdir: " + os.fsencode(self.admin) + b"\n")
+        for lock in (*self.admin.glob("*.lock"), *([self.shared / f"refs/heads/{branch}.lock"] if branch else [])):
+            lock.unlink(missing_ok=True)
+
+    def remove(self) -> None:
+        """By hand: `git worktree remove` refuses submodules, and `prune` would also drop the user's absent ones."""
+        remove_tree(self.root)
+        for admin in self.registrations():
+            remove_tree(admin / "modules")
+            with self.lock():
+                remove_tree(admin)
+
+
+def tolerating_absent_lfs(repository: Git, env: Mapping[str, str]) -> dict[str, str]:
+    """`env`, with the LFS filter turned off if it is configured but cannot run. Git would refuse to check out."""
+    if not shutil.which("git-lfs", path=env.get("PATH")):
+        commands = repository.run("config", "--get-regexp", r"^filter\.lfs\.(process|smudge|clean)$", check=False).text
+        if " git-lfs" in commands or " git lfs" in commands:
+            return _configured(env, _NO_LFS)
+    return dict(env)
+
+
+def remove_tree(path: Path) -> None:
+    """Read-only folders too, such as Go's module cache makes. A link is removed, never followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        path.chmod(stat.S_IRWXU)
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(stat.S_IRWXU)
+        shutil.rmtree(path)
+
+
+def _configured(env: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
+    first = int(env.get("GIT_CONFIG_COUNT") or 0)
+    added = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings.items(), first):
+        added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return {**env, **added}

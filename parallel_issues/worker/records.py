@@ -1,0 +1,117 @@
+"""The files through which a job's supervisor and everybody else talk. Each has one writer, and is replaced whole."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from parallel_issues.config.settings import Settings
+from parallel_issues.errors import UserError
+from parallel_issues.model.job import Job, Outcome
+
+FORMAT = 1
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job, and where it is to run."""
+
+    job: Job
+    checkout: str
+    common_dir: str
+    worktree: str
+    lease: float | None = None
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """What a supervisor is started with. It is never written down, as the environment holds secrets."""
+
+    order: Order
+    settings: Settings
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Launched:
+    """The process that tmux started for the job. It may not have got as far as taking the job up."""
+
+    pid: int
+    born: str | None
+    pane: str
+
+
+@dataclass(frozen=True)
+class Journal:
+    """What is needed to wind the job up if its supervisor dies. Once there is one, the job has been taken up."""
+
+    pid: int
+    born: str | None
+    mark: str
+    processes: Mapping[int, str] = field(default_factory=dict)
+    agent_started: bool = False
+    so_far: Outcome | None = None  # from the agent's exit on
+    final: bool = False  # all that is left is to remove the worktree
+
+
+class JobFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.order = path / "job.json"
+        self.launched = path / "launched.json"
+        self.journal = path / "journal.json"
+        self.progress = path / "progress.json"
+        self.outcome = path / "outcome.json"
+        self.prompt = path / "prompt.md"
+        self.events = path / "events.log"  # the agent's standard output as it came
+        self.log = path / "log.txt"
+        self.result = path / "result.json"
+        self.lock = path / "lock"  # held by the supervisor for as long as it lives, or by whoever winds the job up
+        self.stop = path / "stop"
+        self.lease = path / "lease"
+        self.questions = path / "questions"
+        self.reserve = path / "reserve"  # disk space, given back to record the outcome when there is none left
+
+    def publish(self, outcome: Outcome) -> None:
+        self.reserve.unlink(missing_ok=True)
+        write(self.outcome, outcome, durable=True)
+
+
+def write(path: Path, value: object, *, durable: bool = False) -> None:
+    # The json module, as msgspec is slow to import and refuses the names of files that are not UTF-8.
+    text = json.dumps({"format": FORMAT, "data": value}, default=_plain)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with draft.open("w") as file:
+            file.write(text)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+
+
+def read(path: Path, kind: type[_T]) -> _T | None:
+    """None if it is missing, or was cut short by a power failure."""
+    try:
+        document = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    if document["format"] != FORMAT:
+        raise UserError(f"{path} was written by another version of parallel-issues. Finish the run with that version.")
+    import msgspec
+
+    return msgspec.convert(document["data"], kind, str_keys=True)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, frozenset):
+        return sorted(value)
+    return dict(value) if isinstance(value, Mapping) else vars(value)
