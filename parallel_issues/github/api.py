@@ -12,6 +12,7 @@ from urllib.parse import urljoin
 import requests
 import tenacity
 from github import Auth, Github
+from github.Requester import Requester
 
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.github.address import Address, is_loopback
@@ -22,6 +23,7 @@ OnWait = Callable[[str, float], None]  # the cause, and the seconds until the ne
 T = TypeVar("T")
 
 API_VERSION = "2022-11-28"
+_TIMEOUT = 15
 _UNSTATED_LIMIT_WAIT = 60.0
 _SETTLING = 3.0  # a write with an unclear answer may still be under way, and a look too soon would miss it
 _LONGEST_BACKOFF = 8.0
@@ -67,7 +69,7 @@ class Api:
         # PyGithub would resend writes, and sleep before every GraphQL read as if it were one.
         self._requester = Github(
             auth=Auth.Token(token), base_url=address.api_url, user_agent="parallel-issues", api_version=API_VERSION,
-            retry=None, seconds_between_requests=None, seconds_between_writes=None, timeout=15,
+            retry=None, seconds_between_requests=None, seconds_between_writes=None, timeout=_TIMEOUT,
         ).requester  # fmt: skip
         self.graphql_url = self._requester.graphql_url
         self._lock = threading.RLock()  # the requester keeps each request on its shared connection
@@ -171,7 +173,7 @@ class Api:
             return reply.body if reply.ok and isinstance(reply.body, str) else None
         url, tail, deadline = urljoin(self.address.api_url, reply.headers["location"]), b"", time.monotonic() + 20
         try:
-            with requests.get(url, stream=True, timeout=15, auth=lambda request: request) as response:  # no .netrc
+            with requests.get(url, stream=True, timeout=_TIMEOUT, auth=Requester.noopAuth) as response:  # no .netrc
                 if not response.ok:
                     return None
                 for chunk in response.iter_content(_DOWNLOAD_TAIL):

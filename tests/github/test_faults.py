@@ -1,4 +1,5 @@
 import logging
+import socket
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,8 @@ import pytest
 
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.github import api
+from parallel_issues.github.address import Address
+from parallel_issues.github.connect import connect
 from tests.support.fake_github import NEVER
 
 reads = pytest.mark.parametrize("match", ["query", "GET"])
@@ -45,6 +48,14 @@ def test_an_outage_ends_the_call_in_time_and_passes(github, forge, pull, pauses)
     assert 5 < sum(pauses) <= 20
     github.down = False
     assert forge.pulls([2])[2].head == pull.head
+
+
+def test_a_server_that_never_answers_is_an_outage(monkeypatch):
+    monkeypatch.setattr(api, "_TIMEOUT", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = Address("acme/shop", f"http://127.0.0.1:{silent.getsockname()[1]}", "github.com")
+        with pytest.raises(Outage, match="did not answer in time"):
+            connect(address, "token", patience=0)[0].repository()
 
 
 def test_an_outage_is_not_mistaken_for_an_absence_of_rules(github, forge):

@@ -50,8 +50,10 @@ def test_numbers_that_are_not_our_issues(github, tracker):
 
 
 def test_a_transfer_to_another_host_is_not_followed(github, tracker):
-    github.fail("GET /issues/1", 301, headers={"Location": "http://localhost:1/repos/a/b/issues/2"})
+    other_host = github.url.replace("127.0.0.1", "localhost")
+    github.fail("GET /issues/1", 301, headers={"Location": f"{other_host}/repos/a/b/issues/2"})
     assert tracker.issues([1])[1].absence is Absence.TRANSFERRED
+    assert str(github.requests[-1]) == "GET /issues/1"
 
 
 def test_issues_that_the_token_may_not_read_are_not_called_missing(github, tracker):
