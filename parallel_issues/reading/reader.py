@@ -1,20 +1,36 @@
 """Reads an issue's text against a repository's tree."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from parallel_issues.model.issue import Comment, Ref
-from parallel_issues.paths import Claims, matches
-from parallel_issues.reading.result import Mention, Reading
-from parallel_issues.reading.visible import visible
+from parallel_issues.paths import Claims, is_pattern
+from parallel_issues.reading import fields, listings, spelling
+from parallel_issues.reading.dependencies import Dependencies
+from parallel_issues.reading.lines import Line, Shape, lines_of
+from parallel_issues.reading.locator import Found, Locator
+from parallel_issues.reading.notes import Notes
+from parallel_issues.reading.outline import Outline, Sentence
+from parallel_issues.reading.result import Mention, Reading, Target
+from parallel_issues.reading.stances import Stance
+from parallel_issues.reading.targets import Targets, targets
+from parallel_issues.reading.tokens import Scanner
+from parallel_issues.reading.tree import Tree
+from parallel_issues.reading.visible import reveal
+from parallel_issues.reading.vocabulary import Vocabulary
+from parallel_issues.text import one_line
 
 
 class Reader:
+    """Build one per tree and reuse it: it holds the indexes."""
+
     def __init__(
         self, tree: Sequence[str], repo: str | None = None, vocabulary: Mapping[str, Sequence[str]] = {}
     ) -> None:
         self.repo = repo
-        self._tree = tree
+        self._vocabulary = Vocabulary(vocabulary)
+        self._locator = Locator(Tree(tree), self._vocabulary, repo)
+        self._scanner = Scanner(self._vocabulary, self._locator)
 
     def read(
         self,
@@ -25,23 +41,122 @@ class Reader:
         number: int | None = None,
         comments: Sequence[Comment] = (),
     ) -> Reading:
-        text = visible(body or "")
-        waits = [
-            Mention(Ref(int(n)), index, line)
-            for index, line in enumerate(text.split("\n"), 1)
-            if re.search(r"(?i)depends on|blocked by", line)
-            for n in re.findall(r"#(\d{1,9})", line)
-        ]
-        claims = self.resolve(re.findall(r"`([\w./*-]+[./][\w*]*)`", text))
+        shown, aligned = reveal(body or "")
+        notes = Notes(aligned, title)
+        sentences = self._sentences(lines_of(aligned))
+        heading = self._sentences([Line(Shape.PROSE, 0, one_line(title, 1000))])
+        order = Dependencies(number, self._vocabulary, notes)
+        # A title such as "Dependencies: upgrade Flask" names no task, so only numbers count there.
+        order.read([*(each for each in heading if any(token.refs for token in each.tokens)), *sentences])
+        for comment in comments:
+            if comment.trusted:
+                self._read_comment(comment, number, order, notes)
+        for both in order.waits_for.keys() & order.blocks.keys():
+            del order.blocks[both]
+            notes.doubt(
+                order.waits_for[both].line or 0, f"it also says that it blocks {_shown(both)}, which is ignored"
+            )
+        named = targets([*sentences, *heading], self._scanner, self._locator, notes)
+        is_epic = (
+            fields.label_among(labels, "epic", self._vocabulary) is not None
+            or fields.is_titled_as_epic(title, self._vocabulary)
+            or _is_container(order, named, sentences)
+        )
         return Reading(
-            waits_for=tuple(waits),
-            files=tuple(sorted(claims.files)),
-            patterns=tuple(sorted(claims.patterns)),
-            goal=title,
-            body=text,
-            is_epic="epic" in labels,
+            waits_for=tuple(replace(each, line=each.line or None) for each in order.waits_for.values()),
+            blocks=tuple(replace(each, line=each.line or None) for each in order.blocks.values()),
+            between=tuple(replace(each, line=each.line or None) for each in order.between.values()),
+            parent=order.parent,
+            children=tuple(order.children),
+            is_epic=is_epic,
+            not_for_agents=fields.label_among(labels, "not_for_agents", self._vocabulary),
+            files=named.files,
+            patterns=named.patterns,
+            file_evidence=named.evidence,
+            keep_out=named.keep_out,
+            mentioned=named.mentioned,
+            goal=fields.goal(title, sentences),
+            criteria=fields.criteria(sentences),
+            complexity=fields.stated_size(labels, sentences, self._vocabulary)
+            or fields.complexity(len(named.files), any(map(_is_code, sentences))),
+            priority=fields.priority(labels, title, sentences, self._vocabulary),
+            estimate=fields.estimate(labels, sentences, self._vocabulary),
+            doubts=notes.doubts,
+            body=shown,
         )
 
     def resolve(self, entries: Iterable[str]) -> Claims:
-        claims = Claims.of(e for e in entries if ".." not in e.split("/") and not e.startswith("/"))
-        return claims | Claims(frozenset(f for p in claims.patterns for f in self._tree if matches(p, f)))
+        """The claims for paths, folders and globs as someone typed them. Those outside the repository are dropped."""
+        files: set[str] = set()
+        patterns = set()
+        tree = self._locator.tree
+        for entry in entries:
+            entry = entry.strip().strip("`\"'")
+            if len(entry) > spelling.MAX_PATH:
+                continue
+            entry = tree.file(entry) or spelling.with_slashes(spelling.without_place(entry))
+            for path in (
+                [entry] if tree.file(entry) else spelling.expand_braces(entry) or [spelling.around_braces(entry)]
+            ):
+                if file := tree.file(path):
+                    files.add(file)
+                elif spelling.stays_inside(path):
+                    path = self._as_typed(path)
+                    files.update(tree.expand(path) or () if is_pattern(path) else [path])
+                    patterns.update([path] if is_pattern(path) else [])
+        return Claims(frozenset(files), frozenset(patterns))
+
+    def _as_typed(self, path: str) -> str:
+        """A path with a folder in it is meant from the root. Only a bare name is looked for."""
+        if folder := self._locator.tree.folder(path):
+            return folder
+        place = None if "/" in path.rstrip("/") else self._locator.locate(path)
+        return place.paths[0] if place and place.found in (Found.FILE, Found.PATTERN) else path
+
+    def _sentences(self, lines: Sequence[Line]) -> list[Sentence]:
+        return list(Outline(self._scanner).sentences(lines))
+
+    def _read_comment(self, comment: Comment, number: int | None, order: Dependencies, notes: Notes) -> None:
+        """A comment can add a dependency on a number, and take back one that a comment added."""
+        text = reveal(comment.body)[1]
+        said = Dependencies(number, self._vocabulary, Notes(text))
+        said.read(self._sentences(lines_of(text)))
+        source = f"A comment by {one_line(comment.author, 40)}"
+        for known, added in ((order.waits_for, said.waits_for), (order.blocks, said.blocks)):
+            for target, mention in added.items():
+                if isinstance(target, Ref) and target not in known:
+                    known[target] = Mention(target, None, f"{source}: {mention.quote}")
+                    notes.add(f'{source} ("{one_line(mention.quote, 80)}") adds a dependency, which is counted.')
+            for target in [target for target in said.lifted if target in known and target not in added]:
+                if known[target].line is None:
+                    del known[target]
+                    notes.add(f"{source} takes back the dependency on {_shown(target)}.")
+                else:
+                    what = (
+                        f"{source.replace('A', 'a', 1)} lifts {_shown(target)}, which counts until the body is edited"
+                    )
+                    notes.doubt(known[target].line or 0, what)
+
+
+def _shown(target: Target) -> str:
+    return f"{target.repo or ''}#{target.number}" if isinstance(target, Ref) else target
+
+
+def _is_container(order: Dependencies, named: Targets, sentences: Sequence[Sentence]) -> bool:
+    """A body that lists open issues, and asks for little work of its own."""
+    child_lines = set(order.children.values())
+    if order.open_children < 2 or any(evidence.line not in child_lines for evidence in named.evidence):
+        return False
+    listed = [each for each in sentences if each.line.number in child_lines]
+    steps = [each for each in sentences if each.opens and fields.is_open_step(each) and each.scope.topic != "criteria"]
+    is_task_list = any(each.line.ticked is not None or each.scope.role or each.line.cells for each in listed)
+    return is_task_list and len(steps) < order.open_children
+
+
+def _is_code(sentence: Sentence) -> bool:
+    """A block of code, as against a list of files, a diagram or a stack trace."""
+    if sentence.line.shape is not Shape.CODE or listings.BRANCH.search(sentence.text):
+        return False
+    lines = sentence.text.split("\n")
+    is_list = sentence.scope.stance is Stance.LISTED and all(len(line.split()) <= 1 for line in lines)
+    return not is_list and not any(map(listings.FRAME.match, lines))

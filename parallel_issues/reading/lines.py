@@ -1,0 +1,170 @@
+"""A body as a flat list of headings, list items, table rows, prose and code."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from parallel_issues.reading.markdown import is_table_delimiter, parse
+
+BOLD_LEVEL = 7  # a bold line or a <summary> is a heading below all others
+
+_FRONT_MATTER = re.compile(r"\A\s*+(---|\+\+\+)[ \t]*+\n(?=[\w\"'#-])((?:.*+\n){1,200}?)(?:\1|\.\.\.)[ \t]*+(?:\n|\Z)")
+_KEY = re.compile(r"""["']?([\w -]{1,40}+)["']?[ \t]*+[:=](.*)""")
+_STRUCK = re.compile(
+    r"(`[^`]{1,500}+`)|~~(?:[^~]|~(?!~)){1,2000}+~~|(?<![\w~])~[^\W\d][^~\n]{0,200}+(?<=\S)~(?![\w/])"
+    r"|<(?:del|s|strike)>[^<]{0,2000}+</(?:del|s|strike)>"
+)
+_TAG = re.compile(
+    r"(`[^`]{1,500}+`)|<(/?)(a|b|i|u|p|br|em|h[1-6]|ul|ol|li|tt|td|th|tr|div|img|kbd|sub|sup|code|span|table|tbody"
+    r"|thead|strong|details|summary|blockquote)(?:\s[^<>]{0,500}+|/)?>",
+    re.IGNORECASE,
+)
+_TAG_TEXT = {"b": "**", "strong": "**", "code": "`", "tt": "`", "br": ", "}
+_HTML_HEADING = re.compile(r"<(?:h([1-6])|summary)\b|^ {0,3}(#{1,6})(?: |(?=[A-Z][a-z]))")
+_BULLET = re.compile(r"[ \t]*+(?:[-+*•・]|\d{1,3}[.)])[ \t]++|[ \t]*+(?:<[uo]l>)?<li>|[•・]")
+_CHECKBOX = re.compile(r"\[([ xX])\][ \t]*")
+_BOLD = re.compile(r"[^\w*`]{0,4}(\*\*|__)([^*_`]{1,80}+)\1[:：]?(?: ?\([^()]{1,60}\):?)?")
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_ENDS_MIDWAY = re.compile(r"(?:[,、]|\b(?:and|or|on|by|in|to|the|of|for|not|until|after|before|see))$")
+_OPENS_A_FIELD = re.compile(r"[\w -]{1,30}[:：]|[\w.-]{0,60}/")
+_WRAP_WIDTH = 60
+
+
+class Shape(Enum):
+    HEADING = auto()
+    PROSE = auto()
+    ITEM = auto()
+    ROW = auto()
+    CODE = auto()  # a whole block
+    BREAK = auto()  # ends the headings of `level` and below
+
+
+@dataclass(frozen=True)
+class Line:
+    shape: Shape
+    number: int
+    text: str  # wrapped lines are joined, and keep their line breaks
+    depth: int = 0  # in lists
+    level: int = 0
+    ticked: bool | None = None  # None without a checkbox
+    opens_block: bool = True
+    cells: tuple[str, ...] = ()
+
+    def number_at(self, offset: int) -> int:
+        return self.number + self.text.count("\n", 0, offset)
+
+
+def lines_of(text: str) -> list[Line]:
+    lines: list[Line] = []
+    if (front := _FRONT_MATTER.match(text)) and _KEY.match(front[2].lstrip("# ")):
+        lines += _front_matter(front[2], text.count("\n", 0, front.start(2)) + 1)
+        text = "\n" * front[0].count("\n") + text[front.end() :]
+    depth, level, opens_item = 0, 0, False
+    for token in parse(text):
+        number = token.map[0] + 1 if token.map else 0
+        if token.type in ("list_item_open", "list_item_close"):
+            depth += token.nesting
+            opens_item = token.nesting > 0
+        elif token.type in ("heading_open", "heading_close"):
+            level = int(token.tag[1]) if token.nesting > 0 else 0
+        elif token.type == "hr":
+            lines.append(Line(Shape.BREAK, number, "", level=1))
+        elif token.type == "fence" and token.info.strip() == "[tasklist]":
+            lines += _paragraph(token.content, number + 1, depth, opens_item=False)
+        elif token.type in ("fence", "code_block"):
+            lines.append(Line(Shape.CODE, number + (token.type == "fence"), token.content, depth))
+        elif token.type == "inline" and level and "\n" not in token.content:
+            lines.append(Line(Shape.HEADING, number, _without_tags(_unstruck(token.content)), level=level))
+        elif token.type in ("inline", "html_block"):
+            if token.content.startswith("<pre"):
+                lines.append(Line(Shape.CODE, number, token.content, depth))
+            else:
+                lines += _paragraph(token.content, number, depth, opens_item)
+            opens_item = False
+    return lines
+
+
+def _front_matter(text: str, first: int) -> Iterator[Line]:
+    """Read as labels and lists, not as YAML, where `depends_on: #4` is an empty value and a remark."""
+    for number, line in enumerate(text.split("\n"), first):
+        line = re.sub(r"(?:^|\s)# .*", "", line).strip()
+        if bullet := _BULLET.match(line):
+            yield Line(Shape.ITEM, number, line[bullet.end() :], depth=1)
+        elif key := _KEY.match(line):
+            value = key[2].strip()
+            value = value[1:].removesuffix("]") or "none" * (value == "[]") if value.startswith("[") else value
+            yield Line(Shape.PROSE, number, f"{key[1].strip()}: {value}".strip())
+        elif line.strip("]"):
+            yield Line(Shape.ITEM, number, line.rstrip(",]"), depth=1)
+    yield Line(Shape.BREAK, first, "", level=1)
+
+
+def _paragraph(content: str, first: int, depth: int, opens_item: bool) -> Iterator[Line]:
+    raw = _unstruck(content).split("\n")
+    index, in_table = 0, False
+    while index < len(raw):
+        start, text = index, raw[index]
+        index += 1
+        if index < len(raw) and is_table_delimiter(raw[index]):
+            index, in_table = index + 1, True
+            yield _row(text, first + start, depth, opens=True)
+        elif (in_table and "|" in text) or (text.startswith("| ") and text.rstrip().endswith(" |")):
+            yield _row(text, first + start, depth, opens=False)
+        else:
+            while index < len(raw) and index - start < 30 and _is_wrapped(raw[index - 1], raw[index]):
+                index += 1
+            line = Line(Shape.PROSE, first + start, "\n".join(raw[start:index]), depth, opens_block=not start)
+            shaped = _shaped(line, opens_item and not start)
+            if shaped.text:
+                yield shaped
+            if "</details>" in line.text:
+                yield Line(Shape.BREAK, line.number, "", level=BOLD_LEVEL)
+
+
+def _row(text: str, number: int, depth: int, *, opens: bool) -> Line:
+    cells = _CELL_BORDER.split(_without_tags(text).removeprefix("|").removesuffix("|"))
+    return Line(Shape.ROW, number, text, depth, opens_block=opens, cells=tuple(cell.strip() for cell in cells))
+
+
+def _shaped(line: Line, is_item: bool) -> Line:
+    text, depth = line.text, line.depth
+    if not is_item and (bullet := _BULLET.match(text)):
+        text, depth, is_item = text[bullet.end() :], depth + 1, True
+    if is_item:
+        box = _CHECKBOX.match(text)
+        text = _without_tags(text[box.end() if box else 0 :])
+        return replace(line, shape=Shape.ITEM, text=text, depth=depth, ticked=box[1] != " " if box else None)
+    heading, text = _HTML_HEADING.search(text), _without_tags(text)
+    if heading or (not depth and _BOLD.fullmatch(text)):
+        level = int(heading[1] or len(heading[2] or "")) if heading else 0
+        return replace(line, shape=Shape.HEADING, text=text, level=level or BOLD_LEVEL)
+    return line if text == line.text else replace(line, text=text)
+
+
+def _is_wrapped(above: str, below: str) -> bool:
+    """GitHub shows every line break, so most are meant. Only one that cuts a sentence is not."""
+    above, below = above.rstrip(), below.lstrip()
+    if not above or not below or _BULLET.match(below):
+        return False
+    if _ENDS_MIDWAY.search(above[-8:]) and not below[0].isupper() and not below.startswith("**"):
+        return True
+    return (
+        len(above) >= _WRAP_WIDTH and above[-1] not in ".:!?" and below[0].islower() and not _OPENS_A_FIELD.match(below)
+    )
+
+
+def _unstruck(text: str) -> str:
+    if "~" not in text and "</" not in text:
+        return text
+    return _STRUCK.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
+
+
+def _without_tags(text: str) -> str:
+    def stand_in(tag: re.Match[str]) -> str:
+        if tag[1]:
+            return tag[1]
+        link = re.search(r'href="([^"]+)"', tag[0])
+        return f" {link[1]} " if link else _TAG_TEXT.get(tag[3].lower(), " ")
+
+    return (_TAG.sub(stand_in, text) if "<" in text else text).replace("&nbsp;", " ").replace("\xa0", " ").strip()

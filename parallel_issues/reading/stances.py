@@ -1,0 +1,259 @@
+"""What one sentence says of the paths in it: change them, read them, or keep out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from parallel_issues.reading.tokens import Sort, Token, any_has, nest
+
+_CHANGE = ("change", "touch", "create")
+_VERBS_OF_EXISTING = ("already", "the way", "same")
+
+
+class Stance(IntEnum):
+    """From weakest to strongest."""
+
+    TRACE = 0
+    REFERENCE = 1
+    BACKGROUND = 2
+    PLAIN = 3
+    RELEVANT = 4  # in a list that does not say whether its files change
+    KEEP_OUT = 5
+    CHANGE = 6
+    LISTED = 7
+
+
+@dataclass(frozen=True)
+class Named:
+    path: str
+    offset: int
+    stance: Stance
+    new: bool = False
+    quoted: bool = False
+    folder: str = ""  # that the text puts it in
+
+
+def heading_stance(label: Sequence[Token]) -> Stance | None:
+    """What a heading, a label or a table's cell says of the paths under it."""
+    words = [token for token in label if token.sort is Sort.WORD]
+    is_short = sum(word.weight for word in words if not word.tags) <= 2
+    if _forbids(words, within=4) and (is_short or any_has(words, "following", "files")):
+        return Stance.KEEP_OUT
+    if any_has(words, "keep_out") or (any_has(words, "leave") and any_has(words, "alone")):
+        return Stance.KEEP_OUT
+    acts = any(word.has(*_CHANGE) and not word.has("files") for word in words)
+    if any_has(words, "reference", "read", "run") and not acts and (is_short or any_has(words[-2:], "reference")):
+        return Stance.BACKGROUND if any_has(words, "background") else Stance.REFERENCE
+    if not is_short:
+        return Stance.CHANGE if acts or any_has(words, "touch") else None
+    if any_has(words, "background") and not acts:
+        return Stance.BACKGROUND
+    if any_has(words, "files"):
+        return Stance.RELEVANT if any_has(words, "relevant") and not acts else Stance.LISTED
+    return Stance.CHANGE if acts else None
+
+
+def stances(tokens: Sequence[Token], given: Stance | None, *, binding: bool = True) -> Iterator[Named]:
+    """`given` comes from a heading or label. Unless it is `binding`, a verb in the sentence overrules it."""
+    nested = nest(tokens)
+    base = Stance.PLAIN if given is None else given
+    cue, reach, new_reach, borrows = base, 0.0, -1.0, False
+    index = 0
+    while index < len(nested):
+        token = nested[index]
+        if token.sort is Sort.PATH:
+            paths, end = _run(nested, index)
+            stance = cue if reach >= 0 else base
+            after = _afterwards(nested, end, leaves=any_has(nested[max(0, index - 3) : index], "leave"))
+            if after is not None and not (
+                stance is Stance.KEEP_OUT or (after is Stance.CHANGE and _rules(given, binding))
+            ):
+                stance = after if after is not Stance.CHANGE or stance is base else stance
+                stance = max(stance, base) if after is Stance.CHANGE and stance is after else stance
+            new = new_reach >= 0 or _is_marked_new(nested[end : end + 3])
+            yield from _placed(paths, nested[end : end + 4], stance, new)
+            for aside in nested[index:end]:
+                yield from _in_aside(aside, stance)
+            index, reach, new_reach = end, -1, 0 if _is_renamed(nested[end : end + 2]) else -1
+            continue
+        if token.sort is Sort.CODE:
+            yield from (Named(path.text, token.start, min(base, Stance.REFERENCE)) for path in token.inner)
+        yield from _in_aside(token, cue if reach >= 0 else base)
+        found = _cue(nested, index, borrows) if token.tags else None
+        if found and found[0] is Stance.CHANGE:
+            if not _rules(given, binding or index > 2) and not (
+                reach >= 0 and cue is not base and index and _is_noun(nested, index)
+            ):
+                base, reach = max(Stance.CHANGE, given or Stance.CHANGE), -1
+        elif found and base is not Stance.KEEP_OUT:
+            cue, reach = found
+        elif token.is_mark(",-") or token.has("clause"):
+            reach = -1 if token.text != "-" else reach
+        else:
+            reach -= token.weight
+        borrows = token.has("borrow") or (borrows and not token.has(*_CHANGE))
+        new_reach = 2 if token.has("create") and not token.text.startswith("add") else new_reach - token.weight
+        if token.text in ("add", "adds"):
+            new_reach = 0
+        elif token.text in ("in", "from", "of") or (token.text == "to" and nested[index - 1].sort is not Sort.PATH):
+            new_reach = -1
+        index += 1
+
+
+def _rules(given: Stance | None, binding: bool) -> bool:
+    return binding and given in (Stance.KEEP_OUT, Stance.REFERENCE)
+
+
+def _is_noun(tokens: Sequence[Token], index: int) -> bool:
+    """ "like the fix in", "do not touch or rename"."""
+    previous = tokens[index - 1]
+    return previous.has("filler", "or", "negation", "without", "reference", "copula") and previous.text != "to"
+
+
+def _cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, float] | None:
+    """The stance that a word gives to the next paths, and how many words it reaches over."""
+    token = tokens[index]
+    before = tokens[max(0, index - 4) : index]
+    if token.has("touch") and _forbids([*before, token], within=2):
+        return Stance.KEEP_OUT, 4 if not token.has("change") else 0
+    if token.has("keep_out"):
+        return Stance.KEEP_OUT, 2
+    if token.has("except") or token.text in ("not", "nor", "instead of", "rather than"):
+        return (Stance.REFERENCE, 0) if _forbids(before, within=2) else (Stance.KEEP_OUT, 0)
+    if token.has("reference"):
+        # After "add a", a word such as "example" or "template" is the thing to add.
+        if any_has(before[-3:], *_CHANGE) and (before[-1].text in ("a", "an", "new") or token.text == "same"):
+            return None
+        if token.text == "following" and before and before[-1].text == "the":
+            return None
+        return Stance.REFERENCE, 1 if token.text in ("already", "related", "template", "example", "spec") else _reach(
+            tokens, index
+        )
+    if token.has("run"):
+        return Stance.REFERENCE, 1 if not any_has(tokens[index + 1 : index + 4], "filler") else 0
+    if token.has("read") and not (before and before[-1].text in ("a", "the", "file", "every", "files")):
+        return Stance.REFERENCE, 0
+    if token.text == "from" and borrows:
+        return Stance.REFERENCE, 0
+    return (Stance.CHANGE, 0) if token.has(*_CHANGE) else None
+
+
+def _reach(tokens: Sequence[Token], index: int) -> float:
+    """ "Use the same retry in a.py" changes a.py, and "the same retry as a.py" does not."""
+    if tokens[index].text == "same":
+        near = tokens[index + 1 : index + 6]
+        return 5 if any(token.text in ("as", "as in", "that") or token.has("reference") for token in near) else -1
+    return 4
+
+
+def _forbids(words: Sequence[Token], within: int) -> bool:
+    """Whether a negation comes shortly before a verb such as "touch"."""
+    distance = None
+    for word in words:
+        if word.has("negation", "without"):
+            distance = 0.0
+        elif distance is not None:
+            if word.has("touch"):
+                return True
+            distance += 0 if word.has("copula", "modal") else word.weight
+            if distance >= within or word.is_mark(",:-") or word.text in ("forget", "only", "just"):
+                distance = None
+    return False
+
+
+def _run(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
+    """A list of paths, and where it ends."""
+    end = start + 1
+    for index in range(start + 1, len(tokens)):
+        token = tokens[index]
+        if token.sort is Sort.PATH:
+            # In "edit a.py, b.py stays untouched", b.py starts a clause.
+            starts_clause = any_has(tokens[index + 1 : index + 2], "copula", "modal", "leave") and start > 0
+            remark = tokens[index + 1 : index + 2]
+            has_own_remark = remark and remark[0].sort is Sort.ASIDE and _verdict(remark[0].inner) is not None
+            if tokens[index - 1].sort is not Sort.PATH and has_own_remark:
+                break
+            if starts_clause and any_has(tokens[max(0, start - 3) : start], *_CHANGE):
+                break
+            end = index + 1
+        elif token.sort is Sort.ASIDE:
+            if _verdict(token.inner) is not None:
+                break
+        elif not (token.is_mark(',&+/"') or token.has("and", "or") or token.text in ("the", "nor")):
+            break
+    return [token for token in tokens[start:end] if token.sort is Sort.PATH], end
+
+
+def _afterwards(tokens: Sequence[Token], end: int, *, leaves: bool) -> Stance | None:
+    """The stance in "(read only)", "is unchanged" or "needs a new flag" after some paths."""
+    after = []
+    for token in tokens[end : end + 12]:
+        if token.sort is Sort.ASIDE and not after and (verdict := _verdict(token.inner)) is not None:
+            return verdict
+        if token.sort is Sort.PATH or token.has("clause", "and", "without", "except") or token.is_mark(","):
+            break
+        if token.sort is Sort.WORD or token.sort is Sort.CODE:
+            after.append(token)
+    if leaves and any_has(after[:2], "alone"):
+        return Stance.KEEP_OUT
+    leads_on = any(token.sort is Sort.PATH for token in tokens[end : end + len(after) + 1])
+    verdict = _verdict(after)
+    return (
+        None
+        if leads_on and after and after[-1].has("touch", "reference", "filler") and after[-1].text.isascii()
+        else verdict
+    )
+
+
+def _verdict(remark: Sequence[Token]) -> Stance | None:
+    words = []
+    for token in remark[:12]:
+        if token.sort is Sort.PATH:
+            return None
+        if token.sort is not Sort.MARK:
+            words.append(token)
+    # Words that come before the verdict without being part of something else.
+    lead = 0.0
+    for index, word in enumerate(words):
+        rest = words[index + 1 :]
+        has_object = any(each.weight == 1 and not each.tags for each in rest[:1]) or (
+            rest and rest[0].text in ("the", "its")
+        )
+        if word.has("keep_out", "alone") and (word.has("keep_out") or any_has(words[:index], "leave") or not index):
+            return Stance.KEEP_OUT
+        if word.has("touch") and (_forbids(words[: index + 1], within=2) or any_has(rest[:2], "negation_suffix")):
+            return None if has_object and word.text.isascii() else Stance.KEEP_OUT
+        if word.has("reference_suffix") and not (word.text == "pass" and rest and not index):
+            return Stance.REFERENCE
+        if word.has(*_CHANGE) and not any_has(words[:index], "negation"):
+            return Stance.CHANGE
+        if word.has("requires") and not any_has(rest[:1], "negation"):
+            return Stance.CHANGE
+        if not word.has("copula", "modal", "negation", "leave", "requires", "work", "this", "pronoun", "files"):
+            lead += word.weight
+        if lead > 1.1:
+            break
+    return Stance.CHANGE if any_has(words[:1], "modal") and not any_has(words[:2], "negation") else None
+
+
+def _is_marked_new(after: Sequence[Token]) -> bool:
+    words = after[0].inner if after and after[0].sort is Sort.ASIDE else [t for t in after if t.sort is not Sort.MARK]
+    return any_has(words[:1], "create") and (len(words) == 1 or words[1].has("files") or words[1].sort is Sort.MARK)
+
+
+def _is_renamed(after: Sequence[Token]) -> bool:
+    return bool(after) and after[0].is_mark("→=")
+
+
+def _placed(paths: Sequence[Token], after: Sequence[Token], stance: Stance, new: bool) -> Iterator[Named]:
+    """In "a.py and b.py under src/", the folder says where they are."""
+    folder = ""
+    if after and after[0].text in ("in", "under", "inside", "to", "into"):
+        found = [token for token in after[1:] if token.text != "the"][:1]
+        folder = found[0].text if found and found[0].sort is Sort.PATH else ""
+    return (Named(path.text, path.start, stance, new, path.quoted, folder) for path in paths)
+
+
+def _in_aside(token: Token, around: Stance) -> Iterator[Named]:
+    if token.sort is Sort.ASIDE and any(each.sort is Sort.PATH for each in token.inner):
+        yield from stances(token.inner, min(around, Stance.PLAIN) if around is not Stance.KEEP_OUT else around)

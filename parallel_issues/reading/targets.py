@@ -1,0 +1,275 @@
+"""Which of the paths that a text names are claimed, kept out, or only hints."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from parallel_issues.model.task import Evidence
+from parallel_issues.paths import Claims, is_pattern
+from parallel_issues.reading import listings, spelling
+from parallel_issues.reading.lines import Shape
+from parallel_issues.reading.locator import Found, Locator, Place
+from parallel_issues.reading.notes import Notes
+from parallel_issues.reading.outline import Sentence
+from parallel_issues.reading.result import Hint, HintKind
+from parallel_issues.reading.stances import Named, Stance, stances
+from parallel_issues.reading.tokens import Scanner, Sort
+from parallel_issues.reading.tree import MAX_PATTERN_FILES
+from parallel_issues.text import listing
+
+MAX_PATHS = 5000
+MAX_PATTERNS = 50
+_FEW = 4  # an issue that names no more files than this is taken to be about all of them
+_SMALL_FOLDER = 30
+
+
+@dataclass(frozen=True)
+class _Use:
+    path: str
+    found: Found
+    stance: Stance
+    line: int
+
+
+@dataclass(frozen=True)
+class Targets:
+    files: tuple[str, ...]
+    patterns: tuple[str, ...]
+    evidence: tuple[Evidence, ...]
+    keep_out: tuple[str, ...]
+    mentioned: tuple[Hint, ...]
+
+
+def targets(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, notes: Notes) -> Targets:
+    named = list(_named(sentences, scanner, locator))
+    uses = _locate(_spelled_out(named, locator, notes), locator, notes)
+    strongest: dict[str, _Use] = {}
+    for use in uses:
+        if use.path not in strongest or use.stance > strongest[use.path].stance:
+            strongest[use.path] = use
+    keep_out = [use.path for use in strongest.values() if use.stance is Stance.KEEP_OUT]
+    claimed = _claimed(list(strongest.values()), Claims.of(keep_out[:MAX_PATTERNS]), locator)
+    for use in claimed:
+        if use.stance is Stance.RELEVANT:
+            notes.doubt(use.line, f"the list does not say whether {use.path} changes, so it is claimed")
+    spared = [use.path for use in strongest.values() if use.stance is Stance.KEEP_OUT]
+    files = _expanded(claimed, Claims.of(spared[:MAX_PATTERNS]), locator, notes)
+    hints = tuple(
+        Hint(use.path, _hint_kind(use), use.line or None)
+        for use in strongest.values()
+        if use.path not in files and use.stance is not Stance.KEEP_OUT and locator.tree.file(use.path)
+    )
+    return Targets(
+        tuple(sorted(files)),
+        tuple(sorted(use.path for use in claimed if is_pattern(use.path) and use.found is not Found.FILE)),
+        tuple(Evidence(use.path, notes.quote(use.line), use.line or None) for use in claimed),
+        tuple(keep_out),
+        hints,
+    )
+
+
+def _named(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator) -> Iterator[Named]:
+    """Every path in the text. From here on a Named's offset is its line."""
+    for is_drawn, run in groupby(sentences, key=_is_drawn):
+        group = list(run)
+        if is_drawn and any(listings.BRANCH.search(each.text[:200]) for each in group):
+            lines = list({each.line.number: each.line for each in group}.values())
+            for named in listings.in_diagram([line.text for line in lines], group[0].scope.stance, scanner, locator):
+                yield replace(named, offset=lines[named.offset].number)
+            continue
+        for line, parts in groupby(group, key=lambda each: each.line):
+            if line.shape is Shape.PROSE and listings.FRAME.match(line.text):
+                yield from listings.in_trace(line.text, line.number, locator)
+                continue
+            for sentence in parts:
+                yield from _in_sentence(sentence, scanner, locator)
+
+
+def _is_drawn(sentence: Sentence) -> bool:
+    """A line of a diagram that nobody put in a fence."""
+    text = sentence.line.text
+    is_root = text.endswith("/") and len(text) < spelling.MAX_PATH and " " not in text
+    return sentence.line.shape is Shape.PROSE and (is_root or text.startswith(("├", "└", "│")))
+
+
+def _in_sentence(sentence: Sentence, scanner: Scanner, locator: Locator) -> Iterator[Named]:
+    scope, tokens = sentence.scope, sentence.tokens
+    if sentence.line.shape is Shape.CODE:
+        for named in listings.in_code(sentence.text, scope.stance, scanner, locator):
+            yield replace(named, offset=sentence.line.number + named.offset)
+        return
+    given = scope.stance
+    if given in (Stance.LISTED, Stance.RELEVANT, Stance.KEEP_OUT):
+        # In a list of files, even a bare `docs` is a path.
+        is_entry = len(tokens) == 1 or all(token.sort is not Sort.WORD for token in tokens)
+        tokens = [
+            replace(token, sort=Sort.PATH)
+            if (token.sort is Sort.CODE and token is tokens[0] or is_entry and token.sort in (Sort.WORD, Sort.CODE))
+            and (locator.tree.folder(token.text) or locator.tree.file(token.text))
+            else token
+            for token in tokens
+        ]
+    if not any(token.sort is Sort.PATH or token.inner for token in tokens):
+        return
+    if given is Stance.LISTED and not (sentence.opens and sentence.binding):
+        given = None
+    if sentence.line.ticked and given is not Stance.LISTED and given is not Stance.KEEP_OUT:
+        given, tokens = Stance.REFERENCE, tokens
+    for named in stances(tokens, given, binding=sentence.binding):
+        if not (
+            sentence.announces
+            and named.path.endswith("/")
+            and named.path == tokens[max(-2, -len(tokens))].text
+            and named.stance is Stance.PLAIN
+        ):
+            folder = named.folder or scope.folder
+            yield replace(named, offset=sentence.number_at(named.offset), new=named.new or scope.new, folder=folder)
+
+
+def _spelled_out(named: Sequence[Named], locator: Locator, notes: Notes) -> list[Named]:
+    """Expand braces, and join names to the folders that the text puts them in."""
+    spelled: list[Named] = []
+    containers = set()
+    for each in named:
+        paths = (
+            [each.path] if "{" not in each.path or locator.tree.file(each.path) else spelling.expand_braces(each.path)
+        )
+        if paths is None:
+            paths = [spelling.around_braces(each.path)]
+            notes.doubt(
+                each.offset, f"the braces give over {spelling.MAX_BRACE_EXPANSION} paths, so {paths[0]} stands for them"
+            )
+        folder = locator.locate(each.folder) if each.folder else None
+        for path in paths:
+            if folder and folder.paths[0].endswith("/") and folder.found is not Found.SEVERAL:
+                joined = folder.paths[0] + path
+                known = locator.tree.file(joined) or locator.tree.folder(joined)
+                if (
+                    path.startswith(folder.paths[0])
+                    or known
+                    or "/" not in path.rstrip("/")
+                    or not locator.tree.ending_with(path)
+                ):
+                    if not locator.tree.folder(path.partition("/")[0]) or known or "/" not in path:
+                        path = path if path.startswith(folder.paths[0]) else joined
+                    containers.add(each.folder)
+            spelled.append(each if path == each.path else replace(each, path=path, quoted=True))
+        if len(spelled) > MAX_PATHS:
+            notes.doubt(each.offset, f"only the first {MAX_PATHS:,} paths were read")
+            break
+    return [
+        each
+        for each in spelled
+        if not any(
+            each.path == folder or folder.endswith("/" + each.path)
+            for folder in (
+                containers if each.path.endswith("/") and len(containers) < MAX_PATTERNS else containers & {each.path}
+            )
+        )
+    ]
+
+
+def _locate(named: Sequence[Named], locator: Locator, notes: Notes) -> list[_Use]:
+    places = [(each, place) for each in named if (place := locator.locate(each.path, new=each.new))]
+    # A short name means the file that the text spells out elsewhere.
+    spelled: dict[str, dict[str, None]] = {}
+    for each, place in places:
+        if "/" in each.path and place.found in (Found.FILE, Found.NEW, Found.ABSOLUTE):
+            spelled.setdefault(place.paths[0].rpartition("/")[2], {})[place.paths[0]] = None
+    uses: list[_Use] = []
+    previous = None
+    for each, place in places:
+        full = spelled.get(each.path.rpartition("/")[2], {})
+        if len(full) <= _FEW and (
+            place.found is Found.SEVERAL or ("/" not in each.path and _is_short_for(each, place))
+        ):
+            same = [path for path in full if path.endswith("/" + each.path)]
+            if len(same) == 1:
+                place = Place(Found.FILE if locator.tree.file(same[0]) else Found.NEW, (same[0],))
+        if previous and previous.line == each.offset and "/" not in each.path:
+            place = _beside(previous.path, each, place, locator)
+        found = list(_uses(each, place, locator, notes))
+        previous = found[0] if len(found) == 1 else None
+        uses += found
+    return uses
+
+
+def _is_short_for(each: Named, place: Place) -> bool:
+    """A name that is a whole path too, such as package.json, is taken as written where the text says to change it."""
+    return place.found is Found.NEW or place.paths[0] != each.path or each.stance < Stance.KEEP_OUT
+
+
+def _beside(neighbour: str, each: Named, place: Place, locator: Locator) -> Place:
+    """In "rename src/a.py to b.py", b.py is in src/."""
+    sibling = neighbour[: neighbour.rfind("/") + 1] + each.path
+    if place.found is Found.SEVERAL and locator.tree.file(sibling):
+        return Place(Found.FILE, (sibling,))
+    same_type = neighbour.rpartition(".")[2] == each.path.rpartition(".")[2]
+    return (
+        Place(Found.NEW, (sibling,))
+        if place.found is Found.NEW and same_type and place.paths[0] == each.path
+        else place
+    )
+
+
+def _uses(each: Named, place: Place, locator: Locator, notes: Notes) -> Iterator[_Use]:
+    stance, path = each.stance, place.paths[0]
+    if place.found is Found.SEVERAL:
+        if stance >= Stance.PLAIN and stance is not Stance.KEEP_OUT:
+            notes.doubt(
+                each.offset,
+                f"{each.path} could be {listing(place.paths, 3).replace(' and ', ' or ')}, so none is claimed",
+            )
+        if len(place.paths) <= 10 and stance is not Stance.KEEP_OUT:
+            yield from (_Use(path, place.found, Stance.TRACE, each.offset) for path in place.paths)
+        return
+    if place.found is Found.ABSOLUTE and stance < Stance.KEEP_OUT:
+        stance = Stance.TRACE
+    elif place.found is Found.NEW and not _is_to_be_created(each, path, locator):
+        return
+    elif stance < Stance.KEEP_OUT and locator.is_guide(path):
+        stance = min(stance, Stance.REFERENCE)
+    yield _Use(path, place.found, stance, each.offset)
+
+
+def _is_to_be_created(each: Named, path: str, locator: Locator) -> bool:
+    """A path that is not in the tree may as well be an example, an output or another project's."""
+    if each.new or each.stance in (Stance.LISTED, Stance.RELEVANT):
+        return True
+    if "/" not in path.rstrip("/"):
+        return False
+    return bool(locator.tree.folder(path.partition("/")[0])) or each.stance is Stance.CHANGE
+
+
+def _claimed(uses: Sequence[_Use], keep_out: Claims, locator: Locator) -> list[_Use]:
+    firm = [use for use in uses if use.stance >= Stance.RELEVANT and use.stance is not Stance.KEEP_OUT]
+    for stance in (Stance.PLAIN, Stance.BACKGROUND):
+        loose = [use for use in uses if use.stance is stance and not keep_out.covers(use.path)]
+        files = [use for use in loose if not is_pattern(use.path)]
+        if not firm or (stance is Stance.PLAIN and len(firm) + len(files) <= _FEW):
+            firm += files or [use for use in loose[:_FEW] if not firm and _is_small(use.path, locator)]
+    return firm
+
+
+def _is_small(pattern: str, locator: Locator) -> bool:
+    return 0 < len(locator.tree.expand(pattern) or ()) <= _SMALL_FOLDER
+
+
+def _expanded(claimed: Sequence[_Use], spared: Claims, locator: Locator, notes: Notes) -> set[str]:
+    files = {use.path for use in claimed if use.found is Found.FILE or not is_pattern(use.path)}
+    patterns = [use for use in claimed if use.path not in files]
+    for count, use in enumerate(patterns):
+        found = locator.tree.expand(use.path) if count < MAX_PATTERNS and len(files) < MAX_PATHS else None
+        if found is None:
+            notes.doubt(
+                use.line, f"{use.path} is claimed, but is too wide to list (the limit is {MAX_PATTERN_FILES:,} files)"
+            )
+        else:
+            files.update(path for path in found if not (spared and spared.covers(path)))
+    return files
+
+
+def _hint_kind(use: _Use) -> HintKind:
+    if use.found is Found.SEVERAL:
+        return HintKind.AMBIGUOUS
+    return {Stance.TRACE: HintKind.TRACE, Stance.REFERENCE: HintKind.REFERENCE}.get(use.stance, HintKind.PASSING)

@@ -1,0 +1,101 @@
+"""The repository's files, indexed so that no look-up reads them all."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+
+from parallel_issues.paths import fold, matches
+
+MAX_PATTERN_FILES = 2000
+MAX_WILDCARDS = 8
+_MAX_CACHED = 2000
+
+
+class Tree:
+    def __init__(self, paths: Sequence[str]) -> None:
+        self._exact = frozenset(paths)
+        self._files = {fold(path): path for path in paths}
+        self._folders: dict[str, str] = {}
+        self._by_name: dict[str, list[str]] = {}
+        self._spaced: dict[str, list[str]] = {}
+        for folded, path in self._files.items():
+            self._by_name.setdefault(folded.rpartition("/")[2], []).append(folded)
+            if " " in folded:
+                self._spaced.setdefault(folded.rpartition(" ")[2], []).append(path)
+            folder = path.rpartition("/")[0]
+            while folder and fold(folder) + "/" not in self._folders:
+                key = fold(folder) + "/"
+                self._folders[key] = folder + "/"
+                self._by_name.setdefault(_last_name(key), []).append(key)
+                folder = folder.rpartition("/")[0]
+        self.extensions = frozenset(name.rpartition(".")[2] for name in self._by_name if "." in name[1:])
+        self._tails: dict[str, dict[str, list[str]]] = {}
+        self._expanded: dict[str, tuple[str, ...] | None] = {}
+
+    def file(self, path: str) -> str | None:
+        """The tree's own spelling of a file."""
+        return path if path in self._exact else self._files.get(fold(path))
+
+    def folder(self, path: str) -> str | None:
+        """The tree's own spelling of a folder, with a trailing slash."""
+        return self._folders.get(fold(path).removesuffix("/") + "/")
+
+    def ending_with(self, tail: str) -> Sequence[str]:
+        """The files whose last names are `tail`; the folders, if it ends with a slash."""
+        tail = fold(tail)
+        name = _last_name(tail)
+        if name not in self._by_name:
+            return ()
+        if name not in self._tails:
+            index = self._tails[name] = {}
+            for folded in self._by_name[name]:
+                path = self._files.get(folded) or self._folders[folded]
+                for start in (0, *(slash.end() for slash in re.finditer("/(?=.)", folded))):
+                    index.setdefault(folded[start:], []).append(path)
+        return self._tails[name].get(tail, ())
+
+    def with_spaces(self, last_word: str) -> Sequence[str]:
+        """The files whose path has a space, and ends with `last_word` after it."""
+        return self._spaced.get(fold(last_word), ())
+
+    def expand(self, pattern: str) -> tuple[str, ...] | None:
+        """The files that a pattern covers. None if it is too wide or too intricate to list them."""
+        if pattern not in self._expanded:
+            if len(self._expanded) > _MAX_CACHED:
+                self._expanded.clear()
+            self._expanded[pattern] = self._expand(pattern)
+        return self._expanded[pattern]
+
+    def _expand(self, pattern: str) -> tuple[str, ...] | None:
+        start, *literals = re.split(r"\*\*/|[*?]+", fold(pattern))
+        if len(literals) > MAX_WILDCARDS:
+            return None
+        found = _starting_with(self._sorted, start)
+        if literals and literals[-1] and not pattern.endswith("/") and len(found) > MAX_PATTERN_FILES:
+            ending = _starting_with(self._reversed, literals[-1][::-1])
+            found = sorted(path[::-1] for path in ending if path.endswith(start[::-1]))
+        for literal in literals:
+            found = [path for path in found if literal in path]
+        if "**" not in pattern and not pattern.endswith("/"):
+            depth = pattern.count("/")
+            found = [path for path in found if path.count("/") == depth]
+        if len(found) > MAX_PATTERN_FILES:
+            return None
+        return tuple(self._files[path] for path in found if not literals or matches(pattern, path))
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self._files)
+
+    @cached_property
+    def _reversed(self) -> list[str]:
+        return sorted(path[::-1] for path in self._files)
+
+
+def _last_name(path: str) -> str:
+    return path[path.rfind("/", 0, -1) + 1 :]
+
+
+def _starting_with(ordered: list[str], start: str) -> list[str]:
+    return ordered[bisect_left(ordered, start) : bisect_left(ordered, start + "\U0010ffff")]

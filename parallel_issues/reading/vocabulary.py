@@ -1,0 +1,74 @@
+"""The reader's words: vocabulary.toml, plus what the configuration adds."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from functools import cache, lru_cache
+from pathlib import Path
+
+from parallel_issues.errors import UserError
+
+# Scripts that put no space around a word or its particles. Each character counts as a word.
+UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
+WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]++(?:['’][^\W_{UNSPACED}]++)?")
+_SPELLED_EXACTLY = ("guides", "extensionless", "extensions", "products")
+NO_TAGS: frozenset[str] = frozenset()
+
+
+@lru_cache(maxsize=65536)
+def plain(word: str) -> str:
+    """Without case, apostrophes or Latin accents."""
+    if not word.isascii():
+        word = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f’]", "", unicodedata.normalize("NFKD", word)))
+    return word.casefold().replace("'", "")
+
+
+class Vocabulary:
+    def __init__(self, extra: Mapping[str, Sequence[str]]) -> None:
+        lists = dict(_built_in())
+        for name, words in extra.items():
+            if name not in lists:
+                nearest = get_close_matches(name, lists, n=1, cutoff=0)[0]
+                raise UserError(
+                    f"[vocabulary] has no list named {name!r}. Did you mean {nearest!r}? "
+                    "docs/writing-issues.md names the lists."
+                )
+            lists[name] += tuple(words)
+        self.guides, self.extensionless, self.extensions, self.products = (
+            frozenset(word.lower().removeprefix("." if name == "extensions" else "") for word in lists.pop(name))
+            for name in _SPELLED_EXACTLY
+        )
+        self._tags: dict[tuple[str, ...], frozenset[str]] = {}
+        self._prefixes: set[tuple[str, ...]] = set()
+        for name, phrases in lists.items():
+            for phrase in phrases:
+                key = words_of(phrase)
+                self._tags[key] = self._tags.get(key, NO_TAGS) | {name}
+                self._prefixes.update(key[:length] for length in range(1, len(key)))
+        self._tags.pop((), None)
+
+    def longest(self, words: Sequence[str], start: int) -> tuple[int, frozenset[str]]:
+        """How many words the phrase at `start` has, and the lists that hold it."""
+        key: tuple[str, ...] = (words[start],)
+        found = 1, self._tags.get(key, NO_TAGS)
+        while key in self._prefixes and start + len(key) < len(words):
+            key += (words[start + len(key)],)
+            if key in self._tags:
+                found = len(key), self._tags[key]
+        return found
+
+    def tags(self, words: Sequence[str]) -> frozenset[str]:
+        """The lists that hold exactly this phrase."""
+        return self._tags.get(tuple(words), NO_TAGS)
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(map(plain, WORD.findall(text)))
+
+
+@cache
+def _built_in() -> Mapping[str, tuple[str, ...]]:
+    lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return {name: tuple(phrase.strip() for phrase in text.split(",")) for name, text in lists.items()}
