@@ -15,6 +15,7 @@ from parallel_issues.reading.kinds_words import (
     Clause,
     Words,
     clauses_of,
+    ends_with,
     has,
     is_in,
     opening,
@@ -58,17 +59,21 @@ def risk_of(kind: Kind, text: str) -> Risk:
     if kind not in _RISKY_KINDS:
         return Risk.HIGH if kind is Kind.SECURITY else Risk.LOW
     lines = map(words_of, text.splitlines())
-    risky = any(has("risky", words, "not_risky") or has("security", words) or _alters_schema(words) for words in lines)
+    risky = any(
+        has("risky", words, "not_risky") or has("security", words, "not_security") or _alters_schema(words)
+        for words in lines
+    )
     return Risk.HIGH if risky else Risk.LOW
 
 
 def _alters_schema(words: Words) -> bool:
-    return has("schema_verbs", words, "not_schema") and has("schema_nouns", words, "not_schema")
+    pairs = (("schema_verbs", "schema_nouns"), ("schema_edits", "schema_parts"))
+    return any(has(verbs, words, "not_schema") and has(nouns, words, "not_schema") for verbs, nouns in pairs)
 
 
 def _kind(words: Words, clauses: Sequence[Clause]) -> Kind:
     changes = [clause for clause in clauses if clause.changes]
-    if not changes:
+    if not changes or (clauses[0].group and not clauses[0].changes and all(map(_hands_in, changes))):
         return _without_a_change(words, clauses)
     lead = changes[0]
     heading = clauses[0].words if clauses[0].group is None else ()  # `README:` in `README: add an example`
@@ -77,7 +82,9 @@ def _kind(words: Words, clauses: Sequence[Clause]) -> Kind:
         return Kind.AMBIGUOUS
     trifling = all(_is_quick(clause) for clause in changes)
     written = lead.group == "document" or has("docs", subject) or (not lead.rest and has("docs", words))
-    mends = lead.group == "fix" or (lead.group == "prevent" and (_is_fault(words) or has("security", words)))
+    if lead.group in ("change", "change_or_noun") and has("docs", lead.target) and ends_with("widgets", lead.target):
+        written = False  # a docs link, or a changelog parser
+    mends = lead.group == "fix" or (lead.group == "prevent" and _prevents_a_fault(lead))
     if (mends or _is_fault(heading)) and not trifling and (not written or has("failures", subject)):
         return Kind.DEBUG
     verbs = sum(clause.group is not None for clause in clauses)
@@ -91,7 +98,7 @@ def _kind(words: Words, clauses: Sequence[Clause]) -> Kind:
 def _without_a_change(words: Words, clauses: Sequence[Clause]) -> Kind:
     lead = next((clause for clause in clauses if clause.group), clauses[0])
     asks = bool(opening("questions", clauses[0].words, inflected=False))
-    if has("security", words) and not (lead.group is None and has("typos", words)):
+    if has("security", words, "not_security") and not (lead.group is None and has("typos", words)):
         return Kind.SECURITY
     if lead.group and _is_vague(lead.rest) and len(clauses) == 1:
         return Kind.AMBIGUOUS
@@ -106,11 +113,23 @@ def _without_a_change(words: Words, clauses: Sequence[Clause]) -> Kind:
         return Kind.DOCS
     if has("typos", words) or has("trifles", words):
         return Kind.QUICK
-    if _is_fault(words) and not wish:
+    reports = any(is_in("predicates", word) or is_in("happenings", word) for word in words[1:])
+    if (_is_fault(words) or reports) and not wish and not _is_vague(words[:1] + words[-1:]):
         return Kind.DEBUG
     if subsystems(words) >= 4:
         return Kind.COMPLEX
-    return Kind.DEV if wish or words[0] in ("feat", "feature", "new") else Kind.AMBIGUOUS
+    return Kind.DEV if wish or has("tests", words) or words[0] in ("feat", "feature", "new") else Kind.AMBIGUOUS
+
+
+def _hands_in(clause: Clause) -> bool:
+    writes = clause.verb[0] in ("write", "document", "describe", "make")
+    return bool(opening("handing_in", clause.words)) or (writes and ends_with("findings", clause.target))
+
+
+def _prevents_a_fault(clause: Clause) -> bool:
+    """To handle errors is a feature, and to handle a crash is a fix."""
+    flaw = has("flaws", clause.rest) and clause.verb != ("handle",)
+    return flaw or has("failures", clause.rest) or has("security", clause.rest, "not_security")
 
 
 def _is_fault(words: Words) -> bool:
@@ -124,9 +143,11 @@ def _is_vague(words: Words) -> bool:
 def _is_quick(clause: Clause) -> bool:
     if clause.group in ("quick", "upgrade"):
         return True
+    if clause.verb[0] in ("add", "implement", "support", "cache", "install", "inject"):
+        return False
     if clause.verb == ("update",) and (VERSION in clause.rest or not {"version", "latest"}.isdisjoint(clause.rest)):
         return True
     if clause.group == "fix" and has("typos", clause.rest):
         return True
     target = tuple(word for word in clause.target if word != PATH and not is_in("determiners", word))
-    return clause.verb[0] not in ("add", "implement", "support") and (has("trifles", target) or has("typos", target))
+    return has("trifles", target) or has("typos", target)

@@ -49,7 +49,8 @@ def _is_emergency(words: Words, clauses: Sequence[Clause]) -> bool:
     named = any(opening("emergency", clause.words) for clause in clauses) or (
         performs and (has("emergency", lead.words) if lead.group is None else ends_with("emergency", lead.target))
     )
-    return (named and has("production", words)) or ends_with("production", _led_by("undo", lead))
+    urgent = has("production", words) or "hotfix" in lead.target
+    return (named and urgent) or ends_with("production", _led_by("undo", lead))
 
 
 def _is_bug_hunt(words: Words, clauses: Sequence[Clause]) -> bool:
@@ -79,6 +80,9 @@ def _starts_project(clause: Clause) -> bool:
 
 
 def _restructures(clause: Clause) -> bool:
+    moved = _led_by("port", clause)
+    if has("whole", moved) and ends_with("modules", moved):
+        return True
     target = _led_by("restructure", clause)
     if not target or has("docs", target):
         return False
@@ -102,6 +106,8 @@ def _builds_feature(clause: Clause) -> bool:
     if has("throughout", clause.words) and (from_nothing or has("features", target)):
         return True
     sized = has("whole", tuple(word for word, after in pairwise(target) if after not in _MEASURES))
-    if sized and (ends_with("features", target) or "feature" in target):
+    if sized and (ends_with("features", target) or "feature" in target or clause.words[0] == "build"):
+        return True
+    if any(opening("whole", (word,)) and after == "feature" for word, after in pairwise(clause.words)):
         return True
     return from_nothing and (ends_with("systems", target) or ("new" in target and target[-1] == "feature"))

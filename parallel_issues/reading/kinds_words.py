@@ -20,7 +20,8 @@ _ROOTED = re.compile(r"(?:src|lib|app|apps|pkg|cmd|internal|packages|tests?|docs
 _DOCUMENT = re.compile(r"\.(?:mdx?|rst|adoc)$|^(?:\./)?docs?/|^(?:readme|changelog)\b", re.IGNORECASE)
 _VERSION = re.compile(r"v\d+(?:\.\w+)*$|[\^~]?\d+(?:\.[\dx]+)+$")
 _QUOTED = re.compile(r"""(?<!\w)(?:"[^"\n]{1,80}"|“[^”\n]{1,80}”|'[^'\n]{1,80}')(?!\w)""")
-_BREAK = re.compile(r"[,;:!?\n\]]|\.(?=\s|$)|\s[-–—&+]\s|\b(?:and|then|but|plus)\b", re.IGNORECASE)
+_FULL_STOP = re.compile(r"[;!?\n]|\.(?=\s|$)|\bthen\b", re.IGNORECASE)
+_BREAK = re.compile(r"[,:\]]|\s[-–—&+]\s|\b(?:and|but|plus)\b", re.IGNORECASE)
 _READING_VERBS = ("review", "research")
 _NO_VERBS = ("determiners", "prepositions", "questions", "predicates", "security")
 _VERBS = ("fix", "prevent", "document", "quick", "upgrade", *_READING_VERBS, "change", "change_or_noun")
@@ -88,15 +89,14 @@ def subsystems(words: Words) -> int:
 
 def clauses_of(text: str) -> list[Clause]:
     clauses: list[Clause] = []
-    for part in _BREAK.split(_mask(_QUOTED.sub(" quoted ", text))):
-        words = _without_filler(_split(part))
-        if not words:
-            continue
-        clause = _clause(words, clauses)
-        if clause.group is None and clauses:
-            last = clauses.pop()
-            clause = Clause(last.group, last.verb, last.rest + words)
-        clauses.append(clause)
+    for sentence in _FULL_STOP.split(_mask(_QUOTED.sub(" quoted ", text))):
+        parts = filter(None, (_without_filler(_split(part)) for part in _BREAK.split(sentence)))
+        for position, words in enumerate(parts):
+            clause = _light_verb(words) or _clause(words, clauses, opens=not position)
+            if clause.group is None and clauses:
+                last = clauses.pop()
+                clause = Clause(last.group, last.verb, last.rest + words)
+            clauses.append(clause)
     return clauses
 
 
@@ -105,19 +105,34 @@ def opens_with_verb(text: str) -> bool:
     return bool(clauses and clauses[0].group and clauses[0].rest)
 
 
-def _clause(words: Words, earlier: list[Clause]) -> Clause:
+def _light_verb(words: Words) -> Clause | None:
+    """`Do a quick audit of it` and `the parser needs a review`."""
+    start = next((index for index, word in enumerate(words) if word in ("needs", "need")), 0)
+    size = opening("light", words[start:])
+    if size and not (start and any(opening(name, words) for name in _VERBS)):
+        target = Clause(None, (), words[start + size :]).target
+        for nouns, group in (("activities", "review"), ("studies", "research")):
+            # `Run the scan in CI` and `run the audit on every push` set something up.
+            if ends_with(nouns, target) and target[0] != "the" and {"ci", "every", "nightly"}.isdisjoint(words):
+                return Clause(group, words[:1], words[1:])
+    return None
+
+
+def _clause(words: Words, earlier: list[Clause], *, opens: bool) -> Clause:
+    """`opens` says that the words begin a sentence, where a verb is likelier than after `and`."""
     first = not any(clause.group for clause in earlier)
-    group = max(_VERBS, key=lambda name: opening(name, words, inflected=first))
-    size = opening(group, words, inflected=first)
+    sizes = {name: opening(name, words, inflected=first and name != "change_or_noun") for name in _VERBS}
+    group = max(sizes, key=sizes.__getitem__)
+    size = sizes[group]
     if not size:
         # English puts little but a verb before `the`, so `debounce the search box` needs no entry.
         unlisted = len(words) > 2 and words[1] in ("the", "a", "an", "all", "every") and words[0].isalpha()
-        other = any(opening(name, words[:1]) for name in _NO_VERBS)
+        other = any(opening(name, words[:1]) for name in _NO_VERBS) or words[0].endswith(("ing", "ly"))
         return Clause("change", words[:1], words[1:]) if unlisted and not other and first else Clause(None, (), words)
     verb, rest = words[:size], words[size:]
-    if rest and is_in("determiners", rest[0]):
-        is_verb = True
-    elif first:
+    if size > 1 or (rest and is_in("determiners", rest[0])):
+        is_verb = bool(rest) or first
+    elif first or opens:
         is_verb = group == "fix" or not _states_something(Clause(group, verb, rest).target)
     elif not earlier[-1].rest:  # design, build and test it
         is_verb = True
@@ -129,7 +144,9 @@ def _clause(words: Words, earlier: list[Clause]) -> Clause:
 
 def _states_something(words: Words) -> bool:
     """`Export crashes` and `review page is blank` open with a noun."""
-    return any(is_in("predicates", word) for word in words[:4]) and words[0] not in ("sure", "broken")
+    if not words or words[0] in ("sure", "broken") or is_in("prepositions", words[0]):
+        return False
+    return any(is_in("predicates", word) for word in words[:4])
 
 
 def _without_filler(words: Words) -> Words:

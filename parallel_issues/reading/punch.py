@@ -109,7 +109,7 @@ def _gather(lines: Sequence[Line]) -> tuple[list[_Draft], list[Line]]:
             current = None
             if index:
                 strays.append(line)
-        elif line.marker or line.code or line.spaced or current.details:
+        elif line.marker or line.code or line.spaced or current.details or current.first.heading:
             loose_bullets |= bool(line.marker) and line.indent < current.first.indent + 2
             current.details.append(line)
         else:

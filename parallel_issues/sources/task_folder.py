@@ -80,7 +80,9 @@ class TaskFile:
     def status(self) -> str | None:
         """As written. A file that a person moved back to planned/ has the status from before its claim."""
         field = status_field(unstamped(self.text) if self.folder is Stage.PLANNED else self.text)
-        return (field.value or "".join(field.items[:1])) if field else None
+        if field is None:  # ours is there, unless a fence that was left open hides it
+            return self.stamp.status if self.stamp and self.folder is not Stage.PLANNED else None
+        return field.value or "".join(field.items[:1])
 
     @cached_property
     def stage(self) -> Stage:
