@@ -117,18 +117,22 @@ def _paths(value: object, place: Place) -> tuple[str, ...]:
     return tuple(dict.fromkeys(values.parse_path(path, str(place)) for path in values.parse_texts(value, str(place))))
 
 
+def _shell(value: object, place: Place) -> str | None:
+    return values.parse_command(value, str(place)) or None
+
+
 def _gates(value: object, place: Place) -> tuple[Gate, ...]:
     if isinstance(value, list | tuple):
         raise UserError(f"{place} is a list. Write one shell command as text, or name several in a `[check]` table.")
     if not isinstance(value, Mapping):
-        command = values.parse_text(value, str(place))
+        command = values.parse_command(value, str(place))
         return (Gate("check", command),) if command else ()
     gates = []
     for name, written, at in entries(value, place):
         # A setting written below `[check]` lands in that table, and must not be run as a command.
         if name.replace("-", "_") in KEYS.difference(_GATE_NAMES):
             raise UserError(f"{at} is a setting, not a gate. Move it above the first [table], or rename the gate.")
-        if not (command := values.parse_text(written, str(at))):
+        if not (command := values.parse_command(written, str(at))):
             raise UserError(f"{at} is empty, so it could never fail. Give it a command, or remove it.")
         gates.append(Gate(at.path[-1].strip(), command))
     return tuple(gates)
@@ -172,6 +176,8 @@ _SPECIAL: dict[str, Callable[[object, Place], object]] = {
     "base": _branch,
     "into": _branch,
     "check": _gates,
+    "setup": _shell,
+    "notify": _shell,
     "copy": _paths,
     "owned": _paths,
     "timeout": _time_limit,

@@ -8,7 +8,7 @@ from parallel_issues.config.values import nearest, quoted
 from parallel_issues.errors import UserError
 
 _PLACE = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
-_SLIP = re.compile(r"(?i:true|false)\b|[^\S \t\n]+|\u200b+")
+_SLIP = re.compile(r"(?i:true|false)\b|[^\S \t\n]+|\u200b+|```$")
 _MAX_SLIPS = 500
 
 
@@ -17,7 +17,7 @@ def key_name(key: str) -> str:
 
 
 def parse_toml(text: str, name: str, keys: Collection[str]) -> dict[str, object]:
-    """Also takes a title on top, `True` and `FALSE`, and no-break spaces. `keys` tell a title from a slip."""
+    """Also takes a title, a code fence, `True` and no-break spaces. `keys` tell a title from a slip."""
     lines = _without_title(text.split("\n"), keys)
     for _ in range(_MAX_SLIPS):
         try:

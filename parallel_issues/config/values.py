@@ -91,6 +91,11 @@ def parse_text(value: object, what: str) -> str:
     return value.strip()
 
 
+def parse_command(value: object, what: str) -> str:
+    """A command line. One pasted from a web page has no-break spaces, at which no shell would split it."""
+    return parse_text(value, what).replace("\xa0", " ")
+
+
 def parse_texts(value: object, what: str) -> tuple[str, ...]:
     """A list, or one text that stands for a list of one."""
     items = value if isinstance(value, list | tuple) else [value]
@@ -106,7 +111,7 @@ def parse_words(value: object, what: str) -> tuple[str, ...]:
             raise UserError(f"{what} is {quoted(value)}. Write each argument as text, in quotes.")
         return tuple(map(str, value))
     try:
-        return tuple(shlex.split(parse_text(value, what)))
+        return tuple(shlex.split(parse_command(value, what)))
     except ValueError as error:
         raise UserError(f"{what} cannot be split into words ({str(error).lower()}). Check its quotes.") from None
 

@@ -38,12 +38,14 @@ def gather(shelf: Shelf, request: Request, provenance: Provenance, owned: Sequen
     shelf.fetch(provenance.complete)
     links = _look_around(shelf, chosen, issues, provenance)
     readings = {str(issue.number): _with_links(shelf, issue, provenance) for issue in _speakers(shelf, chosen, issues)}
-    tasks = tuple(_task(shelf, issue) for issue in issues)
+    groups = _groups(shelf, map(int, readings))
+    listed_by = {child: int(key) for key, children in groups.items() if key.isdigit() for child in children}
+    tasks = tuple(_task(shelf, issue, listed_by.get(str(issue.number))) for issue in issues)
     batch = link(
         Batch(provenance.origin, tasks, tuple(skipped.values()), tuple(warnings), shelf.repo),
         readings,
         _others(shelf, links, provenance.absent),
-        _groups(shelf, map(int, readings)),
+        groups,
         unknown=Other("", Standing.DOUBTFUL, provenance.absent),
     )
     if request.all_ready:
@@ -94,8 +96,8 @@ def _for_agents(shelf: Shelf, request: Request, issues: Sequence[Issue], warning
     return kept
 
 
-def _task(shelf: Shelf, issue: Issue) -> Task:
-    own_parent = next((ref.number for ref in shelf.parents(issue) if not ref.repo), None)
+def _task(shelf: Shelf, issue: Issue, listed_by: int | None) -> Task:
+    own_parent = next((ref.number for ref in shelf.parents(issue) if not ref.repo), listed_by)
     sort = classify_build("\n".join([one_line(issue.title, 256), *issue.labels]))
     return replace(
         task_from(str(issue.number), issue.title, shelf.reading(issue)),
@@ -143,8 +145,9 @@ def _look_around(shelf: Shelf, chosen: Sequence[int], issues: Sequence[Issue], p
 
     named = (ref.number for issue in issues for ref in shelf.parents(issue) if not ref.repo)
     if parents := [n for n in dict.fromkeys(named) if n not in shelf.found and 0 < n <= MAX_NUMBER]:
-        room = max(0, _ONE_REQUEST - len(parents))
-        shelf.fetch([*parents, *[ref.number for ref in unknown() if not ref.repo][:room]])
+        blockers = unknown()
+        one_will_do = len(parents) + len(blockers) <= _ONE_REQUEST and not any(ref.repo for ref in blockers)
+        shelf.fetch([*parents, *(ref.number for ref in blockers if one_will_do)])
     refs = unknown()
     return [*_native_links(shelf), *(shelf.source.links(refs).values() if refs else ())]
 

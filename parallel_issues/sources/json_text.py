@@ -11,6 +11,9 @@ from parallel_issues.text import one_line
 # Not every bracket begins JSON: "[Sprint 4] Open issues" is a title.
 _START = re.compile(r'^[^\S\n]*+(?:\[\s*+(?:[\[{\]"]|\Z)|\{)', re.MULTILINE)
 _BETWEEN = re.compile(r"(?:[\s,\x1e]|```$)*+", re.MULTILINE)
+_STRAY_COMMA = re.compile(r",\s*+(?=[\]}])")
+_MAX_STRAY_COMMAS = 100
+_DECODER = json.JSONDecoder(strict=False)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -22,12 +25,11 @@ def json_values(text: str, what: str, advice: str) -> Iterator[tuple[object, int
     start = _START.search(text)
     # Anything above that looks like JSON is a damaged beginning, not a title.
     position = start.start() if start and not re.search(r'\{|"\s*:', text[: start.start()]) else 0
-    decoder = json.JSONDecoder(strict=False)
     line, counted = 1, 0
     while (position := _after_gap(text, position)) < len(text):
         line, counted = line + text.count("\n", counted, position), position
         try:
-            value, position = decoder.raw_decode(text, position)
+            value, position = _decode(text, position)
         except json.JSONDecodeError as error:
             near = one_line(text[error.pos : error.pos + 200], 40)
             place = f"line {error.lineno}, column {error.colno}, {f'at `{near}`' if near else 'where it ends'}"
@@ -54,6 +56,20 @@ def fields_of(value: object) -> dict[str, object]:
 def storable(text: str) -> str:
     """JSON can spell half a surrogate pair, or a NUL, which no file or command line would take."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def _decode(text: str, position: int) -> tuple[object, int]:
+    """Deleting a list's last entry by hand leaves a comma behind. The parser stops there, so it is in no string."""
+    for _ in range(_MAX_STRAY_COMMAS):
+        try:
+            return _DECODER.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            comma = text.rfind(",", position, error.pos + 1)  # Python 3.13 points at it, earlier ones past it
+            stray = _STRAY_COMMA.match(text, comma) if comma >= 0 else None
+            if not stray or stray.end() < error.pos:
+                raise
+            text = f"{text[:comma]} {text[comma + 1 :]}"
+    return _DECODER.raw_decode(text, position)
 
 
 def _after_gap(text: str, position: int) -> int:

@@ -15,7 +15,7 @@ from parallel_issues.sources.json_text import fields_of
 from parallel_issues.sources.linking import skip
 from parallel_issues.sources.plan_json import parse_plan, plan_object
 from parallel_issues.sources.selection import MAX_NUMBER, check_size
-from parallel_issues.text import label, listing
+from parallel_issues.text import label, listing, one_line
 
 Fetch = Callable[[Sequence[int]], Batch]
 # These hold whatever the plan says. Its dependencies, by contrast, are the person's to edit.
@@ -63,7 +63,7 @@ def _tidied(plan: Plan, reader: Reader) -> Plan:
         tidy = replace(
             task,
             key=key,
-            title=task.title.strip(),
+            title=one_line(task.title, 256),
             depends_on=depends_on,
             dependency_evidence=tuple(found for found in task.dependency_evidence if found.subject in depends_on),
             comments=tuple(comment for comment in task.comments if comment.trusted),

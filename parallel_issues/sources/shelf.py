@@ -1,5 +1,6 @@
 """The issues fetched so far, each read at most once."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Protocol
@@ -10,6 +11,7 @@ from parallel_issues.reading.result import Reading, Target
 from parallel_issues.reading.visible import visible
 
 _OWN_COMMENT = "<!-- parallel-issues:"
+_TICK = re.compile(r"\[[xX]\](?= )")
 
 
 class IssueSource(Protocol):
@@ -50,6 +52,10 @@ class Shelf:
             reading = self._reader.read(
                 issue.title, issue.body, labels=labels, number=issue.number, comments=trusted_comments(issue)
             )
+            # The reader passes over ticked boxes, but in an epic's list it is the child's own state that counts.
+            if reading.is_epic and (unticked := _TICK.sub("[ ]", issue.body)) != issue.body:
+                whole = self._reader.read(issue.title, unticked, labels=labels, number=issue.number)
+                reading = replace(reading, children=whole.children)
             self._readings[issue.number] = self._localized(reading)
         return self._readings[issue.number]
 

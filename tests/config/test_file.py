@@ -58,8 +58,9 @@ def test_letter_case_dashes_and_pasted_spaces_do_not_matter(load):
     assert load(text) == EXPECTED
 
 
-def test_text_in_quotes_is_never_mended(load):
-    assert load('setup = "echo True\xa0x"\nyes = TRUE').setup == "echo True\xa0x"
+def test_text_pasted_from_a_web_page(load):
+    settings = load('```toml\nsetup = "echo\xa0True"\nyes = TRUE\n```\n')
+    assert settings == Settings(setup="echo True", yes=True)
 
 
 def test_flags_win(load):

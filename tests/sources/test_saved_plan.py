@@ -62,6 +62,11 @@ def test_a_task_taken_out_of_the_waves_is_dropped_with_a_warning():
     assert "left out: #2" in plan.warnings[0]
 
 
+def test_commas_left_behind_by_an_edit_are_forgiven():
+    plan = load_plan('{"waves": [[1, ],\n], "tasks": [{"key": 1, "title": "a,]",},],}', READER, None)
+    assert (plan.waves, plan.tasks[0].title) == ((("1",),), "a,]")
+
+
 def test_more_panes_allow_a_wider_wave():
     text = json.dumps({"panes": 1, "waves": [[1, 2]], "tasks": [{"key": 1}, {"key": 2}]})
     assert load_plan(text, READER, None, panes=2).panes == 2
@@ -97,7 +102,7 @@ def test_a_broken_plan_is_refused(waves, tasks, message):
         ('{"schema": 2, "stages": []}', "schema 2.*Upgrade"),
         ('{"schema": 1, "run": "x", "tasks": []}', "no `waves`"),
         (json.dumps(ISSUES), "--issues"),
-        ('{\n"waves": [[1],]\n}', "line 2"),
+        ('{\n"waves": [[1] [2]]\n}', "line 2"),
         (SAVED + "\n" + SAVED, "second JSON value"),
     ],
     ids=lambda value: value[:20],

@@ -1,0 +1,71 @@
+import subprocess
+
+import pytest
+
+from parallel_issues.cli.init import init
+from parallel_issues.config.detect import Commands, Project, detect
+from parallel_issues.config.file import load_settings
+from parallel_issues.config.settings import Gate, Settings
+from parallel_issues.errors import UserError
+
+TESTED = '{"scripts": {"test": "vitest run"}}'
+PIP = "python3 -m venv .venv && .venv/bin/pip install -q"
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "check"),
+    [
+        ({"README.md": ""}, None, None),
+        ({"pyproject.toml": "", "uv.lock": "", "tests/test_a.py": ""}, "uv sync", "uv run pytest -q"),
+        ({"pyproject.toml": "[tool.poetry]\n[tool.pytest]"}, "poetry install", "poetry run pytest -q"),
+        (
+            {"pyproject.toml": "[project.optional-dependencies]\ntest = ['pytest']", "Makefile": "test:"},
+            f"{PIP} -e '.[test]' pytest",
+            ".venv/bin/python -m pytest -q",
+        ),
+        ({"requirements.txt": "", "manage.py": ""}, f"{PIP} -r requirements.txt", ".venv/bin/python manage.py test"),
+        ({"test_a.py": ""}, None, "python3 -m pytest -q"),
+        ({"package.json": TESTED, "package-lock.json": ""}, "npm ci", "npm test"),
+        ({"package.json": TESTED, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "pnpm test"),
+        ({"package.json": TESTED, "yarn.lock": "", ".yarnrc.yml": ""}, "yarn install --immutable", "yarn test"),
+        ({"package.json": TESTED, "bun.lock": ""}, "bun install --frozen-lockfile", "bun run test"),
+        ({"package.json": '{"packageManager": "pnpm@9.0.0"}'}, "pnpm install", None),
+        ({"package.json": '{"scripts": {"test": "echo no test specified && exit 1"}}'}, "npm install", None),
+        ({"package.json": "not JSON", "pyproject.toml": "not TOML"}, "npm install", None),
+        ({"go.mod": "", "Cargo.toml": ""}, None, "go test ./... && cargo test"),
+        ({"go.mod": "", "Makefile": "build:\ntest: build\n"}, None, "make test"),
+        ({"Makefile": "test := 1\n"}, None, None),
+        ({"gradlew": "", "build.gradle": ""}, None, "./gradlew check"),
+    ],
+)
+def test_detection(files, setup, check):
+    assert detect(Project(files, files.get)) == Commands(setup, check)
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    save = 'save() { git add .; git -c user.name=Test -c user.email=test@example.invalid commit -qm "$1"; }\n'
+    return lambda script: subprocess.run(["sh", "-ec", save + script], check=True)
+
+
+def test_init_writes_what_it_finds_at_the_top_of_the_checkout(shell, tmp_path, monkeypatch):
+    shell("""git init -q; mkdir 'web é'; echo '.env*' > .gitignore; touch go.mod 'web é/a.go'
+    touch .env .env.production 'web é/.env.local'; save Start
+    for n in $(seq 12); do echo $n >> CHANGELOG.md; echo $n >> main.go; echo $n > $n.go; save "Add $n"; done""")
+    monkeypatch.chdir("web é")
+    init()
+    assert load_settings(tmp_path, {}) == Settings(
+        check=(Gate("check", "go test ./..."),), copy=(".env", "web é/.env.local"), owned=("CHANGELOG.md",)
+    )
+
+
+def test_in_an_empty_repository_it_writes_only_comments_and_never_a_second_time(shell, tmp_path):
+    shell("git init -q")
+    init()
+    assert load_settings(tmp_path, {}) == Settings()
+    (tmp_path / ".parallel-issues.toml").write_text("panes = 2")
+    with pytest.raises(UserError, match="exists already"):
+        init()
+    assert load_settings(tmp_path, {}).panes == 2
