@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from parallel_issues.model.task import Complexity, Kind, Task
 from parallel_issues.paths import Claims, fold, is_pattern, matches
@@ -14,16 +15,19 @@ _LOG = re.compile(
     r"|authors|contributors|credits|thanks|todo|roadmap)"
     r"([-_.][\w.-]*)?"
 )
-_PROSE = ("", "md", "mdx", "markdown", "rst", "txt", "adoc", "asciidoc", "org", "rdoc")
+_PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", ".asciidoc", ".org", ".rdoc")
 
 
+@lru_cache(maxsize=1 << 14)
 def ownable(path: str) -> bool:
     """Whether edits to the file can wait and be handed in as notes: a log or a list that no build or test needs."""
     *folders, name = fold(path).split("/")
-    stem, dot, suffix = name.rpartition(".")
-    if not dot:
-        stem, suffix = name, ""
-    return suffix in _PROSE and any(_LOG.fullmatch(part) for part in (stem, *folders[-1:]))
+    return is_prose(path) and any(_LOG.fullmatch(part) for part in (name, *folders[-1:]))
+
+
+def is_prose(path: str) -> bool:
+    name = path.rpartition("/")[2].lower()
+    return name.endswith(_PROSE) or ("." not in name and _LOG.fullmatch(name) is not None)
 
 
 def with_owner(tasks: Sequence[Task], owned: Sequence[str]) -> list[Task]:

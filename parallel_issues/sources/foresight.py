@@ -1,20 +1,42 @@
 """Foreseeing the files that tasks will change, from what the repository holds and how it has changed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from parallel_issues.config.settings import Settings
+from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.task import Batch
+from parallel_issues.planning.history import Change, hub_shares
+from parallel_issues.planning.prediction import predict
+from parallel_issues.planning.signals import Repository
+from parallel_issues.reading.kinds import READ_ONLY
+from parallel_issues.system import index
 from parallel_issues.system.git import Git
+
+_MOST_EARLIER = 300
+_MOST_TEXT = 3000
 
 
 @dataclass(frozen=True)
 class Foresight:
     batch: Batch
-    hubs: Mapping[str, float] = field(default_factory=dict)
+    hubs: Mapping[str, float] = field(default_factory=dict)  # each one's share of recent changes
 
 
 def foresee(
     batch: Batch, git: Git, base: str, settings: Settings, earlier: Sequence[tuple[str, tuple[str, ...]]] = ()
 ) -> Foresight:
-    return Foresight(batch)
+    """`earlier` holds the text and the real files of this tool's earlier tasks, newest first."""
+    commit = git.resolve(base) if batch.tasks else None
+    if commit is None:
+        return Foresight(batch)
+    if settings.unknown is not Unknown.PREDICT:
+        return Foresight(batch, hubs(git, commit))
+    found = index.load(git, commit)
+    repository = Repository(found, [Change(text[:_MOST_TEXT], files) for text, files in earlier[:_MOST_EARLIER]])
+    tasks = tuple(task if task.kind in READ_ONLY else predict(task, repository) for task in batch.tasks)
+    return Foresight(replace(batch, tasks=tasks), hub_shares(found.past.files))
+
+
+def hubs(git: Git, base: str) -> Mapping[str, float]:
+    """The files that are in many recent changes, each with its share of them, the greatest first."""
+    return hub_shares([change.files for change in index.recent_changes(git, base)])

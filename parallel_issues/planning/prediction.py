@@ -1,0 +1,50 @@
+"""The chance that a task changes a file: a logistic model over the signals."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from heapq import nlargest
+from math import exp, sqrt
+from operator import mul
+
+from parallel_issues.model.task import Task
+from parallel_issues.paths import Claims
+from parallel_issues.planning.signals import Match, Repository, Signals
+
+WEIGHTS = Signals(
+    base=-5.3, often=0.4, log=1.7, alike=0.65, content=1.6, headline=1.0, path=1.4, name=1.2, symbol=2.0, named=2.2,
+    named_among=-0.2, mentioned=0.5, passed_over=-0.8, prose=-1.1, new=3.4, length=-0.3, companion=0.6,
+)  # fmt: skip
+_LEADS = 6  # likely files whose companions are weighed
+_MOST_KEPT = 30
+_FAINTEST = 0.01
+_SUREST = 0.99  # 1 is kept for files from a real diff
+_NEAR_CERTAIN = 0.9
+_MOST_PREDICTED = 3
+
+
+def predict(task: Task, repository: Repository) -> Task:
+    barred = Claims.of(task.keep_out)
+    found = {path: _chance(signals) for path, signals in weigh(task, repository).items()}
+    found = {path: chance for path, chance in found.items() if chance >= _FAINTEST and not barred.covers(path)}
+    kept = nlargest(_MOST_KEPT, found, key=found.__getitem__)
+    certain = [path for path in kept if found[path] >= _NEAR_CERTAIN and not task.claims.covers(path)]
+    return replace(
+        task,
+        predicted_files=(*task.predicted_files, *certain[:_MOST_PREDICTED]),
+        likelihoods={path: round(min(found[path], _SUREST), 3) for path in kept},
+    )
+
+
+def weigh(task: Task, repository: Repository) -> Mapping[str, Signals]:
+    match = Match(task, repository)
+    signals = {path: match.signals(path) for path in sorted(match.candidates)}
+    chances = {path: _chance(found) for path, found in signals.items()}
+    for lead in nlargest(_LEADS, chances, key=chances.__getitem__):
+        for path, share in repository.companions(lead).items():
+            found = signals.get(path) or match.signals(path)
+            signals[path] = found._replace(companion=max(found.companion, sqrt(share * chances[lead])))
+    return signals
+
+
+def _chance(signals: Signals) -> float:
+    return 1 / (1 + exp(-sum(map(mul, WEIGHTS, signals))))
