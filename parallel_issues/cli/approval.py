@@ -3,7 +3,10 @@
 import shlex
 from collections.abc import Callable, Iterable
 
+from rich.text import Text
+
 from parallel_issues.cli.terminal import Terminal
+from parallel_issues.cli.views.layout import Hanging, sentence
 from parallel_issues.cli.views.plan import show_plan
 from parallel_issues.config.settings import MergeMode, Settings
 from parallel_issues.errors import UserError
@@ -45,7 +48,7 @@ def approve(
             try:
                 plan = _adjusted(plan, line, resolve, rethink)
             except UserError as error:
-                terminal.say(f"Not changed. {error}")
+                terminal.console.print(Hanging(Text("Not changed. ", "bold yellow"), sentence(str(error))))
             else:
                 show_plan(terminal, plan, settings)
 
@@ -114,4 +117,6 @@ def _key(plan: Plan, word: str) -> str:
     for task in plan.tasks:
         if word.casefold().removeprefix("#") in (task.key.casefold(), str(task.issue or task.key)):
             return task.key
-    raise _NotACommand(f"'{word}' is not in this plan, which has {key_names(plan, plan.by_key, 12)}.")
+    # A wrong number is a slip, and not worth an agent's time.
+    error = UserError if word.removeprefix("#").isdigit() else _NotACommand
+    raise error(f"'{word}' is not in this plan, which has {key_names(plan, plan.by_key, 12)}.")

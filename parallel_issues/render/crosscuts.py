@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from parallel_issues.model.job import Role
-from parallel_issues.model.run import Cause, Snapshot, TaskState
+from parallel_issues.model.run import Cause, Phase, Snapshot, TaskState
 from parallel_issues.policy.ci_files import is_ci_file
 from parallel_issues.render.names import key_name, key_names, ticked
 from parallel_issues.render.progress import Cost
@@ -21,12 +21,14 @@ _AGAIN = {
 def crosscuts(snapshot: Snapshot) -> dict[str, list[str]]:
     """Sentences by heading. A heading with none is left out."""
     plan = snapshot.plan
+    unproved = [state.key for state in snapshot.tasks if state.unproved and state.phase is Phase.LANDED]
     found = {
         "Edits to CI configuration": [
             f"{key_name(plan, state.key)} changed {ticked(files)}"
             for state in snapshot.tasks
             if (files := list(filter(is_ci_file, state.changed_files)))
         ],
+        "Landed with neither CI nor a check": [key_names(plan, unproved, 20)] if unproved else [],
         "The same dependency added twice": _doubled_packages(snapshot),
         "Files changed outside the plan": list(filter(None, (_unplanned(snapshot, state) for state in snapshot.tasks))),
         "Agents that ran again": list(filter(None, (_ran_again(snapshot, cause) for cause in _AGAIN))),

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from html.entities import html5
+from datetime import datetime, timedelta
 from itertools import islice
 
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.task import Plan, Task
+from parallel_issues.planning.overlap import overlaps
 from parallel_issues.render.markdown import blocks, fenced
 from parallel_issues.render.names import task_name
 from parallel_issues.render.progress import waves_of
 from parallel_issues.render.timeline import Activity, Span, spans
-from parallel_issues.text import one_line
+from parallel_issues.text import defuse, one_line
 
 # Mermaid refuses more than 500 edges or 50,000 characters, and a reader gives up long before.
 _MOST_TASKS = 60
@@ -19,14 +20,11 @@ _MOST_EDGES = 150
 _MOST_BARS = 120
 
 _SYNTAX = re.compile(r"""[#"`<>&;:%$@\\*~|\[\]{}]|(?<![^\W_])_|_(?![^\W_])|(?<=direction) """, re.IGNORECASE)
-# By name, because a number after `#` would look like an issue.
-_ENTITIES = {text: name for name, text in sorted(html5.items()) if name.endswith(";") and len(text) == 1} | {
-    " ": "nbsp;"
-}
+_NAMED = {"#": "num", '"': "quot", "<": "lt", ">": "gt", "&": "amp"}  # Mermaid knows few other entities by name
 _TAGS = {Activity.WORK: "", Activity.AGAIN: "crit, ", Activity.CHECK: "active, ", Activity.WAIT: "done, "}
 
 
-def plan_graph(plan: Plan, overlaps: Mapping[tuple[str, str], object]) -> str:
+def plan_graph(plan: Plan) -> str:
     keys = islice((key for wave in plan.waves for key in wave), _MOST_TASKS)
     nodes = {key: f"t{number}" for number, key in enumerate(keys)}
     if not nodes:
@@ -35,11 +33,10 @@ def plan_graph(plan: Plan, overlaps: Mapping[tuple[str, str], object]) -> str:
     for number, wave in enumerate(plan.waves, 1):
         if shown := [f'    {nodes[key]}["{_label(plan.by_key[key])}"]' for key in wave if key in nodes]:
             lines += [f'  subgraph w{number}["Wave {number}"]', *shown, "  end"]
-    edges = _edges(plan, overlaps, nodes)
+    edges = _edges(plan, nodes)
     lines += edges[:_MOST_EDGES]
-    caption = (
-        "A solid arrow leads to a task that depends on another; a dotted one to a task that shares a file with it."
-    )
+    arrows = "A solid arrow leads to a task that depends on another, a dotted one to a task that shares a file with it."
+    caption = arrows if edges else "No task drawn here waits for another."
     if len(nodes) < len(plan.tasks):
         caption += f" Only the first {len(nodes)} of {len(plan.tasks):,} tasks are drawn."
     if len(edges) > _MOST_EDGES:
@@ -73,15 +70,10 @@ def gantt_chart(snapshot: Snapshot) -> str:
     return blocks(fenced("\n".join(head + lines), "mermaid"), caption)
 
 
-def _edges(plan: Plan, overlaps: Mapping[tuple[str, str], object], nodes: Mapping[str, str]) -> list[str]:
+def _edges(plan: Plan, nodes: Mapping[str, str]) -> list[str]:
     needs = [(on, key) for key in nodes for on in plan.by_key[key].depends_on if on in nodes]
     # Of all the earlier tasks that share a file with one, the latest is what it waits for.
-    latest = {
-        key: other
-        for key in nodes
-        for other in nodes
-        if plan.wave_of[other] < plan.wave_of[key] and ((key, other) in overlaps or (other, key) in overlaps)
-    }
+    latest = {later: earlier for earlier, later in overlaps([plan.by_key[key] for key in nodes])}
     return [f"  {nodes[on]} --> {nodes[key]}" for on, key in needs] + [
         f"  {nodes[other]} -.-> {nodes[key]}" for key, other in latest.items() if (other, key) not in needs
     ]
@@ -95,8 +87,6 @@ def _bar(task: Task, span: Span, *, first: bool) -> str:
 
 def _at(seconds: float) -> str:
     """A date without a zone, so that the axis starts at zero wherever the reader is."""
-    from datetime import datetime, timedelta
-
     return (datetime(2000, 1, 1) + timedelta(seconds=seconds)).isoformat(" ", "milliseconds")
 
 
@@ -105,4 +95,5 @@ def _label(task: Task) -> str:
 
 
 def _escape(text: str) -> str:
-    return _SYNTAX.sub(lambda match: f"#{_ENTITIES[match[0]]}", text.replace("~", "∼"))
+    # Defused last, because `fix:` becomes `fix#58;`.
+    return defuse(_SYNTAX.sub(lambda match: f"#{_NAMED.get(match[0], ord(match[0]))};", text))

@@ -1,23 +1,18 @@
 """The plan, as a document for people and as JSON for `--plan`."""
 
 import json
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.task import Evidence, Plan, Task
-from parallel_issues.planning.overlap import overlaps
 from parallel_issues.render import markdown as md
 from parallel_issues.render import plan_facts as facts
+from parallel_issues.render.matrix import overlap_matrix
 from parallel_issues.render.mermaid import plan_graph
 from parallel_issues.render.names import key_name, key_names, task_name
 from parallel_issues.text import counted, one_line
 
-_WIDEST_GRID = 12  # tasks
 _MOST_UNFOLDED = 40  # tasks
 _MOST_ROWS = 50
-
-Overlaps = Mapping[tuple[str, str], Sequence[str]]
 
 
 def plan_json(plan: Plan) -> bytes:
@@ -28,7 +23,6 @@ def plan_json(plan: Plan) -> bytes:
 
 
 def plan_document(plan: Plan, settings: Settings) -> str:
-    shared = overlaps(plan.tasks)
     chosen = facts.chosen_line(plan, settings)
     document = md.blocks(
         "# Parallel issues plan",
@@ -38,8 +32,8 @@ def plan_document(plan: Plan, settings: Settings) -> str:
         md.bullets(map(md.prose, facts.outlook(plan, settings))),
         md.section("## Warnings", md.bullets(map(md.prose, facts.cautions(plan, settings)))),
         md.section("## Wave Summary", _summary(plan)),
-        md.section("## Dependency Graph", plan_graph(plan, shared)),
-        md.section("## File Overlap Matrix", *_matrix(plan, shared)),
+        md.section("## Dependency Graph", plan_graph(plan)),
+        md.section("## File Overlap Matrix", overlap_matrix(plan)),
         md.section("## Wave Details", *(_wave(plan, n) for n in range(1, len(plan.waves) + 1)), _if_empty(plan)),
         md.section("## Skipped Issues", *_skipped(plan)),
     )
@@ -56,50 +50,11 @@ def _summary(plan: Plan) -> str:
     for number, wave in enumerate(plan.waves, 1):
         tasks = [plan.by_key[key] for key in wave]
         claimed = sum(len(task.claims.files) + len(task.claims.patterns) for task in tasks)
-        unknown = key_names(plan, (task.key for task in tasks if facts.files_unknown(plan, task)), 20)
+        unknown = key_names(plan, (task.key for task in tasks if facts.files_unknown(task)), 20)
         rows.append([str(number), md.inline(", ".join(map(task_name, tasks)), 2000), str(claimed), md.inline(unknown)])
     first, rest = rows[:_MOST_ROWS], rows[_MOST_ROWS:]
     more = md.folded(f"{counted(len(rest), 'more wave')}", md.table(headers, rest)) if rest else ""
     return _if_empty(plan) or md.blocks(md.table(headers, first), more)
-
-
-def _matrix(plan: Plan, shared: Overlaps) -> list[str]:
-    """A grid while it fits on a page. The table by file grows with the files, not with the pairs."""
-    unknown = [task.key for task in plan.tasks if facts.files_unknown(plan, task)]
-    holders: defaultdict[str, set[str]] = defaultdict(set)
-    for pair, files in shared.items():
-        for file in files:
-            holders[file].update(pair)
-    busiest = sorted(holders, key=lambda file: (-len(holders[file]), file))
-    rows = [[md.code(file), str(len(holders[file])), _holders(plan, holders[file])] for file in busiest[:_MOST_ROWS]]
-    return [
-        _grid(plan, shared, set(unknown)) if 1 < len(plan.tasks) <= _WIDEST_GRID else "",
-        md.table(["Shared file", "Tasks", "Claimed by (wave)"], rows) if rows else "No file is claimed by two tasks.",
-        f"… and {len(busiest) - len(rows):,} more shared files." if len(busiest) > len(rows) else "",
-        md.inline(f"Overlaps cannot be ruled out for {key_names(plan, unknown, 20)}: files unknown.", 3000)
-        if unknown
-        else "",
-    ]
-
-
-def _holders(plan: Plan, keys: set[str]) -> str:
-    ordered = sorted(keys, key=lambda key: (plan.wave_of[key], key))
-    names = ", ".join(f"{md.inline(key_name(plan, key))} ({plan.wave_of[key]})" for key in ordered[:10])
-    return names + (", …" if len(ordered) > 10 else "")
-
-
-def _grid(plan: Plan, shared: Overlaps, unknown: set[str]) -> str:
-    def cell(row: str, column: str) -> str:
-        if row == column:
-            return "—"
-        if files := shared.get((row, column)) or shared.get((column, row)):
-            return f"**{len(files)}**"
-        return "?" if row in unknown or column in unknown else "·"
-
-    names = {task.key: md.inline(task_name(task)) for task in plan.tasks}
-    rows = [[f"**{name}**", *(cell(row, column) for column in names)] for row, name in names.items()]
-    legend = "A number counts the files that two tasks share, `·` is none, and `?` is not known."
-    return md.blocks(md.table(["", *names.values()], rows), legend)
 
 
 def _wave(plan: Plan, number: int) -> str:
@@ -112,6 +67,8 @@ def _wave(plan: Plan, number: int) -> str:
 
 def _task(plan: Plan, task: Task) -> str:
     placement = plan.placement.get(task.key)
+    files = md.prose(facts.files_phrase(task, 20), 10_000)
+    files = f"**Caution:** {files}" if facts.files_unknown(task) else f"Files: {files}"
     evidence = [f"{md.code(item.subject)}{_source(plan, item)}" for item in task.file_evidence]
     lines = [
         f"**Outsider:** {md.inline(task.outsider)} has no write access" if task.outsider else "",
@@ -121,7 +78,7 @@ def _task(plan: Plan, task: Task) -> str:
             f"Depends on {md.inline(name)}{f' “{md.inline(title, 100)}”' if title else ''}{_source(plan, item)}"
             for name, title, item in facts.dependencies(plan, task)[:_MOST_ROWS]
         ),
-        f"Files: {md.prose(facts.files_phrase(plan, task, 20), 10_000)}\n{md.bullets(evidence, 20)}".rstrip(),
+        f"{files}\n{md.bullets(evidence, 20)}".rstrip(),
         f"Must not touch: {md.codes(task.keep_out)}" if task.keep_out else "",
         *(f"**Ambiguous:** {md.prose(doubt)}" for doubt in task.doubts),
     ]

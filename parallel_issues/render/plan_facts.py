@@ -1,7 +1,7 @@
 """What there is to say about a plan, as plain sentences for both the document and the terminal."""
 
 from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
-from parallel_issues.model.task import Evidence, Kind, Origin, Plan, Risk, Skipped, SkipReason, Task
+from parallel_issues.model.task import Evidence, Kind, Plan, Priority, Risk, Skipped, SkipReason, Task
 from parallel_issues.render.names import key_name, key_names, ticked
 from parallel_issues.text import counted
 
@@ -57,13 +57,13 @@ def circumstances(plan: Plan, settings: Settings) -> list[tuple[str, str]]:
     return [(name, value) for name, value in facts.items() if value]
 
 
-def files_unknown(plan: Plan, task: Task) -> bool:
+def files_unknown(task: Task) -> bool:
     """A prediction is a guess, so it does not make a task's files known."""
-    return not task.names_files and not _changes_nothing(plan, task)
+    return not task.names_files and task.builds
 
 
-def files_phrase(plan: Plan, task: Task, most: int) -> str:
-    named = ticked(task.patterns + task.files, most) or ("read-only" if _changes_nothing(plan, task) else FILES_UNKNOWN)
+def files_phrase(task: Task, most: int) -> str:
+    named = ticked(task.patterns + task.files, most) or (FILES_UNKNOWN if task.builds else "none, as it only reads")
     return f"{named}; predicted {ticked(task.predicted_files, most)}" if task.predicted_files else named
 
 
@@ -73,7 +73,7 @@ def traits(task: Task) -> list[str]:
         task.complexity.value,
         task.kind.value if task.kind is not Kind.DEV else "",
         "high risk" if task.risk is Risk.HIGH else "",
-        f"{task.priority} priority" if task.priority != "none" else "",
+        f"{task.priority} priority" if task.priority is not Priority.NONE else "",
         f"estimate {task.estimate}" if task.estimate else "",
         "runs alone" if task.alone else "",
         "applies the notes to the owned files" if task.closing else "",
@@ -101,7 +101,7 @@ def whereabouts(plan: Plan, evidence: Evidence) -> str:
 def conflict_verdict(plan: Plan) -> str:
     if not plan.tasks:
         return "There is nothing to run."
-    unknown = [task.key for task in plan.tasks if files_unknown(plan, task)]
+    unknown = [task.key for task in plan.tasks if files_unknown(task)]
     if not unknown:
         return "Zero-Conflict Check passed: no wave holds two tasks that claim the same file."
     return (
@@ -129,11 +129,11 @@ def cautions(plan: Plan, settings: Settings) -> list[str]:
 def outlook(plan: Plan, settings: Settings) -> list[str]:
     reruns = f"Expected reruns: {plan.expected_reruns:.1f}"
     guessed = plan.expected_reruns or settings.unknown is Unknown.PREDICT
-    if not guessed and any(files_unknown(plan, task) and not task.alone for task in plan.tasks):
+    if not guessed and any(files_unknown(task) and not task.alone for task in plan.tasks):
         reruns += ", counting only known files"
     hints = [
         f"{ticked([hint.path])} is in {hint.share:.0%} of recent changes: owning it saves "
-        f"{counted(hint.waves_saved, 'wave')}. Pass it to `--owned`."
+        f"{counted(hint.waves_saved, 'wave') if hint.waves_saved else 'reruns'}. Pass it to `--owned`."
         for hint in plan.owner_hints
     ]
     return [f"{reruns}.", *hints] if plan.tasks else []
@@ -142,7 +142,3 @@ def outlook(plan: Plan, settings: Settings) -> list[str]:
 def skipped_by_reason(plan: Plan) -> dict[SkipReason, list[Skipped]]:
     groups = {reason: [skipped for skipped in plan.skipped if skipped.reason is reason] for reason in SkipReason}
     return {reason: group for reason, group in groups.items() if group}
-
-
-def _changes_nothing(plan: Plan, task: Task) -> bool:
-    return plan.origin is Origin.LIST and task.kind in (Kind.RESEARCH, Kind.REVIEW, Kind.SECURITY) and not task.claims

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from parallel_issues.model.job import Ending
 from parallel_issues.model.run import ACTIVE, GIVEN_UP, Attempt, Phase, RunState, Snapshot, TaskState
 
 _PHASE_WORDS = {
@@ -36,7 +35,7 @@ class Cost:
         for key, attempt in attempts:
             live = snapshot.progress.get(key) if attempt.ending is None else None
             cost = live.cost_usd if live and attempt.cost_usd is None else attempt.cost_usd
-            if cost is not None or (attempt.role and attempt.ending is not Ending.NO_WORKTREE):
+            if cost is not None or (attempt.role and attempt.agent_started):
                 costs.append(cost)
         known = [cost for cost in costs if cost is not None]
         return cls(round(sum(known), 6) if known else None, len(costs) - len(known))

@@ -7,6 +7,7 @@ from parallel_issues.model.run import Phase, Snapshot, TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.render import markdown as md
 from parallel_issues.render.names import task_name
+from parallel_issues.render.report_facts import latest_opinions, verdict_phrase
 from parallel_issues.text import ZERO_WIDTH_SPACE, counted, defuse, one_line, printable
 
 _SKIP_CI = re.compile(r"\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)\])", re.IGNORECASE)
@@ -24,12 +25,14 @@ def commit_message(task: Task, summary: str = "") -> str:
 
 
 def pull_body(task: Task, state: TaskState, run_id: str) -> str:
-    findings = [finding for finding in state.findings if finding.severity is not Severity.LOW]
+    reviewed = (finding for opinion in latest_opinions(state) for finding in opinion.findings)
+    findings = [found for found in dict.fromkeys([*state.findings, *reviewed]) if found.severity is not Severity.LOW]
     for most in (50, 10, 1):
         text = md.blocks(
             md.section("## Summary", md.quoted(state.summary, 200 * most) or md.inline(task.title)),
             md.section("## Checks", md.bullets(map(_gate, state.gates), most) or "No check ran before the push."),
-            md.section("## Findings left open", md.bullets(map(finding_line, findings), most)),
+            f"Review verdict: {verdict_phrase(state)}." if state.verdict else "",
+            md.section("## Findings left open", md.bullets(map(_finding, findings), most)),
             f"<sub>Written by a coding agent for {md.inline(task_name(task))}, "
             f"in parallel-issues run {md.code(run_id)}.</sub>",
         )
@@ -63,7 +66,7 @@ def final_pull(snapshot: Snapshot) -> tuple[str, str]:
     return _inert(one_line(title)), body + "\n"
 
 
-def finding_line(finding: Finding) -> str:
+def _finding(finding: Finding) -> str:
     return f"**{finding.severity.title()}:** {md.prose(finding.text)}"
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from parallel_issues.model.run import ACTIVE, Phase, RunState, Snapshot, TaskState, Verdict
+from parallel_issues.model.run import ACTIVE, Phase, RunState, Snapshot, TaskState
 from parallel_issues.render import markdown as md
 from parallel_issues.render.crosscuts import crosscuts
 from parallel_issues.render.mermaid import gantt_chart
 from parallel_issues.render.names import key_name, unlinked
 from parallel_issues.render.progress import Cost, needs_attention, progress_line, reason_of, task_seconds, waves_of
-from parallel_issues.render.pull import finding_line
-from parallel_issues.render.report_facts import merge_order, next_step, totals, verdict_phrase
+from parallel_issues.render.report_facts import merge_order, next_step, totals, verdict_phrase, views
 from parallel_issues.text import defuse, duration
 
 __all__ = ["progress_comment", "progress_line", "report", "report_comment"]
@@ -127,15 +126,15 @@ def _results(snapshot: Snapshot, most: int) -> str:
 
 
 def _findings(snapshot: Snapshot, most: int) -> list[str]:
-    states = [s for s in snapshot.tasks if s.phase is Phase.REPORTED or s.verdict is Verdict.DIVERGENT]
     parts = []
-    for state in states[:most]:
-        findings = list(map(finding_line, state.findings))
-        if state.verdict is Verdict.DIVERGENT:
-            views = [md.prose(state.summary, 2000), "<br>".join(findings[:most])]
-            body = md.table(["The builder", "The reviewer"], [views])
+    for state, theirs in [(state, found) for state in snapshot.tasks if (found := views(state))][:most]:
+        if len(theirs) > 1:
+            cells = ["<br><br>".join(md.prose(line, 2000) for line in lines[:most] if line) for _, lines in theirs]
+            body = md.table([md.inline(who) for who, _ in theirs], [[cell or "No findings." for cell in cells]])
         else:
-            body = md.blocks(md.quoted(state.summary, 100 * most), md.bullets(findings, most))
+            summary, *findings = theirs[0][1]
+            listed = md.bullets((md.prose(finding, 100 * most) for finding in findings), most)
+            body = md.blocks(md.quoted(summary, 100 * most), listed)
         parts.append(md.blocks(f"#### {_task(snapshot, state)}", body or "It found nothing to report."))
     return parts
 

@@ -1,12 +1,16 @@
 """What there is to say about a run, as plain sentences for both the report and the terminal."""
 
-from parallel_issues.model.run import Phase, Snapshot, TaskState, Verdict
+from collections.abc import Iterable
+from shlex import quote
+
+from parallel_issues.model.job import Finding
+from parallel_issues.model.run import Opinion, Phase, Snapshot, TaskState, Verdict
 from parallel_issues.render.names import key_name, ticked
 from parallel_issues.render.progress import Cost, run_seconds
 from parallel_issues.text import duration
 
 _VERDICT_NOTES = {
-    Verdict.DIVERGENT: "the builder and the reviewer disagree",
+    Verdict.DIVERGENT: "the agents disagree",
     Verdict.SINGLE_SOURCE: "no second opinion",
 }
 
@@ -32,8 +36,6 @@ def merge_order(snapshot: Snapshot) -> list[str]:
 
 def next_step(snapshot: Snapshot, state: TaskState) -> str:
     """The engine's advice, or else what goes for any task in this phase."""
-    from shlex import quote
-
     run, key = snapshot.run.id, quote(state.key)
     retry = f"`parallel-issues resume {run} --retry {key}`"
     work = f"PR #{state.pr}" if state.pr else ticked([state.branch]) if state.branch else "its work"
@@ -46,6 +48,23 @@ def next_step(snapshot: Snapshot, state: TaskState) -> str:
     }
     kept = f"Its worktree was kept at {ticked([state.kept_worktree])}." if state.kept_worktree else ""
     return " ".join(filter(None, [state.advice or usual.get(state.phase), kept]))
+
+
+def latest_opinions(state: TaskState) -> list[Opinion]:
+    return [opinion for opinion in state.opinions if opinion.round == len(state.builds) and opinion.failure is None]
+
+
+def views(state: TaskState) -> list[tuple[str, list[str]]]:
+    """Whose word there is on a task that reported or is in dispute, and that word: a summary, then the findings."""
+
+    def view(summary: str, findings: Iterable[Finding]) -> list[str]:
+        return [summary, *(f"{finding.severity.title()}: {finding.text}" for finding in findings)]
+
+    if state.verdict is not Verdict.DIVERGENT:
+        return [("", view(state.summary, state.findings))] if state.phase is Phase.REPORTED else []
+    others = [(f"{one.member} ({one.agent})", view(one.summary, one.findings)) for one in latest_opinions(state)]
+    builder = [("builder", view(state.summary, state.findings))] if state.builds or not others else []
+    return builder + others
 
 
 def verdict_phrase(state: TaskState) -> str:

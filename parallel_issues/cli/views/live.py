@@ -100,7 +100,7 @@ class LiveView:
         for state in snapshot.tasks:
             reason = reason_of(snapshot, state) or (outcome_of(state) if state.phase is Phase.LANDED else "")
             # That a task starts out queued is no news.
-            if state.phase is not Phase.QUEUED or state.key in self._told or state.history:
+            if state.phase is not Phase.QUEUED or reason or state.key in self._told:
                 lines[state.key] = f"{key_name(snapshot.plan, state.key)} {state.phase}{reason and ': '}{reason}"
         run = snapshot.run
         lines[None] = f"run {run.id} {run.state}" + (f": {run.reason}" if run.reason else "")

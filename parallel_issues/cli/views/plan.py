@@ -41,7 +41,7 @@ def _parts(plan: Plan, settings: Settings) -> Iterator[RenderableType]:
             yield Hanging("  ", Text.assemble((key_name(plan, one.key), "bold"), " ", words))
         yield from more(len(group) - _MOST_SKIPPED)
     yield Text()
-    certain = not any(facts.files_unknown(plan, task) for task in plan.tasks)
+    certain = not any(facts.files_unknown(task) for task in plan.tasks)
     yield from bulleted([facts.conflict_verdict(plan)], 1, *(("✓", "green") if certain else ("?", "yellow")))
     yield from bulleted(facts.outlook(plan, settings), 10)
     # The tool's own come last, and must not be the ones that are cut.
@@ -59,7 +59,8 @@ def _task(plan: Plan, task: Task, *, why: bool) -> Iterator[RenderableType]:
     yield Hanging("  ", Text.assemble((task_name(task), "bold"), " ", plain(task.title), "  ", traits))
     if task.outsider:
         yield detail("by", plain(f"{task.outsider}, an outsider without write access", "yellow"), "yellow")
-    yield detail("files", _files(plan, task, 6))
+    files = _files(task, 6)
+    yield Hanging("    ", files) if facts.files_unknown(task) else detail("files", files)
     for quote in list(dict.fromkeys(_quote(plan, item) for item in task.file_evidence))[:2]:
         yield detail("", Text(quote, "dim"))
     for name, title, item in facts.dependencies(plan, task)[:6]:
@@ -79,7 +80,7 @@ def _overview(plan: Plan) -> Iterator[RenderableType]:
             Text(str(plan.wave_of[task.key])),
             Text(task_name(task), "bold"),
             Text.assemble(("outsider: " if task.outsider else "", "yellow"), plain(task.title)),
-            _files(plan, task, 2),
+            _files(task, 2),
             Text(", ".join(key_name(plan, key) for key in task.depends_on[:5])),
         ]
         for task in tasks[:_MOST_LINES]
@@ -90,9 +91,9 @@ def _overview(plan: Plan) -> Iterator[RenderableType]:
     yield from more(len(tasks) - _MOST_LINES)
 
 
-def _files(plan: Plan, task: Task, most: int) -> Text:
-    text = sentence(facts.files_phrase(plan, task, most))
-    if facts.files_unknown(plan, task):
+def _files(task: Task, most: int) -> Text:
+    text = sentence(facts.files_phrase(task, most))
+    if facts.files_unknown(task):
         text.stylize("yellow", 0, len(facts.FILES_UNKNOWN))
     return text
 

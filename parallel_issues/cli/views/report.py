@@ -3,20 +3,32 @@
 from collections.abc import Iterator
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.table import Table
 from rich.text import Text
 
 from parallel_issues.cli.terminal import Terminal
-from parallel_issues.cli.views.layout import Column, Grid, Hanging, bulleted, heading, labelled, more, phase_text, plain
+from parallel_issues.cli.views.layout import (
+    Column,
+    Grid,
+    Hanging,
+    bulleted,
+    heading,
+    labelled,
+    more,
+    phase_text,
+    plain,
+    sentence,
+)
 from parallel_issues.cli.views.status import attention, outcome_of, spent
-from parallel_issues.model.run import Phase, Snapshot, Verdict
+from parallel_issues.model.run import Snapshot, Verdict
 from parallel_issues.render.crosscuts import crosscuts
 from parallel_issues.render.markdown import clipped
 from parallel_issues.render.names import key_name, key_names
 from parallel_issues.render.plan_facts import skipped_by_reason
 from parallel_issues.render.progress import progress_line, run_seconds
-from parallel_issues.render.report_facts import merge_order, totals
+from parallel_issues.render.report_facts import merge_order, totals, views
 from parallel_issues.render.timeline import Activity, Span, spans
-from parallel_issues.text import duration, printable
+from parallel_issues.text import duration, one_line, printable
 
 _MOST_ROWS = 100
 _MOST_BARS = 40
@@ -88,12 +100,20 @@ def _results(snapshot: Snapshot) -> Grid:
 
 def _findings(snapshot: Snapshot) -> Iterator[RenderableType]:
     for state in snapshot.tasks:
-        if state.phase is Phase.REPORTED or state.verdict is Verdict.DIVERGENT:
-            title = plain(snapshot.plan.by_key[state.key].title, limit=100).plain
-            yield heading(f"Findings of {key_name(snapshot.plan, state.key)}", title)
-            if summary := printable(state.summary).strip():
-                yield Hanging("  ", Text(clipped(summary, 2000)))
-            yield from bulleted((f"{found.severity.title()}: {found.text}" for found in state.findings), 20)
+        if not (theirs := views(state)):
+            continue
+        title = one_line(snapshot.plan.by_key[state.key].title, 100)
+        yield heading(f"Findings of {key_name(snapshot.plan, state.key)}", title)
+        side_by_side = Table(box=None, padding=(0, 0, 0, 2), header_style="dim", show_header=len(theirs) > 1)
+        cells = []
+        for who, (summary, *findings) in theirs:
+            side_by_side.add_column(plain(who), overflow="fold")
+            opening = Text(clipped(printable(summary).strip(), 2000) or ("" if findings else "No findings."))
+            lines = [opening, *(sentence(f"• {finding}") for finding in findings[:20])]
+            cells.append(Text("\n").join(filter(None, lines)))
+        side_by_side.add_row(*cells)
+        yield side_by_side
+        yield from more(max(len(lines) - 1 for _, lines in theirs) - 20)
 
 
 class _Timeline:

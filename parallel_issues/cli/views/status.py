@@ -22,12 +22,12 @@ from parallel_issues.text import duration
 
 _QUIET = 60  # seconds without a sign of life that are worth showing
 _COLUMNS = (
-    Column("Wave", spare=4, right=True),
+    Column("Wave", spare=5, right=True),
     Column("Task", 12),
-    Column("Title", 16, spare=5),
+    Column("Title", 14, spare=4),
     Column("Pane", 8, spare=3),
     Column("Phase"),
-    Column("Activity", 16),
+    Column("Activity", 20),
     Column("Time", spare=2, right=True),
     Column("Cost", spare=1, right=True),
 )
