@@ -1,0 +1,112 @@
+"""The run's panes."""
+
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from parallel_issues.config.settings import Gate
+from parallel_issues.model.job import Ending, Stage
+from parallel_issues.system import tmux
+from parallel_issues.system.children import birth
+
+
+def working(bench, runner, id="j1"):
+    return bench.progress(runner, lambda seen: seen.stage is Stage.WORKING, id)
+
+
+def test_a_title_is_text_and_the_users_tmux_conf_plays_no_part(bench):
+    (Path.home() / ".tmux.conf").write_text('set -g base-index 5\nrun-shell "touch ~/read"\n')
+    runner = bench.runner()
+    bench.start(runner, bench.job("echo hello; sleep 600", title="#{pid} #[bold] #(touch ~/ran) \x1b[31mé\x07\n;"))
+    pane = working(bench, runner).pane
+    bench.until(lambda: "hello" in bench.tmux(runner, "capture-pane", "-p", "-t", pane))
+    assert (
+        bench.tmux(runner, "display-message", "-p", "-t", pane, "#{pane_title}")
+        == "#1 #{pid} #[bold] #(touch ~/ran) é ;"
+    )
+    assert not (Path.home() / "read").exists() and not (Path.home() / "ran").exists()
+
+
+def test_a_job_in_its_gates_leaves_the_agents_window(bench):
+    runner = bench.runner(check=(Gate("check", "sleep 600"),))
+    bench.start(runner, bench.job("sleep 600"))
+    bench.start(runner, bench.job("touch x", id="j2", task="2"))
+    bench.progress(runner, lambda seen: seen.stage is Stage.CHECKING, "j2")
+    assert bench.tmux(runner, "list-panes", "-t", ":agents", "-F", "#{pane_id}") == working(bench, runner).pane
+
+
+@pytest.mark.parametrize(("size", "windows"), [(("240", "80"), 1), (("20", "10"), 2)])
+def test_pitfall_dozens_of_panes_fit_or_go_on_in_another_window(bench, size, windows):
+    server = tmux.Tmux(tmux.socket_for("many"))
+    try:
+        panes = [server.launch(["sh", "-c", "exec sleep 600;"], b"x")]
+        subprocess.run(["tmux", "-L", "many", "resize-window", "-t", ":1", "-x", size[0], "-y", size[1]], check=True)
+        panes += [server.launch(["sh", "-c", "exec sleep 600;"], b"x") for _ in range(39)]
+        assert len({pane.id for pane in panes if birth(pane.pid)}) == 40
+        assert bench.sh("tmux -L many list-windows -F '#W'").split().count("agents") == windows
+    finally:
+        server.release()
+        server.end()
+
+
+def test_somebody_attached_from_inside_tmux_stays_between_waves_and_close_ends_the_server(bench):
+    runner = bench.runner()
+    assert runner.attach_command(None) is None
+    bench.start(runner, bench.job("sleep 600"))
+    working(bench, runner)
+    screen, terminal = pty.openpty()
+    env = {**os.environ, "TERM": "xterm", "TMUX": f"{bench.out}/theirs,1,0"}
+    with subprocess.Popen(runner.attach_command("j1"), stdin=terminal, stdout=terminal, env=env) as client:
+        try:
+            bench.until(lambda: bench.tmux(runner, "list-clients"))
+            runner.stop("j1")
+            bench.outcome(runner)
+            assert runner.attach_command("j1") is None
+            bench.runner().close()  # as `cancel` would, from a second terminal
+            bench.start(runner, bench.job("sleep 600", id="j2"))
+            assert bench.tmux(runner, "list-clients", "-F", "#{pane_id}") == working(bench, runner, "j2").pane
+            runner.close()
+            assert runner.attach_command("j2")
+            runner.stop("j2")
+            bench.outcome(runner, "j2")
+            runner.close()
+            bench.until(lambda: runner.attach_command(None) is None)
+        finally:
+            client.kill()
+            os.close(screen)
+            os.close(terminal)
+    assert not [path for path in Path(os.environ["TMUX_TMPDIR"]).rglob("*") if not path.is_dir()]
+
+
+def test_another_terminal_finds_the_server_and_the_worktrees(bench, monkeypatch):
+    runner = bench.runner()
+    bench.start(runner, bench.job("sleep 600"))
+    working(bench, runner)
+    monkeypatch.setenv("TMUX_TMPDIR", str(bench.out))
+    monkeypatch.setenv("XDG_STATE_HOME", str(bench.out))
+    other = bench.runner()
+    assert other.attach_command("j1") == runner.attach_command("j1") is not None
+    assert other.leftovers() == runner.leftovers() != []
+
+
+def test_a_long_tmux_tmpdir_is_not_used_for_the_socket(bench, monkeypatch):
+    deep = bench.out / ("d" * 100)
+    deep.mkdir()
+    monkeypatch.setenv("TMUX_TMPDIR", str(deep))
+    assert bench.run("true").ending is Ending.DONE
+
+
+@pytest.mark.parametrize(
+    ("says", "problem"),
+    [(None, "not installed"), ("3.1c", "too old"), ("3.2a", None), ("next-3.10", None), ("master", None)],
+)
+def test_a_missing_or_old_tmux_is_named(tmp_path, monkeypatch, says, problem):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    if says:
+        (tmp_path / "tmux").write_text(f"#!/bin/sh\necho tmux {says}\n")
+        (tmp_path / "tmux").chmod(0o755)
+    assert tmux.version() == says
+    assert problem in tmux.problem() if problem else tmux.problem() is None
