@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from textwrap import dedent
 
 from parallel_issues.reading.kinds_words import opens_with_verb
+from parallel_issues.reading.markdown import normalized
 from parallel_issues.reading.punch_lines import Line, Marker, lines_of
 from parallel_issues.reading.visible import reveal
+from parallel_issues.text import printable
 
 _FULL_POWER = re.compile(
     r"(?<![\w!-])([(\[`]?)(?:!max|(?:--|[–—])full-power)(?![\w-]|\.\w)([)\]`]?)( ?)", re.IGNORECASE
@@ -51,7 +53,7 @@ class _Draft:
 
 
 def parse_list(text: str) -> PunchList:
-    text, switches = _FULL_POWER.subn(_without_switch, reveal(text)[1])
+    text, switches = _FULL_POWER.subn(_without_switch, reveal(printable(normalized(text)))[1])
     lines = lines_of(text)
     if not any(line.marker for line in lines) or _is_plain_with_sub_bullets(lines):
         lines = _mark_plain(lines)

@@ -14,13 +14,14 @@ _MARKER = re.compile(
     rf"|(?P<letter>\(?[A-Za-z][.)](?=\s))|[-*+–—](?=\s|$)|-(?=[A-Z][a-z]|\[)|[{_DOTS}]|(?=\[[ xX]?\]\s|[☐☑☒✅]))\s*"
 )
 _BOX = re.compile(r"(?:\[(?:(?P<x>[xX✓])| ?)\](?=\s|$)|(?P<tick>[☑☒✅])|☐)\ufe0f?\s*")
+_INNER_NUMBER = re.compile(r"(\d{1,3})[.)]\s+")
 _HEADING = re.compile(r"#{1,6}\s+|\*\*(?=.*\*\*:?$)")
 _RULE = re.compile(r"([-=*_~])(?: ?\1){2,}")
 _FENCE = re.compile(r"```[^`]*$|~~~")
 _INLINE_NUMBER = re.compile(r"(?<![^\s,;])(\(?)(\d{1,3})([.):])(?:\s+|(?=[A-Z][a-z]))")
 _INLINE_BULLET = re.compile(rf"(?:^|\s)([-*+–{_DOTS}])\s")
 _JOINER = re.compile(r"[,;]?(?: and| then)?$")
-_BLANKS = str.maketrans({"\xa0": " ", "\u3000": " ", "\u200b": None, "\u2028": "\n", "\x0b": "\n"})
+_BLANKS = str.maketrans({"\xa0": " ", "\u3000": " ", "\u200b": None, "\u2028": "\n"})
 
 
 class Marker(Enum):
@@ -85,9 +86,12 @@ def _marked(line: Line) -> Line:
         return replace(line, heading=bool(heading) and not (heading and "*" in heading[0] and opens_with_verb(text)))
     text = text[found.end() :]
     box = _BOX.match(text)
+    text = text[box.end() :] if box else text
+    if not number and (inner := _INNER_NUMBER.match(text)):  # - [ ] 1. …
+        number, text = inner[1], text[inner.end() :]
     return replace(
         line,
-        text=text[box.end() :] if box else text,
+        text=text,
         marker=Marker.NUMBER if number else Marker.LETTER if found["letter"] else Marker.BULLET,
         number=int(number) if number else None,
         ticked=bool(box and (box["x"] or box["tick"])),
@@ -141,10 +145,11 @@ def _unnumbered_parts(line: Line) -> list[Line]:
         return []
     title, colon, rest = text.partition(": ")
     text = rest if colon and not opens_with_verb(title) and ";" not in title else text
-    for separator in (";", ","):
+    for separator in (";", r"\.", ","):
         pieces = [piece.strip() for piece in re.split(rf"{separator}(?:\s|$)", text) if piece.strip()]
         verbs = sum(map(opens_with_verb, pieces))
-        if len(pieces) > 1 and (verbs > 1 if separator == ";" else verbs == len(pieces) and " and " not in text):
+        steps_of_one = separator == "," and " and " in text
+        if verbs > 1 and (separator == ";" or verbs == len(pieces)) and not steps_of_one:
             return _parts(line, [f"- {piece}" for piece in pieces])
     return []
 

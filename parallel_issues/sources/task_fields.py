@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 _NAMES = r"status|title|files|dependencies|depends(?:[ _-]?on)?|blocked[ _-]?by|priority|estimate"
 _ALIASES = {"dependson": "depends", "dependencies": "depends", "blockedby": "depends"}
-_LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|\Z)")
+_LINE = re.compile(r"([^\r\n]*)(?:\r{0,2}\n|\r|\Z)")
 _BOLD = re.compile(rf"(\*\*|__) ?(?P<name>{_NAMES}) ?(?:[:：] ?\1|\1 ?[:：])[ \t]*", re.IGNORECASE)
 _PLAIN = re.compile(rf"[\s>#-]*+(?:\* )?(?:\*\*)?(?P<name>{_NAMES})[ \t]*+[:：][ \t]*", re.IGNORECASE)
 _CELL = re.compile(rf"\s*+\|[\s*]*+(?P<name>{_NAMES})[:\s*]*+\|[ \t]*(?=[^|]*\|?\s*$)", re.IGNORECASE)

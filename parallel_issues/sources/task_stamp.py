@@ -12,7 +12,7 @@ from parallel_issues.text import one_line
 _OPENING, _CLOSING = "<!-- parallel-issues ", "<!-- /parallel-issues -->"
 _NEWLINE = re.compile(r"\r\n|\n|\r")
 _BLOCK = re.compile(
-    rf"(?:\r\n|\n|\r)?{_OPENING}(?P<stamp>\{{[^\r\n]*\}}) -->(?s:.{{0,5000}}?){_CLOSING}(?:\r\n|\n|\r)?"
+    rf"(?:\r\n|\n|\r)?{_OPENING}(?P<stamp>\{{[^\r\n<]*\}}) -->(?s:.{{0,5000}}?){_CLOSING}(?:\r\n|\n|\r)?"
 )
 
 
@@ -39,8 +39,8 @@ def stamped(text: str, run: str, started: str, status: str, note: str = "") -> s
     field = status_field(text)
     stamp = Stamp(run, started, status, field.value if field else None)
     lines = [
-        # The escape keeps a `-->` in the old status from ending the comment.
-        _OPENING + json.dumps(vars(stamp)).replace(">", "\\u003e") + " -->",
+        # The escapes keep the old status from opening or ending a comment.
+        _OPENING + json.dumps(vars(stamp)).replace("<", "\\u003c").replace(">", "\\u003e") + " -->",
         *([] if field else [f"**Status:** {status}"]),
         f"**Started:** {started} (run {run})",
         *([f"**Note:** {one_line(note, 1000).replace('<!--', '&lt;!--')}"] if note.strip() else []),

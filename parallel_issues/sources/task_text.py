@@ -20,6 +20,7 @@ _NOTHING = re.compile(
 _LINK = re.compile(r"\[[^\[\]]{0,300}\]\(<?([^()<>]{1,300}\.md)>?\)", re.IGNORECASE)
 _REMARK = re.compile(r"\s\([^()]*\)|\s[-–—]\s.*|:\s.*|~~[^~]*~~")
 _SEPARATOR = re.compile(r"[,;]|\s(?:and|&|\+)\s")
+_TASK_NAME = re.compile(r"[^\s/]+|\S+\.md|[A-Za-z]+ #?\d+")
 _WRAPPING = " \t`*\"'[]"
 
 
@@ -33,8 +34,10 @@ def title_for(file: TaskFile) -> str:
 
 def read_task(file: TaskFile, reader: Reader) -> Reading:
     text = text_of(file)
-    reading = reader.read(title_for(file), text)
-    for field in fields_of(text):
+    fields = fields_of(text)
+    labels = [f"priority: {field.value.strip(_WRAPPING)}" for field in fields if field.name == "priority"]
+    reading = reader.read(title_for(file), text, labels=labels[:1])
+    for field in fields:
         if field.name == "files":
             reading = _with_files(reading, field, reader)
     return reading
@@ -47,7 +50,9 @@ def with_dependencies(reading: Reading, file: TaskFile, names: Names) -> tuple[R
     for field in fields:
         for entry in (field.value, *field.items):
             for name in _dependencies(entry, names):
-                if len(names.find(name)) == 1:
+                found = names.find(name)
+                # A library or a source file in this field is no task, and linking notes it as a doubt.
+                if len(found) == 1 or not (found or _TASK_NAME.fullmatch(name)):
                     waits.append(Mention(name, field.line, f"Depends on: {entry}"))
                 else:
                     missing.append(name)

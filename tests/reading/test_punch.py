@@ -17,6 +17,9 @@ def titles(text):
     "text",
     [
         "1. Add a flag\n2. Fix the menu\n3. Bump lodash",
+        "1. Add a flag\n\x1b[31m2. Fix the menu\x1b[0m\n3. Bump lodash",
+        "- [ ] 1. Add a flag\n- [ ] 2. Fix the menu\n- [ ] 3. Bump lodash",
+        "Add a flag. Fix the menu. Bump lodash.",
         "1.Add a flag\n2.Fix the menu\n3.Bump lodash",
         "1. Add a flag\n1. Fix the menu\n1. Bump lodash",
         "1. Add a flag\n     2. Fix the menu\n 3. Bump lodash",

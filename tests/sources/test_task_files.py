@@ -23,7 +23,8 @@ def reasons(batch):
 
 
 WISHES = {
-    "planned/wish-2.md": "# Review the login form\n**Files:** src/a.py, new.txt\n**Dependencies:** wish-1",
+    "planned/wish-2.md": "# Review the login form\n**Files:** src/a.py, new.txt\n**Dependencies:** wish-1\n"
+    "**Priority:** P1\n**Estimate:** 2h",
     "planned/wish-10.md": "# Restructure the export module\n**Depends:** wish-2",
     "planned/README.md": "How we work",
     "done/wish-1.md": "# One",
@@ -36,7 +37,7 @@ def test_every_planned_task_is_read_and_built_whatever_its_title(tmp_path):
     task = batch.tasks[0]
     assert (task.title, task.kind, task.risk) == ("Review the login form", "dev", "high")
     assert (task.files, task.source_file) == (("new.txt", "src/a.py"), str(tmp_path / "planned/wish-2.md"))
-    assert batch.skipped == ()
+    assert (task.priority, task.estimate, batch.skipped) == ("high", "2h", ())
 
 
 def test_all_ready_takes_only_what_can_start_now(tmp_path):
@@ -117,6 +118,11 @@ def test_a_status_meets_a_dependency_in_a_flat_folder(tmp_path, text, met):
 def test_dependencies_as_people_write_them(tmp_path, text):
     files = {"001-api.md": "**Depends:** None", "002-ui.md": "# Search and filter form\n**Depends:** -", "c.md": text}
     assert order(collect(tmp_path, files)) == {"001-api": (), "002-ui": (), "c": ("001-api", "002-ui")}
+
+
+def test_prose_among_the_dependencies_is_a_doubt_and_blocks_nothing(tmp_path):
+    (task,) = collect(tmp_path, {"a.md": "**Dependencies:** jq must be installed"}).tasks
+    assert "jq must be installed" in task.doubts[0]
 
 
 def test_in_a_flat_folder_notes_and_drafts_are_left_out_aloud(tmp_path):
