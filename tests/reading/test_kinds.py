@@ -27,7 +27,7 @@ def label_of(text):
 def test_the_labelled_items():
     wrong = {text for text, label in ITEMS.items() if label_of(text.removeprefix("? ")) != label}
     assert wrong == {text for text in ITEMS if text.startswith("? ")}
-    assert len(ITEMS) - len(wrong) >= 390
+    assert len(ITEMS) - len(wrong) >= 450
 
 
 def test_details_raise_the_risk_and_leave_the_kind():
