@@ -21,6 +21,8 @@ def decide(request: Mapping[str, Any], result_file: Path, approval_command: Sequ
     tool, arguments = request["tool_name"], request["tool_input"]
     if tool in ("Read", "Write", "Edit") and Path(arguments["file_path"]).resolve() == result_file.resolve():
         return {"behavior": "allow"}
+    if not approval_command and str(result_file) in arguments.get("command", ""):
+        return _refusal("Write the result file with the Write tool instead.")
     if not approval_command:
         return _refusal("This needs a person's approval, and nobody is there. Go on without it, or report blocked.")
     asked = question(tool, arguments, request.get("cwd", ""))

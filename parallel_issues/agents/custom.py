@@ -12,6 +12,8 @@ _LONGEST_LINE = 100_000
 
 
 class CustomAgent(Agent):
+    asks_approval = True  # by running $PARALLEL_ISSUES_ASK
+
     def launch(self, job: Job, place: Place) -> Launch:
         offered = {
             "PARALLEL_ISSUES_MODEL": self.settings.model,

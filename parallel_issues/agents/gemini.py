@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from parallel_issues.agents.base import Launch, Place, with_skill
-from parallel_issues.agents.stream import Event, Failure, StreamAgent, StreamReader, relocated
+from parallel_issues.agents.stream import Event, Failure, StreamAgent, StreamReader, outbox, relocated
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
@@ -107,7 +107,13 @@ class GeminiCli(StreamAgent):
         builds = job.role is Role.BUILD
         argv = [*self.command, "--output-format", "stream-json", "--skip-trust"]
         argv += self.option("--approval-mode", "yolo" if builds else "default", "--yolo", "-y")
-        if not builds:
+        env = {}
+        if builds:
+            result = outbox(place)
+            env["PARALLEL_ISSUES_RESULT"] = str(result)
+            if "," not in str(result):  # it would split the path there, and its shell can still write the file
+                argv += ["--include-directories", str(result.parent)]
+        else:
             policy = place.job_dir / "gemini-read-only.toml"
             policy.write_text(_READ_ONLY_POLICY)
             argv += ["--admin-policy", str(policy)]  # added to the user's policies, which --policy would replace
@@ -115,7 +121,7 @@ class GeminiCli(StreamAgent):
         if job.session:
             saved = _saved_conversation(job.session.id)
             argv += ["--session-file", str(saved)] if saved else ["--resume", job.session.id]
-        return Launch((*argv, *self.settings.args), prompt=relocated(job, place, with_skill(job)))
+        return Launch((*argv, *self.settings.args), env, relocated(job, place, with_skill(job)))
 
 
 def _saved_conversation(session: str) -> Path | None:

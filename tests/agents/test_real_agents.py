@@ -108,6 +108,13 @@ def test_it_builds_commits_and_hands_in_a_result_then_resumes_elsewhere(desk, ag
         assert first.cost_usd is second.cost_usd is None
 
 
+@pytest.mark.parametrize(("agent", "folder"), [("claude", "."), ("codex", "outbox"), ("gemini", "outbox")])
+def test_its_editing_tool_may_write_the_result(desk, agent, folder):
+    result = desk.runner.log_file("job-1").parent / folder / "result.json"
+    outcome = desk.run(agent, Write(str(result), '{"status": "blocked", "summary": "Which colour?"}\n'))
+    assert (outcome.ending, outcome.detail) == (Ending.BLOCKED, "Which colour?")
+
+
 @every_agent
 def test_a_read_only_role_changes_nothing_and_answers_in_its_last_message(desk, agent):
     review = 'One fault.\n```json\n{"findings": [{"severity": "High", "text": "No test"}]}\n```'
@@ -171,7 +178,9 @@ def test_any_other_failure_of_the_model_is_a_crash(desk, agent):
     assert "Beyond repair." in outcome.detail
 
 
-@pytest.mark.parametrize(("agent", "path"), [("claude", ".claude/commands/x.md"), ("codex", ".codex/x.md")])
+@pytest.mark.parametrize(
+    ("agent", "path"), [("claude", ".claude/commands/x.md"), ("codex", ".codex/x.md"), ("codex", ".agents/x.md")]
+)
 def test_a_refused_write_is_not_done_whatever_the_agent_says(desk, agent, path):
     outcome = desk.run(agent, Write("a.txt", "a\n"), Write(path, "x\n"), Say('{"status": "done"}'))
     assert (outcome.ending, desk.changed()) == (Ending.BLOCKED, ["a.txt"])

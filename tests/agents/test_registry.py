@@ -32,9 +32,13 @@ def test_a_missing_program_comes_with_how_to_install_it(monkeypatch, tmp_path):
     assert problem("gemini", replaced) is None
 
 
-@pytest.mark.parametrize("name", ["codex", "gemini", "mine"])
-def test_only_claude_can_build_without_auto_approval(name):
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+def test_an_agent_that_cannot_ask_may_only_review_without_auto_approval(name):
     agents = {name: PRESENT, "claude": PRESENT}
     assert "--no-auto-approve" in problem(name, Settings(agent=name, agents=agents, auto_approve=False))
     reviewing = Settings(agent="claude", reviewer=name, agents=agents, auto_approve=False)
     assert problem("claude", reviewing) is problem(name, reviewing) is None
+
+
+def test_a_custom_agent_is_trusted_to_ask():
+    assert problem("mine", Settings(agent="mine", agents={"mine": PRESENT}, auto_approve=False)) is None
