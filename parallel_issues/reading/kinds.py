@@ -73,7 +73,8 @@ def _alters_schema(words: Words) -> bool:
 
 def _kind(words: Words, clauses: Sequence[Clause]) -> Kind:
     changes = [clause for clause in clauses if clause.changes]
-    if not changes or (clauses[0].group and not clauses[0].changes and all(map(_hands_in, changes))):
+    probes = clauses[0].verb == ("test",) and len(changes) == 1 and has("security", words, "not_security")
+    if not changes or probes or (clauses[0].group and not clauses[0].changes and all(map(_hands_in, changes))):
         return _without_a_change(words, clauses)
     lead = changes[0]
     heading = clauses[0].words if clauses[0].group is None else ()  # `README:` in `README: add an example`

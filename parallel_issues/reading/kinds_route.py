@@ -86,7 +86,7 @@ def _restructures(clause: Clause) -> bool:
     target = _led_by("restructure", clause)
     if not target or has("docs", target):
         return False
-    if ends_with("modules", target) or clause.words[0] in ("rearchitect", "modularize", "modularise"):
+    if ends_with("modules", target) or opening("remake", clause.words):
         return True
     if clause.words[0] == "restructure" and PATH in target:
         return True

@@ -19,6 +19,7 @@ _FILE = re.compile(r"\w\.[a-z][a-z0-9]{0,5}(?::\d+)*$|^\.\w|^\.{0,2}/\w|/$|/\*|\
 _ROOTED = re.compile(r"(?:src|lib|app|apps|pkg|cmd|internal|packages|tests?|docs?|config|scripts)/|.*/.*/")
 _DOCUMENT = re.compile(r"\.(?:mdx?|rst|adoc)$|^(?:\./)?docs?/|^(?:readme|changelog)\b", re.IGNORECASE)
 _VERSION = re.compile(r"v\d+(?:\.\w+)*$|[\^~]?\d+(?:\.[\dx]+)+$")
+_EXCEPTION = re.compile(r"[A-Z][A-Za-z]+(?:Error|Exception)")
 _QUOTED = re.compile(r"""(?<!\w)(?:"[^"\n]{1,80}"|“[^”\n]{1,80}”|'[^'\n]{1,80}')(?!\w)""")
 _FULL_STOP = re.compile(r"[;!?\n]|\.(?=\s|$)|\bthen\b", re.IGNORECASE)
 _BREAK = re.compile(r"[,:\]]|\s[-–—&+]\s|\b(?:and|but|plus)\b", re.IGNORECASE)
@@ -166,6 +167,8 @@ def _mask_token(token: str) -> str:
     tail, core = token[len(core) :], core.lstrip("(`'\"*")
     if _VERSION.match(core):
         return VERSION + tail
+    if _EXCEPTION.fullmatch(core):
+        return "error" + tail
     if _DOCUMENT.search(core):
         return "docs" + tail
     return PATH + tail if _FILE.search(core) or _ROOTED.match(core) else token
