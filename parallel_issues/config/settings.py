@@ -76,7 +76,6 @@ class Settings:
     skill: str | None = None
     auto_approve: bool = True
     full_power: bool = False
-    crews: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the roles for a kind of task
 
     route: bool = True
     list_warn: int = 10

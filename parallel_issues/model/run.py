@@ -64,6 +64,7 @@ class Brief:
     output: str = ""  # a log, or a reviewer's words
     patch: str = ""  # earlier work that is not in the worktree
     patch_branch: str | None = None  # where all of that work is
+    unresolved: str | None = None  # the commit that still lacks the conflicting part
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,7 @@ class Verdict(StrEnum):
 class TaskState:
     key: str
     wave: int
+    position: int = 0  # in its wave's merge order; -1 until the scheduler has placed it again
     phase: Phase = Phase.QUEUED
     step: Step = Step.BUILD
     since: float = 0  # when this step began
@@ -161,6 +163,9 @@ class TaskState:
     accepted: bool = False  # a person overruled the agents' doubts, and the lack of CI
     approved: bool = False  # a person said to merge it
     message: str | None = None  # the commit message, if a person wrote it
+    merging: bool = False  # it is being tested against the target, so nothing else may land
+    applying: tuple[str, ...] = ()  # the tasks whose notes a closing task was given
+    applied: tuple[str, ...] = ()  # and those that it landed in earlier rounds
     cancelling: bool = False
     commit: str | None = None
     landed_at: float | None = None
@@ -217,7 +222,8 @@ class Run:
     task_folder: str | None = None
     final_pr: int | None = None  # from `--into` to the base
     final_pr_url: str | None = None
-    reports: int = 0  # how many times it has ended and told the parents so
+    reports: int = 0  # numbers the report, so that one with news is a new comment
+    told: bool = False  # no task has changed since that report was made
 
 
 @dataclass(frozen=True)

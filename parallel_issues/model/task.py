@@ -114,6 +114,10 @@ class Task:
         return Claims(frozenset(self.files + self.predicted_files), frozenset(self.patterns))
 
     @property
+    def builds(self) -> bool:
+        return self.kind not in (Kind.RESEARCH, Kind.REVIEW, Kind.SECURITY)
+
+    @property
     def names_files(self) -> bool:
         return bool(self.files or self.patterns)
 
@@ -162,6 +166,7 @@ class Plan:
     placement: Mapping[str, str] = field(default_factory=dict)  # why each task is in its wave
     expected_reruns: float = 0
     owner_hints: tuple[OwnerHint, ...] = ()
+    full_power: bool = False
 
     @cached_property
     def by_key(self) -> Mapping[str, Task]:

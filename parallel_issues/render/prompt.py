@@ -46,7 +46,7 @@ def build_prompt(
     """`held` gives the files of other tasks, `notes` their notes by owned path, `findings` what others found."""
     variables = prompt_variables(task, settings, brief.cause, held)
     common = [references.render(name, variables) for name in _COMMON_PART]
-    return _whole(*common, task_part(task), _findings(findings), _notes(notes), _this_attempt(brief))
+    return _whole(*common, task_part(task), findings_part(findings), _notes(notes), _this_attempt(brief))
 
 
 def scout_prompt(references: References, task: Task) -> str:
@@ -120,7 +120,7 @@ def _targets(task: Task) -> str:
     return bullets(lines)
 
 
-def _findings(findings: Mapping[str, str]) -> str:
+def findings_part(findings: Mapping[str, str]) -> str:
     return section(
         "# What others found before you",
         *(f"## {one_line(who)}\n\n{fenced(clipped(text, _MOST_OUTPUT))}" for who, text in findings.items() if text),

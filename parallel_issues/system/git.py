@@ -8,6 +8,12 @@ from pathlib import Path
 from parallel_issues.errors import UserError
 from parallel_issues.system import process
 
+FALLBACK_IDENTITY = {
+    f"GIT_{who}_{what}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for what, value in (("NAME", "parallel-issues"), ("EMAIL", "parallel-issues@localhost"))
+}
+
 
 @dataclass(frozen=True)
 class Merge:
@@ -85,10 +91,10 @@ class Git:
 
     def changed_files(self, old: str, new: str) -> tuple[str, ...]:
         """A rename counts at both ends."""
-        return self.names("diff-tree", "-rz", "--name-only", "--no-renames", "--ignore-submodules=none", old, new)
+        return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", old, new)
 
     def patch(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
-        done = self.run("--literal-pathspecs", "diff-tree", "-rp", old, new, "--", *paths)
+        done = self.run("--literal-pathspecs", "diff-tree", "-r", "-p", old, new, "--", *paths)
         return done.stdout.decode(errors="replace")
 
     def merge(self, ours: str, theirs: str) -> Merge:
@@ -98,10 +104,24 @@ class Git:
             raise process.CommandError(done)
         return Merge(tree, tuple(filter(None, conflicts)))
 
+    def overlay(self, tree: str, source: str, paths: Sequence[str]) -> str:
+        """`tree` with these paths as `source` has them, or lacks them."""
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory() as folder:
+            index = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_LITERAL_PATHSPECS": "1"}
+            self.run("read-tree", tree, env=index)
+            self.run("update-index", "--force-remove", "--", *paths, env=index)
+            entries = self.run("ls-tree", "-rz", "--full-tree", source, "--", *paths, env=index).stdout
+            self.run("update-index", "-z", "--index-info", stdin=entries, env=index)
+            return self.run("write-tree", env=index).text.strip()
+
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         sign = ["-S"] if self._signs else []  # commit-tree ignores commit.gpgSign
         ancestry = [word for parent in parents for word in ("-p", parent)]
-        return self.run("commit-tree", *sign, *ancestry, tree, stdin=message.encode(errors="replace")).text.strip()
+        env = {} if self.has_identity else FALLBACK_IDENTITY
+        done = self.run("commit-tree", *sign, *ancestry, tree, stdin=message.encode(errors="replace"), env=env)
+        return done.text.strip()
 
     def set_branch(self, branch: str, commit: str, *, expect: str | None = None) -> None:
         """With `expect`, only from that commit; an empty one means that the branch must be new."""
@@ -117,6 +137,10 @@ class Git:
             elif name == "branch":
                 found[value.removeprefix("refs/heads/")] = folder
         return found
+
+    @cached_property
+    def has_identity(self) -> bool:
+        return not any(self.run("var", f"GIT_{who}_IDENT", check=False).status for who in ("AUTHOR", "COMMITTER"))
 
     @cached_property
     def _signs(self) -> bool:

@@ -7,9 +7,14 @@ from parallel_issues.render.prompt import sample_variables
 from parallel_issues.render.templates import OVERRIDES, References
 
 
-def load_references(checkout: Path) -> References:
+def shipped_folder() -> Path:
+    """Inside the package in a wheel, and beside it in a source tree."""
     package = Path(__file__).resolve().parent.parent
-    folder = package / "references" if (package / "references").is_dir() else package.parent / "references"
+    return package / "references" if (package / "references").is_dir() else package.parent / "references"
+
+
+def load_references(checkout: Path) -> References:
+    folder = shipped_folder()
     shipped = {path.name: path.read_text(encoding="utf-8") for path in folder.glob("*.md")}
     theirs = {path.name.lower(): path for path in sorted((checkout / OVERRIDES).glob("*"))}
     references = References(shipped, {name: _read(theirs[name]) for name in shipped if name in theirs})

@@ -98,8 +98,8 @@ def test_named_gates_keep_their_order(load):
 
 
 def test_shorthands_and_tables(load):
-    settings = load('mode = "production"\nno_route = true\nlease = "1m"\n[crews]\ndev = ["a"]\n[vocabulary]\nx = "b"')
-    assert settings == Settings(full_power=True, route=False, lease=60, crews={"dev": ("a",)}, vocabulary={"x": ("b",)})
+    settings = load('mode = "production"\nno_route = true\nlease = "1m"\n[vocabulary]\nx = "b"')
+    assert settings == Settings(full_power=True, route=False, lease=60, vocabulary={"x": ("b",)})
 
 
 def test_take_changes_only_the_default_of_unknown(load):

@@ -1,0 +1,3 @@
+from parallel_issues.cli.main import main
+
+main()

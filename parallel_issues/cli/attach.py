@@ -1,0 +1,37 @@
+"""`parallel-issues attach`."""
+
+from typing import Annotated
+
+import typer
+
+from parallel_issues.cli import options as o
+
+
+def attach(
+    run: o.RunName = None,
+    task: Annotated[str | None, typer.Argument(metavar="[TASK]", help="The task whose pane to select.")] = None,
+) -> None:
+    """Show the agents' panes. Ctrl-b d leaves them running."""
+    import os
+    import shlex
+    import sys
+
+    from parallel_issues.cli.wiring import Wiring, here
+    from parallel_issues.engine.snapshots import find_run, find_task, load
+    from parallel_issues.errors import UserError
+
+    git, store = here()
+    if run and not task and run.removeprefix("#") in store.plan(find_run(store, None)).by_key:
+        run, task = None, run
+    snapshot = load(store, run_id := find_run(store, run))
+    job = find_task(snapshot, task).job if task else None
+    runner = Wiring(git, snapshot.run.settings, run_id).runner
+    command = None if task and not job else runner.attach_command(job.id if job else None)
+    if command is None:
+        what = f"Task {task} has no pane" if task else f"Run {run_id} has no panes"
+        raise UserError(f"{what} now. `parallel-issues logs {task or 'TASK'} --run {run_id}` shows what was in them.")
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        print(shlex.join(command))
+        return
+    # tmux refuses to nest while TMUX is set, though this is another server.
+    os.execvpe(command[0], command, {name: value for name, value in os.environ.items() if name != "TMUX"})

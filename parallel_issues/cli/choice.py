@@ -1,0 +1,104 @@
+"""What the command line asks to work on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypedDict
+
+from parallel_issues.config.encoding import read_input
+from parallel_issues.errors import UserError
+from parallel_issues.model.task import Origin
+from parallel_issues.sources.selection import Selection, parse_selection
+
+
+class IssueFilter(TypedDict):
+    numbers: tuple[int, ...]
+    parent: int | None
+    labels: tuple[str, ...]
+    milestone: str | None
+    all_ready: bool
+
+
+@dataclass(frozen=True)
+class Choice:
+    words: tuple[str, ...] = ()
+    parent: str | None = None
+    labels: tuple[str, ...] = ()
+    milestone: str | None = None
+    all_ready: bool = False
+    issues: str | None = None
+    tasks: str | None = None
+    punch_list: str | None = None
+    describe: str | None = None
+    plan: str | None = None
+    file_issues: bool = False
+    sets_panes: bool = False  # so that they replace those of a saved plan
+
+    def __post_init__(self) -> None:
+        sources = {
+            "--issues": self.issues, "--tasks": self.tasks, "--list": self.punch_list, "--describe": self.describe,
+            "--plan": self.plan,
+        }  # fmt: skip
+        filters = {
+            "issue numbers": self.words, "--parent": self.parent, "--label": self.labels,
+            "--milestone": self.milestone, "--all-ready": self.all_ready,
+        }  # fmt: skip
+        named = [flag for flag, value in sources.items() if value is not None]
+        used = [flag for flag, value in filters.items() if value]
+        if len(named) > 1:
+            raise UserError(f"{named[0]} and {named[1]} are both sources of work. Give one of them.")
+        if not named and not used:
+            raise UserError("Say what to work on, as in `parallel-issues 732-743`. `--help` shows the other ways.")
+        if named and not str(sources[named[0]]).strip():
+            raise UserError(f"{named[0]} is empty. Give it a value.")
+        fitting = ("issue numbers", "--all-ready") if self.tasks else filters if self.issues or not named else ()
+        if stray := [flag for flag in used if flag not in fitting]:
+            quote = " Put quotes round a description." if self.describe and self.words else ""
+            raise UserError(f"{named[0]} does not go with {stray[0]}. Leave one out.{quote}")
+        if self.file_issues and not self.describe:
+            raise UserError("--file-issues files the units of --describe. Give a description, or leave it out.")
+
+    @cached_property
+    def origin(self) -> Origin:
+        if self.plan:
+            return self.saved[0] or Origin.EXPORT
+        given = (
+            (self.issues, Origin.EXPORT), (self.tasks, Origin.TASK_FILES), (self.punch_list, Origin.LIST),
+            (self.describe, Origin.DESCRIPTION),
+        )  # fmt: skip
+        return next((origin for value, origin in given if value), Origin.GITHUB)
+
+    @cached_property
+    def text(self) -> str:
+        """Of the one input file. Read once, as it may be stdin."""
+        what = "the export" if self.issues else "the list" if self.punch_list else "the plan"
+        return read_input(str(self.issues or self.punch_list or self.plan), what)
+
+    @cached_property
+    def saved(self) -> tuple[Origin | None, str | None]:
+        """Where a saved plan says that its tasks came from, and its repository."""
+        from parallel_issues.sources.saved_plan import saved_origin
+
+        return saved_origin(self.text) if self.plan else (None, None)
+
+    @cached_property
+    def selection(self) -> Selection:
+        return Selection() if self.tasks or not self.words else parse_selection(self.words)
+
+    @cached_property
+    def filter(self) -> IssueFilter:
+        parents = self._parent.numbers
+        if len(parents) > 1:
+            raise UserError(f"--parent is {self.parent!r}. Give one issue.")
+        return IssueFilter(
+            numbers=self.selection.numbers, parent=parents[0] if parents else None, labels=self.labels,
+            milestone=self.milestone, all_ready=self.all_ready,
+        )  # fmt: skip
+
+    @property
+    def repo(self) -> str | None:
+        """The repository that a URL or a saved plan names."""
+        return self.selection.repo or self._parent.repo or (self.saved[1] if self.plan else None)
+
+    @cached_property
+    def _parent(self) -> Selection:
+        return parse_selection([self.parent]) if self.parent else Selection()

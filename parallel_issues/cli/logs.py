@@ -1,0 +1,43 @@
+"""`parallel-issues logs`."""
+
+from typing import Annotated
+
+import typer
+
+from parallel_issues.cli import options as o
+
+
+def logs(
+    task: Annotated[str, typer.Argument(metavar="TASK", help="An issue number, or a task's key.")],
+    run: Annotated[str | None, o.option("--run", "RUN", "By default, the latest run that has the task.")] = None,
+    follow: Annotated[bool, o.option("--follow", None, "Keep printing until the task settles.")] = False,
+) -> None:
+    """Print what a task's agents and checks did."""
+    import sys
+    import time
+
+    from parallel_issues.cli.wiring import Wiring, here
+    from parallel_issues.engine.snapshots import find_run, find_task, load
+    from parallel_issues.model.run import SETTLED
+
+    git, store = here()
+    having = (run_id for run_id in store.ids() if task.removeprefix("#") in store.plan(run_id).by_key)
+    run_id = find_run(store, run or next(having, None))
+    runner = Wiring(git, store.run(run_id).settings, run_id).runner
+    shown: dict[str, int] = {}
+    while True:
+        state = find_task(load(store, run_id), task)
+        # With no orchestrator, the state does not learn that a job has ended.
+        moving = store.is_live(run_id) or bool(state.job and runner.is_running(state.job.id))
+        for attempt in state.history:
+            if attempt.id not in shown:
+                print(f"== {attempt.member or 'check'} ({attempt.cause}), job {attempt.id} ==", flush=True)
+            news = runner.read_log(attempt.id, shown.setdefault(attempt.id, 0))
+            shown[attempt.id] += len(news)
+            sys.stdout.buffer.write(news)
+            sys.stdout.buffer.flush()
+        if not (follow and moving) or state.phase in SETTLED:
+            break
+        time.sleep(0.3)
+    if not state.history:
+        print(f"Task {state.key} has not started, so it has no log. It is {state.phase}.", file=sys.stderr)

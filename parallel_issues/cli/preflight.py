@@ -1,0 +1,107 @@
+"""Whether a run could start here. Looking changes nothing."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from parallel_issues.agents import registry
+from parallel_issues.cli.wiring import Wiring
+from parallel_issues.config.settings import Land
+from parallel_issues.errors import Outage, UserError
+from parallel_issues.policy.states import run_branch
+from parallel_issues.system import tmux
+from parallel_issues.system.documents import FOLDER
+from parallel_issues.text import counted, listing
+
+OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    PROBLEM = "problem"
+
+
+@dataclass(frozen=True)
+class Remark:
+    subject: str
+    level: Level
+    text: str
+
+
+def machine(wiring: Wiring) -> Iterator[Remark]:
+    git, settings = wiring.git, wiring.settings
+    version = git.line("--version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        yield Remark("git", Level.PROBLEM, f"{version} is too old. Install git 2.38 or newer.")
+    else:
+        yield Remark("git", Level.OK, version.removeprefix("git version "))
+    if not git.has_identity:
+        yield Remark("git", Level.WARNING, "git has no user.name and user.email, so commits are by parallel-issues.")
+    problem = tmux.problem()
+    yield Remark("tmux", Level.PROBLEM if problem else Level.OK, problem or str(tmux.version()))
+    yield agent(wiring, "agent", settings.agent)
+    if settings.budget is not None and not registry.agent_for(settings.agent, settings.agents).reports_cost:
+        text = f"The budget counts only cost that agents report, and {settings.agent} may report none."
+        yield Remark("budget", Level.WARNING, text)
+    changed = [entry[3:] for entry in git.names("status", "--porcelain", "-z", "--no-renames", "-uall")]
+    if changed := [path for path in changed if not path.startswith((f"{FOLDER}/", ".parallel-issues"))]:
+        text = f"Agents do not see uncommitted changes, and you have them in {counted(len(changed), 'file')}"
+        yield Remark("checkout", Level.WARNING, f"{text}: {listing(changed, 3)}.")
+
+
+def agent(wiring: Wiring, subject: str, name: str) -> Remark:
+    try:
+        problem = registry.problem(name, wiring.settings)
+    except UserError as error:
+        problem = str(error)
+    return Remark(subject, Level.PROBLEM if problem else Level.OK, problem or name)
+
+
+def github(wiring: Wiring) -> Iterator[Remark]:
+    from parallel_issues.github.address import is_actions_token
+
+    try:
+        repository = wiring.tracker.repository()
+    except (UserError, Outage) as error:
+        yield Remark("token", Level.PROBLEM, str(error))
+        return
+    yield Remark("token", Level.OK, f"reads {repository.name}")
+    if wiring.settings.land is not Land.PR:
+        return
+    if is_actions_token(wiring.token) or os.environ.get("GITHUB_ACTIONS") == "true":
+        text = "Pull requests opened with GitHub Actions' own token get no CI. If this is that token, use another."
+        yield Remark("token", Level.WARNING, text)
+    problem = _push_problem(wiring, repository.name, repository.can_push)
+    yield Remark("push", Level.PROBLEM if problem else Level.OK, problem or f"may push to {repository.name}")
+
+
+def _push_problem(wiring: Wiring, repo: str, can_push: bool | None) -> str | None:
+    from parallel_issues.github.address import parse_remote
+
+    if can_push is False:
+        return f"The token may not push to {repo}. Use one with write access, or land with --land local."
+    if wiring.remote is None:
+        return f"This checkout has no remote to push to. Add {repo} as `origin`, or land with --land local."
+    named = parse_remote(wiring.git.config(f"remote.{wiring.remote.name}.url") or "")
+    if (
+        named
+        and named[0] == wiring.address.host
+        and named[1].lower() not in (repo.lower(), wiring.address.repo.lower())
+    ):
+        return f"{wiring.remote.name} is {named[1]}, not {repo}. Run this in a clone of {repo}, or use --land local."
+    try:
+        if commit := wiring.git.resolve("HEAD"):
+            wiring.remote.check_push(commit, run_branch(wiring.run_id))
+    except (UserError, Outage) as error:
+        return str(error)
+    return None
+
+
+def require(remarks: list[Remark]) -> list[str]:
+    """The warnings, if nothing is worse."""
+    if problems := [remark.text for remark in remarks if remark.level is Level.PROBLEM]:
+        raise UserError("\n".join(problems))
+    return [remark.text for remark in remarks if remark.level is Level.WARNING]

@@ -1,0 +1,77 @@
+"""Steering a run from this terminal, until it ends or the user detaches."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from parallel_issues.cli.attendant import TerminalAttendant
+from parallel_issues.cli.main import ATTENTION, INTERRUPTED
+from parallel_issues.cli.output import print_json
+from parallel_issues.cli.terminal import Terminal
+from parallel_issues.cli.views.live import LiveView
+from parallel_issues.cli.views.report import show_report
+from parallel_issues.cli.wiring import Wiring
+from parallel_issues.config.settings import Land
+from parallel_issues.engine import snapshots
+from parallel_issues.engine.context import Parts
+from parallel_issues.engine.loop import Engine
+from parallel_issues.errors import UserError
+from parallel_issues.model.run import Run, RunState, Snapshot
+from parallel_issues.model.task import Origin
+from parallel_issues.ports import Attendant, Board
+from parallel_issues.render.run_json import run_json
+from parallel_issues.system.git import Git
+from parallel_issues.system.store import Store
+
+
+def steer(git: Git, store: Store, run_id: str, terminal: Terminal) -> int:
+    """The caller holds the run's lock."""
+    try:
+        with LiveView(terminal) as view:
+            snapshot = Engine(_parts(git, store, run_id, TerminalAttendant(terminal, view)), run_id).drive()
+    except KeyboardInterrupt:
+        _detach(store, run_id, terminal)
+        return INTERRUPTED
+    show_report(terminal, snapshot)
+    if terminal.json:
+        print_json(run_json(snapshot))
+    return 0 if snapshots.went_well(snapshot) else ATTENTION
+
+
+def wind_down(git: Git, store: Store, run_id: str, terminal: Terminal) -> Snapshot:
+    """Carry out cancellations. They need no token, though the parents hear of them only with one."""
+    attendant = TerminalAttendant(terminal, LiveView(terminal))
+    return Engine(_parts(git, store, run_id, attendant, needs_forge=False), run_id).wind_down()
+
+
+def _parts(git: Git, store: Store, run_id: str, attendant: Attendant, *, needs_forge: bool = True) -> Parts:
+    run, plan = store.run(run_id), store.plan(run_id)
+    # The run's own checkout has its templates and the files to copy, wherever it is resumed from.
+    wiring = Wiring(Git(Path(run.checkout)) if Path(run.checkout, ".git").exists() else git, run.settings, run_id)
+    has_parents = plan.origin in (Origin.GITHUB, Origin.DESCRIPTION) and any(task.parent for task in plan.tasks)
+    try:
+        forge = wiring.forge if run.settings.land is Land.PR or has_parents else None
+    except UserError as error:
+        if needs_forge and run.settings.land is Land.PR:
+            raise
+        attendant.warn(f"GitHub will not be told: {error}")
+        forge = None
+    return Parts(wiring.git, store, wiring.runner, attendant, wiring.references, forge, wiring.remote, _board(run))
+
+
+def _board(run: Run) -> Board | None:
+    if run.task_folder is None:
+        return None
+    from parallel_issues.sources.task_board import TaskBoard
+
+    return TaskBoard(Path(run.task_folder), run.id)
+
+
+def _detach(store: Store, run_id: str, terminal: Terminal) -> None:
+    terminal.say(
+        "\nDetached. Running agents carry on, but nothing starts or lands until you resume.\n"
+        f"  Go on:  parallel-issues resume {run_id}\n"
+        f"  End it: parallel-issues cancel {run_id}"
+    )
+    if terminal.json:
+        snapshot = snapshots.load(store, run_id)
+        print_json(run_json(replace(snapshot, run=replace(snapshot.run, state=RunState.PAUSED, reason="detached"))))

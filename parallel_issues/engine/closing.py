@@ -1,0 +1,58 @@
+"""The closing task, which applies the builders' notes to the owned files."""
+
+from dataclasses import replace
+
+from parallel_issues.engine.context import Context
+from parallel_issues.model.run import SETTLED, Phase, TaskState
+from parallel_issues.model.task import Task
+from parallel_issues.policy.states import first_state
+
+
+def must_wait(ctx: Context, state: TaskState) -> bool:
+    others = (other for other in ctx.states.values() if other.key != state.key)
+    return ctx.plan.by_key[state.key].closing and any(other.phase not in SETTLED for other in others)
+
+
+def keep_current(ctx: Context) -> None:
+    """Leave it out when no notes came in, and bring it back for the notes of a task that landed late."""
+    task = next((task for task in ctx.plan.tasks if task.closing), None)
+    if task is None:
+        return
+    state = ctx.states.get(task.key)
+    waiting = [key for key in _notes(ctx, task) if state is None or key not in state.applied + state.applying]
+    if waiting and (state is None or state.phase is Phase.LANDED):
+        fresh = first_state(ctx.run.id, task, ctx.run.wave + 1, -1, ctx.settings)
+        if state:
+            branch = f"{fresh.branch}-{len(state.history)}"
+            fresh = replace(fresh, branch=branch, history=state.history, applied=state.applied + state.applying)
+        ctx.put(fresh)
+    elif state and state.phase is Phase.QUEUED and not (waiting or state.applying or must_wait(ctx, state)):
+        ctx.store.drop_task(ctx.run.id, task.key)
+        del ctx.states[task.key]
+
+
+def hand_notes(ctx: Context, state: TaskState) -> TaskState:
+    task = ctx.plan.by_key[state.key]
+    if not task.closing or state.changed_files:
+        return state
+    new = tuple(key for key in _notes(ctx, task) if key not in state.applied)
+    return replace(state, applying=new)
+
+
+def notes_for(ctx: Context, state: TaskState) -> dict[str, dict[str, str]]:
+    task = ctx.plan.by_key[state.key]
+    found = _notes(ctx, task) if task.closing else {}
+    return {ctx.name(key): notes for key, notes in found.items() if key in state.applying}
+
+
+def _notes(ctx: Context, closing: Task) -> dict[str, dict[str, str]]:
+    landed = [state for state in ctx.ordered() if state.phase is Phase.LANDED and state.key != closing.key]
+    found = {
+        state.key: {
+            path: note
+            for path, note in state.notes.items()
+            if note.strip() and closing.claims.covers(path.removeprefix("./"))
+        }
+        for state in landed
+    }
+    return {key: notes for key, notes in found.items() if notes}

@@ -1,0 +1,44 @@
+"""Backing off from passing faults. Each operation has its own clock, so one that works cannot hide one that fails."""
+
+from dataclasses import dataclass
+
+from parallel_issues.errors import Outage
+
+FIRST_PAUSE, LONGEST_PAUSE = 1, 30
+
+
+@dataclass(frozen=True)
+class Fault:
+    message: str
+    since: float
+    count: int
+    retry_at: float
+
+
+class Faults:
+    def __init__(self, patience: float) -> None:
+        self.patience = patience
+        self.open: dict[str, Fault] = {}
+        self._abandoned: set[str] = set()
+
+    def note(self, name: str, outage: Outage, now: float) -> None:
+        last = self.open.get(name) or Fault("", now, 0, now)
+        backoff = min(FIRST_PAUSE * 2 ** min(last.count, 10), LONGEST_PAUSE)
+        self.open[name] = Fault(str(outage), last.since, last.count + 1, max(outage.retry_at or 0, now + backoff))
+
+    def pause(self, name: str, now: float) -> float | None:
+        """How long until it may be tried; None once it has been given up."""
+        fault = self.open.get(name)
+        if name in self._abandoned or (fault and fault.retry_at > fault.since + self.patience):
+            return None
+        return max(fault.retry_at - now, 0) if fault else 0
+
+    def clear(self, name: str) -> None:
+        self.open.pop(name, None)
+
+    def give_up(self, name: str) -> None:
+        self.clear(name)
+        self._abandoned.add(name)
+
+    def latest(self) -> Fault | None:
+        return max(self.open.values(), key=lambda fault: fault.retry_at, default=None)

@@ -1,0 +1,98 @@
+"""What the end of a job means for its task."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from parallel_issues.config.settings import Settings
+from parallel_issues.model.job import Ending, GateResult, Outcome
+from parallel_issues.model.run import Brief, Cause, Step, TaskState
+from parallel_issues.policy import transitions as to
+from parallel_issues.text import listing
+
+RETRIES = 1
+MOST_LOSSES = 5  # a job that keeps losing its supervisor is probably what kills it
+
+FAULTS = {
+    Ending.CRASHED: "the agent failed",
+    Ending.TIMED_OUT: "the agent timed out",
+    Ending.STALLED: "the agent stalled",
+    Ending.NO_WORKTREE: "its worktree could not be set up",
+}
+# Not the task's fault, so it goes on later with no retry used.
+INTERRUPTIONS = {
+    Ending.LIMITED: "the agent hit a usage limit",
+    Ending.NO_LOGIN: "the agent is not logged in",
+    Ending.OVER_BUDGET: "the agent reached its share of the budget",
+    Ending.STOPPED: "the agent was stopped",
+    Ending.LOST: "the job was interrupted",
+    Ending.UNSAVED: "its work could not be committed",
+}
+
+
+def describe(outcome: Outcome) -> str:
+    what = (FAULTS | INTERRUPTIONS).get(outcome.ending, f"the job ended as {outcome.ending}")
+    return f"{what}: {outcome.detail}" if outcome.detail else what
+
+
+def after_build(state: TaskState, outcome: Outcome, settings: Settings) -> TaskState:
+    """`state` already has the new head and its files."""
+    result = outcome.result
+    state = replace(
+        state, summary=result.summary or state.summary, notes={**state.notes, **result.notes}, gates=outcome.gates,
+        findings=state.findings if result.findings is None else result.findings,
+        session=outcome.session or state.session, approved=False, accepted=False,
+    )  # fmt: skip
+    if outcome.ending in INTERRUPTIONS:
+        return interrupted(replace(state, brief=_again(state, Cause.CONTINUE, outcome)), outcome)
+    if outcome.ending in FAULTS:
+        return faulted(replace(state, brief=_again(state, Cause.RETRY, outcome)), outcome)
+    if outcome.ending is Ending.BLOCKED:
+        reason = f"the agent stopped as blocked: {outcome.detail or result.summary or 'it gave no reason'}"
+        advice = f"Clear what blocks it and run {to.RETRY}"
+        advice += f", or go on with its work as it stands: {to.ACCEPT}." if state.changed_files else "."
+        return to.hold(replace(state, brief=Brief(Cause.RETRY, reason)), reason, advice)
+    if state.brief.cause is Cause.CONFLICT and state.head == state.brief.unresolved:
+        return to.repair(state, state.brief, settings)
+    if not state.changed_files:
+        said = f"; it said: {result.summary}" if result.summary else ""
+        return to.fail(replace(state, brief=Brief()), f"the agent changed nothing{said}")
+    if outcome.ending is Ending.HOOK_REFUSED:
+        return to.repair(state, Brief(Cause.REPAIR, "a commit hook refused the change", outcome.output), settings)
+    if brief := gate_failure(outcome.gates, settings, "the check failed"):
+        return to.repair(state, brief, settings)
+    return to.advance(replace(state, brief=Brief()), Step.TURN)
+
+
+def interrupted(state: TaskState, outcome: Outcome) -> TaskState:
+    """The same step again."""
+    if outcome.ending is Ending.LOST:
+        state = replace(state, interruptions=state.interruptions + 1)
+        if state.interruptions > MOST_LOSSES:
+            return to.fail(state, f"{describe(outcome)}, {state.interruptions} times")
+    return to.advance(state, state.step, describe(outcome))
+
+
+def faulted(state: TaskState, outcome: Outcome) -> TaskState:
+    if state.retries >= RETRIES:
+        return to.fail(state, describe(outcome))
+    return replace(to.advance(state, state.step, describe(outcome)), retries=state.retries + 1)
+
+
+def gate_failure(gates: Sequence[GateResult], settings: Settings, what: str) -> Brief | None:
+    """A gate that did not report has not passed."""
+    results = {gate.name: gate for gate in gates}
+    failed = [gate for gate in settings.check if gate.name not in results]
+    failed_gates = [GateResult(gate.name, False, "It did not run.") for gate in failed]
+    failed_gates += [gate for gate in gates if not gate.passed]
+    if not failed_gates:
+        return None
+    names = [gate.name for gate in failed_gates]
+    output = "\n\n".join(f"== {gate.name} ==\n{gate.output}" for gate in failed_gates)
+    return Brief(Cause.REPAIR, what if names == ["check"] else f"{what} ({listing(names)})", output)
+
+
+def _again(state: TaskState, cause: Cause, outcome: Outcome) -> Brief:
+    """A repair or rerun that was cut short still needs what it was told."""
+    if state.brief.cause in (Cause.REPAIR, Cause.RERUN, Cause.CONFLICT) or not outcome.agent_started:
+        return state.brief
+    return Brief(cause, describe(outcome), outcome.output)

@@ -1,0 +1,107 @@
+"""A git remote. Nothing here moves the user's remote-tracking branches or takes their locks."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from parallel_issues.errors import Outage, Refusal
+from parallel_issues.system import process
+from parallel_issues.system.git import Git
+from parallel_issues.text import one_line
+
+_DENIED = re.compile(
+    r"authentication failed|permission.{0,80}denied|could not read (username|password)|error: 40[13]"
+    r"|repository not found|host key verification failed",
+    re.IGNORECASE,
+)
+_USERINFO = re.compile(r"(?<=://)[^/@\s]+@")
+
+
+@dataclass(frozen=True)
+class Remote:
+    git: Git
+    name: str = "origin"
+    credentials: Mapping[str, str] = field(default_factory=dict, repr=False)  # variables for git
+
+    def default_branch(self) -> str | None:
+        listed = self._talk("ls-remote", "--symref", self.name, "HEAD").text
+        found = re.search(r"^ref: refs/heads/(.+)\tHEAD$", listed, re.MULTILINE)
+        return found[1] if found else None
+
+    def refs(self, pattern: str) -> dict[str, str]:
+        lines = self._talk("ls-remote", self.name, pattern).text.splitlines()
+        return {ref: commit for commit, _, ref in (line.partition("\t") for line in lines)}
+
+    def fetch(self, branch: str) -> str | None:
+        """The branch's commit, now present here; None if the remote has no such branch."""
+        return self.fetch_ref(f"refs/heads/{branch}")
+
+    def fetch_ref(self, ref: str) -> str | None:
+        commit = self.refs(ref).get(ref)
+        if commit and not self.git.resolve(commit):
+            quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+            self._talk("fetch", *quiet, "--refmap=", self.name, ref)
+            if not self.git.resolve(commit):
+                raise Outage(f"{ref} was rewritten while it was being fetched")
+        return commit
+
+    def push(self, commit: str, ref: str, *, expect: str | None) -> bool:
+        """Set `ref`. False if it no longer is at `expect` (None: missing)."""
+        lease = f"--force-with-lease={ref}:{expect or ''}"
+        done = self._run("push", "--porcelain", "--no-follow-tags", lease, self.name, f"{commit}:{ref}")
+        if not done.status:
+            return True
+        if "(stale info)" in done.text:
+            return False
+        # With "failed to push" the remote or a hook has answered. Without it, the connection failed.
+        if "failed to push some refs" in done.complaint and not re.search("hung up|RPC failed", done.complaint):
+            raise Refusal(f"the push was refused: {_said(done.text + done.complaint)}")
+        raise self._fault(done)
+
+    def delete(self, refs: Mapping[str, str]) -> None:
+        """Each only if it still is at the commit given."""
+        leases = [f"--force-with-lease={ref}:{commit}" for ref, commit in refs.items()]
+        if refs:
+            self._talk("push", "--no-verify", "--no-follow-tags", *leases, self.name, *(f":{ref}" for ref in refs))
+
+    def check_push(self, commit: str, branch: str) -> None:
+        """Raise unless we could push. Changes nothing."""
+        self._talk("push", "--dry-run", "--no-verify", "--no-follow-tags", self.name, f"{commit}:refs/heads/{branch}")
+
+    def _run(self, *args: str) -> process.Completed:
+        timeout = 60 if args[0] == "ls-remote" else 1800
+        return self.git.run(*args, env={"LC_ALL": "C", **self.credentials}, timeout=timeout, check=False)
+
+    def _talk(self, *args: str) -> process.Completed:
+        done = self._run(*args)
+        if done.status:
+            raise self._fault(done)
+        return done
+
+    def _fault(self, done: process.Completed) -> Exception:
+        message = f"git {done.argv[1]} with {self.name} failed: {_said(done.complaint)}"
+        if _DENIED.search(done.complaint):
+            return Refusal(f"{message}. Check that `git push {self.name}` works here without asking for anything.")
+        return Outage(message)
+
+
+def token_credentials(host: str, token: str) -> dict[str, str]:
+    """Let git use the token over HTTPS where the user has set up nothing else. It stays off every command line."""
+    index = int(process.environment().get("GIT_CONFIG_COUNT") or 0)
+    helper = '!f() { test "$1" = get && echo username=x-access-token && echo "password=$GH_TOKEN"; }; f'
+    return {
+        "GH_TOKEN": token,
+        "GIT_CONFIG_COUNT": str(index + 1),
+        f"GIT_CONFIG_KEY_{index}": f"credential.https://{host}.helper",
+        f"GIT_CONFIG_VALUE_{index}": helper,
+    }
+
+
+def remote_name(git: Git) -> str | None:
+    """`origin`, or the only remote there is."""
+    names: Sequence[str] = git.line("remote").split()
+    return "origin" if "origin" in names else names[0] if len(names) == 1 else None
+
+
+def _said(text: str) -> str:
+    return one_line(_USERINFO.sub("", text), 400).rstrip(".")

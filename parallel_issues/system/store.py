@@ -1,0 +1,212 @@
+"""The state of every run in a repository: one SQLite file, beside a folder per run."""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from parallel_issues.errors import UserError
+from parallel_issues.model.run import Request, Run, RunState, TaskState
+from parallel_issues.model.task import Plan
+from parallel_issues.system.locks import locked
+
+FORMAT = 1
+_TABLES = (
+    "CREATE TABLE runs (id TEXT PRIMARY KEY, started_at REAL, state TEXT, run TEXT)",
+    "CREATE TABLE plans (run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, plan TEXT)",
+    "CREATE TABLE tasks (run TEXT REFERENCES runs ON DELETE CASCADE, key TEXT, admitted INTEGER, landed_at REAL,"
+    " state TEXT, PRIMARY KEY (run, key))",
+    "CREATE INDEX admitted_tasks ON tasks (run) WHERE admitted",
+    "CREATE INDEX landed_tasks ON tasks (landed_at)",
+    "CREATE TABLE requests (id INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, request TEXT)",
+)
+
+
+class StoreError(OSError):
+    """The state could not be read or written, as on a full disk."""
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.file = home / "state.db"
+        self._connection: sqlite3.Connection | None = None
+
+    def folder(self, run_id: str) -> Path:
+        return self.home / "runs" / run_id
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Excludes every other writer, so that what is read inside still holds when it is acted on."""
+        if self._connection is not None and self._connection.in_transaction:
+            yield
+            return
+        self._write("BEGIN IMMEDIATE")
+        try:
+            yield
+            self._write("COMMIT")
+        finally:
+            if self._connection is not None and self._connection.in_transaction:
+                self._connection.rollback()
+
+    def create(self, run: Run, plan: Plan, tasks: Iterable[TaskState]) -> None:
+        with self.transaction():
+            self._write("INSERT INTO runs VALUES (?, ?, ?, ?)", run.id, run.started_at, run.state, encode(run))
+            self._write("INSERT INTO plans VALUES (?, ?)", run.id, encode(plan))
+            for task in tasks:
+                self.save_task(run.id, task)
+
+    def save_run(self, run: Run) -> None:
+        self._write("UPDATE runs SET state = ?, run = ? WHERE id = ?", run.state, encode(run), run.id)
+
+    def save_task(self, run_id: str, task: TaskState) -> None:
+        values = run_id, task.key, task.admitted, task.landed_at, encode(task)
+        self._write("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?)", *values)
+
+    def drop_task(self, run_id: str, key: str) -> None:
+        self._write("DELETE FROM tasks WHERE run = ? AND key = ?", run_id, key)
+
+    def drop_run(self, run_id: str) -> None:
+        self._write("DELETE FROM runs WHERE id = ?", run_id)
+
+    def ids(self, *, unfinished: bool = False) -> list[str]:
+        """The newest first."""
+        where = "WHERE state IN ('running', 'paused')" if unfinished else ""
+        return [run_id for (run_id,) in self._read(f"SELECT id FROM runs {where} ORDER BY started_at DESC")]
+
+    def run(self, run_id: str) -> Run:
+        """A run that has lost its orchestrator is paused, whatever that last wrote."""
+        live = self.is_live(run_id)
+        rows = self._read("SELECT run FROM runs WHERE id = ?", run_id)
+        if not rows:
+            raise UserError(f"There is no run {run_id}. `parallel-issues list` shows the runs of this repository.")
+        run = msgspec.json.decode(rows[0][0], type=Run)
+        if run.state is not RunState.RUNNING or live or self.is_live(run_id):
+            return run
+        advice = f"Go on with `parallel-issues resume {run_id}`, or end it with `parallel-issues cancel {run_id}`."
+        return replace(run, state=RunState.PAUSED, reason="nothing is steering it", advice=advice)
+
+    def plan(self, run_id: str) -> Plan:
+        return msgspec.json.decode(self._read("SELECT plan FROM plans WHERE run = ?", run_id)[0][0], type=Plan)
+
+    def tasks(self, run_id: str) -> list[TaskState]:
+        return [task for _, task in self._tasks("run = ?", run_id)]
+
+    def claimants(self, other_than: str) -> list[tuple[str, TaskState]]:
+        """The tasks of other unfinished runs that hold claims, each with its run."""
+        unfinished = "SELECT id FROM runs WHERE state IN ('running', 'paused')"
+        return self._tasks(f"admitted AND run != ? AND run IN ({unfinished})", other_than)
+
+    def landed_since(self, moment: float, other_than: str) -> list[tuple[str, TaskState]]:
+        return self._tasks("landed_at >= ? AND run != ?", moment, other_than)
+
+    def post(self, run_id: str, requests: Iterable[Request]) -> None:
+        with self.transaction():
+            for request in requests:
+                self._write("INSERT INTO requests (run, request) VALUES (?, ?)", run_id, encode(request))
+
+    def requests(self, run_id: str) -> list[tuple[str, Request]]:
+        rows = self._read("SELECT id, request FROM requests WHERE run = ? ORDER BY id", run_id)
+        return [(number, msgspec.json.decode(request, type=Request)) for number, request in rows]
+
+    def drop_request(self, number: str) -> None:
+        self._write("DELETE FROM requests WHERE id = ?", number)
+
+    @contextmanager
+    def steering(self, run_id: str) -> Iterator[bool]:
+        """Try to be the run's one orchestrator. The system lets go of the lock when the process dies."""
+        self.folder(run_id).mkdir(parents=True, exist_ok=True)
+        with (self.folder(run_id) / "lock").open("a") as lock:
+            # `is_live` holds the lock for an instant, which must not pass for an orchestrator.
+            for _ in range(10):
+                if held := _try_lock(lock.fileno(), fcntl.LOCK_EX):
+                    break
+                time.sleep(0.02)
+            yield held
+
+    def landing(self) -> AbstractContextManager[bool]:
+        """Keeps another run from moving the target between our last look at it and our merge."""
+        return locked(self.home / "landing.lock")
+
+    def is_live(self, run_id: str) -> bool:
+        try:
+            with (self.folder(run_id) / "lock").open() as lock:
+                return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
+    def keep(self, run_id: str, name: str, content: str) -> None:
+        """Write a file in the run's folder, whole or not at all."""
+        file = self.folder(run_id) / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_name(f".{name}.{os.getpid()}")
+        draft.write_text(content, encoding="utf-8", errors="replace")
+        draft.replace(file)
+
+    def _tasks(self, where: str, *values: object) -> list[tuple[str, TaskState]]:
+        rows = self._read(f"SELECT run, state FROM tasks WHERE {where}", *values)
+        return [(run_id, msgspec.json.decode(state, type=TaskState)) for run_id, state in rows]
+
+    def _read(self, statement: str, *values: object) -> list[tuple[str, ...]]:
+        return self._write(statement, *values) if self._connection or self.file.exists() else []
+
+    def _write(self, statement: str, *values: object) -> list[tuple[str, ...]]:
+        try:
+            return (self._connection or self._open()).execute(statement, values).fetchall()
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except sqlite3.DatabaseError as error:
+            raise StoreError(f"{self.file}: {error}") from error
+
+    def _open(self) -> sqlite3.Connection:
+        self.home.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(self.file, timeout=120, isolation_level=None)
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA journal_mode = PERSIST")  # unlike WAL, it works on network file systems
+        if (version := _version(connection)) == 0:
+            connection.execute("BEGIN IMMEDIATE")
+            if _version(connection) == 0:
+                for table in _TABLES:
+                    connection.execute(table)
+                connection.execute(f"PRAGMA user_version = {FORMAT}")
+            connection.execute("COMMIT")
+        elif version > FORMAT:
+            raise UserError(
+                f"{self.file} has format {version}, and this release reads up to {FORMAT}. Upgrade parallel-issues."
+            )
+        self._connection = connection
+        return connection
+
+
+def encode(value: object) -> str:
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:
+        # A file name that is not UTF-8. Its escaped spelling still tells it apart from other names.
+        return msgspec.json.encode(_escaped(msgspec.to_builtins(value))).decode()
+
+
+def _escaped(value: object) -> object:
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_escaped(key): _escaped(item) for key, item in value.items()}
+    return [_escaped(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _try_lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
