@@ -14,6 +14,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from parallel_issues.config.settings import Settings
+from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, Job, Outcome, Progress, Role, Stage
 from parallel_issues.system import children, process
 from parallel_issues.system.git import Git
@@ -57,11 +58,18 @@ class LocalRunner:
         folder = self._folder(job.id)
         if _was_started(folder):
             return
+        try:
+            self._launch(job, folder)
+        except OSError as error:
+            raise UserError(f"The job {job.id} could not start: {error}. Mend that, then resume the run.") from error
+        self._seen[job.id] = Stage.PREPARING
+
+    def _launch(self, job: Job, folder: JobFolder) -> None:
         folder.path.mkdir(parents=True, exist_ok=True)
         # A builder's conversation is kept by folder, so all of a task's builders get the same one.
         name = f"task-{slug(job.task)}" if job.role is Role.BUILD else f"job-{slug(job.id)}"
         worktree = Path(self._places.worktrees, name)
-        order = Order(job, str(self._git.root), str(self._git.common_dir), str(worktree), self._lease)
+        order = Order(job, str(self._home), str(self._git.root), str(self._git.common_dir), str(worktree), self._lease)
         records.write(folder.order, order)
         folder.log.touch()
         self.renew(job.id)
@@ -71,7 +79,6 @@ class LocalRunner:
         pane = self._tmux.launch(argv, pickle.dumps(Parcel(order, settings, self._environment())))
         # If we die before this, the job is started again, and the supervisors settle which of them has it.
         records.write(folder.launched, Launched(pane.pid, children.birth(pane.pid), pane.id))
-        self._seen[job.id] = Stage.PREPARING
 
     def observe(self, job_id: str) -> Progress | Outcome | None:
         folder = self._folder(job_id)
@@ -141,6 +148,15 @@ class LocalRunner:
     def log_file(self, job_id: str) -> Path:
         return self._folder(job_id).log
 
+    def read_log(self, job_id: str, offset: int = 0) -> bytes:
+        with suppress(FileNotFoundError), self.log_file(job_id).open("rb") as log:
+            log.seek(offset)
+            return log.read()
+        return b""
+
+    def is_running(self, job_id: str) -> bool:
+        return not self._folder(job_id).outcome.exists() and _is_supervised(self._folder(job_id))
+
     def leftovers(self) -> list[Path]:
         """This run's worktrees that are still on disk."""
         return sorted(Path(self._places.worktrees).glob("*")) if self._has_places() else []
@@ -155,7 +171,7 @@ class LocalRunner:
         recorded = (Path(self._places.worktrees, file.stem) for file in (self._home / "worktrees").glob("*.json"))
         kept = []
         for path in sorted({*self.leftovers(), *recorded}):
-            site = Site(Worktree(path, self._git.common_dir, process.environment()), self._run)
+            site = Site(Worktree(path, self._git.common_dir, process.environment()), self._home)
             with site.lock(wait=False) as free:
                 if not free or site.holds_work():
                     kept.append(path)
@@ -173,8 +189,11 @@ class LocalRunner:
 
     def _has_news(self, job_id: str, stage: Stage) -> bool:
         folder = self._folder(job_id)
-        if folder.outcome.exists() or not _is_supervised(folder):
+        if folder.outcome.exists():
             return True
+        if not _is_supervised(folder):
+            with locked(folder.lock, wait=False) as free:  # or else another process is winding it up
+                return free
         progress = records.read(folder.progress, Progress)
         return progress is not None and progress.stage is not stage
 

@@ -125,8 +125,13 @@ class Family:
         if born := birth(pid):
             self.known[pid] = born
 
+    @property
+    def lasting_mark(self) -> str:
+        """For programs that are to outlast the step that started them."""
+        return f"{self.mark}.lasting"
+
     def members(self, spare: Mapping[int, str] | None = None) -> dict[int, str]:
-        """The live ones, less those in `spare` and their descendants."""
+        """The live ones. Given `spare`, less those, the ones with the lasting mark, and the descendants of both."""
         if self._adopts and not _has_children():
             return {}  # the usual case, settled without reading the process table
         import psutil
@@ -139,8 +144,11 @@ class Family:
                 children.setdefault(found.ppid(), []).append(found.pid)
                 if found.name() in _SHARED_DAEMONS:
                     spared.add(found.pid)
-                elif os.getsid(found.pid) in leaders or (not self._adopts and found.environ().get(MARK) == self.mark):
+                elif os.getsid(found.pid) in leaders:
                     roots.add(found.pid)
+                mark = found.environ().get(MARK) if spare or not self._adopts else None
+                if mark in (self.mark, self.lasting_mark):
+                    (spared if spare and mark == self.lasting_mark else roots).add(found.pid)
         roots |= leaders | ({os.getpid()} if self._adopts else set())
         pids = _with_descendants(roots, children) - _with_descendants(spared, children) - {os.getpid()}
         members = {pid: born for pid in pids if (born := birth(pid))}

@@ -149,9 +149,11 @@ class Worktree(Git):
         """By hand: `git worktree remove` refuses submodules, and `prune` would also drop the user's absent ones."""
         remove_tree(self.root)
         for admin in self.registrations():
-            remove_tree(admin / "modules")
+            # In one step, as other people's git commands read it without our lock.
+            doomed = self.shared / "parallel-issues" / f"removing-{os.urandom(4).hex()}"
             with self.lock():
-                remove_tree(admin)
+                admin.rename(doomed)
+            remove_tree(doomed)
 
 
 def tolerating_absent_lfs(repository: Git, env: Mapping[str, str]) -> dict[str, str]:

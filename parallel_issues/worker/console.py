@@ -64,7 +64,9 @@ class Console:
         with suppress(termios.error):
             termios.tcflush(KEYBOARD, termios.TCIFLUSH)
         self._typed = ""
-        self.say("", *question.splitlines(), "Allow this? [y/n]")
+        lines = printable(question).splitlines()  # whole, since what is cut off would be allowed unseen
+        pieces = (line[at : at + _LONGEST_LINE] for line in lines for at in range(0, len(line), _LONGEST_LINE))
+        self.say("", *pieces, "Allow this? [y/n]")
         self._draw(b"\a")
 
     def answer(self) -> bool | None:

@@ -21,6 +21,7 @@ class Order:
     """A job, and where it is to run."""
 
     job: Job
+    home: str  # the run's folder
     checkout: str
     common_dir: str
     worktree: str

@@ -83,9 +83,9 @@ def unstage(tree: Worktree, residue: Residue, start: str) -> None:
     if not residue:
         return
     wanted = {}
-    for path, (before, staged) in _staged(tree, start).items():
+    for path, (before, now) in staged(tree, start).items():
         if path in residue.tracked:
-            wanted[path] = _without_setup(tree, before, residue.tracked[path], staged)
+            wanted[path] = _without_setup(tree, before, residue.tracked[path], now)
         elif residue.covers(path) and before.startswith("000000"):
             wanted[path] = before
     if wanted:
@@ -93,22 +93,22 @@ def unstage(tree: Worktree, residue: Residue, start: str) -> None:
         tree.run("update-index", "-z", "--index-info", stdin=os.fsencode(lines))
 
 
-def _without_setup(tree: Worktree, before: str, prepared: str, staged: str) -> str:
+def _without_setup(tree: Worktree, before: str, prepared: str, now: str) -> str:
     """The agent's edit alone where it is apart from set-up's, and otherwise the file as the agent left it."""
-    if staged == prepared or (prepared == _GONE and staged.startswith("000000")):
+    if now == prepared or (prepared == _GONE and now.startswith("000000")):
         return before
-    if not all(entry.startswith("100") for entry in (before, prepared, staged)):
-        return staged
-    versions = [tree.admin / name for name in ("staged", "prepared", "before")]
-    for file, entry in zip(versions, (staged, prepared, before), strict=True):
+    if not all(entry.startswith("100") for entry in (before, prepared, now)):
+        return now
+    versions = [tree.admin / name for name in ("now", "prepared", "before")]
+    for file, entry in zip(versions, (now, prepared, before), strict=True):
         file.write_bytes(tree.run("cat-file", "blob", entry.split()[1]).stdout)
     merged = tree.run("merge-file", "--stdout", *map(str, versions), check=False)
     if merged.status:
-        return staged
-    return f"{staged.split()[0]} {tree.run('hash-object', '-w', '--stdin', stdin=merged.stdout).text.strip()}"
+        return now
+    return f"{now.split()[0]} {tree.run('hash-object', '-w', '--stdin', stdin=merged.stdout).text.strip()}"
 
 
-def _staged(tree: Worktree, commit: str) -> dict[str, tuple[str, str]]:
+def staged(tree: Worktree, commit: str) -> dict[str, tuple[str, str]]:
     """For each path in which the index differs from the commit, its entry in both."""
     words = tree.run("diff-index", "--cached", "-z", "--no-renames", commit).text.split("\0")
     changes = ((change.removeprefix(":").split(), path) for change, path in zip(words[::2], words[1::2], strict=False))

@@ -85,8 +85,12 @@ class Saver:
         status = self._return_to_branch()
         if unresolved := [path for path in status.unmerged if _has_markers(tree.root / path)]:
             self._doubts.append(f"the agent left a conflict unresolved in {listing(unresolved)}")
-        dirty = _stage(tree, status, work.residue, work.start)
         head = status.head or work.start
+        if head != work.start or any((tree.root / path).is_dir() for path in status.changed):
+            self._unlink_nested_repositories()
+            self._catch_up(head)
+            status = tree.status()
+        dirty = _stage(tree, status, work.residue, work.start)
         if head != work.start and (parents := self._parents_if_unfit(head)):
             tree.run("update-ref", "HEAD", parents[0])
             self._merge_with(parents[1:])
@@ -126,6 +130,27 @@ class Saver:
         tree.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         return tree.status()
 
+    def _unlink_nested_repositories(self) -> None:
+        """An agent's `git add` records a repository inside the worktree as a pointer, without its files."""
+        tree = self._tree
+        changes = residue.staged(tree, self._work.start).items()
+        links = {path for path, (old, new) in changes if new.startswith("160000") and not old.startswith("160000")}
+        for path in links - set(tree.submodules().values() if links else ()):
+            if (tree.root / path / ".git").exists():
+                tree.run("update-index", "--force-remove", "--", path)
+
+    def _catch_up(self, head: str) -> None:
+        """Files edited on an older commit, such as a stale local branch, would undo all that has landed since."""
+        tree, work = self._tree, self._work
+        given = work.base if work.base == work.start else tree.merge_base(work.start, work.base)
+        if not given or tree.merge_base(head, given) in (given, None):
+            return
+        merge = tree.merge(given, snapshot(tree, work.residue, work.message) or head)
+        if merge.conflicts:
+            self._doubts.append(f"the agent worked on an older commit, which conflicts in {listing(merge.conflicts)}")
+        else:
+            tree.run("read-tree", "--reset", "-u", merge.tree)
+
     def _parents_if_unfit(self, head: str) -> list[str]:
         """If the agent's commits may not go on as they are, the parents of the one commit that replaces them."""
         tree, work = self._tree, self._work
@@ -133,8 +158,6 @@ class Saver:
         messages = tree.line("rev-list", "--format=%B", *own)
         if not closes_issues(messages) and not self._hold_residue(own) and tree.contains(head, work.start):
             return []
-        if not tree.contains(head, work.start):
-            keep(tree, head, work.branch)
         # What it merged in stays merged, or other people's changes would pass for its own.
         edges = [line[1:] for line in tree.line("rev-list", "--boundary", *own).split() if line[0] == "-"]
         ends = tree.line("merge-base", "--independent", work.start, *(edges if messages else [head])).split()
@@ -248,12 +271,22 @@ def _stage(tree: Worktree, status: Status, leave_out: Residue, start: str | None
         for path in nested:  # git would record a pointer to a repository that is about to go, and not its files
             remove_tree(tree.root / path / ".git")
         return _stage(tree, tree.status(), leave_out, start)
-    if paths := [*status.changed, *new]:
-        listed = os.fsencode("".join(f"{path}\0" for path in paths))
-        tree.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed)
+    paths = [*status.changed, *new]
+    displaced = {path for path in status.changed if _is_displaced(tree.root / path)}
+    rest = [path for path in paths if path not in displaced]
+    for options, chosen in ((["--force-remove"], displaced), (["--add", "--remove", "--replace"], rest)):
+        if listed := os.fsencode("".join(f"{path}\0" for path in chosen)):
+            tree.run("update-index", *options, "-z", "--stdin", stdin=listed)
     if start:
         residue.unstage(tree, leave_out, start)
     return bool(paths)
+
+
+def _is_displaced(file: Path) -> bool:
+    """Whether a folder has taken its place, or a link that of its folder. update-index refuses such a path."""
+    if os.path.realpath(file.parent) != str(file.parent):
+        return True
+    return file.is_dir() and not file.is_symlink() and any(file.iterdir()) and not (file / ".git").exists()
 
 
 def _has_markers(file: Path) -> bool:

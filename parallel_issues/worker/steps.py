@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parallel_issues.model.job import Ending
-from parallel_issues.system.children import Child, Family, Stream
+from parallel_issues.system.children import MARK, Child, Family, Stream
 from parallel_issues.system.process import NOT_STARTED, TIMED_OUT
 from parallel_issues.text import duration, printable
 from parallel_issues.worker.console import Console
@@ -115,7 +115,7 @@ class Steps:
     ) -> Ran:
         """With `linger`, what it leaves running stays until `finish`. An interruption waits for `patience`."""
         try:
-            child = Child(argv, cwd, env, stdin)
+            child = Child(argv, cwd, {**env, MARK: self.family.lasting_mark} if linger else env, stdin)
         except (OSError, ValueError) as error:
             return Ran(NOT_STARTED, str(error), Cut(Ending.NO_WORKTREE, f"`{argv[0]}` could not be started: {error}"))
         self.family.add(child.pid)
@@ -133,6 +133,7 @@ class Steps:
             self._on_processes()
         else:
             self.family.end(TERM_GRACE, self._spared, lambda seconds: self._pause(child, listener, seconds))
+            child.signal(signal.SIGKILL)  # where orphans are not adopted, one without the mark is still in the group
         self._drain(child, listener)
         if linger:
             self._lingering.append(child)  # closing its pipes would kill a server with its next line

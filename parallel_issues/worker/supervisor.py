@@ -187,7 +187,7 @@ class _Supervisor:
 
     def _leave_agents(self) -> None:
         if self._reporter.progress.stage is not Stage.CHECKING:
-            if self._pane:
+            if self._pane and self._cut is not _SIGNALS[signal.SIGHUP]:  # a new server would reuse the pane's id
                 self._tmux.set_aside(self._pane)
             self._reporter.enter(Stage.CHECKING, "committing" if self._job.branch else "finishing")
 

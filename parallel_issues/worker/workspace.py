@@ -31,9 +31,9 @@ class Tenancy:
 class Site:
     """A worktree's place, whoever has it."""
 
-    def __init__(self, tree: Worktree, run: str) -> None:
+    def __init__(self, tree: Worktree, home: Path) -> None:
         self.tree = tree
-        self.record = tree.shared / "parallel-issues" / "runs" / run / "worktrees" / f"{tree.root.name}.json"
+        self.record = home / "worktrees" / f"{tree.root.name}.json"
 
     def lock(self, *, wait: bool) -> AbstractContextManager[bool]:
         self.record.parent.mkdir(parents=True, exist_ok=True)
@@ -73,7 +73,8 @@ class Workspace(Site):
         self._timeout = timeout
         shared = Path(order.common_dir)
         self.repository = Worktree(self._checkout if self._checkout.is_dir() else shared, shared, env)
-        super().__init__(Worktree(Path(order.worktree), shared, tolerating_absent_lfs(self.repository, env)), job.run)
+        tree = Worktree(Path(order.worktree), shared, tolerating_absent_lfs(self.repository, env))
+        super().__init__(tree, Path(order.home))
         self.branch = job.branch if job.role is Role.BUILD else None
         self.start = job.start
         self.residue = Residue()

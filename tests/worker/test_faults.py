@@ -19,7 +19,8 @@ from parallel_issues.system.children import birth
 from parallel_issues.worker import records
 
 PYTHON = f"{shlex.quote(sys.executable)} -IS"
-ESCAPE = f"""({PYTHON} -c 'import os; os.setsid(); os.execvp("sh", ["sh", "-c", "echo $$ > $OUT/daemon; exec sleep 600"])' &)
+ESCAPE = f"""({PYTHON} -c 'import os; os.setsid()
+os.execvp("sh", ["sh", "-c", "echo $$ > $OUT/daemon; exec sleep 600"])' &)
 nohup sleep 600 & echo $! > "$OUT/nohup"
 until [ -s "$OUT/daemon" ]; do sleep 0.05; done
 """
@@ -210,3 +211,16 @@ def test_a_job_outlives_its_orchestrator_and_the_server_goes_with_the_last_job(b
     (bench.out / "go").touch()
     bench.until(lambda: birth(server) is None)
     assert bench.changed(bench.outcome(runner)) == ("x",)
+
+
+def test_a_disk_that_takes_no_more_objects_leaves_the_worktree_for_the_next_job(bench):
+    git, real = Path(os.environ["PATH"], "git"), Path(os.environ["PATH"], "git").resolve()
+    git.unlink()
+    git.write_text(
+        f'#!/bin/sh\n[ -e "$OUT/full" ] && ulimit -f 0 && trap "" XFSZ\nexec {shlex.quote(str(real))} "$@"\n'
+    )
+    git.chmod(0o755)
+    first = bench.run('echo work > x; touch "$OUT/full"')
+    assert first.ending is Ending.UNSAVED and Path(first.kept_worktree, "x").exists()
+    (bench.out / "full").unlink()
+    assert bench.changed(bench.run("cat x > y", id="j2")) == ("x", "y")

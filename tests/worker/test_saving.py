@@ -158,3 +158,23 @@ def test_work_that_cannot_be_signed_stays_and_the_next_job_goes_on_from_it(bench
     assert (second.ending, bench.changed(second)) == (Ending.DONE, ("x", "y"))
     assert all("SSH SIGNATURE" in bench.sh(f"git cat-file commit {second.head}{back}") for back in ("", "^"))
     assert not runner.leftovers()
+
+
+def test_a_repository_that_the_agent_committed_as_a_pointer_is_saved_as_files(bench):
+    outcome = bench.run(f"git init -q lib; (cd lib; touch f; {COMMIT} f); {COMMIT} lib")
+    assert bench.changed(outcome) == ("lib/f",)
+
+
+def test_a_folder_may_become_a_link_and_a_removed_file_a_folder(bench):
+    bench.sh("mkdir d; touch d/f")
+    bench.commit("d")
+    outcome = bench.run("mv d e; ln -s e d; git rm -q b.txt; mkdir b.txt; touch b.txt/g")
+    assert bench.git.files(outcome.head) == (".gitignore", "a.txt", "b.txt/g", "d", "e/f")
+
+
+def test_work_on_a_stale_branch_does_not_undo_what_has_landed(bench):
+    bench.sh("git branch stale; echo landed > b.txt")
+    bench.commit("landed")
+    outcome = bench.run(f"git checkout -qb fix stale; touch x; {COMMIT} x; touch y")
+    assert (outcome.ending, bench.changed(outcome)) == (Ending.DONE, ("x", "y"))
+    assert bench.git.contains(outcome.head, bench.base)
