@@ -16,9 +16,13 @@ from parallel_issues.reading.vocabulary import Vocabulary, words_of
 MAX_EDGES = 5000
 
 _ORDERS = (Role.WAITS, Role.BLOCKS)
-_PLAN_ID = r"(?:[A-Za-z]{1,12}\d{0,3}(?:[-_.]\d{1,5}[a-z]?){1,3}|[A-Z]{1,3}\d{1,4}|(?i:task|story) \d[\d.]{0,6}(?<!\.))"
+_PLAN_ID = (
+    r"(?!(?i:utf|sha|iso|rfc|cve|aes|tls|http)\W?\d)"
+    r"(?:[A-Za-z]{1,12}\d{0,3}(?:[-_.]\d{1,5}[a-z]?){1,3}|[A-Z]{1,3}\d{1,4}|(?i:task|story) \d[\d.]{0,6}(?<!\.))"
+)
 _NAME_IN_PROSE = re.compile(
-    rf"[ ,]{{0,3}}(?:and |the )?(?:\*\*([^*]{{3,120}})\*\*|[\"“]([^\"”]{{3,120}})[\"”]|`?({_PLAN_ID}(?:-[a-z]\w*)*)`?(?![\w.-]*\w))"
+    r'[ ,]{0,3}(?:and |the )?(?:\*\*([^*]{3,120})\*\*|["“]([^"”]{3,120})["”]'
+    rf"|`?({_PLAN_ID}(?:-[a-z]\w*)*)`?(?![\w.-]*\w))"
 )
 _QUOTED = re.compile(r"\*\*([^*]{1,200})\*\*|[\"“「]([^\"”」]{1,200})[\"”」]|`([^`]{1,200})`|\[+([^\[\]]{1,200})\]")
 _LEADING_ID = re.compile(rf"(?:{_PLAN_ID}|\d{{1,9}})(?=$|[:,]| [-–—(])")
@@ -48,8 +52,7 @@ class Dependencies:
 
     def read(self, sentences: Sequence[Sentence]) -> None:
         for sentence in sentences:
-            if sentence.line.ticked is None and any_has([*sentence.label, *sentence.tokens], "in_order"):
-                self._in_order |= not any_has(sentence.tokens, "negation", "any_order", "unsure")
+            self._in_order |= _binds_the_order(sentence)
             if sentence.tokens and not sentence.announces:
                 self._sentence(sentence)
         waves = [self._waves[number] for number in sorted(self._waves)]
@@ -76,8 +79,15 @@ class Dependencies:
         found = relations(tokens, role, firm=scope.firm, subject=scope.subject)
         if found and found[0].role is None and _is_task(sentence):
             found[0].role = Role.CHILD
+        if role in _ORDERS and sentence.label and scope.is_field:
+            names = [name for name in map(_bare, _SEPARATOR.split(sentence.value)) if re.fullmatch(_PLAN_ID, name)]
+            ids = tuple(name for name in names if not name.upper().startswith("GH-"))
+            found += [Relation(role, ids, tokens[0].start, scope.subject)] if ids else []
         for relation in found:
             self._record(relation, sentence)
+        is_declaration = scope.role in _ORDERS and (scope.declared_on, scope.role) not in self._ended
+        if is_declaration and all(relation.role is None for relation in found):
+            self._notes.doubt(line.number, "a number stands among the dependencies, but does not read as one")
 
     def _takes_role(self, sentence: Sentence) -> bool:
         """Whether the sentence is an entry of its section, and not a remark in it."""
@@ -85,9 +95,9 @@ class Dependencies:
         if scope.role not in _ORDERS:
             return scope.role is not None and (sentence.opens or scope.role is Role.UNRELATED)
         declaration = (scope.declared_on, scope.role)
-        if sentence.opens and _says_none(sentence.tokens):
-            if not any_has(words, "except") and not (len(words) > 2 and words[1].text == "but" and words[2].refs):
-                self._ended.add(declaration)
+        has_exception = any_has(words, "except") or (len(words) > 2 and words[1].text == "but" and bool(words[2].refs))
+        if sentence.opens and _says_none(sentence.tokens) and not has_exception:
+            self._ended.add(declaration)
         if declaration in self._ended or not sentence.opens or not words:
             return False
         if sentence.label or sentence.line.shape is not Shape.PROSE or words[0].sort is Sort.REF:
@@ -145,8 +155,8 @@ class Dependencies:
         return self._budget >= 0
 
     def _by_name(self, sentence: Sentence, role: Role | None) -> None:
-        found = list(_named_in_prose(sentence))
-        if not found and role in _ORDERS and not _is_remark(sentence):
+        found = [] if role in _ORDERS and sentence.label else list(_named_in_prose(sentence))
+        if not found and role in _ORDERS and sentence.scope.is_field and not _is_remark(sentence):
             found = [Relation(role, tuple(self._listed(sentence)), sentence.tokens[0].start, sentence.scope.subject)]
         elif role is Role.PARENT and sentence.label and re.fullmatch(r"[1-9]\d{0,8}", _bare(sentence.value)):
             found = [Relation(role, (Ref(int(_bare(sentence.value))),), 0)]
@@ -162,19 +172,18 @@ class Dependencies:
         parts = _SEPARATOR.split(head)
         if quoted and not sentence.label:
             parts = quoted[:1]
-        elif quoted and len(quoted) > 1 or quoted and "," not in quoted[0] or value.startswith(('"', "**")) and quoted:
+        elif quoted and (len(quoted) > 1 or "," not in quoted[0] or value.startswith(('"', "**"))):
             parts = quoted
         elif not all(_LEADING_ID.match(_bare(part)) for part in parts if part.strip()):
             parts = head.split(",") if sentence.label else [head]
         for name in map(_bare, parts):
-            words = words_of(name)
+            words, is_package = words_of(name), _PACKAGE.search(name) and not _LEADING_ID.match(name)
             if re.fullmatch(r"[1-9]\d{0,8}(?: [1-9]\d{0,8})*", name):
                 yield from (Ref(int(number)) for number in name.split())
             elif (span := _PLAIN_RANGE.fullmatch(name)) and 0 < int(span[2]) - int(span[1]) < MAX_RANGE:
                 yield from map(Ref, range(int(span[1]), int(span[2]) + 1))
-            elif 0 < len(words) <= _LONGEST_NAME and "none" not in self._vocabulary.tags(words):
-                if _LEADING_ID.match(name) or not _PACKAGE.search(name):
-                    yield name
+            elif 0 < len(words) <= _LONGEST_NAME and not is_package and "none" not in self._vocabulary.tags(words):
+                yield name
 
 
 def _bare(name: str) -> str:
@@ -189,14 +198,22 @@ def _says_none(tokens: Sequence[Token]) -> bool:
     return words[0].text != "no" or len(words) == 1 or tokens[1].sort is Sort.MARK or any(w.tags for w in words[1:2])
 
 
+def _binds_the_order(sentence: Sentence) -> bool:
+    tokens = [*sentence.label, *sentence.tokens]
+    if not any_has(tokens, "in_order") or any_has(tokens, "negation", "any_order", "unsure"):
+        return False
+    return sentence.announces or (sentence.line.ticked is None and any_has(tokens, "work", "following", "children"))
+
+
 def _is_task(sentence: Sentence) -> bool:
     """An entry of a task list: a number that opens or closes a checkbox, or opens a numbered step."""
     line, words = sentence.line, [token for token in sentence.tokens if token.sort is not Sort.MARK]
     if line.shape is not Shape.ITEM or not sentence.opens or sentence.scope.topic == "criteria":
         return False
-    return words[0].sort is Sort.REF or (
-        line.ticked is not None and words[-1].sort is Sort.REF and line.text.endswith(")")
-    )
+    if line.ticked is None:
+        tells_a_story = any_has(words[1:2], "copula", "history") or any(w.text.endswith("ed") for w in words[1:2])
+        return words[0].sort is Sort.REF and not tells_a_story
+    return words[0].sort is Sort.REF or (words[-1].sort is Sort.REF and line.text.endswith(")"))
 
 
 def _is_remark(sentence: Sentence) -> bool:
@@ -213,7 +230,7 @@ def _is_remark(sentence: Sentence) -> bool:
 
 
 def _named_in_prose(sentence: Sentence) -> Iterator[Relation]:
-    """ "Depends on M3-03", or on a title in bold or in quotes."""
+    """A sentence that depends on a plan id, or on a title in bold or in quotes."""
     tokens = sentence.tokens
     keywords = [token for token in tokens if token.has("depends_on", "blocks", "requires", "after")]
     names: dict[Ref, str] = {}

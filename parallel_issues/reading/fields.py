@@ -82,9 +82,9 @@ def is_titled_as_epic(title: str, vocabulary: Vocabulary) -> bool:
 def goal(title: str, sentences: Sequence[Sentence]) -> str:
     """The first paragraph under a heading such as Goal or Summary, else the title."""
     for sentence in sentences:
-        if sentence.scope.topic == "goal" and sentence.tokens and not sentence.announces:
-            if sentence.line.shape in (Shape.PROSE, Shape.ITEM) and not sentence.tokens[0].has("none"):
-                return one_line(_after_label(sentence), 500)
+        is_text = sentence.line.shape in (Shape.PROSE, Shape.ITEM) and sentence.tokens and not sentence.announces
+        if sentence.scope.topic == "goal" and is_text and not sentence.tokens[0].has("none"):
+            return one_line(_after_label(sentence), 500)
     return one_line(title)
 
 

@@ -28,6 +28,7 @@ _BOLD = re.compile(r"[^\w*`]{0,4}(\*\*|__)([^*_`]{1,80}+)\1[:：]?(?: ?\([^()]{1
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _ENDS_MIDWAY = re.compile(r"(?:[,、]|\b(?:and|or|on|by|in|to|the|of|for|not|until|after|before|see))$")
 _OPENS_A_FIELD = re.compile(r"[\w -]{1,30}[:：]|[\w.-]{0,60}/")
+_FIELD_IN_CODE = re.compile(r"`([\w -]{1,20}: #\d[\d#, ]{0,200})`")
 _WRAP_WIDTH = 60
 
 
@@ -129,6 +130,8 @@ def _row(text: str, number: int, depth: int, *, opens: bool) -> Line:
 
 def _shaped(line: Line, is_item: bool) -> Line:
     text, depth = line.text, line.depth
+    if field := _FIELD_IN_CODE.fullmatch(text):
+        text = field[1]
     if not is_item and (bullet := _BULLET.match(text)):
         text, depth, is_item = text[bullet.end() :], depth + 1, True
     if is_item:

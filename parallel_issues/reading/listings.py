@@ -10,7 +10,8 @@ from parallel_issues.reading.tokens import Scanner, Sort, Token, any_has
 BRANCH = re.compile(r"[├└┣┗]|[|+`\\]--+ ")
 FRAME = re.compile(
     r"""\s*+(?:File ["'].{1,400}?["'], line \d|at (?:\S{1,200} ){0,4}\(?\S{1,400}[:(](?:line )?\d[\d:]*+\)?\s*+$"""
-    r"|(?:from )?\S{1,400}:\d++:in [`'\w]|\S{1,400}:\d++: in \S+$|\S{1,400}\.go:\d++ \+0x|#\d++ /|-->\s|FAILED \S|thread '.{1,80}' panicked"
+    r"|(?:from )?\S{1,400}:\d++:in [`'\w]|\S{1,400}:\d++: in \S+$|\S{1,400}\.go:\d++ \+0x"
+    r"|#\d++ /|-->\s|FAILED \S|thread '.{1,80}' panicked"
     r"|\S{1,400}(?::\d++:\d++|\(\d++,\d++\)):? (?:- )?(?:error|warning)\b)"
 )
 _ENTRY = re.compile(r"((?:[\s│┃├└┣┗─━]|[|+`\\]-{2,}+|\|)*+)(?:[-+*~MAD] +)?(?:[📁📂📄] ?)?(\S++)(.*)")
@@ -56,7 +57,7 @@ def in_diagram(lines: Sequence[str], given: Stance | None, scanner: Scanner, loc
         if is_parent and len(above) < _DEEPEST and not locator.tree.file(folder + name):
             is_root = not above and (name == "." or _is_project(name, entries[position + 1][1][2], locator))
             above.append((indent, "" if is_root else f"{folder}{name.rstrip('/')}/"))
-        elif path := locator.as_path(folder + name):
+        elif "#" not in folder + name and (path := locator.as_path(folder + name)):
             remark = scanner.scan(entry[3][:200])
             leaves.append((path, index, _mark(entry[3], remark), any_has(remark[:2], "create")))
             if remark[:1] and remark[0].is_mark("→"):
@@ -64,6 +65,7 @@ def in_diagram(lines: Sequence[str], given: Stance | None, scanner: Scanner, loc
                 leaves += [(to if "/" in to else folder + to, index, Stance.LISTED, True) for to in renamed]
     has_marks = any(mark is Stance.LISTED for _, _, mark, _ in leaves)
     is_drawn = any(BRANCH.search(line) for line in lines)
+    stance: Stance
     for path, index, mark, new in leaves:
         if given in (Stance.KEEP_OUT, Stance.REFERENCE):
             stance = given

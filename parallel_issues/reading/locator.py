@@ -57,17 +57,19 @@ class Locator:
             return self.named_by_word(path)
         if path.lower() in self._vocabulary.products:
             return path if path.islower() and self.tree.ending_with(path) else None
-        if _NOT_IN_A_PATH.search(path) or not path.strip("/.*?"):
+        if _NOT_IN_A_PATH.search(path.replace(" => ", ",") if "{" in path else path) or not path.strip("/.*?"):
             return None
         known = self.tree.ending_with(path.lstrip("/")) or self.tree.folder(path.lstrip("/"))
-        shaped = path.endswith(("/", "/*", "**", ".*", "}")) or self._has_file_name(path)
+        shaped = (
+            path.endswith(("/", "/*", "/**", "}")) or ("/" in path and path.endswith("*")) or self._has_file_name(path)
+        )
         return path if known or shaped or ("/" in path and self._is_under_a_folder(path)) else None
 
     def named_by_word(self, word: str) -> str | None:
         """`Dockerfile`, or the README.md of `README`."""
         if word.lower() in self._vocabulary.extensionless and (word.lower().endswith("file") or word.isupper()):
             return word if word[0].isupper() or self.tree.ending_with(word) else None
-        if word.isupper() and len(word) > 5 or word.lower() in ("readme", "changelog"):
+        if (word.isupper() and len(word) > 5) or word.lower() in ("readme", "changelog"):
             found = next(filter(None, (self.tree.file(word + ending) for ending in _DOCUMENT_ENDINGS)), None)
             return found if found and found.startswith(word.upper()) else None
         return None
@@ -100,6 +102,17 @@ class Locator:
         if path.startswith("@") or not (path.endswith("/") or self._has_file_name(path) or new):
             return None
         return Place(Found.NEW, (self._anchored(path),))
+
+    def within(self, folder: str, path: str) -> str | None:
+        """The whole path of a file that is said to be in a folder. None if it cannot be there."""
+        place = self.locate(folder)
+        if not place or place.found is Found.SEVERAL or not place.paths[0].endswith("/"):
+            return None
+        if path.startswith(place.paths[0]):
+            return path
+        joined = place.paths[0] + path
+        stands_alone = self.tree.ending_with(path) or self.tree.folder(path.partition("/")[0])
+        return joined if "/" not in path or self._exactly(joined) or not stands_alone else None
 
     def _exactly(self, path: str) -> Place | None:
         if file := self.tree.file(path):

@@ -16,6 +16,7 @@ _LEADING_BOLD = re.compile(r"[^\w*`]{0,4}\*\*[^*\n]{1,40}+\*\*")
 _TOPICS = ("criteria", "priority", "size", "goal")
 _STAND_IN = Ref(0)  # for the list that a heading announces
 _LONGEST_LABEL = 8
+_FIELDS = ("requires", "needs", "blocks", "blocking", "unblocks", "required by", "dependents")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Scope:
     role: Role | None = None
     firm: bool = False  # the role's direction is stated: "Blocked by", as against "Dependencies"
     unsure: bool = False
+    is_field: bool = False  # a plain label gave the role, so its entries may be titles
     declared_on: int = 0  # the line that gave the role
     subject: tuple[Target, ...] = ()  # whom the role is about, if not this issue
     stance: Stance | None = None
@@ -105,9 +107,9 @@ class Outline:
         if line.shape is Shape.PROSE and line.opens_block and not line.depth:
             if self._lead_used:
                 self._leads = []
-            if self._section_used and self._headings and self._headings[-1][0] == BOLD_LEVEL:
-                if self._headings[-1][1].topic != "criteria":
-                    self._headings.pop()
+            level, heading = self._headings[-1] if self._headings else (0, Scope())
+            if self._section_used and level == BOLD_LEVEL and heading.topic != "criteria":
+                self._headings.pop()
         self._lead_used = True
         return self._leads[-1][1] if self._leads else self._headings[-1][1] if self._headings else Scope()
 
@@ -185,10 +187,16 @@ class Outline:
         for index, (text, tokens, column) in enumerate(zip(line.cells, cells, columns, strict=True)):
             inner = replace(scope, topic=column.topic or scope.topic, role=scope.role if index == own else None)
             if ordering[index] or column.role is Role.PARENT:
-                inner = replace(inner, role=column.role, firm=True, subject=subject, declared_on=line.number, wave=None)
-            elif index == own and scope.role is None and (any(ordering) or scope.wave is not None):
-                inner = replace(inner, role=Role.CHILD)
-            elif index == own and any(ordering) and not scope.firm:
+                inner = replace(
+                    inner,
+                    role=column.role,
+                    firm=True,
+                    is_field=True,
+                    subject=subject,
+                    declared_on=line.number,
+                    wave=None,
+                )
+            elif index == own and not scope.firm and (any(ordering) or scope.wave is not None):
                 inner = replace(inner, role=Role.CHILD)
             if column.stance is not None and scope.stance not in (Stance.KEEP_OUT, Stance.REFERENCE):
                 inner = replace(inner, stance=column.stance)
@@ -202,7 +210,7 @@ def _with_remark(scope: Scope, cell: Sequence[Token]) -> Scope:
         return scope
     stance = Stance.KEEP_OUT if len(cell) == 1 and cell[0].text == "keep" else heading_stance(cell)
     if stance in (Stance.KEEP_OUT, Stance.REFERENCE, Stance.BACKGROUND):
-        scope = replace(scope, stance=max(stance, Stance.REFERENCE) if stance is Stance.KEEP_OUT else Stance.REFERENCE)
+        scope = replace(scope, stance=Stance.REFERENCE if stance is Stance.BACKGROUND else stance)
     elif stance is Stance.CHANGE and scope.stance is not Stance.KEEP_OUT:
         scope = replace(scope, stance=Stance.LISTED, new=any_has(cell, "create"))
     role, firm, _ = _announced_role(cell, title=True)
@@ -250,8 +258,11 @@ def _is_known(label: Sequence[Token]) -> bool:
 
 
 def _is_bare_label(tokens: Sequence[Token], line: Line) -> bool:
+    """A label that lacks its colon, or at least its value."""
     words = [token for token in tokens if token.sort is not Sort.MARK]
-    return 0 < len(words) <= 5 and all(word.tags for word in words) and _is_known(words) and not line.text.endswith(".")
+    if line.text.endswith(".") or any(token.is_mark(":") for token in tokens[:-1]):
+        return False
+    return 0 < len(words) <= 5 and all(word.tags for word in words) and _is_known(words)
 
 
 def _below_item(item: Sentence) -> Scope:
@@ -264,7 +275,9 @@ def _below_item(item: Sentence) -> Scope:
     refs = tuple(ref for token in item.tokens for ref in token.refs)
     if refs and first and first.refs and scope.role in (None, Role.CHILD) and not item.label:
         return replace(scope, subject=first.refs)
-    return replace(scope, role=None) if refs and scope.role in (Role.WAITS, Role.BLOCKS) else scope
+    if scope.role not in (Role.WAITS, Role.BLOCKS):
+        return scope
+    return replace(scope, role=None) if refs else replace(scope, is_field=False)
 
 
 def _under(label: Sequence[Token], outer: Scope, line: Line, *, title: bool = False) -> Scope:
@@ -273,7 +286,9 @@ def _under(label: Sequence[Token], outer: Scope, line: Line, *, title: bool = Fa
     scope = outer
     role, firm, unsure = _announced_role(label, title)
     if role and (firm or outer.role not in (Role.WAITS, Role.BLOCKS) or not outer.firm):
-        scope = replace(scope, role=role, firm=firm, unsure=unsure, declared_on=line.number)
+        is_field = len(label) <= 4 and all(token.tags or token.sort is Sort.MARK for token in label)
+        is_field &= any_has(label, "depends_on", "blockers", "dependencies") or label[0].text in _FIELDS
+        scope = replace(scope, role=role, firm=firm, unsure=unsure, is_field=is_field, declared_on=line.number)
     elif outer.role and any_has(label, "unsure"):
         scope = replace(scope, unsure=True)
     stance = heading_stance(label)
@@ -304,17 +319,14 @@ def _announced_role(label: Sequence[Token], title: bool) -> tuple[Role | None, b
     unsure = any_has(words, "unsure")
     waits = any_has(words, "depends_on", "blockers", "dependencies")
     if is_short and not any_has(words, "negation", "this", "following"):
-        if waits and any_has(words, "related") and not any_has(words[:1], "related"):
-            return Role.WAITS, False, unsure
         if any_has(words, "related"):
-            return (Role.WAITS, False, True) if waits else (Role.UNRELATED, True, False)
-        if (
-            (waits and any_has(words, "blocks") and len(words) > 1)
-            or all(w.has("dependencies") or not w.has("depends_on", "blockers", "blocks") for w in words)
-            and waits
-        ):
-            both = any_has(words, "depends_on", "blockers") or not any_has(words, "blocks") or any_has(words, "and")
-            return (Role.WAITS, False, unsure) if both else (Role.BLOCKS, True, unsure)
+            is_mixed = waits and not any_has(words[:1], "related")
+            return (Role.WAITS, False, unsure or not is_mixed) if waits else (Role.UNRELATED, True, False)
+        stated = any_has(words, "depends_on", "blockers")
+        if any_has(words, "blocks") and waits and len(words) > 1:
+            return (Role.WAITS, False, unsure) if stated or any_has(words, "and") else (Role.BLOCKS, True, unsure)
+        if waits and not stated:
+            return Role.WAITS, False, unsure
     if title and not is_short:
         return None, False, False
     stand_in = Token(Sort.REF, "", 0, 0, refs=(_STAND_IN,))

@@ -51,7 +51,11 @@ class _Sentence:
     def __init__(self, tokens: list[Token], role: Role | None, firm: bool, topic: tuple[Target, ...]) -> None:
         self._tokens = tokens
         self._found: list[Relation] = []
-        self._is_history = any_has(tokens, "history")
+        self._is_history = any(
+            token.has("history") and not (index and tokens[index - 1].text in ("be", "get", "to be"))
+            for index, token in enumerate(tokens)
+        )
+        self._leads = False  # the last numbers opened the sentence
         self._topic = topic  # the subject when none is named
         self._role, self._firm, self._reach = role, firm, 15.0
         self._inherited = role is not None
@@ -109,7 +113,7 @@ class _Sentence:
         self._last = Relation(role, targets, self._tokens[start].start, subject, self._firm and role is not None)
         self._last.unsure, self._last.either, self._last.lifted = self._unsure, either, self._lifted
         self._found.append(self._last)
-        self._distance, self._taken, self._reach = 0, True, -1
+        self._distance, self._taken, self._reach, self._leads = 0, True, -1, not start
         self._is_subject = not governed or any_has(after[:1], "relative")
         for aside in asides:
             self._aside(aside)
@@ -140,12 +144,11 @@ class _Sentence:
         after = self._tokens[index : index + 4]
         if after and after[0].sort is Sort.ASIDE:
             return _dismisses(after[0].inner)
-        if self._time_word is not None or (self._inherited and self._firm and not any_has(after, "related")):
+        if any_has(after[:1], "related_suffix"):
+            return True
+        if self._time_word is not None or not any_has(after[:1], "copula", "modal", "depends_on", "blocks", "requires"):
             return False
-        verb = any_has(after[:1], "copula", "modal", "depends_on", "blocks", "requires")
-        return (
-            verb and not self._inherited and not any_has(after, "finished", "first") or _dismisses(after[:3]) and verb
-        )
+        return _dismisses(after) or not (self._inherited or any_has(after, "finished", "first"))
 
     def _holds(self, start: int, end: int) -> bool:
         """Whether the open role is meant for these numbers."""
@@ -156,16 +159,16 @@ class _Sentence:
         if self._time_word is None or self._taken:
             return True
         after = self._next(end, 4)
-        if _will_finish(after):
+        if _will_finish(after) and after[0].text != "merge":
             return True
         if self._is_history:
             return False
         rest = [token for token in after if token.sort is not Sort.MARK]
-        opens = self._time_word == 0 or self._agent is not None or self._own
+        opens = self._time_word == 0 or self._unsure or self._agent is not None or self._own
         goes_on = not rest or any_has(rest[:2], "change", "touch", "create", "work", "modal", "finished")
         is_label = self._tokens[self._time_word + 1].is_mark(":")
-        apart = bool(after) and after[0].is_mark("-:") or any(t.sort is Sort.ASIDE for t in self._tokens[end : end + 1])
-        return self._intends or is_label or (opens and (apart or goes_on) and not _has_finished(rest))
+        is_apart = any(each.sort is Sort.ASIDE or each.is_mark("-:") for each in self._tokens[end : end + 1])
+        return self._intends or is_label or (opens and (is_apart or goes_on) and not _has_finished(rest))
 
     def _dismiss(self, after: Sequence[Token]) -> None:
         """Act on "(related)", "is not a blocker" or "- optional" after the numbers."""
@@ -188,18 +191,17 @@ class _Sentence:
         self._found += inner.read()
 
     def _mark(self, index: int) -> None:
-        mark = self._tokens[index].text
+        mark, after = self._tokens[index].text, self._next(index + 1)
         if mark in ",&+/":
             self._continue_list()
+            is_free = bool(self._last and self._last.role in (None, Role.CHILD))
+            goes_on = any_has(after, "relative", "first") or (is_free and any_has(after, "depends_on", "blocks"))
+            self._is_subject &= goes_on
         if mark in ",-:":
             self._negation = 0
-        if mark == ",":
-            self._is_subject = self._is_subject or self._distance == 0
-            self._is_subject &= any_has(self._next(index + 1), "relative", "depends_on", "first") and (
-                any_has(self._next(index + 1), "relative", "first") or bool(self._last and self._last.role is None)
-            )
-            if not self._taken and not self._inherited and self._role is not Role.UNRELATED and self._time_word is None:
-                self._reach = min(self._reach, 2)
+        is_waiting = self._role in _REVERSE and not (self._taken or self._inherited) and self._time_word is None
+        if is_waiting and mark in ",:" and not self._tokens[index - 1].has(*_KEYWORDS, "filler", "following"):
+            self._reach = min(self._reach, 2 if mark == "," else 0)
 
     def _continue_list(self) -> None:
         if self._taken and self._distance <= _FAR:
@@ -208,7 +210,11 @@ class _Sentence:
     def _word(self, index: int) -> bool:
         """Act on a word of the vocabulary. False if it is an ordinary word here."""
         token = self._tokens[index]
-        if self._subject() and token.has("depends_on_suffix", "blocks_suffix") and self._suffix(index):
+        if (
+            self._subject()
+            and token.has("depends_on_suffix", "blocks_suffix", "related_suffix")
+            and self._suffix(index)
+        ):
             return True
         if token.has("negation") or (token.has("formerly") and not self._subject()):
             self._negation, self._negated = 2.5, self._negated or token.has("negation")
@@ -225,14 +231,18 @@ class _Sentence:
         subject = self._subject()
         if subject and subject.role is None and not self._is_history and self._goes_first(index):
             subject.role, subject.unsure = Role.WAITS, self._unsure
-        if token.has("parent", "children"):
+        elif subject and subject.role is None and self._own and self._is_freed(index):
+            subject.role, subject.unsure = Role.BLOCKS, self._unsure
+        if token.has("first") and not index and any(each.sort is Sort.REF for each in self._next(1)):
+            self._open(None if self._is_history else Role.WAITS, 0)
+        elif token.has("parent", "children"):
             if not (self._role in _REVERSE and self._reach >= 0 and not (self._inherited and index == 0)):
                 self._open(Role.PARENT if token.has("parent") else Role.CHILD, 1)
         elif token.has("related") and not (self._inherited and index and self._is_titled(index)):
             self._open(Role.UNRELATED, _NEAR)
-        elif token.has("and", "or"):
+        elif token.has("and", "or") and token.text != "also":
             self._continue_list()
-            self._is_subject &= bool(self._last and self._last.role in (None, Role.CHILD))
+            self._is_subject &= self._leads and bool(self._last and self._last.role in (None, Role.CHILD))
         elif token.has("clause"):
             if token.text == "then" and self._taken and any(t.sort is Sort.REF for t in self._next(index + 1)):
                 self._continue_list()
@@ -253,7 +263,7 @@ class _Sentence:
         return any(each.sort is Sort.WORD and not each.tags for each in self._tokens[index + 1 : index + 2])
 
     def _goes_first(self, index: int) -> bool:
-        """ "#4 first", "#4 has to be merged"."""
+        """As in "#4 first" or "#4 has to be merged" soon."""
         after = self._next(index + 1, 5)
         if self._negation > 0 or any_has(after, "after", "before", "until", "related"):
             return False
@@ -262,11 +272,18 @@ class _Sentence:
         must = self._tokens[index].text in ("must", "has to", "have to", "needs to", "need to")
         return must and any_has(after[:2], "finished")
 
+    def _is_freed(self, index: int) -> bool:
+        """As in: land this so that #4 can start."""
+        is_so = any(each.text == "so" for each in self._tokens[max(0, index - 4) : index])
+        return is_so and self._tokens[index].text == "can"
+
     def _suffix(self, index: int) -> bool:
         assert self._last
         if self._last.firm or self._distance > _NEAR:
             return False
-        if any_has(self._tokens[index + 1 : index + 4], "negation_suffix"):
+        if self._tokens[index].has("related_suffix"):
+            self._last.role = Role.UNRELATED
+        elif any_has(self._tokens[index + 1 : index + 4], "negation_suffix"):
             self._last.role, self._last.lifted = Role.UNRELATED, True
         else:
             self._last.role = Role.WAITS if self._tokens[index].has("depends_on_suffix") else Role.BLOCKS
@@ -275,8 +292,10 @@ class _Sentence:
         return True
 
     def _keyword(self, index: int) -> bool:
-        token, subject = self._tokens[index], self._subject()
         after = self._next(index + 1, 2)
+        if after and after[0].is_mark(":") and self._last and self._last.role not in (None, Role.CHILD):
+            self._is_subject = False  # the line's next field
+        token, subject = self._tokens[index], self._subject()
         is_noun = token.has("blockers", "dependencies")
         if self._negation > 0 or any_has(after[:1], "negation_suffix") or (after and after[0].text in ("nicht", "pas")):
             if subject and not any(each.sort is Sort.REF for each in after) and (not subject.firm or is_noun):
@@ -302,9 +321,9 @@ class _Sentence:
 
     def _time(self, index: int) -> bool:
         token = self._tokens[index]
-        if self._role in _REVERSE and not self._taken and self._reach >= 0 and (index or self._firm):
-            if not self._agent and (not self._inherited or self._firm):
-                return False  # "blocked until after #4"
+        is_open = self._role in _REVERSE and not self._taken and self._reach >= 0
+        if is_open and self._firm and not self._agent:
+            return False  # "blocked until after #4"
         if token.has("before") and not self._negated:
             self._open(Role.BLOCKS, _NEAR, index)
             if any_has(self._next(index + 1), "work") and not any(t.sort is Sort.REF for t in self._next(index + 1, 2)):
@@ -351,20 +370,16 @@ class _Sentence:
 
 
 def _will_finish(after: Sequence[Token]) -> bool:
-    """ "lands" or "is merged", as against "landed" or "was merged"."""
+    """Tell "lands" or "is merged" from "landed" and its like."""
     if not after or any_has(after[:2], "formerly"):
         return False
     if after[0].has("copula", "modal"):
-        return any_has(after[1:3], "finished", "work") and not _has_passed(after)
+        return any_has(after[1:3], "finished", "work") and not any_has(after[:3], "history")
     return after[0].has("finished") and not after[0].text.endswith("ed")
 
 
-def _has_passed(after: Sequence[Token]) -> bool:
-    return any_has(after[:3], "history")
-
-
 def _has_finished(after: Sequence[Token]) -> bool:
-    """ "After #4 landed, totals are wrong"."""
+    """As in: after #4 landed, totals are wrong."""
     return len(after) > 1 and after[0].text.endswith("ed") and not any_has(after[1:2], "change", "touch", "create")
 
 

@@ -8,7 +8,7 @@ MAX_BRACE_EXPANSION = 64
 
 _PLACE = re.compile(r"(?:::|#|:(?=[\w~<]))[^/]*$|\(\d+(?:, ?\d+)?\)$")  # :12-30, #L25, ::test_name, (12,3)
 _ESCAPED = re.compile(r"\\([_*\[\]()])")
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_BRACES = re.compile(r"\{((?=[^{}]*?(?:,|=>))[^{}]*+)\}")
 _OUTSIDE = re.compile(r"[/~]|[A-Za-z]:/|\$\{?[A-Z]|%\w+%")
 _PERMALINK = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:-/)?(?:blob|blame|tree|raw|edit)/([^?#]+)")
 _RAW = re.compile(r"https?://raw\.[^/]+/([\w.-]+/[\w.-]+)/([^?#]+)")
@@ -43,7 +43,7 @@ def expand_braces(text: str) -> list[str] | None:
     while pending:
         text = pending.pop()
         if found := _BRACES.search(text):
-            options = reversed(found[1].split(","))
+            options = reversed(re.split(",|=>", found[1]))  # git writes a rename as {old => new}
             pending += [text[: found.start()] + option.strip() + text[found.end() :] for option in options]
         else:
             done.append(text)

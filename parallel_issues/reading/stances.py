@@ -7,7 +7,8 @@ from enum import IntEnum
 from parallel_issues.reading.tokens import Sort, Token, any_has, nest
 
 _CHANGE = ("change", "touch", "create")
-_VERBS_OF_EXISTING = ("already", "the way", "same")
+_VERB_REACH = 10
+_CHANGING_COMMANDS = ("git mv ", "git rm ")
 
 
 class Stance(IntEnum):
@@ -17,10 +18,11 @@ class Stance(IntEnum):
     REFERENCE = 1
     BACKGROUND = 2
     PLAIN = 3
-    RELEVANT = 4  # in a list that does not say whether its files change
-    KEEP_OUT = 5
-    CHANGE = 6
-    LISTED = 7
+    IMPLIED = 4  # near a word of change, which may be about something else
+    RELEVANT = 5  # in a list that does not say whether its files change
+    KEEP_OUT = 6
+    CHANGE = 7
+    LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -54,58 +56,107 @@ def heading_stance(label: Sequence[Token]) -> Stance | None:
 
 
 def stances(tokens: Sequence[Token], given: Stance | None, *, binding: bool = True) -> Iterator[Named]:
-    """`given` comes from a heading or label. Unless it is `binding`, a verb in the sentence overrules it."""
-    nested = nest(tokens)
-    base = Stance.PLAIN if given is None else given
-    cue, reach, new_reach, borrows = base, 0.0, -1.0, False
-    index = 0
-    while index < len(nested):
-        token = nested[index]
-        if token.sort is Sort.PATH:
-            paths, end = _run(nested, index)
-            stance = cue if reach >= 0 else base
-            after = _afterwards(nested, end, leaves=any_has(nested[max(0, index - 3) : index], "leave"))
-            if after is not None and not (
-                stance is Stance.KEEP_OUT or (after is Stance.CHANGE and _rules(given, binding))
-            ):
-                stance = after if after is not Stance.CHANGE or stance is base else stance
-                stance = max(stance, base) if after is Stance.CHANGE and stance is after else stance
-            new = new_reach >= 0 or _is_marked_new(nested[end : end + 3])
-            yield from _placed(paths, nested[end : end + 4], stance, new)
-            for aside in nested[index:end]:
-                yield from _in_aside(aside, stance)
-            index, reach, new_reach = end, -1, 0 if _is_renamed(nested[end : end + 2]) else -1
-            continue
-        if token.sort is Sort.CODE:
-            yield from (Named(path.text, token.start, min(base, Stance.REFERENCE)) for path in token.inner)
-        yield from _in_aside(token, cue if reach >= 0 else base)
-        found = _cue(nested, index, borrows) if token.tags else None
+    """`given` comes from a heading or label. Unless it is `binding`, a verb that opens the sentence overrules it."""
+    return _Sentence(nest(tokens), given, binding).read()
+
+
+class _Sentence:
+    def __init__(self, tokens: list[Token], given: Stance | None, binding: bool) -> None:
+        self._tokens = tokens
+        self._base: Stance = Stance.PLAIN if given is None else Stance.IMPLIED if given is Stance.CHANGE else given
+        self._forbidding = given in (Stance.KEEP_OUT, Stance.REFERENCE)
+        self._binding = binding
+        self._cue, self._reach = self._base, -1.0  # from a word such as "see", for the next paths only
+        self._order_reach = -1.0  # from a verb that gives an order
+        self._new_reach = -1.0
+        self._borrows = False
+
+    def read(self) -> Iterator[Named]:
+        index = 0
+        while index < len(self._tokens):
+            token = self._tokens[index]
+            if token.sort is Sort.PATH:
+                paths, end = _run(self._tokens, index)
+                yield from self._paths(paths, index, end)
+                index = end
+                continue
+            if token.sort is Sort.CODE:
+                changes = token.text.startswith(_CHANGING_COMMANDS) and not self._forbidding
+                stance = Stance.CHANGE if changes else min(self._base, Stance.REFERENCE)
+                yield from (Named(path.text, token.start, stance) for path in token.inner)
+            elif token.sort is Sort.ASIDE:
+                yield from _in_aside(token, self._stance())
+            else:
+                self._word(index)
+            index += 1
+
+    def _stance(self) -> Stance:
+        if self._reach >= 0:
+            return self._cue
+        return max(self._base, Stance.CHANGE) if self._order_reach >= 0 else self._base
+
+    def _paths(self, paths: list[Token], start: int, end: int) -> Iterator[Named]:
+        tokens, stance = self._tokens, self._stance()
+        after = _afterwards(tokens, end, leaves=any_has(tokens[max(0, start - 3) : start], "leave"))
+        if after is Stance.CHANGE:
+            if self._reach < 0 and not (self._forbidding and self._binding):
+                stance = max(stance, Stance.CHANGE if start < 2 else Stance.IMPLIED)
+        elif after is not None and stance is not Stance.KEEP_OUT:
+            stance = after
+        elif stance is Stance.PLAIN and not start:
+            stance = Stance.IMPLIED  # the sentence is about it
+        new = self._new_reach >= 0 or _is_marked_new(tokens[end : end + 3])
+        yield from _placed(paths, tokens[end : end + 4], stance, new)
+        for aside in tokens[start:end]:
+            yield from _in_aside(aside, stance)
+        self._reach, self._new_reach = -1, 0 if _is_renamed(tokens[end : end + 2]) else -1
+        if stance is Stance.LISTED and start == 0 and not any(each.is_mark(",") for each in tokens[end : end + 1]):
+            # What follows a listed file explains it.
+            self._base = Stance.LISTED if self._new_reach >= 0 else Stance.IMPLIED
+
+    def _word(self, index: int) -> None:
+        token = self._tokens[index]
+        found = _cue(self._tokens, index, self._borrows) if token.tags else None
+        self._order_reach -= token.weight
         if found and found[0] is Stance.CHANGE:
-            if not _rules(given, binding or index > 2) and not (
-                reach >= 0 and cue is not base and index and _is_noun(nested, index)
-            ):
-                base, reach = max(Stance.CHANGE, given or Stance.CHANGE), -1
-        elif found and base is not Stance.KEEP_OUT:
-            cue, reach = found
-        elif token.is_mark(",-") or token.has("clause"):
-            reach = -1 if token.text != "-" else reach
+            self._verb(index)
+        elif found and self._base is not Stance.KEEP_OUT:
+            self._cue, self._reach = found
+        elif token.is_mark(",") or token.has("clause"):
+            self._reach = -1
         else:
-            reach -= token.weight
-        borrows = token.has("borrow") or (borrows and not token.has(*_CHANGE))
-        new_reach = 2 if token.has("create") and not token.text.startswith("add") else new_reach - token.weight
-        if token.text in ("add", "adds"):
-            new_reach = 0
-        elif token.text in ("in", "from", "of") or (token.text == "to" and nested[index - 1].sort is not Sort.PATH):
-            new_reach = -1
-        index += 1
+            self._reach -= token.weight
+        self._borrows = token.has("borrow") or (self._borrows and not token.has(*_CHANGE))
+        if token.has("create"):
+            self._new_reach = 0 if token.has("change") else 2
+        elif token.text in ("in", "from", "of", "to", "with"):
+            is_renaming = token.text == "to" and any(each.text == "rename" for each in self._tokens[:3])
+            self._new_reach = 0 if is_renaming and self._tokens[index - 1].sort is Sort.PATH else -1
+        else:
+            self._new_reach -= token.weight
+
+    def _verb(self, index: int) -> None:
+        if self._forbidding and (self._binding or index > 2):
+            return
+        if self._reach >= 0 and index and _is_noun(self._tokens, index):
+            return
+        self._reach = -1
+        self._base = Stance.IMPLIED if self._base < Stance.IMPLIED or self._forbidding else self._base
+        if _is_an_order(self._tokens, index):
+            self._order_reach = _VERB_REACH
 
 
-def _rules(given: Stance | None, binding: bool) -> bool:
-    return binding and given in (Stance.KEEP_OUT, Stance.REFERENCE)
+def _is_an_order(tokens: Sequence[Token], index: int) -> bool:
+    """Whether a verb is used as in "we must update a.py", and not as in "the update in a.py" or a report."""
+    if tokens[index].text.endswith(("ed", "ing")):
+        return False
+    previous = tokens[index - 1]
+    leads = previous.has("modal", "and", "clause", "this", "first") or previous.text in ("to", "just", "only")
+    return not index or leads or previous.sort is Sort.MARK or tokens[index].text.endswith((" in", " into"))
 
 
 def _is_noun(tokens: Sequence[Token], index: int) -> bool:
-    """ "like the fix in", "do not touch or rename"."""
+    """Whether a verb gives no order here, as in "like the fix in" or after "do not touch or" in a ban."""
     previous = tokens[index - 1]
     return previous.has("filler", "or", "negation", "without", "reference", "copula") and previous.text != "to"
 
@@ -121,8 +172,9 @@ def _cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, fl
     if token.has("except") or token.text in ("not", "nor", "instead of", "rather than"):
         return (Stance.REFERENCE, 0) if _forbids(before, within=2) else (Stance.KEEP_OUT, 0)
     if token.has("reference"):
-        # After "add a", a word such as "example" or "template" is the thing to add.
-        if any_has(before[-3:], *_CHANGE) and (before[-1].text in ("a", "an", "new") or token.text == "same"):
+        # After "update the", a word such as "example" or "template" is the thing to change.
+        is_noun = " " not in token.text and token.text not in ("like", "see", "similar", "following", "unlike", "same")
+        if is_noun and any_has(before[-3:], *_CHANGE) and any(each.text in ("a", "an", "the") for each in before[-2:]):
             return None
         if token.text == "following" and before and before[-1].text == "the":
             return None
@@ -131,7 +183,7 @@ def _cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, fl
         )
     if token.has("run"):
         return Stance.REFERENCE, 1 if not any_has(tokens[index + 1 : index + 4], "filler") else 0
-    if token.has("read") and not (before and before[-1].text in ("a", "the", "file", "every", "files")):
+    if token.has("read") and not (before and before[-1].text in ("a", "the", "file", "files")):
         return Stance.REFERENCE, 0
     if token.text == "from" and borrows:
         return Stance.REFERENCE, 0
@@ -139,7 +191,7 @@ def _cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, fl
 
 
 def _reach(tokens: Sequence[Token], index: int) -> float:
-    """ "Use the same retry in a.py" changes a.py, and "the same retry as a.py" does not."""
+    """The file changes in "use the same retry in a.py", but not in "the same retry as a.py" or its like."""
     if tokens[index].text == "same":
         near = tokens[index + 1 : index + 6]
         return 5 if any(token.text in ("as", "as in", "that") or token.has("reference") for token in near) else -1
@@ -186,7 +238,7 @@ def _run(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
 
 def _afterwards(tokens: Sequence[Token], end: int, *, leaves: bool) -> Stance | None:
     """The stance in "(read only)", "is unchanged" or "needs a new flag" after some paths."""
-    after = []
+    after: list[Token] = []
     for token in tokens[end : end + 12]:
         if token.sort is Sort.ASIDE and not after and (verdict := _verdict(token.inner)) is not None:
             return verdict
@@ -194,7 +246,7 @@ def _afterwards(tokens: Sequence[Token], end: int, *, leaves: bool) -> Stance | 
             break
         if token.sort is Sort.WORD or token.sort is Sort.CODE:
             after.append(token)
-    if leaves and any_has(after[:2], "alone"):
+    if (leaves and any_has(after[:2], "alone")) or any_has(after, "elsewhere"):
         return Stance.KEEP_OUT
     leads_on = any(token.sort is Sort.PATH for token in tokens[end : end + len(after) + 1])
     verdict = _verdict(after)
@@ -219,7 +271,9 @@ def _verdict(remark: Sequence[Token]) -> Stance | None:
         has_object = any(each.weight == 1 and not each.tags for each in rest[:1]) or (
             rest and rest[0].text in ("the", "its")
         )
-        if word.has("keep_out", "alone") and (word.has("keep_out") or any_has(words[:index], "leave") or not index):
+        if word.has("keep_out", "alone") and (
+            word.has("keep_out") or any_has(words[:index], "leave") or (not index and not rest)
+        ):
             return Stance.KEEP_OUT
         if word.has("touch") and (_forbids(words[: index + 1], within=2) or any_has(rest[:2], "negation_suffix")):
             return None if has_object and word.text.isascii() else Stance.KEEP_OUT

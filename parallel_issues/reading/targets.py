@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from parallel_issues.model.task import Evidence
-from parallel_issues.paths import Claims, is_pattern
+from parallel_issues.paths import is_pattern, matches
 from parallel_issues.reading import listings, spelling
 from parallel_issues.reading.lines import Shape
 from parallel_issues.reading.locator import Found, Locator, Place
@@ -13,7 +13,7 @@ from parallel_issues.reading.notes import Notes
 from parallel_issues.reading.outline import Sentence
 from parallel_issues.reading.result import Hint, HintKind
 from parallel_issues.reading.stances import Named, Stance, stances
-from parallel_issues.reading.tokens import Scanner, Sort
+from parallel_issues.reading.tokens import Scanner, Sort, Token
 from parallel_issues.reading.tree import MAX_PATTERN_FILES
 from parallel_issues.text import listing
 
@@ -21,6 +21,7 @@ MAX_PATHS = 5000
 MAX_PATTERNS = 50
 _FEW = 4  # an issue that names no more files than this is taken to be about all of them
 _SMALL_FOLDER = 30
+_DOCUMENTS = (".md", ".rst", ".txt")  # named without a verb, they are there to be read
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,13 @@ def targets(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, n
         if use.path not in strongest or use.stance > strongest[use.path].stance:
             strongest[use.path] = use
     keep_out = [use.path for use in strongest.values() if use.stance is Stance.KEEP_OUT]
-    claimed = _claimed(list(strongest.values()), Claims.of(keep_out[:MAX_PATTERNS]), locator)
+    patterns = list(filter(is_pattern, keep_out))[:MAX_PATTERNS]
+    spared = {*keep_out, *(path for pattern in patterns for path in locator.tree.expand(pattern) or ())}
+    claimed = _claimed(list(strongest.values()), spared, locator)
     for use in claimed:
         if use.stance is Stance.RELEVANT:
             notes.doubt(use.line, f"the list does not say whether {use.path} changes, so it is claimed")
-    spared = [use.path for use in strongest.values() if use.stance is Stance.KEEP_OUT]
-    files = _expanded(claimed, Claims.of(spared[:MAX_PATTERNS]), locator, notes)
+    files = _expanded(claimed, spared, locator, notes)
     hints = tuple(
         Hint(use.path, _hint_kind(use), use.line or None)
         for use in strongest.values()
@@ -100,30 +102,27 @@ def _in_sentence(sentence: Sentence, scanner: Scanner, locator: Locator) -> Iter
         return
     given = scope.stance
     if given in (Stance.LISTED, Stance.RELEVANT, Stance.KEEP_OUT):
-        # In a list of files, even a bare `docs` is a path.
-        is_entry = len(tokens) == 1 or all(token.sort is not Sort.WORD for token in tokens)
-        tokens = [
-            replace(token, sort=Sort.PATH)
-            if (token.sort is Sort.CODE and token is tokens[0] or is_entry and token.sort in (Sort.WORD, Sort.CODE))
-            and (locator.tree.folder(token.text) or locator.tree.file(token.text))
-            else token
-            for token in tokens
-        ]
+        tokens = _with_bare_entries(tokens, locator)
     if not any(token.sort is Sort.PATH or token.inner for token in tokens):
         return
     if given is Stance.LISTED and not (sentence.opens and sentence.binding):
         given = None
-    if sentence.line.ticked and given is not Stance.LISTED and given is not Stance.KEEP_OUT:
-        given, tokens = Stance.REFERENCE, tokens
+    if sentence.line.ticked and given not in (Stance.LISTED, Stance.KEEP_OUT):
+        given = Stance.REFERENCE  # finished work
     for named in stances(tokens, given, binding=sentence.binding):
-        if not (
-            sentence.announces
-            and named.path.endswith("/")
-            and named.path == tokens[max(-2, -len(tokens))].text
-            and named.stance is Stance.PLAIN
-        ):
-            folder = named.folder or scope.folder
-            yield replace(named, offset=sentence.number_at(named.offset), new=named.new or scope.new, folder=folder)
+        line, folder = sentence.number_at(named.offset), named.folder or scope.folder
+        yield replace(named, offset=line, new=named.new or scope.new, folder=folder)
+
+
+def _with_bare_entries(tokens: Sequence[Token], locator: Locator) -> list[Token]:
+    """In a list of files, even a bare `docs` is a path."""
+    is_bare = len(tokens) == 1 or all(token.sort is not Sort.WORD for token in tokens)
+    found = list(tokens)
+    for index, token in enumerate(tokens):
+        is_entry = token.sort in (Sort.WORD, Sort.CODE) if is_bare else token.sort is Sort.CODE and not index
+        if is_entry and (locator.tree.folder(token.text) or locator.tree.file(token.text)):
+            found[index] = replace(token, sort=Sort.PATH)
+    return found
 
 
 def _spelled_out(named: Sequence[Named], locator: Locator, notes: Notes) -> list[Named]:
@@ -131,42 +130,20 @@ def _spelled_out(named: Sequence[Named], locator: Locator, notes: Notes) -> list
     spelled: list[Named] = []
     containers = set()
     for each in named:
-        paths = (
-            [each.path] if "{" not in each.path or locator.tree.file(each.path) else spelling.expand_braces(each.path)
-        )
+        paths = [each.path] if locator.tree.file(each.path) else spelling.expand_braces(each.path)
         if paths is None:
             paths = [spelling.around_braces(each.path)]
-            notes.doubt(
-                each.offset, f"the braces give over {spelling.MAX_BRACE_EXPANSION} paths, so {paths[0]} stands for them"
-            )
-        folder = locator.locate(each.folder) if each.folder else None
+            limit = spelling.MAX_BRACE_EXPANSION
+            notes.doubt(each.offset, f"the braces give over {limit} paths, so {paths[0]} stands for them")
         for path in paths:
-            if folder and folder.paths[0].endswith("/") and folder.found is not Found.SEVERAL:
-                joined = folder.paths[0] + path
-                known = locator.tree.file(joined) or locator.tree.folder(joined)
-                if (
-                    path.startswith(folder.paths[0])
-                    or known
-                    or "/" not in path.rstrip("/")
-                    or not locator.tree.ending_with(path)
-                ):
-                    if not locator.tree.folder(path.partition("/")[0]) or known or "/" not in path:
-                        path = path if path.startswith(folder.paths[0]) else joined
-                    containers.add(each.folder)
-            spelled.append(each if path == each.path else replace(each, path=path, quoted=True))
+            joined = locator.within(each.folder, path) if each.folder else None
+            if joined:
+                containers |= {each.folder, each.folder[each.folder.rfind("/", 0, -1) + 1 :]}
+            spelled.append(replace(each, path=joined or path))
         if len(spelled) > MAX_PATHS:
             notes.doubt(each.offset, f"only the first {MAX_PATHS:,} paths were read")
             break
-    return [
-        each
-        for each in spelled
-        if not any(
-            each.path == folder or folder.endswith("/" + each.path)
-            for folder in (
-                containers if each.path.endswith("/") and len(containers) < MAX_PATTERNS else containers & {each.path}
-            )
-        )
-    ]
+    return [each for each in spelled if each.path not in containers]
 
 
 def _locate(named: Sequence[Named], locator: Locator, notes: Notes) -> list[_Use]:
@@ -225,6 +202,8 @@ def _uses(each: Named, place: Place, locator: Locator, notes: Notes) -> Iterator
         return
     if place.found is Found.ABSOLUTE and stance < Stance.KEEP_OUT:
         stance = Stance.TRACE
+    elif place.found is Found.PATTERN and stance < Stance.KEEP_OUT and not path.startswith(each.path[:2]):
+        return  # `crew/` in prose need not be the folder internal/crew/
     elif place.found is Found.NEW and not _is_to_be_created(each, path, locator):
         return
     elif stance < Stance.KEEP_OUT and locator.is_guide(path):
@@ -236,26 +215,42 @@ def _is_to_be_created(each: Named, path: str, locator: Locator) -> bool:
     """A path that is not in the tree may as well be an example, an output or another project's."""
     if each.new or each.stance in (Stance.LISTED, Stance.RELEVANT):
         return True
-    if "/" not in path.rstrip("/"):
+    if "/" not in path.rstrip("/") or path.endswith("/"):
         return False
     return bool(locator.tree.folder(path.partition("/")[0])) or each.stance is Stance.CHANGE
 
 
-def _claimed(uses: Sequence[_Use], keep_out: Claims, locator: Locator) -> list[_Use]:
-    firm = [use for use in uses if use.stance >= Stance.RELEVANT and use.stance is not Stance.KEEP_OUT]
-    for stance in (Stance.PLAIN, Stance.BACKGROUND):
-        loose = [use for use in uses if use.stance is stance and not keep_out.covers(use.path)]
-        files = [use for use in loose if not is_pattern(use.path)]
-        if not firm or (stance is Stance.PLAIN and len(firm) + len(files) <= _FEW):
-            firm += files or [use for use in loose[:_FEW] if not firm and _is_small(use.path, locator)]
-    return firm
+def _claimed(uses: Sequence[_Use], spared: set[str], locator: Locator) -> list[_Use]:
+    """What the text says to change. Weaker mentions count too, where they are few or there is nothing better."""
+    claimed: list[_Use] = []
+    few = _FEW if any(use.stance is Stance.LISTED for use in uses) else 2 * _FEW
+    for stance in (Stance.LISTED, Stance.CHANGE, Stance.RELEVANT, Stance.IMPLIED, Stance.PLAIN, Stance.BACKGROUND):
+        found = [use for use in uses if use.stance is stance]
+        if stance < Stance.KEEP_OUT:
+            found = [use for use in found if use.path not in spared]
+        files = [use for use in found if use.found is Found.FILE or not is_pattern(use.path)]
+        if stance is Stance.PLAIN and claimed:
+            files = [use for use in files if not use.path.endswith(_DOCUMENTS)]
+        is_few = len(claimed) + len(files) <= few
+        if stance >= Stance.RELEVANT or not claimed or (is_few and stance is not Stance.BACKGROUND):
+            claimed += files
+        patterns = [use for use in found if use.found is not Found.FILE and is_pattern(use.path)]
+        if stance in (Stance.LISTED, Stance.RELEVANT):
+            claimed += patterns
+        elif len(uses) <= 2 * _FEW and (stance >= Stance.IMPLIED or not claimed):
+            # A folder in prose mostly says where things are, so it counts only where no file in it is named.
+            patterns = [use for use in patterns if not any(matches(use.path, other.path) for other in claimed)]
+            claimed += [use for use in patterns if stance is Stance.CHANGE or _is_small(use.path, locator)]
+        elif stance is Stance.CHANGE:
+            claimed += [use for use in patterns[:MAX_PATTERNS] if "*" in use.path and _is_small(use.path, locator)]
+    return claimed
 
 
 def _is_small(pattern: str, locator: Locator) -> bool:
     return 0 < len(locator.tree.expand(pattern) or ()) <= _SMALL_FOLDER
 
 
-def _expanded(claimed: Sequence[_Use], spared: Claims, locator: Locator, notes: Notes) -> set[str]:
+def _expanded(claimed: Sequence[_Use], spared: set[str], locator: Locator, notes: Notes) -> set[str]:
     files = {use.path for use in claimed if use.found is Found.FILE or not is_pattern(use.path)}
     patterns = [use for use in claimed if use.path not in files]
     for count, use in enumerate(patterns):
@@ -265,7 +260,7 @@ def _expanded(claimed: Sequence[_Use], spared: Claims, locator: Locator, notes: 
                 use.line, f"{use.path} is claimed, but is too wide to list (the limit is {MAX_PATTERN_FILES:,} files)"
             )
         else:
-            files.update(path for path in found if not (spared and spared.covers(path)))
+            files.update(path for path in found if path not in spared)
     return files
 
 

@@ -129,9 +129,9 @@ class Scanner:
         elif repo and self._locator.is_ours(repo):
             repo = None
         last = int(found["last"] or first)
-        numbers = (first, last) if last < first else range(first, last + 1) if last - first < MAX_RANGE else ()
-        if last < first and found[0].count("#") < 2:
-            numbers = (first,)
+        numbers: Sequence[int] = range(first, last + 1) if last - first < MAX_RANGE else ()
+        if last < first:  # a dash, then something else
+            numbers = (first, last)[: max(1, found[0].count("#"))]
         yield Token(Sort.REF, found[0], start, end, refs=tuple(Ref(number, repo) for number in numbers))
 
     def _link(self, url: str, start: int, end: int, text: str = "") -> Token | None:
@@ -166,7 +166,11 @@ class Scanner:
     def _is_one_name(self, path: str) -> bool:
         """Whether text with spaces is a path, and not a command or a list."""
         first, *rest = path.split()
-        if self._locator.tree.ending_with(path) or self._locator.tree.folder(path) or ", " in path.partition("{")[2]:
+        if (
+            self._locator.tree.ending_with(path)
+            or self._locator.tree.folder(path)
+            or re.fullmatch(r"[^\s{]*\{[^}]*\}\S*", path)
+        ):
             return True
         is_start = "/" in first and "." not in first.rpartition("/")[2] and not self._locator.tree.file(first)
         return is_start and not any(word.startswith("-") or "/" in word for word in rest)

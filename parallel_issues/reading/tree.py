@@ -5,10 +5,11 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 
-from parallel_issues.paths import fold, matches
+from parallel_issues.paths import fold
 
 MAX_PATTERN_FILES = 2000
 MAX_WILDCARDS = 8
+_MAX_DEEP_WILDCARDS = 3
 _MAX_CACHED = 2000
 
 
@@ -68,10 +69,10 @@ class Tree:
         return self._expanded[pattern]
 
     def _expand(self, pattern: str) -> tuple[str, ...] | None:
-        start, *literals = re.split(r"\*\*/|[*?]+", fold(pattern))
-        if len(literals) > MAX_WILDCARDS:
+        start, *literals = re.split(r"/?\*\*+/?|[*?]", fold(pattern))
+        if len(literals) > MAX_WILDCARDS or pattern.count("**") > _MAX_DEEP_WILDCARDS:
             return None
-        found = _starting_with(self._sorted, start)
+        found = _starting_with(self._sorted, start + "/" * (bool(start) and fold(pattern).startswith(start + "/")))
         if literals and literals[-1] and not pattern.endswith("/") and len(found) > MAX_PATTERN_FILES:
             ending = _starting_with(self._reversed, literals[-1][::-1])
             found = sorted(path[::-1] for path in ending if path.endswith(start[::-1]))
@@ -82,7 +83,8 @@ class Tree:
             found = [path for path in found if path.count("/") == depth]
         if len(found) > MAX_PATTERN_FILES:
             return None
-        return tuple(self._files[path] for path in found if not literals or matches(pattern, path))
+        fits = _compiled(fold(pattern)).fullmatch
+        return tuple(self._files[path] for path in found if fits(path))
 
     @cached_property
     def _sorted(self) -> list[str]:
@@ -91,6 +93,16 @@ class Tree:
     @cached_property
     def _reversed(self) -> list[str]:
         return sorted(path[::-1] for path in self._files)
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """`paths.matches` for thousands of paths. Atomic groups keep a name full of stars from backtracking."""
+    parts = []
+    for name in (pattern + "**/*" if pattern.endswith("/") else pattern).split("/"):
+        first, *rest = ("[^/]".join(map(re.escape, piece.split("?"))) for piece in name.split("*"))
+        stars = "".join(f"(?>[^/]*?{piece})" for piece in rest[:-1]) + "".join(f"[^/]*{piece}" for piece in rest[-1:])
+        parts.append("(?:(?:^|/)[^/]++)*" if name == "**" else f"(?:^|/){first}{stars}(?![^/])")
+    return re.compile("".join(parts))
 
 
 def _last_name(path: str) -> str:

@@ -21,8 +21,10 @@ NO_TAGS: frozenset[str] = frozenset()
 def plain(word: str) -> str:
     """Without case, apostrophes or Latin accents."""
     if not word.isascii():
-        word = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f’]", "", unicodedata.normalize("NFKD", word)))
-    return word.casefold().replace("'", "")
+        word = unicodedata.normalize(
+            "NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word.replace("’", "'")))
+        )
+    return word.casefold().removesuffix("'re").removesuffix("'ll").replace("'", "")
 
 
 class Vocabulary:
