@@ -56,7 +56,7 @@ class Forge(Protocol):
     def requested_changes(self, number: int) -> tuple[Review, ...]: ...
 
     def log(self, check: Check) -> str:
-        """The end of a failed check's log, or its summary where there is no log."""
+        """A failed check's log, the last megabytes of it at most, or its summary where there is no log."""
 
     def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> Merged | NotMerged:
         """Merge exactly `head`. Already merged counts as merged."""
@@ -72,6 +72,9 @@ class Forge(Protocol):
 
 class Runner(Protocol):
     """Runs jobs, which outlive the process that started them."""
+
+    def panes(self) -> int:
+        """How many agents it can have at once, those that run now included. It may change, even to 0."""
 
     def start(self, job: Job) -> None:
         """Start the job, unless one with its id has ever been started. Returns without waiting for it."""

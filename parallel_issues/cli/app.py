@@ -7,7 +7,7 @@ from importlib import import_module
 import typer
 
 PROGRAM = "parallel-issues"
-COMMANDS = ("run", "status", "list", "attach", "logs", "resume", "cancel", "clean", "doctor", "init")
+COMMANDS = ("run", "status", "list", "attach", "logs", "resume", "cancel", "clean", "doctor", "init", "demo", "worker")
 _OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 
 

@@ -32,6 +32,9 @@ def admit(ctx: Context) -> None:
     queued = [state for state in ctx.ordered() if state.phase is Phase.QUEUED and not state.admitted]
     if not capacity.may_start(ctx):
         queued = [state for state in queued if state.step is not Step.BUILD and not ctx.halt]
+    if queued and not ctx.parts.runner.panes():
+        ctx.wake_in(1)
+        return
     if not queued or not _has_room(ctx):
         ctx.put_run(replace(ctx.run, waits_for=()))
         return
@@ -116,7 +119,10 @@ def _next_wave(ctx: Context, free: Sequence[TaskState]) -> list[TaskState]:
     placed = [state for state in free if state.wave >= number and state.position >= 0]
     planned = [[state.key for state in wave] for _, wave in groupby(placed, lambda state: state.wave)]
     seen = [(ctx.plan.by_key[key], state.changed_files) for key, state in ctx.states.items() if state.changed_files]
-    waves = scheduler.reschedule([as_task(ctx, state) for state in free], planned, seen, ctx.settings.panes, number)
+    panes = max(ctx.parts.runner.panes(), 1)
+    # Workers that have joined since the plan was made would stand idle under it.
+    planned = planned if panes <= (ctx.plan.panes or panes) else []
+    waves = scheduler.reschedule([as_task(ctx, state) for state in free], planned, seen, panes, number)
     for offset, wave in enumerate(waves):
         for position, key in enumerate(wave):
             ctx.put(replace(ctx.states[key], wave=number + offset, position=position))

@@ -29,7 +29,7 @@ def free_panes(ctx: Context) -> int:
     """A pane is free again once its agent has exited, though the check may still run."""
     checking = {key for key, progress in ctx.progress.items() if progress.stage is Stage.CHECKING}
     busy = sum(1 for key, state in ctx.states.items() if state.job and state.job.role and key not in checking)
-    return ctx.settings.panes - busy
+    return ctx.parts.runner.panes() - busy
 
 
 def limited_for(ctx: Context) -> float:

@@ -106,6 +106,8 @@ class Engine:
         if capacity.limited_for(ctx):
             until = time.strftime("%a %H:%M", time.localtime(ctx.run.limited_until))
             return f"a usage limit pauses all starts until {until}"
+        if not ctx.parts.runner.panes():
+            return "no worker is up: waiting for one, from `parallel-issues worker`"
         if fault := ctx.faults.latest():
             return f"trying again after a fault: {fault.message}"
         return ctx.halt[0] if ctx.halt else None

@@ -102,7 +102,9 @@ def _after_check(ctx: Context, state: TaskState, attempt: Attempt, outcome: Outc
         return outcomes.faulted(again, outcome)
     what = f"the check fails once it is merged with {ctx.target.name}" if combined else "the check failed"
     state, tree = replace(state, gates=outcome.gates), work.tree(ctx.git, attempt.start)
-    brief = outcomes.gate_failure(outcome.gates, ctx.settings, what)
+    brief = outcomes.gate_failure(outcome.gates, what)
+    if brief is None and outcomes.unreported(outcome, ctx.settings):
+        return to.fail(again, "the check did not run")
     if brief is None:
         return to.advance(replace(state, tested=tree), Step.LAND if combined else Step.TURN)
     if combined and to.can_repair(state, ctx.settings):

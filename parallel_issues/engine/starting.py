@@ -71,6 +71,8 @@ def _start(ctx: Context, state: TaskState) -> None:
         ctx.put(state)
         if capacity.may_start(ctx) and capacity.free_panes(ctx) > 0 and (share := capacity.share(ctx)) != 0:
             _start_member(ctx, state, member, share)
+        elif capacity.may_start(ctx):
+            ctx.wake_in(1)
     elif state.step is Step.BUILD:
         ctx.put(crews.conclude(state))
     elif state.step is Step.REVIEW:

@@ -58,9 +58,9 @@ def after_build(state: TaskState, outcome: Outcome, settings: Settings) -> TaskS
         return to.fail(replace(state, brief=Brief()), f"the agent changed nothing{said}")
     if outcome.ending is Ending.HOOK_REFUSED:
         return to.repair(state, Brief(Cause.REPAIR, "a commit hook refused the change", outcome.output), settings)
-    if brief := gate_failure(outcome.gates, settings, "the check failed"):
+    if brief := gate_failure(outcome.gates, "the check failed"):
         return to.repair(state, brief, settings)
-    return to.advance(replace(state, brief=Brief()), Step.TURN)
+    return to.advance(replace(state, brief=Brief()), Step.VERIFY if unreported(outcome, settings) else Step.TURN)
 
 
 def interrupted(state: TaskState, outcome: Outcome) -> TaskState:
@@ -78,16 +78,17 @@ def faulted(state: TaskState, outcome: Outcome) -> TaskState:
     return replace(to.advance(state, state.step, describe(outcome)), retries=state.retries + 1)
 
 
-def gate_failure(gates: Sequence[GateResult], settings: Settings, what: str) -> Brief | None:
-    """A gate that did not report has not passed."""
-    results = {gate.name: gate for gate in gates}
-    failed = [gate for gate in settings.check if gate.name not in results]
-    failed_gates = [GateResult(gate.name, False, "It did not run.") for gate in failed]
-    failed_gates += [gate for gate in gates if not gate.passed]
-    if not failed_gates:
+def unreported(outcome: Outcome, settings: Settings) -> bool:
+    """A worker runs its own clone's gates, which need not be the run's."""
+    return bool({gate.name for gate in settings.check} - {gate.name for gate in outcome.gates})
+
+
+def gate_failure(gates: Sequence[GateResult], what: str) -> Brief | None:
+    failed = [gate for gate in gates if not gate.passed]
+    if not failed:
         return None
-    names = [gate.name for gate in failed_gates]
-    output = "\n\n".join(f"== {gate.name} ==\n{gate.output}" for gate in failed_gates)
+    names = [gate.name for gate in failed]
+    output = "\n\n".join(f"== {gate.name} ==\n{gate.output}" for gate in failed)
     return Brief(Cause.REPAIR, what if names == ["check"] else f"{what} ({listing(names)})", output)
 
 

@@ -1,4 +1,4 @@
-"""Jobs on this machine: each has a supervisor in a tmux pane, and all that we know of it is in its folder."""
+"""Jobs on this machine: each has a supervisor and a tmux pane, and all that we know of it is in its folder."""
 
 import os
 import pickle
@@ -19,7 +19,7 @@ from parallel_issues.model.job import Ending, Job, Outcome, Progress, Role, Stag
 from parallel_issues.system import children, process
 from parallel_issues.system.git import Git
 from parallel_issues.system.locks import locked
-from parallel_issues.system.tmux import Tmux, socket_for
+from parallel_issues.system.tmux import Tmux, close_pane, socket_for
 from parallel_issues.text import slug
 from parallel_issues.worker import entry, records
 from parallel_issues.worker.records import JobFolder, Journal, Launched, Order, Parcel
@@ -54,6 +54,9 @@ class LocalRunner:
         self._unrecorded: dict[str, Outcome] = {}  # the disk was full
         self._wake: int | None = None
 
+    def panes(self) -> int:
+        return self._settings.panes
+
     def start(self, job: Job) -> None:
         folder = self._folder(job.id)
         if _was_started(folder):
@@ -75,10 +78,10 @@ class LocalRunner:
         self.renew(job.id)
         self._listen()
         settings = replace(self._settings, agents=dict(self._settings.agents), vocabulary={})
-        argv = entry.command("supervise", str(folder.path), self._tmux.program, str(self._tmux.socket))
-        pane = self._tmux.launch(argv, pickle.dumps(Parcel(order, settings, self._environment())))
+        nursery = entry.command("nursery", self._tmux.program, str(self._tmux.socket))
+        seat = self._tmux.launch(nursery, pickle.dumps(Parcel(order, settings, self._environment())), folder.stop)
         # If we die before this, the job is started again, and the supervisors settle which of them has it.
-        records.write(folder.launched, Launched(pane.pid, children.birth(pane.pid), pane.id))
+        records.write(folder.launched, Launched(seat.pid, seat.born, seat.pane))
 
     def observe(self, job_id: str) -> Progress | Outcome | None:
         folder = self._folder(job_id)
@@ -209,6 +212,8 @@ class LocalRunner:
                 outcome = wind_up(folder, order, self._settings, self._environment())
             else:
                 outcome = Outcome(Ending.LOST, "its records were lost", ended_at=time.time())
+            if launched := records.read(folder.launched, Launched):
+                close_pane(launched.pid, launched.born)
             try:
                 folder.publish(outcome)
             except OSError:
