@@ -24,7 +24,7 @@ from parallel_issues.text import slug
 from parallel_issues.worker import entry, records
 from parallel_issues.worker.records import JobFolder, Journal, Launched, Order, Parcel
 
-_POLL = 0.25  # for what sends no word: a supervisor's death, or a word that another waiter took
+_POLL = 0.125  # seconds for each live job, for what sends no word: a death, or a word that another waiter took
 _STOP_LIMIT = 60  # seconds after which a supervisor that has not obeyed `stop` is killed
 
 
@@ -121,7 +121,7 @@ class LocalRunner:
         while not any(self._has_news(*seen) for seen in tuple(self._seen.items())):
             if (left := deadline - time.monotonic()) <= 0:
                 return
-            for descriptor in select.select(wake, [], [], min(left, _POLL))[0]:
+            for descriptor in select.select(wake, [], [], min(left, _POLL * max(2, len(self._seen))))[0]:
                 with suppress(BlockingIOError):
                     os.read(descriptor, 4096)
 

@@ -1,19 +1,23 @@
 """A run's private tmux server. It has one session: a window of agents, and a window of jobs past their agent."""
 
+import json
 import os
 import re
 import shutil
+import signal
 import stat
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from parallel_issues.errors import UserError
 from parallel_issues.system import process
+from parallel_issues.system.children import birth, send
+from parallel_issues.system.locks import locked
 
 if TYPE_CHECKING:
     from libtmux import Server
@@ -32,12 +36,15 @@ _OPTIONS = {
     "update-environment": "",
     "mouse": "on",
 }
-# This pane keeps the session open between waves. It reads a pipe that the orchestrator holds, so it ends with it.
-# The pipe is first opened for writing too, because otherwise opening it would wait for ever for a dead orchestrator.
+# Both scripts read a named pipe, to learn at once of the death of whoever holds its other end. Each first opens it
+# for writing too, because otherwise opening it would wait for ever for a holder that is dead already.
 _KEEPER = (
     'trap "" INT QUIT TSTP; exec 3<>"$0" <"$0" 3>&-; '
-    r'printf "\033]2;parallel-issues\007Jobs come here for their commit and checks.\n"; exec cat'
+    r'printf "\033]2;parallel-issues\007Jobs come here for their commit and checks.\n"; exec "$@"'
 )
+# `sleep` holds the pipe until the pane is taken. Ctrl-C makes the file $1.
+_SEAT = """exec 3<>"$0" <"$0"; trap ': >"$1"' INT; trap "" QUIT TSTP; sleep 30 & exec 3>&-
+cat; while [ $? -gt 128 ]; do cat; done"""
 
 
 class TmuxError(Exception):
@@ -71,16 +78,32 @@ def socket_for(name: str) -> Path:
 
 
 @dataclass(frozen=True)
-class Pane:
+class _Pane:
     id: str
     pid: int
+    tty: str
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A pane that waits for a process to take it, and a parcel for that process."""
+
+    name: str
+    pane: str
+    pid: int
+    born: str | None
+    tty: str
+
+    def is_there(self) -> bool:
+        return self.born is not None and birth(self.pid) == self.born
 
 
 class Tmux:
     def __init__(self, socket: Path, program: str | None = None) -> None:
         self.socket = socket
         self.program = program or shutil.which("tmux") or "tmux"
-        self._keeping: int | None = None
+        self._held = ExitStack()
+        self._keeper: tuple[int, str | None, int] | None = None  # its pid and birth, and the pipe to it
 
     def pipe(self, purpose: str) -> Path:
         """The path of a named pipe that goes with this server."""
@@ -93,25 +116,45 @@ class Tmux:
             os.mkfifo(path, 0o600)
         return os.open(path, os.O_RDWR | os.O_NONBLOCK)
 
-    def launch(self, argv: Sequence[str], parcel: bytes) -> Pane:
-        """Run `argv` in a new pane, with one more argument: the name under which `collect` finds the parcel.
+    def launch(self, keeper: Sequence[str], parcel: bytes, interrupt: Path) -> Seat:
+        """Open a pane, and tell the program `keeper` of it by a line of JSON on its standard input.
 
-        The parcel waits in the server's memory, so it is in no command line and on no disk.
+        That program is started once, in a pane that keeps the session open between waves. The parcel waits in the
+        server's memory, so it is in no command line and on no disk. Ctrl-C in the pane makes the file `interrupt`.
         """
         name, complaint = os.urandom(8).hex(), ""
+        os.close(self.open_pipe(name))
         for attempt in range(6):
             try:
-                if attempt or self._keeping is None:
-                    self._keep()
+                if attempt or not self._keeper or birth(self._keeper[0]) != self._keeper[1]:
+                    self._keep(keeper)
                 self._run("load-buffer", "-b", name, "-", stdin=parcel)
-                return self._open(_AGENTS, "agents", [*argv, name])
+                pane = self._open(_AGENTS, "agents", ["/bin/sh", "-c", _SEAT, str(self.pipe(name)), str(interrupt)])
             except TmuxError as error:  # the server was killed, or was just leaving with its last pane
                 complaint = str(error)
                 time.sleep(0.02 * attempt**2)
+            else:
+                assert self._keeper
+                seat = Seat(name, pane.id, pane.pid, birth(pane.pid), pane.tty)
+                os.write(self._keeper[2], json.dumps(vars(seat)).encode() + b"\n")
+                return seat
         raise UserError(problem() or f"tmux could not open a pane on {self.socket}: {complaint}")
 
-    def collect(self, name: str) -> bytes:
-        return self._run("save-buffer", "-b", name, "-", ";", "delete-buffer", "-b", name).stdout
+    @contextmanager
+    def take(self, seat: Seat) -> Iterator[bytes]:
+        """Make the pane this process's terminal, and give its parcel. The pane closes with the block or the process."""
+        try:
+            self.open_pipe(seat.name)
+            parcel = self._run("save-buffer", "-b", seat.name, "-", ";", "delete-buffer", "-b", seat.name).stdout
+            terminal = os.open(seat.tty, os.O_RDWR | os.O_NOCTTY)
+            if not seat.is_there():  # its terminal's name may be somebody else's by now
+                raise TmuxError("the pane has been closed")
+            for descriptor in range(3):
+                os.dup2(terminal, descriptor)
+            yield parcel
+        finally:
+            close_pane(seat.pid, seat.born)
+            self.pipe(seat.name).unlink(missing_ok=True)
 
     def set_aside(self, pane: str) -> None:
         """Move a pane out of the agents' window, if there is room for it."""
@@ -132,38 +175,44 @@ class Tmux:
 
     def release(self) -> None:
         """Let the server end with its last job."""
-        if self._keeping is not None:
-            os.close(self._keeping)
-            self._keeping = None
+        self._held.close()
+        self._keeper = None
 
     def end(self) -> None:
         """End the server now, unless another process keeps it."""
-        with suppress(OSError), os.fdopen(os.open(self.pipe("keep"), os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as pipe:
-            if pipe.read(1) is None:  # not the end of the pipe, so somebody holds it
+        claim = self.pipe("kept")
+        with suppress(FileNotFoundError), locked(claim, wait=False) as unkept:
+            if not unkept:
                 return
         if self.socket.exists():
             with suppress(TmuxError):
                 self._run("kill-server")
-        for path in (self.socket, self.pipe("keep"), self.pipe("wake")):
+        for path in (self.socket, *claim.parent.glob(f"{self.socket.name}.*")):
             path.unlink(missing_ok=True)
 
-    def _keep(self) -> None:
+    def _keep(self, program: Sequence[str]) -> None:
+        self.release()
         _make_private(self.socket.parent)
-        previous, self._keeping = self._keeping, self.open_pipe("keep")
-        if previous is not None:
-            os.close(previous)
-        keeper = ["/bin/sh", "-c", _KEEPER, str(self.pipe("keep"))]
+        name = os.urandom(8).hex()
+        requests = self.open_pipe(name)
+        self._held.callback(os.close, requests)
+        self._held.enter_context(locked(self.pipe("kept"), shared=True))
+        keeper = ["/bin/sh", "-c", _KEEPER, str(self.pipe(name)), *program]
         options = [word for option in _OPTIONS.items() for word in ("set-option", "-g", *option, ";")]
+        session = ["new-session", "-dP", "-F", "#{pane_pid}", "-s", SESSION, "-n", "checks", *map(_literal, keeper)]
         try:
-            self._run(*options, "new-session", "-d", "-s", SESSION, "-n", "checks", *map(_literal, keeper))
+            pid = int(self._run(*options, *session).text or 0)
         except TmuxError as error:
             if "duplicate session" not in str(error):
                 raise
-            self._open(_CHECKS, "checks", keeper)
+            pid = self._open(_CHECKS, "checks", keeper).pid
+        if not pid or not (born := birth(pid)):
+            raise TmuxError("its first pane ended at once")
+        self._keeper = (pid, born, requests)
 
-    def _open(self, index: int, title: str, argv: Sequence[str]) -> Pane:
+    def _open(self, index: int, title: str, argv: Sequence[str]) -> _Pane:
         server = self._server()
-        command = ["-P", "-F", "#{pane_id} #{pane_pid}", "-c", "/", *map(_literal, argv)]
+        command = ["-P", "-F", "#{pane_id} #{pane_pid} #{pane_tty}", "-c", "/", *map(_literal, argv)]
         while True:
             window = _window(index)
             # -d, so that the focus stays with a person who is answering a question.
@@ -172,8 +221,8 @@ class Tmux:
                 behind = [] if index == _AGENTS else ["-d"]
                 done = server.cmd("new-window", *behind, "-t", window, "-n", title, *command)
             if done.stdout:
-                pane, pid = done.stdout[0].split()
-                return Pane(pane, int(pid))
+                pane, pid, tty = done.stdout[0].split()
+                return _Pane(pane, int(pid), tty)
             if "no space" not in "".join(done.stderr):
                 raise TmuxError(" ".join(done.stderr))
             index += 1
@@ -191,6 +240,12 @@ class Tmux:
         if done.status:
             raise TmuxError(done.complaint)
         return done
+
+
+def close_pane(pid: int, born: str | None) -> None:
+    """By its process, since a new server gives the ids of old panes to others."""
+    if born:
+        send(pid, born, signal.SIGHUP)
 
 
 def _window(index: int) -> str:

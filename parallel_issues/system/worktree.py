@@ -48,10 +48,6 @@ class Worktree(Git):
         variables = {**self.git_env, **(env or {})}
         return process.run(["git", *args], cwd=self.root, env=variables, stdin=stdin, timeout=timeout, check=check)
 
-    def changed_files(self, old: str, new: str) -> tuple[str, ...]:
-        # diff-tree takes no bundled flags, which Git.changed_files gives it.
-        return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", old, new)
-
     def at(self, folder: Path) -> "Worktree":
         return Worktree(folder, self.shared, self.env)
 

@@ -23,12 +23,9 @@ def _main(folders: str, name: str, *args: str) -> None:
 
         sys.exit(0 if ask(*args) else 1)
     gc.disable()  # importing makes no garbage, only work for the collector
-    from parallel_issues.worker.supervisor import supervise
+    from parallel_issues.worker.nursery import serve
 
-    gc.freeze()
-    gc.enable()
-    supervise(*args)
-    os._exit(0)  # all is written, and tearing the interpreter down takes as long as a commit
+    serve(*args)
 
 
 if __name__ == "__main__":

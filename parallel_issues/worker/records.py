@@ -39,7 +39,7 @@ class Parcel:
 
 @dataclass(frozen=True)
 class Launched:
-    """The process that tmux started for the job. It may not have got as far as taking the job up."""
+    """The job's pane and its process. If no supervisor takes the pane, it closes after a while."""
 
     pid: int
     born: str | None

@@ -24,8 +24,9 @@ _HOOK_TIMEOUT = 60  # the orchestrator is waiting
 def wind_up(folder: JobFolder, order: Order, settings: Settings, env: Mapping[str, str]) -> Outcome:
     """The caller holds the job's lock. Safe to do again if it is cut short."""
     journal = records.read(folder.journal, Journal) or Journal(0, None, f"{order.job.id}.unstarted")
-    stopped = folder.stop.exists()
-    cut = Cut(Ending.STOPPED, "stopped on request") if stopped else Cut(Ending.LOST, "its supervisor went away")
+    cut = Cut(Ending.LOST, "its supervisor went away" if journal.pid else "its supervisor never started")
+    if folder.stop.exists():
+        cut = Cut(Ending.STOPPED, "stopped on request")
     console = Console(folder.log, in_pane=False)
     steps = Steps(console, Family(journal.mark, journal.processes))
     steps.finish()

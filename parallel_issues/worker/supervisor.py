@@ -1,4 +1,4 @@
-"""The process in a job's pane. It takes the job from an empty folder to its outcome, and needs no orchestrator."""
+"""The process behind a job's pane. It takes the job from an empty folder to its outcome, and needs no orchestrator."""
 
 import os
 import pickle
@@ -14,7 +14,7 @@ from parallel_issues.model.job import Ending, GateResult, Outcome, Stage
 from parallel_issues.system import port_blocks
 from parallel_issues.system.children import MARK, Family, birth
 from parallel_issues.system.locks import locked
-from parallel_issues.system.tmux import Tmux
+from parallel_issues.system.tmux import Seat, Tmux
 from parallel_issues.text import label, one_line
 from parallel_issues.worker import records, residue
 from parallel_issues.worker.attempt import Attempt
@@ -26,40 +26,37 @@ from parallel_issues.worker.steps import TICK, Cut, Listener, Ran, Steps
 from parallel_issues.worker.workspace import FAULTS, Workspace
 
 _RESERVE = 256 << 10
-_SIGNALS = {
-    signal.SIGHUP: Cut(Ending.LOST, "its pane or tmux server went away"),
-    signal.SIGTERM: Cut(Ending.LOST, "its supervisor was told to end"),
-    signal.SIGINT: Cut(Ending.STOPPED, "stopped by Ctrl-C in its pane"),
-}
+_SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT)
 
 
-def supervise(path: str, program: str, socket: str, parcel_name: str) -> None:
+def supervise(tmux: Tmux, seat: Seat) -> None:
     """An orchestrator that was killed while starting a job starts it again, so a job may get several supervisors.
 
     Only one finds the lock free and no journal. The others leave.
     """
-    folder, tmux = JobFolder(Path(path)), Tmux(Path(socket), program)
-    try:
-        parcel: Parcel = pickle.loads(tmux.collect(parcel_name))
-        with locked(folder.lock, wait=False) as taken:
-            if taken and not folder.journal.exists() and not folder.outcome.exists():
-                _Supervisor(folder, tmux, parcel).run()
-    except Exception:
-        import traceback
+    with tmux.take(seat) as packed:
+        parcel: Parcel = pickle.loads(packed)
+        folder = JobFolder(Path(parcel.order.home, "jobs", parcel.order.job.id))
+        try:
+            with locked(folder.lock, wait=False) as taken:
+                if taken and not folder.journal.exists() and not folder.outcome.exists():
+                    _Supervisor(folder, tmux, seat, parcel).run()
+        except Exception:
+            import traceback
 
-        # Whoever observes the job next winds it up.
-        Console(folder.log, in_pane=False).say("The supervisor failed:", *traceback.format_exc().splitlines())
+            # Whoever observes the job next winds it up.
+            Console(folder.log, in_pane=False).say("The supervisor failed:", *traceback.format_exc().splitlines())
 
 
 class _Supervisor:
-    def __init__(self, folder: JobFolder, tmux: Tmux, parcel: Parcel) -> None:
+    def __init__(self, folder: JobFolder, tmux: Tmux, seat: Seat, parcel: Parcel) -> None:
         self._folder = folder
         self._tmux = tmux
         self._order, self._job, self._settings = parcel.order, parcel.order.job, parcel.settings
-        self._pane = os.environ.get("TMUX_PANE")
+        self._seat = seat
         self._cut: Cut | None = None
         self._console = Console(folder.log, in_pane=True)
-        self._reporter = Reporter(folder.progress, tmux.pipe("wake"), self._pane)
+        self._reporter = Reporter(folder.progress, tmux.pipe("wake"), seat.pane)
         self._journal = Journal(os.getpid(), birth(os.getpid()), f"{self._job.id}.{os.urandom(6).hex()}")
         self._family = Family(self._journal.mark)
         self._steps = Steps(self._console, self._family, self._interruption, self._note)
@@ -89,12 +86,13 @@ class _Supervisor:
         self._reporter.wake()
 
     def _listen(self) -> None:
-        def heard(number: int, _: object) -> None:
-            self._cut = self._cut or _SIGNALS.get(signal.Signals(number))
+        def heard(*_: object) -> None:
+            self._cut = self._cut or Cut(Ending.LOST, "its supervisor was told to end")
 
-        # Handlers, since a signal that we ignored would be ignored by the agent too.
-        for number in (*_SIGNALS, signal.SIGTSTP, signal.SIGQUIT):
+        for number in _SIGNALS:
             signal.signal(number, heard)
+        for number in (signal.SIGQUIT, signal.SIGTSTP):  # the nursery ignores them, which the agent would inherit
+            signal.signal(number, signal.SIG_DFL)
         self._steps.wake_on_signals()
         self._family.adopt_orphans()
 
@@ -109,6 +107,8 @@ class _Supervisor:
         lease = self._order.lease
         if not self._cut and self._folder.stop.exists():
             self._cut = Cut(Ending.STOPPED, "stopped on request")
+        if not self._cut and not self._seat.is_there():
+            self._cut = Cut(Ending.LOST, "its pane or tmux server went away")
         if not self._cut and lease is not None and time.time() - self._folder.lease.stat().st_mtime > lease:
             self._cut = Cut(Ending.LOST, "its lease ran out")
         return self._cut
@@ -187,8 +187,8 @@ class _Supervisor:
 
     def _leave_agents(self) -> None:
         if self._reporter.progress.stage is not Stage.CHECKING:
-            if self._pane and self._cut is not _SIGNALS[signal.SIGHUP]:  # a new server would reuse the pane's id
-                self._tmux.set_aside(self._pane)
+            if self._seat.is_there():  # a new server would reuse the pane's id
+                self._tmux.set_aside(self._seat.pane)
             self._reporter.enter(Stage.CHECKING, "committing" if self._job.branch else "finishing")
 
     def _check(self, space: Workspace, outcome: Outcome) -> Outcome:

@@ -15,6 +15,7 @@ import pytest
 from parallel_issues.config.settings import Gate
 from parallel_issues.model.job import Ending, Stage
 from parallel_issues.runners import local
+from parallel_issues.system import tmux
 from parallel_issues.system.children import birth
 from parallel_issues.worker import records
 
@@ -198,7 +199,8 @@ def test_several_supervisors_for_one_job_start_one_agent(bench):
 
 
 def test_a_supervisor_that_dies_before_taking_the_job_up_is_not_starting_for_ever(bench, monkeypatch):
-    monkeypatch.setattr(local.entry, "command", lambda *_: ["sh", "-c", "exit 1"])
+    monkeypatch.setattr(local.entry, "command", lambda *_: ["sh", "-c", "read request"])
+    monkeypatch.setattr(tmux, "_SEAT", tmux._SEAT.replace("sleep 30", "sleep 0.2"))
     outcome = bench.run("true")
     assert (outcome.ending, outcome.agent_started) == (Ending.LOST, False)
 

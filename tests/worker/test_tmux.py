@@ -42,10 +42,10 @@ def test_a_job_in_its_gates_leaves_the_agents_window(bench):
 def test_pitfall_dozens_of_panes_fit_or_go_on_in_another_window(bench, size, windows):
     server = tmux.Tmux(tmux.socket_for("many"))
     try:
-        panes = [server.launch(["sh", "-c", "exec sleep 600;"], b"x")]
+        panes = [server.launch(["sh", "-c", "exec cat;"], b"x", bench.out / "stop")]
         subprocess.run(["tmux", "-L", "many", "resize-window", "-t", ":1", "-x", size[0], "-y", size[1]], check=True)
-        panes += [server.launch(["sh", "-c", "exec sleep 600;"], b"x") for _ in range(39)]
-        assert len({pane.id for pane in panes if birth(pane.pid)}) == 40
+        panes += [server.launch(["sh", "-c", "exec cat;"], b"x", bench.out / "stop") for _ in range(39)]
+        assert len({seat.pane for seat in panes if seat.is_there()}) == 40
         assert bench.sh("tmux -L many list-windows -F '#W'").split().count("agents") == windows
     finally:
         server.release()
@@ -110,3 +110,24 @@ def test_a_missing_or_old_tmux_is_named(tmp_path, monkeypatch, says, problem):
         (tmp_path / "tmux").chmod(0o755)
     assert tmux.version() == says
     assert problem in tmux.problem() if problem else tmux.problem() is None
+
+
+@pytest.mark.parametrize(("action", "ending"), [(("send-keys", "C-c"), Ending.STOPPED), (("kill-pane",), Ending.LOST)])
+def test_ctrl_c_in_a_pane_stops_its_job_and_closing_the_pane_loses_it(bench, action, ending):
+    runner = bench.runner()
+    bench.start(runner, bench.job('touch x; echo $$ > "$OUT/agent"; sleep 600'))
+    bench.said("agent")
+    bench.tmux(runner, action[0], "-t", working(bench, runner).pane, *action[1:])
+    outcome = bench.outcome(runner)
+    assert (outcome.ending, bench.changed(outcome)) == (ending, ("x",)) and not bench.alive("agent")
+
+
+def test_closing_the_pane_that_keeps_the_session_harms_no_job(bench):
+    runner = bench.runner()
+    bench.start(runner, bench.job('until [ -e "$OUT/go" ]; do sleep 0.05; done'))
+    working(bench, runner)
+    keeper = int(bench.tmux(runner, "list-panes", "-t", ":checks", "-F", "#{pane_pid}"))
+    bench.tmux(runner, "kill-window", "-t", ":checks")
+    bench.until(lambda: not birth(keeper))
+    assert bench.run('touch "$OUT/go"', runner, id="j2", task="2").ending is Ending.DONE
+    assert bench.outcome(runner).ending is Ending.DONE
