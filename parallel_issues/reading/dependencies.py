@@ -7,9 +7,9 @@ from itertools import pairwise
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.lines import Shape
 from parallel_issues.reading.notes import Notes
-from parallel_issues.reading.outline import Sentence
 from parallel_issues.reading.relations import Relation, Role, relations
 from parallel_issues.reading.result import Edge, Mention, Target
+from parallel_issues.reading.scope import Sentence
 from parallel_issues.reading.tokens import MAX_RANGE, Sort, Token, any_has
 from parallel_issues.reading.vocabulary import Vocabulary, words_of
 
@@ -102,7 +102,7 @@ class Dependencies:
             return False
         if sentence.label or sentence.line.shape is not Shape.PROSE or words[0].sort is Sort.REF:
             return sentence.binding or len(words) <= 3 or not any_has(words[1:3], "copula", "history")
-        return sentence.binding and not any_has(sentence.tokens, "history", "related")
+        return sentence.binding and not any_has(sentence.tokens, "history", "related", "clause")
 
     def _record(self, relation: Relation, sentence: Sentence) -> None:
         line = sentence.number_at(relation.offset)

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.lines import Line, Shape
-from parallel_issues.reading.outline import Sentence
 from parallel_issues.reading.relations import Role
+from parallel_issues.reading.scope import Sentence
 from parallel_issues.reading.tokens import Sort
 from parallel_issues.reading.vocabulary import Vocabulary, words_of
 from parallel_issues.text import one_line

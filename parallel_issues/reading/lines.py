@@ -30,6 +30,7 @@ _ENDS_MIDWAY = re.compile(r"(?:[,、]|\b(?:and|or|on|by|in|to|the|of|for|not|unt
 _OPENS_A_FIELD = re.compile(r"[\w -]{1,30}[:：]|[\w.-]{0,60}/")
 _FIELD_IN_CODE = re.compile(r"`([\w -]{1,20}: #\d[\d#, ]{0,200})`")
 _WRAP_WIDTH = 60
+_MOST_COLUMNS = 30  # any further ones are read as one
 
 
 class Shape(Enum):
@@ -124,7 +125,7 @@ def _paragraph(content: str, first: int, depth: int, opens_item: bool) -> Iterat
 
 
 def _row(text: str, number: int, depth: int, *, opens: bool) -> Line:
-    cells = _CELL_BORDER.split(_without_tags(text).removeprefix("|").removesuffix("|"))
+    cells = _CELL_BORDER.split(_without_tags(text).removeprefix("|").removesuffix("|"), maxsplit=_MOST_COLUMNS)
     return Line(Shape.ROW, number, text, depth, opens_block=opens, cells=tuple(cell.strip() for cell in cells))
 
 

@@ -8,6 +8,7 @@ from parallel_issues.reading.stances import Named, Stance, heading_stance
 from parallel_issues.reading.tokens import Scanner, Sort, Token, any_has
 
 BRANCH = re.compile(r"[├└┣┗]|[|+`\\]--+ ")
+PYTHON_FRAME = re.compile(r"""File ["'][^"']{1,400}+["'], line \d+, in """)
 FRAME = re.compile(
     r"""\s*+(?:File ["'].{1,400}?["'], line \d|at (?:\S{1,200} ){0,4}\(?\S{1,400}[:(](?:line )?\d[\d:]*+\)?\s*+$"""
     r"|(?:from )?\S{1,400}:\d++:in [`'\w]|\S{1,400}:\d++: in \S+$|\S{1,400}\.go:\d++ \+0x"

@@ -10,8 +10,9 @@ from parallel_issues.reading.dependencies import Dependencies
 from parallel_issues.reading.lines import Line, Shape, lines_of
 from parallel_issues.reading.locator import Found, Locator
 from parallel_issues.reading.notes import Notes
-from parallel_issues.reading.outline import Outline, Sentence
+from parallel_issues.reading.outline import Outline
 from parallel_issues.reading.result import Mention, Reading, Target
+from parallel_issues.reading.scope import Sentence
 from parallel_issues.reading.stances import Stance
 from parallel_issues.reading.targets import Targets, targets
 from parallel_issues.reading.tokens import Scanner

@@ -164,8 +164,14 @@ class _Sentence:
         if self._is_history:
             return False
         rest = [token for token in after if token.sort is not Sort.MARK]
-        opens = self._time_word == 0 or self._unsure or self._agent is not None or self._own
-        goes_on = not rest or any_has(rest[:2], "change", "touch", "create", "work", "modal", "finished")
+        opens = (
+            self._time_word == 0
+            or bool(self._last and self._last.role in _REVERSE)
+            or self._unsure
+            or self._agent is not None
+            or self._own
+        )
+        goes_on = not rest or any_has(rest[:2], "change", "touch", "create", "work", "modal", "finished", "before")
         is_label = self._tokens[self._time_word + 1].is_mark(":")
         is_apart = any(each.sort is Sort.ASIDE or each.is_mark("-:") for each in self._tokens[end : end + 1])
         return self._intends or is_label or (opens and (is_apart or goes_on) and not _has_finished(rest))
@@ -174,7 +180,9 @@ class _Sentence:
         """Act on "(related)", "is not a blocker" or "- optional" after the numbers."""
         assert self._last
         words = after[0].inner if after and after[0].sort is Sort.ASIDE else after
-        if (words is not after or self._inherited) and _dismisses(words):
+        if any_has(after[:1], "formerly", "copula") and any_has(after[1:3], "lifted"):
+            self._last.role, self._last.lifted = Role.UNRELATED, True
+        elif (words is not after or self._inherited) and _dismisses(words):
             if any_has(words[:3], "unsure") and not any_has(words, "negation"):
                 self._last.unsure = True
             else:
@@ -227,7 +235,9 @@ class _Sentence:
         if token.has("this", "pronoun"):
             return self._this(index)
         self._unsure |= token.has("unsure")
-        self._intends |= token.has("work", "modal", "change", "touch", "create")
+        if self._time_word is None or self._taken:
+            is_order = index < 2 and token.has("change", "touch", "create") and not token.text.endswith(("ed", "ing"))
+            self._intends |= is_order or token.has("work", "modal")
         subject = self._subject()
         if subject and subject.role is None and not self._is_history and self._goes_first(index):
             subject.role, subject.unsure = Role.WAITS, self._unsure
@@ -310,6 +320,7 @@ class _Sentence:
         # "The modal blocks clicks" is about the modal, so only a number right after it counts.
         previous = self._tokens[index - 1] if index else None
         is_own = self._own or subject or not previous or previous.sort is not Sort.WORD or previous.tags
+        is_own = is_own and not (previous and previous.text in ("the", "a"))
         if is_noun or token.text in ("blocked", "pending", "depends", "block", "enables", "downstream"):
             reach = _NEAR if after and after[0].is_mark(":") else 0 if not is_noun else 1
         else:

@@ -69,7 +69,7 @@ class _Sentence:
         self._cue, self._reach = self._base, -1.0  # from a word such as "see", for the next paths only
         self._order_reach = -1.0  # from a verb that gives an order
         self._new_reach = -1.0
-        self._borrows = False
+        self._borrows = self._has_named = False
 
     def read(self) -> Iterator[Named]:
         index = 0
@@ -101,18 +101,33 @@ class _Sentence:
         if after is Stance.CHANGE:
             if self._reach < 0 and not (self._forbidding and self._binding):
                 stance = max(stance, Stance.CHANGE if start < 2 else Stance.IMPLIED)
+        elif after is Stance.BACKGROUND:
+            stance = stance if stance in (Stance.LISTED, Stance.KEEP_OUT) else Stance.REFERENCE
         elif after is not None and stance is not Stance.KEEP_OUT:
             stance = after
+        elif stance in (Stance.PLAIN, Stance.IMPLIED) and self._is_renamed(start, end):
+            stance = Stance.CHANGE
+        elif _is_a_tool(tokens, start, self._has_named):
+            stance = min(stance, Stance.REFERENCE) if stance is not Stance.KEEP_OUT else stance
         elif stance is Stance.PLAIN and not start:
             stance = Stance.IMPLIED  # the sentence is about it
         new = self._new_reach >= 0 or _is_marked_new(tokens[end : end + 3])
         yield from _placed(paths, tokens[end : end + 4], stance, new)
         for aside in tokens[start:end]:
             yield from _in_aside(aside, stance)
-        self._reach, self._new_reach = -1, 0 if _is_renamed(tokens[end : end + 2]) else -1
+        self._reach, self._has_named = -1, True
+        self._new_reach = 0 if any(each.is_mark("→=") for each in tokens[end : end + 1]) else -1
         if stance is Stance.LISTED and start == 0 and not any(each.is_mark(",") for each in tokens[end : end + 1]):
             # What follows a listed file explains it.
             self._base = Stance.LISTED if self._new_reach >= 0 else Stance.IMPLIED
+
+    def _is_renamed(self, start: int, end: int) -> bool:
+        """Whether these paths are one side of `old → new`, and the sentence holds little else."""
+        tokens = self._tokens
+        arrows = [
+            index for index in (end, start - 1, start - 2) if 0 <= index < len(tokens) and tokens[index].is_mark("→=")
+        ]
+        return bool(arrows) and sum(each.sort is Sort.PATH for each in tokens[arrows[0] - 1 : arrows[0] + 3]) == 2
 
     def _word(self, index: int) -> None:
         token = self._tokens[index]
@@ -122,6 +137,8 @@ class _Sentence:
             self._verb(index)
         elif found and self._base is not Stance.KEEP_OUT:
             self._cue, self._reach = found
+            if self._cue is Stance.BACKGROUND and (self._forbidding or self._has_named):
+                self._cue = Stance.REFERENCE
         elif token.is_mark(",") or token.has("clause"):
             self._reach = -1
         else:
@@ -171,6 +188,8 @@ def _cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, fl
         return Stance.KEEP_OUT, 2
     if token.has("except") or token.text in ("not", "nor", "instead of", "rather than"):
         return (Stance.REFERENCE, 0) if _forbids(before, within=2) else (Stance.KEEP_OUT, 0)
+    if token.has("points") and not (before and before[-1].text in ("a", "the")):
+        return Stance.BACKGROUND, 4 if token.has("reference") else 0
     if token.has("reference"):
         # After "update the", a word such as "example" or "template" is the thing to change.
         is_noun = " " not in token.text and token.text not in ("like", "see", "similar", "following", "unlike", "same")
@@ -178,7 +197,7 @@ def _cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, fl
             return None
         if token.text == "following" and before and before[-1].text == "the":
             return None
-        return Stance.REFERENCE, 1 if token.text in ("already", "related", "template", "example", "spec") else _reach(
+        return Stance.REFERENCE, 1 if token.text in ("related", "template", "example", "spec") else _reach(
             tokens, index
         )
     if token.has("run"):
@@ -277,8 +296,10 @@ def _verdict(remark: Sequence[Token]) -> Stance | None:
             return Stance.KEEP_OUT
         if word.has("touch") and (_forbids(words[: index + 1], within=2) or any_has(rest[:2], "negation_suffix")):
             return None if has_object and word.text.isascii() else Stance.KEEP_OUT
-        if word.has("reference_suffix") and not (word.text == "pass" and rest and not index):
+        if word.has("reference_suffix"):
             return Stance.REFERENCE
+        if word.has("describes") and not (word.text == "pass" and rest and not index):
+            return Stance.BACKGROUND
         if word.has(*_CHANGE) and not any_has(words[:index], "negation"):
             return Stance.CHANGE
         if word.has("requires") and not any_has(rest[:1], "negation"):
@@ -295,8 +316,12 @@ def _is_marked_new(after: Sequence[Token]) -> bool:
     return any_has(words[:1], "create") and (len(words) == 1 or words[1].has("files") or words[1].sort is Sort.MARK)
 
 
-def _is_renamed(after: Sequence[Token]) -> bool:
-    return bool(after) and after[0].is_mark("→=")
+def _is_a_tool(tokens: Sequence[Token], start: int, is_second: bool) -> bool:
+    """As in "seed it with seed.sh", or "fix a.py using the helper in b.py" once a.py is named."""
+    before = [token.text for token in tokens[max(0, start - 5) : start]]
+    if before[-1:] == ["with"] and tokens[start].text.endswith(".sh"):
+        return not is_second
+    return is_second and before[-1:] == ["in"] and not {"using", "reusing", "reuse", "calling"}.isdisjoint(before)
 
 
 def _placed(paths: Sequence[Token], after: Sequence[Token], stance: Stance, new: bool) -> Iterator[Named]:

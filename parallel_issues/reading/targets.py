@@ -10,8 +10,8 @@ from parallel_issues.reading import listings, spelling
 from parallel_issues.reading.lines import Shape
 from parallel_issues.reading.locator import Found, Locator, Place
 from parallel_issues.reading.notes import Notes
-from parallel_issues.reading.outline import Sentence
 from parallel_issues.reading.result import Hint, HintKind
+from parallel_issues.reading.scope import Sentence
 from parallel_issues.reading.stances import Named, Stance, stances
 from parallel_issues.reading.tokens import Scanner, Sort, Token
 from parallel_issues.reading.tree import MAX_PATTERN_FILES
@@ -104,6 +104,9 @@ def _in_sentence(sentence: Sentence, scanner: Scanner, locator: Locator) -> Iter
     if given in (Stance.LISTED, Stance.RELEVANT, Stance.KEEP_OUT):
         tokens = _with_bare_entries(tokens, locator)
     if not any(token.sort is Sort.PATH or token.inner for token in tokens):
+        return
+    if listings.PYTHON_FRAME.search(sentence.value):
+        yield from listings.in_trace(sentence.value, sentence.line.number, locator)
         return
     if given is Stance.LISTED and not (sentence.opens and sentence.binding):
         given = None
@@ -229,8 +232,9 @@ def _claimed(uses: Sequence[_Use], spared: set[str], locator: Locator) -> list[_
         if stance < Stance.KEEP_OUT:
             found = [use for use in found if use.path not in spared]
         files = [use for use in found if use.found is Found.FILE or not is_pattern(use.path)]
-        if stance is Stance.PLAIN and claimed:
-            files = [use for use in files if not use.path.endswith(_DOCUMENTS)]
+        if stance < Stance.IMPLIED:
+            code = [use for use in files if not use.path.endswith(_DOCUMENTS)]
+            files = code if claimed or code or stance is Stance.BACKGROUND else files
         is_few = len(claimed) + len(files) <= few
         if stance >= Stance.RELEVANT or not claimed or (is_few and stance is not Stance.BACKGROUND):
             claimed += files

@@ -32,7 +32,7 @@ _TOKEN = re.compile(
     r"|`{1,3}+(?P<code>[^`]{1,500}+)`{1,3}"
     r"|(?P<image>!)?\[(?P<text>(?:[^\[\]]|\[[^\[\]]{0,60}+\]){0,300}+)\]"
     r"\(<?(?P<href>(?:[^\s()<>]|\([^\s()]{0,60}+\)){1,500}+)>?(?: \"[^\"]{0,200}+\")?\)"
-    rf"|(?P<url>https?://(?:[^\s<>()`\"|{UNSPACED}、。，（）]|\([^\s()]{{0,60}}+\))++)"
+    rf"|(?P<url>(?:https?://|(?:www\.)?github\.com/)(?:[^\s<>()`\"|{UNSPACED}、。，（）]|\([^\s()]{{0,60}}+\))++)"
     rf"|{_REF}"
     rf"|(?P<chunk>[*_]++(?=[A-Za-z0-9][\w./-]{{0,160}}+#\d|https?:)|{_CHUNK})"
     r"(?P<place>::[\w:.\[\]-]{1,200}(?<![.:])|:L?\d[\d:,–L-]{0,60}(?<![:,])|#L\d[\dLC-]{0,20})?"
@@ -104,7 +104,7 @@ class Scanner:
             elif found["code"]:
                 yield from self._code(found["code"].strip(), start, end)
             elif url := found["url"]:
-                url = url.rstrip(".,;:!?*_]'")
+                url = ("" if "://" in url else "https://") + url.rstrip(".,;:!?*_]'")
                 yield self._link(url, start, end) or Token(Sort.CODE, url, start, end)
                 if found["url"].endswith((".", ",", ";")):
                     yield Token(Sort.MARK, found["url"][-1], end - 1, end)

@@ -75,8 +75,9 @@ class Tree:
         found = _starting_with(self._sorted, start + "/" * (bool(start) and fold(pattern).startswith(start + "/")))
         if literals and literals[-1] and not pattern.endswith("/") and len(found) > MAX_PATTERN_FILES:
             ending = _starting_with(self._reversed, literals[-1][::-1])
-            found = sorted(path[::-1] for path in ending if path.endswith(start[::-1]))
-        for literal in literals:
+            if len(ending) * 4 < len(found):
+                found = sorted(path[::-1] for path in ending if path.endswith(start[::-1]))
+        for literal in filter(None, literals):
             found = [path for path in found if literal in path]
         if "**" not in pattern and not pattern.endswith("/"):
             depth = pattern.count("/")
