@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import random
 import shlex
 import signal
 import subprocess
@@ -16,7 +17,7 @@ from parallel_issues.config.settings import Gate
 from parallel_issues.model.job import Ending, Stage
 from parallel_issues.runners import local
 from parallel_issues.system import tmux
-from parallel_issues.system.children import birth
+from parallel_issues.system.children import birth, send
 from parallel_issues.worker import records
 
 PYTHON = f"{shlex.quote(sys.executable)} -IS"
@@ -226,3 +227,26 @@ def test_a_disk_that_takes_no_more_objects_leaves_the_worktree_for_the_next_job(
     assert first.ending is Ending.UNSAVED and Path(first.kept_worktree, "x").exists()
     (bench.out / "full").unlink()
     assert bench.changed(bench.run("cat x > y", id="j2")) == ("x", "y")
+
+
+@pytest.mark.full
+def test_a_supervisor_killed_at_a_random_moment_loses_nothing_and_commits_no_residue(bench):
+    chance = random.Random(1)
+    runner = bench.runner(setup="touch made; echo setup >> b.txt", check=(Gate("check", "touch coverage"),))
+    script = 'echo work > f{0}; touch "$OUT/wrote{0}"'
+    began = time.monotonic()
+    head = bench.run(script.format(0), runner).head
+    span, endings = time.monotonic() - began, set()
+    for n in range(1, 60):
+        bench.start(runner, bench.job(script.format(n), id=f"k{n}", start=head))
+        bench.until(runner.log_file(f"k{n}").with_name("journal.json").exists)
+        journal = records.read(runner.log_file(f"k{n}").with_name("journal.json"), records.Journal)
+        time.sleep(chance.uniform(0, span / 3))  # the moment of the blow, not a wait
+        send(journal.pid, journal.born, signal.SIGKILL)
+        outcome = bench.outcome(runner, f"k{n}")
+        head = outcome.head
+        endings.add(outcome.ending)
+        assert all(path.startswith("f") for path in bench.changed(outcome))
+        assert f"f{n}" in bench.changed(outcome) or not (bench.out / f"wrote{n}").exists()
+        assert not bench.worktrees() and not runner.leftovers()
+    assert Ending.LOST in endings <= {Ending.LOST, Ending.DONE}
