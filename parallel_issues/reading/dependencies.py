@@ -232,13 +232,14 @@ def _is_remark(sentence: Sentence) -> bool:
 def _named_in_prose(sentence: Sentence) -> Iterator[Relation]:
     """A sentence that depends on a plan id, or on a title in bold or in quotes."""
     tokens = sentence.tokens
-    keywords = [token for token in tokens if token.has("depends_on", "blocks", "requires", "after")]
+    kinds = ("depends_on", "blocks", "requires", *(["after"] if any_has(tokens, "finished", "work") else []))
+    keywords = [token for token in tokens if token.has(*kinds)]
     names: dict[Ref, str] = {}
     stand_ins = []
     for keyword in keywords[:10]:
         position = keyword.end + 2 * sentence.text.startswith("** ", keyword.end)
         while (found := _NAME_IN_PROSE.match(sentence.text, position)) and len(names) < MAX_RANGE:
-            if not found[3] and not keyword.has("depends_on"):
+            if not found[3] and not (keyword.has("depends_on") and " " in keyword.text):
                 break
             ref = Ref(-len(names) - 1)
             names[ref], position = next(filter(None, found.groups())), found.end()

@@ -77,7 +77,9 @@ class Outline:
         whole = [*last.label, *last.tokens]
         announces = whole[-1].is_mark(":") or (len(sentences) == 1 and is_bare_label(whole, line))
         if line.shape is Shape.PROSE and line.opens_block and not line.depth and self._section_used and not self._leads:
-            sentences = [each if each.label else replace(each, binding=False) for each in sentences]
+            sentences = [
+                replace(each, binding=each.scope.stance is not scope.stance or bool(each.label)) for each in sentences
+            ]
         if announces:
             if line.shape is Shape.PROSE and self._leads and self._leads[-1][0] == line.depth:
                 self._leads.pop()

@@ -202,6 +202,8 @@ class _Sentence:
         mark, after = self._tokens[index].text, self._next(index + 1)
         if mark in ",&+/":
             self._continue_list()
+            if after and after[0].text == "as" and self._taken:
+                self._open(None, -1)
             is_free = bool(self._last and self._last.role in (None, Role.CHILD))
             goes_on = any_has(after, "relative", "first") or (is_free and any_has(after, "depends_on", "blocks"))
             self._is_subject &= goes_on
@@ -319,8 +321,10 @@ class _Sentence:
                 subject.role, subject.unsure = Role.WAITS, self._unsure
         # "The modal blocks clicks" is about the modal, so only a number right after it counts.
         previous = self._tokens[index - 1] if index else None
-        is_own = self._own or subject or not previous or previous.sort is not Sort.WORD or previous.tags
-        is_own = is_own and not (previous and previous.text in ("the", "a"))
+        is_own = previous is None or (
+            previous.text not in ("the", "a")
+            and bool(self._own or subject or previous.tags or previous.sort is not Sort.WORD)
+        )
         if is_noun or token.text in ("blocked", "pending", "depends", "block", "enables", "downstream"):
             reach = _NEAR if after and after[0].is_mark(":") else 0 if not is_noun else 1
         else:

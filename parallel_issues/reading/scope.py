@@ -43,12 +43,12 @@ class Sentence:
 
     @property
     def value(self) -> str:
-        start = self.label[-1].end if self.label else self.tokens[0].start if self.tokens and not self.opens else 0
-        return (
-            self.text[start : self.tokens[-1].end + 2 * self.text.startswith("**", self.tokens[-1].end)]
-            if self.tokens
-            else ""
-        )
+        """The text after the label, with the quotes or bold marks around it."""
+        if not self.tokens:
+            return ""
+        start, end = self.tokens[0].start, self.tokens[-1].end
+        start = self.label[-1].end if self.label else start - 2 * self.text.endswith("**", 0, start)
+        return self.text[start : end + 2 * self.text.startswith("**", end)]
 
     def number_at(self, offset: int) -> int:
         return self.line.number if self.line.cells else self.line.number_at(offset)
@@ -89,6 +89,8 @@ def _announced_role(label: Sequence[Token], title: bool) -> tuple[Role | None, b
     words = [token for token in label if token.sort is not Sort.MARK]
     if not any(word.tags for word in words):
         return None, False, False
+    if any(word.text in ("required", "needed") for word in words) and any_has(words, "files", "change", "touch"):
+        return None, False, False  # "Changes needed"
     is_short = sum(word.weight for word in words if not word.tags) <= 1
     unsure = any_has(words, "unsure")
     waits = any_has(words, "depends_on", "blockers", "dependencies")

@@ -66,7 +66,8 @@ class _Sentence:
         self._base: Stance = Stance.PLAIN if given is None else Stance.IMPLIED if given is Stance.CHANGE else given
         self._forbidding = given in (Stance.KEEP_OUT, Stance.REFERENCE)
         self._binding = binding
-        self._cue, self._reach = self._base, -1.0  # from a word such as "see", for the next paths only
+        self._cue: Stance = self._base  # from a word such as "see", for the next paths only
+        self._reach = -1.0
         self._order_reach = -1.0  # from a verb that gives an order
         self._new_reach = -1.0
         self._borrows = self._has_named = False
@@ -136,9 +137,8 @@ class _Sentence:
         if found and found[0] is Stance.CHANGE:
             self._verb(index)
         elif found and self._base is not Stance.KEEP_OUT:
-            self._cue, self._reach = found
-            if self._cue is Stance.BACKGROUND and (self._forbidding or self._has_named):
-                self._cue = Stance.REFERENCE
+            only_reads = found[0] is Stance.BACKGROUND and (self._forbidding or self._has_named)
+            self._cue, self._reach = Stance.REFERENCE if only_reads else found[0], found[1]
         elif token.is_mark(",") or token.has("clause"):
             self._reach = -1
         else:

@@ -21,7 +21,6 @@ MAX_PATHS = 5000
 MAX_PATTERNS = 50
 _FEW = 4  # an issue that names no more files than this is taken to be about all of them
 _SMALL_FOLDER = 30
-_DOCUMENTS = (".md", ".rst", ".txt")  # named without a verb, they are there to be read
 
 
 @dataclass(frozen=True)
@@ -218,8 +217,10 @@ def _is_to_be_created(each: Named, path: str, locator: Locator) -> bool:
     """A path that is not in the tree may as well be an example, an output or another project's."""
     if each.new or each.stance in (Stance.LISTED, Stance.RELEVANT):
         return True
-    if "/" not in path.rstrip("/") or path.endswith("/"):
+    if path.endswith("/"):
         return False
+    if "/" not in path:
+        return each.stance is Stance.CHANGE and (path.startswith(".") or "." not in path)
     return bool(locator.tree.folder(path.partition("/")[0])) or each.stance is Stance.CHANGE
 
 
@@ -233,7 +234,7 @@ def _claimed(uses: Sequence[_Use], spared: set[str], locator: Locator) -> list[_
             found = [use for use in found if use.path not in spared]
         files = [use for use in found if use.found is Found.FILE or not is_pattern(use.path)]
         if stance < Stance.IMPLIED:
-            code = [use for use in files if not use.path.endswith(_DOCUMENTS)]
+            code = [use for use in files if not _is_reading_matter(use)]
             files = code if claimed or code or stance is Stance.BACKGROUND else files
         is_few = len(claimed) + len(files) <= few
         if stance >= Stance.RELEVANT or not claimed or (is_few and stance is not Stance.BACKGROUND):
@@ -248,6 +249,11 @@ def _claimed(uses: Sequence[_Use], spared: set[str], locator: Locator) -> list[_
         elif stance is Stance.CHANGE:
             claimed += [use for use in patterns[:MAX_PATTERNS] if "*" in use.path and _is_small(use.path, locator)]
     return claimed
+
+
+def _is_reading_matter(use: _Use) -> bool:
+    """A document named without a verb is there to be read, but for the likes of the README and the changelog."""
+    return use.path.endswith((".md", ".rst", ".txt")) and ("/" in use.path or use.stance is Stance.BACKGROUND)
 
 
 def _is_small(pattern: str, locator: Locator) -> bool:
@@ -271,4 +277,6 @@ def _expanded(claimed: Sequence[_Use], spared: set[str], locator: Locator, notes
 def _hint_kind(use: _Use) -> HintKind:
     if use.found is Found.SEVERAL:
         return HintKind.AMBIGUOUS
-    return {Stance.TRACE: HintKind.TRACE, Stance.REFERENCE: HintKind.REFERENCE}.get(use.stance, HintKind.PASSING)
+    if use.stance is Stance.TRACE:
+        return HintKind.TRACE
+    return HintKind.REFERENCE if use.stance is Stance.REFERENCE or _is_reading_matter(use) else HintKind.PASSING

@@ -247,6 +247,7 @@ def nest(tokens: Sequence[Token]) -> list[Token]:
             if not depth:
                 inner = [each for each in tokens[opened + 1 : index] if not each.is_mark("()")]
                 named = any(each.sort in (Sort.REF, Sort.PATH) for each in inner)
+                named &= not (nested and nested[-1].sort is Sort.REF)  # "#4 (PR #9)" is one dependency
                 if named and all(each.sort is not Sort.WORD or each.has("filler", "and") for each in inner):
                     nested += inner
                 else:
