@@ -110,11 +110,11 @@ class _Sentence:
             role, subject = Role.WAITS, targets  # #1 → #2
             self._found.append(Relation(role, self._last.targets, self._tokens[start].start, subject))
             role, subject = None, ()
-        self._last = Relation(role, targets, self._tokens[start].start, subject, self._firm and role is not None)
+        self._last = Relation(role, targets, self._tokens[start].start, subject, self._firm and role in _REVERSE)
         self._last.unsure, self._last.either, self._last.lifted = self._unsure, either, self._lifted
         self._found.append(self._last)
         self._distance, self._taken, self._reach, self._leads = 0, True, -1, not start
-        self._is_subject = not governed or any_has(after[:1], "relative")
+        self._is_subject = not governed or any_has([each for each in after if not each.is_mark(",")][:1], "relative")
         for aside in asides:
             self._aside(aside)
         self._dismiss(self._tokens[end : end + 6])
@@ -309,7 +309,13 @@ class _Sentence:
             self._is_subject = False  # the line's next field
         token, subject = self._tokens[index], self._subject()
         is_noun = token.has("blockers", "dependencies")
-        if self._negation > 0 or any_has(after[:1], "negation_suffix") or (after and after[0].text in ("nicht", "pas")):
+        is_empty = any_has(after[:1], "none") and len(after) > 1 and after[1].sort is Sort.MARK
+        if (
+            self._negation > 0
+            or is_empty
+            or any_has(after[:1], "negation_suffix")
+            or (after and after[0].text in ("nicht", "pas"))
+        ):
             if subject and not any(each.sort is Sort.REF for each in after) and (not subject.firm or is_noun):
                 subject.role, subject.lifted = Role.UNRELATED, True
             self._open(Role.UNRELATED, _FAR)

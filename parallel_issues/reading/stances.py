@@ -44,7 +44,8 @@ def heading_stance(label: Sequence[Token]) -> Stance | None:
     if any_has(words, "keep_out") or (any_has(words, "leave") and any_has(words, "alone")):
         return Stance.KEEP_OUT
     acts = any(word.has(*_CHANGE) and not word.has("files") for word in words)
-    if any_has(words, "reference", "read", "run") and not acts and (is_short or any_has(words[-2:], "reference")):
+    reads = any_has(words, "reference", "reference_suffix", "read", "run")
+    if reads and not acts and (is_short or any_has(words[-2:], "reference")):
         return Stance.BACKGROUND if any_has(words, "background") else Stance.REFERENCE
     if not is_short:
         return Stance.CHANGE if acts or any_has(words, "touch") else None
@@ -204,7 +205,7 @@ def _cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, fl
         return Stance.REFERENCE, 1 if not any_has(tokens[index + 1 : index + 4], "filler") else 0
     if token.has("read") and not (before and before[-1].text in ("a", "the", "file", "files")):
         return Stance.REFERENCE, 0
-    if token.text == "from" and borrows:
+    if (token.text == "from" and borrows) or (token.text == "on" and any_has(tokens[:1], "imitate")):
         return Stance.REFERENCE, 0
     return (Stance.CHANGE, 0) if token.has(*_CHANGE) else None
 
@@ -302,7 +303,7 @@ def _verdict(remark: Sequence[Token]) -> Stance | None:
             return Stance.BACKGROUND
         if word.has(*_CHANGE) and not any_has(words[:index], "negation"):
             return Stance.CHANGE
-        if word.has("requires") and not any_has(rest[:1], "negation"):
+        if word.has("requires") and not any_has(words[: index + 2], "negation"):
             return Stance.CHANGE
         if not word.has("copula", "modal", "negation", "leave", "requires", "work", "this", "pronoun", "files"):
             lead += word.weight
