@@ -56,7 +56,7 @@ class Forge(Protocol):
     def requested_changes(self, number: int) -> tuple[Review, ...]: ...
 
     def log(self, check: Check) -> str:
-        """A failed check's log, the last megabytes of it at most, or its summary where there is no log."""
+        """The part of a failed check's log that says why, or its summary where there is no log."""
 
     def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> Merged | NotMerged:
         """Merge exactly `head`. Already merged counts as merged."""

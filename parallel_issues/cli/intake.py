@@ -28,6 +28,7 @@ class Intake:
     def __init__(self, choice: Choice, wiring: Wiring, store: Store, terminal: Terminal, base: str) -> None:
         self.choice, self.wiring, self.store, self.terminal, self.base = choice, wiring, store, terminal, base
         self.settings = wiring.settings
+        self._scouting_usd: list[float] = []
         address = wiring.known_address
         self.reader = Reader(wiring.git.files(base), address.repo if address else None, self.settings.vocabulary)
 
@@ -37,6 +38,12 @@ class Intake:
     def rethink(self, plan: Plan, feedback: str) -> Plan:
         self.terminal.say(f"Asking {self.settings.agent} to plan again…")
         return self._planned(self.describer.rethink(plan, feedback))
+
+    @property
+    def cost_usd(self) -> float | None:
+        planner = self.describer.cost_usd if self.choice.describe else None
+        costs = self._scouting_usd + ([] if planner is None else [planner])
+        return sum(costs) if costs else None
 
     @cached_property
     def describer(self) -> "Describer":
@@ -78,6 +85,7 @@ class Intake:
                 batch, wiring.git, self.base, settings, self.reader, wiring.runner, wiring.run_id,
                 lambda task: scout_prompt(wiring.references, task),
             )  # fmt: skip
+            self._scouting_usd += [] if batch.cost_usd is None else [batch.cost_usd]
         foresight = foresee(batch, wiring.git, self.base, settings, self._earlier_work())
         return replace(make_plan(foresight.batch, settings, self.base, foresight.hubs), full_power=batch.full_power)
 

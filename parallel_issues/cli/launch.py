@@ -136,7 +136,13 @@ def _begin(intake: Intake, plan: Plan, target: Target, *, reviewer_named: bool) 
         panes=(plan.panes if choice.plan else None) or settings.panes,
     )  # fmt: skip
     run = Run(
-        wiring.run_id, str(wiring.git.root), settings, target, time.time(), task_folder=_task_folder(choice, plan)
+        wiring.run_id,
+        str(wiring.git.root),
+        settings,
+        target,
+        time.time(),
+        task_folder=_task_folder(choice, plan),
+        planning_usd=intake.cost_usd,
     )
     store = intake.store
     with store.steering(run.id):

@@ -32,7 +32,9 @@ def find_start(git: Git, remote: Remote | None, settings: Settings, run_id: str)
     if local and not git.contains(commit, local):
         ahead = counted(int(git.line("rev-list", "--count", f"{commit}..{local}")), "commit")
         warnings.append(f"Your {base} has {ahead} that agents will not see. They start from {commit[:10]}.")
-    return Start(Target(base, name, created=tip is None, remote=remote.name if remote else None), commit, tuple(warnings))
+    return Start(
+        Target(base, name, created=tip is None, remote=remote.name if remote else None), commit, tuple(warnings)
+    )
 
 
 def _base(git: Git, remote: Remote | None, settings: Settings, warnings: list[str]) -> tuple[str, str]:

@@ -37,7 +37,7 @@ def limited_for(ctx: Context) -> float:
 
 
 def spent(ctx: Context) -> float:
-    ended = sum(state.cost_usd or 0 for state in ctx.states.values())
+    ended = (ctx.run.planning_usd or 0) + sum(state.cost_usd or 0 for state in ctx.states.values())
     return ended + sum(progress.cost_usd or 0 for progress in ctx.progress.values())
 
 

@@ -10,7 +10,7 @@ from parallel_issues.engine.faults import Faults
 from parallel_issues.engine.notify import notify
 from parallel_issues.engine.snapshots import in_order
 from parallel_issues.engine.target import TargetBranch
-from parallel_issues.errors import Outage, Refusal
+from parallel_issues.errors import Outage, Refusal, UserError
 from parallel_issues.model.job import Progress
 from parallel_issues.model.run import Phase, Run, RunState, Snapshot, TaskState
 from parallel_issues.policy import transitions as to
@@ -21,6 +21,7 @@ from parallel_issues.system.git import Git
 from parallel_issues.system.process import CommandError
 from parallel_issues.system.remote import Remote
 from parallel_issues.system.store import Store
+from parallel_issues.text import one_line
 
 _EVENTS = {Phase.FAILED: "task_failed", Phase.HELD: "task_held", Phase.WAITING: "task_waiting"}
 
@@ -111,7 +112,12 @@ class Context:
 
     def record(self, state: TaskState) -> None:
         if self.parts.board and self.plan.by_key[state.key].source_file:
-            self.parts.board.record(state.key, state.phase, state.reason or "")
+            try:
+                self.parts.board.record(state.key, state.phase, state.reason or "")
+            except UserError as error:
+                self.parts.attendant.warn(str(error))
+                if state.phase is Phase.QUEUED and not state.admitted:  # another run has taken its file
+                    self.put(to.settle(state, Phase.CANCELLED, str(error)))
 
     def attempt(self, name: str, action: Callable[[], object], key: str | None = None, *, vital: bool = True) -> bool:
         """Do something that git or the forge may fail at. A passing fault is tried again, until the time limit.
@@ -127,7 +133,7 @@ class Context:
             except (Refusal, CommandError) as error:
                 if "No space left on device" in str(error):
                     raise OSError(str(error)) from error
-                self._refused(name, str(error), key, vital=vital)
+                self._refused(name, one_line(str(error), 600), key, vital=vital)
                 return False
             else:
                 self.faults.clear(name)

@@ -48,7 +48,10 @@ def _why_paused(ctx: Context, *, steered: bool) -> tuple[str, str] | None:
     if ctx.halt:
         return ctx.halt
     if faults:
-        return f"GitHub could not be reached: {faults[-1].message}", f"Run {to.RESUME} once it is back."
+        return (
+            f"a fault did not pass within --ci-timeout: {faults[-1].message}",
+            f"Run {to.RESUME} once that works again.",
+        )
     if len(left) == len(ready):
         return None
     if not steered:

@@ -12,7 +12,6 @@ from parallel_issues.model.forge import Check, CheckState, Pull
 from parallel_issues.model.run import Brief, Cause, Step, TaskState
 from parallel_issues.policy import ci
 from parallel_issues.policy import transitions as to
-from parallel_issues.policy.logs import excerpt
 from parallel_issues.text import duration, listing
 
 MOST_LOGS = 3
@@ -120,7 +119,7 @@ def _after_red(ctx: Context, pulls: Pulls, state: TaskState, failed: tuple[Check
     inherited = _failing(pulls, state.base)
     if own := [check for check in failed if check.name not in inherited]:
         logs = own[:MOST_LOGS] if to.can_repair(state, ctx.settings) else []
-        output = "\n\n".join(f"== {check.name} ==\n{excerpt(pulls.forge.log(check))}" for check in logs)
+        output = "\n\n".join(f"== {check.name} ==\n{pulls.forge.log(check)}" for check in logs)
         reason = f"CI failed ({listing((check.name for check in own), 3)})"
         return to.repair(state, Brief(Cause.REPAIR, reason, output), ctx.settings)
     tip = ctx.target.tip()

@@ -69,6 +69,7 @@ class Engine:
         ctx = self.ctx
         ctx.begin_tick()
         requests.take_requests(ctx)
+        ctx.announce()  # a task that is tried again takes its file back before it starts
         observing.observe_jobs(ctx)
         if ctx.settings.rolling:
             self._start()  # before anything that waits for the network

@@ -1,7 +1,6 @@
 """Check runs and commit statuses, as one list."""
 
 import json
-import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
@@ -10,12 +9,10 @@ from parallel_issues.github.api import Json, dig
 from parallel_issues.github.graph import in_repository, nodes
 from parallel_issues.github.session import Session
 from parallel_issues.model.forge import Check, CheckState
-from parallel_issues.text import printable
+from parallel_issues.policy.logs import excerpt
 
 UNREADABLE = "check runs that the token cannot read"
-_LOG_LENGTH = 20_000
 _SUMMARY_LENGTH = 4_000
-_TIMESTAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 def from_rollup(contexts: Iterable[Json]) -> tuple[Check, ...]:
@@ -81,11 +78,7 @@ def log_of(session: Session, check: Check) -> str:
         text = session.api.persist(lambda: session.api.download(path), patience=2)
     except Outage:
         text = None
-    text = _TIMESTAMP.sub("", printable(text or ""))
-    # What follows the last error is the runner cleaning up.
-    if (error := text.rfind("##[error]")) >= 0 and (end := text.find("\n", error)) >= 0:
-        text = text[:end]
-    return text[-_LOG_LENGTH:].strip() or check.summary
+    return excerpt(text or "").strip() or check.summary
 
 
 def _check_runs(session: Session, commit: str) -> list[Check] | None:

@@ -220,6 +220,7 @@ class Run:
     cancelling: bool = False
     waits_for: tuple[str, ...] = ()  # other runs, while their claims are all that it waits for
     task_folder: str | None = None
+    planning_usd: float | None = None  # what scouts and planners cost
     final_pr: int | None = None  # from `--into` to the base
     final_pr_url: str | None = None
     reports: int = 0  # numbers the report, so that one with news is a new comment

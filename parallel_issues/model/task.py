@@ -139,6 +139,7 @@ class Batch:
     skipped: tuple[Skipped, ...] = ()
     warnings: tuple[str, ...] = ()
     repo: str | None = None
+    cost_usd: float | None = None  # of the scouts that looked at it
     full_power: bool = False  # the text asks for a full crew on every task
 
 

@@ -12,10 +12,11 @@ _BEFORE, _AFTER, _END, _WIDTH = 5, 10, 40, 400
 def excerpt(log: str, limit: int = 12_000) -> str:
     """The end of the failing step, then the lines around each sign of trouble, from the first on."""
     lines = [line[:_WIDTH] for line in _TIMESTAMP.sub("", printable(log)).splitlines()]
-    if sum(map(len, lines)) + len(lines) <= limit:
-        return "\n".join(lines)
     # What follows Actions' last error marker is the clean-up of other steps.
     end = max((index + 1 for index, line in enumerate(lines) if "##[error]" in line), default=len(lines))
+    del lines[end:]
+    if sum(map(len, lines)) + len(lines) <= limit:
+        return "\n".join(lines)
     wanted = list(range(end - 1, max(end - _END, 0) - 1, -1))
     for index, line in enumerate(lines):
         if _TROUBLE.search(line):

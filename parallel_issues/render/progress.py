@@ -30,6 +30,11 @@ class Cost:
         return cls.of_attempts(snapshot, ((state.key, attempt) for state in states for attempt in state.history))
 
     @classmethod
+    def of_run(cls, snapshot: Snapshot) -> "Cost":
+        tasks, planning = cls.of(snapshot, snapshot.tasks), snapshot.run.planning_usd
+        return tasks if planning is None else cls(round((tasks.known or 0) + planning, 6), tasks.unreported)
+
+    @classmethod
     def of_attempts(cls, snapshot: Snapshot, attempts: Iterable[tuple[str, Attempt]]) -> "Cost":
         costs = []
         for key, attempt in attempts:

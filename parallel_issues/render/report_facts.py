@@ -17,7 +17,7 @@ _VERDICT_NOTES = {
 
 def totals(snapshot: Snapshot) -> list[tuple[str, str]]:
     run = snapshot.run
-    cost = str(Cost.of(snapshot, snapshot.tasks)) or "nothing, as no agent ran"
+    cost = str(Cost.of_run(snapshot)) or "nothing, as no agent ran"
     budget = "" if run.settings.budget is None else f" (budget {Cost(run.settings.budget)})"
     facts = {
         "Duration": duration(run_seconds(snapshot)),

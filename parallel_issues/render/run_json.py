@@ -6,7 +6,7 @@ from parallel_issues.render.progress import Cost, progress_line, task_host
 
 def run_json(snapshot: Snapshot) -> dict[str, object]:
     run = snapshot.run
-    cost = Cost.of(snapshot, snapshot.tasks)
+    cost = Cost.of_run(snapshot)
     return {
         "schema": 1,
         "run": run.id,

@@ -40,7 +40,9 @@ def scout(
         return batch
     entries = {task.key: _entry(git, base, task) for task in blind}
     found = {key: files for key, entry in entries.items() if (files := _cached(entry))}
-    jobs = [_job(task, base, settings, run_id, prompt(task)) for task in blind if task.key not in found]
+    unscouted = [task for task in blind if task.key not in found]
+    shared = replace(settings, budget=settings.budget and settings.budget / max(len(unscouted), 1))
+    jobs = [_job(task, base, shared, run_id, prompt(task)) for task in unscouted]
     tree = frozenset(git.files(base) if jobs else ())
 
     def keep(job: Job, outcome: Outcome) -> None:
@@ -60,7 +62,8 @@ def scout(
         if job.task not in found
     ]
     tasks = tuple(replace(task, predicted_files=found.get(task.key, task.predicted_files)) for task in batch.tasks)
-    return replace(batch, tasks=tasks, warnings=(*batch.warnings, *warnings))
+    costs = [outcome.cost_usd for outcome in outcomes.values() if outcome.cost_usd is not None]
+    return replace(batch, tasks=tasks, warnings=(*batch.warnings, *warnings), cost_usd=sum(costs) if costs else None)
 
 
 def _job(task: Task, base: str, settings: Settings, run_id: str, prompt: str) -> Job:

@@ -1,7 +1,7 @@
 """The agent's part of a job: starting it, watching it, and reading how it ended."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -31,7 +31,7 @@ class Attempt:
         self.questions = None if job.auto_approve else Questions(folder.questions, steps.console)
         self.changes = Changes(space.tree, job.base or job.start, space.residue) if space.branch else None
 
-    def run(self, agent: Agent, env: Mapping[str, str], on_exit: Callable[[], None]) -> Outcome:
+    def run(self, agent: Agent, env: Mapping[str, str]) -> Outcome:
         tree, folder, job = self.space.tree, self.folder, self.job
         asking = self.questions.command if self.questions else ()
         place = Place(tree.root, tree.admin, tree.shared, folder.path, folder.result, asking)
@@ -41,8 +41,7 @@ class Attempt:
             launch = agent.launch(job, place)
             folder.prompt.write_bytes(launch.prompt.encode(errors="replace"))
             self.reporter.enter(Stage.WORKING, f"starting {agent.name}")
-            # A resumed agent may have to start again, and then its pane is not free yet.
-            watch = _Watch(self, agent.reader(job), None if job.session else on_exit)
+            watch = _Watch(self, agent.reader(job))
             ran = self.steps.run(launch.argv, tree.root, {**env, **launch.env}, watch, stdin=folder.prompt)
             if ran.cut and ran.cut.ending is Ending.NO_WORKTREE:
                 return Outcome(Ending.NO_WORKTREE, one_line(ran.cut.detail, 400), agent_started=False)
@@ -51,7 +50,6 @@ class Attempt:
                 self.steps.console.say("The earlier conversation is gone, so the agent starts a new one.")
                 job = replace(job, session=None)
                 continue
-            on_exit()
             outcome = conclude(report, folder.result, None if watch.gave_up else ran.cut)
             return outcome if outcome.ending is Ending.DONE else replace(outcome, output=ran.output)
 
@@ -84,11 +82,10 @@ def _handed_in(file: Path, report: Report) -> HandedIn:
 
 
 class _Watch(Listener):
-    def __init__(self, attempt: Attempt, reader: EventReader, on_exit: Callable[[], None] | None) -> None:
+    def __init__(self, attempt: Attempt, reader: EventReader) -> None:
         super().__init__(attempt.steps.console, attempt.job.timeout)
         self._attempt = attempt
         self._reporter = attempt.reporter
-        self._on_exit = on_exit
         self._events = Log(attempt.folder.events)
         self._active = self._ticked = self.began
         self._next_look = self.began + _LOOK_INTERVAL / 2
@@ -131,10 +128,6 @@ class _Watch(Listener):
         if self._stalled(now):
             return Cut(Ending.STALLED, f"no output and no change for {duration(self._attempt.job.stall)}")
         return super().tick(ready)
-
-    def exited(self) -> None:
-        if self._on_exit:
-            self._on_exit()
 
     def _attend(self, keys_waiting: bool) -> None:
         if questions := self._attempt.questions:

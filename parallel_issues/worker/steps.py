@@ -73,9 +73,6 @@ class Listener:
             return Cut(Ending.TIMED_OUT, f"no end after {duration(self.timeout)}")
         return None
 
-    def exited(self) -> None:
-        """Called at once, before what the program left running is ended."""
-
 
 class Steps:
     def __init__(
@@ -126,8 +123,6 @@ class Steps:
             deadline = time.monotonic() + INTERRUPT_GRACE
             while child.status() is None and time.monotonic() < deadline:
                 self._pump(child, listener, TICK)
-        else:
-            listener.exited()
         if linger and not cut:
             self._spared = self.family.members()
             self._on_processes()

@@ -163,7 +163,9 @@ class _Supervisor:
     def _work(self, space: Workspace) -> Outcome:
         job = self._job
         outcome = self._run_agent(space) if job.role else Outcome(Ending.DONE, agent_started=False)
-        self._leave_agents()
+        # After a limit or a failed login the pane stays taken until the outcome says so, or more agents would start.
+        if outcome.ending not in (Ending.LIMITED, Ending.NO_LOGIN):
+            self._leave_agents(outcome.cost_usd)
         self._note(replace(self._journal, so_far=outcome))
         outcome = with_work_saved(space, outcome)
         changed = outcome.head is not None and outcome.head != (job.base or job.start)
@@ -180,16 +182,16 @@ class _Supervisor:
             agent = agent_for(self._job.agent, self._settings.agents)
             attempt = Attempt(self._job, self._folder, space, self._steps, self._reporter)
             self._note(replace(self._journal, agent_started=True))
-            return attempt.run(agent, space.tree.env, self._leave_agents)
+            return attempt.run(agent, space.tree.env)
         except (UserError, OSError) as error:
             self._steps.finish()
             return Outcome(Ending.NO_WORKTREE, one_line(f"the agent could not be run: {error}"), agent_started=False)
 
-    def _leave_agents(self) -> None:
-        if self._reporter.progress.stage is not Stage.CHECKING:
-            if self._seat.is_there():  # a new server would reuse the pane's id
-                self._tmux.set_aside(self._seat.pane)
-            self._reporter.enter(Stage.CHECKING, "committing" if self._job.branch else "finishing")
+    def _leave_agents(self, cost_usd: float | None) -> None:
+        if self._seat.is_there():  # a new server would reuse the pane's id
+            self._tmux.set_aside(self._seat.pane)
+        self._reporter.progress = replace(self._reporter.progress, cost_usd=cost_usd)
+        self._reporter.enter(Stage.CHECKING, "committing" if self._job.branch else "finishing")
 
     def _check(self, space: Workspace, outcome: Outcome) -> Outcome:
         for gate in self._settings.check:

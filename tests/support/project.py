@@ -98,6 +98,7 @@ class Project(ExitStack):
     def __init__(self, folder, files=FILES, branch="trunk"):
         super().__init__()
         self.folder, self.root, self.stage, self.branch = folder, folder / "shop", folder / "stage", branch
+        self.program = [PROGRAM]
         self.github, self.issues, self.settings, self._running = None, [], {}, []
         for path in (self.root, folder / "home", *(self.stage / name for name in ("scripts", "prompts", "released"))):
             path.mkdir(parents=True)
@@ -172,7 +173,7 @@ class Project(ExitStack):
         given.write_text(stdin)
         with given.open() as fed, out.open("w") as stdout, err.open("w") as stderr:
             process = subprocess.Popen(
-                [PROGRAM, *arguments], cwd=cwd or self.root, env=self.env, stdin=fed, stdout=stdout, stderr=stderr,
+                [*self.program, *arguments], cwd=cwd or self.root, env=self.env, stdin=fed, stdout=stdout, stderr=stderr,
                 start_new_session=True,
             )  # fmt: skip
         self._running.append(process)
@@ -215,7 +216,9 @@ class Project(ExitStack):
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if process.environ().get("HOME") == self.env["HOME"] or f"{self.folder}/" in " ".join(process.cmdline()):
+                if process.environ().get("HOME") == self.env["HOME"] or f"{self.folder}/" in " ".join(
+                    process.cmdline()
+                ):
                     found.append(process)
         return found
 

@@ -31,7 +31,7 @@ def runs_table(snapshots: Iterable[Snapshot]) -> RenderableType:
             Text(progress_line(snapshot)),
             plain(snapshot.run.target.branch),
             Text(duration(run_seconds(snapshot))),
-            Text(str(Cost.of(snapshot, snapshot.tasks))),
+            Text(str(Cost.of_run(snapshot))),
         ]
         for snapshot in snapshots
     ]

@@ -86,7 +86,7 @@ def _explanation(reason: str | None, advice: str | None) -> Iterator[Hanging]:
 
 
 def _title(snapshot: Snapshot) -> Text:
-    run, cost = snapshot.run, str(Cost.of(snapshot, snapshot.tasks))
+    run, cost = snapshot.run, str(Cost.of_run(snapshot))
     facts = f"  {duration(run_seconds(snapshot))}" + (f"  cost {cost}" if cost else "")
     return Text.assemble((f"Run {run.id} ", "bold"), (run.state.value, STATE_STYLES[run.state]), (facts, "dim"))
 
