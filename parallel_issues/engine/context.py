@@ -45,7 +45,8 @@ class Context:
         self.plan = parts.store.plan(run_id)
         self.states = {state.key: state for state in parts.store.tasks(run_id)}
         self.progress: dict[str, Progress] = {}
-        self.target = TargetBranch(parts.git, parts.remote, self.run, self.plan.base)
+        untouched = not any(state.history for state in self.states.values())
+        self.target = TargetBranch(parts.git, parts.remote, self.run, self.plan.base, untouched=untouched)
         self.faults = Faults(self.settings.ci_timeout)
         self.halt: tuple[str, str] | None = None  # why no agent may start any more, and the next step
         self.stop_agents = False

@@ -11,11 +11,12 @@ TRAILER = "Parallel-Issues-Task"
 
 
 class TargetBranch:
-    def __init__(self, git: Git, remote: Remote | None, run: Run, first_base: str) -> None:
+    def __init__(self, git: Git, remote: Remote | None, run: Run, first_base: str, *, untouched: bool) -> None:
+        """Once any work has begun on it, a missing target was deleted by someone, and is not made again."""
         self.git, self.name, self.first_base = git, run.target.branch, first_base
         self.remote = remote if run.settings.land is Land.PR else None
         self.is_base = run.target.branch == run.target.base
-        self.may_create = run.target.created and run.wave == 0
+        self.may_create = run.target.created and untouched
         self.pin = pin(run.id)
         self._tip: str | None = None
         self._pinned: str | None = None

@@ -72,8 +72,8 @@ class Running:
     out: Path
     err: Path
 
-    def wait(self):
-        status = self.process.wait(240)
+    def wait(self, seconds=240):
+        status = self.process.wait(seconds)
         result = Result(status, self.out.read_text(errors="replace"), self.err.read_text(errors="replace"))
         print(f"$ {shlex.join(self.process.args)}\n{result.err}{result.out[:3000]}\nstatus {status}")
         return result
@@ -172,10 +172,9 @@ class Project(ExitStack):
         given, out, err = (self.stage / f"{len(self._running)}.{name}" for name in ("in", "out", "err"))
         given.write_text(stdin)
         with given.open() as fed, out.open("w") as stdout, err.open("w") as stderr:
-            process = subprocess.Popen(
-                [*self.program, *arguments], cwd=cwd or self.root, env=self.env, stdin=fed, stdout=stdout, stderr=stderr,
-                start_new_session=True,
-            )  # fmt: skip
+            streams = {"stdin": fed, "stdout": stdout, "stderr": stderr}
+            command = [*self.program, *arguments]
+            process = subprocess.Popen(command, cwd=cwd or self.root, env=self.env, start_new_session=True, **streams)
         self._running.append(process)
         return Running(process, out, err)
 
