@@ -22,9 +22,7 @@ def show_opening(terminal: Terminal, folder: Path, issues: int, real_agent: str 
     )
     about = f"A small bookshop with {issues} open issues. git, tmux and its tests are real. {agent}"
     terminal.console.print(Hanging(Text("Demo  ", "bold"), sentence(about)))
-    terminal.say(
-        f"      To see the agents' panes, in another terminal:\n      {_cd(folder)} && parallel-issues attach\n"
-    )
+    terminal.say(f"      To see the agents' panes, in another terminal:\n      {_cd(folder)} && parallel-issues attach")
 
 
 def show_closing(terminal: Terminal, folder: Path, snapshot: Snapshot | None) -> None:
@@ -68,14 +66,14 @@ def _story(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _reran(state: TaskState) -> bool:
-    return any(attempt.cause is Cause.OVERLAP for attempt in state.history)
+    return any(attempt.cause is Cause.RERUN for attempt in state.history)
 
 
 def _looks(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
     yield "git log --stat", "what landed"
-    busiest = max(snapshot.tasks, key=lambda state: len(state.history))
+    busiest = max(snapshot.tasks, key=lambda state: len(state.builds))
     yield f"parallel-issues logs {busiest.key}", "what an agent did"
-    yield f"less {snapshot.plan.document}", ""
+    yield "less docs/plans/*.md", "the plan and the report"
 
 
 def _show_commands(terminal: Terminal, commands: list[tuple[str, str]]) -> None:
