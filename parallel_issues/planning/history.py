@@ -64,10 +64,11 @@ class History:
                     weights[path] += weight
                     self._changes_to[path].append(files)
         self.shares = {path: weight / (total + _DOUBT) for path, weight in weights.items()}
+        self.busiest = {path: self.shares[path] for path in nlargest(_MOST_FILES, weights, key=weights.__getitem__)}
 
     def alike(self, query: Mapping[bytes, float]) -> dict[str, float]:
-        """Each file's share of the changes whose words are most like the query."""
-        found: dict[str, float] = defaultdict(float)
+        """Each file's share of the changes whose words are most like the query, or of all if none is."""
+        found = defaultdict(float, self.busiest)
         total = 1.0
         for past in self._pasts:
             for number, likeness in relative(past.messages.search(query), _NEIGHBOURS).items():

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from heapq import nlargest
 from types import MappingProxyType
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Batch, OwnerHint, Plan, Skipped, SkipReason, Task
+from parallel_issues.paths import Claims
 from parallel_issues.planning.graph import blocked_by, topological_order
 from parallel_issues.planning.owners import ownable, with_owner
 from parallel_issues.planning.placement import placement
-from parallel_issues.planning.risk import chances
 from parallel_issues.planning.scheduler import Waves, expected_reruns, merge_order, waves
 from parallel_issues.planning.take import take
 from parallel_issues.planning.verify import verify
@@ -87,15 +88,17 @@ def _taken(plan: Plan, tasks: Sequence[Task], most: int) -> Plan:
 
 def _owner_hints(plan: Plan, hubs: Mapping[str, float]) -> tuple[OwnerHint, ...]:
     builders = [task for task in plan.tasks if not task.closing]
+    writers = [task for task in builders if task.kind not in READ_ONLY]
+    owned = Claims.of(entry for task in plan.tasks if task.closing for entry in (*task.files, *task.patterns))
+    logs = [path for path in sorted(hubs) if ownable(path) and not owned.covers(path)]
     hints = []
-    for path in sorted(filter(ownable, hubs), key=lambda path: (-hubs[path], path))[:_MOST_HINTS]:
-        if sum(path in chances(task) for task in builders) < 2:
+    for path in nlargest(_MOST_HINTS, logs, key=hubs.__getitem__):
+        # Each task that changes the file takes a wave, whether the plan foresees it or the diff check finds it.
+        changers = sum(1 if task.claims.covers(path) else hubs[path] for task in writers)
+        if changers < 2:
             continue
-        tasks = with_owner(builders, [path])
-        layout = waves(tasks, plan.panes or len(tasks))
-        saved = len(plan.waves) - len(layout)
-        fewer_reruns = plan.expected_reruns - expected_reruns(tasks, layout)
-        # The closing task is itself one more agent run.
-        if saved > 0 or (saved + fewer_reruns > 1):
-            hints.append(OwnerHint(path, round(hubs[path], 2), max(saved, 0)))
+        with_it = waves(with_owner(builders, [path]), plan.panes or len(builders))
+        saved = max(len(plan.waves), round(changers) + bool(owned)) - len(with_it)
+        if saved > 0:
+            hints.append(OwnerHint(path, round(hubs[path], 2), saved))
     return tuple(hints)

@@ -10,11 +10,14 @@ from parallel_issues.model.task import Task
 from parallel_issues.paths import Claims
 from parallel_issues.planning.signals import Match, Repository, Signals
 
+# Fitted by logistic regression on past issues and commits of nine public projects, and checked on each with its own
+# data left out. All that is particular to a repository comes in through the signals.
 WEIGHTS = Signals(
-    base=-5.3, often=0.4, log=1.7, alike=0.65, content=1.6, headline=1.0, path=1.4, name=1.2, symbol=2.0, named=2.2,
-    named_among=-0.2, mentioned=0.5, passed_over=-0.8, prose=-1.1, new=3.4, length=-0.3, companion=0.6,
+    base=-5.5, often=0.3, log=1.7, alike=0.7, content=1.7, headline=1.0, path=1.4, name=1.1, symbol=1.9, named=2.4,
+    named_among=-0.1, mentioned=0.4, passed_over=-0.9, prose=-1.1, new=3.1, length=-0.22, companion=0.7,
 )  # fmt: skip
 _LEADS = 6  # likely files whose companions are weighed
+_HINT = 0.1  # the most that being a companion gives by itself: enough to choose a wave, too little to add one
 _MOST_KEPT = 30
 _FAINTEST = 0.01
 _SUREST = 0.99  # 1 is kept for files from a real diff
@@ -24,7 +27,10 @@ _MOST_PREDICTED = 3
 
 def predict(task: Task, repository: Repository) -> Task:
     barred = Claims.of(task.keep_out)
-    found = {path: _chance(signals) for path, signals in weigh(task, repository).items()}
+    found = {
+        path: max(_chance(signals), _floor(signals, repository.share(path)))
+        for path, signals in weigh(task, repository).items()
+    }
     found = {path: chance for path, chance in found.items() if chance >= _FAINTEST and not barred.covers(path)}
     kept = nlargest(_MOST_KEPT, found, key=found.__getitem__)
     certain = [path for path in kept if found[path] >= _NEAR_CERTAIN and not task.claims.covers(path)]
@@ -44,6 +50,15 @@ def weigh(task: Task, repository: Repository) -> Mapping[str, Signals]:
             found = signals.get(path) or match.signals(path)
             signals[path] = found._replace(companion=max(found.companion, sqrt(share * chances[lead])))
     return signals
+
+
+def _floor(signals: Signals, share: float) -> float:
+    """What history alone says. The model leans on words, and would miss a habit that the text gives no sign of.
+
+    A share is cubed, so that only a strong habit counts. A changelog's is not, as no task says that it will edit it.
+    """
+    habit = share if signals.log else 0 if signals.passed_over else share**3
+    return max(habit, _HINT * signals.companion**2)
 
 
 def _chance(signals: Signals) -> float:

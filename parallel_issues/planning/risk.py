@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from math import ceil
+from math import ceil, sqrt
 
 from parallel_issues.model.task import Task
 from parallel_issues.planning.overlap import positions
@@ -24,7 +24,9 @@ class Risks:
         for files in self._chances:
             for path, chance in files.items():
                 load[path] += chance
-        self._busiest = max(load.values(), default=0)
+        busiest = max(load.values(), default=0)
+        # A wave too many is never won back, while one too few is mended after a rerun. So the estimate leans low.
+        self.busiest = busiest - sqrt(max(busiest * (1 - busiest / (len(tasks) or 1)), 0)) / 3
         self.exposure = [  # about how many others each task will collide with
             sum(chance * (load[path] - chance) for path, chance in files.items()) for files in self._chances
         ]
@@ -65,7 +67,7 @@ class Risks:
             spare = panes - size
             backlog = _added([sum(backlog[: spare + 1]), *backlog[spare + 1 :]], spread)
         extra = sum(ceil(count / panes) * chance for count, chance in enumerate(backlog)) / sum(backlog)
-        return max(len(waves) + extra, self._busiest) * runs
+        return max(len(waves) + extra, self.busiest) * runs
 
     def _spread(self, wave: int) -> list[float]:
         """The chance of each number of reruns."""

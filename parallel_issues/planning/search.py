@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import reduce
 from itertools import combinations, product
+from math import ceil
 from operator import or_
 
 from parallel_issues.planning.board import Board
@@ -20,6 +21,8 @@ def best_waves(board: Board, panes: int, first: int) -> list[int]:
         return layouts[0]
     layouts += [_greedy(board, panes, first, tolerance) for tolerance in _TOLERANCES]
     fewest = min(map(len, layouts))
+    if board.risks.busiest > fewest:
+        layouts.append(_greedy(board, min(panes, ceil(len(board.tasks) / board.risks.busiest)), first, 1))
 
     def cost(waves: list[int]) -> float:
         return board.risks.cost(waves, panes) / (_CLEARLY if len(waves) > fewest else 1)

@@ -54,21 +54,22 @@ class Signals(NamedTuple):
 
 
 class Repository:
+    """An index, and what is worked out from it once for all tasks."""
+
     def __init__(self, index: Index, earlier: Sequence[Change]) -> None:
-        self._index = index
-        self._tree = frozenset(index.paths)
-        self._history = History(index.past, Past.of(telling(earlier, self._tree)))
-        self._busy = _best(self._history.shares)
+        self.index = index
+        self.tree = frozenset(index.paths)
+        self.history = History(index.past, Past.of(telling(earlier, self.tree)))
         self._names: dict[str, frozenset[bytes]] = {}
         self._namesakes: dict[str, list[str]] = {}
 
     def companions(self, path: str) -> Mapping[str, float]:
         """The files that go with this one: by history, or as a module and its test."""
-        together = self._history.companions(path)
+        together = self.history.companions(path)
         return {**together, **{twin: (1 + together.get(twin, 0)) / 2 for twin in self._twins(path)}}
 
     def share(self, path: str) -> float:
-        return self._history.shares.get(path, 0)
+        return self.history.shares.get(path, 0)
 
     def name(self, path: str) -> frozenset[bytes]:
         if path not in self._names:
@@ -79,10 +80,10 @@ class Repository:
 
     def _twins(self, path: str) -> list[str]:
         if path not in self._namesakes:
-            corpus, subject = self._index.path_terms, self.name(path) - _TEST_WORDS
+            corpus, subject = self.index.path_terms, self.name(path) - _TEST_WORDS
             rarest = min(sorted(subject), key=corpus.frequency, default=b"")
             holders = corpus.holders(rarest) if corpus.frequency(rarest) <= _MOST_SCORED else {}
-            others = (self._index.paths[number] for number in holders)
+            others = (self.index.paths[number] for number in holders)
             found = [other for other in others if self.name(other) - _TEST_WORDS == subject]
             twins = [other for other in found if _is_test(other) != _is_test(path)]
             self._namesakes[path] = twins if len(twins) <= _MOST_NAMESAKES else []
@@ -94,20 +95,24 @@ class Match:
 
     def __init__(self, task: Task, repository: Repository) -> None:
         self._repository = repository
-        index = self._index = repository._index
+        index = self._index = repository.index
         title, body = terms(task.title), terms(task.body[:_MOST_TEXT])
         query = self._query = {term: 1 + log(count) for term, count in body.items()}
         for term in title:
             query[term] = query.get(term, 0) + _TITLE_WEIGHT
         self._length = log1p(max(len(body), 20))
         self._named, self._mentioned = frozenset(task.files), frozenset(task.mentioned)
-        self._alike = repository._history.alike(query)
+        self._alike = repository.history.alike(query)
         self._content = self._search(index.contents, query)
         self._headline = self._search(index.contents, dict.fromkeys(title, _TITLE_WEIGHT))
         self._path = self._search(index.path_terms, query)
         self._symbols = self._symbol_shares()
         found = self._alike, self._content, self._headline, self._path, self._symbols
-        self.candidates = {*task.files[:_MOST_SCORED], *task.mentioned[:_MOST_SCORED], *repository._busy}
+        self.candidates = {
+            *task.files[:_MOST_SCORED],
+            *task.mentioned[:_MOST_SCORED],
+            *_best(repository.history.busiest),
+        }
         self.candidates.update(*map(_best, found))
 
     def signals(self, path: str) -> Signals:
@@ -127,7 +132,7 @@ class Match:
             mentioned=path in self._mentioned,
             passed_over=bool(self._named) and not named,
             prose=is_prose(path) and not is_log and not named,
-            new=path not in self._repository._tree,
+            new=path not in self._repository.tree,
             length=self._length,
         )
 

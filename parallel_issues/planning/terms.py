@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from heapq import nlargest
 from math import log
 
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
@@ -14,13 +13,13 @@ _PART = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z\x80-\xff]+")
 _ENDING = re.compile(rb"(?<=...)(?:ing|ed|es|(?<!s)s|e)$")
 _LONGEST_WORD = 60
 _LEVELS = 255  # a posting is a document's number above one byte of weight
-_MOST_POSTINGS = 30_000  # read for one query, rarest terms first
+_MOST_POSTINGS = 6_000  # read for one query, those that tell most first
 _K1, _B = 1.2, 0.75
 _CONVINCING = 6  # about what one rare word of a title scores
 
 
 def terms(text: bytes | str) -> dict[bytes, int]:
-    """How often each stem occurs. A name such as `parseHeader` counts as its parts, and as the symbol `parse_header`."""
+    """How often each stem occurs. `parseHeader` counts as its parts, and as the symbol `parse_header`."""
     raw = text.encode(errors="replace") if isinstance(text, str) else text
     found: dict[bytes, int] = {}
     for word, count in Counter(raw.translate(_SEPARATORS).split()).items():
@@ -81,10 +80,10 @@ class Corpus:
     def search(self, query: Mapping[bytes, float]) -> dict[int, float]:
         scores: dict[int, float] = defaultdict(float)
         budget = _MOST_POSTINGS
-        for frequency, term in sorted((self.frequency(term), term) for term in query if term in self.postings):
-            if budget <= 0:
+        for term in sorted(query.keys() & self.postings.keys(), key=lambda t: (len(self.postings[t]) / query[t], t)):
+            budget -= self.frequency(term)
+            if budget < 0:
                 break
-            budget -= frequency
             weight = query[term] * self.rarity(term) / _LEVELS
             for entry in memoryview(self.postings[term]).cast("I"):
                 scores[entry >> 8] += weight * (entry & _LEVELS)
@@ -93,5 +92,5 @@ class Corpus:
 
 def relative(scores: Mapping[int, float], most: int) -> dict[int, float]:
     """The best scores as shares of the very best. Where even that is a poor match, they all stay small."""
-    best = nlargest(most, scores, key=scores.__getitem__)
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[:most]
     return {number: scores[number] / max(scores[best[0]], _CONVINCING) for number in best}
