@@ -41,7 +41,8 @@ def make_repository(folder: Path, size: int) -> list[str]:
 
     def change(message: str, files: dict[str, str]) -> bytes:
         edits = "".join(f"M 644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in files.items())
-        return f"commit refs/heads/main\ncommitter T <t@example.invalid> 0 +0000\ndata {len(message)}\n{message}\n{edits}".encode()
+        header = "commit refs/heads/main\ncommitter T <t@example.invalid> 0 +0000\n"
+        return f"{header}data {len(message)}\n{message}\n{edits}".encode()
 
     subprocess.run(["git", "init", "-qb", "main", folder], check=True)
     with subprocess.Popen(["git", "fast-import", "--quiet"], cwd=folder, stdin=subprocess.PIPE) as importer:

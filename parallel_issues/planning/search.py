@@ -11,7 +11,9 @@ from parallel_issues.planning.graph import topological_order
 from parallel_issues.planning.overlap import positions
 
 _TOLERANCES = (1, 0.5, 0.25)
-_CLEARLY = 0.95  # likelihoods are rough, so an added wave must bring the expected cost down to this share
+# Likelihoods are rough, so an added wave must bring the expected cost down to this share. One busy file is firmer
+# ground than many small risks.
+_CLEARLY, _CLEARLY_FOR_A_HUB = 0.85, 0.95
 _EFFORT = 15_000  # waves costed in one search; a count rather than a time, so that a plan can be repeated
 
 
@@ -21,11 +23,13 @@ def best_waves(board: Board, panes: int, first: int) -> list[int]:
         return layouts[0]
     layouts += [_greedy(board, panes, first, tolerance) for tolerance in _TOLERANCES]
     fewest = min(map(len, layouts))
+    margin = _CLEARLY
     if board.risks.busiest > fewest:
+        margin = _CLEARLY_FOR_A_HUB
         layouts.append(_greedy(board, min(panes, ceil(len(board.tasks) / board.risks.busiest)), first, 1))
 
     def cost(waves: list[int]) -> float:
-        return board.risks.cost(waves, panes) / (_CLEARLY if len(waves) > fewest else 1)
+        return board.risks.cost(waves, panes) / (margin if len(waves) > fewest else 1)
 
     best = min(layouts, key=cost)
     if any(task.not_before for task in board.tasks):  # a person is arranging this plan, so it should not jump about

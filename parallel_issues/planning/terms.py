@@ -13,7 +13,7 @@ _PART = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z\x80-\xff]+")
 _ENDING = re.compile(rb"(?<=...)(?:ing|ed|es|(?<!s)s|e)$")
 _LONGEST_WORD = 60
 _LEVELS = 255  # a posting is a document's number above one byte of weight
-_MOST_POSTINGS = 6_000  # read for one query, those that tell most first
+_MOST_POSTINGS = 4_000  # read for one query, those that tell most first
 _K1, _B = 1.2, 0.75
 _CONVINCING = 6  # about what one rare word of a title scores
 
@@ -78,7 +78,7 @@ class Corpus:
         return {entry >> 8: (entry & _LEVELS) / _LEVELS for entry in entries}
 
     def search(self, query: Mapping[bytes, float]) -> dict[int, float]:
-        scores: dict[int, float] = defaultdict(float)
+        scores: dict[int, float] = {}
         budget = _MOST_POSTINGS
         for term in sorted(query.keys() & self.postings.keys(), key=lambda t: (len(self.postings[t]) / query[t], t)):
             budget -= self.frequency(term)
@@ -86,8 +86,9 @@ class Corpus:
                 break
             weight = query[term] * self.rarity(term) / _LEVELS
             for entry in memoryview(self.postings[term]).cast("I"):
-                scores[entry >> 8] += weight * (entry & _LEVELS)
-        return dict(scores)
+                number = entry >> 8
+                scores[number] = scores.get(number, 0.0) + weight * (entry & _LEVELS)
+        return scores
 
 
 def relative(scores: Mapping[int, float], most: int) -> dict[int, float]:
