@@ -60,7 +60,7 @@ def duration(seconds: float) -> str:
 def slug(text: str) -> str:
     """A form of `text` that is safe in a branch or file name. Different texts give different slugs."""
     safe = re.sub(r"[^a-z0-9_-]+", "-", text.lower()).strip("-")[:48]
-    if safe == text:
+    if safe and safe == text:
         return safe
     from zlib import crc32
 
