@@ -11,7 +11,7 @@ def attach(
     run: o.RunName = None,
     task: Annotated[str | None, typer.Argument(metavar="[TASK]", help="The task whose pane to select.")] = None,
 ) -> None:
-    """Show the agents' panes. Ctrl-b d leaves them running."""
+    """Show the agents' panes. Ctrl-b d leaves them running. For a worker's, print the ssh command."""
     import os
     import shlex
     import sys
@@ -25,8 +25,14 @@ def attach(
         run, task = None, run
     snapshot = load(store, run_id := find_run(store, run))
     job = find_task(snapshot, task).job if task else None
-    runner = Wiring(git, snapshot.run.settings, run_id).runner
-    command = None if task and not job else runner.attach_command(job.id if job else None)
+    wiring, job_id = Wiring(git, snapshot.run.settings, run_id), job.id if job else None
+    has_panes = bool(job or not task)
+    if has_panes and wiring.settings.temporal and (commands := wiring.onlooker.ssh_commands(job_id)):
+        for name, ssh in commands.items():
+            print(f"On the worker {name}:", file=sys.stderr, flush=True)
+            print(shlex.join(ssh), flush=True)
+        return
+    command = wiring.local_runner.attach_command(job_id) if has_panes else None
     if command is None:
         what = f"Task {task} has no pane" if task else f"Run {run_id} has no panes"
         raise UserError(f"{what} now. `parallel-issues logs {task or 'TASK'} --run {run_id}` shows what was in them.")

@@ -17,12 +17,22 @@ def clean(
     from parallel_issues.config.settings import Settings
     from parallel_issues.config.values import parse_duration
     from parallel_issues.engine.cleaning import clean_runs
+    from parallel_issues.errors import Outage, Refusal
+    from parallel_issues.runners.temporal import refs
+    from parallel_issues.runners.temporal.ledger import ledger_of
 
     git, store = here()
     cutoff = time.time() - parse_duration(older_than, "--older-than")
+    known = set(store.ids())
 
     def sweep(run_id: str) -> list[str]:
-        return [str(path) for path in Wiring(git, Settings(), run_id).runner.remove_leftovers(dry_run)]
+        wiring = Wiring(git, store.run(run_id).settings if run_id in known else Settings(), run_id)
+        if not dry_run and ledger_of(git, run_id).exists() and wiring.remote:
+            try:
+                refs.sweep(wiring.remote, run_id)
+            except (Outage, Refusal) as error:
+                Terminal().warn(f"Refs of run {run_id} may be left under {refs.PREFIX}/: {error}.")
+        return [str(path) for path in wiring.local_runner.remove_leftovers(dry_run)]
 
     lines = list(clean_runs(git, store, cutoff, sweep, dry_run=dry_run))
     Terminal().say("\n".join(lines) or f"No run ended more than {older_than} ago.")

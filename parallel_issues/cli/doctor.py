@@ -1,6 +1,7 @@
 """`parallel-issues doctor`."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
 from parallel_issues.cli import options as o
 
@@ -10,6 +11,8 @@ def doctor(
     land: o.Landing = None,
     agent: o.Agent = None,
     agent_command: o.AgentCommand = None,
+    temporal: Annotated[str | None, o.option("--temporal", "HOST:PORT", "Check a cluster and its workers.")] = None,
+    insecure: Annotated[bool, o.option("--temporal-insecure", None, "Allow plain text beyond loopback.")] = False,
     json: o.Json = False,
 ) -> None:
     """Check git, tmux, the agent, the token and push rights."""
@@ -28,7 +31,8 @@ def doctor(
     from parallel_issues.text import printable
 
     git, _ = here()
-    settings = load_settings(git.root, o.given(repo=repo, land=land, agent=agent, agent_command=agent_command))
+    flags = o.given(repo=repo, land=land, agent=agent, agent_command=agent_command)
+    settings = load_settings(git.root, flags | o.given(temporal=temporal, temporal_insecure=insecure))
     uses_github = settings.land is Land.PR or (not settings.land and Wiring(git, settings, "").known_address)
     # A server that is down is a finding here, and not worth a long wait.
     wiring = Wiring(git, replace(settings, land=Land.PR if uses_github else Land.LOCAL, ci_timeout=5), "doctor")

@@ -33,6 +33,8 @@ def launch(choice: Choice, flags: Mapping[str, object]) -> int:
     settings = _settle(choice, git, flags)
     terminal = Terminal(settings.json)
     wiring = Wiring(git, settings, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}", terminal.warn)
+    if settings.temporal and not choice.sets_panes:
+        wiring = wiring.as_wide_as_the_workers()
     unapproved = not (settings.dry_run or settings.yes or terminal.interactive)
     consults = bool(choice.describe) or settings.unknown is Unknown.SCOUT
     if unapproved and consults:
@@ -67,6 +69,11 @@ def launch(choice: Choice, flags: Mapping[str, object]) -> int:
 def _settle(choice: Choice, git: Git, flags: Mapping[str, object]) -> Settings:
     """Fill in what depends on the source."""
     settings = load_settings(git.root, flags)
+    if settings.temporal and "agent_command" in flags:
+        raise UserError(
+            "--agent-command cannot go with --temporal: a job names an agent, and never carries a command line. "
+            "Put the command under [agents.NAME] in each worker's .parallel-issues.toml, and give --agent NAME."
+        )
     if choice.repo and settings.repo and choice.repo.lower() != settings.repo.lower():
         raise UserError(
             f"The work is in {choice.repo}, but the repository is set to {settings.repo}. Give one of them."
@@ -134,6 +141,7 @@ def _begin(intake: Intake, plan: Plan, target: Target, *, reviewer_named: bool) 
     settings = replace(
         settings, merge=_merge_mode(settings, terminal, target), repo=plan.repo or settings.repo,
         panes=(plan.panes if choice.plan else None) or settings.panes,
+        max_panes=settings.panes if settings.temporal and choice.sets_panes else settings.max_panes,
     )  # fmt: skip
     run = Run(
         wiring.run_id,

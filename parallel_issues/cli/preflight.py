@@ -31,8 +31,8 @@ class Remark:
     text: str
 
 
-def machine(wiring: Wiring) -> Iterator[Remark]:
-    git, settings = wiring.git, wiring.settings
+def tools(wiring: Wiring) -> Iterator[Remark]:
+    git = wiring.git
     version = git.line("--version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
         yield Remark("git", Level.PROBLEM, f"{version} is too old. Install git 2.38 or newer.")
@@ -42,8 +42,16 @@ def machine(wiring: Wiring) -> Iterator[Remark]:
         yield Remark("git", Level.WARNING, "git has no user.name and user.email, so commits are by parallel-issues.")
     problem = tmux.problem()
     yield Remark("tmux", Level.PROBLEM if problem else Level.OK, problem or str(tmux.version()))
-    yield agent(wiring, "agent", settings.agent)
-    if settings.budget is not None and not registry.agent_for(settings.agent, settings.agents).reports_cost:
+
+
+def machine(wiring: Wiring) -> Iterator[Remark]:
+    git, settings = wiring.git, wiring.settings
+    yield from tools(wiring)
+    if settings.temporal:
+        yield from _cluster(wiring)
+    else:
+        yield agent(wiring, "agent", settings.agent)
+    if settings.budget is not None and not _reports_cost(wiring):
         text = f"The budget counts only cost that agents report, and {settings.agent} may report none."
         yield Remark("budget", Level.WARNING, text)
     changed = [entry[3:] for entry in git.names("status", "--porcelain", "-z", "--no-renames", "-uall")]
@@ -52,7 +60,53 @@ def machine(wiring: Wiring) -> Iterator[Remark]:
         yield Remark("checkout", Level.WARNING, f"{text}: {listing(changed, 3)}.")
 
 
+def _reports_cost(wiring: Wiring) -> bool:
+    settings = wiring.settings
+    try:
+        return registry.agent_for(settings.agent, settings.agents).reports_cost
+    except UserError:  # only the workers know it
+        return False
+
+
+def _cluster(wiring: Wiring) -> Iterator[Remark]:
+    try:
+        workers = wiring.workers
+    except UserError as error:
+        yield Remark("cluster", Level.PROBLEM, str(error))
+        return
+    if workers.fault:
+        yield Remark("cluster", Level.PROBLEM, f"No job can be sent: {workers.fault}. Put that right, then try again.")
+        return
+    for text in workers.remarks:
+        yield Remark("cluster", Level.WARNING, text)
+    if workers.cards:
+        up = (f"{card.name} ({counted(card.panes, 'pane')})" for card in workers.cards)
+        yield Remark("cluster", Level.OK, listing(up, 20))
+        yield agent(wiring, "agent", wiring.settings.agent)
+    else:
+        start = f"parallel-issues worker --temporal {wiring.endpoint.address}"
+        yield Remark(
+            "cluster", Level.WARNING, f"There is no worker for this repository yet. In a clone, run `{start}`."
+        )
+    if wiring.settings.land is not Land.PR and (commit := wiring.git.resolve("HEAD")):
+        try:
+            wiring.shared_remote.check_push(commit, run_branch(wiring.run_id))
+        except (UserError, Outage) as error:
+            yield Remark("push", Level.PROBLEM, str(error))
+
+
+def _worker_agent(wiring: Wiring, subject: str, name: str) -> Remark:
+    cards = wiring.workers.cards
+    if not cards or wiring.workers.having(name):
+        return Remark(subject, Level.OK, name)
+    theirs = "; ".join(f"{card.name} has {listing(card.agents, 10)}" for card in cards[:10])
+    advice = f"Install it on one, or add [agents.{name}] to that clone's configuration, and start the worker again"
+    return Remark(subject, Level.PROBLEM, f'No worker has the agent "{name}": {theirs}. {advice}.')
+
+
 def agent(wiring: Wiring, subject: str, name: str) -> Remark:
+    if wiring.settings.temporal:
+        return _worker_agent(wiring, subject, name)
     try:
         problem = registry.problem(name, wiring.settings)
     except UserError as error:

@@ -8,6 +8,7 @@ from parallel_issues.cli import options as o
 from parallel_issues.cli.options import AGENTS, LANDING, LIMITS, PLAN, WORK, option
 
 Text = str | None
+CLUSTER = "Several machines"
 
 
 def run(
@@ -49,6 +50,11 @@ def run(
     stall: Annotated[Text, option("--stall", "TIME", "For an agent with no sign of life (10m).", LIMITS)] = None,
     ci_timeout: Annotated[Text, option("--ci-timeout", "TIME", "For each wait on GitHub (60m).", LIMITS)] = None,
     budget: o.Budget = None,
+    temporal: Annotated[Text, option("--temporal", "HOST:PORT", "Run agents on a cluster's workers.", CLUSTER)] = None,
+    insecure: Annotated[
+        bool, option("--temporal-insecure", None, "Allow plain text beyond loopback.", CLUSTER)
+    ] = False,
+    lease: Annotated[Text, option("--lease", "TIME", "How long a worker may stay away (30s).", CLUSTER)] = None,
     json: o.Json = False,
 ) -> None:
     """Plan issues into waves, run an agent on each, and land the results."""
@@ -64,5 +70,6 @@ def run(
         dry_run=dry_run, yes=yes, base=base, into=into, land=land, merge=merge, check=check, agent=agent,
         agent_command=agent_command, reviewer=reviewer, skill=skill, no_auto_approve=no_auto_approve,
         full_power=full_power, timeout=timeout, stall=stall, ci_timeout=ci_timeout, budget=budget, json=json,
+        temporal=temporal, temporal_insecure=insecure, lease=lease,
     )  # fmt: skip
     raise SystemExit(launch(choice, flags))

@@ -1,6 +1,7 @@
 """The real things behind the ports, for one checkout. Each is made, and its library loaded, on first use."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from parallel_issues.config.settings import Land, Settings
 from parallel_issues.errors import UserError
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
+from parallel_issues.text import printable
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -17,6 +19,10 @@ if TYPE_CHECKING:
     from parallel_issues.ports import Forge, Tracker
     from parallel_issues.render.templates import References
     from parallel_issues.runners.local import LocalRunner
+    from parallel_issues.runners.temporal.connection import Endpoint
+    from parallel_issues.runners.temporal.onlooker import Onlooker
+    from parallel_issues.runners.temporal.roster import Survey
+    from parallel_issues.runners.temporal.runner import TemporalRunner
     from parallel_issues.system.remote import Remote
 
 COLLECTING_PATIENCE = 300  # seconds; nothing else is waiting then
@@ -25,6 +31,15 @@ COLLECTING_PATIENCE = 300  # seconds; nothing else is waiting then
 def here() -> tuple[Git, Store]:
     git = Git.find(Path.cwd())
     return git, Store(git.home)
+
+
+def require_cluster_extra() -> None:
+    from importlib.util import find_spec
+
+    if not find_spec("temporalio"):
+        raise UserError(
+            "Running on several machines needs the extra `cluster`. Install it: pip install 'parallel-issues[cluster]'"
+        )
 
 
 @dataclass(frozen=True)
@@ -87,13 +102,68 @@ class Wiring:
             return Remote(self.git, name)
 
     @cached_property
-    def runner(self) -> "LocalRunner":
+    def runner(self) -> "LocalRunner | TemporalRunner":
+        if not self.settings.temporal:
+            return self.local_runner
+        endpoint = self.endpoint
+        from parallel_issues.runners.temporal.runner import TemporalRunner
+
+        return TemporalRunner(endpoint, self.shared_remote, self.settings, self.run_id, _tell)
+
+    @cached_property
+    def local_runner(self) -> "LocalRunner":
         from parallel_issues.runners.local import LocalRunner
 
         return LocalRunner(self.git, self.settings, self.run_id)
+
+    @cached_property
+    def onlooker(self) -> "Onlooker":
+        """For the jobs of a run on a cluster."""
+        endpoint = self.endpoint
+        from parallel_issues.runners.temporal.ledger import ledger_of
+        from parallel_issues.runners.temporal.onlooker import Onlooker
+
+        return Onlooker(endpoint, ledger_of(self.git, self.run_id), self.run_id, self.local_runner)
+
+    @cached_property
+    def endpoint(self) -> "Endpoint":
+        require_cluster_extra()
+        from parallel_issues.runners.temporal.connection import find_endpoint
+
+        return find_endpoint(self.settings)
+
+    @property
+    def shared_remote(self) -> "Remote":
+        if self.remote is None:
+            raise UserError(
+                "Code travels between machines through a git remote, and this checkout has none. Add one that every "
+                "machine can push to: git remote add origin URL"
+            )
+        return self.remote
+
+    @cached_property
+    def workers(self) -> "Survey":
+        endpoint = self.endpoint
+        import asyncio
+
+        from parallel_issues.runners.temporal.repository import identify
+        from parallel_issues.runners.temporal.roster import survey
+
+        return asyncio.run(survey(endpoint, identify(self.shared_remote, self.settings.repo)))
+
+    def as_wide_as_the_workers(self) -> "Wiring":
+        """For planning. With none up, the plan keeps its usual width, and is made again when some join."""
+        panes = sum(card.panes for card in self.workers.having(self.settings.agent)) or self.settings.panes
+        wider = replace(self, settings=replace(self.settings, panes=min(panes, self.settings.max_panes or panes)))
+        vars(wider)["workers"] = self.workers  # a worker that is away makes each look slow
+        return wider
 
     @cached_property
     def references(self) -> "References":
         from parallel_issues.system.references import load_references
 
         return load_references(self.git.root)
+
+
+def _tell(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)

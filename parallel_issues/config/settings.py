@@ -99,6 +99,6 @@ class Settings:
     ci_timeout: float = 3600
     ci_settle: float = 10  # how long a green set of checks must stay as it is
     ci_grace: float = 30  # how long a first check may take to appear where no CI is known
-    lease: float = 120  # how long a worker may stay away before its tasks start afresh elsewhere
+    lease: float = 30  # how long a worker may stay away before its tasks start afresh elsewhere
     repairs: int = 2
     budget: float | None = None

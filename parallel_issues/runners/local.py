@@ -118,12 +118,16 @@ class LocalRunner:
     def wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         wake = [self._listen()] if self._seen else []
-        while not any(self._has_news(*seen) for seen in tuple(self._seen.items())):
+        while not self.has_news():
             if (left := deadline - time.monotonic()) <= 0:
                 return
             for descriptor in select.select(wake, [], [], min(left, _POLL * max(2, len(self._seen))))[0]:
                 with suppress(BlockingIOError):
                     os.read(descriptor, 4096)
+
+    def has_news(self) -> bool:
+        """Whether `wait` would return at once."""
+        return any(self._has_news(*seen) for seen in tuple(self._seen.items()))
 
     def close(self) -> None:
         if self._wake is not None:

@@ -13,6 +13,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.job import Job, Outcome
 
 FORMAT = 1
+LEASE_RAN_OUT = "its lease ran out"  # how the detail of such an outcome begins
 _T = TypeVar("_T")
 
 

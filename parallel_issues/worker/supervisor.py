@@ -110,7 +110,7 @@ class _Supervisor:
         if not self._cut and not self._seat.is_there():
             self._cut = Cut(Ending.LOST, "its pane or tmux server went away")
         if not self._cut and lease is not None and time.time() - self._folder.lease.stat().st_mtime > lease:
-            self._cut = Cut(Ending.LOST, "its lease ran out")
+            self._cut = Cut(Ending.LOST, records.LEASE_RAN_OUT)
         return self._cut
 
     def _note(self, journal: Journal | None = None) -> None:

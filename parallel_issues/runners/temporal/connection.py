@@ -1,0 +1,110 @@
+"""Where the Temporal server is and how to reach it, by Temporal's own conventions."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cache
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfigProfile, ClientConnectConfig
+from temporalio.runtime import Runtime, TelemetryConfig
+from temporalio.service import RPCError, RPCStatusCode
+
+from parallel_issues.config.settings import Settings
+from parallel_issues.errors import Outage, UserError
+from parallel_issues.text import one_line
+
+FROM_PROFILE = "env"  # in place of HOST:PORT
+DEFAULT_PORT = 7233
+RPC_LIMIT = timedelta(seconds=4)
+_DENIED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    address: str
+    options: ClientConnectConfig = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
+
+    async def connect(self) -> Client:
+        try:
+            async with asyncio.timeout(2 * RPC_LIMIT.total_seconds()):
+                return await Client.connect(**self.options, runtime=_runtime())
+        except (RuntimeError, ValueError, TimeoutError) as error:
+            raise Outage(self.complaint(error)) from error
+
+    def complaint(self, error: Exception) -> str:
+        if isinstance(error, Outage):
+            return str(error)
+        said = str(error) or "no answer"
+        for secret in self.secrets:
+            said = said.replace(secret, "***")
+        if "Connection refused" in said:
+            said = "connection refused"
+        elif isinstance(error, RPCError) and error.status in _DENIED:
+            said += " (check TEMPORAL_API_KEY or the client certificate)"
+        elif isinstance(error, RPCError) and error.status is RPCStatusCode.NOT_FOUND:
+            said += " (check TEMPORAL_NAMESPACE)"
+        return f"the Temporal server at {self.address} cannot be used: {one_line(said, 300)}"
+
+
+def find_endpoint(settings: Settings) -> Endpoint:
+    """Contacts nothing."""
+    try:
+        profile = ClientConfigProfile.load()
+        options = profile.to_client_connect_config()
+    except (RuntimeError, OSError, ValueError) as error:
+        # Only the first line: the rest would quote the file, which may hold a key.
+        cause = one_line(str(error).partition("\n")[0], 300)
+        raise UserError(
+            f"Temporal's connection settings cannot be read: {cause}. Check its TEMPORAL_* variables and temporal.toml."
+        ) from error
+    written = profile.address if settings.temporal in (None, FROM_PROFILE) else settings.temporal
+    if not written:
+        raise UserError("No Temporal server is named. Give --temporal HOST:PORT, or set TEMPORAL_ADDRESS.")
+    host, address = _parse(written)
+    if not options.get("api_key"):
+        options.pop("api_key", None)
+    options["target_host"], options["tls"] = address, options.get("tls", False)
+    if not (options["tls"] or settings.temporal_insecure or _is_loopback(host)):
+        raise UserError(
+            f"The connection to {address} would be plain text, and whoever can reach that server can run agents on "
+            "its workers. Use TLS (TEMPORAL_TLS=true, a client certificate or TEMPORAL_API_KEY), or, on a network "
+            "that you trust, give --temporal-insecure."
+        )
+    key = profile.tls.client_private_key if profile.tls else None
+    secrets = (profile.api_key, key.decode() if isinstance(key, bytes) else key, *profile.grpc_meta.values())
+    return Endpoint(address, options, tuple(each for each in secrets if isinstance(each, str) and len(each) >= 8))
+
+
+def _parse(written: str) -> tuple[str, str]:
+    try:
+        parts = urlsplit(f"//{written.strip()}")
+        host, port = parts.hostname, parts.port
+        sound = port != 0 and not (parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc)
+    except ValueError:
+        host, port, sound = None, None, False
+    if not (sound and host) or any(character.isspace() for character in host):
+        raise UserError(
+            "The Temporal server's address must be HOST:PORT, as in 127.0.0.1:7233, with no scheme or user."
+        )
+    return host, f"{f'[{host}]' if ':' in host else host}:{port or DEFAULT_PORT}"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+@cache
+def _runtime() -> Runtime:
+    """A quiet one: the SDK would log every retry of an outage that we report once."""
+    logger = logging.getLogger("temporalio")
+    logger.addHandler(logging.NullHandler())
+    logger.propagate = False
+    return Runtime(telemetry=TelemetryConfig(logging=None), worker_heartbeat_interval=None)

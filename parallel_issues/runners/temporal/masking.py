@@ -1,0 +1,42 @@
+"""A worker's own credentials stay on its machine, even when an agent or a check prints them."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+_TELLING = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_|API)KEY(?:$|_DATA)", re.IGNORECASE)
+_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+_SHORTEST = 8  # a shorter value would turn up in unrelated text
+_T = TypeVar("_T")
+
+
+class Mask:
+    def __init__(self, env: Mapping[str, str], known: Iterable[str] = ()) -> None:
+        values = {*known, *(value for name, value in env.items() if _TELLING.search(name) and value[:1] != "/")}
+        values |= {password for value in env.values() for password in _IN_URL.findall(value)}
+        lines = {line.strip() for value in values for line in value.splitlines()}
+        self._secrets = sorted((line for line in lines if len(line) >= _SHORTEST), key=len, reverse=True)
+        self.reach = max((len(os.fsencode(secret)) for secret in self._secrets), default=0)
+
+    def data(self, data: bytes) -> bytes:
+        """Of the same length, so that offsets into a log hold."""
+        for secret in map(os.fsencode, self._secrets):
+            data = data.replace(secret, b"*" * len(secret))
+        return data
+
+    def record(self, value: _T) -> _T:
+        """A dataclass, with every text in it masked."""
+        return msgspec.convert(self._masked(msgspec.to_builtins(value)), type(value))
+
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, str):
+            for secret in self._secrets:
+                value = value.replace(secret, "***")
+        elif isinstance(value, dict):
+            return {key: self._masked(item) for key, item in value.items()}
+        elif isinstance(value, list | tuple):
+            return [self._masked(item) for item in value]
+        return value
