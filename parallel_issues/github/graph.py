@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TypeVar
 
 from parallel_issues.errors import Outage, Refusal
@@ -14,6 +15,7 @@ K = TypeVar("K")
 
 LARGEST_NUMBER = 2**31 - 1  # GraphQL's Int; a larger literal fails the whole query
 PAGE = "totalCount pageInfo { hasNextPage endCursor }"
+_REPOSITORY = "repository(owner: $owner, name: $name) {"
 # In our queries, «field ...» is a selection that is left out once the server turns out to lack that field.
 _OPTIONAL = re.compile(r"«(\w+)([^«»]*)»")
 _HEAVY = re.compile(r"RESOURCE_LIMITS|MAX_NODE_LIMIT|resource limit|time(?:d ?)?out", re.IGNORECASE)
@@ -37,6 +39,19 @@ class Answer:
         return one_line("; ".join(dict.fromkeys(str(dig(error, "message")) for error in self.errors)), 400)
 
 
+@dataclass(frozen=True)
+class Rider:
+    """A look-up that can wait for the next query about the repository, and so costs no request of its own.
+
+    `take` may get an answer without data, or never be called. Its owner must then ask for itself.
+    """
+
+    selection: str
+    take: Callable[[Answer], None]
+    fragments: str = ""
+    beside: str = ""
+
+
 def nodes(connection: Json) -> list[Json]:
     """Those that the token can read."""
     return [node for node in dig(connection, "nodes") or () if node]
@@ -47,16 +62,14 @@ def is_cut_short(connection: Json) -> bool:
 
 
 def in_repository(name: str, selection: str, fragments: str = "", beside: str = "") -> str:
-    return (
-        f"query {name}($owner: String!, $name: String!) "
-        f"{{ {beside} repository(owner: $owner, name: $name) {{ {selection} }} }} {fragments}"
-    )
+    return f"query {name}($owner: String!, $name: String!) {{ {beside} {_REPOSITORY} {selection} }} }} {fragments}"
 
 
 class Graph:
     def __init__(self, api: Api) -> None:
         self._api = api
         self.lacking: set[str] = set()
+        self.riders: dict[str, Rider] = {}  # by purpose, so that a later one replaces one that has not left yet
 
     def ask(self, query: str, *, optional: bool = False) -> Answer:
         """An `optional` query that the server cannot answer gives an answer without data, and no Refusal."""
@@ -112,6 +125,17 @@ class Graph:
                     connection["pageInfo"] = page["pageInfo"] if page["nodes"] else None
 
     def _ask(self, query: str, optional: bool) -> Answer:
+        """Riders get one try, so that they cannot spoil the query that carries them."""
+        if self.riders and _REPOSITORY in query:
+            riders, self.riders = list(self.riders.values()), {}
+            answer = self._send(reduce(_carrying, riders, query), optional=True)
+            for rider in riders:
+                rider.take(answer)
+            if dig(answer.data, "repository"):
+                return answer
+        return self._send(query, optional)
+
+    def _send(self, query: str, optional: bool) -> Answer:
         owner, name = self._api.address.repo.split("/")
         variables = {"owner": owner, "name": name} if "$owner" in query else {}
         while True:
@@ -143,6 +167,11 @@ class Graph:
                 "Check --repo or `origin`, and the token's access."
             )
         raise Refusal(f"GitHub would not read {address.repo} ({answer.message}). Check the token's access to it.")
+
+
+def _carrying(query: str, rider: Rider) -> str:
+    both = query.replace(_REPOSITORY, f"{rider.beside} {_REPOSITORY} {rider.selection}", 1)
+    return both if rider.fragments in query else f"{both} {rider.fragments}"
 
 
 def _answer(reply: Reply) -> Answer:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from parallel_issues.errors import Refusal
 from parallel_issues.github.api import Json, dig
-from parallel_issues.github.graph import LARGEST_NUMBER, PAGE, Answer, in_repository, nodes
+from parallel_issues.github.graph import LARGEST_NUMBER, PAGE, Answer, Rider, in_repository, nodes
+from parallel_issues.github.pull_files import PullFiles
 from parallel_issues.github.session import Session
 from parallel_issues.github.trust import Author, Trust
 from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Link, NoIssue, Ref
@@ -31,28 +32,63 @@ _FRAGMENT = (
     + " ".join(_LISTS[field] % f"first: {size}" for field, size in _FIRST_PAGE.items())
     + " }"
 )
+_MANY = 50
 _ISSUE_URL = re.compile(r"/([^/]+/[^/]+)/issues/(\d+)$")
 
 
-def read_issues(session: Session, trust: Trust, numbers: Iterable[int]) -> dict[int, Issue | NoIssue]:
-    wanted = list(dict.fromkeys(numbers))
-    found = _fetch(session, [number for number in wanted if 0 < number <= LARGEST_NUMBER])
-    results: dict[int, Issue | NoIssue] = {
-        number: absent for number, node in found.items() if (absent := _no_issue(session, number, node))
-    }
-    issues = {number: node for number, node in found.items() if number not in results}
-    lists = [(number, field, node.get(field)) for number, node in issues.items() for field in _LISTS]
-    session.graph.complete("issue", lists, _LISTS)
+class IssueReader:
+    def __init__(self, session: Session, trust: Trust, files: PullFiles) -> None:
+        self._session, self._trust, self._files = session, trust, files
+        self._asked: set[int] = set()
+        self._early: dict[int, Json] = {}  # parents that came along with another query
 
-    # Some look-ups take a request each. A large batch gets few of them, so that its cost stays flat.
-    spare = 20 if len(wanted) < 50 else 1
-    live = [node for node in issues.values() if node["state"] == "OPEN"]
-    speakers = [Author.of(comment) for node in live for comment in _comments(node)]
-    trust.learn(speakers, map(Author.of, live), spare)
-    results |= {number: _issue(session, trust, node) for number, node in issues.items()}
-    unexplained = [number for number in wanted if number not in results and 0 < number <= LARGEST_NUMBER]
-    results |= {number: _trace(session, number) for number in unexplained[:spare]}
-    return {number: results.get(number) or NoIssue(number, Absence.MISSING) for number in wanted}
+    def read(self, numbers: Iterable[int]) -> dict[int, Issue | NoIssue]:
+        session, wanted = self._session, list(dict.fromkeys(numbers))
+        self._asked.update(wanted)
+        found = {number: self._early.pop(number) for number in wanted if number in self._early}
+        found |= self._fetch([number for number in wanted if 0 < number <= LARGEST_NUMBER and number not in found])
+        results: dict[int, Issue | NoIssue] = {
+            number: absent for number, node in found.items() if (absent := _no_issue(session, number, node))
+        }
+        issues = {number: node for number, node in found.items() if number not in results}
+        lists = [(number, field, node.get(field)) for number, node in issues.items() for field in _LISTS]
+        session.graph.complete("issue", lists, _LISTS)
+
+        live = [node for node in issues.values() if node["state"] == "OPEN"]
+        self._look_ahead(live)
+        # Some look-ups take a request each. A large run gets few of them, so that its cost stays flat.
+        spare = 20 if len(self._asked) < _MANY else 1 if len(wanted) >= _MANY else 0
+        speakers = [Author.of(comment) for node in live for comment in _comments(node)]
+        self._trust.learn(speakers, map(Author.of, live), spare)
+        results |= {number: _issue(session, self._trust, node) for number, node in issues.items()}
+        unexplained = [number for number in wanted if number not in results and 0 < number <= LARGEST_NUMBER]
+        results |= {number: _trace(session, number) for number in unexplained[:spare]}
+        return {number: results.get(number) or NoIssue(number, Absence.MISSING) for number in wanted}
+
+    def _fetch(self, numbers: Sequence[int]) -> dict[int, Json]:
+        session, found = self._session, {}
+        session.graph.riders.pop("parents", None)
+        session.learn_on_the_way()
+        for batch, answer in session.graph.batches(numbers, 100, _query):
+            for number in batch:
+                if node := answer.node(f"i{number}"):
+                    found[number] = node
+                elif _is_withheld(answer, f"i{number}"):
+                    issue = f"{session.repository.name}#{number}"
+                    raise Refusal(f"GitHub would not read {issue} ({answer.message}). Let the token read issues.")
+        return found
+
+    def _look_ahead(self, issues: Sequence[Json]) -> None:
+        """Their parents and the files of their pull requests are likely to be asked for next."""
+        self._files.expect(pull for node in issues for pull in _open_pulls(self._session, node))
+        refs = dict.fromkeys(_link(self._session, node["parent"]).ref for node in issues if node.get("parent"))
+        parents = [ref.number for ref in refs if not ref.repo and ref.number not in self._asked][:_MANY]
+
+        def take(answer: Answer) -> None:
+            self._early |= {number: node for number in parents if (node := answer.node(f"i{number}"))}
+
+        if parents:
+            self._session.graph.riders["parents"] = Rider(_selection(parents), take, _FRAGMENT)
 
 
 def read_links(session: Session, refs: Iterable[Ref]) -> dict[Ref, Link]:
@@ -75,20 +111,12 @@ def read_links(session: Session, refs: Iterable[Ref]) -> dict[Ref, Link]:
     }
 
 
-def _fetch(session: Session, numbers: Sequence[int]) -> dict[int, Json]:
-    def query(batch: Sequence[int]) -> str:
-        fields = (f"i{n}: issueOrPullRequest(number: {n}) {{ __typename ...I {_PULL} }}" for n in batch)
-        return in_repository("Issues", " ".join(fields), _FRAGMENT)
+def _query(numbers: Sequence[int]) -> str:
+    return in_repository("Issues", _selection(numbers), _FRAGMENT)
 
-    name = session.repository.name  # which also learns the fields that this server lacks
-    found = {}
-    for batch, answer in session.graph.batches(numbers, 100, query):
-        for number in batch:
-            if node := answer.node(f"i{number}"):
-                found[number] = node
-            elif _is_withheld(answer, f"i{number}"):
-                raise Refusal(f"GitHub would not read {name}#{number} ({answer.message}). Let the token read issues.")
-    return found
+
+def _selection(numbers: Sequence[int]) -> str:
+    return " ".join(f"i{n}: issueOrPullRequest(number: {n}) {{ __typename ...I {_PULL} }}" for n in numbers)
 
 
 def _is_withheld(answer: Answer, alias: str) -> bool:
@@ -132,16 +160,17 @@ def _issue(session: Session, trust: Trust, node: Json) -> Issue:
         parent=_link(session, node["parent"]) if node.get("parent") else None,
         sub_issues=tuple(_link(session, child) for child in nodes(node.get("subIssues"))),
         blocked_by=tuple(_link(session, blocker) for blocker in nodes(node.get("blockedBy"))),
-        open_pulls=tuple(
-            pull["number"]
-            for pull in nodes(node.get("closedByPullRequestsReferences"))
-            if pull["state"] == "OPEN" and _link(session, pull).ref.repo is None
-        ),
+        open_pulls=_open_pulls(session, node),
         milestone=dig(node, "milestone", "title"),
         author=author.login,
         trusted=trust.trusts(author),
         url=node.get("url"),
     )
+
+
+def _open_pulls(session: Session, node: Json) -> tuple[int, ...]:
+    pulls = nodes(node.get("closedByPullRequestsReferences"))
+    return tuple(pull["number"] for pull in pulls if pull["state"] == "OPEN" and not _link(session, pull).ref.repo)
 
 
 def _comments(node: Json) -> list[Json]:

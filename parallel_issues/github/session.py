@@ -5,7 +5,7 @@ from functools import cached_property
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.errors import Refusal
 from parallel_issues.github.api import Api, Json, dig
-from parallel_issues.github.graph import Graph, in_repository
+from parallel_issues.github.graph import Answer, Graph, Rider, in_repository
 from parallel_issues.model.forge import Repository
 
 WRITE_ROLES = ("ADMIN", "MAINTAIN", "WRITE")
@@ -15,24 +15,34 @@ _METHODS = {
     MergeMethod.REBASE: "rebaseMergeAllowed",
 }
 _NEWER_ISSUE_FIELDS = {"parent", "subIssues", "blockedBy", "closedByPullRequestsReferences", "stateReason"}
-_QUERY = in_repository(
-    "Repository",
-    f"nameWithOwner viewerPermission defaultBranchRef {{ name }} {' '.join(_METHODS.values())}",
-    beside='«viewer { login }» «__type(name: "Issue") { fields { name } }»',
-)
+_FACTS = f"nameWithOwner viewerPermission defaultBranchRef {{ name }} {' '.join(_METHODS.values())}"
+_BESIDE = '«viewer { login }» «__type(name: "Issue") { fields { name } }»'
 
 
 class Session:
     def __init__(self, api: Api) -> None:
         self.api = api
         self.graph = Graph(api)
+        self._learnt: Json = None
 
-    @cached_property
-    def _facts(self) -> Json:
-        data = self.graph.ask(_QUERY).data
-        if fields := dig(data, "__type", "fields"):
+    def learn_on_the_way(self) -> None:
+        """Let the next query bring the facts. Should it fail, they are asked for before it is sent again."""
+        if self._learnt is None:
+            self.graph.riders["facts"] = Rider(_FACTS, self._learn, beside=_BESIDE)
+
+    def _learn(self, answer: Answer | None = None) -> None:
+        if answer is None or not dig(answer.data, "repository", "defaultBranchRef"):
+            self.graph.riders.pop("facts", None)
+            answer = self.graph.ask(in_repository("Repository", _FACTS, beside=_BESIDE))
+        if fields := dig(answer.data, "__type", "fields"):
             self.graph.lacking |= _NEWER_ISSUE_FIELDS - {field["name"] for field in fields}
-        return data
+        self._learnt = answer.data
+
+    @property
+    def _facts(self) -> Json:
+        if self._learnt is None:
+            self._learn()
+        return self._learnt
 
     @cached_property
     def repository(self) -> Repository:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
-from parallel_issues.errors import UserError
+from parallel_issues.errors import Refusal, UserError
 from parallel_issues.github import bodies
 from parallel_issues.github.api import Json, dig
-from parallel_issues.github.graph import in_repository, is_cut_short, nodes
-from parallel_issues.github.issues import read_issues, read_links
+from parallel_issues.github.issues import IssueReader, read_links
+from parallel_issues.github.pull_files import PullFiles
 from parallel_issues.github.session import Session
 from parallel_issues.github.trust import Trust
 from parallel_issues.model.forge import Repository
@@ -23,12 +23,14 @@ class GitHubTracker:
         self._session = session
         self._api = session.api
         self._trust = trust
+        self._files = PullFiles(session)
+        self._issues = IssueReader(session, trust, self._files)
 
     def repository(self) -> Repository:
         return self._session.repository
 
     def issues(self, numbers: Iterable[int]) -> Mapping[int, Issue | NoIssue]:
-        return read_issues(self._session, self._trust, numbers)
+        return self._issues.read(numbers)
 
     def links(self, refs: Iterable[Ref]) -> Mapping[Ref, Link]:
         return read_links(self._session, refs)
@@ -43,7 +45,7 @@ class GitHubTracker:
         wanted = {_folded(label) for label in labels}
         numbers = {
             item["number"]
-            for item in self._api.listing(f"{self._session.root}/issues", "list issues", **filters)
+            for item in self._listing("issues", **filters)
             if not item.get("pull_request")
             and wanted <= {_folded(dig(label, "name") or label) for label in item.get("labels") or ()}
         }
@@ -52,19 +54,7 @@ class GitHubTracker:
         return sorted(numbers)
 
     def pull_files(self, numbers: Iterable[int]) -> Mapping[int, tuple[str, ...]]:
-        def query(batch: Sequence[int]) -> str:
-            files = "files(first: 100) { totalCount nodes { path «changeType» } }"
-            return in_repository("Files", " ".join(f"p{n}: pullRequest(number: {n}) {{ {files} }}" for n in batch))
-
-        found = {}
-        for batch, answer in self._session.graph.batches(list(dict.fromkeys(numbers)), 50, query, optional=True):
-            for number in batch:
-                files = dig(answer.node(f"p{number}"), "files")
-                # Only REST names the old end of a rename.
-                renames = any(file.get("changeType") == "RENAMED" for file in nodes(files))
-                whole = nodes(files) and not renames and not is_cut_short(files)
-                found[number] = tuple(file["path"] for file in nodes(files)) if whole else self._listed_files(number)
-        return found
+        return self._files.read(numbers)
 
     def create_issue(self, marker: str, title: str, body: str) -> int:
         path = f"{self._session.root}/issues"
@@ -105,12 +95,15 @@ class GitHubTracker:
 
         return self._api.persist(find_or_add)
 
-    def _listed_files(self, number: int) -> tuple[str, ...]:
-        files = self._api.listing(f"{self._session.root}/pulls/{number}/files", f"list the files of #{number}")
-        return tuple(name for file in files for name in (file["filename"], file.get("previous_filename")) if name)
+    def _listing(self, what: str, **parameters: str | int) -> list[Json]:
+        """Under the name as given, if that works: the repository's present one would take a request to learn."""
+        try:
+            return self._api.listing(f"/repos/{self._api.address.repo}/{what}", f"list {what}", **parameters)
+        except Refusal:
+            return self._api.listing(f"{self._session.root}/{what}", f"list {what}", **parameters)
 
     def _milestone(self, name: str) -> int:
-        known: list[Json] = self._api.listing(f"{self._session.root}/milestones", "list milestones", state="all")
+        known = self._listing("milestones", state="all")
         matches = [each for each in known if each["title"] == name]
         matches += [each for each in known if _folded(each["title"]) == _folded(name)]
         matches += [each for each in known if str(each["number"]) == name.strip().removeprefix("#")]

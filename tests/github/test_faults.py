@@ -10,6 +10,7 @@ from parallel_issues.errors import Outage, Refusal
 from parallel_issues.github import api
 from parallel_issues.github.address import Address
 from parallel_issues.github.connect import connect
+from parallel_issues.model.issue import Absence
 from tests.support.fake_github import NEVER
 
 reads = pytest.mark.parametrize("match", ["query", "GET"])
@@ -20,7 +21,7 @@ reads = pytest.mark.parametrize("match", ["query", "GET"])
 def test_a_short_rate_limit_is_waited_out(github, client, pauses, kind, match):
     told = []
     github.rate_limit(kind, seconds=5, match=match)
-    assert client(on_wait=lambda *what: told.append(what))[0].open_issues() == []
+    assert client(on_wait=lambda *what: told.append(what))[0].issues([9])[9].absence is Absence.MISSING
     assert pauses == [pytest.approx(5, abs=1.5)]
     assert [("rate limit" in cause, seconds) for cause, seconds in told] == [(True, pauses[0])]
 
@@ -30,7 +31,7 @@ def test_a_short_rate_limit_is_waited_out(github, client, pauses, kind, match):
 def test_a_long_rate_limit_is_left_to_the_caller(github, tracker, pauses, kind, wait, match):
     github.rate_limit(kind, seconds=900, match=match)
     with pytest.raises(Outage) as raised:
-        tracker.open_issues()
+        tracker.issues([9])
     assert raised.value.retry_at - time.time() == pytest.approx(wait, abs=5)
     assert pauses == []
 

@@ -72,7 +72,7 @@ def test_a_hundred_issues_by_outsiders_stay_within_the_budget(github, tracker, p
     issues = tracker.issues(range(1, 101))
 
     assert not any(issues[number].trusted or issues[number].comments[0].trusted for number in range(1, 96))
-    assert len(github.requests) == 4 + len(broken)
+    assert len(github.requests) == 3 + len(broken)
     assert pauses == []
 
 
@@ -90,7 +90,7 @@ def test_trust_follows_write_access_and_not_association(github, tracker, broken)
 
     assert [comment.trusted for comment in issue.comments] == [True, False, False, False, False]
     assert not issue.trusted
-    assert asked == (6 if broken else 3)
+    assert asked == (5 if broken else 2)
     assert tracker.issues([1])[1] == issue
     assert len(github.requests) == asked + 1
 
@@ -134,6 +134,7 @@ def test_enterprise_server_works_without_the_fields_it_lacks(github, client, pro
     if not probe_works:
         github.fail("query Repository", 200, body={"errors": [{"message": "Field '__type' doesn't exist on type"}]})
     tracker, forge = client()
+    tracker.repository()
 
     issue = tracker.issues([2])[2]
 
