@@ -18,18 +18,20 @@ def demo(
     """Watch a run on a sample project. It needs no account."""
     import os
     import shutil
+    import sys
     import tempfile
+    from contextlib import redirect_stdout
     from pathlib import Path
 
     from parallel_issues.cli.cancel import cancel
     from parallel_issues.cli.choice import Choice
     from parallel_issues.cli.launch import launch
+    from parallel_issues.cli.main import INTERRUPTED
     from parallel_issues.cli.terminal import Terminal
     from parallel_issues.cli.views.demo import show_closing, show_opening
     from parallel_issues.demo.project import BRANCH, ISSUES, create_project
     from parallel_issues.demo.sample import load_sample
     from parallel_issues.engine import snapshots
-    from parallel_issues.model.run import RunState
     from parallel_issues.system.store import Store
 
     terminal, sample = Terminal(json), load_sample()
@@ -37,21 +39,22 @@ def demo(
         agent=agent, agent_command=agent_command, yes=yes or not terminal.interactive, json=json, into=BRANCH,
         merge="auto",
     )  # fmt: skip
-    folder, store = Path(tempfile.mkdtemp(prefix="parallel-issues-demo-")).resolve(), None
+    folder = Path(tempfile.mkdtemp(prefix="parallel-issues-demo-")).resolve()
+    store, status = None, None
     try:
         git = create_project(folder, sample, _PAUSE if terminal.console.is_terminal else _UNWATCHED_PAUSE)
         store = Store(git.home)
         os.chdir(folder)
         show_opening(terminal, folder, len(sample.issues), agent or agent_command)
         status = launch(Choice(issues=ISSUES), flags)
-    except BaseException:
-        if not (store and store.ids()):
-            shutil.rmtree(folder, ignore_errors=True)
-        raise
     finally:
-        # A real run outlives Ctrl-C. Nobody would come back for this one.
-        if store and (runs := store.ids() if folder.exists() else ()) and store.run(runs[0]).state is RunState.RUNNING:
-            terminal.say("The demo leaves nothing running, so its run is cancelled instead.")
-            cancel(runs[0])
-    show_closing(terminal, folder, next((snapshots.load(store, run_id) for run_id in store.ids()), None))
+        run_id = next(iter(store.ids()), None) if store else None
+        if run_id and status in (None, INTERRUPTED):
+            # A real run outlives Ctrl-C. Nobody would come back for this one.
+            terminal.say("\nThe demo leaves nothing running, so it ends this run for you.")
+            with redirect_stdout(sys.stderr if json else sys.stdout):
+                cancel(run_id)
+        elif status is None:
+            shutil.rmtree(folder, ignore_errors=True)
+    show_closing(terminal, folder, snapshots.load(store, run_id) if run_id else None)
     raise SystemExit(status)
