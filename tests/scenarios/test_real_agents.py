@@ -1,0 +1,125 @@
+"""The whole product with the pinned Claude Code and Codex. Only their models and GitHub are stand-ins."""
+
+import json
+import shlex
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from parallel_issues.demo.sample import load_sample
+from tests.support.model_server import ModelServer, Say, Shell, Tool, Write
+from tests.support.project import until
+from tests.support.real_agents import agent_environment
+
+pytestmark = [pytest.mark.full, pytest.mark.timeout(600)]
+
+ORIGIN = "https://github.com/acme/shop.git"
+# By issue: its text, and what the model has the agent run.
+TWELVE = {
+    732: ("Edit `a.py`.", "echo 732 >> a.py"),
+    733: ("Edit `a.py` too.", "echo 733 >> a.py"),
+    734: ("Edit `b.py`.", "echo 734 >> b.py"),
+    735: ("Add `copy.py`.\n\nDepends on #734.", "cp b.py copy.py"),
+    736: ("Add `both.py`.\n\nBlocked by #733 and #735.", "cat a.py copy.py > both.py"),
+    737: ("Edit `c.py`.", "echo 737 >> c.py"),
+    **{number: (f"Add `m{number}.py`.", f"echo {number} > m{number}.py") for number in range(738, 743)},
+    743: ("Add `last.py`.", "cp m742.py last.py"),
+}
+
+
+@pytest.fixture
+def model(project):
+    with ModelServer() as server:
+        project.env |= agent_environment(project.folder, server.url)
+        project.configure(agent="claude")
+        yield server
+
+
+def test_twelve_issues_become_merged_pull_requests_three_agents_at_a_time(project, github, model):
+    project.git("remote", "set-url", "origin", ORIGIN)
+    project.git("config", f"url.{project.bare}.insteadOf", ORIGIN)
+    del project.settings["repo"]
+    github.add_issue(700, "The spring release")
+    for number, (body, command) in TWELVE.items():
+        title = f"Piece {number} of the release"
+        github.add_issue(number, title, body, parent=700, blocked_by=[742] if number == 743 else [])
+        model.script(f"step-{number}", Shell(command), Say(f"Did {number}."))
+        github.comment(number, f"Call it step-{number}.")
+
+    running, agents = project.spawn("732-743", "--panes", "3", "--yes", "--merge", "auto"), []
+    until(lambda: agents.append(_agents(project)) or running.process.poll() is not None, "the run", seconds=500)
+
+    assert running.wait().status == 0
+    assert max(agents) == 3
+    assert sorted(pull.closes for pull in github.merges) == [[number] for number in TWELVE]
+    assert {pull.state for pull in github.pulls.values()} == {"merged"}
+    assert {github.issues[number].state for number in TWELVE} == {"closed"}
+    assert sorted(project.landed("both.py")) == ["732", "733", "734", "a", "b"]
+    assert project.landed("last.py") == ["742"]
+    (report,) = github.comments(700)
+    assert "12/12 landed" in report.body
+    assert not any(github.token in request.text for request in model.requests)
+    assert project.worktrees() == 0
+
+
+def _agents(project):
+    """How many Claude Codes run now. A fork of one has its command line for a moment, but the same job."""
+    jobs = set()
+    for process in project.processes():
+        with suppress(psutil.Error):
+            if "stream-json" in process.cmdline():
+                jobs.add(process.environ()["PARALLEL_ISSUES_JOB"])
+    return len(jobs)
+
+
+def test_claude_builds_codex_finds_a_fault_and_claude_repairs_it(project, model):
+    def review(*findings):
+        return Say(f"```json\n{json.dumps({'summary': 'I read the patch.', 'findings': findings})}\n```")
+
+    fault = "The rate is 2, and the task says 0.2."
+    model.script("tax rate", Write("tax.py", "RATE = 2\n"), Say("Added the rate."))
+    model.script(("tax rate", "# Your part:"), review())
+    model.script(
+        ("tax rate", "# Your part: second-opinion", "+RATE = 2\n"), review({"severity": "high", "text": fault})
+    )
+    model.script((fault, "says 0.2"), Shell("echo 'RATE = 0.2' > tax.py"), Say("Mended the rate."))
+
+    result = project.cli(
+        "--list", "-", "--reviewer", "codex", "--yes", "--json", stdin="1. Add a tax rate of 0.2 in `tax.py` !max\n"
+    )
+
+    task = result.tasks["1"]
+    assert (result.status, task["phase"], task["verdict"], task["attempts"]) == (0, "landed", "consensus", 2)
+    assert project.landed("tax.py") == ["RATE = 0.2"]
+    by_codex = [request.prompt for request in model.requests if request.cues and request.path.endswith("/responses")]
+    assert [("+RATE = 0.2" in prompt, "second-opinion" in prompt) for prompt in by_codex] == [
+        (False, True),
+        (True, True),
+    ]
+    assert {request.path for request in model.asked(fault)} == {"/v1/messages"}
+
+
+def test_the_demo_with_claude(project, model):
+    for issue in load_sample().issues:
+        steps = [
+            step
+            for edit in issue.edits
+            for step in (
+                [
+                    Tool("Read", {"file_path": edit.file}),
+                    Tool("Edit", {"file_path": edit.file, "old_string": edit.old, "new_string": edit.new}),
+                ]
+                if edit.old
+                else [Shell(f"printf %s {shlex.quote(edit.new)} >> {edit.file}")]
+            )
+        ]
+        model.script(issue.body.splitlines()[0], *steps, Say(issue.summary))
+
+    result = project.cli("demo", "--agent", "claude", "--json")
+
+    assert (result.status, list(result.phases.values())) == (0, ["landed"] * 8)
+    assert result.tasks["2"]["attempts"] == 2
+    assert result.json["cost_usd"] > 0
+    assert "The agent is claude" in result.err
+    assert "is scripted" not in result.err
