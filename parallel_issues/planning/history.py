@@ -7,6 +7,7 @@ from heapq import nlargest
 
 from parallel_issues.planning.terms import Corpus, relative, terms
 
+TEST_WORDS = frozenset({b"test", b"spec"})
 _MOST_FILES = 40  # a wider change is a sweep, and says nothing of any one file
 _USUAL_MESSAGE = 40
 _HALF_LIFE = 100  # changes
@@ -19,6 +20,10 @@ _DOUBT = 4  # changes that count against every share, so that a short history pr
 class Change:
     message: str
     files: tuple[str, ...]
+
+
+def is_test(path: str) -> bool:
+    return not TEST_WORDS.isdisjoint(terms(path))
 
 
 def telling(changes: Iterable[Change], tree: Container[str]) -> list[Change]:
@@ -54,6 +59,9 @@ class History:
         self._pasts = commits, earlier
         self._changes_to: dict[str, list[tuple[str, ...]]] = defaultdict(list)
         self._companions: dict[str, dict[str, float]] = {}
+        self._customs: dict[str, float] = {}
+        recent = (files for past in self._pasts for files in past.files[:_HALF_LIFE])
+        self._tested = [files for files in recent if any(map(is_test, files))]
         weights: dict[str, float] = defaultdict(float)
         total = 0.0
         for past in earlier, commits:
@@ -65,6 +73,13 @@ class History:
                     self._changes_to[path].append(files)
         self.shares = {path: weight / (total + _DOUBT) for path, weight in weights.items()}
         self.busiest = {path: self.shares[path] for path in nlargest(_MOST_FILES, weights, key=weights.__getitem__)}
+
+    def custom(self, path: str) -> float:
+        """The file's share of the changes that come with a test. Some changelogs are only edited for a release."""
+        if path not in self._customs:
+            count = sum(path in files for files in self._tested)
+            self._customs[path] = (count + _DOUBT * self.shares.get(path, 0)) / (len(self._tested) + _DOUBT)
+        return self._customs[path]
 
     def alike(self, query: Mapping[bytes, float]) -> dict[str, float]:
         """Each file's share of the changes whose words are most like the query, or of all if none is."""

@@ -13,8 +13,8 @@ from parallel_issues.planning.signals import Match, Repository, Signals
 # Fitted by logistic regression on past issues and commits of nine public projects, and checked on each with its own
 # data left out. All that is particular to a repository comes in through the signals.
 WEIGHTS = Signals(
-    base=-5.5, often=0.3, log=1.7, alike=0.7, content=1.7, headline=1.0, path=1.4, name=1.1, symbol=1.9, named=2.4,
-    named_among=-0.1, mentioned=0.4, passed_over=-0.9, prose=-1.1, new=3.1, length=-0.22, companion=0.7,
+    base=-5.8, often=0.3, log=3.2, alike=0.7, content=2.2, headline=0.7, path=1.3, name=1.1, symbol=1.7, named=2.4,
+    named_among=-0.1, mentioned=0.3, passed_over=-0.9, prose=-1.0, new=3.1, length=-0.17, companion=0.6,
 )  # fmt: skip
 _LEADS = 6  # likely files whose companions are weighed
 _HINT = 0.1  # the most that being a companion gives by itself: enough to choose a wave, too little to add one
@@ -55,10 +55,10 @@ def weigh(task: Task, repository: Repository) -> Mapping[str, Signals]:
 def _floor(signals: Signals, share: float) -> float:
     """What history alone says. The model leans on words, and would miss a habit that the text gives no sign of.
 
-    A share is cubed, so that only a strong habit counts. A changelog's is not, as no task says that it will edit it.
+    A share is cubed, so that only a strong habit counts. A changelog's is not, as no task says that it will edit one.
     """
-    habit = share if signals.log else 0 if signals.passed_over else share**3
-    return max(habit, _HINT * signals.companion**2)
+    habit = 0 if signals.passed_over else share**3
+    return max(habit, signals.log, _HINT * signals.companion**2)
 
 
 def _chance(signals: Signals) -> float:

@@ -8,7 +8,7 @@ from math import log, log1p, sqrt
 from typing import NamedTuple
 
 from parallel_issues.model.task import Task
-from parallel_issues.planning.history import Change, History, Past, telling
+from parallel_issues.planning.history import TEST_WORDS, Change, History, Past, is_test, telling
 from parallel_issues.planning.owners import is_prose, ownable
 from parallel_issues.planning.terms import Corpus, is_symbol, relative, terms
 
@@ -18,7 +18,6 @@ _MOST_SCORED = 200
 _MOST_PROPOSED = 30  # files that any one signal puts forward
 _MOST_HOLDERS = 10  # a symbol in more files than this points at none
 _MOST_NAMESAKES = 5
-_TEST_WORDS = frozenset({b"test", b"spec"})
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Signals(NamedTuple):
 
     base: float
     often: float  # its share of recent changes
-    log: float  # the same, for a changelog, which tasks change more often than other commits do
+    log: float  # a changelog's share of the changes that come with a test
     alike: float  # its share of changes with similar words
     content: float  # BM25 of the task's text in the file
     headline: float  # the same, for the title alone
@@ -80,12 +79,12 @@ class Repository:
 
     def _twins(self, path: str) -> list[str]:
         if path not in self._namesakes:
-            corpus, subject = self.index.path_terms, self.name(path) - _TEST_WORDS
+            corpus, subject = self.index.path_terms, self.name(path) - TEST_WORDS
             rarest = min(sorted(subject), key=corpus.frequency, default=b"")
             holders = corpus.holders(rarest) if corpus.frequency(rarest) <= _MOST_SCORED else {}
             others = (self.index.paths[number] for number in holders)
-            found = [other for other in others if self.name(other) - _TEST_WORDS == subject]
-            twins = [other for other in found if _is_test(other) != _is_test(path)]
+            found = [other for other in others if self.name(other) - TEST_WORDS == subject]
+            twins = [other for other in found if is_test(other) != is_test(path)]
             self._namesakes[path] = twins if len(twins) <= _MOST_NAMESAKES else []
         return self._namesakes[path]
 
@@ -120,7 +119,7 @@ class Match:
         return Signals(
             base=1,
             often=log1p(100 * share),
-            log=is_log * sqrt(share),
+            log=self._repository.history.custom(path) if is_log else 0,
             alike=log1p(50 * self._alike.get(path, 0)),
             content=self._content.get(path, 0),
             headline=self._headline.get(path, 0),
@@ -131,7 +130,7 @@ class Match:
             named_among=log(len(self._named)) if named else 0,
             mentioned=path in self._mentioned,
             passed_over=bool(self._named) and not named,
-            prose=is_prose(path) and not is_log and not named,
+            prose=is_prose(path) and not named,
             new=path not in self._repository.tree,
             length=self._length,
         )
@@ -161,7 +160,3 @@ class Match:
 
 def _best(scores: Mapping[str, float]) -> list[str]:
     return nlargest(_MOST_PROPOSED, scores, key=scores.__getitem__)
-
-
-def _is_test(path: str) -> bool:
-    return not _TEST_WORDS.isdisjoint(terms(path))
