@@ -90,6 +90,9 @@ def test_a_failing_step_fails_the_tests_but_the_others_still_run(machine):
     assert "Node.js 20 or later" in machine.run("test", "--all").stderr
     machine.has("node", "echo v22.1.0")
     machine.has("mypy")
+    assert "install micromamba, mamba or conda" in machine.run("test", "--all").stderr
+    machine.has("conda")
     assert machine.run("test", "--all").returncode == 0
+    assert "-c conda-forge temporalio-cli" in machine.log.read_text()
     assert "--prefix .tools/agents" in machine.log.read_text()
     assert "not full" not in machine.log.read_text()
