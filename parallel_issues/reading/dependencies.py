@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from parallel_issues.model.issue import Ref
+from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.lines import Shape
 from parallel_issues.reading.notes import Notes
-from parallel_issues.reading.relations import Relation, Role, relations
-from parallel_issues.reading.result import Edge, Mention, Target
+from parallel_issues.reading.relations import relations
+from parallel_issues.reading.result import Edge, Guess, Mention, Target
+from parallel_issues.reading.roles import Relation, Role
 from parallel_issues.reading.scope import Sentence
 from parallel_issues.reading.tokens import MAX_RANGE, Sort, Token, any_has
 from parallel_issues.reading.vocabulary import Vocabulary, words_of
@@ -20,16 +22,17 @@ _PLAN_ID = (
     r"(?!(?i:utf|sha|iso|rfc|cve|aes|tls|http)\W?\d)"
     r"(?:[A-Za-z]{1,12}\d{0,3}(?:[-_.]\d{1,5}[a-z]?){1,3}|[A-Z]{1,3}\d{1,4}|(?i:task|story) \d[\d.]{0,6}(?<!\.))"
 )
-_NAME_IN_PROSE = re.compile(
+_NAME_IN_PROSE = regex(
     r'[ ,]{0,3}(?:and |the )?(?:\*\*([^*]{3,120})\*\*|["“]([^"”]{3,120})["”]'
-    rf"|`?({_PLAN_ID}(?:-[a-z]\w*)*)`?(?![\w.-]*\w))"
+    rf"|`?({_PLAN_ID}(?:-[a-z]\w*)*)`?(?![\w.-]*\w)"
+    r"|([A-Za-z]{2,12}+ \d{1,4}+)(?![\w.-]*\w))"
 )
-_QUOTED = re.compile(r"\*\*([^*]{1,200})\*\*|[\"“「]([^\"”」]{1,200})[\"”」]|`([^`]{1,200})`|\[+([^\[\]]{1,200})\]")
-_LEADING_ID = re.compile(rf"(?:{_PLAN_ID}|\d{{1,9}})(?=$|[:,]| [-–—(])")
-_REASON = re.compile(r" [-–—] | ?[(（]|: ")
-_SEPARATOR = re.compile(r"[,、，]| (?:and|&|\+) ")
-_PACKAGE = re.compile(r"(?<![\w-])v?\d+\.(?:\d|x)|[<>=~^]=?\s?\d|\d\+|@\d|://")
-_PLAIN_RANGE = re.compile(r"([1-9]\d{0,8}) ?(?:[-–]|\.\.) ?([1-9]\d{0,8})")
+_QUOTED = regex(r"\*\*([^*]{1,200})\*\*|[\"“「]([^\"”」]{1,200})[\"”」]|`([^`]{1,200})`|\[+([^\[\]]{1,200})\]")
+_LEADING_ID = regex(rf"(?:{_PLAN_ID}|\d{{1,9}})(?=$|[:,]| [-–—(])")
+_REASON = regex(r" [-–—] | ?[(（]|: ")
+_SEPARATOR = regex(r"[,、，]| (?:and|&|\+) ")
+_PACKAGE = regex(r"(?<![\w-])v?\d+\.(?:\d|x)|[<>=~^]=?\s?\d|\d\+|@\d|://")
+_PLAIN_RANGE = regex(r"([1-9]\d{0,8}) ?(?:[-–]|\.\.) ?([1-9]\d{0,8})")
 _LONGEST_NAME = 14
 
 
@@ -232,17 +235,21 @@ def _is_remark(sentence: Sentence) -> bool:
 def _named_in_prose(sentence: Sentence) -> Iterator[Relation]:
     """A sentence that depends on a plan id, or on a title in bold or in quotes."""
     tokens = sentence.tokens
-    kinds = ("depends_on", "blocks", "requires", *(["after"] if any_has(tokens, "finished", "work") else []))
+    kinds = (
+        "depends_on",
+        "blocks",
+        "requires",
+        *(["after", "until", "before"] if any_has(tokens, "finished", "work") else []),
+    )
     keywords = [token for token in tokens if token.has(*kinds)]
     names: dict[Ref, str] = {}
     stand_ins = []
     for keyword in keywords[:10]:
         position = keyword.end + 2 * sentence.text.startswith("** ", keyword.end)
         while (found := _NAME_IN_PROSE.match(sentence.text, position)) and len(names) < MAX_RANGE:
-            if not found[3] and not (keyword.has("depends_on") and " " in keyword.text):
-                break
-            ref = Ref(-len(names) - 1)
-            names[ref], position = next(filter(None, found.groups())), found.end()
+            is_sure = found[3] or (not found[4] and keyword.has("depends_on") and " " in keyword.text)
+            ref, name = Ref(-len(names) - 1), next(filter(None, found.groups()))
+            names[ref], position = name if is_sure else Guess(name), found.end()
             stand_ins.append(Token(Sort.REF, "", found.start(found.lastindex or 0), found.end(), refs=(ref,)))
     if stand_ins:
         kept = [t for t in tokens if not any(name.start < t.end and t.start < name.end for name in stand_ins)]

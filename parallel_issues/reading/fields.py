@@ -1,70 +1,20 @@
-"""An issue's goal, acceptance criteria, priority and size, from its labels, title and body."""
+"""An issue's goal and acceptance criteria, and what its labels and title call it."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
-from parallel_issues.model.task import Complexity, Priority
+from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.lines import Line, Shape
-from parallel_issues.reading.relations import Role
+from parallel_issues.reading.roles import Role
 from parallel_issues.reading.scope import Sentence
 from parallel_issues.reading.tokens import Sort
 from parallel_issues.reading.vocabulary import Vocabulary, words_of
 from parallel_issues.text import one_line
 
-_T = TypeVar("_T")
-_PRIORITIES = {f"priority_{level}": level for level in Priority if level is not Priority.NONE}
-_SIZES = {f"size_{size}": size for size in Complexity}
-_TITLE_TAG = re.compile(r"[\[(【]([^\[\]()【】]{1,30})[\])】]|^\W{0,4}([\w -]{1,20})[:：]")
-_SCENARIO_STEP = re.compile(r"\W{0,3}(?:when|then|and|but)\b", re.IGNORECASE)
-_NUMBERED_CRITERION = re.compile(r"\W{0,3}AC[- ]?\d")
+_TITLE_TAG = regex(r"[\[(【]([^\[\]()【】]{1,30})[\])】]|^\W{0,4}([\w -]{1,20})[:：]|^\W{0,4}(P\d) ")
+_SCENARIO_STEP = regex(r"\W{0,3}(?:when|then|and|but)\b", re.IGNORECASE)
+_NUMBERED_CRITERION = regex(r"\W{0,3}AC[- ]?\d")
 _LONGEST_CRITERION = 1000
-
-
-def priority(labels: Sequence[str], title: str, sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Priority:
-    """Labels come first, then the title, then a field of the body."""
-    for names in (labels, _title_tags(title)):
-        found = [level for name in names if (level := _labelled_priority(name, vocabulary))]
-        if found:
-            return min(found, key=list(Priority).index)
-    for value in _values(sentences, "priority"):
-        words = [f"p{word}" if word.isdigit() else word for word in words_of(value)[:4]]
-        if level := _first(words, _PRIORITIES, vocabulary):
-            return level
-    return Priority.NONE
-
-
-def _labelled_priority(label: str, vocabulary: Vocabulary) -> Priority | None:
-    words = words_of(re.sub(r"^:\w+:", "", label))
-    if rest := _without(words, "priority", vocabulary):
-        return _first([f"p{word}" if word.isdigit() else word for word in rest], _PRIORITIES, vocabulary)
-    if words and re.fullmatch(r"p\d", words[0]):
-        return _first(words, _PRIORITIES, vocabulary)
-    words = words[1:] if words[:1] == ("p",) else words
-    return next(
-        (_PRIORITIES[tag] for tag in _PRIORITIES if tag in vocabulary.tags(words) and words != ("blocker",)), None
-    )
-
-
-def stated_size(labels: Sequence[str], sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Complexity | None:
-    in_labels = (_without(words_of(label), "size", vocabulary) for label in labels)
-    in_body = (words_of(value)[:2] for value in _values(sentences, "size"))
-    candidates = (words for words in (*in_labels, *in_body) if words and not words[0][0].isdigit())
-    return next(filter(None, (_first(words, _SIZES, vocabulary) for words in candidates)), None)
-
-
-def complexity(file_count: int, has_code: bool) -> Complexity:
-    if file_count > 8 or (has_code and file_count >= 4):
-        return Complexity.COMPLEX
-    return Complexity.SIMPLE if 0 < file_count <= 3 and not has_code else Complexity.MEDIUM
-
-
-def estimate(labels: Sequence[str], sentences: Sequence[Sentence], vocabulary: Vocabulary) -> str | None:
-    """As written. A length of time is preferred to a size."""
-    values = [one_line(re.split(r" [-–—] ", value)[0], 60) for value in _values(sentences, "size")]
-    values = [value for value in values if "none" not in vocabulary.tags(words_of(value))]
-    values += [re.split(r"[:/]", name)[-1].strip() for name in labels if _without(words_of(name), "size", vocabulary)]
-    return min(values, key=lambda value: not re.search(r"\d", value), default=None)
 
 
 def label_among(labels: Iterable[str], tag: str, vocabulary: Vocabulary) -> str | None:
@@ -76,7 +26,7 @@ def is_titled_as_epic(title: str, vocabulary: Vocabulary) -> bool:
     """`Epic 2: Checkout` is an epic, and `[Epic 2] Add a field` is one of its tasks."""
     if re.match(r"tracking issue\b|\W{0,4}epic(?: \d{1,3})?(?::| [-–—] )", title, re.IGNORECASE):
         return True
-    return any("epic" in vocabulary.tags(words_of(tag)) for tag in _title_tags(title))
+    return any("epic" in vocabulary.tags(words_of(tag)) for tag in title_tags(title))
 
 
 def goal(title: str, sentences: Sequence[Sentence]) -> str:
@@ -129,27 +79,6 @@ def _after_label(sentence: Sentence) -> str:
     return sentence.text[sentence.label[-1].end :].lstrip("*_: ") if sentence.label else sentence.text
 
 
-def _values(sentences: Sequence[Sentence], topic: str) -> Iterator[str]:
-    for sentence in sentences:
-        if sentence.scope.topic == topic and sentence.opens and sentence.tokens and not sentence.announces:
-            yield sentence.value.strip("*_`:\"' ")
-
-
-def _title_tags(title: str) -> list[str]:
-    return [bracketed or leading for bracketed, leading in _TITLE_TAG.findall(title[:300])]
-
-
-def _without(words: Sequence[str], tag: str, vocabulary: Vocabulary) -> Sequence[str]:
-    """The rest of a label that has a word such as "priority" in it, or nothing."""
-    for start in range(len(words)):
-        length, tags = vocabulary.longest(words, start)
-        if tag in tags:
-            return [*words[:start], *words[start + length :]]
-    return ()
-
-
-def _first(words: Sequence[str], meanings: Mapping[str, _T], vocabulary: Vocabulary) -> _T | None:
-    for start in range(len(words)):
-        for tag in sorted(vocabulary.longest(words, start)[1] & meanings.keys()):
-            return meanings[tag]
-    return None
+def title_tags(title: str) -> list[str]:
+    """`P1` in `[P1] Fix it` or `P1: Fix it`."""
+    return ["".join(groups) for groups in _TITLE_TAG.findall(title[:300])]

@@ -5,30 +5,31 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.markdown import is_table_delimiter, parse
 
 BOLD_LEVEL = 7  # a bold line or a <summary> is a heading below all others
 
-_FRONT_MATTER = re.compile(r"\A\s*+(---|\+\+\+)[ \t]*+\n(?=[\w\"'#-])((?:.*+\n){1,200}?)(?:\1|\.\.\.)[ \t]*+(?:\n|\Z)")
-_KEY = re.compile(r"""["']?([\w -]{1,40}+)["']?[ \t]*+[:=](.*)""")
-_STRUCK = re.compile(
-    r"(`[^`]{1,500}+`)|~~(?:[^~]|~(?!~)){1,2000}+~~|(?<![\w~])~[^\W\d][^~\n]{0,200}+(?<=\S)~(?![\w/])"
+_FRONT_MATTER = regex(r"\A\s*+(---|\+\+\+)[ \t]*+\n(?=[\w\"'#-])((?:.*+\n){1,200}?)(?:\1|\.\.\.)[ \t]*+(?:\n|\Z)")
+_KEY = regex(r"""["']?([\w -]{1,40}+)["']?[ \t]*+[:=](.*)""")
+_STRUCK = regex(
+    r"(`[^`]{1,500}+`)|~~(?:[^~]|~(?!~)){1,2000}+~~|(?<![\w~])~(?:`|[^\W\d])[^~\n]{0,200}+(?<=\S)~(?![\w/])"
     r"|<(?:del|s|strike)>[^<]{0,2000}+</(?:del|s|strike)>"
 )
-_TAG = re.compile(
+_TAG = regex(
     r"(`[^`]{1,500}+`)|<(/?)(a|b|i|u|p|br|em|h[1-6]|ul|ol|li|tt|td|th|tr|div|img|kbd|sub|sup|code|span|table|tbody"
     r"|thead|strong|details|summary|blockquote)(?:\s[^<>]{0,500}+|/)?>",
     re.IGNORECASE,
 )
 _TAG_TEXT = {"b": "**", "strong": "**", "code": "`", "tt": "`", "br": ", "}
-_HTML_HEADING = re.compile(r"<(?:h([1-6])|summary)\b|^ {0,3}(#{1,6})(?: |(?=[A-Z][a-z]))")
-_BULLET = re.compile(r"[ \t]*+(?:[-+*•・]|\d{1,3}[.)])[ \t]++|[ \t]*+(?:<[uo]l>)?<li>|[•・]")
-_CHECKBOX = re.compile(r"\[([ xX])\][ \t]*")
-_BOLD = re.compile(r"[^\w*`]{0,4}(\*\*|__)([^*_`]{1,80}+)\1[:：]?(?: ?\([^()]{1,60}\):?)?")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
-_ENDS_MIDWAY = re.compile(r"(?:[,、]|\b(?:and|or|on|by|in|to|the|of|for|not|until|after|before|see))$")
-_OPENS_A_FIELD = re.compile(r"[\w -]{1,30}[:：]|[\w.-]{0,60}/")
-_FIELD_IN_CODE = re.compile(r"`([\w -]{1,20}: #\d[\d#, ]{0,200})`")
+_HTML_HEADING = regex(r"<(?:h([1-6])|summary)\b|^ {0,3}(#{1,6})(?: |(?=[A-Z][a-z]))")
+_BULLET = regex(r"[ \t]*+(?:[-+*•・]|\d{1,3}[.)])[ \t]++|[ \t]*+(?:<[uo]l>)?<li>|[•・]")
+_CHECKBOX = regex(r"\[([ xX])\][ \t]*")
+_BOLD = regex(r"[^\w*`]{0,4}(\*\*|__)([^*_`]{1,80}+)\1[:：]?(?: ?\([^()]{1,60}\):?)?")
+_CELL_BORDER = regex(r"(?<!\\)\|")
+_ENDS_MIDWAY = regex(r"(?:[,、]|\b(?:and|or|on|by|in|to|the|of|for|not|until|after|before|see))$")
+_OPENS_A_FIELD = regex(r"[\w -]{1,30}[:：]|[\w.-]{0,60}/")
+_FIELD_IN_CODE = regex(r"`([\w -]{1,20}: #\d[\d#, ]{0,200})`")
 _WRAP_WIDTH = 60
 _MOST_COLUMNS = 30  # any further ones are read as one
 
@@ -59,31 +60,25 @@ class Line:
 
 def lines_of(text: str) -> list[Line]:
     lines: list[Line] = []
-    if (front := _FRONT_MATTER.match(text)) and _KEY.match(front[2].lstrip("# ")):
+    if (
+        text.lstrip().startswith(("---", "+++"))
+        and (front := _FRONT_MATTER.match(text))
+        and _KEY.match(front[2].lstrip("# "))
+    ):
         lines += _front_matter(front[2], text.count("\n", 0, front.start(2)) + 1)
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    depth, level, opens_item = 0, 0, False
-    for token in parse(text):
-        number = token.map[0] + 1 if token.map else 0
-        if token.type in ("list_item_open", "list_item_close"):
-            depth += token.nesting
-            opens_item = token.nesting > 0
-        elif token.type in ("heading_open", "heading_close"):
-            level = int(token.tag[1]) if token.nesting > 0 else 0
-        elif token.type == "hr":
+    for block in parse(text):
+        number = block.start + 1
+        if block.kind == "rule":
             lines.append(Line(Shape.BREAK, number, "", level=1))
-        elif token.type == "fence" and token.info.strip() == "[tasklist]":
-            lines += _paragraph(token.content, number + 1, depth, opens_item=False)
-        elif token.type in ("fence", "code_block"):
-            lines.append(Line(Shape.CODE, number + (token.type == "fence"), token.content, depth))
-        elif token.type == "inline" and level and "\n" not in token.content:
-            lines.append(Line(Shape.HEADING, number, _without_tags(_unstruck(token.content)), level=level))
-        elif token.type in ("inline", "html_block"):
-            if token.content.startswith("<pre"):
-                lines.append(Line(Shape.CODE, number, token.content, depth))
-            else:
-                lines += _paragraph(token.content, number, depth, opens_item)
-            opens_item = False
+        elif block.info.strip() == "[tasklist]":
+            lines += _paragraph(block.content, number + 1, block.depth, opens_item=False)
+        elif block.kind in ("fence", "code") or (block.content.startswith("<pre") and not block.level):
+            lines.append(Line(Shape.CODE, number + (block.kind == "fence"), block.content, block.depth))
+        elif block.level and "\n" not in block.content:
+            lines.append(Line(Shape.HEADING, number, _without_tags(_unstruck(block.content)), level=block.level))
+        else:
+            lines += _paragraph(block.content, number, block.depth, block.opens_item)
     return lines
 
 
@@ -131,7 +126,7 @@ def _row(text: str, number: int, depth: int, *, opens: bool) -> Line:
 
 def _shaped(line: Line, is_item: bool) -> Line:
     text, depth = line.text, line.depth
-    if field := _FIELD_IN_CODE.fullmatch(text):
+    if text.startswith("`") and (field := _FIELD_IN_CODE.fullmatch(text)):
         text = field[1]
     if not is_item and (bullet := _BULLET.match(text)):
         text, depth, is_item = text[bullet.end() :], depth + 1, True
@@ -139,7 +134,7 @@ def _shaped(line: Line, is_item: bool) -> Line:
         box = _CHECKBOX.match(text)
         text = _without_tags(text[box.end() if box else 0 :])
         return replace(line, shape=Shape.ITEM, text=text, depth=depth, ticked=box[1] != " " if box else None)
-    heading, text = _HTML_HEADING.search(text), _without_tags(text)
+    heading, text = _HTML_HEADING.search(text) if "<" in text or "#" in text[:4] else None, _without_tags(text)
     if heading or (not depth and _BOLD.fullmatch(text)):
         level = int(heading[1] or len(heading[2] or "")) if heading else 0
         return replace(line, shape=Shape.HEADING, text=text, level=level or BOLD_LEVEL)

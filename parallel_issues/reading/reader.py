@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from parallel_issues.model.issue import Comment, Ref
 from parallel_issues.paths import Claims, is_pattern
-from parallel_issues.reading import fields, listings, spelling
+from parallel_issues.reading import fields, listings, ratings, spelling
 from parallel_issues.reading.dependencies import Dependencies
 from parallel_issues.reading.lines import Line, Shape, lines_of
 from parallel_issues.reading.locator import Found, Locator
@@ -42,7 +42,8 @@ class Reader:
         number: int | None = None,
         comments: Sequence[Comment] = (),
     ) -> Reading:
-        shown, aligned = reveal(body or "")
+        """A text with a `number` is an issue, which its approver saw only as GitHub shows it."""
+        shown, aligned = reveal(body or "", rendered=number is not None)
         notes = Notes(aligned, title)
         sentences = self._sentences(lines_of(aligned))
         heading = self._sentences([Line(Shape.PROSE, 0, one_line(title, 1000))])
@@ -63,6 +64,7 @@ class Reader:
             or fields.is_titled_as_epic(title, self._vocabulary)
             or _is_container(order, named, sentences)
         )
+        size, estimate = ratings.size(labels, title, sentences, self._vocabulary)
         return Reading(
             waits_for=tuple(replace(each, line=each.line or None) for each in order.waits_for.values()),
             blocks=tuple(replace(each, line=each.line or None) for each in order.blocks.values()),
@@ -78,10 +80,9 @@ class Reader:
             mentioned=named.mentioned,
             goal=fields.goal(title, sentences),
             criteria=fields.criteria(sentences),
-            complexity=fields.stated_size(labels, sentences, self._vocabulary)
-            or fields.complexity(len(named.files), any(map(_is_code, sentences))),
-            priority=fields.priority(labels, title, sentences, self._vocabulary),
-            estimate=fields.estimate(labels, sentences, self._vocabulary),
+            complexity=size or ratings.complexity(len(named.files), any(map(_is_code, sentences))),
+            priority=ratings.priority(labels, title, sentences, self._vocabulary),
+            estimate=estimate,
             doubts=notes.doubts,
             body=shown,
         )

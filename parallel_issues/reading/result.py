@@ -9,6 +9,10 @@ from parallel_issues.model.task import Complexity, Evidence, Priority
 Target = Ref | str  # a str is a title, plan id, stem or slug, for `Names` to match
 
 
+class Guess(str):
+    """Words such as "Phase 2" in prose, which count only if a task has that name."""
+
+
 @dataclass(frozen=True)
 class Mention:
     target: Target

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.lines import Line
-from parallel_issues.reading.relations import Role, relations
+from parallel_issues.reading.relations import relations
 from parallel_issues.reading.result import Target
+from parallel_issues.reading.roles import Role
 from parallel_issues.reading.stances import Stance, heading_stance
 from parallel_issues.reading.tokens import Sort, Token, any_has
 
@@ -92,6 +93,8 @@ def _announced_role(label: Sequence[Token], title: bool) -> tuple[Role | None, b
     if any(word.text in ("required", "needed") for word in words) and any_has(words, "files", "change", "touch"):
         return None, False, False  # "Changes needed"
     is_short = sum(word.weight for word in words if not word.tags) <= 1
+    if title and len(label) > 3 and label[-2].text == "optional" and label[-1].is_mark(")"):
+        return _announced_role(label[:-3], title)  # a form's field that may stay empty
     unsure = any_has(words, "unsure")
     waits = any_has(words, "depends_on", "blockers", "dependencies")
     if is_short and not any_has(words, "negation", "this", "following"):

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
+from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.lines import Line
-from parallel_issues.reading.relations import Role
 from parallel_issues.reading.result import Target
+from parallel_issues.reading.roles import Role
 from parallel_issues.reading.scope import Scope, Sentence, first_number, is_bare_label, is_known, under, with_remark
 from parallel_issues.reading.stances import Stance
 from parallel_issues.reading.tokens import Scanner, Sort, Token, any_has
+
+_RATINGS = (*(f"priority_{level}" for level in Priority), *(f"size_{size}" for size in Complexity))
 
 
 class Table:
@@ -24,7 +27,8 @@ class Table:
         if line.opens_block:
             self._columns = cells
             self._column_scopes = [under(cell, Scope(), line, title=True) for cell in cells]
-            if not any(token.sort in (Sort.REF, Sort.PATH) for cell in cells for token in cell):
+            is_rating = is_pair and len(cells) == 2 and any_has(cells[1][:1], *_RATINGS)  # | Priority | P0 |
+            if not is_rating and not any(token.sort in (Sort.REF, Sort.PATH) for cell in cells for token in cell):
                 return
             self._columns = []
         columns = self._column_scopes if self._columns else []

@@ -9,10 +9,11 @@ from parallel_issues.paths import is_pattern, matches
 from parallel_issues.reading import listings, spelling
 from parallel_issues.reading.lines import Shape
 from parallel_issues.reading.locator import Found, Locator, Place
+from parallel_issues.reading.namings import named_in
 from parallel_issues.reading.notes import Notes
 from parallel_issues.reading.result import Hint, HintKind
 from parallel_issues.reading.scope import Sentence
-from parallel_issues.reading.stances import Named, Stance, stances
+from parallel_issues.reading.stances import Named, Stance
 from parallel_issues.reading.tokens import Scanner, Sort, Token
 from parallel_issues.reading.tree import MAX_PATTERN_FILES
 from parallel_issues.text import listing
@@ -111,7 +112,7 @@ def _in_sentence(sentence: Sentence, scanner: Scanner, locator: Locator) -> Iter
         given = None
     if sentence.line.ticked and given not in (Stance.LISTED, Stance.KEEP_OUT):
         given = Stance.REFERENCE  # finished work
-    for named in stances(tokens, given, binding=sentence.binding):
+    for named in named_in(tokens, given, binding=sentence.binding):
         line, folder = sentence.number_at(named.offset), named.folder or scope.folder
         yield replace(named, offset=line, new=named.new or scope.new, folder=folder)
 

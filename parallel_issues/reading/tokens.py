@@ -7,11 +7,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import takewhile
 from urllib.parse import unquote
 
 from parallel_issues.model.issue import Ref
+from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.locator import Locator
-from parallel_issues.reading.vocabulary import NO_TAGS, UNSPACED, WORD, Vocabulary, plain
+from parallel_issues.reading.vocabulary import NO_TAGS, UNSPACED, Vocabulary, is_narrow, narrowed, plain, word_pattern
 
 MAX_RANGE = 100
 
@@ -27,21 +29,25 @@ _CHUNK = (
     rf"(?:[^\W{UNSPACED}]|[./\\@+*$~%-]|\?(?=[\w.?])|\{{[^{{}}\n]{{1,200}}+\}}"
     r"|\([\w.-]{1,40}+\)(?=[/\\])|\[{1,2}[\w.=-]{1,40}+\]{1,2}(?=[/\\]|\.\w)|(?<=\b[A-Z]):(?=\\))++"
 )
-_TOKEN = re.compile(
+_GRAMMAR = (
     rf"(?P<word>(?!(?i:issue|pr|ticket)s? \d)(?:[A-Za-z]++(?=[ ,)]|$)|[{UNSPACED}]|{_LETTER}++['’]{_LETTER}++))"
     r"|`{1,3}+(?P<code>[^`]{1,500}+)`{1,3}"
     r"|(?P<image>!)?\[(?P<text>(?:[^\[\]]|\[[^\[\]]{0,60}+\]){0,300}+)\]"
     r"\(<?(?P<href>(?:[^\s()<>]|\([^\s()]{0,60}+\)){1,500}+)>?(?: \"[^\"]{0,200}+\")?\)"
     rf"|(?P<url>(?:https?://|(?:www\.)?github\.com/)(?:[^\s<>()`\"|{UNSPACED}、。，（）]|\([^\s()]{{0,60}}+\))++)"
     rf"|{_REF}"
-    rf"|(?P<chunk>[*_]++(?=[A-Za-z0-9][\w./-]{{0,160}}+#\d|https?:)|{_CHUNK})"
+    rf"|(?P<chunk>[*_]++(?=[A-Za-z0-9][\w./-]{{0,160}}+#\d|https?:|[A-Za-z]{{1,20}}+['’][a-z])|{_CHUNK})"
     r"(?P<place>::[\w:.\[\]-]{1,200}(?<![.:])|:L?\d[\d:,–L-]{0,60}(?<![:,])|#L\d[\dLC-]{0,20})?"
     r"|(?P<mark>[,;:!?()|&、，；：。！？（）·•・—–→⇒=>\"“”「」])"
 )
-_ISSUE_URL = re.compile(rf"(?:https?://[^/]+/([\w.-]+/[\w.-]+)|\.\./\.\.|\.\.)/(?:issues|pull)/({_NUMBER})(?!\w)")
-_WHOLE_REF = re.compile(_REF)
+_TOKEN = regex(_GRAMMAR)
+_NARROW_TOKEN = regex(narrowed(_GRAMMAR))
+_ISSUE_URL = regex(rf"(?:https?://[^/]+/([\w.-]+/[\w.-]+)|\.\./\.\.|\.\.)/(?:issues|pull)/({_NUMBER})(?!\w)")
+_WHOLE_REF = regex(narrowed(_REF))
 _ASCII_MARKS = dict(zip("、，；：。！？（）·•・—–⇒“”「」", ',,;:.!?()||,--→""""', strict=True))
-_STARS = re.compile(r"^\*\*(?!/)|(?<!/)\*{2,}$")
+_PLACE_IN_FILE = regex(r"[>›(:#]|[-–—] |L\d|lines? \d")  # `a.spec.ts > pays by card`
+_COLOUR = regex(r"#(?:(\d)\1\1|\d{6})")
+_STARS = regex(r"^\*\*(?!/)|(?<!/)\*{2,}$")
 
 
 class Sort(Enum):
@@ -91,7 +97,7 @@ class Scanner:
         return self._phrases(list(self._pieces(text)))
 
     def _pieces(self, text: str) -> Iterator[Token]:
-        for found in _TOKEN.finditer(text):
+        for found in (_NARROW_TOKEN if is_narrow(text) else _TOKEN).finditer(text):
             start, end = found.span()
             if word := found["word"]:
                 yield self._word(word, start, end)
@@ -112,14 +118,14 @@ class Scanner:
                 yield self._link(found["href"], start, end, found["text"]) or Token(Sort.CODE, found[0], start, end)
 
     def _word(self, word: str, start: int, end: int) -> Token:
-        if len(word) > 5 and (path := self._locator.named_by_word(word)):
+        if len(word) > 5 and (path := self._locator.named_by_word(word.removesuffix("'s").removesuffix("’s"))):
             return Token(Sort.PATH, path, start, end)
         return Token(Sort.WORD, plain(word), start, end)
 
     def _ref(self, found: re.Match[str], start: int, end: int) -> Iterator[Token]:
         repo, first = found["repo"], int(found["number"])
         if repo and "/" not in repo:
-            words = [Token(Sort.WORD, plain(word), start, start) for word in WORD.findall(repo)]
+            words = [Token(Sort.WORD, plain(word), start, start) for word in word_pattern(repo).findall(repo)]
             owner, _, name = (self._locator.repo or "").partition("/")
             if repo.lower() == name.lower() or any(token.tags for token in self._phrases(words)):
                 yield from words  # `PR#4`, `depends-on#4`
@@ -147,7 +153,7 @@ class Scanner:
         return Token(Sort.PATH, path, start, end, quoted=True) if path else None
 
     def _code(self, code: str, start: int, end: int) -> Iterator[Token]:
-        if ref := _WHOLE_REF.fullmatch(code):
+        if code[-1:].isdigit() and (ref := _WHOLE_REF.fullmatch(code)):
             yield from self._ref(ref, start, end)
             return
         path = self._locator.as_path(code)
@@ -160,6 +166,8 @@ class Scanner:
             inner = [Token(Sort.PATH, part, start, end, quoted=True) for part in parts if part]
             if inner and all(part or word in "->→" for part, word in zip(parts, code.split(), strict=True)):
                 yield from inner
+            elif parts and parts[0] and _PLACE_IN_FILE.match(code.partition(" ")[2]):
+                yield inner[0]
             else:
                 yield Token(Sort.CODE, code, start, end, inner=inner)
 
@@ -186,7 +194,7 @@ class Scanner:
         if path:
             yield Token(Sort.PATH, path, start, end)
         else:
-            for word in WORD.finditer(chunk):
+            for word in word_pattern(chunk).finditer(chunk):
                 yield Token(Sort.WORD, plain(word[0]), start + word.start(), start + word.end())
             if found["place"]:  # `Depends:4`
                 yield Token(Sort.MARK, ":", found.start("place"), found.start("place") + 1)
@@ -220,7 +228,22 @@ class Scanner:
                     tokens.pop()  # the first words of its name
             tokens.append(token)
             index += length
+        for index, token in enumerate(tokens):
+            if token.sort is Sort.REF and _is_colour(tokens, index):
+                tokens[index] = Token(Sort.CODE, token.text, token.start, token.end)
         return tokens
+
+
+def _is_colour(tokens: Sequence[Token], index: int) -> bool:
+    """Tell "the border needs #333" from "blocked by #333 (borders)"."""
+    if not _COLOUR.fullmatch(tokens[index].text):
+        return False
+    before, after = tokens[max(0, index - 5) : index], tokens[index + 1 : index + 5]
+    if any_has(before, "depends_on", "blockers", "dependencies", "blocks", "parent") or any_has(
+        after, "finished", "first"
+    ):
+        return False
+    return any_has([*before, *takewhile(lambda token: token.sort is not Sort.MARK, after)], "colour") and bool(before)
 
 
 def _without_emphasis(chunk: str) -> str:

@@ -5,40 +5,59 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
+from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.markdown import is_table_delimiter, normalized, parse
 
 _Span = tuple[int, int]
 
-_MAY_HIDE = re.compile(r"<[!?]|\]:|(?:```|~~~)[ \t]{0,9}[^\s`~]{1,40}[ \t]")
-# Unicode's tag characters spell out ASCII invisibly.
-_INVISIBLE = re.compile("[\U000e0000-\U000e007f\u2060-\u2064\ufeff]")
+_MAY_HIDE = regex(r"<[!?]|\]:|(?:```|~~~)[ \t]{0,9}[^\s`~]{1,40}[ \t]")
+_MAY_HIDE_IN_MARKUP = regex(r"<[A-Za-z][\w-]*+[\s/]|\]\(")
+# Tag characters and variation selectors can spell out ASCII. A lone joiner or selector shapes an emoji or a script.
+_JOINER = "[\u034f\u200c-\u200f\ufe00-\ufe0f]"
+_UNSEEN = regex("[\U000e0000-\U000e01ef\xad\u115f\u1160\u180e\u200b\u202a-\u202e\u2060-\u206f\u3164\ufeff\uffa0]++")
+_JOINERS = regex(rf"(?<![ -~\s])(\ufe0f\u200d|{_JOINER})(?!{_JOINER})|(?<=[#*\d])(\ufe0f)(?=\u20e3)|{_JOINER}++")
 _OPENER = r"(?P<opener><!--|<!\[CDATA\[|<\?|<![A-Za-z])"
-_HTML = re.compile(_OPENER)
-_INLINE = re.compile(rf"\\[\\`<]|(?P<ticks>`+)|{_OPENER}|<[A-Za-z][^<>]{{0,500}}+>|\]\([^()<]{{0,500}}+\)")
-_TICKS = re.compile(r"`+")
-_CELL = re.compile(r"(?:\\\||[^|\n])++")
-_CLOSERS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>"}
 _TITLE = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\((?:\\.|[^()\\])*+\))"""
-_DEFINITION = re.compile(
+_TAG_NAME = r"<[A-Za-z][\w-]*+"
+_VALUE = r"""(?:"[^"]*+"|'[^']*+'|[^\s"'=<>`]++)"""
+_HTML = regex(rf"""{_OPENER}|{_TAG_NAME}(?P<attributes>[\s/](?:"[^"]*+"|'[^']*+'|[^"'<>])*+)>""")
+_INLINE = regex(
+    rf"\\[\\`<]|(?P<ticks>`+)|{_OPENER}"
+    rf"|{_TAG_NAME}(?P<attributes>(?:\s++[A-Za-z_:][\w.:-]*+(?:\s*+=\s*+{_VALUE})?)++)\s*+/?>|<[A-Za-z][^<>]{{0,500}}+>"
+    r"|!\[(?P<alt>(?:[^\[\]`<]|\[[^\[\]`<]*+\])++)(?=\]\([^\s()]*+[\s)])"
+    rf"|\]\(\s*+(?:<[^<>\n]*+>|(?:[^\s()<]|\([^\s()]*+\))++)(?P<title>\s++{_TITLE})\s*+\)|\]\([^()<]{{0,500}}+\)"
+)
+_ADDRESS = regex(r"""(?P<address>\s(?i:href|src)=(?:"[^\s"]*+"|'[^\s']*+'))|"[^"]*+"|'[^']*+'""")
+_TICKS = regex(r"`+")
+_CELL = regex(r"(?:\\\||[^|\n])++")
+_CLOSERS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>"}
+_DEFINITION = regex(
     r"[ \t>*+\d.)-]{0,40}+\[(?P<label>(?:\\.|[^\[\]\\]){1,999}+)\]:[\s>]{0,40}+(?:<[^<>\n]*+>|\S++)"
     rf"(?P<title>[\s>]{{1,40}}+{_TITLE})?[ \t]*+(?:\n|\Z)"
 )
-_FOOTNOTE = re.compile(r"[ \t>]{0,40}+\[(?P<label>\^[^\[\]\s]{1,99}+)\]:")
-_LINK_USE = re.compile(r"\[([^\[\]]{1,999}+)\](?!:)")
-_FENCE_REMARK = re.compile(r"[^`~\n]*+[`~]++[ \t]*+\S*+([^\n]*)")
+_FOOTNOTE = regex(r"[ \t>]{0,40}+\[(?P<label>\^[^\[\]\s]{1,99}+)\]:")
+_LINK_USE = regex(r"\[([^\[\]]{1,999}+)\](?!:)")
+_FENCE_REMARK = regex(r"[^`~\n]*+[`~]++[ \t]*+\S*+([^\n]*)")
 
 
 def visible(text: str) -> str:
     return reveal(text)[0]
 
 
-def reveal(text: str) -> tuple[str, str]:
-    """The visible text, and the same with every line break kept, so that line numbers hold."""
-    text = _INVISIBLE.sub("", normalized(text))
-    if not _MAY_HIDE.search(text):
+def without_invisible_characters(text: str) -> str:
+    return text if text.isascii() else _JOINERS.sub(r"\1\2", _UNSEEN.sub("", text))
+
+
+def reveal(text: str, *, rendered: bool = True) -> tuple[str, str]:
+    """The visible text, and the same with every line break kept, so that line numbers hold.
+
+    Text that people read as it was typed is not `rendered`, and keeps its attributes and link titles.
+    """
+    text = without_invisible_characters(normalized(text))
+    if not (_MAY_HIDE.search(text) or (rendered and _MAY_HIDE_IN_MARKUP.search(text))):
         return text, text
     shown, aligned, position = [], [], 0
-    for start, end in _hidden(text):
+    for start, end in _hidden(text, rendered):
         if end > position:
             start = max(start, position)
             shown.append(text[position:start])
@@ -47,28 +66,26 @@ def reveal(text: str) -> tuple[str, str]:
     return "".join(shown) + text[position:], "".join(aligned) + text[position:]
 
 
-def _hidden(text: str) -> Iterator[_Span]:
+def _hidden(text: str, rendered: bool) -> Iterator[_Span]:
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     used = {label.casefold() for label in _LINK_USE.findall(text)}
     last = {closer: text.rfind(closer) for closer in (*_CLOSERS.values(), ">")}
     done = 0
-    for token in parse(text):
-        if not token.map or token.type not in ("fence", "html_block", "inline"):
+    for block in parse(text):
+        start, end = max(starts[block.start], done), min(starts[block.end] - 1, len(text))
+        if start >= end or block.kind in ("code", "rule"):
             continue
-        start, end = max(starts[token.map[0]], done), min(starts[token.map[1]] - 1, len(text))
-        if start >= end:
-            continue
-        if token.type == "fence":
+        if block.kind == "fence":
             remark = _FENCE_REMARK.match(text, start, end) if start > done or not done else None
             spans = [remark.span(1)] if remark else []
-        elif token.type == "html_block":
-            spans = list(_in_html(text, start, end, last))
+        elif block.kind == "html":
+            spans = list(_in_html(text, start, end, last, rendered))
         else:
             spans = list(_definitions(text, start, end, used))
             start = spans[-1][1] if spans else start
-            is_table = any(map(is_table_delimiter, token.content.split("\n")))
+            is_table = any(map(is_table_delimiter, block.content.split("\n")))
             for part in [cell.span() for cell in _CELL.finditer(text, start, end)] if is_table else [(start, end)]:
-                spans += _in_prose(text, max(part[0], spans[-1][1] if spans else 0), part[1], last)
+                spans += _in_prose(text, max(part[0], spans[-1][1] if spans else 0), part[1], last, rendered)
         yield from spans
         done = spans[-1][1] if spans else done
 
@@ -79,13 +96,23 @@ def _close(text: str, opener: re.Match[str], last: dict[str, int]) -> int | None
     return text.find(closer, after) + len(closer) if last[closer] >= after else None
 
 
-def _in_html(text: str, position: int, end: int, last: dict[str, int]) -> Iterator[_Span]:
-    while opener := _HTML.search(text, position, end):
-        position = _close(text, opener, last) or len(text)
-        yield opener.start(), position
+def _in_html(text: str, position: int, end: int, last: dict[str, int], rendered: bool) -> Iterator[_Span]:
+    while found := _HTML.search(text, position, end):
+        if found["opener"]:
+            position = _close(text, found, last) or len(text)
+            yield found.start(), position
+        else:
+            position = found.end()
+            yield from _in_attributes(text, *found.span("attributes")) if rendered else ()
 
 
-def _in_prose(text: str, position: int, end: int, last: dict[str, int]) -> Iterator[_Span]:
+def _in_attributes(text: str, start: int, end: int) -> Iterator[_Span]:
+    """All but the address of a link or an image, which an agent may need."""
+    address = next((found for found in _ADDRESS.finditer(text, start, end) if found["address"]), None)
+    yield from [(start, address.start()), (address.end(), end)] if address else [(start, end)]
+
+
+def _in_prose(text: str, position: int, end: int, last: dict[str, int], rendered: bool) -> Iterator[_Span]:
     runs: dict[int, list[int]] = {}
     for run in _TICKS.finditer(text, position, end):
         runs.setdefault(len(run[0]), []).append(run.end())
@@ -105,6 +132,10 @@ def _in_prose(text: str, position: int, end: int, last: dict[str, int]) -> Itera
                 yield found.start(), position
             else:  # it is plain text, and so is every later one of its kind in this block
                 last = last | {_CLOSERS.get(found[0], ">"): -1}
+        elif rendered and found["attributes"]:
+            yield from _in_attributes(text, *found.span("attributes"))
+        elif rendered and found.lastgroup:
+            yield found.span(found.lastgroup)  # an image's description, or a link's title
 
 
 def _definitions(text: str, position: int, end: int, used: set[str]) -> Iterator[_Span]:

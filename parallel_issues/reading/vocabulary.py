@@ -4,17 +4,33 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from functools import cache, lru_cache
 from pathlib import Path
 
 from parallel_issues.errors import UserError
+from parallel_issues.reading.lazy import regex
 
 # Scripts that put no space around a word or its particles. Each character counts as a word.
 UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
-WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]++(?:['’][^\W_{UNSPACED}]++)?")
+_WORD = rf"[{UNSPACED}]|[^\W_{UNSPACED}]++(?:['’][^\W_{UNSPACED}]++)?"
 _SPELLED_EXACTLY = ("guides", "extensionless", "extensions", "products")
 NO_TAGS: frozenset[str] = frozenset()
+
+
+def narrowed(pattern: str) -> str:
+    """The same pattern for text that `is_narrow`. Each mention of UNSPACED takes milliseconds to compile."""
+    return pattern.replace(UNSPACED, UNSPACED[0])
+
+
+def is_narrow(text: str) -> bool:
+    return text.isascii() or max(text) < UNSPACED[0]
+
+
+_WIDE_WORD, _NARROW_WORD = regex(_WORD), regex(narrowed(_WORD))
+
+
+def word_pattern(text: str) -> re.Pattern[str]:
+    return _NARROW_WORD if is_narrow(text) else _WIDE_WORD
 
 
 @lru_cache(maxsize=65536)
@@ -29,9 +45,11 @@ def plain(word: str) -> str:
 
 class Vocabulary:
     def __init__(self, extra: Mapping[str, Sequence[str]]) -> None:
-        lists = dict(_built_in())
+        lists = dict(built_in())
         for name, words in extra.items():
             if name not in lists:
+                from difflib import get_close_matches
+
                 nearest = get_close_matches(name, lists, n=1, cutoff=0)[0]
                 raise UserError(
                     f"[vocabulary] has no list named {name!r}. Did you mean {nearest!r}? "
@@ -45,10 +63,11 @@ class Vocabulary:
         self._tags: dict[tuple[str, ...], frozenset[str]] = {}
         self._prefixes: set[tuple[str, ...]] = set()
         for name, phrases in lists.items():
-            for phrase in phrases:
-                key = words_of(phrase)
-                self._tags[key] = self._tags.get(key, NO_TAGS) | {name}
-                self._prefixes.update(key[:length] for length in range(1, len(key)))
+            alone, count = frozenset({name}), len(built_in()[name])
+            for key in (*map(built_in_words, phrases[:count]), *map(words_of, phrases[count:])):
+                self._tags[key] = self._tags[key] | alone if key in self._tags else alone
+                for length in range(1, len(key)):
+                    self._prefixes.add(key[:length])
         self._tags.pop((), None)
 
     def longest(self, words: Sequence[str], start: int) -> tuple[int, frozenset[str]]:
@@ -67,10 +86,15 @@ class Vocabulary:
 
 
 def words_of(text: str) -> tuple[str, ...]:
-    return tuple(map(plain, WORD.findall(text)))
+    return tuple(map(plain, word_pattern(text).findall(text)))
+
+
+def built_in_words(phrase: str) -> tuple[str, ...]:
+    """A quicker `words_of` for vocabulary.toml, whose phrases are already plain."""
+    return tuple(phrase.split() if phrase < UNSPACED[0] else phrase.replace(" ", ""))
 
 
 @cache
-def _built_in() -> Mapping[str, tuple[str, ...]]:
+def built_in() -> Mapping[str, tuple[str, ...]]:
     lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     return {name: tuple(phrase.strip() for phrase in text.split(",")) for name, text in lists.items()}

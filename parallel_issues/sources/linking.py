@@ -10,7 +10,8 @@ from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Batch, Evidence, Skipped, SkipReason, Task
 from parallel_issues.planning.graph import blocked_by
 from parallel_issues.reading.names import Names
-from parallel_issues.reading.result import Edge, Reading, Target
+from parallel_issues.reading.result import Edge, Guess, Reading, Target
+from parallel_issues.reading.visible import without_invisible_characters
 from parallel_issues.text import label, listing, one_line
 
 
@@ -33,7 +34,7 @@ def task_from(key: str, title: str, reading: Reading) -> Task:
     """All that a text says of its own task. `link` adds the dependencies."""
     return Task(
         key=key,
-        title=one_line(title, 256),
+        title=one_line(without_invisible_characters(title), 256),
         files=reading.files,
         patterns=reading.patterns,
         complexity=reading.complexity,
@@ -212,6 +213,8 @@ class _Linker:
         found = tuple(key for key in found if key != source) or found
         if len(found) == 1:
             return found[0]
+        if not found and isinstance(target, Guess):
+            return None
         if not found and self._unknown_names:
             return target
         meaning = f"could mean {listing(map(label, found))}" if found else "matches no task"

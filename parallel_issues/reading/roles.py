@@ -1,0 +1,31 @@
+"""How one issue can stand to others."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from parallel_issues.reading.result import Target
+
+
+class Role(Enum):
+    WAITS = auto()
+    BLOCKS = auto()
+    PARENT = auto()
+    CHILD = auto()
+    UNRELATED = auto()
+
+
+REVERSE = {Role.WAITS: Role.BLOCKS, Role.BLOCKS: Role.WAITS}
+
+
+@dataclass
+class Relation:
+    """`subject` waits for, blocks or belongs to `targets`. No subject means the issue that is being read."""
+
+    role: Role | None
+    targets: tuple[Target, ...]
+    offset: int
+    subject: tuple[Target, ...] = ()
+    firm: bool = False  # its direction was stated, so words in the reason after it cannot turn it
+    unsure: bool = False
+    either: bool = False  # "#1 or #2"
+    lifted: bool = False  # "no longer blocked by"
