@@ -94,6 +94,7 @@ def test_a_workers_credentials_are_masked():
     mask = Mask({"A_API_KEY": "sk-12345678", "DB": "pg://u:p4ssw0rd-1@db", "KEYBOARD": "us-layout", "A_TOKEN": "1"})
     outcome = Outcome(Ending.DONE, gates=(GateResult("check", False, "sk-12345678 p4ssw0rd-1 us-layout 1"),))
 
+    assert Mask({"CACHE_KEY": JOB.start}).record(replace(outcome, head=JOB.start)).head == JOB.start
     assert mask.record(outcome).gates[0].output == "*** *** us-layout 1"
     assert mask.data(b"a sk-12345678") == b"a ***********"
 

@@ -111,6 +111,8 @@ class Errand:
         if delivery.unfit:
             member.shunned = True
             self._dispatch.say(f"The worker {member.name} gets no more jobs: {delivery.outcome.detail}.")
+        elif delivery.outcome.ending is Ending.LOST and not delivery.outcome.head:
+            self._dispatch.say(f"Task {self.job.task} was interrupted on {member.name}: {delivery.outcome.detail}.")
         outcome = await self._insist(lambda: asyncio.to_thread(self._take_work, delivery.outcome))
         self.entry.log.write_bytes(delivery.log)
         gates = tuple(self._as_ours(gate, delivery, placement.worker) for gate in outcome.gates)

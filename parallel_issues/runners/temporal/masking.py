@@ -10,6 +10,8 @@ import msgspec
 _TELLING = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_|API)KEY(?:$|_DATA)", re.IGNORECASE)
 _IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _SHORTEST = 8  # a shorter value would turn up in unrelated text
+# Acted on, not read. A variable such as CACHE_KEY may well hold a commit or a folder's name.
+_KEPT = frozenset({"ending", "stage", "severity", "head", "name", "files", "changed_files"})
 _T = TypeVar("_T")
 
 
@@ -31,12 +33,16 @@ class Mask:
         """A dataclass, with every text in it masked."""
         return msgspec.convert(self._masked(msgspec.to_builtins(value)), type(value))
 
-    def _masked(self, value: Any) -> Any:
+    def _masked(self, value: Any, *, free: bool = False) -> Any:
+        """The keys of a `free` mapping are an agent's choice."""
         if isinstance(value, str):
             for secret in self._secrets:
                 value = value.replace(secret, "***")
         elif isinstance(value, dict):
-            return {key: self._masked(item) for key, item in value.items()}
+            return {
+                key: item if key in _KEPT and not free else self._masked(item, free=key == "notes")
+                for key, item in value.items()
+            }
         elif isinstance(value, list | tuple):
             return [self._masked(item) for item in value]
         return value

@@ -43,7 +43,6 @@ class Member:
     desk: str
     card: Card | None = None  # the last that it gave, if it serves us
     problem: str | None = None  # why it gets no job
-    listed: bool = True
     shunned: bool = False
     answered_at: float = 0
     silence: float = 0  # counted only while the server answers and we are awake
@@ -56,7 +55,7 @@ class Member:
     @property
     def offer(self) -> Card | None:
         """Its card, if it is up and takes jobs."""
-        up = self.listed and not self.shunned and self.silence < _AWAY
+        up = not self.shunned and self.silence < _AWAY
         return self.card if up and self.card and not self.card.draining else None
 
 
@@ -128,9 +127,11 @@ class Roster:
             self.fault = self.endpoint.complaint(error)
             return
         self.fault, desks = None, set(filter(self._only, desks))
-        for desk in desks | self.members.keys():
-            self._enrol(desk).listed = desk in desks
-            if desk not in desks and desk not in self._wanted:
+        for desk in desks:
+            self._enrol(desk)
+        # A desk that has run out is soon opened again, and its worker answers meanwhile.
+        for desk in self.members.keys() - desks - self._wanted:
+            if self.members[desk].silence:
                 del self.members[desk]
                 self._watches.pop(desk).cancel()
 

@@ -110,7 +110,7 @@ class Service:
                     host.say(f"Waiting, as {host.endpoint.complaint(error)}.")
                 is_open = False
             else:
-                if not is_open and await ask(client, host.desk, Question("worker"), Card):
+                if not is_open and await ask(client, host.desk, Question("worker"), Card) is not None:
                     offer = f"{counted(host.card.panes, 'pane')} for {listing(host.card.agents, 10)}"
                     host.say(f"The worker {host.name} is up at {host.endpoint.address}: {offer}, in {host.repository}.")
                     is_open = True
