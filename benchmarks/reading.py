@@ -49,6 +49,7 @@ REPEATED = [
         "**a:** ",
         "https://a/",
     ),
+    *('<a "', "<a b ", "<a b='", "![a](", '](a "', "](a(", "\u200d", "<div>\n<a '\""),
     *("edit a/b.py ", "a.py, ", "a.py\n", "__init__.py ", "├── a/\n", "do not touch ", "pkg1/ ", "a. ", "edit a.py. "),
 ]
 HOSTILE: dict[str, Callable[[int], str]] = {repr(unit): lambda size, unit=unit: unit * size for unit in REPEATED}

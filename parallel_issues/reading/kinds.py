@@ -107,6 +107,8 @@ def _without_a_change(words: Words, clauses: Sequence[Clause]) -> Kind:
         return Kind.REVIEW
     if lead.verb == ("explain",) and has("docs", words):
         return Kind.DOCS
+    if "why" in words and has("failures", words):
+        return Kind.DEBUG
     if lead.group == "research" or asks or (has("research_nouns", words) and not _is_fault(words)):
         return Kind.RESEARCH
     wish = not {"should", "must", "needs", "need"}.isdisjoint(words)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from parallel_issues.reading.kinds_words import PATH, Clause, Words, ends_with, has, opening
+from parallel_issues.reading.kinds_words import PATH, Clause, Words, ends_with, has, opening, subsystems
 
 _MEASURES = ("text", "screen", "width", "height", "name", "page")  # full-text search is no whole feature
 
@@ -109,5 +109,7 @@ def _builds_feature(clause: Clause) -> bool:
     if sized and (ends_with("features", target) or "feature" in target or clause.words[0] == "build"):
         return True
     if any(opening("whole", (word,)) and after == "feature" for word, after in pairwise(clause.words)):
+        return True
+    if target[-1] == "feature" and ("new" in target or from_nothing) and subsystems(clause.words) >= 2:
         return True
     return from_nothing and (ends_with("systems", target) or ("new" in target and target[-1] == "feature"))

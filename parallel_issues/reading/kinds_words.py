@@ -3,10 +3,9 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from parallel_issues.reading.lazy import regex
 
@@ -30,8 +29,7 @@ _NO_VERBS = ("determiners", "prepositions", "questions", "predicates", "security
 _VERBS = ("fix", "prevent", "document", "quick", "upgrade", *_READING_VERBS, "change", "change_or_noun")
 
 
-@dataclass(frozen=True)
-class Clause:
+class Clause(NamedTuple):
     """A verb and what follows it, up to the next verb."""
 
     group: str | None  # the verb's entry in the vocabulary; None for words that no verb leads
@@ -114,6 +112,8 @@ def _light_verb(words: Words) -> Clause | None:
     size = opening("light", words[start:])
     if size and not (start and any(opening(name, words) for name in _VERBS)):
         target = Clause(None, (), words[start + size :]).target
+        if words[0] == "give" and ends_with("activities", target):  # give the importer a review
+            return Clause("review", words[:1], words[1:])
         for nouns, group in (("activities", "review"), ("studies", "research")):
             # `Run the scan in CI` and `run the audit on every push` set something up.
             if ends_with(nouns, target) and target[0] != "the" and {"ci", "every", "nightly"}.isdisjoint(words):

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.markdown import is_table_delimiter, parse
@@ -43,8 +43,7 @@ class Shape(Enum):
     BREAK = auto()  # ends the headings of `level` and below
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     shape: Shape
     number: int
     text: str  # wrapped lines are joined, and keep their line breaks
@@ -133,12 +132,12 @@ def _shaped(line: Line, is_item: bool) -> Line:
     if is_item:
         box = _CHECKBOX.match(text)
         text = _without_tags(text[box.end() if box else 0 :])
-        return replace(line, shape=Shape.ITEM, text=text, depth=depth, ticked=box[1] != " " if box else None)
+        return line._replace(shape=Shape.ITEM, text=text, depth=depth, ticked=box[1] != " " if box else None)
     heading, text = _HTML_HEADING.search(text) if "<" in text or "#" in text[:4] else None, _without_tags(text)
     if heading or (not depth and _BOLD.fullmatch(text)):
         level = int(heading[1] or len(heading[2] or "")) if heading else 0
-        return replace(line, shape=Shape.HEADING, text=text, level=level or BOLD_LEVEL)
-    return line if text == line.text else replace(line, text=text)
+        return line._replace(shape=Shape.HEADING, text=text, level=level or BOLD_LEVEL)
+    return line if text == line.text else line._replace(text=text)
 
 
 def _is_wrapped(above: str, below: str) -> bool:

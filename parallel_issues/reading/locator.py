@@ -1,8 +1,8 @@
 """What a written path means in this repository."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from parallel_issues.paths import is_pattern
 from parallel_issues.reading import spelling
@@ -27,8 +27,7 @@ class Found(Enum):
     ABSOLUTE = auto()  # one of our files, as it lay on somebody's machine
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     found: Found
     paths: tuple[str, ...]
 

@@ -61,7 +61,7 @@ def plain_blocks(text: str) -> list[Block] | None:
             ends.append(number + 1)
             goes_on = not found[1]
     return [
-        Block("text", start, end, "\n".join(lines[start:end])[width:].strip(), int(is_item), level, is_item)
+        Block("text", start, end, "\n".join(lines[start:end])[width:].strip(" \t"), int(is_item), level, is_item)
         for (start, width, level, is_item), end in zip(starts, ends, strict=True)
     ]
 

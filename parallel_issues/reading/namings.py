@@ -40,8 +40,10 @@ class _Sentence:
                 changes = token.text.startswith(_CHANGING_COMMANDS) and not self._forbidding
                 stance = Stance.CHANGE if changes else min(self._base, Stance.REFERENCE)
                 yield from (Named(path.text, token.start, stance) for path in token.inner)
-                if "://" in token.text and not any_has(self._tokens[index + 1 : index + 2], "and", "or"):
-                    self._reach = -1  # the link is what "see" or "like" pointed at
+                if (self._reach == 0 or "://" in token.text) and not any_has(
+                    self._tokens[index + 1 : index + 2], "and", "or"
+                ):
+                    self._reach = -1  # it is what "see" or "instead of" pointed at
             elif token.sort is Sort.ASIDE:
                 yield from _in_aside(token, self._stance())
             else:
@@ -96,7 +98,7 @@ class _Sentence:
         elif found and self._base is not Stance.KEEP_OUT:
             only_reads = found[0] is Stance.BACKGROUND and (self._forbidding or self._has_named)
             self._cue, self._reach = Stance.REFERENCE if only_reads else found[0], found[1]
-        elif token.is_mark(",") or token.has("clause") or stances.ends_a_cue(self._tokens, index, self._cue):
+        elif token.is_mark(",") or token.has("clause") or stances.ends_a_cue(token, self._cue):
             self._reach = -1
         else:
             self._reach -= token.weight

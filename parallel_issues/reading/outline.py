@@ -1,7 +1,6 @@
 """A body as sentences, each with what the headings, labels, list items and table columns above it say."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.lines import BOLD_LEVEL, Line, Shape
@@ -48,7 +47,7 @@ class Outline:
             says_more = any(token.sort in (Sort.REF, Sort.PATH) for token in tokens)
             has_value = any(token.is_mark(":") for token in tokens[:-1])
             if says_more or has_value:
-                yield from self._split(line, line.text, tokens, replace(outer, role=None))
+                yield from self._split(line, line.text, tokens, outer._replace(role=None))
             else:
                 yield Sentence(line, line.text, tokens, outer, announces=True)
             inner = outer if any(token.sort is Sort.REF for token in tokens) else under(tokens, outer, line, title=True)
@@ -78,17 +77,17 @@ class Outline:
         announces = whole[-1].is_mark(":") or (len(sentences) == 1 and is_bare_label(whole, line))
         if line.shape is Shape.PROSE and line.opens_block and not line.depth and self._section_used and not self._leads:
             sentences = [
-                replace(each, binding=each.scope.stance is not scope.stance or bool(each.label)) for each in sentences
+                each._replace(binding=each.scope.stance is not scope.stance or bool(each.label)) for each in sentences
             ]
         if announces:
             if line.shape is Shape.PROSE and self._leads and self._leads[-1][0] == line.depth:
                 self._leads.pop()
-                scope = self._scope_of(replace(line, opens_block=False))
+                scope = self._scope_of(line._replace(opens_block=False))
             named = [token for token in whole if token.sort is Sort.REF]
             inner = under(whole, scope, line) if not named else _below_item(sentences[0])
             self._leads.append((line.depth, inner))
             self._lead_used = False
-            sentences[-1] = replace(sentences[-1], announces=not named)
+            sentences[-1] = sentences[-1]._replace(announces=not named)
         elif line.shape is Shape.ITEM:
             self._leads.append((line.depth, _below_item(sentences[0])))
         yield from sentences
@@ -105,7 +104,7 @@ class Outline:
                 yield Sentence(line, text, part[length:], current, part[:length])
             opens = ending in (";", "|")
             if ending != ";" and current is not scope:
-                current = replace(scope, role=None)
+                current = scope._replace(role=None)
 
 
 def _parts(text: str, tokens: list[Token]) -> Iterator[tuple[list[Token], str]]:
@@ -148,11 +147,11 @@ def _below_item(item: Sentence) -> Scope:
     scope, first = item.scope, item.tokens[0] if item.tokens else None
     if first and first.sort is Sort.PATH:
         if first.text.endswith("/"):
-            return replace(scope, folder=scope.folder + first.text.removeprefix(scope.folder))
-        return replace(scope, stance=Stance.PLAIN) if scope.stance is Stance.LISTED else scope
+            return scope._replace(folder=scope.folder + first.text.removeprefix(scope.folder))
+        return scope._replace(stance=Stance.PLAIN) if scope.stance is Stance.LISTED else scope
     refs = tuple(ref for token in item.tokens for ref in token.refs)
     if refs and first and first.refs and scope.role in (None, Role.CHILD) and not item.label:
-        return replace(scope, subject=first.refs)
+        return scope._replace(subject=first.refs)
     if scope.role not in (Role.WAITS, Role.BLOCKS):
         return scope
-    return replace(scope, role=None) if refs else replace(scope, is_field=False)
+    return scope._replace(role=None) if refs else scope._replace(is_field=False)

@@ -105,6 +105,11 @@ def is_unfinished(tokens: Sequence[Token], end: int) -> bool:
     return any_has(after[:2], "unfinished")
 
 
+def is_passive(tokens: Sequence[Token], start: int, end: int) -> bool:
+    """Chinese puts the blocker inside the phrase: 被 #2 阻塞."""
+    return bool(start) and tokens[start - 1].text == "被" and any_has(tokens[end : end + 1], "blocks")
+
+
 def is_a_model(tokens: Sequence[Token], start: int, end: int) -> bool:
     """In "follows #3's approach", #3 is only an example."""
     return bool(start) and tokens[start - 1].text == "follows" and any(t.text == "s" for t in tokens[end : end + 1])

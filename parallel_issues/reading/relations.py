@@ -66,11 +66,13 @@ class _Sentence:
         return self._last if self._is_subject and self._distance <= FAR else None
 
     def _numbers(self, start: int) -> int:
-        is_open = self._role and self._reach >= 0
+        opens_clause = not self._taken and start > 0 and self._tokens[start - 1].is_mark(",")
+        is_open = self._role and self._reach >= 0 and not opens_clause
         end, asides, either = phrasing.number_list(self._tokens, start, self._starts_a_clause if is_open else None)
         targets = tuple(ref for token in self._tokens[start:end] for ref in token.refs)
         role = self._role if self._reach >= 0 and self._holds(start, end) else None
-        if role is None and self._is_stalled and phrasing.is_unfinished(self._tokens, end):
+        is_stalled = self._is_stalled and phrasing.is_unfinished(self._tokens, end)
+        if role is None and (is_stalled or phrasing.is_passive(self._tokens, start, end)):
             role = Role.WAITS
         elif role is Role.WAITS and phrasing.is_a_model(self._tokens, start, end):
             role = Role.UNRELATED

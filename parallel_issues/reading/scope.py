@@ -1,9 +1,10 @@
 """What a heading, a label or a table's cell says of the text under it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from parallel_issues.model.issue import Ref
+from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.lines import Line
 from parallel_issues.reading.relations import relations
 from parallel_issues.reading.result import Target
@@ -12,12 +13,13 @@ from parallel_issues.reading.stances import Stance, heading_stance
 from parallel_issues.reading.tokens import Sort, Token, any_has
 
 _TOPICS = ("criteria", "priority", "size", "goal")
+RATINGS = (*(f"priority_{level}" for level in Priority), *(f"size_{size}" for size in Complexity))
+_FILLER = frozenset({"filler"})
 _STAND_IN = Ref(0)  # for the list that a heading announces
 _FIELDS = ("requires", "needs", "blocks", "blocking", "unblocks", "required by", "dependents")
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     role: Role | None = None
     firm: bool = False  # the role's direction is stated: "Blocked by", as against "Dependencies"
     unsure: bool = False
@@ -31,8 +33,7 @@ class Scope:
     wave: int | None = None
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(NamedTuple):
     line: Line
     text: str  # what the tokens' offsets count in: the line or a table's cell
     tokens: Sequence[Token]  # without the label
@@ -59,36 +60,38 @@ def under(label: Sequence[Token], outer: Scope, line: Line, *, title: bool = Fal
     """The scope that a heading or label opens inside another."""
     label = [token for token in label[-40:] if not token.is_mark(":")]
     scope = outer
+    if not any(token.sort is Sort.PATH or not token.tags <= _FILLER for token in label) and not title:
+        return scope
     role, firm, unsure = _announced_role(label, title)
     if role and (firm or outer.role not in (Role.WAITS, Role.BLOCKS) or not outer.firm):
         is_field = len(label) <= 4 and all(token.tags or token.sort is Sort.MARK for token in label)
         is_field &= any_has(label, "depends_on", "blockers", "dependencies") or label[0].text in _FIELDS
-        scope = replace(scope, role=role, firm=firm, unsure=unsure, is_field=is_field, declared_on=line.number)
+        scope = scope._replace(role=role, firm=firm, unsure=unsure, is_field=is_field, declared_on=line.number)
     elif outer.role and any_has(label, "unsure"):
-        scope = replace(scope, unsure=True)
+        scope = scope._replace(unsure=True)
     stance = heading_stance(label)
     if stance is not None and (outer.stance is not Stance.KEEP_OUT or (title and stance is Stance.LISTED)):
         if stance is Stance.CHANGE and outer.stance is not None:
             stance = max(stance, outer.stance)
         if not (stance is Stance.LISTED and outer.stance in (Stance.REFERENCE, Stance.BACKGROUND) and not title):
-            scope = replace(scope, stance=stance, new=any_has(label, "create") and not any_has(label, "touch"))
+            scope = scope._replace(stance=stance, new=any_has(label, "create") and not any_has(label, "touch"))
     if label and label[-1].sort is Sort.PATH and label[-1].text.endswith("/"):
-        scope = replace(scope, folder=label[-1].text)
+        scope = scope._replace(folder=label[-1].text)
     if sum(token.weight for token in label if not token.tags) <= 1:
         topic = next((topic for topic in _TOPICS if any_has(label, topic)), "")
         if topic and (topic != "goal" or (len(label) <= 2 and outer.topic != "criteria")):
-            scope = replace(scope, topic=topic)
+            scope = scope._replace(topic=topic)
         elif title and outer.topic != "criteria":
-            scope = replace(scope, topic="")
+            scope = scope._replace(topic="")
     if any_has(label[:1], "wave"):
-        scope = replace(scope, wave=first_number(label), role=Role.CHILD)
+        scope = scope._replace(wave=first_number(label), role=Role.CHILD)
     return scope
 
 
 def _announced_role(label: Sequence[Token], title: bool) -> tuple[Role | None, bool, bool]:
     """The role that a label gives to what it announces, whether its direction is stated, and whether it is a wish."""
     words = [token for token in label if token.sort is not Sort.MARK]
-    if not any(word.tags for word in words):
+    if all(word.tags <= _FILLER for word in words):
         return None, False, False
     if any(word.text in ("required", "needed") for word in words) and any_has(words, "files", "change", "touch"):
         return None, False, False  # "Changes needed"
@@ -126,11 +129,11 @@ def with_remark(scope: Scope, cell: Sequence[Token]) -> Scope:
         return scope
     stance = Stance.KEEP_OUT if len(cell) == 1 and cell[0].text == "keep" else heading_stance(cell)
     if stance in (Stance.KEEP_OUT, Stance.REFERENCE, Stance.BACKGROUND):
-        scope = replace(scope, stance=Stance.REFERENCE if stance is Stance.BACKGROUND else stance)
+        scope = scope._replace(stance=Stance.REFERENCE if stance is Stance.BACKGROUND else stance)
     elif stance is Stance.CHANGE and scope.stance is not Stance.KEEP_OUT:
-        scope = replace(scope, stance=Stance.LISTED, new=any_has(cell, "create"))
+        scope = scope._replace(stance=Stance.LISTED, new=any_has(cell, "create"))
     role, firm, _ = _announced_role(cell, title=True)
-    return replace(scope, role=role, firm=firm) if role else scope
+    return scope._replace(role=role, firm=firm) if role else scope
 
 
 def is_known(label: Sequence[Token]) -> bool:
@@ -143,6 +146,8 @@ def is_bare_label(tokens: Sequence[Token], line: Line) -> bool:
     words = [token for token in tokens if token.sort is not Sort.MARK]
     if line.text.endswith(".") or any(token.is_mark(":") for token in tokens[:-1]):
         return False
+    if words and words[0].has("priority", "size") and any_has(words[1:], *RATINGS):
+        return False  # it has its value: `Priority P1`
     return 0 < len(words) <= 5 and all(word.tags for word in words) and is_known(words)
 
 

@@ -1,8 +1,9 @@
 """What words can say of a path: change it, read it, or keep out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
+from typing import NamedTuple
 
 from parallel_issues.reading.tokens import Sort, Token, any_has
 
@@ -23,8 +24,7 @@ class Stance(IntEnum):
     LISTED = 8
 
 
-@dataclass(frozen=True)
-class Named:
+class Named(NamedTuple):
     path: str
     offset: int
     stance: Stance
@@ -36,13 +36,16 @@ class Named:
 def heading_stance(label: Sequence[Token]) -> Stance | None:
     """What a heading, a label or a table's cell says of the paths under it."""
     words = [token for token in label if token.sort is Sort.WORD]
+    if not any(word.tags for word in words):
+        return None
     is_short = sum(word.weight for word in words if not word.tags) <= 2
     if _forbids(words, within=4) and (is_short or any_has(words, "following", "files")):
         return Stance.KEEP_OUT
     if any_has(words, "keep_out") or (any_has(words, "leave") and any_has(words, "alone")):
         return Stance.KEEP_OUT
     acts = any(word.has(*CHANGING) and not word.has("files") for word in words)
-    reads = any_has(words, "reference", "reference_suffix", "read", "run")
+    is_wish = any(modal.has("modal") and verb.text == "use" for modal, verb in pairwise(words))  # "this should use:"
+    reads = any_has(words, "reference", "reference_suffix") or (any_has(words, "read", "run") and not is_wish)
     if reads and not acts and (is_short or any_has(words[-2:], "reference")):
         return Stance.BACKGROUND if any_has(words, "background") else Stance.REFERENCE
     if not is_short:
@@ -75,6 +78,12 @@ def cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, flo
     before = tokens[max(0, index - 4) : index]
     if token.has("touch") and _forbids([*before, token], within=2):
         return Stance.KEEP_OUT, 4 if not token.has("change") else 0
+    if token.has("change") and before and before[-1].text in ("dont", "never", "not"):
+        return Stance.KEEP_OUT, 0
+    if token.text == "nothing" and any(
+        each.text in ("in", "under", "inside") for each in tokens[index + 1 : index + 2]
+    ):
+        return Stance.KEEP_OUT, 0
     if token.has("keep_out"):
         return Stance.KEEP_OUT, 2
     if token.has("except") or token.text in ("not", "nor", "instead of", "rather than"):
@@ -82,6 +91,9 @@ def cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, flo
     if token.has("points") and not (before and before[-1].text in ("a", "the")):
         return Stance.BACKGROUND, 4 if token.has("reference") else 0
     if token.has("reference"):
+        cites = any(each.text in ("as", "for", "from") or each.has("read", "borrow") for each in before)
+        if token.text in ("example", "template") and index and tokens[0].has(*CHANGING) and not cites:
+            return None
         # After "update the", a word such as "example" or "template" is the thing to change.
         is_thing = " " not in token.text and token.text not in ("like", "see", "similar", "following", "unlike", "same")
         if (
@@ -95,7 +107,9 @@ def cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, flo
         return Stance.REFERENCE, 1 if token.text in ("related", "template", "example", "spec") else _reach(
             tokens, index
         )
-    if token.has("run"):
+    if token.text == "running" and not index:
+        return Stance.BACKGROUND, 1  # "Running seed.sh twice fails" may be about the script
+    if token.has("run") and not any_has(before[-1:], *CHANGING):
         return Stance.REFERENCE, 1 if not any_has(tokens[index + 1 : index + 4], "filler") else 0
     if token.has("read") and not (before and before[-1].text in ("a", "the", "file", "files")):
         return Stance.REFERENCE, 0
@@ -104,11 +118,9 @@ def cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, flo
     return (Stance.CHANGE, 0) if token.has(*CHANGING) else None
 
 
-def ends_a_cue(tokens: Sequence[Token], index: int, given: Stance) -> bool:
-    """The path changes in "copy the pattern into a.py", and in "it should use >=: a.py"."""
-    token = tokens[index]
-    is_colon = token.is_mark(":") and tokens[index - 1].sort is not Sort.WORD
-    return given is Stance.REFERENCE and (is_colon or token.text in ("into", "onto"))
+def ends_a_cue(token: Token, given: Stance) -> bool:
+    """The path changes in "copy the pattern into a.py", and in "use >= in a.py"."""
+    return given is Stance.REFERENCE and token.text in ("into", "onto", "=")
 
 
 def _reach(tokens: Sequence[Token], index: int) -> float:
@@ -145,6 +157,9 @@ def afterwards(tokens: Sequence[Token], end: int, *, leaves: bool) -> Stance | N
         if token.sort is Sort.WORD or token.sort is Sort.CODE:
             after.append(token)
     if (leaves and any_has(after[:2], "alone")) or any_has(after, "elsewhere"):
+        return Stance.KEEP_OUT
+    hands_over = any(each.text in ("belong", "belongs in", "handled", "covered", "tracked") for each in after[:3])
+    if hands_over and any(t.refs for t in tokens[end : end + 4]):
         return Stance.KEEP_OUT
     leads_on = any(token.sort is Sort.PATH for token in tokens[end : end + len(after) + 1])
     said = verdict(after)

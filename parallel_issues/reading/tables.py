@@ -1,18 +1,23 @@
 """The cells of a table as sentences, labelled by their column or by the key that opens their row."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import takewhile
 
-from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.lines import Line
 from parallel_issues.reading.result import Target
 from parallel_issues.reading.roles import Role
-from parallel_issues.reading.scope import Scope, Sentence, first_number, is_bare_label, is_known, under, with_remark
+from parallel_issues.reading.scope import (
+    RATINGS,
+    Scope,
+    Sentence,
+    first_number,
+    is_bare_label,
+    is_known,
+    under,
+    with_remark,
+)
 from parallel_issues.reading.stances import Stance
 from parallel_issues.reading.tokens import Scanner, Sort, Token, any_has
-
-_RATINGS = (*(f"priority_{level}" for level in Priority), *(f"size_{size}" for size in Complexity))
 
 
 class Table:
@@ -27,7 +32,7 @@ class Table:
         if line.opens_block:
             self._columns = cells
             self._column_scopes = [under(cell, Scope(), line, title=True) for cell in cells]
-            is_rating = is_pair and len(cells) == 2 and any_has(cells[1][:1], *_RATINGS)  # | Priority | P0 |
+            is_rating = is_pair and len(cells) == 2 and any_has(cells[1][:1], *RATINGS)  # | Priority | P0 |
             if not is_rating and not any(token.sort in (Sort.REF, Sort.PATH) for cell in cells for token in cell):
                 return
             self._columns = []
@@ -37,7 +42,7 @@ class Table:
             inner = under(cells[0], scope, line)
             for text, tokens in zip(line.cells[1:], cells[1:], strict=True):
                 yield Sentence(line, text, tokens, inner, [Token(Sort.MARK, ":", 0, 0)])
-                inner = replace(inner, role=None, topic="")
+                inner = inner._replace(role=None, topic="")
             return
         yield from self._columns_of(line, cells, columns, scope)
 
@@ -55,14 +60,13 @@ class Table:
             subject = (line.cells[0].strip("*` "),)
         for header, cell in zip(self._columns, cells, strict=False):
             if any_has(header[:1], "wave") or any_has(cell[:1], "wave"):
-                scope = replace(scope, wave=first_number(cell))
+                scope = scope._replace(wave=first_number(cell))
         for cell in cells:
             scope = with_remark(scope, list(takewhile(lambda token: not token.is_mark("(,-;"), cell)))
         for index, (text, tokens, column) in enumerate(zip(line.cells, cells, columns, strict=True)):
-            inner = replace(scope, topic=column.topic or scope.topic, role=scope.role if index == own else None)
+            inner = scope._replace(topic=column.topic or scope.topic, role=scope.role if index == own else None)
             if ordering[index] or column.role is Role.PARENT:
-                inner = replace(
-                    inner,
+                inner = inner._replace(
                     role=column.role,
                     firm=True,
                     is_field=True,
@@ -71,8 +75,8 @@ class Table:
                     wave=None,
                 )
             elif index == own and not scope.firm and (any(ordering) or scope.wave is not None):
-                inner = replace(inner, role=Role.CHILD)
+                inner = inner._replace(role=Role.CHILD)
             if column.stance is not None and scope.stance not in (Stance.KEEP_OUT, Stance.REFERENCE):
-                inner = replace(inner, stance=column.stance)
+                inner = inner._replace(stance=column.stance)
             label = [Token(Sort.MARK, ":", 0, 0)] if ordering[index] or column.topic else []
             yield Sentence(line, text, tokens, inner, label)

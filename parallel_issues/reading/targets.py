@@ -1,8 +1,9 @@
 """Which of the paths that a text names are claimed, kept out, or only hints."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 from parallel_issues.model.task import Evidence
 from parallel_issues.paths import is_pattern, matches
@@ -24,16 +25,14 @@ _FEW = 4  # an issue that names no more files than this is taken to be about all
 _SMALL_FOLDER = 30
 
 
-@dataclass(frozen=True)
-class _Use:
+class _Use(NamedTuple):
     path: str
     found: Found
     stance: Stance
     line: int
 
 
-@dataclass(frozen=True)
-class Targets:
+class Targets(NamedTuple):
     files: tuple[str, ...]
     patterns: tuple[str, ...]
     evidence: tuple[Evidence, ...]
@@ -77,7 +76,7 @@ def _named(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator) ->
         if is_drawn and any(listings.BRANCH.search(each.text[:200]) for each in group):
             lines = list({each.line.number: each.line for each in group}.values())
             for named in listings.in_diagram([line.text for line in lines], group[0].scope.stance, scanner, locator):
-                yield replace(named, offset=lines[named.offset].number)
+                yield named._replace(offset=lines[named.offset].number)
             continue
         for line, parts in groupby(group, key=lambda each: each.line):
             if line.shape is Shape.PROSE and listings.FRAME.match(line.text):
@@ -98,7 +97,7 @@ def _in_sentence(sentence: Sentence, scanner: Scanner, locator: Locator) -> Iter
     scope, tokens = sentence.scope, sentence.tokens
     if sentence.line.shape is Shape.CODE:
         for named in listings.in_code(sentence.text, scope.stance, scanner, locator):
-            yield replace(named, offset=sentence.line.number + named.offset)
+            yield named._replace(offset=sentence.line.number + named.offset)
         return
     given = scope.stance
     if given in (Stance.LISTED, Stance.RELEVANT, Stance.KEEP_OUT):
@@ -114,7 +113,7 @@ def _in_sentence(sentence: Sentence, scanner: Scanner, locator: Locator) -> Iter
         given = Stance.REFERENCE  # finished work
     for named in named_in(tokens, given, binding=sentence.binding):
         line, folder = sentence.number_at(named.offset), named.folder or scope.folder
-        yield replace(named, offset=line, new=named.new or scope.new, folder=folder)
+        yield named._replace(offset=line, new=named.new or scope.new, folder=folder)
 
 
 def _with_bare_entries(tokens: Sequence[Token], locator: Locator) -> list[Token]:
@@ -142,7 +141,7 @@ def _spelled_out(named: Sequence[Named], locator: Locator, notes: Notes) -> list
             joined = locator.within(each.folder, path) if each.folder else None
             if joined:
                 containers |= {each.folder, each.folder[each.folder.rfind("/", 0, -1) + 1 :]}
-            spelled.append(replace(each, path=joined or path))
+            spelled.append(each._replace(path=joined or path))
         if len(spelled) > MAX_PATHS:
             notes.doubt(each.offset, f"only the first {MAX_PATHS:,} paths were read")
             break

@@ -85,7 +85,10 @@ class Token:
 
 
 def any_has(tokens: Sequence[Token], *tags: str) -> bool:
-    return any(not token.tags.isdisjoint(tags) for token in tokens)
+    for token in tokens:  # noqa: SIM110 (the reader's hottest loop, and a generator triples its cost)
+        if token.tags and not token.tags.isdisjoint(tags):
+            return True
+    return False
 
 
 class Scanner:
@@ -221,6 +224,10 @@ class Scanner:
                 length, token.tags = self._vocabulary.longest(words, index)
                 if length > 1:
                     token.text, token.end = " ".join(words[index : index + length]), pieces[index + length - 1].end
+                elif token.text.isdecimal() and _continues_numbers(tokens, token.text, words[index + 1 : index + 2]):
+                    token = Token(
+                        Sort.REF, f"issues {token.text}", token.start, token.end, refs=(Ref(int(token.text)),)
+                    )
             elif token.sort is Sort.REF and tokens and "numbered" in tokens[-1].tags:
                 token = Token(Sort.CODE, token.text, token.start, token.end)
             elif token.sort is Sort.PATH and " " in token.text and not token.quoted:
@@ -232,6 +239,13 @@ class Scanner:
             if token.sort is Sort.REF and _is_colour(tokens, index):
                 tokens[index] = Token(Sort.CODE, token.text, token.start, token.end)
         return tokens
+
+
+def _continues_numbers(before: Sequence[Token], number: str, after: Sequence[str]) -> bool:
+    """As 2 and 3 do in "issues 1, 2 and 3", but not in "issues 1 and 2 days of work"."""
+    last = next((token for token in before[:-4:-1] if token.text not in (",", "and", "&")), None)
+    is_listed = last is not None and last.sort is Sort.REF and last.text.lower().startswith(("issues ", "tickets "))
+    return is_listed and len(number) < 10 and not number.startswith("0") and set(after) <= {"", "and", "first", "to"}
 
 
 def _is_colour(tokens: Sequence[Token], index: int) -> bool:

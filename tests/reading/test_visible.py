@@ -1,6 +1,6 @@
 import pytest
 
-from parallel_issues.reading.visible import visible
+from parallel_issues.reading.visible import reveal, visible
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,10 @@ from parallel_issues.reading.visible import visible
         "shown | b | c\n-|-|-\n` | <!-- SECRET --> | `",
         "```py SECRET\nshown\n```",
         "<!-- a -->\n```py SECRET\nshown\n```",
+        'shown <img alt="SECRET > SECRET" src="a.png" SECRET>',
+        "<div title='SECRET'\n data-a=SECRET>shown</div>",
+        '[shown](https://example.org "SECRET")',
+        "shown ![SECRET](a.png 'SECRET')",
         "shown <!<!-- a -->-- b <!-- SECRET -->",
     ],
 )
@@ -37,6 +41,8 @@ def test_hidden_text_goes(text):
         "``a ` <!-- b -->``",
         "~~~\n<!-- a -->\n[//]: # (b)\n~~~",
         "    <!-- a -->",
+        '`<a title="b">` and <a href="https://example.org">c</a>',
+        "\u2764\ufe0f\u200d\U0001f525 1\ufe0f\u20e3 \u0645\u06cc\u200c\u0631\u0648\u0645",
         "[todo]: fix the rest",
     ],
 )
@@ -46,3 +52,8 @@ def test_what_github_shows_stays(text):
 
 def test_invisible_characters_go():
     assert visible("\ufeffa\U000e0041\r\nb") == "a\nb"
+    assert visible("a\u200b\u200d\u202eb \u00e9\u200c\u200d\u200c\ufe01\U000e0101") == "ab \u00e9"
+
+
+def test_text_that_was_read_as_typed_keeps_its_attributes():
+    assert reveal('Use <input type="email">', rendered=False)[0] == 'Use <input type="email">'
