@@ -1,8 +1,10 @@
 """A body as a flat list of headings, list items, table rows, prose and code."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from parallel_issues.reading.lazy import regex
@@ -54,7 +56,12 @@ class Line(NamedTuple):
     cells: tuple[str, ...] = ()
 
     def number_at(self, offset: int) -> int:
-        return self.number + self.text.count("\n", 0, offset)
+        return self.number + bisect_left(_line_breaks(self.text), offset)
+
+
+@lru_cache(maxsize=1)  # one long line can hold thousands of numbers and paths
+def _line_breaks(text: str) -> list[int]:
+    return [found.start() for found in re.finditer("\n", text)]
 
 
 def lines_of(text: str) -> list[Line]:
