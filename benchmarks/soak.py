@@ -64,6 +64,10 @@ def disturb(project, github, running, chance):
     return name
 
 
+def is_broken(name):
+    return name.startswith(("red-", "broken"))
+
+
 def person_commits(github, chance):
     github.push("trunk", {"people.txt": f"{chance.random()}\n"})
 
@@ -71,7 +75,7 @@ def person_commits(github, chance):
 def soak(project, chance, faults):
     github = project.on_github()
     github.add_issue(1000, "The epic")
-    github.ci = lambda commit: [Job("test", "failure" if any("red-" in name for name in commit.files) else "success")]
+    github.ci = lambda commit: [Job("test", "failure" if any(map(is_broken, commit.files)) else "success")]
     write_issues(project, chance, faults)
     running = project.start("--max", str(PANES), "--merge", "auto", "--check", "test ! -e broken", "--stall", "10s")
     until(lambda: github.comments(1000))
@@ -107,7 +111,7 @@ def main():
         wrong = {
             "not landed": sum(phase != "landed" for phase in result.phases.values()),
             "changes lost or doubled": sum(lines[str(number)] != 1 for number in range(1, TASKS + 1)),
-            "broken changes landed": sum(name.startswith(("red-", "broken")) for name in files),
+            "broken changes landed": sum(map(is_broken, files)),
             "extra pull requests": len(github.pulls) - TASKS,
             "extra comments": len(github.comments(1000)) - 1,
             "stray processes": len(project.processes()),

@@ -63,6 +63,9 @@ class Forge(Protocol):
 
     def enqueue(self, number: int, head: str) -> NotMerged | None: ...
 
+    def dequeue(self, number: int) -> None:
+        """Take it out of the merge queue, if it is in it."""
+
     def put_comment(self, issue: int, marker: str, body: str) -> None:
         """Edit our comment that carries the hidden `marker`, or else post it."""
 

@@ -66,7 +66,8 @@ def _revival(snapshot: "Snapshot", ask: "Ask", name: str) -> "Request":
     from parallel_issues.model.run import Ask, Phase, Request
 
     state = find_task(snapshot, name)
-    if state.phase not in RETRYABLE:
+    lifts_limit = ask is Ask.RETRY and state.phase is Phase.QUEUED and snapshot.run.limited_until
+    if state.phase not in RETRYABLE and not lifts_limit:
         hints = {Phase.BLOCKED: f" Retry what blocks it: {state.reason}.", Phase.READY: " Land it with --merge auto."}
         hint = hints.get(state.phase, "")
         raise UserError(f"Task {state.key} is {state.phase}, and --{ask} is for one that is held or has failed.{hint}")

@@ -27,7 +27,11 @@ def steer(git: Git, store: Store, run_id: str, terminal: Terminal) -> int:
     """The caller holds the run's lock."""
     try:
         with LiveView(terminal) as view:
-            snapshot = Engine(_parts(git, store, run_id, TerminalAttendant(terminal, view)), run_id).drive()
+            engine = Engine(_parts(git, store, run_id, TerminalAttendant(terminal, view)), run_id)
+            try:
+                snapshot = engine.drive()
+            except (UserError, OSError) as error:
+                snapshot = engine.break_off(error)
     except KeyboardInterrupt:
         _detach(store, run_id, terminal)
         return INTERRUPTED

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from parallel_issues.engine import capacity, clearance, closing, work
+from parallel_issues.engine import capacity, clearance, closing, neighbours, work
 from parallel_issues.engine.context import Context
 from parallel_issues.model.run import DONE, GIVEN_UP, Phase, Step, TaskState
 from parallel_issues.model.task import Task
@@ -38,12 +38,13 @@ def admit(ctx: Context) -> None:
     if not queued or not _has_room(ctx):
         ctx.put_run(replace(ctx.run, waits_for=()))
         return
+    neighbours.check_claims(ctx)
     with ctx.store.transaction():
-        foreign = ctx.store.claimants(ctx.run.id)
+        foreign = neighbours.claimants(ctx)
         free = _unobstructed(ctx, queued, foreign)
         for state in _roll(ctx, free) if ctx.settings.rolling else _next_wave(ctx, free):
             ctx.put(closing.hand_notes(ctx, replace(to.advance(state, state.step), admitted=True)))
-    _wait_for_other_runs(ctx, queued, foreign)
+    neighbours.wait_for(ctx, queued, foreign)
 
 
 def discard_outdated_work(ctx: Context, state: TaskState) -> TaskState:
@@ -72,9 +73,7 @@ def _has_room(ctx: Context) -> bool:
     return not (moving or ctx.landing or ctx.changed or capacity.limited_for(ctx))
 
 
-def _unobstructed(
-    ctx: Context, queued: Sequence[TaskState], foreign: Sequence[tuple[str, TaskState]]
-) -> list[TaskState]:
+def _unobstructed(ctx: Context, queued: Sequence[TaskState], foreign: Sequence[neighbours.Claimant]) -> list[TaskState]:
     """Those that wait for nothing but each other. The rest are told what they wait for."""
     holders = [(ctx.name(state.key), state) for state in ctx.states.values() if state.admitted]
     holders += [(f"run {run_id}", state) for run_id, state in foreign]
@@ -131,26 +130,6 @@ def _next_wave(ctx: Context, free: Sequence[TaskState]) -> list[TaskState]:
             ctx.put(replace(state, wave=number + 1, position=-1))
     ctx.put_run(replace(ctx.run, wave=number))
     return [ctx.states[key] for key in waves[0]]
-
-
-def _wait_for_other_runs(ctx: Context, queued: Sequence[TaskState], foreign: Sequence[tuple[str, TaskState]]) -> None:
-    """Only a run with an orchestrator will let go of its claims, and not if it waits for ours."""
-    holders = sorted({run_id for run_id, holder in foreign for state in queued if state.claims.meets(holder.claims)})
-    idle = not ctx.changed and ctx.wake_at is None
-    if idle or not holders:
-        ctx.put_run(replace(ctx.run, waits_for=tuple(holders)))
-    if any(_will_move(ctx, run_id, {ctx.run.id}) for run_id in holders):
-        ctx.wake_in(0.5)
-
-
-def _will_move(ctx: Context, run_id: str, waiting: set[str]) -> bool:
-    if run_id in waiting or not ctx.store.is_live(run_id):
-        return False
-    others = ctx.store.run(run_id).waits_for
-    # A run that waits for a paused one is about to end, and may let go of its claims then.
-    return not others or any(
-        not ctx.store.is_live(other) or _will_move(ctx, other, waiting | {run_id}) for other in others
-    )
 
 
 def refresh_waits(ctx: Context) -> None:

@@ -26,15 +26,13 @@ def find_start(git: Git, remote: Remote | None, settings: Settings, run_id: str)
     if settings.into:
         _check_name(git, name)
     tip = commit if on_remote and name == base else on_remote.fetch(name) if on_remote else git.tip(name)
-    if tip and not (name == base and git.contains(commit, tip)):
-        commit = tip
+    behind = tip if tip and name == base and tip != commit and git.contains(commit, tip) else None
+    commit = commit if behind else tip or commit
     local = git.tip(base)
     if local and not git.contains(commit, local):
         ahead = counted(int(git.line("rev-list", "--count", f"{commit}..{local}")), "commit")
         warnings.append(f"Your {base} has {ahead} that agents will not see. They start from {commit[:10]}.")
-    return Start(
-        Target(base, name, created=tip is None, remote=remote.name if remote else None), commit, tuple(warnings)
-    )
+    return Start(Target(base, name, tip is None, remote.name if remote else None, behind), commit, tuple(warnings))
 
 
 def _base(git: Git, remote: Remote | None, settings: Settings, warnings: list[str]) -> tuple[str, str]:

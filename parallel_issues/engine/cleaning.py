@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from parallel_issues.engine.target import pin
 from parallel_issues.model.run import Phase, RunState
-from parallel_issues.policy.states import run_branch
+from parallel_issues.policy.states import has_landed_whole, run_branch
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing
@@ -48,7 +48,7 @@ def _remove(git: Git, store: Store, run_id: str, *, dry_run: bool) -> str:
         for name, commit in branches.items()
         if name not in checkouts
         and (
-            (name == state.branch and commit == state.head and (state.phase is Phase.LANDED or commit == state.base))
+            (name == state.branch and commit == state.head and (has_landed_whole(state) or commit == state.base))
             or (state.phase is Phase.LANDED and name.startswith(f"{state.branch}-attempt-"))
         )
     }

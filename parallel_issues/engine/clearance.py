@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from parallel_issues.engine import capacity
+from parallel_issues.engine import capacity, neighbours
 from parallel_issues.engine.context import Context
 from parallel_issues.model.run import Phase, Step, TaskState
 from parallel_issues.policy import transitions as to
@@ -43,7 +43,7 @@ def explain(ctx: Context, found: Sequence[Collision]) -> str:
         for other in (collision.other for collision in found)
     ]
     files = sorted({file for collision in found for file in collision.files})
-    return f"{listing(others, 3)} also changed {listing(files, 3)}"
+    return f"{listing(dict.fromkeys(others), 3)} also changed {listing(files, 3)}"
 
 
 def step_aside(ctx: Context, state: TaskState, found: Sequence[Collision]) -> TaskState:
@@ -68,9 +68,14 @@ def _undecided_ahead(ctx: Context, state: TaskState) -> list[str]:
 
 def _clear(ctx: Context, state: TaskState) -> None:
     landed_over(ctx, state)  # fetches, if it must, before other runs are locked out
+    neighbours.check_claims(ctx)
     with ctx.store.transaction():
-        others = [*ctx.states.values(), *(other for _, other in ctx.store.claimants(ctx.run.id))]
+        others = [*ctx.states.values(), *(other for _, other in neighbours.claimants(ctx))]
         ahead = [other for other in others if other is not ctx.states[state.key] and on_its_way(other)]
+        if not ctx.settings.rolling:  # a retry or a repair may have begun after a task of its own wave landed
+            ahead += [
+                other for other in ctx.states.values() if other.phase is Phase.LANDED and other.wave >= state.wave
+            ]
         if found := collisions(state.changed_files, ahead) + landed_over(ctx, state):
             ctx.put(step_aside(ctx, state, found))
             return

@@ -20,13 +20,14 @@ def keep_current(ctx: Context) -> None:
         return
     state = ctx.states.get(task.key)
     waiting = [key for key in _notes(ctx, task) if state is None or key not in state.applied + state.applying]
-    if waiting and (state is None or state.phase is Phase.LANDED):
+    due = waiting or (state is None and _notes(ctx, task, Phase.READY))
+    if due and (state is None or state.phase is Phase.LANDED):
         fresh = first_state(ctx.run.id, task, ctx.run.wave + 1, -1, ctx.settings)
         if state:
             branch = f"{fresh.branch}-{len(state.history)}"
             fresh = replace(fresh, branch=branch, history=state.history, applied=state.applied + state.applying)
         ctx.put(fresh)
-    elif state and state.phase is Phase.QUEUED and not (waiting or state.applying or must_wait(ctx, state)):
+    elif state and state.phase is Phase.QUEUED and not (waiting or state.applying or _notes_may_come(ctx, task)):
         ctx.store.drop_task(ctx.run.id, task.key)
         del ctx.states[task.key]
 
@@ -45,8 +46,13 @@ def notes_for(ctx: Context, state: TaskState) -> dict[str, dict[str, str]]:
     return {ctx.name(key): notes for key, notes in found.items() if key in state.applying}
 
 
-def _notes(ctx: Context, closing: Task) -> dict[str, dict[str, str]]:
-    landed = [state for state in ctx.ordered() if state.phase is Phase.LANDED and state.key != closing.key]
+def _notes_may_come(ctx: Context, closing: Task) -> bool:
+    phases = {state.phase for state in ctx.states.values() if state.key != closing.key}
+    return bool(phases - SETTLED - {Phase.READY} or _notes(ctx, closing, Phase.READY))
+
+
+def _notes(ctx: Context, closing: Task, phase: Phase = Phase.LANDED) -> dict[str, dict[str, str]]:
+    landed = [state for state in ctx.ordered() if state.phase is phase and state.key != closing.key]
     found = {
         state.key: {
             path: note

@@ -50,6 +50,7 @@ class Context:
         self.faults = Faults(self.settings.ci_timeout)
         self.halt: tuple[str, str] | None = None  # why no agent may start any more, and the next step
         self.stop_agents = False
+        self.void_claims: dict[tuple[str, str, str | None], bool] = {}  # of other runs, by run, task and head
         self.limits = 0  # usage limits met in a row
         self._moved: dict[str, None] = {}  # tasks whose new phase has not been announced
         self.begin_tick()
@@ -86,14 +87,19 @@ class Context:
             return
         if old is None or (old.step, old.phase) != (state.step, state.phase):
             state = replace(state, since=time.time())
+            self.faults.drop_those_of(state.key)
         with self.store.transaction():
             if old is None or old.phase is not state.phase:
                 self._moved[state.key] = None
-                if self.run.told:
-                    self.put_run(replace(self.run, told=False, reports=self.run.reports + 1, ended_at=None))
+                self.note_news()
             self.store.save_task(self.run.id, state)
         self.states[state.key] = state
         self.changed = True
+
+    def note_news(self) -> None:
+        """The last report is out of date, so the next is a new comment."""
+        if self.run.told:
+            self.put_run(replace(self.run, told=False, reports=self.run.reports + 1, ended_at=None))
 
     def put_run(self, run: Run) -> None:
         if run != self.run:
@@ -129,7 +135,7 @@ class Context:
             try:
                 action()
             except Outage as outage:
-                self.faults.note(name, outage, time.time())
+                self.faults.note(name, outage, time.time(), key, vital=vital)
                 pause = self.faults.pause(name, time.time())
             except (Refusal, CommandError) as error:
                 if "No space left on device" in str(error):

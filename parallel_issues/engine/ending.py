@@ -4,13 +4,16 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from parallel_issues.config.settings import MergeMode
 from parallel_issues.engine import capacity
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.notify import notify
+from parallel_issues.engine.pulls import POLL
 from parallel_issues.engine.reporting import Reporter
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.model.run import SETTLED, Phase, RunState, Snapshot, Step
 from parallel_issues.policy import transitions as to
+from parallel_issues.policy.states import has_landed_whole
 from parallel_issues.text import counted, listing
 
 REPORT_PATIENCE = 120
@@ -44,7 +47,9 @@ def end(ctx: Context, reporter: Reporter, *, steered: bool) -> Snapshot:
 def _why_paused(ctx: Context, *, steered: bool) -> tuple[str, str] | None:
     left = [state for state in ctx.ordered() if state.phase not in SETTLED]
     ready = [state for state in left if state.phase is Phase.READY]
-    faults = [fault for name, fault in ctx.faults.open.items() if not name.startswith("comment")]
+    wanted = ctx.settings.merge is MergeMode.AUTO or any(state.approved for state in ready)
+    needs_polls = len(left) > len(ready) or (ready and wanted)
+    faults = [fault for name, fault in ctx.faults.open.items() if fault.vital and (name != POLL or needs_polls)]
     if ctx.halt:
         return ctx.halt
     if faults:
@@ -61,7 +66,7 @@ def _why_paused(ctx: Context, *, steered: bool) -> tuple[str, str] | None:
         return reason, "Raise it with `parallel-issues resume {run} --budget USD`."
     queued = counted(len(left) - len(ready), "task")
     if others := ctx.run.waits_for:
-        advice = f"Finish that run with `parallel-issues resume {others[0]}` or cancel it, then run {to.RESUME}."
+        advice = f"Land its work (`parallel-issues resume {others[0]}`) or cancel it, then run {to.RESUME}."
         return f"{queued} cannot start: run {listing(others)} holds files and is not moving", advice
     names = listing((state.pr_url or ctx.name(state.key) for state in ready), 10)
     by_hand = f"Merge {names}, then run {to.RESUME}. Or" if ctx.target.remote else f"To land {names} and go on,"
@@ -80,7 +85,7 @@ def _tidy(ctx: Context) -> None:
         for state in landed
         if heads.get(ref := f"refs/heads/{state.branch}") == state.head
         and state.branch not in checkouts
-        and (state.pr is None or state.pushed == state.head)
+        and has_landed_whole(state)
     ]
     ctx.git.run("update-ref", "--stdin", stdin="".join([*gone, f"delete {ctx.target.pin}\n"]).encode(), check=False)
     if ctx.target.remote and landed and not ctx.faults.open:

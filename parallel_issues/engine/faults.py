@@ -13,6 +13,8 @@ class Fault:
     since: float
     count: int
     retry_at: float
+    task: str | None = None
+    vital: bool = True
 
 
 class Faults:
@@ -21,10 +23,11 @@ class Faults:
         self.open: dict[str, Fault] = {}
         self._abandoned: set[str] = set()
 
-    def note(self, name: str, outage: Outage, now: float) -> None:
+    def note(self, name: str, outage: Outage, now: float, task: str | None, *, vital: bool) -> None:
         last = self.open.get(name) or Fault("", now, 0, now)
         backoff = min(FIRST_PAUSE * 2 ** min(last.count, 10), LONGEST_PAUSE)
-        self.open[name] = Fault(str(outage), last.since, last.count + 1, max(outage.retry_at or 0, now + backoff))
+        retry_at = max(outage.retry_at or 0, now + backoff)
+        self.open[name] = Fault(str(outage), last.since, last.count + 1, retry_at, task, vital)
 
     def pause(self, name: str, now: float) -> float | None:
         """How long until it may be tried; None once it has been given up."""
@@ -35,6 +38,10 @@ class Faults:
 
     def clear(self, name: str) -> None:
         self.open.pop(name, None)
+
+    def drop_those_of(self, task: str) -> None:
+        """The task has moved on, so what failed for it is no longer needed."""
+        self.open = {name: fault for name, fault in self.open.items() if fault.task != task}
 
     def give_up(self, name: str) -> None:
         self.clear(name)

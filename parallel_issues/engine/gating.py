@@ -9,7 +9,7 @@ from parallel_issues.engine import clearance, publishing, work
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.pulls import Pulls
 from parallel_issues.model.forge import Check, CheckState, Pull
-from parallel_issues.model.run import Brief, Cause, Step, TaskState
+from parallel_issues.model.run import GIVEN_UP, Brief, Cause, Step, TaskState
 from parallel_issues.policy import ci
 from parallel_issues.policy import transitions as to
 from parallel_issues.text import duration, listing
@@ -27,6 +27,18 @@ def follow_pulls(ctx: Context, pulls: Pulls) -> None:
                 continue
             if ctx.states[state.key].step in (Step.CI, Step.QUEUE):
                 pulls.wait()
+
+
+def leave_queue(ctx: Context, pulls: Pulls) -> None:
+    """A task that was cancelled or held has let go of its claims, so the queue must not merge it."""
+    for state in ctx.ordered():
+        if state.step is Step.QUEUE and state.phase in GIVEN_UP and state.pr:
+            ctx.attempt(f"take #{state.pr} out of the merge queue", partial(_leave_queue, ctx, pulls, state))
+
+
+def _leave_queue(ctx: Context, pulls: Pulls, state: TaskState) -> None:
+    pulls.forge.dequeue(int(state.pr or 0))
+    ctx.put(replace(pulls.refresh(state), step=Step.LAND))
 
 
 def follow(ctx: Context, pulls: Pulls, state: TaskState) -> None:
@@ -60,15 +72,14 @@ def _follow(ctx: Context, pulls: Pulls, state: TaskState, pull: Pull) -> None:
 def _judge(ctx: Context, pulls: Pulls, state: TaskState, pull: Pull) -> None:
     green = state.step is Step.LAND
     expected = pulls.expectation(state, pull)
-    if state.accepted or (green and state.unproved):
+    if state.ci_waived or (green and state.unproved):
         expected = replace(expected, has_ci=False)
     waited, steady = (math.inf, math.inf) if green else (pulls.polled_at - state.since, pulls.steady_for(pull))
     match ci.judge(pull, str(state.head), expected, ctx.settings, waited=waited, steady=steady):
         case ci.Red(failed):
             ctx.put(_after_red(ctx, pulls, state, failed))
         case ci.Pending(reason, None):
-            hint = "" if pull.checks else f" If no CI runs for this change, go on without it: {to.ACCEPT}."
-            _wait(ctx, pulls, replace(state, step=Step.CI), reason, hint)
+            _wait(ctx, pulls, replace(state, step=Step.CI), reason, silent=not pull.checks)
         case ci.Pending(reason, float() | int() as left):
             ctx.put(to.advance(state, Step.CI, f"waiting for {reason}"))
             pulls.wait(left)
@@ -80,11 +91,12 @@ def _judge(ctx: Context, pulls: Pulls, state: TaskState, pull: Pull) -> None:
             ctx.put(replace(to.advance(state, Step.LAND, caveat), unproved=unproved))
 
 
-def _wait(ctx: Context, pulls: Pulls, state: TaskState, what: str, hint: str = "") -> None:
+def _wait(ctx: Context, pulls: Pulls, state: TaskState, what: str, *, silent: bool = False) -> None:
     same_wait = ctx.states[state.key].step is state.step
     left = ctx.settings.ci_timeout - (pulls.polled_at - state.since if same_wait else 0)
     if left <= 0:
-        ctx.put(give_up_waiting(ctx, state, what, hint))
+        hint = f" If no CI runs for this change, go on without it: {to.ACCEPT}." if silent else ""
+        ctx.put(replace(give_up_waiting(ctx, state, what, hint), unproved=silent))
     else:
         ctx.put(to.advance(state, state.step, f"waiting for {what}"))
         pulls.wait(left - (time.time() - pulls.polled_at))

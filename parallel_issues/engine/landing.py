@@ -17,7 +17,7 @@ from parallel_issues.policy import transitions as to
 from parallel_issues.render.pull import commit_message
 from parallel_issues.text import listing
 
-MOST_REFUSALS = 3
+MOST_REFUSALS = MOST_CHASES = 3
 _WILL_PASS = re.compile(r"review|approv|status check|in progress|deployment|conversation", re.IGNORECASE)
 
 
@@ -34,14 +34,23 @@ class Landing:
     def __init__(self, ctx: Context, pulls: Pulls | None, consent: Consent) -> None:
         self.ctx, self.pulls, self.consent = ctx, pulls, consent
         self._obstacles: dict[str, Obstacle] = {}
+        self._chases: dict[tuple[str, int], tuple[float, set[str]]] = {}
 
     def recover(self) -> None:
-        """A commit may have reached a local target just before a crash."""
-        ready = [state for state in self.ctx.ordered() if state.step is Step.LAND and state.phase is not Phase.LANDED]
-        commits = self.ctx.target.landed() if ready else {}
-        for state in ready:
+        """A commit may have reached a local target just before a crash, or a person may have merged a branch."""
+        ctx = self.ctx
+        idle = [s for s in ctx.ordered() if s.changed_files and s.phase is not Phase.LANDED and s.job is None]
+        tip = ctx.git.tip(ctx.target.name) if idle and not ctx.target.remote else None
+        commits = ctx.target.landed() if tip else {}
+        for state in idle:
             if state.branch in commits:
-                self.ctx.put(to.land(state, commits[state.branch], time.time()))
+                ctx.put(to.land(state, commits[state.branch], time.time()))
+            elif tip and state.phase in (Phase.READY, Phase.HELD) and work.is_within(ctx.git, state, tip):
+                self._landed_by_hand(state, tip)
+
+    def _landed_by_hand(self, state: TaskState, tip: str) -> None:
+        head = str(state.head)
+        self.ctx.put(to.land(state, head if self.ctx.git.contains(tip, head) else tip, time.time()))
 
     def land_next(self) -> None:
         """At most one task a tick, so that a freed pane is not kept waiting behind a row of merges."""
@@ -83,7 +92,7 @@ class Landing:
 
     def _land(self, state: TaskState) -> None:
         ctx = self.ctx
-        if state.unproved and not (ctx.settings.merge_without_ci or state.accepted or state.approved):
+        if state.unproved and not (ctx.settings.merge_without_ci or state.ci_waived or state.approved):
             advice = f"Look at {state.pr_url} and merge it with {to.ACCEPT}. For later runs, set `check`, or "
             advice += "`merge_without_ci = true`."
             ctx.put(to.hold(state, "the repository has no CI and no check is set, so nothing proves it", advice))
@@ -106,15 +115,17 @@ class Landing:
         if found := clearance.landed_over(ctx, state):
             ctx.put(clearance.step_aside(ctx, state, found))
         elif git.contains(tip, head):
-            ctx.put(to.land(state, head, time.time()))  # a person merged its branch
+            self._landed_by_hand(state, tip)
         elif not git.contains(tip, str(state.base)):
             # Merging would bring back the commits that were taken off the target.
             ctx.put(work.start_over(ctx, state, f"the history of {ctx.target.name} was rewritten"))
         elif (merge := git.merge(tip, head)).conflicts:
             ctx.put(work.conflict(ctx, state, merge, tip))
         elif merge.tree == work.tree(git, tip):
-            reason = f"{ctx.target.name} already has all of its changes"
-            ctx.put(to.hold(state, reason, "Nothing is left to land. Close its issue if it is done."))
+            self._nothing_left(state, tip)
+        elif (update or ctx.settings.check) and self._outrun(state, tip):
+            reason = f"{ctx.target.name} kept moving while it was being tested against it"
+            ctx.put(to.hold(state, reason, f"Run {to.RESUME} at a quieter time, or merge it yourself."))
         elif ctx.settings.check and state.tested != merge.tree:
             commit = git.commit(merge.tree, [head, tip], f"Merge {ctx.target.name} into {state.branch}")
             state = to.advance(state, Step.COMBINE, f"checking it together with {ctx.target.name}")
@@ -125,11 +136,23 @@ class Landing:
             return merge.tree
         return None
 
+    def _nothing_left(self, state: TaskState, tip: str) -> None:
+        if not self.pulls:
+            self._landed_by_hand(state, tip)
+        elif self.pulls.refresh(state).admitted:  # or else a person has merged it this moment
+            reason = f"{self.ctx.target.name} already has all of its changes"
+            self.ctx.put(to.hold(state, reason, "Nothing is left to land. Close its pull request and its issue."))
+
+    def _outrun(self, state: TaskState, tip: str) -> bool:
+        """Each new commit on the target starts the test again, which must not go on for ever."""
+        began, tips = self._chases.setdefault((state.key, len(state.builds)), (time.time(), set()))
+        is_new = tip not in tips
+        tips.add(tip)
+        return is_new and len(tips) > MOST_CHASES and time.time() - began > self.ctx.settings.ci_timeout
+
     def _merge_pull(self, pulls: Pulls, state: TaskState) -> None:
         ctx = self.ctx
-        if time.time() - pulls.polled_at > 1:
-            pulls.poll()
-        if (state := ctx.states[state.key]).phase is Phase.READY:
+        if (state := pulls.refresh(state)).phase is Phase.READY:
             gating.follow(ctx, pulls, state)
         state, pull = ctx.states[state.key], pulls.of(state)
         if state.phase is not Phase.READY or state.step is not Step.LAND:

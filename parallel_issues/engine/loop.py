@@ -11,6 +11,8 @@ from parallel_issues.engine.pulls import Pulls
 from parallel_issues.engine.reporting import Reporter
 from parallel_issues.engine.starting import start_jobs
 from parallel_issues.model.run import SETTLED, Phase, Snapshot
+from parallel_issues.policy.transitions import RESUME
+from parallel_issues.text import one_line
 
 LONGEST_SLEEP = 1  # so that a request from another terminal is seen soon
 
@@ -39,8 +41,14 @@ class Engine:
                 self.consent.ask(last_call=True)
             if not (ctx.changed or ctx.wake_at) and self._is_complete():
                 self.reporter.open_final_pull()
-            if not self._rest():
+            stopped = ctx.stop_agents and not any(state.job for state in ctx.states.values())
+            if stopped or not self._rest():
                 return ending.end(ctx, self.reporter, steered=True)
+
+    def break_off(self, error: Exception) -> Snapshot:
+        """End as paused, after an error that no one task is to blame for, such as a full disk."""
+        self.ctx.halt = one_line(str(error), 600), f"Put that right, then run {RESUME}."
+        return ending.end(self.ctx, self.reporter, steered=True)
 
     def wind_down(self) -> Snapshot:
         """Carry out cancellations for a run that has no orchestrator, and start nothing."""
@@ -52,6 +60,10 @@ class Engine:
             observing.observe_jobs(ctx, only_unwanted=True)
             admission.block_dependants(ctx)
             ctx.announce()
+            if self.pulls:
+                gating.leave_queue(ctx, self.pulls)
+            if not (ctx.changed or ctx.wake_at) and self._is_complete():
+                self.reporter.open_final_pull()
             if not self._rest():
                 return ending.end(ctx, self.reporter, steered=False)
 
@@ -79,6 +91,7 @@ class Engine:
         if self.pulls:
             publishing.publish(ctx, self.pulls)
             gating.follow_pulls(ctx, self.pulls)
+            gating.leave_queue(ctx, self.pulls)
         self.consent.ask()
         self.landing.land_next()
         self._start()
@@ -108,7 +121,7 @@ class Engine:
             until = time.strftime("%a %H:%M", time.localtime(ctx.run.limited_until))
             return f"a usage limit pauses all starts until {until}"
         if not ctx.parts.runner.panes():
-            return "no worker is up: waiting for one, from `parallel-issues worker`"
+            return "no worker is up that can take its tasks: waiting for one, from `parallel-issues worker`"
         if fault := ctx.faults.latest():
             return f"trying again after a fault: {fault.message}"
         return ctx.halt[0] if ctx.halt else None

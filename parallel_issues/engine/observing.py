@@ -64,9 +64,9 @@ def _take_in(ctx: Context, state: TaskState, attempt: Attempt, outcome: Outcome)
         agent_started=outcome.agent_started, host=outcome.host or attempt.host,
     )  # fmt: skip
     state = replace(state, history=(*state.history[:-1], ended), kept_worktree=outcome.kept_worktree)
+    if state.phase is not Phase.LANDED and attempt.role is Role.BUILD and outcome.head and state.base:
+        state = work.with_head(ctx.git, state, outcome.head, state.base)
     if state.phase not in SETTLED:
-        if attempt.role is Role.BUILD and outcome.head and state.base:
-            state = work.with_head(ctx.git, state, outcome.head, state.base)
         state = to.cancel(state) if state.cancelling else _next_state(ctx, state, attempt, outcome)
     with ctx.store.transaction():
         limited = _note_limit(ctx, outcome)

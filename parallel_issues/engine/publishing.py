@@ -29,7 +29,11 @@ def adopt(ctx: Context, state: TaskState, theirs: str) -> None:
             return
         head = git.commit(merge.tree, [state.head, theirs], f"Merge what was pushed to {state.branch}")
     state = work.move(git, state, head, ctx.target.tip())
-    ctx.put(replace(to.advance(state, Step.VERIFY), pushed=theirs, shared=True, merging=False))
+    state = replace(state, pushed=theirs, shared=True, merging=False, approved=False)
+    if state.changed_files:
+        ctx.put(to.advance(state, Step.VERIFY))
+    else:
+        ctx.put(to.hold(state, "a person's push took back all of its changes", f"Start it again with {to.RETRY}."))
 
 
 def _publish(ctx: Context, pulls: Pulls, key: str) -> None:
@@ -38,7 +42,7 @@ def _publish(ctx: Context, pulls: Pulls, key: str) -> None:
     assert remote and branch and head
     if state.pr is None and (found := forge.find_pull(branch)) not in (None, state.closed_pr):
         ctx.put(state := replace(state, pr=found))
-    if state.pr is not None and not pulls.still_open(state):
+    if state.pr is not None and not pulls.refresh(state).admitted:
         return
     there = remote.fetch(branch)
     if there and not ctx.git.contains(head, there):

@@ -1,6 +1,7 @@
 """Watching the run's pull requests, all in one request, and noticing what people did to them."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 
 from parallel_issues.engine.context import Context
@@ -13,6 +14,7 @@ from parallel_issues.ports import Forge
 
 FIRST_PAUSE, LONGEST_PAUSE, GROWTH = 2, 30, 1.5
 RULES_LAST = 300
+POLL = "poll"
 
 
 class Pulls:
@@ -30,7 +32,7 @@ class Pulls:
 
     def poll_if_due(self) -> None:
         if time.time() >= self._next and self._watched():
-            self.ctx.attempt("poll", self.poll)
+            self.ctx.attempt(POLL, self.poll)
 
     def poll(self) -> None:
         fresh = self.forge.pulls([state.pr for state in self._watched() if state.pr])
@@ -38,20 +40,19 @@ class Pulls:
         moved = any(self.latest.get(number) != pull for number, pull in fresh.items())
         self._pause = FIRST_PAUSE if moved else min(self._pause * GROWTH, LONGEST_PAUSE)
         self._next = now + self._pause
-        for number, pull in fresh.items():
-            last = self.latest.get(number)
-            if last is None or (last.checked, last.checks) != (pull.checked, pull.checks):
-                self._steady[number] = now
-        self.latest, self._reviews = dict(fresh), {}
-        for state in self._watched():
-            if state.pr and state.pr in fresh:
-                self._take_news(state, fresh[state.pr])
+        self._take_in(fresh)
+
+    def refresh(self, state: TaskState) -> TaskState:
+        """One last look at a task's pull request before acting on it."""
+        assert state.pr
+        self._take_in(self.forge.pulls([state.pr]))
+        return self.ctx.states[state.key]
 
     def wait(self, at_most: float = LONGEST_PAUSE) -> None:
         """Keep the run going until the next poll."""
         now = time.time()
         self._next = min(self._next, max(now + at_most, self.polled_at + 0.2))
-        if (pause := self.ctx.faults.pause("poll", now)) is not None:
+        if (pause := self.ctx.faults.pause(POLL, now)) is not None:
             self.ctx.wake_in(max(self._next - now, pause))
 
     def pushed(self, number: int) -> None:
@@ -62,12 +63,8 @@ class Pulls:
     def of(self, state: TaskState) -> Pull | None:
         return self.latest.get(state.pr or 0)
 
-    def still_open(self, state: TaskState) -> bool:
-        self.poll()
-        return self.ctx.states[state.key].admitted
-
     def steady_for(self, pull: Pull) -> float:
-        return self.polled_at - self._steady[pull.number]
+        return max(self.polled_at - self._steady[pull.number], 0)
 
     def reviews(self, pull: Pull) -> tuple[Review, ...]:
         if pull.changes_requested and pull.number not in self._reviews:
@@ -110,6 +107,17 @@ class Pulls:
 
     def _watched(self) -> list[TaskState]:
         return [state for state in self.ctx.ordered() if state.pr and state.phase is not Phase.LANDED]
+
+    def _take_in(self, fresh: Mapping[int, Pull]) -> None:
+        for number, pull in fresh.items():
+            last = self.latest.get(number)
+            if last is None or (last.checked, last.checks) != (pull.checked, pull.checks):
+                self._steady[number] = time.time()
+            self.latest[number] = pull
+            self._reviews.pop(number, None)
+        for state in self._watched():
+            if state.pr and state.pr in fresh:
+                self._take_news(state, fresh[state.pr])
 
     def _take_news(self, state: TaskState, pull: Pull) -> None:
         ctx = self.ctx

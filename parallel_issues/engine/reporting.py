@@ -40,7 +40,8 @@ class Reporter:
         """From `--into` to the base. A person merges it."""
         ctx, target = self.ctx, self.ctx.run.target
         landed = [state for state in ctx.states.values() if state.phase is Phase.LANDED]
-        if self.forge and ctx.target.remote and target.branch != target.base and landed and not ctx.run.told:
+        owed = landed and target.branch != target.base and (ctx.run.final_pr is None or not ctx.run.told)
+        if self.forge and ctx.target.remote and owed:
             ctx.attempt("open the final pull request", partial(self._open_final_pull, self.forge))
 
     def tell_parents(self) -> bool:
@@ -74,4 +75,5 @@ class Reporter:
         ctx, target = self.ctx, self.ctx.run.target
         number = forge.open_pull(target.branch, target.base, *final_pull(ctx.snapshot()))
         pull = forge.pulls([number]).get(number)
+        ctx.note_news()
         ctx.put_run(replace(ctx.run, final_pr=number, final_pr_url=pull.url if pull else None))

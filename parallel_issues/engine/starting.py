@@ -21,7 +21,8 @@ def start_jobs(ctx: Context) -> None:
         if state.admitted and state.job is None and state.step in (Step.BUILD, Step.VERIFY, Step.REVIEW):
             ctx.attempt(f"start {state.key}", partial(_start, ctx, state), state.key)
     if wait := capacity.limited_for(ctx):
-        if any(state.phase not in SETTLED and crews.next_member(state) for state in ctx.states.values()):
+        needed = any(state.phase not in SETTLED and crews.next_member(state) for state in ctx.states.values())
+        if needed and not (ctx.halt or capacity.out_of_budget(ctx)):
             ctx.wake_in(wait)
     else:
         ctx.put_run(replace(ctx.run, limited_until=None))

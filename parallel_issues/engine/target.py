@@ -15,7 +15,7 @@ class TargetBranch:
         """Once any work has begun on it, a missing target was deleted by someone, and is not made again."""
         self.git, self.name, self.first_base = git, run.target.branch, first_base
         self.remote = remote if run.settings.land is Land.PR else None
-        self.is_base = run.target.branch == run.target.base
+        self.behind = run.target.behind
         self.may_create = run.target.created and untouched
         self.pin = pin(run.id)
         self._tip: str | None = None
@@ -67,7 +67,7 @@ class TargetBranch:
         elif tip is None:
             raise Refusal(f"the target branch {self.name} has been deleted")
         # The user's own copy of the base branch may be behind the remote's, and work never starts on old code.
-        elif not (self.is_base and self.git.contains(self.first_base, tip)):
+        elif not (self.behind and self.git.contains(tip, self.behind) and self.git.contains(self.first_base, tip)):
             return tip
         return self.first_base
 

@@ -50,6 +50,14 @@ def tree(git: Git, commit: str) -> str:
     return git.line("rev-parse", f"{commit}^{{tree}}")
 
 
+def is_within(git: Git, state: TaskState, commit: str) -> bool:
+    """Whether `commit` already has all of the task's change, by a merge, a squash or a cherry-pick."""
+    head = str(state.head)
+    if git.contains(commit, head):
+        return True
+    return bool(git.merge_base(commit, head)) and git.merge(commit, head) == Merge(tree(git, commit), ())
+
+
 def join(ctx: Context, state: TaskState, merged: str, tip: str) -> TaskState:
     """Bring the target into the task's branch, with `merged` as the result."""
     assert state.head

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from parallel_issues.config.settings import MergeMethod
-from parallel_issues.errors import Outage
+from parallel_issues.errors import Outage, Refusal
 from parallel_issues.github import bodies, checks
 from parallel_issues.github.api import Json, dig
 from parallel_issues.github.pulls import read_pulls, read_standing, state_of
@@ -18,6 +18,7 @@ _PASSING = re.compile(r"branch was modified|already in progress|try the merge ag
 _ENQUEUE = """mutation Enqueue($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { state } }
 }"""
+_DEQUEUE = "mutation Dequeue($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 
 
 class GitHubForge:
@@ -106,6 +107,16 @@ class GitHubForge:
             return None if _is_on_its_way(standing) else NotMerged(answer.message, standing["headRefOid"] != head)
 
         return self._api.persist(look_then_enqueue)
+
+    def dequeue(self, number: int) -> None:
+        def look_then_dequeue() -> None:
+            standing = read_standing(self._session, number)
+            if standing.get("mergeQueueEntry"):
+                answer = self._session.graph.mutate(_DEQUEUE, {"id": standing["id"]}, f"take #{number} off the queue")
+                if answer.errors and read_standing(self._session, number).get("mergeQueueEntry"):
+                    raise Refusal(f"#{number} is still in the merge queue: {answer.message}")
+
+        self._api.persist(look_then_dequeue)
 
     def put_comment(self, issue: int, marker: str, body: str) -> None:
         issues, text = f"{self._session.root}/issues", bodies.marked(marker, body)

@@ -125,6 +125,8 @@ class TaskState:
     since: float = 0  # when this step began
     reason: str | None = None  # why it waits, or why it did not land
     advice: str | None = None  # the next step, for a task that needs a person
+    patient: bool = False  # held for something that a plain `resume` looks at again
+    exhausted: bool = False  # held for want of more repairs
 
     admitted: bool = False  # it holds its claims
     claims: Claims = field(default_factory=Claims)  # those of the plan, and whatever it has been seen to change
@@ -160,7 +162,8 @@ class TaskState:
     answered_reviews: tuple[str, ...] = ()
     closed_pr: int | None = None  # an earlier one, which a person closed
     unproved: bool = False  # neither CI nor a check has run on it
-    accepted: bool = False  # a person overruled the agents' doubts, and the lack of CI
+    accepted: bool = False  # a person overruled the agents' doubts
+    ci_waived: bool = False  # and the lack of CI, if that is what it was held for
     approved: bool = False  # a person said to merge it
     message: str | None = None  # the commit message, if a person wrote it
     merging: bool = False  # it is being tested against the target, so nothing else may land
@@ -202,6 +205,7 @@ class Target:
     branch: str  # the branch that receives the work
     created: bool = False  # by this tool
     remote: str | None = None
+    behind: str | None = None  # the local branch's commit, if work starts from a newer one of the remote's
 
 
 @dataclass(frozen=True)

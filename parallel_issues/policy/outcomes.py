@@ -40,7 +40,7 @@ def after_build(state: TaskState, outcome: Outcome, settings: Settings) -> TaskS
     state = replace(
         state, summary=result.summary or state.summary, notes={**state.notes, **result.notes}, gates=outcome.gates,
         findings=state.findings if result.findings is None else result.findings,
-        session=outcome.session or state.session, approved=False, accepted=False,
+        session=outcome.session or state.session, approved=False, accepted=False, ci_waived=False,
     )  # fmt: skip
     if outcome.ending in INTERRUPTIONS:
         return interrupted(replace(state, brief=_again(state, Cause.CONTINUE, outcome)), outcome)
@@ -50,12 +50,16 @@ def after_build(state: TaskState, outcome: Outcome, settings: Settings) -> TaskS
         reason = f"the agent stopped as blocked: {outcome.detail or result.summary or 'it gave no reason'}"
         advice = f"Clear what blocks it and run {to.RETRY}"
         advice += f", or go on with its work as it stands: {to.ACCEPT}." if state.changed_files else "."
-        return to.hold(replace(state, brief=Brief(Cause.RETRY, reason)), reason, advice)
+        return to.hold(
+            replace(state, brief=state.brief if _must_stay(state) else Brief(Cause.RETRY, reason)), reason, advice
+        )
     if state.brief.cause is Cause.CONFLICT and state.head == state.brief.unresolved:
         return to.repair(state, state.brief, settings)
     if not state.changed_files:
         said = f"; it said: {result.summary}" if result.summary else ""
-        return to.fail(replace(state, brief=Brief()), f"the agent changed nothing{said}")
+        return to.fail(
+            state if _must_stay(state) else replace(state, brief=Brief()), f"the agent changed nothing{said}"
+        )
     if outcome.ending is Ending.HOOK_REFUSED:
         return to.repair(state, Brief(Cause.REPAIR, "a commit hook refused the change", outcome.output), settings)
     if brief := gate_failure(outcome.gates, "the check failed"):
@@ -92,8 +96,12 @@ def gate_failure(gates: Sequence[GateResult], what: str) -> Brief | None:
     return Brief(Cause.REPAIR, what if names == ["check"] else f"{what} ({listing(names)})", output)
 
 
+def _must_stay(state: TaskState) -> bool:
+    """A repair or rerun that did not come off still needs what it was told."""
+    return state.brief.cause in (Cause.REPAIR, Cause.RERUN, Cause.CONFLICT)
+
+
 def _again(state: TaskState, cause: Cause, outcome: Outcome) -> Brief:
-    """A repair or rerun that was cut short still needs what it was told."""
-    if state.brief.cause in (Cause.REPAIR, Cause.RERUN, Cause.CONFLICT) or not outcome.agent_started:
+    if _must_stay(state) or not outcome.agent_started:
         return state.brief
     return Brief(cause, describe(outcome), outcome.output)

@@ -1,8 +1,8 @@
-"""A task's state when its run begins."""
+"""A task's state when its run begins, and the branches that it uses."""
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Role
-from parallel_issues.model.run import Member, TaskState
+from parallel_issues.model.run import Member, Phase, TaskState
 from parallel_issues.model.task import Kind, Task
 from parallel_issues.text import slug
 
@@ -11,6 +11,11 @@ BUILDER = "builder"
 
 def run_branch(run_id: str) -> str:
     return f"parallel-issues/{run_id}"
+
+
+def has_landed_whole(state: TaskState) -> bool:
+    """A person may merge a pull request before a repair has been pushed to it."""
+    return state.phase is Phase.LANDED and (state.pr is None or state.pushed == state.head)
 
 
 def first_state(run_id: str, task: Task, wave: int, position: int, settings: Settings) -> TaskState:

@@ -33,7 +33,7 @@ def settle(state: TaskState, phase: Phase, reason: str | None = None, advice: st
 
 
 def hold(state: TaskState, reason: str, advice: str) -> TaskState:
-    return settle(state, Phase.HELD, reason, advice)
+    return replace(settle(state, Phase.HELD, reason, advice), patient=RESUME in advice, exhausted=False)
 
 
 def fail(state: TaskState, reason: str, advice: str = f"Read {LOGS}, then try again with {RETRY}.") -> TaskState:
@@ -66,7 +66,7 @@ def repair(state: TaskState, brief: Brief, settings: Settings) -> TaskState:
     where = f"push a fix to its pull request and run {RESUME}" if state.pr else None
     where = where or f"commit a fix to the branch {state.branch} and run {ACCEPT}"
     advice = f"Give the agent more rounds with {RETRY}, or {where}."
-    return hold(replace(state, brief=brief), brief.reason + tried, advice)
+    return replace(hold(state, brief.reason + tried, advice), brief=brief, exhausted=True)
 
 
 def defer(state: TaskState, reason: str) -> TaskState:

@@ -162,7 +162,8 @@ class Family:
     ) -> None:
         """SIGTERM, and after `grace` SIGKILL, again and again for those that fork meanwhile."""
         for number, patience in ((signal.SIGTERM, grace), (signal.SIGKILL, 5)):
-            deadline, told = time.monotonic() + patience, set()
+            deadline = time.monotonic() + patience
+            told: set[int] = set()
             while (members := self.members(spare)) and time.monotonic() < deadline:
                 for pid in members.keys() - told:
                     send(pid, members[pid], number)

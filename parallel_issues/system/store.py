@@ -99,9 +99,8 @@ class Store:
         return [task for _, task in self._tasks("run = ?", run_id)]
 
     def claimants(self, other_than: str) -> list[tuple[str, TaskState]]:
-        """The tasks of other unfinished runs that hold claims, each with its run."""
-        unfinished = "SELECT id FROM runs WHERE state IN ('running', 'paused')"
-        return self._tasks(f"admitted AND run != ? AND run IN ({unfinished})", other_than)
+        """The tasks of other runs that hold claims, each with its run."""
+        return self._tasks("admitted AND run != ?", other_than)
 
     def landed_since(self, moment: float, other_than: str) -> list[tuple[str, TaskState]]:
         return self._tasks("landed_at >= ? AND run != ?", moment, other_than)

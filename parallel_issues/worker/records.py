@@ -104,7 +104,7 @@ def read(path: Path, kind: type[_T]) -> _T | None:
     """None if it is missing, or was cut short by a power failure."""
     try:
         document = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
     if document["format"] != FORMAT:
         raise UserError(f"{path} was written by another version of parallel-issues. Finish the run with that version.")

@@ -56,7 +56,7 @@ def test_ctrl_c_detaches_and_cancel_then_ends_every_process(project):
     detached = running.wait()
     assert (detached.status, detached.json["state"]) == (130, "paused")
     assert all(f"parallel-issues {verb} {detached.json['run']}" in detached.err for verb in ("resume", "cancel"))
-    assert any(process.name() == "sleep" for process in project.processes())
+    assert project.processes("sleep")
 
     assert project.cli("cancel").status == 0
     status = project.status()

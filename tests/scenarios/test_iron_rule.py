@@ -100,3 +100,16 @@ def test_no_task_starts_into_a_file_that_a_running_agent_has_changed(project):
     project.release("seen")
 
     assert running.wait().each("attempts") == {"1": 1, "2": 1, "3": 1}
+
+
+@pytest.mark.parametrize("first", ["exit 1", "echo 2 >> a.py; touch broken"])
+def test_a_retry_or_repair_that_builds_on_its_own_wave_lands_in_a_later_one(project, first):
+    project.issue(1, does="echo 1 >> a.py")
+    project.issue(2, does=[f"await go; {first}", "rm -f broken; echo 2 >> a.py"])
+    running = project.start("--check", "test ! -e broken")
+    running.said("#1 landed")
+    project.release("go")
+
+    result = running.wait()
+
+    assert (result.status, result.each("wave"), result.tasks["2"]["attempts"]) == (0, {"1": 1, "2": 2}, 2)

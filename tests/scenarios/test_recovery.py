@@ -2,6 +2,7 @@
 
 import resource
 import shutil
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -15,7 +16,8 @@ INTERRUPTED = ["echo draft >> a.py; release begun; await never", "echo done >> a
 
 def kill(processes):
     for process in processes:
-        process.kill()
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
     psutil.wait_procs(processes, timeout=1)
 
 
@@ -44,7 +46,7 @@ def test_killing_the_tmux_server_keeps_the_work_and_uses_up_no_retry(project):
     running = project.start()
     project.released("begun")
 
-    kill([process for process in project.processes() if process.name().startswith("tmux")])
+    kill(project.processes("tmux"))
 
     assert running.wait().status == 0
     assert project.landed("a.py") == ["a", "draft", "done"]
@@ -62,7 +64,8 @@ def test_after_a_reboot_the_uncommitted_work_is_still_there(project):
     running = project.start()
     project.released("begun")
     for process in project.processes():
-        process.suspend()
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()
     kill(project.processes())
     running.wait()
     for sockets in project.folder.glob("tmux-*"):

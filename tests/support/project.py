@@ -210,7 +210,7 @@ class Project(ExitStack):
     def worktrees(self):
         return self.git("worktree", "list", "--porcelain").count("worktree ") - 1
 
-    def processes(self):
+    def processes(self, name=""):
         """All that still run of those that this project started, known by its throw-away home."""
         found = []
         for process in psutil.process_iter():
@@ -218,7 +218,7 @@ class Project(ExitStack):
                 if process.environ().get("HOME") == self.env["HOME"] or f"{self.folder}/" in " ".join(
                     process.cmdline()
                 ):
-                    found.append(process)
+                    found += [process] if process.name().startswith(name) else []
         return found
 
     def _target(self):

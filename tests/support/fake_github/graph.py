@@ -81,6 +81,7 @@ class _Objects:
             "viewer": {"login": self.hub.login},
             "repository": lambda owner, name, **_: self.repository(f"{owner}/{name}"),
             "enqueuePullRequest": lambda input: self.enqueue(input),
+            "dequeuePullRequest": lambda input: self.dequeue(input),
         }
 
     def repository(self, name):
@@ -260,6 +261,10 @@ class _Objects:
         return (
             _error("FORBIDDEN", "Resource not accessible by personal access token") if self.hub.fine_grained else node
         )
+
+    def dequeue(self, wanted):
+        self.hub.queue.remove(self.hub.pulls[int(wanted["id"].removeprefix("PR_"))])
+        return {"clientMutationId": None}
 
     def enqueue(self, wanted):
         pull = self.hub.pulls[int(wanted["pullRequestId"].removeprefix("PR_"))]
