@@ -11,7 +11,7 @@ def cancel(
 ) -> None:
     """End a run or a task. Its work is kept on a branch."""
     from parallel_issues.cli.handover import hand_over
-    from parallel_issues.cli.session import wind_down
+    from parallel_issues.cli.session import wind_down, wiring_of
     from parallel_issues.cli.terminal import Terminal
     from parallel_issues.cli.wiring import here
     from parallel_issues.engine.snapshots import find_run, find_task, load
@@ -36,7 +36,7 @@ def cancel(
         return store.run(run_id).state is RunState.CANCELLED
 
     store.post(run_id, [Request(Ask.CANCEL, state.key) for state in chosen] or [Request(Ask.CANCEL)])
-    hand_over(store, run_id, lambda: wind_down(git, store, run_id, terminal), is_over)
+    hand_over(store, run_id, lambda: wind_down(wiring_of(git, before.run), store, terminal), is_over)
     after, was = load(store, run_id), {state.key: state.phase for state in before.tasks}
     for state in after.tasks:
         if state.phase is Phase.CANCELLED and was.get(state.key) is not Phase.CANCELLED:

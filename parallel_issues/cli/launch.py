@@ -129,15 +129,14 @@ def _stop_short(terminal: Terminal, plan: Plan) -> int:
 
 
 def _begin(intake: Intake, plan: Plan, target: Target, *, reviewer_named: bool) -> int:
-    from parallel_issues.cli.session import steer
-
     wiring, terminal, choice, settings = intake.wiring, intake.terminal, intake.choice, intake.settings
     staffing = second_opinion.staff(plan, wiring, terminal, named_by_flag=reviewer_named)
     if choice.file_issues:
         from parallel_issues.sources.filing import file_issues
 
         plan = file_issues(wiring.tracker, plan, str(choice.describe), wiring.run_id)
-    documents.rewrite_document(wiring.git.root, plan.document, plan_document(plan, settings))
+    if choice.file_issues or not settings.yes:
+        documents.rewrite_document(wiring.git.root, plan.document, plan_document(plan, settings))
     settings = replace(
         settings, merge=_merge_mode(settings, terminal, target), repo=plan.repo or settings.repo,
         panes=(plan.panes if choice.plan else None) or settings.panes,
@@ -155,10 +154,15 @@ def _begin(intake: Intake, plan: Plan, target: Target, *, reviewer_named: bool) 
     store = intake.store
     with store.steering(run.id):
         found(store, run, plan, staffing, claim=lambda: _claim_task_files(run, plan))
+        wiring = Wiring(wiring.git, settings, run.id)
+        if not settings.temporal:
+            wiring.local_runner.warm_up()
+        from parallel_issues.cli.session import steer
+
         if settings.merge is MergeMode.ASK and not terminal.interactive:
             terminal.warn(f"Nothing will be merged into {target.branch} unasked. Give --merge auto to allow it.")
         terminal.say(f"Run {run.id} lands on {target.branch}. Watch its agents with `parallel-issues attach`.")
-        return steer(wiring.git, store, run.id, terminal)
+        return steer(wiring, store, terminal)
 
 
 def _merge_mode(settings: Settings, terminal: Terminal, target: Target) -> MergeMode:

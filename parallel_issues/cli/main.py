@@ -1,5 +1,6 @@
 """The entry point, and the one place where errors become exit statuses."""
 
+import gc
 import os
 import signal
 import sys
@@ -14,6 +15,7 @@ ATTENTION, USAGE, BUG, INTERRUPTED = 1, 2, 3, 130
 
 
 def main() -> NoReturn:
+    gc.set_threshold(100_000)  # importing makes no garbage, only work for the collector
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # under nohup, a hang-up stays ignored
             signal.signal(number, signal.default_int_handler)

@@ -23,9 +23,9 @@ def resume(
     """Go on with a run, with the options that it had."""
     from parallel_issues.cli import preflight
     from parallel_issues.cli.output import print_json
-    from parallel_issues.cli.session import steer
+    from parallel_issues.cli.session import steer, wiring_of
     from parallel_issues.cli.terminal import Terminal
-    from parallel_issues.cli.wiring import Wiring, here
+    from parallel_issues.cli.wiring import here
     from parallel_issues.config.settings import MergeMode
     from parallel_issues.config.values import parse_choice, parse_money
     from parallel_issues.engine.snapshots import find_run, load
@@ -36,6 +36,7 @@ def resume(
     git, store = here()
     terminal = Terminal(json)
     snapshot = load(store, run_id := find_run(store, run))
+    wiring = wiring_of(git, snapshot.run)
     requests = [_revival(snapshot, Ask.RETRY, name) for name in retry or ()]
     requests += [_revival(snapshot, Ask.ACCEPT, name) for name in accept or ()]
     if merge is not None:
@@ -44,15 +45,15 @@ def resume(
         requests.append(Request(Ask.BUDGET, str(parse_money(budget, "--budget"))))
     with store.steering(run_id) as ours:
         if ours and (retry or any(state.phase not in SETTLED for state in snapshot.tasks)):
-            preflight.require(list(preflight.machine(Wiring(git, snapshot.run.settings, run_id))))
+            preflight.require(list(preflight.machine(wiring)))
         store.post(run_id, requests)
         if ours:
-            raise SystemExit(steer(git, store, run_id, terminal))
+            raise SystemExit(steer(wiring, store, terminal))
     if not requests:
         raise UserError(f"Run {run_id} is already running. Follow it with `parallel-issues status {run_id} --watch`.")
     from parallel_issues.cli.handover import hand_over
 
-    if (status := hand_over(store, run_id, lambda: steer(git, store, run_id, terminal))) is not None:
+    if (status := hand_over(store, run_id, lambda: steer(wiring, store, terminal))) is not None:
         raise SystemExit(status)
     terminal.say(f"Run {run_id} has taken that up. Follow it with `parallel-issues status {run_id} --watch`.")
     if json:

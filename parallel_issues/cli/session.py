@@ -23,11 +23,17 @@ from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 
 
-def steer(git: Git, store: Store, run_id: str, terminal: Terminal) -> int:
+def wiring_of(git: Git, run: Run) -> Wiring:
+    """The run's own checkout has its templates and the files to copy, wherever it is resumed from."""
+    return Wiring(Git(Path(run.checkout)) if Path(run.checkout, ".git").exists() else git, run.settings, run.id)
+
+
+def steer(wiring: Wiring, store: Store, terminal: Terminal) -> int:
     """The caller holds the run's lock."""
+    run_id = wiring.run_id
     try:
         with LiveView(terminal) as view:
-            engine = Engine(_parts(git, store, run_id, TerminalAttendant(terminal, view)), run_id)
+            engine = Engine(_parts(wiring, store, TerminalAttendant(terminal, view)), run_id)
             try:
                 snapshot = engine.drive()
             except (UserError, OSError) as error:
@@ -41,16 +47,14 @@ def steer(git: Git, store: Store, run_id: str, terminal: Terminal) -> int:
     return 0 if snapshots.went_well(snapshot) else ATTENTION
 
 
-def wind_down(git: Git, store: Store, run_id: str, terminal: Terminal) -> Snapshot:
+def wind_down(wiring: Wiring, store: Store, terminal: Terminal) -> Snapshot:
     """Carry out cancellations. They need no token, though the parents hear of them only with one."""
     attendant = TerminalAttendant(terminal, LiveView(terminal))
-    return Engine(_parts(git, store, run_id, attendant, needs_forge=False), run_id).wind_down()
+    return Engine(_parts(wiring, store, attendant, needs_forge=False), wiring.run_id).wind_down()
 
 
-def _parts(git: Git, store: Store, run_id: str, attendant: Attendant, *, needs_forge: bool = True) -> Parts:
-    run, plan = store.run(run_id), store.plan(run_id)
-    # The run's own checkout has its templates and the files to copy, wherever it is resumed from.
-    wiring = Wiring(Git(Path(run.checkout)) if Path(run.checkout, ".git").exists() else git, run.settings, run_id)
+def _parts(wiring: Wiring, store: Store, attendant: Attendant, *, needs_forge: bool = True) -> Parts:
+    run, plan = store.run(wiring.run_id), store.plan(wiring.run_id)
     has_parents = plan.origin in (Origin.GITHUB, Origin.DESCRIPTION) and any(task.parent for task in plan.tasks)
     try:
         forge = wiring.forge if run.settings.land is Land.PR or has_parents else None

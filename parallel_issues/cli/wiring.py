@@ -1,6 +1,7 @@
 """The real things behind the ports, for one checkout. Each is made, and its library loaded, on first use."""
 
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -114,7 +115,14 @@ class Wiring:
     def local_runner(self) -> "LocalRunner":
         from parallel_issues.runners.local import LocalRunner
 
-        return LocalRunner(self.git, self.settings, self.run_id)
+        # The token may have come from `gh`, and be exported under a name that we cannot guess.
+        return LocalRunner(self.git, self.settings, self.run_id, secrets=self._secrets)
+
+    @property
+    def _secrets(self) -> list[str]:
+        with suppress(UserError):
+            return [self.token] if self.settings.land is Land.PR else []
+        return []
 
     @cached_property
     def onlooker(self) -> "Onlooker":

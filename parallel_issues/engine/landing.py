@@ -111,17 +111,15 @@ class Landing:
         ctx.target.forget()
         tip = ctx.target.tip()
         if tip == state.base:
-            return work.tree(git, head)
+            return git.tree(head)
         if found := clearance.landed_over(ctx, state):
             ctx.put(clearance.step_aside(ctx, state, found))
-        elif git.contains(tip, head):
-            self._landed_by_hand(state, tip)
         elif not git.contains(tip, str(state.base)):
             # Merging would bring back the commits that were taken off the target.
             ctx.put(work.start_over(ctx, state, f"the history of {ctx.target.name} was rewritten"))
         elif (merge := git.merge(tip, head)).conflicts:
             ctx.put(work.conflict(ctx, state, merge, tip))
-        elif merge.tree == work.tree(git, tip):
+        elif merge.tree == git.tree(tip):
             self._nothing_left(state, tip)
         elif (update or ctx.settings.check) and self._outrun(state, tip):
             reason = f"{ctx.target.name} kept moving while it was being tested against it"
@@ -137,9 +135,11 @@ class Landing:
         return None
 
     def _nothing_left(self, state: TaskState, tip: str) -> None:
-        if not self.pulls:
+        if self.pulls and not self.pulls.refresh(state).admitted:  # a person has merged it this moment
+            return
+        if not self.pulls or self.ctx.git.contains(tip, str(state.head)):
             self._landed_by_hand(state, tip)
-        elif self.pulls.refresh(state).admitted:  # or else a person has merged it this moment
+        else:
             reason = f"{self.ctx.target.name} already has all of its changes"
             self.ctx.put(to.hold(state, reason, "Nothing is left to land. Close its pull request and its issue."))
 

@@ -89,7 +89,7 @@ def _next_state(ctx: Context, state: TaskState, attempt: Attempt, outcome: Outco
     if attempt.role is Role.BUILD:
         state = outcomes.after_build(state, outcome, ctx.settings)
         passed = state.step is Step.TURN and ctx.settings.check
-        return replace(state, tested=work.tree(ctx.git, str(state.head))) if passed else state
+        return replace(state, tested=ctx.git.tree(str(state.head))) if passed else state
     return crews.after_member(state, member, outcome)
 
 
@@ -101,7 +101,7 @@ def _after_check(ctx: Context, state: TaskState, attempt: Attempt, outcome: Outc
     if outcome.ending is not Ending.DONE:
         return outcomes.faulted(again, outcome)
     what = f"the check fails once it is merged with {ctx.target.name}" if combined else "the check failed"
-    state, tree = replace(state, gates=outcome.gates), work.tree(ctx.git, attempt.start)
+    state, tree = replace(state, gates=outcome.gates), ctx.git.tree(attempt.start)
     brief = outcomes.gate_failure(outcome.gates, what)
     if brief is None and outcomes.unreported(outcome, ctx.settings):
         return to.fail(again, "the check did not run")

@@ -64,7 +64,7 @@ def _start(ctx: Context, state: TaskState) -> None:
         state = admission.discard_outdated_work(ctx, state)
     if state.step is Step.VERIFY:
         assert state.head
-        if ctx.settings.check and state.tested != work.tree(ctx.git, state.head):
+        if ctx.settings.check and state.tested != ctx.git.tree(state.head):
             start_check(ctx, state, state.head)
         else:
             ctx.put(to.advance(state, Step.TURN))

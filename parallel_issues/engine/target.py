@@ -19,6 +19,7 @@ class TargetBranch:
         self.may_create = run.target.created and untouched
         self.pin = pin(run.id)
         self._tip: str | None = None
+        self._branch_at = ""  # where a local target stood when its tip was read
         self._pinned: str | None = None
 
     def tip(self) -> str:
@@ -36,10 +37,10 @@ class TargetBranch:
         tip = self.tip()
         commit = self.git.commit(tree, [tip], f"{message.rstrip()}\n\n{TRAILER}: {branch}\n")
         self.forget()
-        current = self.git.tip(self.name)
-        if current is None or not self.git.contains(tip, current):
-            return None
+        current = self._branch_at
         if folder := self.git.checkouts().get(self.name):
+            if self.git.tip(self.name) != current:  # a fast-forward would undo a reset made this moment
+                return None
             flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet")
             done = Git(folder).run("merge", *flags, commit, check=False)
         else:
@@ -62,6 +63,7 @@ class TargetBranch:
 
     def _local_tip(self) -> str:
         tip = self.git.tip(self.name)
+        self._branch_at = tip or self.first_base
         if tip is None and self.may_create:
             self.git.set_branch(self.name, self.first_base, expect="")
         elif tip is None:

@@ -46,16 +46,12 @@ def archive(git: Git, state: TaskState) -> str:
     return name
 
 
-def tree(git: Git, commit: str) -> str:
-    return git.line("rev-parse", f"{commit}^{{tree}}")
-
-
 def is_within(git: Git, state: TaskState, commit: str) -> bool:
     """Whether `commit` already has all of the task's change, by a merge, a squash or a cherry-pick."""
     head = str(state.head)
     if git.contains(commit, head):
         return True
-    return bool(git.merge_base(commit, head)) and git.merge(commit, head) == Merge(tree(git, commit), ())
+    return bool(git.merge_base(commit, head)) and git.merge(commit, head) == Merge(git.tree(commit), ())
 
 
 def join(ctx: Context, state: TaskState, merged: str, tip: str) -> TaskState:
@@ -88,7 +84,7 @@ def conflict(ctx: Context, state: TaskState, merge: Merge, tip: str) -> TaskStat
     paths = merge.conflicts if set(merge.conflicts) <= set(state.changed_files) else ()
     patch = ctx.git.patch(state.base, state.head, paths)[:PATCH_LIMIT]
     kept = archive(ctx.git, state)
-    theirs = ctx.git.overlay(merge.tree, tip, paths) if paths else tree(ctx.git, tip)
+    theirs = ctx.git.overlay(merge.tree, tip, paths) if paths else ctx.git.tree(tip)
     state = join(ctx, state, theirs, tip)
     brief = Brief(Cause.CONFLICT, reason, patch=patch, patch_branch=kept, unresolved=state.head)
     return to.repair(state, brief, ctx.settings)

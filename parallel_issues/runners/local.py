@@ -57,6 +57,10 @@ class LocalRunner:
     def panes(self) -> int:
         return self._settings.panes
 
+    def warm_up(self) -> None:
+        """Have tmux and the supervisor load while the caller still does."""
+        self._tmux.warm_up(self._nursery)
+
     def start(self, job: Job) -> None:
         folder = self._folder(job.id)
         if _was_started(folder):
@@ -78,8 +82,7 @@ class LocalRunner:
         self.renew(job.id)
         self._listen()
         settings = replace(self._settings, agents=dict(self._settings.agents), vocabulary={})
-        nursery = entry.command("nursery", self._tmux.program, str(self._tmux.socket))
-        seat = self._tmux.launch(nursery, pickle.dumps(Parcel(order, settings, self._environment())), folder.stop)
+        seat = self._tmux.launch(self._nursery, pickle.dumps(Parcel(order, settings, self._environment())), folder.stop)
         # If we die before this, the job is started again, and the supervisors settle which of them has it.
         records.write(folder.launched, Launched(seat.pid, seat.born, seat.pane))
 
@@ -240,6 +243,10 @@ class LocalRunner:
         """People export what `gh auth token` prints under names of their own."""
         done = process.run(["gh", "auth", "token"], check=False, timeout=10) if shutil.which("gh") else None
         return done.text.strip() if done and not done.status else ""
+
+    @cached_property
+    def _nursery(self) -> list[str]:
+        return entry.command("nursery", self._tmux.program, str(self._tmux.socket))
 
     @cached_property
     def _tmux(self) -> Tmux:

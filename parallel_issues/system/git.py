@@ -77,7 +77,13 @@ class Git:
         return ref.removeprefix("refs/heads/") or None
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        return commit == ancestor or not self.run("merge-base", "--is-ancestor", ancestor, commit, check=False).status
+        ours = commit
+        while ours != ancestor and ours in self._made and (parents := self._made[ours][1]):
+            ours = parents[0]
+        return ours == ancestor or not self.run("merge-base", "--is-ancestor", ancestor, commit, check=False).status
+
+    def tree(self, commit: str) -> str:
+        return self._made[commit][0] if commit in self._made else self.line("rev-parse", f"{commit}^{{tree}}")
 
     def merge_base(self, one: str, other: str) -> str | None:
         return self.run("merge-base", one, other, check=False).text.strip() or None
@@ -121,6 +127,7 @@ class Git:
         ancestry = [word for parent in parents for word in ("-p", parent)]
         env = {} if self.has_identity else FALLBACK_IDENTITY
         done = self.run("commit-tree", *sign, *ancestry, tree, stdin=message.encode(errors="replace"), env=env)
+        self._made[done.text.strip()] = tree, parents
         return done.text.strip()
 
     def set_branch(self, branch: str, commit: str, *, expect: str | None = None) -> None:
@@ -141,6 +148,11 @@ class Git:
     @cached_property
     def has_identity(self) -> bool:
         return not any(self.run("var", f"GIT_{who}_IDENT", check=False).status for who in ("AUTHOR", "COMMITTER"))
+
+    @cached_property
+    def _made(self) -> dict[str, tuple[str, Sequence[str]]]:
+        """The tree and parents of each commit made here, which git need not be asked about."""
+        return {}
 
     @cached_property
     def _signs(self) -> bool:

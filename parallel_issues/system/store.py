@@ -165,20 +165,18 @@ class Store:
 
     def _open(self) -> sqlite3.Connection:
         self.home.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(self.file, timeout=120, isolation_level=None)
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA journal_mode = PERSIST")  # unlike WAL, it works on network file systems
-        if (version := _version(connection)) == 0:
-            connection.execute("BEGIN IMMEDIATE")
-            if _version(connection) == 0:
-                for table in _TABLES:
-                    connection.execute(table)
-                connection.execute(f"PRAGMA user_version = {FORMAT}")
-            connection.execute("COMMIT")
-        elif version > FORMAT:
+        with locked(self.home / "state.lock"):  # SQLite does not wait for its turn to set a journal mode
+            connection = sqlite3.connect(self.file, timeout=120, isolation_level=None)
+            if (version := _version(connection)) == 0:
+                connection.execute("PRAGMA journal_mode = WAL")
+                connection.executescript(f"BEGIN; {'; '.join(_TABLES)}; PRAGMA user_version = {FORMAT}; COMMIT")
+        if version > FORMAT:
             raise UserError(
                 f"{self.file} has format {version}, and this release reads up to {FORMAT}. Upgrade parallel-issues."
             )
+        connection.execute("PRAGMA foreign_keys = ON")
+        # A power cut may undo the last writes. That is safe, as every effect is looked for before it is made.
+        connection.execute("PRAGMA synchronous = NORMAL")
         self._connection = connection
         return connection
 

@@ -140,6 +140,11 @@ class Tmux:
                 return seat
         raise UserError(problem() or f"tmux could not open a pane on {self.socket}: {complaint}")
 
+    def warm_up(self, keeper: Sequence[str]) -> None:
+        """Start the server and `keeper` ahead of the first `launch`, which reports any fault."""
+        with suppress(TmuxError):
+            self._keep(keeper)
+
     @contextmanager
     def take(self, seat: Seat) -> Iterator[bytes]:
         """Make the pane this process's terminal, and give its parcel. The pane closes with the block or the process."""
