@@ -139,7 +139,7 @@ def _begin(intake: Intake, plan: Plan, target: Target, *, reviewer_named: bool) 
         documents.rewrite_document(wiring.git.root, plan.document, plan_document(plan, settings))
     settings = replace(
         settings, merge=_merge_mode(settings, terminal, target), repo=plan.repo or settings.repo,
-        panes=(plan.panes if choice.plan else None) or settings.panes,
+        panes=(plan.panes if choice.plan or settings.take else None) or settings.panes,
         max_panes=settings.panes if settings.temporal and choice.sets_panes else settings.max_panes,
     )  # fmt: skip
     run = Run(

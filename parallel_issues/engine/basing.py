@@ -19,10 +19,10 @@ class Start:
 
 
 def find_start(git: Git, remote: Remote | None, settings: Settings, run_id: str) -> Start:
-    on_remote = remote if settings.land is Land.PR else None
     warnings: list[str] = []
     base, commit = _base(git, remote, settings, warnings)
-    name = settings.into or (base if on_remote or settings.land is Land.PR else run_branch(run_id))
+    on_remote = remote if settings.land is Land.PR and not warnings else None  # a dry run makes do without it
+    name = settings.into or (base if settings.land is Land.PR else run_branch(run_id))
     if settings.into:
         _check_name(git, name)
     tip = commit if on_remote and name == base else on_remote.fetch(name) if on_remote else git.tip(name)
@@ -37,6 +37,7 @@ def find_start(git: Git, remote: Remote | None, settings: Settings, run_id: str)
 
 def _base(git: Git, remote: Remote | None, settings: Settings, warnings: list[str]) -> tuple[str, str]:
     name, commit = settings.base, None
+    needs_remote = settings.land is Land.PR and not settings.dry_run
     if remote:
         if name and not git.tip(name):
             name = name.removeprefix(f"{remote.name}/")
@@ -44,12 +45,12 @@ def _base(git: Git, remote: Remote | None, settings: Settings, warnings: list[st
             name = name or remote.default_branch() or _last_known_default(git, remote)
             commit = remote.fetch(name) if name else None
         except (Outage, Refusal) as error:
-            if settings.land is Land.PR:
+            if needs_remote:
                 raise
             name = name or _last_known_default(git, remote)
             commit = git.resolve(f"refs/remotes/{remote.name}/{name}")
             warnings.append(f"Work starts from what was last fetched: {error}")
-        if settings.land is Land.PR and commit is None:
+        if needs_remote and commit is None:
             raise UserError(f"{remote.name} has no branch {name or 'yet'}. Push it, or name another with --base.")
     name = name or git.current_branch() or "HEAD"
     local = git.tip(name) or git.resolve(name)

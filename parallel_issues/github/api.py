@@ -27,6 +27,7 @@ _TIMEOUT = 15
 _UNSTATED_LIMIT_WAIT = 60.0
 _SETTLING = 3.0  # a write with an unclear answer may still be under way, and a look too soon would miss it
 _LONGEST_BACKOFF = 8.0
+_LONGEST_BLIND_WAIT = 15
 _DOWNLOAD_TAIL = 1 << 20
 
 
@@ -88,7 +89,7 @@ class Api:
                 return tenacity.Retrying(
                     retry=tenacity.retry_if_exception_type(Outage),
                     wait=_pause,
-                    stop=tenacity.stop_before_delay(min(self._patience, patience or self._patience)),
+                    stop=tenacity.stop_before_delay(min(self._patience, patience or self._patience)) | _Hopeless(),
                     before_sleep=self._announce,
                     reraise=True,
                 )(step)
@@ -237,6 +238,14 @@ def _retry_after(reply: Reply) -> float | None:
         return time.time() + float(reply.headers["retry-after"])
     except (KeyError, ValueError):
         return None
+
+
+class _Hopeless(tenacity.stop.stop_base):
+    """A rate limit says when it ends, and is worth a long wait. A server that is down does not."""
+
+    def __call__(self, retry_state: tenacity.RetryCallState) -> bool:
+        error = retry_state.outcome.exception() if retry_state.outcome else None
+        return retry_state.idle_for > _LONGEST_BLIND_WAIT and not (isinstance(error, Outage) and error.retry_at)
 
 
 def _pause(state: tenacity.RetryCallState) -> float:

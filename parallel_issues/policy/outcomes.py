@@ -57,6 +57,7 @@ def after_build(state: TaskState, outcome: Outcome, settings: Settings) -> TaskS
         return to.repair(state, state.brief, settings)
     if not state.changed_files:
         said = f"; it said: {result.summary}" if result.summary else ""
+        said += " (notes alone are no change: run such a task without `owned`)" if state.notes else ""
         return to.fail(
             state if _must_stay(state) else replace(state, brief=Brief()), f"the agent changed nothing{said}"
         )

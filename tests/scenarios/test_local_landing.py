@@ -165,3 +165,13 @@ def test_scouts_tell_the_plan_which_files_will_change(project):
     assert plan["waves"] == [["1"], ["2"]]
     assert project.run("--dry-run", "--unknown", "scout").json["waves"] == plan["waves"]
     assert (project.starts(1, "scout"), project.starts(1)) == (1, 0)
+
+
+def test_a_dry_run_makes_do_with_what_was_last_fetched(project, github):
+    project.git("remote", "set-url", "origin", str(project.folder / "gone.git"))
+    project.issue(1)
+
+    planned = project.run("--dry-run")
+
+    assert (planned.status, project.run().status) == (0, 2)
+    assert "last fetched" in planned.err

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from parallel_issues.demo.sample import load_sample
-from tests.support.model_server import ModelServer, Say, Shell, Tool, Write
+from tests.support.model_server import Fail, ModelServer, Say, Shell, Tool, Write
 from tests.support.project import until
 from tests.support.real_agents import agent_environment
 
@@ -123,3 +123,31 @@ def test_the_demo_with_claude(project, model):
     assert result.json["cost_usd"] > 0
     assert "The agent is claude" in result.err
     assert "is scripted" not in result.err
+
+
+def test_a_refused_key_stops_the_run_at_once_and_resume_takes_the_new_one(project, model):
+    for number in (1, 2, 3):
+        project.issue(number, f"Call it step-{number}.")
+        model.script(f"step-{number}", Fail(401))
+
+    stopped = project.run("--max", "1")
+    assert (stopped.status, stopped.json["state"]) == (1, "paused")
+    assert (set(stopped.phases.values()), sum(stopped.each("attempts").values())) == ({"queued"}, 1)
+
+    for number in (1, 2, 3):
+        model.script(f"step-{number}", Write(f"{number}.txt", "done\n"))
+    assert project.resume().status == 0
+
+
+def test_a_repair_resumes_the_conversation_and_its_cost_is_counted_once(project, model):
+    project.issue(1, "Call it step-1.")
+    model.script("step-1", Write("draft.txt", "draft\n"), Say("My first words."))
+    model.script(("step-1", "the check failed"), Write("mended.txt", "yes\n"))
+
+    task = project.run("--check", "test -e mended.txt").tasks["1"]
+
+    assert (task["phase"], task["attempts"]) == ("landed", 2)
+    assert "My first words." in model.asked("the check failed")[0].text
+    outcomes = project.root.glob(".git/parallel-issues/runs/*/jobs/*/outcome.json")
+    total = max(json.loads(file.read_text())["data"]["session"]["cost_usd"] for file in outcomes)
+    assert task["cost_usd"] == pytest.approx(total)

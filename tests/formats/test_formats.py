@@ -1,0 +1,77 @@
+"""What a release stored opens whole in every later one. The samples here are never rewritten."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from parallel_issues.config.file import load_settings
+from parallel_issues.config.settings import Gate
+from parallel_issues.errors import UserError
+from parallel_issues.reading.reader import Reader
+from parallel_issues.render.plan import plan_json
+from parallel_issues.sources.saved_plan import load_plan
+from parallel_issues.system.store import Store, encode
+
+SAMPLES = Path(__file__).parent
+
+
+def kept_whole(old, new):
+    if isinstance(old, dict):
+        return all(key in new and kept_whole(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(kept_whole, old, new))
+    return old == new
+
+
+def stored(folder, extra=""):
+    with closing(sqlite3.connect(folder / "state.db")) as database:
+        database.executescript((SAMPLES / "state-1.sql").read_text() + extra)
+        tables = {"runs": "run", "plans": "plan", "tasks": "state"}
+        return {
+            table: [json.loads(text) for (text,) in database.execute(f"SELECT {column} FROM {table} ORDER BY 1")]
+            for table, column in tables.items()
+        }
+
+
+def test_run_state_of_format_1(tmp_path):
+    old, store = stored(tmp_path), Store(tmp_path)
+
+    (run_id,) = store.ids()
+    tasks = sorted(store.tasks(run_id), key=lambda task: task.key)
+
+    assert [task.phase for task in tasks] == ["landed", "failed", "blocked"]
+    assert kept_whole(
+        old, json.loads(encode({"runs": [store.run(run_id)], "plans": [store.plan(run_id)], "tasks": tasks}))
+    )
+
+
+def test_run_state_of_a_later_format_is_refused(tmp_path):
+    stored(tmp_path, "PRAGMA user_version = 99;")
+
+    with pytest.raises(UserError, match="Upgrade"):
+        Store(tmp_path).ids()
+
+
+def test_a_saved_plan_of_schema_1():
+    text = (SAMPLES / "plan-1.json").read_text()
+    old = json.loads(text)
+    for task in old["tasks"]:
+        del task["not_before"]  # loading pins each task to its wave
+
+    new = json.loads(plan_json(load_plan(text, Reader(["a.py", "b.py", "c.py", "README.md"]))))
+
+    assert all(kept_whole(old[key], new[key]) for key in ("waves", "tasks", "skipped"))
+
+
+def test_a_configuration_of_the_first_release(tmp_path):
+    shutil.copy(SAMPLES / "settings-1.toml", tmp_path / ".parallel-issues.toml")
+
+    settings = load_settings(tmp_path, {})
+
+    assert (settings.panes, settings.timeout, settings.copy, settings.owned) == (3, 2700, (".env",), ("CHANGELOG.md",))
+    assert settings.check == (Gate("lint", "ruff check"),)
+    assert settings.agents[settings.agent].command == ("my-agent", "--headless")
