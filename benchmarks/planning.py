@@ -19,6 +19,7 @@ PROGRAM = Path(sys.executable).with_name("parallel-issues")
 # Issues, files, and the limits in seconds when cold and warm.
 CASES = [(12, 5_000, 5, 1.5), (100, 5_000, 30, 30), (1_000, 50_000, 30, 30)]
 MOST_MEGABYTES = 500
+MOST_GROWTH = 12  # in CPU time, between the last two cases, which are ten times apart
 COMMITS = 1_000
 
 chance = random.Random(1)
@@ -75,7 +76,7 @@ def make_issues(count: int, paths: list[str]) -> str:
 def dry_run(folder: Path, issues: Path) -> tuple[float, float, float]:
     """Seconds on the clock, seconds of CPU, and the megabytes of the largest process."""
     start = time.perf_counter()
-    command = [PROGRAM, "--issues", issues, "--dry-run", "--json"]
+    command = [str(PROGRAM), "--issues", str(issues), "--dry-run", "--json"]
     with tempfile.TemporaryFile() as output:
         child = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
         _, child.returncode, usage = os.wait4(child.pid, 0)
@@ -88,6 +89,7 @@ def dry_run(folder: Path, issues: Path) -> tuple[float, float, float]:
 
 def main() -> int:
     passed = True
+    spent: dict[str, list[float]] = {"cold": [], "warm": []}
     print("issues   files  index  seconds    CPU    MB")
     for count, size, *limits in CASES:
         with tempfile.TemporaryDirectory() as root:
@@ -95,10 +97,14 @@ def main() -> int:
             issues.write_text(make_issues(count, make_repository(folder, size)))
             for state, limit in zip(("cold", "warm"), limits, strict=True):
                 seconds, cpu, megabytes = dry_run(folder, issues)
+                spent[state].append(cpu)
                 within = seconds < limit and megabytes < MOST_MEGABYTES
                 passed &= within
                 note = "" if within else "  over the limit"
                 print(f"{count:6} {size:7}  {state:5} {seconds:8.2f} {cpu:6.2f} {megabytes:5.0f}{note}", flush=True)
+    for state, (*_, tenth, whole) in spent.items():
+        passed &= whole / tenth < MOST_GROWTH
+        print(f"Ten times the size takes {whole / tenth:.1f} times the CPU, {state} (limit {MOST_GROWTH}).")
     return 0 if passed else 1
 
 

@@ -58,7 +58,6 @@ class History:
     def __init__(self, commits: Past, earlier: Past) -> None:
         self._pasts = commits, earlier
         self._changes_to: dict[str, list[tuple[str, ...]]] = defaultdict(list)
-        self._companions: dict[str, dict[str, float]] = {}
         self._customs: dict[str, float] = {}
         recent = (files for past in self._pasts for files in past.files[:_HALF_LIFE])
         self._tested = [files for files in recent if any(map(is_test, files))]
@@ -81,12 +80,12 @@ class History:
             self._customs[path] = (count + _DOUBT * self.shares.get(path, 0)) / (len(self._tested) + _DOUBT)
         return self._customs[path]
 
-    def alike(self, query: Mapping[bytes, float]) -> dict[str, float]:
+    def alike(self, query: Mapping[bytes, float], budget: int) -> dict[str, float]:
         """Each file's share of the changes whose words are most like the query, or of all if none is."""
         found = defaultdict(float, self.busiest)
         total = 1.0
         for past in self._pasts:
-            for number, likeness in relative(past.messages.search(query), _NEIGHBOURS).items():
+            for number, likeness in relative(past.messages.search(query, budget), _NEIGHBOURS).items():
                 total += likeness**3
                 for path in past.files[number]:
                     found[path] += likeness**3
@@ -94,9 +93,6 @@ class History:
 
     def companions(self, path: str) -> Mapping[str, float]:
         """The files that change with this one most, each with its share of this one's changes."""
-        if path not in self._companions:
-            changes = self._changes_to.get(path, [])[: 2 * _NEIGHBOURS]
-            counts = Counter(other for files in changes for other in files if other != path)
-            best = nlargest(_NEIGHBOURS // 2, counts, key=counts.__getitem__)
-            self._companions[path] = {other: counts[other] / (len(changes) + _DOUBT) for other in best}
-        return self._companions[path]
+        changes = self._changes_to.get(path, [])[: 2 * _NEIGHBOURS]
+        counts = Counter(other for files in changes for other in files if other != path)
+        return {other: count / (len(changes) + _DOUBT) for other, count in counts.most_common(_NEIGHBOURS // 2)}

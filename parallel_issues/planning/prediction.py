@@ -10,8 +10,8 @@ from parallel_issues.model.task import Task
 from parallel_issues.paths import Claims
 from parallel_issues.planning.signals import Match, Repository, Signals
 
-# Fitted by logistic regression on past issues and commits of nine public projects, and checked on each with its own
-# data left out. All that is particular to a repository comes in through the signals.
+# Fitted once, by logistic regression on past work in nine public projects, and rounded. The projects and the method are
+# in references/wave-analysis-guide.md. All that is particular to a repository comes in through the signals.
 WEIGHTS = Signals(
     base=-5.8, often=0.3, log=3.2, alike=0.7, content=2.2, headline=0.7, path=1.3, name=1.1, symbol=1.7, named=2.4,
     named_among=-0.1, mentioned=0.3, passed_over=-0.9, prose=-1.0, new=3.1, length=-0.17, companion=0.6,

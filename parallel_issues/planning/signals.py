@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from heapq import nlargest
 from math import log, log1p, sqrt
 from typing import NamedTuple
 
 from parallel_issues.model.task import Task
 from parallel_issues.planning.history import TEST_WORDS, Change, History, Past, is_test, telling
 from parallel_issues.planning.owners import is_prose, ownable
-from parallel_issues.planning.terms import Corpus, is_symbol, relative, terms
+from parallel_issues.planning.terms import Corpus, is_symbol, relative, search_budget, terms
 
 _TITLE_WEIGHT = 3
 _MOST_TEXT = 20_000
@@ -55,17 +54,22 @@ class Signals(NamedTuple):
 class Repository:
     """An index, and what is worked out from it once for all tasks."""
 
-    def __init__(self, index: Index, earlier: Sequence[Change]) -> None:
+    def __init__(self, index: Index, earlier: Sequence[Change], tasks: int) -> None:
         self.index = index
+        self.budget = search_budget(tasks)
         self.tree = frozenset(index.paths)
         self.history = History(index.past, Past.of(telling(earlier, self.tree)))
         self._names: dict[str, frozenset[bytes]] = {}
-        self._namesakes: dict[str, list[str]] = {}
+        self._rarities: dict[str, dict[bytes, float]] = {}
+        self._companions: dict[str, dict[str, float]] = {}
 
     def companions(self, path: str) -> Mapping[str, float]:
         """The files that go with this one: by history, or as a module and its test."""
-        together = self.history.companions(path)
-        return {**together, **{twin: (1 + together.get(twin, 0)) / 2 for twin in self._twins(path)}}
+        if path not in self._companions:
+            together = self.history.companions(path)
+            twins = {twin: (1 + together.get(twin, 0)) / 2 for twin in self._twins(path)}
+            self._companions[path] = {**together, **twins}
+        return self._companions[path]
 
     def share(self, path: str) -> float:
         return self.history.shares.get(path, 0)
@@ -77,16 +81,24 @@ class Repository:
             self._names[path] = frozenset(term for term in terms(stem) if not is_symbol(term))
         return self._names[path]
 
+    def name_share(self, path: str, query: Mapping[bytes, float]) -> float:
+        """How much of the file's name the query holds, rare words counting most."""
+        name = self.name(path)
+        if query.keys().isdisjoint(name):
+            return 0
+        if path not in self._rarities:
+            self._rarities[path] = {term: self.index.path_terms.rarity(term) for term in sorted(name)}
+        rarities = self._rarities[path]
+        return sum([rarity for term, rarity in rarities.items() if term in query]) / (sum(rarities.values()) + 1)
+
     def _twins(self, path: str) -> list[str]:
-        if path not in self._namesakes:
-            corpus, subject = self.index.path_terms, self.name(path) - TEST_WORDS
-            rarest = min(sorted(subject), key=corpus.frequency, default=b"")
-            holders = corpus.holders(rarest) if corpus.frequency(rarest) <= _MOST_SCORED else {}
-            others = (self.index.paths[number] for number in holders)
-            found = [other for other in others if self.name(other) - TEST_WORDS == subject]
-            twins = [other for other in found if is_test(other) != is_test(path)]
-            self._namesakes[path] = twins if len(twins) <= _MOST_NAMESAKES else []
-        return self._namesakes[path]
+        corpus, subject = self.index.path_terms, self.name(path) - TEST_WORDS
+        rarest = min(sorted(subject), key=corpus.frequency, default=b"")
+        holders = corpus.holders(rarest) if corpus.frequency(rarest) <= _MOST_SCORED else {}
+        others = (self.index.paths[number] for number in holders)
+        found = [other for other in others if self.name(other) - TEST_WORDS == subject]
+        twins = [other for other in found if is_test(other) != is_test(path)]
+        return twins if len(twins) <= _MOST_NAMESAKES else []
 
 
 class Match:
@@ -101,7 +113,7 @@ class Match:
             query[term] = query.get(term, 0) + _TITLE_WEIGHT
         self._length = log1p(max(len(body), 20))
         self._named, self._mentioned = frozenset(task.files), frozenset(task.mentioned)
-        self._alike = repository.history.alike(query)
+        self._alike = repository.history.alike(query, repository.budget)
         self._content = self._search(index.contents, query)
         self._headline = self._search(index.contents, dict.fromkeys(title, _TITLE_WEIGHT))
         self._path = self._search(index.path_terms, query)
@@ -124,7 +136,7 @@ class Match:
             content=self._content.get(path, 0),
             headline=self._headline.get(path, 0),
             path=self._path.get(path, 0),
-            name=self._name_share(path),
+            name=self._repository.name_share(path, self._query),
             symbol=sqrt(self._symbols.get(path, 0)),
             named=named,
             named_among=log(len(self._named)) if named else 0,
@@ -136,15 +148,8 @@ class Match:
         )
 
     def _search(self, corpus: Corpus, query: Mapping[bytes, float]) -> dict[str, float]:
-        found = relative(corpus.search(query), _MOST_SCORED)
+        found = relative(corpus.search(query, self._repository.budget), _MOST_SCORED)
         return {self._index.paths[number]: score for number, score in found.items()}
-
-    def _name_share(self, path: str) -> float:
-        name = self._repository.name(path)
-        if self._query.keys().isdisjoint(name):
-            return 0
-        rarities = {term: self._index.path_terms.rarity(term) for term in sorted(name)}
-        return sum(rarity for term, rarity in rarities.items() if term in self._query) / (sum(rarities.values()) + 1)
 
     def _symbol_shares(self) -> dict[str, float]:
         """Each symbol votes for the files that hold it, most for the one that holds it most."""
@@ -159,4 +164,4 @@ class Match:
 
 
 def _best(scores: Mapping[str, float]) -> list[str]:
-    return nlargest(_MOST_PROPOSED, scores, key=scores.__getitem__)
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_PROPOSED]  # faster than a heap at this size

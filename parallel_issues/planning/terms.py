@@ -13,7 +13,8 @@ _PART = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z\x80-\xff]+")
 _ENDING = re.compile(rb"(?<=...)(?:ing|ed|es|(?<!s)s|e)$")
 _LONGEST_WORD = 60
 _LEVELS = 255  # a posting is a document's number above one byte of weight
-_MOST_POSTINGS = 4_000  # read for one query, those that tell most first
+_LEAST_POSTINGS, _MOST_POSTINGS = 1_500, 4_000  # read for one query
+_SHARED_POSTINGS = 1_000_000  # among the tasks of a batch, within those bounds
 _K1, _B = 1.2, 0.75
 _CONVINCING = 6  # about what one rare word of a title scores
 
@@ -36,14 +37,15 @@ def is_symbol(term: bytes) -> bool:
 def _terms_of(word: bytes) -> tuple[bytes, ...]:
     if len(word) > _LONGEST_WORD:
         return ()
-    parts = [part.lower() for part in _PART.findall(word)]
-    stems = [_stem(part) for part in parts if len(part) > 1]
-    return (*stems, b"_".join(parts)) if len(parts) > 1 else tuple(stems)
+    parts = _PART.findall(word)
+    stems = filter(None, map(_stem, parts))
+    return (*stems, b"_".join(parts).lower()) if len(parts) > 1 else tuple(stems)
 
 
 @lru_cache(maxsize=1 << 16)
 def _stem(part: bytes) -> bytes:
-    return _ENDING.sub(b"", part)
+    """A single letter has none."""
+    return _ENDING.sub(b"", part.lower()) if len(part) > 1 else b""
 
 
 @dataclass(frozen=True)
@@ -70,28 +72,39 @@ class Corpus:
         return len(self.postings.get(term, b"")) // 4
 
     def rarity(self, term: bytes) -> float:
-        return log((self.size + 1) / (self.frequency(term) + 0.5))
+        return self._rarity(self.frequency(term))
 
     def holders(self, term: bytes) -> dict[int, float]:
         """The documents that hold the term, each with a weight of up to 1."""
         entries = memoryview(self.postings.get(term, b"")).cast("I")
         return {entry >> 8: (entry & _LEVELS) / _LEVELS for entry in entries}
 
-    def search(self, query: Mapping[bytes, float]) -> dict[int, float]:
+    def search(self, query: Mapping[bytes, float], budget: int) -> dict[int, float]:
+        """Reads up to `budget` postings, those that tell most first."""
         scores: dict[int, float] = {}
-        budget = _MOST_POSTINGS
-        for term in sorted(query.keys() & self.postings.keys(), key=lambda t: (len(self.postings[t]) / query[t], t)):
-            budget -= self.frequency(term)
+        postings, so_far = self.postings, scores.get
+        for _, term in sorted([(len(postings[term]) / query[term], term) for term in query if term in postings]):
+            entries = memoryview(postings[term]).cast("I")
+            budget -= len(entries)
             if budget < 0:
                 break
-            weight = query[term] * self.rarity(term) / _LEVELS
-            for entry in memoryview(self.postings[term]).cast("I"):
+            weight = query[term] * self._rarity(len(entries)) / _LEVELS
+            for entry in entries:
                 number = entry >> 8
-                scores[number] = scores.get(number, 0.0) + weight * (entry & _LEVELS)
+                scores[number] = so_far(number, 0.0) + weight * (entry & _LEVELS)
         return scores
+
+    def _rarity(self, frequency: int) -> float:
+        return log((self.size + 1) / (frequency + 0.5))
+
+
+def search_budget(tasks: int) -> int:
+    """A very large batch searches less deeply. It loses the commonest words, which hardly move the ranking."""
+    return max(_LEAST_POSTINGS, min(_MOST_POSTINGS, _SHARED_POSTINGS // tasks))
 
 
 def relative(scores: Mapping[int, float], most: int) -> dict[int, float]:
     """The best scores as shares of the very best. Where even that is a poor match, they all stay small."""
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:most]
-    return {number: scores[number] / max(scores[best[0]], _CONVINCING) for number in best}
+    whole = max(scores[best[0]], _CONVINCING) if best else _CONVINCING
+    return {number: scores[number] / whole for number in best}

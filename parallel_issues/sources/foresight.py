@@ -32,7 +32,8 @@ def foresee(
     if settings.unknown is not Unknown.PREDICT:
         return Foresight(batch, hubs(git, commit))
     found = index.load(git, commit)
-    repository = Repository(found, [Change(text[:_MOST_TEXT], files) for text, files in earlier[:_MOST_EARLIER]])
+    changes = [Change(text[:_MOST_TEXT], files) for text, files in earlier[:_MOST_EARLIER]]
+    repository = Repository(found, changes, len(batch.tasks))
     tasks = tuple(task if task.kind in READ_ONLY else predict(task, repository) for task in batch.tasks)
     return Foresight(replace(batch, tasks=tasks), hub_shares(found.past.files))
 
