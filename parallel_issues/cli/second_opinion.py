@@ -28,7 +28,7 @@ def staff(plan: Plan, wiring: Wiring, terminal: Terminal, *, named_by_flag: bool
     crews, reviewer = load_crews(wiring.git.root), settings.reviewer
     if reviewer:
         preflight.require([preflight.agent(wiring, "reviewer", reviewer)])
-    elif settings.agent != DEFAULT_REVIEWER and registry.installed(DEFAULT_REVIEWER, settings):
+    elif settings.agent != DEFAULT_REVIEWER and _is_at_hand(DEFAULT_REVIEWER, wiring):
         reviewer = DEFAULT_REVIEWER
     consent = _consent(reviewer, wiring, terminal, named_by_flag=named_by_flag) if reviewer else None
     if consent not in (Consent.VERIFY, Consent.TAKE_OVER):
@@ -40,6 +40,13 @@ def staff(plan: Plan, wiring: Wiring, terminal: Terminal, *, named_by_flag: bool
             )
         terminal.warn(f"High-risk tasks get no second opinion, as {why}. They will be flagged as single-source.")
     return Staffing(crews, reviewer, consent)
+
+
+def _is_at_hand(agent: str, wiring: Wiring) -> bool:
+    """Where the run's agents run."""
+    if wiring.settings.temporal:
+        return bool(wiring.workers.having(agent))
+    return registry.installed(agent, wiring.settings)
 
 
 def _consent(reviewer: str, wiring: Wiring, terminal: Terminal, *, named_by_flag: bool) -> Consent:

@@ -129,6 +129,27 @@ def test_the_orchestrator_is_killed_while_it_hands_out_jobs(project, cluster, wo
     assert_each_landed_once(project, cluster, project.resume())
 
 
+def test_delivered_work_is_kept_when_the_server_has_forgotten_the_job(project, cluster):
+    project.issue(1, does=["echo first > old.txt; release working; await go", "echo 1 > file-1.txt"])
+    worker = cluster.worker("w1")
+    run = project.start(*cluster.flags, *AUTO)
+    project.released("working")
+    run.kill()
+    project.release("go")
+    until(lambda: not worker.branches(), "its work to be delivered")
+    worker.drain()
+    cluster.server.kill()
+    for file in cluster.server.folder.glob("db*"):
+        file.unlink()
+    cluster.server.start()
+    worker.start()
+
+    result = project.resume()
+    (saved,) = project.git("branch", "--list", "--format=%(refname:short)", "*-saved-*").split()
+    assert (result.phases, saved in result.err, cluster.refs()) == ({"1": "landed"}, True, [])
+    assert project.git("show", f"{saved}:old.txt") == "first"
+
+
 def test_a_server_that_stays_away_pauses_the_run_and_stops_the_agents(project, cluster):
     project.issue(1, does=["echo $$ > $stage/pid-w1-1; echo old > old.txt; await never", "echo 1 > file-1.txt"])
     cluster.worker("w1")

@@ -113,6 +113,50 @@ def test_a_worker_that_only_looks_like_ours_starts_nothing(project, cluster):
     assert (run.wait().each("host"), project.starts(1)) == ({"1": "ours"}, 1)
 
 
+def test_a_worker_that_could_not_get_the_code_is_tried_again_once_it_is_restarted(project, cluster):
+    shutil.copytree(project.bare, mirror := project.folder / "mirror.git")
+    project.issue(1)
+    worker = cluster.worker("w1", url=str(mirror), repo="acme/shop")
+    run = project.start(*cluster.flags, *AUTO)
+    run.said("w1 gets no more jobs")
+
+    worker.drain()
+    worker.git("remote", "set-url", "origin", str(project.bare))
+    worker.start()
+    assert run.wait(60).each("host") == {"1": "w1"}
+
+
+def test_a_task_is_retried_away_from_a_worker_whose_setup_fails(project, cluster):
+    project.issue(1)
+    cluster.worker("broken", setup="false")
+    alone = project.run(*cluster.flags, *AUTO)
+    assert (alone.phases, "on the worker broken" in alone.tasks["1"]["reason"]) == ({"1": "failed"}, True)
+
+    cluster.worker("sound")
+    result = project.resume("--retry", "1")
+    assert (result.phases, result.each("host")) == ({"1": "landed"}, {"1": "sound"})
+
+
+def test_a_run_that_waits_for_its_agent_names_those_that_the_workers_have(project, cluster):
+    project.issue(1)
+    run = project.start(*cluster.flags, "--agent", "special")
+    run.said("No worker is up")
+    cluster.worker("plain")
+    run.said('No worker has the agent "special": plain has mine and other.')
+
+
+@pytest.mark.parametrize("on_worker", [True, False])
+def test_the_default_reviewer_is_looked_for_on_the_workers(project, cluster, on_worker):
+    mine = {"mine": {"command": project.agent()}}
+    both = {**mine, "codex": {"command": project.agent()}}
+    project.issue(1)
+    project.configure(agents=mine if on_worker else both)
+    cluster.worker("w1", agents=both if on_worker else mine)
+
+    refused = project.run(*cluster.flags, "--full-power")
+    assert ("no consent to send code to codex" if on_worker else "there is no reviewer") in refused.err
+
+
 def test_workers_may_share_the_orchestrators_clone_but_not_a_name(project, cluster):
     for number in (1, 2):
         project.issue(

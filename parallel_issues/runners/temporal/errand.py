@@ -41,6 +41,7 @@ class Dispatch:
     on_news: Callable[[], None]
     errands: dict[str, "Errand"] = field(default_factory=dict)
     last_desk: dict[str, str] = field(default_factory=dict)  # of each task's builder
+    failed_setups: set[tuple[str, str]] = field(default_factory=set)  # task and desk
 
     @property
     def gates(self) -> Mapping[str, str]:
@@ -107,16 +108,21 @@ class Errand:
             await self._insist(lambda: self._send(envelope, placement.desk))
         delivery = await self._await_delivery(placement, member)
         if isinstance(delivery, Outcome):
-            return Ended(replace(delivery, host=placement.worker, ended_at=time.time()))
+            return Ended(await self._give_up(delivery, placement))
         if delivery.unfit:
-            member.shunned = True
-            self._dispatch.say(f"The worker {member.name} gets no more jobs: {delivery.outcome.detail}.")
+            member.shun()
+            advice = "Put that right, then start it again."
+            self._dispatch.say(f"The worker {member.name} gets no more jobs: {delivery.outcome.detail}. {advice}")
         elif delivery.outcome.ending is Ending.LOST and not delivery.outcome.head:
             self._dispatch.say(f"Task {self.job.task} was interrupted on {member.name}: {delivery.outcome.detail}.")
         outcome = await self._insist(lambda: asyncio.to_thread(self._take_work, delivery.outcome))
         self.entry.log.write_bytes(delivery.log)
         gates = tuple(self._as_ours(gate, delivery, placement.worker) for gate in outcome.gates)
         kept = outcome.kept_worktree and f"{placement.worker}:{outcome.kept_worktree}"
+        if outcome.ending is Ending.NO_WORKTREE:
+            self._dispatch.failed_setups.add((self.job.task, placement.desk))
+        if outcome.ending in (Ending.NO_WORKTREE, Ending.NO_LOGIN):  # which must be put right on that machine
+            outcome = replace(outcome, detail=f"{outcome.detail} (on the worker {placement.worker})".lstrip())
         outcome = replace(outcome, gates=gates, host=placement.worker, kept_worktree=kept, ended_at=time.time())
         return Ended(outcome, delivery.log_offset)
 
@@ -144,6 +150,9 @@ class Errand:
         hopeful_at = time.monotonic()
         while not self.entry.stop.exists():
             candidates = placing.able(self._roster, job, dispatch.gates)
+            # A worker that fails at once always has room, and would use up the task's retries.
+            untried = [each for each in candidates if (job.task, each[0].desk) not in dispatch.failed_setups]
+            candidates = untried or candidates
             if chosen := placing.choose(candidates, job, dispatch.busy(), dispatch.last_desk.get(job.task)):
                 member, card = chosen
                 self.entry.note(placement := Placement(member.desk, member.name, card.key, wire.new_key()))
@@ -201,17 +210,34 @@ class Errand:
             except WorkflowFailureError as error:
                 if isinstance(refusal := error.cause.__cause__, ApplicationError):
                     return self._unstarted(Ending.NO_WORKTREE, refusal.message)
-                return self._lost(f"the worker {placement.worker} lost its lease", placement)
+                return self._lost(f"the worker {placement.worker} lost its lease")
             except RPCError as error:
                 if error.status is RPCStatusCode.NOT_FOUND:
-                    return self._lost("the Temporal server no longer knows the job", placement)
+                    return self._lost("the Temporal server no longer knows the job")
                 await asyncio.sleep(0.5)  # the roster reports the outage
 
-    def _lost(self, why: str, placement: Placement) -> Outcome:
-        if self.job.role is Role.BUILD:
-            why += f"; any work is kept in its clone, on the branch {worker_branch(placement.worker, self.job)}"
-        self._dispatch.say(f"Task {self.job.task}: {why}.")
+    def _lost(self, why: str) -> Outcome:
         return Outcome(Ending.LOST, why, agent_started=bool(self.job.role))
+
+    async def _give_up(self, outcome: Outcome, placement: Placement) -> Outcome:
+        """For a job with no delivery that we can read."""
+        job, why = self.job, outcome.detail
+        if job.role is Role.BUILD and outcome.agent_started:
+            if saved := await self._insist(lambda: asyncio.to_thread(self._rescue)):
+                why += f"; the work that it sent is kept here, on the branch {saved}"
+            else:
+                why += f"; any work is kept on {placement.worker}, on the branch {worker_branch(placement.worker, job)}"
+        if outcome.ending is Ending.LOST:
+            self._dispatch.say(f"Task {job.task}: {why}.")
+        return replace(outcome, detail=why, host=placement.worker, ended_at=time.time())
+
+    def _rescue(self) -> str | None:
+        """A worker drops its branch once it has delivered, so the ref that is about to go may be the only copy."""
+        from parallel_issues.worker import saving
+
+        job = self.job
+        sent = self._remote.fetch_ref(attempt_ref(job))
+        return saving.keep(self._remote.git, sent, job.branch) if job.branch and sent and sent != job.start else None
 
     def _take_work(self, outcome: Outcome) -> Outcome:
         job, git, head = self.job, self._remote.git, outcome.head

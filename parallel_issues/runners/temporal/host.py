@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -55,7 +56,8 @@ class Host:
         names = sorted({*registry.BUILT_IN, *settings.agents})
         agents = tuple(name.casefold() for name in names if registry.installed(name, settings))
         gates = wire.digests(settings.check)
-        self.card = Card(name, wire.public_key(self.key), self.repository, settings.panes, agents, gates)
+        key = wire.public_key(self.key)
+        self.card = Card(name, key, self.repository, settings.panes, agents, gates, started_at=time.time())
         self.desk = desk_id(name, self.card.key)
 
     def adopt(self, client: Client) -> None:

@@ -43,7 +43,7 @@ class Member:
     desk: str
     card: Card | None = None  # the last that it gave, if it serves us
     problem: str | None = None  # why it gets no job
-    shunned: bool = False
+    shunned_start: float | None = None
     answered_at: float = 0
     silence: float = 0  # counted only while the server answers and we are awake
     asked: asyncio.Event = field(default_factory=asyncio.Event)
@@ -51,6 +51,14 @@ class Member:
     @property
     def name(self) -> str:
         return self.desk.removeprefix(f"{wire.DESK}/").partition("/")[0]
+
+    @property
+    def shunned(self) -> bool:
+        return self.card is not None and self.card.started_at == self.shunned_start
+
+    def shun(self) -> None:
+        """Until it is started again."""
+        self.shunned_start = self.card.started_at if self.card else None
 
     @property
     def offer(self) -> Card | None:

@@ -161,8 +161,9 @@ class TemporalRunner:
             members = tuple(roster.members.values())
             lines.update(f"The worker {member.name} {member.problem}." for member in members if member.problem)
         elif not any(agent.casefold() in card.agents for card in cards):
-            names = listing(sorted(card.name for card in cards))
-            lines.add(f'No worker has the agent "{agent}" (up: {names}). Waiting for one that has.')
+            theirs = "; ".join(sorted(f"{card.name} has {listing(card.agents, 10)}" for card in cards)[:10])
+            advice = "Waiting for one that has. For another agent, cancel the run and give --agent NAME."
+            lines.add(f'No worker has the agent "{agent}": {theirs}. {advice}')
         for line in sorted(lines - self._said):
             self._say(line)
         self._said = lines

@@ -135,7 +135,7 @@ class Tenant:
 
         asked = replace(host.settings, agent=job.agent, auto_approve=job.auto_approve or job.role is not Role.BUILD)
         if job.role and (problem := registry.problem(job.agent, asked)):
-            return unstarted(Ending.NO_WORKTREE, f"on {host.name}: {problem}")
+            return unstarted(Ending.NO_WORKTREE, problem)
         try:
             found = await self._patiently(lambda: host.remote.fetch_ref(attempt_ref(job)), _FETCH_PATIENCE)
         except (Outage, Refusal) as error:
@@ -157,7 +157,7 @@ class Tenant:
             async with host.seating:
                 await asyncio.to_thread(self._local.start, job)
         except UserError as error:
-            return unstarted(Ending.NO_WORKTREE, f"on {host.name}: {error}")
+            return unstarted(Ending.NO_WORKTREE, str(error))
         return None
 
     async def _send_work(self, outcome: Outcome) -> Outcome:

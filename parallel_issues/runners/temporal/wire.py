@@ -84,6 +84,7 @@ class Card:
     draining: bool = False
     taken: int = 0  # panes that other runs have
     jobs: Mapping[str, Progress] = field(default_factory=dict)  # of the run that asked
+    started_at: float = 0  # tells a worker that has been started again from its former self
 
 
 @dataclass(frozen=True)
