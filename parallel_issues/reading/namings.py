@@ -62,7 +62,8 @@ class _Sentence:
             if self._reach < 0 and not (self._forbidding and self._binding):
                 stance = max(stance, Stance.CHANGE if start < 2 else Stance.IMPLIED)
         elif after is Stance.BACKGROUND:
-            stance = stance if stance in (Stance.LISTED, Stance.KEEP_OUT) else Stance.REFERENCE
+            is_ordered = stance is Stance.CHANGE and stances.is_the_outcome(tokens, end)
+            stance = stance if is_ordered or stance in (Stance.LISTED, Stance.KEEP_OUT) else Stance.REFERENCE
         elif after is not None and stance is not Stance.KEEP_OUT:
             stance = after
         elif stance in (Stance.PLAIN, Stance.IMPLIED) and self._is_renamed(start, end):
@@ -130,6 +131,7 @@ def _run(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
         if token.sort is Sort.PATH:
             # In "edit a.py, b.py stays untouched", b.py starts a clause.
             starts_clause = any_has(tokens[index + 1 : index + 2], "copula", "modal", "leave") and start > 0
+            starts_clause |= any_has(tokens[index + 1 : index + 2], "describes") and tokens[index - 1].is_mark(",")
             remark = tokens[index + 1 : index + 2]
             has_own_remark = remark and remark[0].sort is Sort.ASIDE and stances.verdict(remark[0].inner) is not None
             if tokens[index - 1].sort is not Sort.PATH and has_own_remark:

@@ -205,6 +205,11 @@ def verdict(remark: Sequence[Token]) -> Stance | None:
     return Stance.CHANGE if any_has(words[:1], "modal") and not any_has(words[:2], "negation") else None
 
 
+def is_the_outcome(tokens: Sequence[Token], end: int) -> bool:
+    """Whether the words after some paths say what they are to become: "add a part to a.md that explains it"."""
+    return any(token.text in ("that", "which", "to") for token in tokens[end : end + 1])
+
+
 def is_marked_new(after: Sequence[Token]) -> bool:
     words = after[0].inner if after and after[0].sort is Sort.ASIDE else [t for t in after if t.sort is not Sort.MARK]
     return any_has(words[:1], "create") and (len(words) == 1 or words[1].has("files") or words[1].sort is Sort.MARK)

@@ -128,7 +128,9 @@ def _read(item: Item, reader: Reader, keys: Mapping[int, str]) -> tuple[Reading,
         return tuple(found)
 
     reading = replace(reading, waits_for=placed(waits), blocks=placed(blocks), between=(), goal=item.title)
-    return reading, list(unknown)
+    # The reader counts lines from the top of the item, and people from the top of the list.
+    evidence = tuple(replace(each, line=item.line) for each in reading.file_evidence)
+    return replace(reading, file_evidence=evidence), list(unknown)
 
 
 def _routing(item: Item, reason: str) -> str:

@@ -88,3 +88,8 @@ def test_a_new_kind_changes_risk_and_claims():
     assert (research.risk, research.files) == ("low", ())
     for build in (with_kind(task, Kind.DEV), with_kind(research, Kind.DEV)):
         assert (build.kind, build.risk, build.files) == ("dev", "high", ("src/a.py",))
+
+
+def test_a_file_is_shown_with_its_items_line_in_the_list():
+    batch = collect("Friday\n\n1. Add a flag to `src/a.py`\n2. Add a flag to `src/b.py`")
+    assert [evidence.line for task in batch.tasks for evidence in task.file_evidence] == [3, 4]
