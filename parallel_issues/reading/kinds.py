@@ -4,8 +4,11 @@ The verb that leads decides more than the nouns do: `review the parser` is a rev
 An item that asks for any change never gets a read-only kind, as the change would then silently not be made.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import dropwhile, takewhile
+from operator import not_
 
 from parallel_issues.model.task import Kind, Risk
 from parallel_issues.reading.kinds_route import too_big
@@ -20,12 +23,17 @@ from parallel_issues.reading.kinds_words import (
     is_in,
     opening,
     subsystems,
+    words_in_paths,
     words_of,
 )
+from parallel_issues.reading.lazy import regex
 
 READ_ONLY = frozenset({Kind.SECURITY, Kind.REVIEW, Kind.RESEARCH})
 _RISKY_KINDS = frozenset({Kind.DEV, Kind.COMPLEX, Kind.REVIEW, Kind.DEBUG})
 _HEADLINE_LIMIT = 1000
+_OPENING_LIMIT = 300
+_FRONT_MATTER = regex(r"\A---\n.*?\n---\n", re.DOTALL)
+_NO_PROSE = regex(r"#+ |\*\*[^*]{1,30}(?::\*\*|\*\*:)")
 
 
 @dataclass(frozen=True)
@@ -47,12 +55,22 @@ def classify(text: str) -> Classification:
     return Classification(kind, risk_of(kind, text), route)
 
 
-def classify_build(text: str) -> Classification:
-    """For an issue, a task file or a planner's unit, which is always built and never routed."""
+def classify_build(text: str, body: str = "") -> Classification:
+    """For an issue, a task file or a planner's unit, which is always built and never routed.
+
+    The body's opening says what the work is about. Further down, a password or a session comes up in passing.
+    """
     kind = classify(text).kind
     if kind in READ_ONLY or kind is Kind.AMBIGUOUS:
         kind = Kind.DEV
-    return Classification(kind, risk_of(kind, text))
+    return Classification(kind, risk_of(kind, f"{text}\n{_opening_paragraph(body)}"))
+
+
+def _opening_paragraph(body: str) -> str:
+    """The first run of lines that are no heading, field or front matter."""
+    lines = _FRONT_MATTER.sub("", body[: _HEADLINE_LIMIT * 4]).splitlines()
+    prose = ("" if _NO_PROSE.match(line) else line.strip() for line in lines)
+    return " ".join(takewhile(bool, dropwhile(not_, prose)))[:_OPENING_LIMIT]
 
 
 def risk_of(kind: Kind, text: str) -> Risk:
@@ -63,7 +81,8 @@ def risk_of(kind: Kind, text: str) -> Risk:
         has("risky", words, "not_risky") or has("security", words, "not_security") or _alters_schema(words)
         for words in lines
     )
-    return Risk.HIGH if risky else Risk.LOW
+    named = any(has("risky", words, "not_risky") for words in words_in_paths(text))
+    return Risk.HIGH if risky or named else Risk.LOW
 
 
 def _alters_schema(words: Words) -> bool:

@@ -59,6 +59,11 @@ def words_of(text: str) -> Words:
     return _split(_mask(text))
 
 
+def words_in_paths(text: str) -> list[Words]:
+    """The words of each path that `words_of` hides. A link's are left out: they tell of another place."""
+    return [_split(token) for token in text.split() if "://" not in token and _mask_token(token).startswith(PATH)]
+
+
 def has(group: str, words: Words, unless: str | None = None) -> bool:
     """Whether a phrase of the group occurs, outside any phrase of `unless`."""
     index = 0

@@ -129,7 +129,7 @@ class Describer:
     def _task(self, unit: Unit, titles: dict[str, str]) -> Task:
         """Files and order come from the lists alone, as a body also speaks of what other tasks change."""
         task = task_from(unit.key, unit.title, self.reader.read(unit.title, unit.body))
-        found = classify_build(unit.title)
+        found = classify_build(unit.title, unit.body)
         if unit.files:
             claims = self.reader.resolve(unit.files)
             new = sorted(path for path in claims.files if fold(path) not in self._tree)

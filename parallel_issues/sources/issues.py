@@ -98,7 +98,7 @@ def _for_agents(shelf: Shelf, request: Request, issues: Sequence[Issue], warning
 
 def _task(shelf: Shelf, issue: Issue, listed_by: int | None) -> Task:
     own_parent = next((ref.number for ref in shelf.parents(issue) if not ref.repo), listed_by)
-    sort = classify_build("\n".join([one_line(issue.title, 256), *issue.labels]))
+    sort = classify_build("\n".join([one_line(issue.title, 256), *issue.labels]), shelf.reading(issue).body)
     return replace(
         task_from(str(issue.number), issue.title, shelf.reading(issue)),
         kind=sort.kind,

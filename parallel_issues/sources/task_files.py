@@ -105,7 +105,7 @@ def _title(file: TaskFile) -> str:
 
 
 def _task(file: TaskFile, title: str, reading: Reading) -> Task:
-    found = classify_build(f"{title}\n{reading.goal}")
+    found = classify_build(f"{title}\n{reading.goal}", reading.body)
     return replace(task_from(file.key, title, reading), kind=found.kind, risk=found.risk, source_file=str(file.path))
 
 

@@ -159,3 +159,8 @@ def test_no_task_runs_ahead_of_an_open_blocker_and_none_is_lost(rows):
     for number in still_open.intersection(chosen):
         blockers = (rows[number - 1][2] & still_open) - {number}
         assert waits(batch).get(number) == (sorted(blockers) if blockers <= waits(batch).keys() else None)
+
+
+def test_the_opening_of_a_body_counts_for_the_risk_and_the_rest_does_not():
+    bodies = ["## Problem\n\n**Size:** S\nAnyone can guess a\npassword.", "Sort the cart.\n\nTo see it, log in."]
+    assert [task.risk for task in collect(issue(1, bodies[0]), issue(2, bodies[1])).tasks] == ["high", "low"]

@@ -162,3 +162,11 @@ def test_however_it_is_saved_the_task_is_the_same(tmp_path_factory, label, case,
     files["é c.md"] = saved(status="Todo", files="src/a.py, src/b.py", depends="a, b")
     task = collect(tmp_path_factory.mktemp("tasks"), files).tasks[-1]
     assert (task.key, task.title, task.files, task.depends_on) == ("é c", "Café", ("src/a.py", "src/b.py"), ("b",))
+
+
+def test_the_opening_paragraph_counts_for_the_risk(tmp_path):
+    files = {
+        "planned/a.md": "---\npriority: low\n---\n# A\n\n**Files:** src/a.py\n\nAdd OAuth login.",
+        "planned/b.md": "# B\n\nAdd a button.\n\nTo see it, log in.",
+    }
+    assert [task.risk for task in collect(tmp_path, files).tasks] == ["high", "low"]
