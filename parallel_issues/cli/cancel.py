@@ -42,3 +42,6 @@ def cancel(
         if state.phase is Phase.CANCELLED and was.get(state.key) is not Phase.CANCELLED:
             terminal.say(f"{key_name(after.plan, state.key)} is cancelled. {state.advice}")
     terminal.say(f"Run {run_id} is {after.run.state}.")
+    if any(state.cancelling for state in after.tasks):
+        terminal.warn(f"Not every job could be stopped: {after.run.reason}. Run this again when that has passed.")
+        raise SystemExit(1)

@@ -39,9 +39,12 @@ def launch(choice: Choice, flags: Mapping[str, object]) -> int:
     consults = bool(choice.describe) or settings.unknown is Unknown.SCOUT
     if unapproved and consults:
         raise UserError(NO_TERMINAL)
-    remarks = list(preflight.machine(wiring)) if consults or not settings.dry_run else []
+    source = choice.tasks or choice.punch_list or choice.issues or choice.plan
+    remarks = list(preflight.machine(wiring, source)) if consults or not settings.dry_run else []
     if not settings.dry_run and (settings.land is Land.PR or choice.origin is Origin.GITHUB or choice.file_issues):
         remarks += preflight.github(wiring)
+    if "reviewer" in flags and settings.reviewer and not settings.dry_run:
+        remarks.append(preflight.agent(wiring, "reviewer", settings.reviewer))
     warnings = preflight.require(remarks)
     if choice.origin is Origin.GITHUB:
         wiring.token  # noqa: B018 - its absence is the clearer error
@@ -68,7 +71,7 @@ def launch(choice: Choice, flags: Mapping[str, object]) -> int:
 
 def _settle(choice: Choice, git: Git, flags: Mapping[str, object]) -> Settings:
     """Fill in what depends on the source."""
-    settings = load_settings(git.root, flags)
+    settings = load_settings(git.root, flags, hands_out_jobs=True)
     if settings.temporal and "agent_command" in flags:
         raise UserError(
             "--agent-command cannot go with --temporal: a job names an agent, and never carries a command line. "
@@ -139,7 +142,7 @@ def _begin(intake: Intake, plan: Plan, target: Target, *, reviewer_named: bool) 
         documents.rewrite_document(wiring.git.root, plan.document, plan_document(plan, settings))
     settings = replace(
         settings, merge=_merge_mode(settings, terminal, target), repo=plan.repo or settings.repo,
-        panes=(plan.panes if choice.plan or settings.take else None) or settings.panes,
+        panes=(plan.panes if choice.plan else None) or settings.panes,
         max_panes=settings.panes if settings.temporal and choice.sets_panes else settings.max_panes,
     )  # fmt: skip
     run = Run(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from parallel_issues.agents import registry
 from parallel_issues.cli.wiring import Wiring
@@ -44,7 +45,8 @@ def tools(wiring: Wiring) -> Iterator[Remark]:
     yield Remark("tmux", Level.PROBLEM if problem else Level.OK, problem or str(tmux.version()))
 
 
-def machine(wiring: Wiring) -> Iterator[Remark]:
+def machine(wiring: Wiring, source: str | None = None) -> Iterator[Remark]:
+    """`source` is the file or folder that the tasks come from, which need not be committed."""
     git, settings = wiring.git, wiring.settings
     yield from tools(wiring)
     if settings.temporal:
@@ -55,7 +57,10 @@ def machine(wiring: Wiring) -> Iterator[Remark]:
         text = f"The budget counts only cost that agents report, and {settings.agent} may report none."
         yield Remark("budget", Level.WARNING, text)
     changed = [entry[3:] for entry in git.names("status", "--porcelain", "-z", "--no-renames", "-uall")]
-    if changed := [path for path in changed if not path.startswith((f"{FOLDER}/", ".parallel-issues"))]:
+    ours = (f"{FOLDER}/", ".parallel-issues")
+    if source:
+        changed = [path for path in changed if not (git.root / path).is_relative_to(Path(source).resolve())]
+    if changed := [path for path in changed if not path.startswith(ours)]:
         text = f"Agents do not see uncommitted changes, and you have them in {counted(len(changed), 'file')}"
         yield Remark("checkout", Level.WARNING, f"{text}: {listing(changed, 3)}.")
 
@@ -83,6 +88,9 @@ def _cluster(wiring: Wiring) -> Iterator[Remark]:
         up = (f"{card.name} ({counted(card.panes, 'pane')})" for card in workers.cards)
         yield Remark("cluster", Level.OK, listing(up, 20))
         yield agent(wiring, "agent", wiring.settings.agent)
+        if not wiring.settings.check and any(card.gates for card in workers.cards):
+            text = "The workers' check runs on each change alone. Set `check` here too, to test the merged result."
+            yield Remark("cluster", Level.WARNING, text)
     else:
         start = f"parallel-issues worker --temporal {wiring.endpoint.address}"
         yield Remark(
@@ -100,7 +108,7 @@ def _worker_agent(wiring: Wiring, subject: str, name: str) -> Remark:
     if not cards or wiring.workers.having(name):
         return Remark(subject, Level.OK, name)
     theirs = "; ".join(f"{card.name} has {listing(card.agents, 10)}" for card in cards[:10])
-    advice = f"Install it on one, or add [agents.{name}] to that clone's configuration, and start the worker again"
+    advice = f"Name one of those, or add [agents.{name}] to a clone's configuration and start its worker again"
     return Remark(subject, Level.PROBLEM, f'No worker has the agent "{name}": {theirs}. {advice}.')
 
 

@@ -39,6 +39,8 @@ def staff(plan: Plan, wiring: Wiring, terminal: Terminal, *, named_by_flag: bool
                 "is consent), or run without full power."
             )
         terminal.warn(f"High-risk tasks get no second opinion, as {why}. They will be flagged as single-source.")
+    elif reviewer == settings.agent:
+        terminal.warn(f"{reviewer} both builds and reviews, so its second opinion is less independent.")
     return Staffing(crews, reviewer, consent)
 
 

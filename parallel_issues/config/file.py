@@ -8,7 +8,7 @@ from typing import Any
 from parallel_issues.config import keys
 from parallel_issues.config.encoding import MEGABYTE, read_input
 from parallel_issues.config.keys import FILE_NAME, Place
-from parallel_issues.config.settings import COMMAND_AGENT, AgentSettings, Settings, Unknown
+from parallel_issues.config.settings import COMMAND_AGENT, WORKERS_AGENT, AgentSettings, Settings, Unknown
 from parallel_issues.errors import UserError
 
 
@@ -21,17 +21,19 @@ class _Given:
 _Layer = dict[str, _Given]
 
 
-def load_settings(checkout: Path, flags: Mapping[str, object]) -> Settings:
+def load_settings(checkout: Path, flags: Mapping[str, object], *, hands_out_jobs: bool = False) -> Settings:
     """`flags` holds the options that were given, under their keys' names and as they were typed."""
     file = _file_layer(checkout / FILE_NAME)
     typed = _layer({key: value for key, value in flags.items() if value is not None}, Place())
     given = file | typed
     _check_panes(given)
     chosen = {name: entry.value for name, entry in given.items() if name not in ("command", "model", "args")}
-    if "max_panes" in chosen:
-        chosen.setdefault("panes", min(Settings.panes, chosen["max_panes"]))
+    wanted = max(Settings.panes, chosen.get("take", 0))
+    chosen.setdefault("panes", min(wanted, chosen.get("max_panes", wanted)))
     if "take" in chosen:
         chosen.setdefault("unknown", Unknown.SKIP)
+    if hands_out_jobs and chosen.get("temporal"):
+        chosen.setdefault("agent", WORKERS_AGENT)
     settings = Settings(**chosen)
     return replace(settings, agents=_agents(settings, file, typed))
 

@@ -48,6 +48,7 @@ class AgentSettings:
     args: tuple[str, ...] = ()
 
 
+WORKERS_AGENT = "default"  # on a cluster: whichever agent each worker's own configuration names
 COMMAND_AGENT = "custom"  # the name under which --agent-command is entered in `agents`
 
 

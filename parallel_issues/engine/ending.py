@@ -22,7 +22,8 @@ REPORT_PATIENCE = 120
 def end(ctx: Context, reporter: Reporter, *, steered: bool) -> Snapshot:
     """`steered` is false where only a cancellation was carried out, and the rest of the run was not moved on."""
     pause = _why_paused(ctx, steered=steered)
-    state = RunState.CANCELLED if ctx.run.cancelling else RunState.PAUSED if pause else RunState.FINISHED
+    cancelled = ctx.run.cancelling and not any(task.job for task in ctx.states.values())
+    state = RunState.CANCELLED if cancelled else RunState.PAUSED if pause else RunState.FINISHED
     reason, advice = pause if pause and state is RunState.PAUSED else (None, None)
     for task in ctx.ordered():
         if task.phase is Phase.READY and task.step is Step.LAND and not task.advice:
@@ -54,7 +55,7 @@ def _why_paused(ctx: Context, *, steered: bool) -> tuple[str, str] | None:
         return ctx.halt
     if faults:
         return (
-            f"a fault did not pass within --ci-timeout: {faults[-1].message}",
+            f"a fault did not pass in time: {faults[-1].message}",
             f"Run {to.RESUME} once that works again.",
         )
     if len(left) == len(ready):

@@ -14,6 +14,7 @@ from parallel_issues.model.run import SETTLED, Phase, Snapshot
 from parallel_issues.policy.transitions import RESUME
 from parallel_issues.text import one_line
 
+CANCEL_PATIENCE = 15  # somebody is waiting at the terminal
 LONGEST_SLEEP = 1  # so that a request from another terminal is seen soon
 
 
@@ -53,6 +54,7 @@ class Engine:
     def wind_down(self) -> Snapshot:
         """Carry out cancellations for a run that has no orchestrator, and start nothing."""
         ctx = self.ctx
+        ctx.faults.patience = min(ctx.faults.patience, CANCEL_PATIENCE)
         self._wake_up()
         while True:
             ctx.begin_tick()

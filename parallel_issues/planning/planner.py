@@ -80,8 +80,9 @@ def _taken(plan: Plan, tasks: Sequence[Task], most: int) -> Plan:
     closing = [task for task in tasks if task.closing and taken.tasks]
     spare = [f"Also ready, but beyond --take {most}: {listing(map(label, taken.spare), 10)}."] if taken.spare else []
     plan = replace(plan, skipped=(*plan.skipped, *taken.skipped), warnings=(*plan.warnings, *spare))
-    plan = replace(plan, panes=max(plan.panes or 1, len(taken.tasks)))
-    layout = tuple(tuple(task.key for task in merge_order(wave)) for wave in (taken.tasks, closing) if wave)
+    ordered, width = merge_order(taken.tasks), plan.panes or most
+    groups = [*(ordered[start : start + width] for start in range(0, len(ordered), width)), closing]
+    layout = tuple(tuple(task.key for task in group) for group in groups if group)
     plan = arranged(plan, [*taken.tasks, *closing], layout)
     return replace(plan, placement={**plan.placement, **taken.reasons})
 

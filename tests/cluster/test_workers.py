@@ -142,7 +142,7 @@ def test_a_run_that_waits_for_its_agent_names_those_that_the_workers_have(projec
     run = project.start(*cluster.flags, "--agent", "special")
     run.said("No worker is up")
     cluster.worker("plain")
-    run.said('No worker has the agent "special": plain has mine and other.')
+    run.said('No worker has the agent "special": plain has mine, other and default.')
 
 
 @pytest.mark.parametrize("on_worker", [True, False])
@@ -155,6 +155,17 @@ def test_the_default_reviewer_is_looked_for_on_the_workers(project, cluster, on_
 
     refused = project.run(*cluster.flags, "--full-power")
     assert ("no consent to send code to codex" if on_worker else "there is no reviewer") in refused.err
+
+
+def test_where_the_run_names_no_agent_each_worker_uses_its_own(project, cluster):
+    project.issue(1)
+    project.script(1, "echo other > a.py", agent="other")
+    cluster.worker("w1", agent="other")
+    project.configure = lambda: (project.root / ".parallel-issues.toml").write_text("")
+
+    result = project.run(*cluster.flags, *AUTO)
+
+    assert (result.status, project.starts(1, agent="other"), project.starts(1)) == (0, 1, 0)
 
 
 def test_workers_may_share_the_orchestrators_clone_but_not_a_name(project, cluster):

@@ -40,3 +40,11 @@ def test_a_description_is_filed_as_issues_that_land_and_report_to_their_new_pare
     assert (result.status, [pull.closes for pull in github.merges]) == (0, [[2], [3]])
     assert (github.issues[3].parent, github.issues[3].blocked_by, len(github.comments(1))) == (1, [2], 1)
     assert result.json["cost_usd"] == 0.25
+
+
+def test_take_widens_the_wave_unless_panes_is_given(project):
+    for number in range(1, 7):
+        project.issue(number, f"Create `file-{number}.txt`.")
+
+    assert [len(wave) for wave in project.run("--dry-run", "--take", "5").json["waves"]] == [5]
+    assert [len(wave) for wave in project.run("--dry-run", "--take", "5", "--panes", "3").json["waves"]] == [3, 2]

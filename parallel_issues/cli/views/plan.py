@@ -8,18 +8,22 @@ from rich.text import Text
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.layout import Column, Grid, Hanging, bulleted, heading, labelled, more, plain, sentence
 from parallel_issues.config.settings import Settings
-from parallel_issues.model.task import Evidence, Plan, Task
+from parallel_issues.model.task import Evidence, Plan, SkipReason, Task
 from parallel_issues.render import plan_facts as facts
 from parallel_issues.render.names import key_name, path_text, task_name
 from parallel_issues.text import counted, one_line
 
 _MOST_IN_FULL = 24  # tasks; a larger plan gets a line for each
 _MOST_LINES = 100
+_COMMAND = ", or run: "  # in the detail of a routed item
 _MOST_SKIPPED = 20  # for each reason
 
 
 def show_plan(terminal: Terminal, plan: Plan, settings: Settings) -> None:
     terminal.console.print(Group(*_parts(plan, settings)))
+    if routed := [one for one in plan.skipped if one.reason is SkipReason.ROUTED]:
+        commands = (f"  {one.detail.partition(_COMMAND)[2]}" for one in routed)  # unbroken, so that they paste
+        terminal.say("\n".join(["To plan the routed items:", *commands, ""]))
     if plan.document:
         terminal.say(f"Plan document: {plan.document}\n")
 
@@ -37,7 +41,8 @@ def _parts(plan: Plan, settings: Settings) -> Iterator[RenderableType]:
     for reason, group in facts.skipped_by_reason(plan).items():
         yield heading(f"Skipped as {reason}", facts.SKIP_MEANINGS[reason])
         for one in group[:_MOST_SKIPPED]:
-            words = Text(": ").join(part for part in (plain(one.title, limit=80), sentence(one.detail, "dim")) if part)
+            detail = one.detail.partition(_COMMAND)[0]
+            words = Text(": ").join(part for part in (plain(one.title, limit=80), sentence(detail, "dim")) if part)
             yield Hanging("  ", Text.assemble((key_name(plan, one.key), "bold"), " ", words))
         yield from more(len(group) - _MOST_SKIPPED)
     yield Text()

@@ -11,7 +11,7 @@ from pathlib import Path
 from temporalio.client import Client
 
 from parallel_issues.agents import registry
-from parallel_issues.config.settings import Settings
+from parallel_issues.config.settings import WORKERS_AGENT, Settings
 from parallel_issues.model.job import Job, Progress
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.runners.temporal import wire
@@ -55,6 +55,8 @@ class Host:
         records.write(key_file, self.key, durable=True)
         names = sorted({*registry.BUILT_IN, *settings.agents})
         agents = tuple(name.casefold() for name in names if registry.installed(name, settings))
+        if settings.agent.casefold() in agents and WORKERS_AGENT not in agents:
+            agents += (WORKERS_AGENT,)
         gates = wire.digests(settings.check)
         key = wire.public_key(self.key)
         self.card = Card(name, key, self.repository, settings.panes, agents, gates, started_at=time.time())

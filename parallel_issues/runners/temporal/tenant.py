@@ -13,6 +13,7 @@ from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
 from parallel_issues.agents import registry
+from parallel_issues.config.settings import WORKERS_AGENT
 from parallel_issues.errors import Outage, Refusal, UserError
 from parallel_issues.model.job import AgentResult, Ending, Outcome, Progress, Role, Stage
 from parallel_issues.runners.temporal import wire
@@ -133,6 +134,8 @@ class Tenant:
         def unstarted(ending: Ending, detail: str, *, unfit: bool = False) -> Delivery:
             return Delivery(Outcome(ending, detail, agent_started=False), unfit=unfit)
 
+        if job.agent == WORKERS_AGENT and job.agent not in host.settings.agents:
+            job = replace(job, agent=host.settings.agent)
         asked = replace(host.settings, agent=job.agent, auto_approve=job.auto_approve or job.role is not Role.BUILD)
         if job.role and (problem := registry.problem(job.agent, asked)):
             return unstarted(Ending.NO_WORKTREE, problem)
