@@ -142,7 +142,7 @@ def test_a_run_that_waits_for_its_agent_names_those_that_the_workers_have(projec
     run = project.start(*cluster.flags, "--agent", "special")
     run.said("No worker is up")
     cluster.worker("plain")
-    run.said('No worker has the agent "special": plain has mine, other and default.')
+    run.said('No worker has the agent "special": plain has mine and other.')
 
 
 @pytest.mark.parametrize("on_worker", [True, False])
@@ -161,9 +161,9 @@ def test_where_the_run_names_no_agent_each_worker_uses_its_own(project, cluster)
     project.issue(1)
     project.script(1, "echo other > a.py", agent="other")
     cluster.worker("w1", agent="other")
-    project.configure = lambda: (project.root / ".parallel-issues.toml").write_text("")
+    project.configure = lambda: (project.root / ".parallel-issues.toml").write_text('ci_settle = "0s"')
 
-    result = project.run(*cluster.flags, *AUTO)
+    result = project.run(*cluster.flags, *AUTO, "--repo", "acme/shop")
 
     assert (result.status, project.starts(1, agent="other"), project.starts(1)) == (0, 1, 0)
 

@@ -61,7 +61,7 @@ def test_a_pattern_is_given_up_only_when_all_that_it_covers_is_owned():
 def test_take_picks_one_wave_and_accounts_for_the_rest():
     plan = plan_of(
         task(1, "a"), task(2, "a", priority=Priority.URGENT), task(3, "b", after=[1]), task(4), task(5, "c"),
-        task(6, "d"), task(7, "e"), take=3, panes=2, unknown=Unknown.SKIP,
+        task(6, "d"), task(7, "e"), take=3, unknown=Unknown.SKIP,
     )  # fmt: skip
     assert layout(plan.waves) == "2 5 6"
     assert skips(plan) == {"1": "file-conflict", "3": "dep-blocked", "4": "opaque"}

@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
+
+from parallel_issues.system.locks import locked
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 
@@ -15,7 +16,7 @@ def program(name):
         return found
     prefix = TOOLS / name
     TOOLS.mkdir(exist_ok=True)
-    with FileLock(TOOLS / f"{name}.lock"):
+    with locked(TOOLS / f"{name}.lock"):
         if not (prefix / "bin" / name).exists():
             installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
             if installer is None:
