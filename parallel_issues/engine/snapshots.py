@@ -3,12 +3,15 @@
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.run import DONE, Phase, RunState, Snapshot, TaskState
-from parallel_issues.ports import Runner
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing
+
+if TYPE_CHECKING:  # `status` starts faster without it
+    from parallel_issues.ports import Runner
 
 
 def in_order(states: Iterable[TaskState]) -> list[TaskState]:
@@ -19,7 +22,7 @@ def load(store: Store, run_id: str) -> Snapshot:
     return Snapshot(store.run(run_id), store.plan(run_id), tuple(in_order(store.tasks(run_id))), time.time())
 
 
-def with_progress(snapshot: Snapshot, runner: Runner) -> Snapshot:
+def with_progress(snapshot: Snapshot, runner: "Runner") -> Snapshot:
     seen = {state.key: runner.peek(state.job.id) for state in snapshot.tasks if state.job}
     return replace(snapshot, progress={key: progress for key, progress in seen.items() if progress})
 
