@@ -27,6 +27,9 @@ class Kind(StrEnum):
     AMBIGUOUS = "ambiguous"
 
 
+READ_ONLY = frozenset({Kind.SECURITY, Kind.REVIEW, Kind.RESEARCH})
+
+
 class Risk(StrEnum):
     LOW = "low"
     HIGH = "high"
@@ -115,7 +118,7 @@ class Task:
 
     @property
     def builds(self) -> bool:
-        return self.kind not in (Kind.RESEARCH, Kind.REVIEW, Kind.SECURITY)
+        return self.kind not in READ_ONLY
 
     @property
     def names_files(self) -> bool:

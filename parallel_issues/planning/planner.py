@@ -16,7 +16,6 @@ from parallel_issues.planning.placement import placement
 from parallel_issues.planning.scheduler import Waves, expected_reruns, merge_order, waves
 from parallel_issues.planning.take import take
 from parallel_issues.planning.verify import verify
-from parallel_issues.reading.kinds import READ_ONLY
 from parallel_issues.text import label, listing
 
 _MOST_HINTS = 3
@@ -60,7 +59,7 @@ def without_blocked(plan: Plan) -> Plan:
 
 
 def _with_unknown(plan: Plan, unknown: Unknown) -> Plan:
-    opaque = {task.key for task in plan.tasks if not task.claims and task.kind not in READ_ONLY}
+    opaque = {task.key for task in plan.tasks if not task.claims and task.builds}
     if unknown is Unknown.SKIP:
         detail = "Names no file. Name its files, or pass --unknown predict."
         return _skipping(plan, SkipReason.OPAQUE, dict.fromkeys(opaque, detail))
@@ -89,7 +88,7 @@ def _taken(plan: Plan, tasks: Sequence[Task], most: int) -> Plan:
 
 def _owner_hints(plan: Plan, hubs: Mapping[str, float]) -> tuple[OwnerHint, ...]:
     builders = [task for task in plan.tasks if not task.closing]
-    writers = [task for task in builders if task.kind not in READ_ONLY]
+    writers = [task for task in builders if task.builds]
     owned = Claims.of(entry for task in plan.tasks if task.closing for entry in (*task.files, *task.patterns))
     logs = [path for path in sorted(hubs) if ownable(path) and not owned.covers(path)]
     hints = []

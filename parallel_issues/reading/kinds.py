@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 from operator import not_
 
-from parallel_issues.model.task import Kind, Risk
+from parallel_issues.model.task import READ_ONLY, Kind, Risk
 from parallel_issues.reading.kinds_route import too_big
 from parallel_issues.reading.kinds_words import (
     PATH,
@@ -28,7 +28,6 @@ from parallel_issues.reading.kinds_words import (
 )
 from parallel_issues.reading.lazy import regex
 
-READ_ONLY = frozenset({Kind.SECURITY, Kind.REVIEW, Kind.RESEARCH})
 _RISKY_KINDS = frozenset({Kind.DEV, Kind.COMPLEX, Kind.REVIEW, Kind.DEBUG})
 _HEADLINE_LIMIT = 1000
 _OPENING_LIMIT = 300

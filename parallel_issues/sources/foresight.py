@@ -8,7 +8,6 @@ from parallel_issues.model.task import Batch
 from parallel_issues.planning.history import Change, hub_shares
 from parallel_issues.planning.prediction import predict
 from parallel_issues.planning.signals import Repository
-from parallel_issues.reading.kinds import READ_ONLY
 from parallel_issues.system import index
 from parallel_issues.system.git import Git
 
@@ -34,7 +33,7 @@ def foresee(
     found = index.load(git, commit)
     changes = [Change(text[:_MOST_TEXT], files) for text, files in earlier[:_MOST_EARLIER]]
     repository = Repository(found, changes, len(batch.tasks))
-    tasks = tuple(task if task.kind in READ_ONLY else predict(task, repository) for task in batch.tasks)
+    tasks = tuple(predict(task, repository) if task.builds else task for task in batch.tasks)
     return Foresight(replace(batch, tasks=tasks), hub_shares(found.past.files))
 
 

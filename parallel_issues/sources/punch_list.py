@@ -7,9 +7,9 @@ from dataclasses import replace
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Ref
-from parallel_issues.model.task import Batch, Kind, Origin, Skipped, SkipReason, Task
+from parallel_issues.model.task import READ_ONLY, Batch, Kind, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
-from parallel_issues.reading.kinds import READ_ONLY, classify, risk_of
+from parallel_issues.reading.kinds import classify, risk_of
 from parallel_issues.reading.punch import Item, parse_list
 from parallel_issues.reading.punch_order import orders, without_orders
 from parallel_issues.reading.reader import Reader

@@ -15,7 +15,6 @@ from parallel_issues.model.job import Ending, Job, Outcome, Role
 from parallel_issues.model.task import Batch, Task
 from parallel_issues.paths import is_pattern
 from parallel_issues.ports import Runner
-from parallel_issues.reading.kinds import READ_ONLY
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.consult import consult
 from parallel_issues.system.git import Git
@@ -35,7 +34,7 @@ def scout(
     prompt: Callable[[Task], str],
 ) -> Batch:
     """`base` is a commit. An answer is cached the moment it arrives, so Ctrl-C wastes none."""
-    blind = [task for task in batch.tasks if not task.names_files and task.kind not in READ_ONLY and not task.closing]
+    blind = [task for task in batch.tasks if not task.names_files and task.builds and not task.closing]
     if not blind:
         return batch
     entries = {task.key: _entry(git, base, task) for task in blind}

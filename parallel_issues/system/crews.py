@@ -8,7 +8,7 @@ import msgspec
 from parallel_issues.config.encoding import read_input
 from parallel_issues.config.values import suggestion
 from parallel_issues.errors import UserError
-from parallel_issues.model.task import Task
+from parallel_issues.model.task import READ_ONLY
 from parallel_issues.policy.staffing import SECOND_OPINION, Crews
 from parallel_issues.policy.states import BUILDER
 from parallel_issues.render.templates import OVERRIDES
@@ -31,7 +31,7 @@ def load_crews(checkout: Path) -> Crews:
         if unknown := [name for name in names if name not in known]:
             hint = suggestion(unknown[0], known) or " Describe it under [roles]."
             raise UserError(f"{where} has the unknown role {unknown[0]!r}.{hint}")
-        if Task("", "", kind=kind).builds:
+        if kind not in READ_ONLY:
             if names.count(BUILDER) != 1 or BUILDER not in lineup.members:
                 raise UserError(f"{where} needs exactly one `{BUILDER}`, among its `members`.")
         elif BUILDER in names or not lineup.members:

@@ -1,11 +1,10 @@
 """The state of every run in a repository: one SQLite file, beside a folder per run."""
 
-import fcntl
 import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -121,24 +120,26 @@ class Store:
     def steering(self, run_id: str) -> Iterator[bool]:
         """Try to be the run's one orchestrator. The system lets go of the lock when the process dies."""
         self.folder(run_id).mkdir(parents=True, exist_ok=True)
-        with (self.folder(run_id) / "lock").open("a") as lock:
-            # `is_live` holds the lock for an instant, which must not pass for an orchestrator.
-            for _ in range(10):
-                if held := _try_lock(lock.fileno(), fcntl.LOCK_EX):
-                    break
-                time.sleep(0.02)
-            yield held
+        # `is_live` holds the lock for an instant, which must not pass for an orchestrator.
+        for _ in range(10):
+            with locked(self.folder(run_id) / "lock", wait=False) as held:
+                if held:
+                    yield True
+                    return
+            time.sleep(0.02)
+        yield False
 
     def landing(self) -> AbstractContextManager[bool]:
         """Keeps another run from moving the target between our last look at it and our merge."""
         return locked(self.home / "landing.lock")
 
     def is_live(self, run_id: str) -> bool:
-        try:
-            with (self.folder(run_id) / "lock").open() as lock:
-                return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
-        except FileNotFoundError:
-            return False
+        lock = self.folder(run_id) / "lock"
+        with suppress(FileNotFoundError):
+            lock.stat()  # looking must not create it
+            with locked(lock, wait=False, shared=True) as taken:
+                return not taken
+        return False
 
     def keep(self, run_id: str, name: str, content: str) -> None:
         """Write a file in the run's folder, whole or not at all."""
@@ -199,11 +200,3 @@ def _escaped(value: object) -> object:
 
 def _version(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _try_lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
