@@ -39,10 +39,10 @@ def tools(wiring: Wiring) -> Iterator[Remark]:
         yield Remark("git", Level.PROBLEM, f"{version} is too old. Install git 2.38 or newer.")
     else:
         yield Remark("git", Level.OK, version.removeprefix("git version "))
-    if not git.has_identity:
+    if git.stand_in:
         yield Remark("git", Level.WARNING, "git has no user.name and user.email, so commits are by parallel-issues.")
-    problem = tmux.problem()
-    yield Remark("tmux", Level.PROBLEM if problem else Level.OK, problem or str(tmux.version()))
+    problem = tmux.problem(found := tmux.version())
+    yield Remark("tmux", Level.PROBLEM if problem else Level.OK, problem or str(found))
 
 
 def machine(wiring: Wiring, source: str | None = None) -> Iterator[Remark]:

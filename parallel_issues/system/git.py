@@ -8,11 +8,7 @@ from pathlib import Path
 from parallel_issues.errors import UserError
 from parallel_issues.system import process
 
-FALLBACK_IDENTITY = {
-    f"GIT_{who}_{what}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "parallel-issues"), ("EMAIL", "parallel-issues@localhost"))
-}
+_STAND_IN = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
 
 
 @dataclass(frozen=True)
@@ -125,8 +121,8 @@ class Git:
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         sign = ["-S"] if self._signs else []  # commit-tree ignores commit.gpgSign
         ancestry = [word for parent in parents for word in ("-p", parent)]
-        env = {} if self.has_identity else FALLBACK_IDENTITY
-        done = self.run("commit-tree", *sign, *ancestry, tree, stdin=message.encode(errors="replace"), env=env)
+        text = message.encode(errors="replace")
+        done = self.run("commit-tree", *sign, *ancestry, tree, stdin=text, env=self.stand_in)
         self._made[done.text.strip()] = tree, parents
         return done.text.strip()
 
@@ -146,8 +142,10 @@ class Git:
         return found
 
     @cached_property
-    def has_identity(self) -> bool:
-        return not any(self.run("var", f"GIT_{who}_IDENT", check=False).status for who in ("AUTHOR", "COMMITTER"))
+    def stand_in(self) -> dict[str, str]:
+        """Variables that stand in for an author or committer whom git does not know."""
+        unknown = [who for who in ("AUTHOR", "COMMITTER") if self.run("var", f"GIT_{who}_IDENT", check=False).status]
+        return {f"GIT_{who}_{part}": value for who in unknown for part, value in _STAND_IN.items()}
 
     @cached_property
     def _made(self) -> dict[str, tuple[str, Sequence[str]]]:

@@ -1,8 +1,9 @@
-"""A run's private tmux server. It has one session: a window of agents, and a window of jobs past their agent."""
+"""A run's private tmux server. It has one session: a window of agents, and a window of jobs in their checks."""
 
 import json
 import os
 import re
+import select
 import shutil
 import signal
 import stat
@@ -12,20 +13,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import BinaryIO, NamedTuple
 
 from parallel_issues.errors import UserError
 from parallel_issues.system import process
 from parallel_issues.system.children import birth, send
 from parallel_issues.system.locks import locked
 
-if TYPE_CHECKING:
-    from libtmux import Server
-
 OLDEST = (3, 2)
 SESSION = "parallel-issues"
 _CHECKS, _AGENTS = 0, 1  # window indexes. Agents that do not fit go on in the following windows.
 _LONGEST_SOCKET = 100  # bytes; macOS allows 103
+_PATIENCE = 30  # seconds, for tmux and for the keeper
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "TERMINFO_DIRS")
 _OPTIONS = {
     "default-size": "240x80",
@@ -40,7 +39,7 @@ _OPTIONS = {
 # for writing too, because otherwise opening it would wait for ever for a holder that is dead already.
 _KEEPER = (
     'trap "" INT QUIT TSTP; exec 3<>"$0" <"$0" 3>&-; '
-    r'printf "\033]2;parallel-issues\007Jobs come here for their commit and checks.\n"; exec "$@"'
+    r'printf "\033]2;parallel-issues\007Jobs come here for their checks.\n"; exec "$@"'
 )
 # `sleep` holds the pipe until the pane is taken. Ctrl-C makes the file $1.
 _SEAT = """exec 3<>"$0" <"$0"; trap ': >"$1"' INT; trap "" QUIT TSTP; sleep 30 & exec 3>&-
@@ -57,8 +56,8 @@ def version() -> str | None:
     return None if done.status else done.text.strip().removeprefix("tmux ")
 
 
-def problem() -> str | None:
-    found = version()
+def problem(found: str | None) -> str | None:
+    """What is wrong with this version."""
     how = "`brew install tmux`" if sys.platform == "darwin" else "your package manager, such as `apt install tmux`"
     if found is None:
         return f"tmux is not installed, or not on PATH. Install it with {how}."
@@ -78,15 +77,8 @@ def socket_for(name: str) -> Path:
 
 
 @dataclass(frozen=True)
-class _Pane:
-    id: str
-    pid: int
-    tty: str
-
-
-@dataclass(frozen=True)
 class Seat:
-    """A pane that waits for a process to take it, and a parcel for that process."""
+    """A pane that waits for a process to take it."""
 
     name: str
     pane: str
@@ -98,12 +90,18 @@ class Seat:
         return self.born is not None and birth(self.pid) == self.born
 
 
+class _Keeper(NamedTuple):
+    pid: int
+    born: str
+    pipe: int
+
+
 class Tmux:
     def __init__(self, socket: Path, program: str | None = None) -> None:
         self.socket = socket
         self.program = program or shutil.which("tmux") or "tmux"
         self._held = ExitStack()
-        self._keeper: tuple[int, str | None, int] | None = None  # its pid and birth, and the pipe to it
+        self._keeper: _Keeper | None = None
 
     def pipe(self, purpose: str) -> Path:
         """The path of a named pipe that goes with this server."""
@@ -117,28 +115,27 @@ class Tmux:
         return os.open(path, os.O_RDWR | os.O_NONBLOCK)
 
     def launch(self, keeper: Sequence[str], parcel: bytes, interrupt: Path) -> Seat:
-        """Open a pane, and tell the program `keeper` of it by a line of JSON on its standard input.
+        """Open a pane, and send it with the parcel to the program `keeper`, which reads them with `requests`.
 
-        That program is started once, in a pane that keeps the session open between waves. The parcel waits in the
-        server's memory, so it is in no command line and on no disk. Ctrl-C in the pane makes the file `interrupt`.
+        That program is started once, in a pane that keeps the session open between waves. The parcel goes through a
+        pipe, so it is in no command line and on no disk. Ctrl-C in the pane makes the file `interrupt`.
         """
         name, complaint = os.urandom(8).hex(), ""
         os.close(self.open_pipe(name))
+        command = ["/bin/sh", "-c", _SEAT, str(self.pipe(name)), str(interrupt)]
         for attempt in range(6):
             try:
-                if attempt or not self._keeper or birth(self._keeper[0]) != self._keeper[1]:
+                if attempt or not self._is_kept():
                     self._keep(keeper)
-                self._run("load-buffer", "-b", name, "-", stdin=parcel)
-                pane = self._open(_AGENTS, "agents", ["/bin/sh", "-c", _SEAT, str(self.pipe(name)), str(interrupt)])
+                pane, pid, tty = self._open(_AGENTS, "agents", command)
+                seat = Seat(name, pane, pid, birth(pid), tty)
+                self._send(seat, parcel)
             except TmuxError as error:  # the server was killed, or was just leaving with its last pane
                 complaint = str(error)
                 time.sleep(0.02 * attempt**2)
             else:
-                assert self._keeper
-                seat = Seat(name, pane.id, pane.pid, birth(pane.pid), pane.tty)
-                os.write(self._keeper[2], json.dumps(vars(seat)).encode() + b"\n")
                 return seat
-        raise UserError(problem() or f"tmux could not open a pane on {self.socket}: {complaint}")
+        raise UserError(problem(version()) or f"tmux could not open a pane on {self.socket}: {complaint}")
 
     def warm_up(self, keeper: Sequence[str]) -> None:
         """Start the server and `keeper` ahead of the first `launch`, which reports any fault."""
@@ -146,17 +143,16 @@ class Tmux:
             self._keep(keeper)
 
     @contextmanager
-    def take(self, seat: Seat) -> Iterator[bytes]:
-        """Make the pane this process's terminal, and give its parcel. The pane closes with the block or the process."""
+    def take(self, seat: Seat) -> Iterator[None]:
+        """Make the pane this process's terminal. The pane closes with the block or the process."""
         try:
             self.open_pipe(seat.name)
-            parcel = self._run("save-buffer", "-b", seat.name, "-", ";", "delete-buffer", "-b", seat.name).stdout
             terminal = os.open(seat.tty, os.O_RDWR | os.O_NOCTTY)
             if not seat.is_there():  # its terminal's name may be somebody else's by now
                 raise TmuxError("the pane has been closed")
             for descriptor in range(3):
                 os.dup2(terminal, descriptor)
-            yield parcel
+            yield
         finally:
             close_pane(seat.pid, seat.born)
             self.pipe(seat.name).unlink(missing_ok=True)
@@ -169,9 +165,13 @@ class Tmux:
 
     def attach_command(self, pane: str | None = None) -> list[str] | None:
         """None if the server, or the pane, is gone."""
+        from libtmux import Server
+        from libtmux.exc import LibTmuxException
+
         try:
-            panes = self._run("list-panes", "-a", "-F", "#{pane_id}").text.split()
-        except TmuxError:
+            server = Server(socket_path=self.socket, config_file=os.devnull, tmux_bin=self.program)
+            panes = server.cmd("list-panes", "-a", "-F", "#{pane_id}").stdout
+        except LibTmuxException:
             return None
         if not panes or (pane and pane not in panes):
             return None
@@ -199,8 +199,8 @@ class Tmux:
         self.release()
         _make_private(self.socket.parent)
         name = os.urandom(8).hex()
-        requests = self.open_pipe(name)
-        self._held.callback(os.close, requests)
+        pipe = self.open_pipe(name)
+        self._held.callback(os.close, pipe)
         self._held.enter_context(locked(self.pipe("kept"), shared=True))
         keeper = ["/bin/sh", "-c", _KEEPER, str(self.pipe(name)), *program]
         options = [word for option in _OPTIONS.items() for word in ("set-option", "-g", *option, ";")]
@@ -210,41 +210,61 @@ class Tmux:
         except TmuxError as error:
             if "duplicate session" not in str(error):
                 raise
-            pid = self._open(_CHECKS, "checks", keeper).pid
+            pid = self._open(_CHECKS, "checks", keeper)[1]
         if not pid or not (born := birth(pid)):
             raise TmuxError("its first pane ended at once")
-        self._keeper = (pid, born, requests)
+        self._keeper = _Keeper(pid, born, pipe)
 
-    def _open(self, index: int, title: str, argv: Sequence[str]) -> _Pane:
-        server = self._server()
+    def _is_kept(self) -> bool:
+        return self._keeper is not None and birth(self._keeper.pid) == self._keeper.born
+
+    def _send(self, seat: Seat, parcel: bytes) -> None:
+        assert self._keeper
+        left = memoryview(json.dumps([vars(seat), len(parcel)]).encode() + b"\n" + parcel)
+        deadline = time.monotonic() + _PATIENCE
+        while left:
+            if select.select([], [self._keeper.pipe], [], 0.1)[1]:
+                with suppress(BlockingIOError):
+                    left = left[os.write(self._keeper.pipe, left) :]
+            elif not self._is_kept() or time.monotonic() > deadline:
+                close_pane(seat.pid, seat.born)
+                raise TmuxError("its first pane takes no more jobs")
+
+    def _open(self, index: int, title: str, argv: Sequence[str]) -> tuple[str, int, str]:
+        """The new pane's id, process and terminal."""
         command = ["-P", "-F", "#{pane_id} #{pane_pid} #{pane_tty}", "-c", "/", *map(_literal, argv)]
         while True:
             window = _window(index)
             # -d, so that the focus stays with a person who is answering a question.
-            done = server.cmd(*_tile(window), ";", "split-window", "-d", "-t", window, *command, ";", *_tile(window))
-            if not done.stdout and "can't find" in "".join(done.stderr):
+            done = self._try(*_tile(window), ";", "split-window", "-d", "-t", window, *command, ";", *_tile(window))
+            if not done.stdout and "can't find" in done.complaint:
                 behind = [] if index == _AGENTS else ["-d"]
-                done = server.cmd("new-window", *behind, "-t", window, "-n", title, *command)
+                done = self._try("new-window", *behind, "-t", window, "-n", title, *command)
             if done.stdout:
-                pane, pid, tty = done.stdout[0].split()
-                return _Pane(pane, int(pid), tty)
-            if "no space" not in "".join(done.stderr):
-                raise TmuxError(" ".join(done.stderr))
+                pane, pid, tty = done.text.split()
+                return pane, int(pid), tty
+            if "no space" not in done.complaint:
+                raise TmuxError(done.complaint)
             index += 1
 
-    def _server(self) -> "Server":
-        from libtmux import Server
-
-        return Server(socket_path=self.socket, config_file=os.devnull, tmux_bin=self.program)
-
-    def _run(self, *args: str, stdin: bytes = b"") -> process.Completed:
-        """For what libtmux cannot do: pass bytes, start a server without our secrets, and load in no time."""
-        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        argv = [self.program, "-S", str(self.socket), "-f", os.devnull, *args]
-        done = process.run(argv, cwd=Path("/"), env=env, stdin=stdin, timeout=30, check=False)
-        if done.status:
+    def _run(self, *args: str) -> process.Completed:
+        if (done := self._try(*args)).status:
             raise TmuxError(done.complaint)
         return done
+
+    def _try(self, *args: str) -> process.Completed:
+        """Not through libtmux, which would give the server our secrets, has no time limit, and is slow to import."""
+        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        argv = [self.program, "-S", str(self.socket), "-f", os.devnull, *args]
+        return process.run(argv, cwd=Path("/"), env=env, timeout=_PATIENCE, check=False)
+
+
+def requests(stream: BinaryIO) -> Iterator[tuple[Seat, bytes]]:
+    """What `Tmux.launch` sends to the keeper. One that the sender's death cut short is dropped."""
+    while (header := stream.readline()).endswith(b"\n"):
+        seat, size = json.loads(header)
+        if len(parcel := stream.read(size)) == size:
+            yield Seat(**seat), parcel
 
 
 def close_pane(pid: int, born: str | None) -> None:

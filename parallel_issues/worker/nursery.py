@@ -4,14 +4,14 @@ Starting Python and importing the supervisor costs several times what the rest o
 """
 
 import gc
-import json
 import os
 import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
 
-from parallel_issues.system.tmux import Seat, Tmux
+from parallel_issues.agents.registry import BUILT_IN, agent_for
+from parallel_issues.system.tmux import Tmux, requests
 from parallel_issues.worker.supervisor import supervise
 
 
@@ -19,10 +19,12 @@ def serve(program: str, socket: str) -> None:
     """Standard input is a pipe of requests that the orchestrator holds, so this ends with it."""
     with suppress(ImportError):
         import ctypes  # noqa: F401 (every supervisor needs it)
+    for name in BUILT_IN:
+        agent_for(name, {})  # loads its module
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
-    for request in sys.stdin.buffer:
+    for seat, parcel in requests(sys.stdin.buffer):
         hangup = signal.signal(signal.SIGHUP, signal.SIG_IGN)  # our exit must not take a new child with it
         if os.fork():
             signal.signal(signal.SIGHUP, hangup)
@@ -31,6 +33,6 @@ def serve(program: str, socket: str) -> None:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                 os.setsid()  # it must outlive this pane
                 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-                supervise(Tmux(Path(socket), program), Seat(**json.loads(request)))
+                supervise(Tmux(Path(socket), program), seat, parcel)
             finally:
                 os._exit(0)

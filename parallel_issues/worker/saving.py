@@ -13,7 +13,6 @@ from parallel_issues.worker import residue
 from parallel_issues.worker.residue import Residue
 
 _UNFINISHED = ("rebase-merge", "rebase-apply", "sequencer", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")
-_STAND_IN = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
 _NO_HOOKS_TRAILER = "Parallel-Issues-Hooks: refused"
 
 
@@ -52,12 +51,6 @@ def on_a_branch(git: Git, commit: str, but: str | None = None) -> bool:
     return any(ref != f"refs/heads/{but}" for ref in refs.splitlines())
 
 
-def identity(git: Git) -> dict[str, str]:
-    """Variables that stand in for an author or committer whom git does not know."""
-    unknown = [who for who in ("AUTHOR", "COMMITTER") if git.run("var", f"GIT_{who}_IDENT", check=False).status]
-    return {f"GIT_{who}_{part}": value for who in unknown for part, value in _STAND_IN.items()}
-
-
 def snapshot(tree: Worktree, leave_out: Residue, message: str) -> str | None:
     """A commit of the worktree as it is, on no branch and past no hook. HEAD itself if nothing has changed."""
     status = tree.status()
@@ -66,7 +59,7 @@ def snapshot(tree: Worktree, leave_out: Residue, message: str) -> str | None:
     if status.head and files == tree.resolve(status.head, "tree"):
         return status.head
     parents = ["-p", status.head] if status.head else []
-    return tree.run("commit-tree", *parents, "-m", message, files, env=identity(tree)).text.strip()
+    return tree.run("commit-tree", *parents, "-m", message, files, env=tree.stand_in).text.strip()
 
 
 class Saver:
@@ -86,17 +79,21 @@ class Saver:
         if unresolved := [path for path in status.unmerged if _has_markers(tree.root / path)]:
             self._doubts.append(f"the agent left a conflict unresolved in {listing(unresolved)}")
         head = status.head or work.start
-        if head != work.start or any((tree.root / path).is_dir() for path in status.changed):
-            self._unlink_nested_repositories()
+        may_nest = head != work.start or any((tree.root / path).is_dir() for path in status.changed)
+        if may_nest and self._unlink_nested_repositories():
+            status = tree.status()
+        if strayed := not tree.contains(head, work.start):
             self._catch_up(head)
             status = tree.status()
         dirty = _stage(tree, status, work.residue, work.start)
-        if head != work.start and (parents := self._parents_if_unfit(head)):
+        if head != work.start and (parents := self._parents_if_unfit(head, strayed=strayed)):
             tree.run("update-ref", "HEAD", parents[0])
             self._merge_with(parents[1:])
             dirty = True
-        refusal = self._commit() if dirty or (tree.admin / "MERGE_HEAD").exists() else None
-        head = tree.line("rev-parse", "HEAD")
+        refusal = None
+        if dirty or (tree.admin / "MERGE_HEAD").exists():
+            refusal = self._commit()
+            head = tree.line("rev-parse", "HEAD")
         if refusal is None:
             refusal = self._earlier_refusal(head)
         if refusal is not None:
@@ -130,14 +127,15 @@ class Saver:
         tree.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         return tree.status()
 
-    def _unlink_nested_repositories(self) -> None:
-        """An agent's `git add` records a repository inside the worktree as a pointer, without its files."""
+    def _unlink_nested_repositories(self) -> bool:
+        """Whether there were any. An agent's `git add` records one as a pointer, without its files."""
         tree = self._tree
         changes = residue.staged(tree, self._work.start).items()
         links = {path for path, (old, new) in changes if new.startswith("160000") and not old.startswith("160000")}
         for path in links - set(tree.submodules().values() if links else ()):
             if (tree.root / path / ".git").exists():
                 tree.run("update-index", "--force-remove", "--", path)
+        return bool(links)
 
     def _catch_up(self, head: str) -> None:
         """Files edited on an older commit, such as a stale local branch, would undo all that has landed since."""
@@ -151,12 +149,12 @@ class Saver:
         else:
             tree.run("read-tree", "--reset", "-u", merge.tree)
 
-    def _parents_if_unfit(self, head: str) -> list[str]:
+    def _parents_if_unfit(self, head: str, *, strayed: bool) -> list[str]:
         """If the agent's commits may not go on as they are, the parents of the one commit that replaces them."""
         tree, work = self._tree, self._work
         own = [head, "--not", work.start, work.base, f"--exclude=*/{work.branch}", "--remotes"]
         messages = tree.line("rev-list", "--format=%B", *own)
-        if not closes_issues(messages) and not self._hold_residue(own) and tree.contains(head, work.start):
+        if not (strayed or closes_issues(messages) or self._hold_residue(own)):
             return []
         # What it merged in stays merged, or other people's changes would pass for its own.
         edges = [line[1:] for line in tree.line("rev-list", "--boundary", *own).split() if line[0] == "-"]
@@ -183,8 +181,8 @@ class Saver:
         if not self._has_staged() and not (tree.admin / "MERGE_HEAD").exists():
             return None
         status, output = self._try(self._hooks)
-        if status and (stand_in := identity(tree)):
-            self._identity = stand_in
+        if status and tree.stand_in:
+            self._identity = tree.stand_in
             status, output = self._try(self._hooks)
         if status and self._restage():  # a hook has rewritten files, so it gets one more go
             if not self._has_staged() and not (tree.admin / "MERGE_HEAD").exists():

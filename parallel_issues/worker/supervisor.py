@@ -29,12 +29,12 @@ _RESERVE = 256 << 10
 _SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT)
 
 
-def supervise(tmux: Tmux, seat: Seat) -> None:
+def supervise(tmux: Tmux, seat: Seat, packed: bytes) -> None:
     """An orchestrator that was killed while starting a job starts it again, so a job may get several supervisors.
 
     Only one finds the lock free and no journal. The others leave.
     """
-    with tmux.take(seat) as packed:
+    with tmux.take(seat):
         parcel: Parcel = pickle.loads(packed)
         folder = JobFolder(Path(parcel.order.home, "jobs", parcel.order.job.id))
         try:
@@ -188,7 +188,7 @@ class _Supervisor:
             return Outcome(Ending.NO_WORKTREE, one_line(f"the agent could not be run: {error}"), agent_started=False)
 
     def _leave_agents(self, cost_usd: float | None) -> None:
-        if self._seat.is_there():  # a new server would reuse the pane's id
+        if self._settings.check and self._seat.is_there():  # a new server would reuse the pane's id
             self._tmux.set_aside(self._seat.pane)
         self._reporter.progress = replace(self._reporter.progress, cost_usd=cost_usd)
         self._reporter.enter(Stage.CHECKING, "committing" if self._job.branch else "finishing")

@@ -189,8 +189,7 @@ class Workspace(Site):
             merge = git.merge(self.start, rescued)
             if merge.conflicts:
                 return
-            signer = Worktree(git.root, git.shared, {**git.env, **saving.identity(git)})
-            self.start = signer.commit(merge.tree, [self.start], work.message)
+            self.start = git.commit(merge.tree, [self.start], work.message)
         else:
             return  # `create` gives it a branch of its own
         git.set_branch(work.branch, self.start)

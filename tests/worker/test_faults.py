@@ -150,7 +150,7 @@ import os, pickle, sys
 from pathlib import Path
 from parallel_issues.runners.local import LocalRunner
 git, settings, job, left = pickle.load(sys.stdin.buffer)
-import libtmux, platformdirs
+import platformdirs
 def count(event, args):
     global left
     if event in ("subprocess.Popen", "os.rename"):
@@ -185,7 +185,7 @@ def test_pitfall_killing_the_orchestrator_at_any_step_of_a_start_gives_exactly_o
         assert bench.said(str(steps)) == "started"
         if finished:
             break
-    assert finished and steps > 5
+    assert finished and steps > 4
 
 
 def test_several_supervisors_for_one_job_start_one_agent(bench):

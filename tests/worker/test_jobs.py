@@ -56,7 +56,6 @@ def test_the_agent_gets_the_callers_environment_without_the_token_even_on_a_serv
         assert "PARALLEL_ISSUES_TASK=1\n" in seen and "_ATTEMPT=3\n" in seen and "_ROLE=build\n" in seen
         assert not any(text in seen for text in ("-token", "\nOLD=", "\nTMUX=", "\nTMUX_PANE="))
     assert "token" not in bench.tmux(runner, "show-environment", "-g")
-    bench.until(lambda: not bench.tmux(runner, "list-buffers"))
     assert not any(b"s3cret" in file.read_bytes() for file in bench.git.home.rglob("*") if file.is_file())
 
 

@@ -1,5 +1,6 @@
 """The run's panes."""
 
+import io
 import os
 import pty
 import subprocess
@@ -109,7 +110,7 @@ def test_a_missing_or_old_tmux_is_named(tmp_path, monkeypatch, says, problem):
         (tmp_path / "tmux").write_text(f"#!/bin/sh\necho tmux {says}\n")
         (tmp_path / "tmux").chmod(0o755)
     assert tmux.version() == says
-    assert problem in tmux.problem() if problem else tmux.problem() is None
+    assert problem in tmux.problem(says) if problem else tmux.problem(says) is None
 
 
 @pytest.mark.parametrize(("action", "ending"), [(("send-keys", "C-c"), Ending.STOPPED), (("kill-pane",), Ending.LOST)])
@@ -131,3 +132,28 @@ def test_closing_the_pane_that_keeps_the_session_harms_no_job(bench):
     bench.until(lambda: not birth(keeper))
     assert bench.run('touch "$OUT/go"', runner, id="j2", task="2").ending is Ending.DONE
     assert bench.outcome(runner).ending is Ending.DONE
+
+
+def test_a_prompt_larger_than_any_pipe_reaches_the_agent_whole(bench):
+    outcome = bench.run("# é\n" * 200_000 + "touch last-line")
+    assert (outcome.ending, bench.changed(outcome)) == (Ending.DONE, ("last-line",))
+
+
+def test_a_keeper_that_dies_while_a_parcel_is_on_its_way_is_replaced(bench):
+    server = tmux.Tmux(tmux.socket_for("relay"))
+    dies_once = f"cd {bench.out}; [ -e died ] && exec cat > taken; touch died; head -c 100 > /dev/null"
+    try:
+        seat = server.launch(["sh", "-c", dies_once], bytes(1_000_000), bench.out / "stop")
+        bench.until(lambda: (bench.out / "taken").stat().st_size > 1_000_000)
+        with (bench.out / "taken").open("rb") as taken:
+            assert list(tmux.requests(taken)) == [(seat, bytes(1_000_000))]
+        assert seat.is_there()
+    finally:
+        server.release()
+        server.end()
+
+
+def test_a_request_that_was_cut_short_starts_nothing():
+    header = b'[{"name": "n", "pane": "%1", "pid": 1, "born": null, "tty": "t"}, 3]\n'
+    for rest in (header[:20], header, header + b"ab"):
+        assert [parcel for _, parcel in tmux.requests(io.BytesIO(header + b"abc" + rest))] == [b"abc"]
