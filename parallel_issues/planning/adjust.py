@@ -1,24 +1,24 @@
 """A person's changes to a plan. Each gives a verified plan, or a UserError that says why not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Evidence, Plan, Task
 from parallel_issues.paths import Claims
+from parallel_issues.planning.names import capitalised, key_name, key_names, task_name
 from parallel_issues.planning.planner import arranged, replan, without_blocked
-from parallel_issues.planning.scheduler import merge_order
+from parallel_issues.planning.scheduler import Waves, merge_order
 from parallel_issues.planning.verify import violations
-from parallel_issues.text import label, listing
 
 _BY_HAND = "added by hand"
 
 
 def drop(plan: Plan, key: str) -> Plan:
     """Whatever waits for the task is skipped with it."""
-    _builder(plan, key)
+    warning = capitalised(f"{task_name(_builder(plan, key))} was dropped by hand.")
     rest = tuple(task for task in plan.tasks if task.key != key)
-    plan = without_blocked(replace(plan, tasks=rest, warnings=(*plan.warnings, f"{label(key)} was dropped by hand.")))
+    plan = without_blocked(replace(plan, tasks=rest, warnings=(*plan.warnings, warning)))
     return replan(plan, () if all(task.closing for task in plan.tasks) else plan.tasks)
 
 
@@ -33,15 +33,13 @@ def move(plan: Plan, key: str, wave: int) -> Plan:
     layout.insert(last, [])
     layout[wave - 1].append(key)
 
-    refusal = f"{label(key)} cannot move to wave {wave}."
+    refusal = capitalised(f"{task_name(task)} cannot move to wave {wave}.")
     if found := violations(replace(plan, waves=tuple(map(tuple, layout)), panes=None)):
         rule = " Two tasks that change one file never share a wave (the Iron Rule)."
         shared = any(task.claims.meets(plan.by_key[other].claims) for other in layout[wave - 1][:-1])
         raise UserError(f"{refusal} {found[0]}{rule if shared else ''} Choose another wave.")
     for option in _with_room(plan, layout, wave - 1):
-        waves = tuple(
-            tuple(task.key for task in merge_order([plan.by_key[k] for k in keys])) for keys in option if keys
-        )
+        waves = _in_merge_order(plan, filter(None, option))
         moved = replace(plan, waves=waves)
         if not violations(moved):
             tasks = [
@@ -55,7 +53,7 @@ def move(plan: Plan, key: str, wave: int) -> Plan:
 def add_claims(plan: Plan, key: str, claims: Claims) -> Plan:
     task = _builder(plan, key)
     if not claims:
-        raise UserError(f"No file was given for {label(key)}. Name a file, a folder or a glob.")
+        raise UserError(f"No file was given for {task_name(task)}. Name a file, a folder or a glob.")
     files, patterns = sorted(claims.files.difference(task.files)), sorted(claims.patterns.difference(task.patterns))
     changed = replace(
         task,
@@ -78,11 +76,11 @@ def add_dependency(plan: Plan, key: str, on: str) -> Plan:
 
 
 def _builder(plan: Plan, key: str) -> Task:
-    task = plan.by_key.get(key)
+    task, name = plan.by_key.get(key), capitalised(key_name(plan, key))
     if task is None:
-        raise UserError(f"{label(key)} is not in the plan. Choose from {listing(map(label, plan.by_key), 12)}.")
+        raise UserError(f"{name} is not in the plan. Choose from {key_names(plan, plan.by_key, 12)}.")
     if task.closing:
-        raise UserError(f"{label(key)} applies the others' notes and always runs last. Change `owned` instead.")
+        raise UserError(f"{name} applies the others' notes and always runs last. Change `owned` instead.")
     return task
 
 
@@ -91,8 +89,11 @@ def _with_task(plan: Plan, changed: Task) -> Plan:
     plan = replace(plan, tasks=tuple(changed if task.key == changed.key else task for task in plan.tasks))
     if violations(plan):
         return replan(plan, plan.tasks)
-    waves = tuple(tuple(task.key for task in merge_order([plan.by_key[key] for key in keys])) for keys in plan.waves)
-    return arranged(plan, plan.tasks, waves)
+    return arranged(plan, plan.tasks, _in_merge_order(plan, plan.waves))
+
+
+def _in_merge_order(plan: Plan, layout: Iterable[Sequence[str]]) -> Waves:
+    return tuple(tuple(task.key for task in merge_order([plan.by_key[key] for key in keys])) for keys in layout)
 
 
 def _with_room(plan: Plan, layout: Sequence[list[str]], target: int) -> Iterator[Sequence[list[str]]]:

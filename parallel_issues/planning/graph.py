@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Task
+from parallel_issues.planning.names import capitalised, task_name
 from parallel_issues.text import label, listing
 
 
@@ -24,7 +25,7 @@ def topological_order(tasks: Sequence[Task]) -> list[Task]:
         keys = list(networkx.lexicographical_topological_sort(graph, key=position.__getitem__))
     except networkx.NetworkXUnfeasible:
         cycle = [tasks[position[edge[0]]] for edge in networkx.find_cycle(graph.reverse())]
-        raise UserError(_describe(cycle)) from None
+        raise UserError(_describe(cycle, tasks)) from None
     return [tasks[position[key]] for key in keys]
 
 
@@ -68,12 +69,13 @@ def _dependants(tasks: Sequence[Task]) -> Mapping[str, list[str]]:
     return found
 
 
-def _describe(cycle: Sequence[Task]) -> str:
+def _describe(cycle: Sequence[Task], tasks: Sequence[Task]) -> str:
     """Each task of `cycle` waits for the next, and the last for the first."""
+    by_key = {task.key: task for task in tasks}
     links = list(zip(cycle, [*cycle[1:], cycle[0]], strict=True))
-    sources = ", ".join(filter(None, (_source(task, blocker.key) for task, blocker in links)))
+    sources = ", ".join(filter(None, (_source(task, blocker.key, by_key) for task, blocker in links)))
     where = f" ({sources})" if sources else ""
-    names = listing((label(task.key) for task in cycle), most=len(cycle))
+    names = capitalised(listing(map(task_name, cycle), most=len(cycle)))
     if len(cycle) == 1:
         return f"{names} depends on itself{where}. Remove that dependency."
     if len(cycle) == 2:
@@ -81,9 +83,10 @@ def _describe(cycle: Sequence[Task]) -> str:
     return f"{names} depend on each other in a circle, each on the next{where}. Remove one of these dependencies."
 
 
-def _source(task: Task, blocker: str) -> str | None:
+def _source(task: Task, blocker: str, by_key: Mapping[str, Task]) -> str | None:
     for evidence in task.dependency_evidence:
         if evidence.subject == blocker:
-            name = label(evidence.found_in or task.key)
+            key = evidence.found_in or task.key
+            name = task_name(by_key[key]) if key in by_key else label(key)  # an epic, which is no task
             return f"{name}: {evidence.quote}" if evidence.line is None else f"{name} line {evidence.line}"
     return None

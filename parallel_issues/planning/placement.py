@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from parallel_issues.model.task import Plan, Task
+from parallel_issues.planning.names import key_name, key_names, task_name
 from parallel_issues.planning.overlap import colliders, positions
 from parallel_issues.planning.risk import chances, collision_chance
-from parallel_issues.text import label, listing
+from parallel_issues.text import listing
 
 _WORTH_TELLING = 0.1
 
@@ -25,11 +26,11 @@ def _reason(plan: Plan, task: Task, rivals: Sequence[Task]) -> str:
         return "Moved here by hand."
     reasons = []
     if task.depends_on:
-        reasons.append(f"Waits for {listing(map(label, task.depends_on))}.")
+        reasons.append(f"Waits for {key_names(plan, task.depends_on)}.")
     if earlier := [rival for rival in rivals if plan.wave_of[rival.key] < wave]:
         rival = max(earlier, key=lambda rival: plan.wave_of[rival.key])
         reasons.append(
-            f"Follows {label(rival.key)}, which also changes {listing(task.claims.common(rival.claims), 3)}."
+            f"Follows {task_name(rival)}, which also changes {listing(task.claims.common(rival.claims), 3)}."
         )
     if task.alone:
         reasons.append("Runs alone." if task.names_files else "Runs alone, because its files are unknown.")
@@ -37,7 +38,7 @@ def _reason(plan: Plan, task: Task, rivals: Sequence[Task]) -> str:
         return " ".join(reasons)
     if wave > 1:
         return _held_back(plan, task, [plan.by_key[key] for key in plan.waves[wave - 2]])
-    if later := [label(other.key) for other in plan.tasks if task.key in other.depends_on]:
+    if later := [task_name(other) for other in plan.tasks if task.key in other.depends_on]:
         return f"Goes first, to unblock {listing(later, 3)}."
     return "Waits for nothing." if task.names_files else "Waits for nothing, but its files are unknown."
 
@@ -48,7 +49,7 @@ def _held_back(plan: Plan, task: Task, previous: Sequence[Task]) -> str:
     if chance >= _WORTH_TELLING:
         theirs = chances(plan.by_key[key])
         path = max(sorted(mine), key=lambda path: mine[path] * theirs.get(path, 0))
-        return f"Kept apart from {label(key)}: a {chance:.0%} chance of a common file, most likely {path}."
+        return f"Kept apart from {key_name(plan, key)}: a {chance:.0%} chance of a common file, most likely {path}."
     if len(previous) == plan.panes:
         return "The wave before is full."
     if any(other.alone for other in previous):

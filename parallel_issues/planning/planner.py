@@ -11,25 +11,25 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.task import Batch, OwnerHint, Plan, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
 from parallel_issues.planning.graph import blocked_by, topological_order
+from parallel_issues.planning.names import key_name, key_names
 from parallel_issues.planning.owners import ownable, with_owner
 from parallel_issues.planning.placement import placement
 from parallel_issues.planning.scheduler import Waves, expected_reruns, merge_order, waves
 from parallel_issues.planning.take import take
 from parallel_issues.planning.verify import verify
-from parallel_issues.text import label, listing
 
 _MOST_HINTS = 3
 
 
 def make_plan(batch: Batch, settings: Settings, base: str, hubs: Mapping[str, float] = MappingProxyType({})) -> Plan:
     """`hubs` holds each file's share of recent changes."""
-    if twice := [label(key) for key, count in Counter(task.key for task in batch.tasks).items() if count > 1]:
-        raise UserError(f"More than one task has the key {listing(twice)}. Give each its own.")
-    topological_order(batch.tasks)  # a cycle is an error even among tasks that would be skipped
     plan = Plan(
         base=base, tasks=batch.tasks, skipped=batch.skipped, origin=batch.origin, repo=batch.repo,
         panes=settings.panes, warnings=batch.warnings,
     )  # fmt: skip
+    if twice := [key for key, count in Counter(task.key for task in batch.tasks).items() if count > 1]:
+        raise UserError(f"More than one task has the key {key_names(plan, twice)}. Give each its own.")
+    topological_order(batch.tasks)  # a cycle is an error even among tasks that would be skipped
     plan = without_blocked(_with_unknown(plan, settings.unknown))
     tasks = with_owner(plan.tasks, settings.owned)
     if settings.take is not None:
@@ -54,7 +54,7 @@ def without_blocked(plan: Plan) -> Plan:
     """Skip whatever waits, directly or not, for a task that is not in the plan."""
     absent = sorted({key for task in plan.tasks for key in task.depends_on} - plan.by_key.keys())
     blocked = blocked_by(plan.tasks, absent)
-    details = {key: f"Waits for {label(blocker)}, which is left out." for key, blocker in blocked.items()}
+    details = {key: f"Waits for {key_name(plan, blocker)}, which is left out." for key, blocker in blocked.items()}
     return _skipping(plan, SkipReason.DEP_BLOCKED, details)
 
 
@@ -77,7 +77,7 @@ def _skipping(plan: Plan, reason: SkipReason, details: Mapping[str, str]) -> Pla
 def _taken(plan: Plan, tasks: Sequence[Task], most: int) -> Plan:
     taken = take([task for task in tasks if not task.closing], most)
     closing = [task for task in tasks if task.closing and taken.tasks]
-    spare = [f"Also ready, but beyond --take {most}: {listing(map(label, taken.spare), 10)}."] if taken.spare else []
+    spare = [f"Also ready, but beyond --take {most}: {key_names(plan, taken.spare, 10)}."] if taken.spare else []
     plan = replace(plan, skipped=(*plan.skipped, *taken.skipped), warnings=(*plan.warnings, *spare))
     ordered, width = merge_order(taken.tasks), plan.panes or most
     groups = [*(ordered[start : start + width] for start in range(0, len(ordered), width)), closing]

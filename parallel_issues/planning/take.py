@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from parallel_issues.model.task import Priority, Skipped, SkipReason, Task
 from parallel_issues.planning.board import Board
+from parallel_issues.planning.names import capitalised, task_name
 from parallel_issues.planning.overlap import positions
 from parallel_issues.planning.scheduler import merge_order
-from parallel_issues.text import counted, label, listing
+from parallel_issues.text import counted, listing
 
 _RANK = list(Priority).index
 
@@ -38,7 +39,7 @@ def take(tasks: Sequence[Task], most: int) -> Taken:
     for task in tasks:
         number = position[task.key]
         if board.needs[number]:
-            blockers = listing(map(label, board.keys(board.needs[number])))
+            blockers = listing(task_name(board.tasks[other]) for other in positions(board.needs[number]))
             skipped.append(Skipped(task.key, SkipReason.DEP_BLOCKED, f"Waits for {blockers}.", task.title))
         elif rivals := board.excludes[number] & chosen:
             skipped.append(_ruled_out(task, board.tasks[next(positions(rivals))]))
@@ -49,11 +50,11 @@ def take(tasks: Sequence[Task], most: int) -> Taken:
 
 def _ruled_out(task: Task, rival: Task) -> Skipped:
     if common := task.claims.common(rival.claims):
-        detail = f"Shares {listing(common)} with {label(rival.key)}."
+        detail = f"Shares {listing(common)} with {task_name(rival)}."
         return Skipped(task.key, SkipReason.FILE_CONFLICT, detail, task.title)
     if task.alone:
         return Skipped(task.key, SkipReason.OPAQUE, "Names no file, so it would have to run alone.", task.title)
-    return Skipped(task.key, SkipReason.FILE_CONFLICT, f"{label(rival.key)} must run alone.", task.title)
+    return Skipped(task.key, SkipReason.FILE_CONFLICT, capitalised(f"{task_name(rival)} must run alone."), task.title)
 
 
 def _reason(task: Task, dependants: int) -> str:

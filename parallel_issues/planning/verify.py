@@ -1,11 +1,13 @@
 """The Zero-Conflict Check. It shares no code with the scheduler, so that one's mistake is not the other's."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Plan
+from parallel_issues.planning.names import capitalised, is_of_issues, key_name
 from parallel_issues.text import label, listing
 
 _MOST_SHOWN = 10
@@ -20,44 +22,46 @@ def verify(plan: Plan) -> None:
 
 
 def violations(plan: Plan) -> list[str]:
-    return [*_membership(plan), *_waves(plan), *_dependencies(plan)]
+    # A saved plan is checked before its issues are fetched, when only its origin says that its keys are issues.
+    name = label if is_of_issues(plan) else partial(key_name, plan)
+    return [capitalised(line) for rule in (_membership, _waves, _dependencies) for line in rule(plan, name)]
 
 
-def _membership(plan: Plan) -> Iterator[str]:
+def _membership(plan: Plan, name: Callable[[str], str]) -> Iterator[str]:
     placed = Counter(key for wave in plan.waves for key in wave)
     for key, count in Counter(task.key for task in plan.tasks).items():
         if count > 1:
-            yield f"{count} tasks have the key {label(key)}."
+            yield f"{count} tasks have the key {name(key)}."
         if not placed[key]:
-            yield f"{label(key)} is in no wave."
+            yield f"{name(key)} is in no wave."
     for key, count in placed.items():
         if key not in plan.by_key:
-            yield f"Wave {plan.wave_of[key]} holds {label(key)}, which is not among the tasks."
+            yield f"Wave {plan.wave_of[key]} holds {name(key)}, which is not among the tasks."
         elif count > 1:
-            yield f"{label(key)} is in the waves {count} times."
+            yield f"{name(key)} is in the waves {count} times."
 
 
-def _waves(plan: Plan) -> Iterator[str]:
+def _waves(plan: Plan, name: Callable[[str], str]) -> Iterator[str]:
     for number, wave in enumerate(plan.waves, 1):
         if plan.panes is not None and len(wave) > plan.panes:
             yield f"Wave {number} holds {len(wave)} tasks, but --panes is {plan.panes}."
         tasks = [plan.by_key[key] for key in dict.fromkeys(wave) if key in plan.by_key]
         for task in tasks:
             if task.alone and len(tasks) > 1:
-                yield f"{label(task.key)} must run alone, but shares wave {number}."
+                yield f"{name(task.key)} must run alone, but shares wave {number}."
             if task.closing and any(plan.waves[number:]):
-                yield f"{label(task.key)} must run last, but is in wave {number}."
+                yield f"{name(task.key)} must run last, but is in wave {number}."
         for one, other in combinations(tasks, 2):
             if one.claims.meets(other.claims):
                 common = listing(one.claims.common(other.claims))
-                yield f"{label(one.key)} and {label(other.key)} both change {common} in wave {number}."
+                yield f"{name(one.key)} and {name(other.key)} both change {common} in wave {number}."
 
 
-def _dependencies(plan: Plan) -> Iterator[str]:
+def _dependencies(plan: Plan, name: Callable[[str], str]) -> Iterator[str]:
     for task in plan.tasks:
         wave = plan.wave_of.get(task.key)
         for key in task.depends_on:
             if key not in plan.by_key:
-                yield f"{label(task.key)} depends on {label(key)}, which is not in the plan."
+                yield f"{name(task.key)} depends on {name(key)}, which is not in the plan."
             elif wave is not None and plan.wave_of.get(key, 0) >= wave:
-                yield f"{label(task.key)} in wave {wave} depends on {label(key)} in wave {plan.wave_of[key]}."
+                yield f"{name(task.key)} in wave {wave} depends on {name(key)} in wave {plan.wave_of[key]}."

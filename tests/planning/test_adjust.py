@@ -3,12 +3,12 @@ import pytest
 from parallel_issues.errors import UserError
 from parallel_issues.paths import Claims
 from parallel_issues.planning.adjust import add_claims, add_dependency, drop, move
-from tests.support.planned import layout, plan_of, task
+from tests.support.planned import issue, layout, plan_of, task
 
 
 @pytest.fixture
 def plan():
-    return plan_of(task(1, "a"), task(2, "a"), task(3, "b", after=[1]), task(4, "c"))
+    return plan_of(issue(1, "a"), issue(2, "a"), issue(3, "b", after=[1]), issue(4, "c"))
 
 
 def test_dropping_a_task_skips_its_dependants_and_closes_up(plan):
@@ -44,7 +44,7 @@ def test_a_full_wave_makes_room_but_not_at_the_cost_of_an_earlier_move():
 
 
 def test_the_closing_task_stays_last_and_goes_with_the_last_builder():
-    plan = plan_of(task(1, "a"), task(2, "b"), owned=("CHANGES",))
+    plan = plan_of(issue(1, "a"), issue(2, "b"), owned=("CHANGES",))
     assert layout(move(plan, "1", 3).waves) == "2 | 1 | owned-files"
     assert drop(drop(plan, "1"), "2").waves == ()
     with pytest.raises(UserError, match="always runs last"):

@@ -7,7 +7,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.task import Kind, Plan, Priority
 from parallel_issues.planning.owners import ownable
 from parallel_issues.planning.verify import verify, violations
-from tests.support.planned import layout, plan_of, task
+from tests.support.planned import issue, layout, plan_of, task
 
 
 def skips(plan):
@@ -15,7 +15,7 @@ def skips(plan):
 
 
 def test_each_task_is_told_why_it_is_in_its_wave():
-    plan = plan_of(task(1, "a"), task(2, "a"), task(3, "b", after=[1]), task(4))
+    plan = plan_of(issue(1, "a"), issue(2, "a"), issue(3, "b", after=[1]), issue(4))
     assert layout(plan.waves) == "1 4 | 2 3"
     assert "unblock #3" in plan.placement["1"]
     assert plan.placement["2"] == "Follows #1, which also changes a."
@@ -24,12 +24,12 @@ def test_each_task_is_told_why_it_is_in_its_wave():
 
 
 def test_expected_reruns_come_from_the_likelihoods():
-    assert plan_of(task(1, "a"), task(2, "b")).expected_reruns == 0
-    assert plan_of(task(1, likelihoods={"a": 0.5}), task(2, likelihoods={"a": 0.4})).expected_reruns == 0.2
+    assert plan_of(issue(1, "a"), issue(2, "b")).expected_reruns == 0
+    assert plan_of(issue(1, likelihoods={"a": 0.5}), issue(2, likelihoods={"a": 0.4})).expected_reruns == 0.2
 
 
 def test_unknown_files_run_alone_or_are_skipped_with_their_dependants():
-    tasks = task(1), task(2, "a", after=[1]), task(3, "b", after=[2]), task(4, "c"), task(5, kind=Kind.RESEARCH)
+    tasks = issue(1), issue(2, "a", after=[1]), issue(3, "b", after=[2]), issue(4, "c"), issue(5, kind=Kind.RESEARCH)
     assert layout(plan_of(*tasks, unknown=Unknown.ALONE).waves) == "1 | 2 4 5 | 3"
     plan = plan_of(*tasks, unknown=Unknown.SKIP)
     assert layout(plan.waves) == "4 5"
@@ -39,13 +39,13 @@ def test_unknown_files_run_alone_or_are_skipped_with_their_dependants():
 def test_no_tasks_make_an_empty_plan_and_a_doubled_key_an_error():
     assert plan_of(owned=("CHANGES",)).waves == ()
     with pytest.raises(UserError, match="More than one task has the key #1"):
-        plan_of(task(1), task(1))
+        plan_of(issue(1), issue(1))
 
 
 @pytest.mark.parametrize("owned", ["notes/LOG.md", "notes/log.md", "notes", "notes/", "./notes/*.md", "**/LOG.md"])
 def test_an_owned_file_leaves_the_builders_and_gets_a_closing_task(owned):
     plan = plan_of(
-        task(1, "a", "notes/LOG.md"), task(2, "notes/LOG.md"), task(3, "b", likelihoods={"notes/LOG.md": 0.7}),
+        issue(1, "a", "notes/LOG.md"), issue(2, "notes/LOG.md"), issue(3, "b", likelihoods={"notes/LOG.md": 0.7}),
         owned=(owned,), unknown=Unknown.SKIP,
     )  # fmt: skip
     assert layout(plan.waves) == "1 3 2 | owned-files"
@@ -54,14 +54,14 @@ def test_an_owned_file_leaves_the_builders_and_gets_a_closing_task(owned):
 
 
 def test_a_pattern_is_given_up_only_when_all_that_it_covers_is_owned():
-    plan = plan_of(task(1, "docs/", "docs/*.md", "docs/**/*.md", "news/a/"), owned=("docs/*.md", "news"))
+    plan = plan_of(issue(1, "docs/", "docs/*.md", "docs/**/*.md", "news/a/"), owned=("docs/*.md", "news"))
     assert plan.by_key["1"].patterns == ("docs/", "docs/**/*.md")
 
 
 def test_take_picks_one_wave_and_accounts_for_the_rest():
     plan = plan_of(
-        task(1, "a"), task(2, "a", priority=Priority.URGENT), task(3, "b", after=[1]), task(4), task(5, "c"),
-        task(6, "d"), task(7, "e"), take=3, unknown=Unknown.SKIP,
+        issue(1, "a"), issue(2, "a", priority=Priority.URGENT), issue(3, "b", after=[1]), issue(4), issue(5, "c"),
+        issue(6, "d"), issue(7, "e"), take=3, unknown=Unknown.SKIP,
     )  # fmt: skip
     assert layout(plan.waves) == "2 5 6"
     assert skips(plan) == {"1": "file-conflict", "3": "dep-blocked", "4": "opaque"}
@@ -70,7 +70,7 @@ def test_take_picks_one_wave_and_accounts_for_the_rest():
 
 
 def test_take_prefers_two_narrow_tasks_to_one_that_rules_out_both():
-    assert layout(plan_of(task(1, "src/"), task(2, "src/a"), task(3, "src/b"), take=3).waves) == "2 3"
+    assert layout(plan_of(issue(1, "src/"), issue(2, "src/a"), issue(3, "src/b"), take=3).waves) == "2 3"
 
 
 def test_an_owner_is_suggested_only_for_a_log_whose_owning_pays():
@@ -98,15 +98,15 @@ def test_logs_can_be_owned_and_code_cannot():
     ],
 )
 def test_the_zero_conflict_check_finds_each_fault(waves, complaint):
-    plan = Plan(tasks=(task(1, "a"), task(2, "a"), task(3, after=[1])), waves=waves)
+    plan = Plan(tasks=(issue(1, "a"), issue(2, "a"), issue(3, after=[1])), waves=waves)
     assert violations(plan) == [complaint]
     with pytest.raises(UserError, match=complaint):
         verify(plan)
 
 
 def test_the_check_holds_a_plan_to_its_panes_and_its_own_tasks():
-    plan = plan_of(task(1), task(2))
+    plan = plan_of(issue(1), issue(2))
     assert violations(replace(plan, panes=1)) == ["Wave 1 holds 2 tasks, but --panes is 1."]
-    assert violations(replace(plan, tasks=(task(1), task(2, after=[7])))) == [
+    assert violations(replace(plan, tasks=(issue(1), issue(2, after=[7])))) == [
         "#2 depends on #7, which is not in the plan."
     ]

@@ -5,7 +5,7 @@ from parallel_issues.model.task import Evidence, Priority
 from parallel_issues.planning.graph import topological_order
 from parallel_issues.planning.overlap import overlaps
 from parallel_issues.planning.scheduler import admit, expected_reruns, merge_order, reschedule, waves
-from tests.support.planned import layout, task
+from tests.support.planned import issue, layout, task
 
 
 def test_merge_order_is_priority_then_fewer_files_then_natural_key_with_unknown_files_last():
@@ -103,14 +103,14 @@ def test_topological_order_keeps_the_given_order_where_it_can():
 
 
 def test_a_cycle_names_its_issues_and_lines():
-    one = task(734, after=[736], dependency_evidence=(Evidence("736", "After #736", 3),))
-    other = task(736, after=[734], dependency_evidence=(Evidence("734", "After #734", 1),))
+    one = issue(734, after=[736], dependency_evidence=(Evidence("736", "After #736", 3),))
+    other = issue(736, after=[734], dependency_evidence=(Evidence("734", "After #734", 1),))
     with pytest.raises(UserError) as error:
         waves([one, other, task(1)], 4)
     assert str(error.value) == "#734 and #736 depend on each other (#734 line 3, #736 line 1). Remove one of the two."
 
 
 def test_a_longer_cycle_cites_the_text_that_says_so():
-    blocked = task(1, after=[2], dependency_evidence=(Evidence("2", "Blocks #1", 7, found_in="2"),))
+    blocked = issue(1, after=[2], dependency_evidence=(Evidence("2", "Blocks #1", 7, found_in="2"),))
     with pytest.raises(UserError, match=r"#1, #2 and #3 .* \(#2 line 7\)"):
-        topological_order([blocked, task(2, after=[3]), task(3, after=[1]), task(4, after=[1])])
+        topological_order([blocked, issue(2, after=[3]), issue(3, after=[1]), issue(4, after=[1])])

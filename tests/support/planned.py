@@ -16,6 +16,10 @@ def task(key, *claims, after=(), **fields):
     )
 
 
+def issue(number, *claims, **fields):
+    return task(number, *claims, issue=number, **fields)
+
+
 def plan_of(*tasks, hubs=None, **settings):
     return make_plan(Batch(Origin.EXPORT, tasks), Settings(**settings), "abc", hubs or {})
 

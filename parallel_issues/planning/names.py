@@ -1,0 +1,50 @@
+"""How tasks and files are named to people: in the plan's own sentences, and in all that is rendered from it."""
+
+from collections.abc import Iterable
+
+from parallel_issues.model.task import Origin, Plan, Task
+from parallel_issues.text import listing, one_line, printable
+
+
+def task_name(task: Task) -> str:
+    """`#732` only for an issue: on GitHub, `#3` for the third item of a list would point at a stranger."""
+    if task.issue is None:
+        return _plain_name(task.key)
+    return f"#{task.issue}" if task.key == str(task.issue) else f"{_plain_name(task.key)} (#{task.issue})"
+
+
+def key_name(plan: Plan, key: str) -> str:
+    """Also for a key that was skipped, of which there is no task."""
+    if task := plan.by_key.get(key):
+        return task_name(task)
+    return f"#{key}" if key.isdigit() and is_of_issues(plan) else _plain_name(key)
+
+
+def key_names(plan: Plan, keys: Iterable[str], most: int = 5) -> str:
+    return listing((key_name(plan, key) for key in keys), most)
+
+
+def capitalised(sentence: str) -> str:
+    """For a sentence that may open with `task 2`. Any other name is a key, and keeps its case."""
+    return "T" + sentence[1:] if sentence.startswith("task ") and sentence[5:6].isdigit() else sentence
+
+
+def is_of_issues(plan: Plan) -> bool:
+    return plan.origin in (Origin.GITHUB, Origin.EXPORT)
+
+
+def path_text(path: str) -> str:
+    """Spell out what cannot be shown, so that two different files never look the same."""
+    return path if path.isprintable() else "".join(map(_visible, path))
+
+
+def _plain_name(key: str) -> str:
+    return f"task {key}" if key.isdigit() else one_line(path_text(key), 100)
+
+
+def _visible(character: str) -> str:
+    if "\udc80" <= character <= "\udcff":  # a byte that was not UTF-8
+        return f"\\x{ord(character) - 0xDC00:02x}"
+    if character in "\n\t\u2028\u2029" or not printable(character):
+        return character.encode("unicode_escape").decode()
+    return character
