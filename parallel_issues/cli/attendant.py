@@ -1,7 +1,6 @@
 """The person at the terminal, as the engine sees them."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future
 from threading import Thread
 
 from parallel_issues.cli.terminal import Terminal
@@ -17,10 +16,11 @@ NOW, EDIT, HOLD, LEAVE = "commit now", "edit the message", "hold until the end",
 class TerminalAttendant:
     def __init__(self, terminal: Terminal, view: LiveView) -> None:
         self.terminal, self.view = terminal, view
-        self._pending: Future[Decision] | None = None
+        self._asking = False
+        self._answer: Decision | Exception | None = None
 
     def show(self, snapshot: Snapshot) -> None:
-        if self._pending is None:
+        if not self._asking:
             self.view.update(snapshot)
 
     def warn(self, text: str) -> None:
@@ -32,24 +32,25 @@ class TerminalAttendant:
     def decide(self, snapshot: Snapshot, keys: Sequence[str], may_wait: bool) -> Decision | None:
         if not self.terminal.interactive:
             return Decision(Answer.NO)
-        if self._pending is None:
-            self._pending = Future()
+        if not self._asking:
+            self._asking, self._answer = True, None
             states = [state for state in snapshot.tasks if state.key in keys]
-            Thread(target=self._ask, args=(self._pending, snapshot, states, may_wait), daemon=True).start()
-        if not self._pending.done():
-            return None
-        answered, self._pending = self._pending, None
-        return answered.result()
+            Thread(target=self._ask, args=(snapshot, states, may_wait), daemon=True).start()
+        answer = self._answer
+        self._asking = answer is None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
-    def _ask(self, answer: Future[Decision], snapshot: Snapshot, states: list[TaskState], may_wait: bool) -> None:
+    def _ask(self, snapshot: Snapshot, states: list[TaskState], may_wait: bool) -> None:
         try:
             with self.view.suspended():
                 self.terminal.bell()
                 rolling = snapshot.run.settings.rolling
                 decision = self._ask_one(snapshot, states[0], may_wait) if rolling else self._ask_wave(snapshot, states)
-            answer.set_result(decision)
+            self._answer = decision
         except Exception as error:
-            answer.set_exception(error)
+            self._answer = error
 
     def _ask_wave(self, snapshot: Snapshot, states: list[TaskState]) -> Decision:
         self.terminal.say("")

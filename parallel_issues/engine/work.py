@@ -15,8 +15,7 @@ PATCH_LIMIT = 100_000
 
 def with_head(git: Git, state: TaskState, head: str, base: str) -> TaskState:
     # An agent may have moved back behind its base, and then the change is what follows the fork.
-    fork = git.merge_base(base, head) or base
-    files = git.changed_files(fork, head)
+    fork, files = git.change(base, head)
     added = {
         package
         for path in filter(is_manifest, files)

@@ -9,6 +9,8 @@ from parallel_issues.errors import UserError
 from parallel_issues.system import process
 
 _STAND_IN = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
+# A rename counts at both ends.
+_CHANGED_FILES = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,12 @@ class Git:
 
     def contains(self, commit: str, ancestor: str) -> bool:
         ours = commit
-        while ours != ancestor and ours in self._made and (parents := self._made[ours][1]):
+        while ours != ancestor and ours in self._known and (parents := self._known[ours][1]):
             ours = parents[0]
         return ours == ancestor or not self.run("merge-base", "--is-ancestor", ancestor, commit, check=False).status
 
     def tree(self, commit: str) -> str:
-        return self._made[commit][0] if commit in self._made else self.line("rev-parse", f"{commit}^{{tree}}")
+        return self._known[commit][0] if commit in self._known else self.line("rev-parse", f"{commit}^{{tree}}")
 
     def merge_base(self, one: str, other: str) -> str | None:
         return self.run("merge-base", one, other, check=False).text.strip() or None
@@ -92,8 +94,17 @@ class Git:
         return None if done.status else done.stdout.decode(errors="replace")
 
     def changed_files(self, old: str, new: str) -> tuple[str, ...]:
-        """A rename counts at both ends."""
-        return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", old, new)
+        return self.names(*_CHANGED_FILES, old, new)
+
+    def change(self, base: str, head: str) -> tuple[str, tuple[str, ...]]:
+        """Where `head` forked from `base`, and the files that it has changed since."""
+        header, _, listed = self.run(*_CHANGED_FILES, "--always", "--format=%T %P", head).text.partition("\0")
+        tree, _, parents = header.partition(" ")
+        if parents == base:  # the usual case, for which that one question was enough
+            self._known[head] = tree, [base]
+            return base, tuple(filter(None, listed.removeprefix("\n").split("\0")))
+        fork = self.merge_base(base, head) or base
+        return fork, self.changed_files(fork, head)
 
     def patch(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
         done = self.run("--literal-pathspecs", "diff-tree", "-r", "-p", old, new, "--", *paths)
@@ -123,7 +134,7 @@ class Git:
         ancestry = [word for parent in parents for word in ("-p", parent)]
         text = message.encode(errors="replace")
         done = self.run("commit-tree", *sign, *ancestry, tree, stdin=text, env=self.stand_in)
-        self._made[done.text.strip()] = tree, parents
+        self._known[done.text.strip()] = tree, parents
         return done.text.strip()
 
     def set_branch(self, branch: str, commit: str, *, expect: str | None = None) -> None:
@@ -148,8 +159,8 @@ class Git:
         return {f"GIT_{who}_{part}": value for who in unknown for part, value in _STAND_IN.items()}
 
     @cached_property
-    def _made(self) -> dict[str, tuple[str, Sequence[str]]]:
-        """The tree and parents of each commit made here, which git need not be asked about."""
+    def _known(self) -> dict[str, tuple[str, Sequence[str]]]:
+        """The tree and parents of commits that were made or read here, which git need not be asked about."""
         return {}
 
     @cached_property

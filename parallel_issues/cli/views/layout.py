@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from parallel_issues.model.run import Phase, RunState
@@ -96,24 +95,20 @@ class Column:
 
 @dataclass(frozen=True)
 class Grid:
-    """A line per row at any width. Left alone, rich would squeeze every column alike."""
+    """A line per row at any width. rich's own table would squeeze every column alike."""
 
     columns: Sequence[Column]
     rows: Sequence[Sequence[Text]]
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Table]:
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
         widths = self._widths(options.max_width)
-        table = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False, header_style="dim")
-        for index in widths:
-            column = self.columns[index]
-            table.add_column(Text(column.header), justify="right" if column.right else "left", no_wrap=True)
-        for row in self.rows:
-            cells = [row[index].copy() for index in widths]
-            for cell, width in zip(cells, widths.values(), strict=True):
-                cell.truncate(width, overflow="ellipsis")
-            table.add_row(*cells)
-        if self.rows:
-            yield table
+        headers = [Text(column.header, "dim") for column in self.columns]
+        for row in [headers, *self.rows] if self.rows else []:
+            line = Text(" " * _GAP, no_wrap=True, overflow="ellipsis").join(
+                _fitted(row[index], width, right=self.columns[index].right) for index, width in widths.items()
+            )
+            line.rstrip()
+            yield line
 
     def _widths(self, room: int) -> dict[int, int]:
         """By the index of each column that is shown. One with nothing in it is not."""
@@ -136,3 +131,10 @@ class Grid:
         while free() > 0 and (short := [index for index in widths if widths[index] < wanted[index]]):
             widths[min(short, key=widths.__getitem__)] += 1
         return widths
+
+
+def _fitted(cell: Text, width: int, *, right: bool) -> Text:
+    cell = cell.copy()
+    cell.truncate(width, overflow="ellipsis")
+    padding = " " * (width - cell.cell_len)
+    return Text.assemble(padding, cell) if right else Text.assemble(cell, padding)

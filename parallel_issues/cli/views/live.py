@@ -4,9 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
-
-from rich.live import Live
+from typing import TYPE_CHECKING, Self
 
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.status import live_table, outcome_of
@@ -14,6 +12,9 @@ from parallel_issues.model.run import Phase, Snapshot
 from parallel_issues.render.names import key_name
 from parallel_issues.render.progress import reason_of, run_seconds
 from parallel_issues.text import duration, one_line
+
+if TYPE_CHECKING:
+    from rich.live import Live
 
 _INTERVAL = 1.0
 
@@ -64,6 +65,8 @@ class LiveView:
 
     def _start(self) -> None:
         if self._draws:
+            from rich.live import Live
+
             with self._lock:
                 self._live = Live(
                     console=self._terminal.console,

@@ -1,9 +1,9 @@
 """The report at the end of a run. What needs attention comes last, where the eye is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from parallel_issues.cli.terminal import Terminal
@@ -32,6 +32,7 @@ from parallel_issues.text import duration, one_line, printable
 
 _MOST_ROWS = 100
 _MOST_BARS = 40
+_MOST_FINDINGS = 20
 _BARS = {
     Activity.WAIT: ("·", "dim"),
     Activity.CHECK: ("░", "blue"),
@@ -104,16 +105,22 @@ def _findings(snapshot: Snapshot) -> Iterator[RenderableType]:
             continue
         title = one_line(snapshot.plan.by_key[state.key].title, 100)
         yield heading(f"Findings of {key_name(snapshot.plan, state.key)}", title)
-        side_by_side = Table(box=None, padding=(0, 0, 0, 2), header_style="dim", show_header=len(theirs) > 1)
-        cells = []
-        for who, (summary, *findings) in theirs:
-            side_by_side.add_column(plain(who), overflow="fold")
-            opening = Text(clipped(printable(summary).strip(), 2000) or ("" if findings else "No findings."))
-            lines = [opening, *(sentence(f"• {finding}") for finding in findings[:20])]
-            cells.append(Text("\n").join(filter(None, lines)))
-        side_by_side.add_row(*cells)
-        yield side_by_side
-        yield from more(max(len(lines) - 1 for _, lines in theirs) - 20)
+        yield _side_by_side(theirs)
+        yield from more(max(len(lines) - 1 for _, lines in theirs) - _MOST_FINDINGS)
+
+
+def _side_by_side(theirs: Sequence[tuple[str, Sequence[str]]]) -> RenderableType:
+    from rich.table import Table
+
+    table = Table(box=None, padding=(0, 0, 0, 2), header_style="dim", show_header=len(theirs) > 1)
+    cells = []
+    for who, (summary, *findings) in theirs:
+        table.add_column(plain(who), overflow="fold")
+        opening = Text(clipped(printable(summary).strip(), 2000) or ("" if findings else "No findings."))
+        lines = [opening, *(sentence(f"• {finding}") for finding in findings[:_MOST_FINDINGS])]
+        cells.append(Text("\n").join(filter(None, lines)))
+    table.add_row(*cells)
+    return table
 
 
 class _Timeline:
@@ -144,6 +151,6 @@ class _Timeline:
             first = min(width - 1, round(span.start / self._seconds * width))
             last = max(first + 1, round(span.end / self._seconds * width))
             cells[first:last] = [_BARS[span.activity]] * (last - first)
-        bar = Text.assemble(*cells)
+        bar = Text.assemble(*((mark * len(list(same)), style) for (mark, style), same in groupby(cells)))
         bar.rstrip()
         return bar
