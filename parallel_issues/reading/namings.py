@@ -10,14 +10,20 @@ _VERB_REACH = 10
 _CHANGING_COMMANDS = ("git mv ", "git rm ")
 
 
-def named_in(tokens: Sequence[Token], given: Stance | None, *, binding: bool = True) -> Iterator[Named]:
-    """`given` comes from a heading or label. Unless it is `binding`, a verb that opens the sentence overrules it."""
-    return _Sentence(nest(tokens), given, binding).read()
+def named_in(
+    tokens: Sequence[Token], given: Stance | None, *, binding: bool = True, following: Sequence[Token] = ()
+) -> Iterator[Named]:
+    """`given` comes from a heading or label. Unless it is `binding`, a verb that opens the sentence overrules it.
+
+    `following` is the next sentence of the line, which may speak of a path as "it".
+    """
+    return _Sentence(nest(tokens), given, binding, following).read()
 
 
 class _Sentence:
-    def __init__(self, tokens: list[Token], given: Stance | None, binding: bool) -> None:
+    def __init__(self, tokens: list[Token], given: Stance | None, binding: bool, following: Sequence[Token]) -> None:
         self._tokens = tokens
+        self._following = following
         self._base: Stance = Stance.PLAIN if given is None else Stance.IMPLIED if given is Stance.CHANGE else given
         self._forbidding = given in (Stance.KEEP_OUT, Stance.REFERENCE)
         self._binding = binding
@@ -72,8 +78,12 @@ class _Sentence:
             stance = min(stance, Stance.REFERENCE) if stance is not Stance.KEEP_OUT else stance
         elif stance is Stance.PLAIN and not start:
             stance = Stance.IMPLIED  # the sentence is about it
+        if Stance.BACKGROUND <= stance <= Stance.IMPLIED:
+            stance = stances.said_of_it(tokens, start, end, self._following) or stance
         new = self._new_reach >= 0 or stances.is_marked_new(tokens[end : end + 3])
-        yield from _placed(paths, tokens[end : end + 4], stance, new)
+        written = stance is Stance.CHANGE and stances.is_written(tokens, start)
+        folder = _folder(tokens[end : end + 4])
+        yield from (Named(path.text, path.start, stance, new, path.quoted, folder, written) for path in paths)
         for aside in tokens[start:end]:
             yield from _in_aside(aside, stance)
         self._reach, self._has_named = -1, True
@@ -147,13 +157,12 @@ def _run(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
     return [token for token in tokens[start:end] if token.sort is Sort.PATH], end
 
 
-def _placed(paths: Sequence[Token], after: Sequence[Token], stance: Stance, new: bool) -> Iterator[Named]:
+def _folder(after: Sequence[Token]) -> str:
     """In "a.py and b.py under src/", the folder says where they are."""
-    folder = ""
-    if after and after[0].text in ("in", "under", "inside", "to", "into"):
-        found = [token for token in after[1:] if token.text != "the"][:1]
-        folder = found[0].text if found and found[0].sort is Sort.PATH else ""
-    return (Named(path.text, path.start, stance, new, path.quoted, folder) for path in paths)
+    if not after or after[0].text not in ("in", "under", "inside", "to", "into"):
+        return ""
+    found = next((token for token in after[1:] if token.text != "the"), None)
+    return found.text if found and found.sort is Sort.PATH else ""
 
 
 def _in_aside(token: Token, around: Stance) -> Iterator[Named]:

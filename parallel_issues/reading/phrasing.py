@@ -82,6 +82,20 @@ def is_object(tokens: Sequence[Token], index: int, *, timed: bool) -> bool:
     return tokens[index].has("this") and stands_alone and tokens[index - 1].has(*KEYWORDS, "after", "before", "until")
 
 
+def ends_on_a_pronoun(tokens: Sequence[Token], index: int) -> bool:
+    """As in "so this has to come after it". In "we put the footer after it", the subject is not the work."""
+    after = tokens[index + 1 : index + 2]
+    ends_clause = not after or after[0].sort is Sort.MARK or after[0].has("finished", "copula")
+    if not (ends_clause and tokens[index].has("pronoun")):
+        return False
+    if not tokens[index - 1].has("depends_on", "blocks", "after", "before"):
+        return False
+    for token in reversed(tokens[max(0, index - FAR) : index - 1]):
+        if not token.has("modal", "work", "copula") and token.text not in ("only", "also", "still"):
+            return token.has("this", "pronoun")
+    return False
+
+
 def is_history(tokens: Sequence[Token]) -> bool:
     return any(
         "history" in token.tags and not (index and tokens[index - 1].text in ("be", "get", "to be"))

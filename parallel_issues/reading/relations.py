@@ -279,6 +279,9 @@ class _Sentence:
         is_named = not is_writer and phrasing.is_object(self._tokens, index, timed=self._time_word is not None)
         if is_object and not points_on and (self._agent or is_named):
             self._turn()
+        elif is_object and (meant := self._meant_by_pronoun(index)):
+            meant.role, meant.unsure = self._role, self._unsure
+            self._open(None, -1)
         elif token.has("this"):
             self._is_subject, self._own, self._topic = False, True, self._topic if self._inherited else ()
             if self._taken:
@@ -286,6 +289,13 @@ class _Sentence:
         else:
             self._own = self._own or not self._last
         return True
+
+    def _meant_by_pronoun(self, index: int) -> Relation | None:
+        """The sentence's only number, in "this uses what #12 adds, so it must come after it"."""
+        if not self._own or self._is_history or not phrasing.ends_on_a_pronoun(self._tokens, index):
+            return None
+        is_only = len(self._found) == 1 and len(self._found[0].targets) == 1 and self._found[0].role is None
+        return self._found[0] if is_only else None
 
     def _turn(self) -> None:
         """The keyword's object is this issue, so the numbers on its other side take the opposite role."""

@@ -8,6 +8,11 @@ from typing import NamedTuple
 from parallel_issues.reading.tokens import Sort, Token, any_has
 
 CHANGING = ("change", "touch", "create")
+_EDITING = ("touch", "edit", "modify", "change", "alter")
+_WRITING = ("append", "insert", "put", "document", "extend")  # besides the vocabulary's `touch` and `create`
+_REMOVING = ("delete", "remove")
+_NOT_THE_OBJECT = ("for", "of", "from", "with", "on", "by", "if", "about")
+_WRITING_REACH, _PRONOUN_REACH = 12, 30  # tokens
 
 
 class Stance(IntEnum):
@@ -26,11 +31,12 @@ class Stance(IntEnum):
 
 class Named(NamedTuple):
     path: str
-    offset: int
+    offset: int  # characters into a sentence, or lines into a listing; `targets` turns both into the body's line
     stance: Stance
     new: bool = False
     quoted: bool = False
     folder: str = ""  # that the text puts it in
+    written: bool = False  # an order says to write in it, so it may be new although the text does not say so
 
 
 def heading_stance(label: Sequence[Token]) -> Stance | None:
@@ -91,22 +97,7 @@ def cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, flo
     if token.has("points") and not (before and before[-1].text in ("a", "the")):
         return Stance.BACKGROUND, 4 if token.has("reference") else 0
     if token.has("reference"):
-        cites = any(each.text in ("as", "for", "from") or each.has("read", "borrow") for each in before)
-        if token.text in ("example", "template") and index and tokens[0].has(*CHANGING) and not cites:
-            return None
-        # After "update the", a word such as "example" or "template" is the thing to change.
-        is_thing = " " not in token.text and token.text not in ("like", "see", "similar", "following", "unlike", "same")
-        if (
-            is_thing
-            and any_has(before[-3:], *CHANGING)
-            and any(each.text in ("a", "an", "the") for each in before[-2:])
-        ):
-            return None
-        if token.text == "following" and before and before[-1].text == "the":
-            return None
-        return Stance.REFERENCE, 1 if token.text in ("related", "template", "example", "spec") else _reach(
-            tokens, index
-        )
+        return _reference_cue(tokens, index)
     if token.text == "running" and not index:
         return Stance.BACKGROUND, 1  # "Running seed.sh twice fails" may be about the script
     if token.has("run") and not any_has(before[-1:], *CHANGING):
@@ -116,6 +107,21 @@ def cue(tokens: Sequence[Token], index: int, borrows: bool) -> tuple[Stance, flo
     if (token.text == "from" and borrows) or (token.text == "on" and any_has(tokens[:1], "imitate")):
         return Stance.REFERENCE, 0
     return (Stance.CHANGE, 0) if token.has(*CHANGING) else None
+
+
+def _reference_cue(tokens: Sequence[Token], index: int) -> tuple[Stance, float] | None:
+    """After "update the", a word such as "example" or "template" is the thing to change, and no cue."""
+    token, before = tokens[index], tokens[max(0, index - 4) : index]
+    cites = any(each.text in ("as", "for", "from") or each.has("read", "borrow") for each in before)
+    if token.text in ("example", "template") and index and tokens[0].has(*CHANGING) and not cites:
+        return None
+    is_thing = " " not in token.text and token.text not in ("like", "see", "similar", "following", "unlike", "same")
+    if is_thing and any_has(before[-3:], *CHANGING) and any(each.text in ("a", "an", "the") for each in before[-2:]):
+        return None
+    if token.text == "following" and before and before[-1].text == "the":
+        return None
+    reach = 1 if token.text in ("related", "template", "example", "spec") else _reach(tokens, index)
+    return Stance.REFERENCE, reach
 
 
 def ends_a_cue(token: Token, given: Stance) -> bool:
@@ -213,6 +219,52 @@ def is_the_outcome(tokens: Sequence[Token], end: int) -> bool:
 def is_marked_new(after: Sequence[Token]) -> bool:
     words = after[0].inner if after and after[0].sort is Sort.ASIDE else [t for t in after if t.sort is not Sort.MARK]
     return any_has(words[:1], "create") and (len(words) == 1 or words[1].has("files") or words[1].sort is Sort.MARK)
+
+
+def is_written(tokens: Sequence[Token], start: int) -> bool:
+    """Whether an order writes the path itself: "add a line to a.txt", but not "add support for a.txt"."""
+    for index in range(start - 1, max(start - _WRITING_REACH, -1), -1):
+        token = tokens[index]
+        if token.sort is Sort.PATH or token.text in _NOT_THE_OBJECT or token.has("relative", "after", "clause"):
+            return False
+        if (token.has("touch", "create") or token.text in _WRITING) and is_an_order(tokens, index):
+            return token.text not in _REMOVING
+    return False
+
+
+def said_of_it(tokens: Sequence[Token], start: int, end: int, following: Sequence[Token]) -> Stance | None:
+    """The stance that a pronoun gives, in the next clause or else in the `following` sentence.
+
+    A pronoun can mean any noun, so the paths must be the likeliest one: the object that ends its clause, as in
+    "#6 rewrites a.py, so stay out of it", or the subject, as in "a.md is out of date. Update it."
+    """
+    rest = tokens[end : end + _PRONOUN_REACH]
+    if start:
+        is_object = not tokens[start - 1].has("filler") and (not rest or rest[0].is_mark(",-") or rest[0].has("clause"))
+        return Stance.KEEP_OUT if is_object and _bans_it(rest or following) else None
+    if len(following) < 2 or not _is_pronoun(following[1]) or not is_an_order(following, 0):
+        return None
+    edits = following[0].text in (*_EDITING, "update", "rewrite", "fix", "correct")
+    has_rival = any(token.sort is Sort.PATH for token in (*rest, *following[:_PRONOUN_REACH]))
+    return Stance.CHANGE if edits and not has_rival else None
+
+
+def _bans_it(tokens: Sequence[Token]) -> bool:
+    """Whether these tokens open with "stay out of it", "don't touch it" or "leave it alone"."""
+    words = [token for token in tokens[:8] if token.sort is not Sort.MARK and token.text not in ("so", "but", "and")]
+    index = next((index for index, word in enumerate(words) if _is_pronoun(word) or not word.tags), 0)
+    if not index or not _is_pronoun(words[index]):
+        return False
+    verb, after = words[index - 1], words[index + 1 :]
+    if verb.has("leave"):
+        return any_has(after, "alone", "keep_out") and all(word.has("this") for word in after[1:])
+    # "Don't rewrite it" and "don't change it much" allow a smaller change.
+    is_barred = verb.text in _EDITING and _forbids(words[:index], within=2) and all(word.has("this") for word in after)
+    return is_barred or verb.has("keep_out")
+
+
+def _is_pronoun(token: Token) -> bool:
+    return token.has("pronoun") or token.text == "them"
 
 
 def is_a_tool(tokens: Sequence[Token], start: int, is_second: bool) -> bool:

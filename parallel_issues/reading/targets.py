@@ -42,6 +42,8 @@ class Targets(NamedTuple):
 
 def targets(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, notes: Notes) -> Targets:
     named = list(_named(sentences, scanner, locator))
+    if len({each.path for each in named}) > _FEW:  # in a long text, an unknown name is more often a key or an output
+        named = [each._replace(written=False) for each in named]
     uses = _locate(_spelled_out(named, locator, notes), locator, notes)
     strongest: dict[str, _Use] = {}
     for use in uses:
@@ -82,8 +84,10 @@ def _named(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator) ->
             if line.shape is Shape.PROSE and listings.FRAME.match(line.text):
                 yield from listings.in_trace(line.text, line.number, locator)
                 continue
-            for sentence in parts:
-                yield from _in_sentence(sentence, scanner, locator)
+            in_line = list(parts)
+            following = [() if line.cells else each.tokens for each in in_line[1:]]
+            for sentence, tokens in zip(in_line, [*following, ()], strict=True):
+                yield from _in_sentence(sentence, tokens, scanner, locator)
 
 
 def _is_drawn(sentence: Sentence) -> bool:
@@ -93,7 +97,7 @@ def _is_drawn(sentence: Sentence) -> bool:
     return sentence.line.shape is Shape.PROSE and (is_root or text.startswith(("├", "└", "│")))
 
 
-def _in_sentence(sentence: Sentence, scanner: Scanner, locator: Locator) -> Iterator[Named]:
+def _in_sentence(sentence: Sentence, following: Sequence[Token], scanner: Scanner, locator: Locator) -> Iterator[Named]:
     scope, tokens = sentence.scope, sentence.tokens
     if sentence.line.shape is Shape.CODE:
         for named in listings.in_code(sentence.text, scope.stance, scanner, locator):
@@ -111,7 +115,7 @@ def _in_sentence(sentence: Sentence, scanner: Scanner, locator: Locator) -> Iter
         given = None
     if sentence.line.ticked and given not in (Stance.LISTED, Stance.KEEP_OUT):
         given = Stance.REFERENCE  # finished work
-    for named in named_in(tokens, given, binding=sentence.binding):
+    for named in named_in(tokens, given, binding=sentence.binding, following=following):
         line, folder = sentence.number_at(named.offset), named.folder or scope.folder
         yield named._replace(offset=line, new=named.new or scope.new, folder=folder)
 
@@ -220,7 +224,7 @@ def _is_to_be_created(each: Named, path: str, locator: Locator) -> bool:
     if path.endswith("/"):
         return False
     if "/" not in path:
-        return each.stance is Stance.CHANGE and (path.startswith(".") or "." not in path)
+        return each.written or (each.stance is Stance.CHANGE and (path.startswith(".") or "." not in path))
     return bool(locator.tree.folder(path.partition("/")[0])) or each.stance is Stance.CHANGE
 
 

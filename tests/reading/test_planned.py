@@ -17,9 +17,7 @@ ERRANDS = [{"number": n, "title": f"Errand {n}", "body": "", "state": "OPEN"} fo
 
 def cases():
     for number, line in enumerate((CASES / "market.jsonl").read_text(encoding="utf-8").splitlines(), 1):
-        case = json.loads(line)
-        marks = [pytest.mark.xfail(strict=True, reason="a known miss")] if case.get("known_miss") else []
-        yield pytest.param(case, id=f"line-{number}", marks=marks)
+        yield pytest.param(json.loads(line), id=f"line-{number}")
 
 
 def planned(body):

@@ -255,3 +255,59 @@ def test_resolve():
     ]
     files = {"lib/loans.py", "lib/fines.py", "web/i18n/en.json", "web/i18n/ja.json", "lib/a.py", "lib/b.py", "bin/new"}
     assert READER.resolve(typed) == Claims(frozenset(files), frozenset({"web/i18n/"}))
+
+
+@pytest.mark.parametrize(
+    ("body", "claimed"),
+    [
+        ("Create notes.txt", True),
+        ("Create `notes.txt`", True),
+        ("Add an empty notes.txt", True),
+        ("Add a file called notes.txt", True),
+        ("Append a line to `notes.txt`.", True),
+        ("Update notes.txt with the date.", True),
+        ("Add support for notes.txt", False),
+        ("Add a check that notes.txt exists.", False),
+        ("Handle a missing `notes.txt`.", False),
+        ("Delete notes.txt", False),
+        ("Update notes.txt. See a.json, b.json, c.json and d.json.", False),
+    ],
+)
+def test_a_bare_name_outside_the_tree_is_claimed_where_a_short_text_says_to_write_it(body, claimed):
+    assert ("notes.txt" in read(body).files) is claimed
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("#4 adds the table, and this depends on it.", [Ref(4)]),
+        ("#4 adds the table, so start this once it lands.", [Ref(4)]),
+        ("#4 adds the table, and this doesn't depend on it.", []),
+        ("#4 adds the table, so ideally this comes after it.", []),
+        ("#4 adds a header, and we must put the footer after it.", []),
+    ],
+)
+def test_a_pronoun_can_stand_for_the_only_number(body, expected):
+    assert waits(body) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "kept_out"),
+    [
+        ("#4 is splitting lib/fines.py, so don't touch it.", True),
+        ("#4 owns lib/fines.py. Leave it alone.", True),
+        ("The rate is set in lib/fines.py, so don't change it.", False),
+        ("Speed up lib/fines.py, but don't rewrite it.", False),
+        ("Speed up lib/fines.py, but don't change it much.", False),
+        ("Speed up lib/fines.py; keep it as is otherwise.", False),
+    ],
+)
+def test_a_pronoun_can_keep_a_file_out(body, kept_out):
+    assert read(body).keep_out == ("lib/fines.py",) * kept_out
+
+
+@pytest.mark.parametrize(
+    ("sequel", "files"), [("Update it.", ("CLAUDE.md",)), ("Follow it.", ()), ("Change it in a.py.", ("a.py",))]
+)
+def test_a_pronoun_can_order_a_change_to_a_guide(sequel, files):
+    assert Reader(["CLAUDE.md", "a.py"]).read("", f"CLAUDE.md names the old logger. {sequel}").files == files
