@@ -24,7 +24,8 @@ def attach(
     if run and not task and run.removeprefix("#") in store.plan(find_run(store, None)).by_key:
         run, task = None, run
     snapshot = load(store, run_id := find_run(store, run))
-    job = find_task(snapshot, task).job if task else None
+    chosen = find_task(snapshot, task) if task else None
+    job = chosen.job if chosen else None
     wiring, job_id = Wiring(git, snapshot.run.settings, run_id), job.id if job else None
     has_panes = bool(job or not task)
     if has_panes and wiring.settings.temporal and (commands := wiring.onlooker.ssh_commands(job_id)):
@@ -33,6 +34,9 @@ def attach(
             print(shlex.join(ssh), flush=True)
         return
     command = wiring.local_runner.attach_command(job_id) if has_panes else None
+    if command is None and not any(state.history for state in ([chosen] if chosen else snapshot.tasks)):
+        what = f"Task {task} has not started" if task else f"Run {run_id} has started nothing"
+        raise UserError(f"{what}, so there is no pane. `parallel-issues status {run_id}` says why.")
     if command is None:
         what = f"Task {task} has no pane" if task else f"Run {run_id} has no panes"
         raise UserError(f"{what} now. `parallel-issues logs {task or 'TASK'} --run {run_id}` shows what was in them.")

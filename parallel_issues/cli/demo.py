@@ -12,7 +12,7 @@ def demo(
         str | None, o.option("--agent", "NAME", "A real agent, such as claude, at its usual cost.")
     ] = None,
     agent_command: o.AgentCommand = None,
-    yes: Annotated[bool, o.option("--yes", None, "Approve the plan without asking.")] = False,
+    yes: Annotated[bool, o.option("--yes -y", None, "Approve the plan without asking.")] = False,
     json: o.Json = False,
 ) -> None:
     """Watch a run on a sample project. It needs no account."""

@@ -7,8 +7,8 @@ import typer
 WORK, PLAN, LANDING, AGENTS, LIMITS = "What to work on", "Planning", "Landing", "Agents", "Limits"
 
 
-def option(flag: str, metavar: str | None, text: str, group: str | None = None) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel=group, show_default=False)
+def option(flags: str, metavar: str | None, text: str, group: str | None = None) -> Any:
+    return typer.Option(*flags.split(), metavar=metavar, help=text, rich_help_panel=group, show_default=False)
 
 
 Json = Annotated[bool, option("--json", None, "Print one JSON object; all else goes to stderr.")]

@@ -34,7 +34,7 @@ def run(
     unknown: Annotated[Text, option("--unknown", "HOW", "No file named: predict, scout, alone, skip.", PLAN)] = None,
     owned: Annotated[list[str] | None, option("--owned", "PATH", "A shared file with one owner.", PLAN)] = None,
     dry_run: Annotated[bool, option("--dry-run", None, "Write and show the plan, then stop.", PLAN)] = False,
-    yes: Annotated[bool, option("--yes", None, "Approve the plan. This merges nothing by itself.", PLAN)] = False,
+    yes: Annotated[bool, option("--yes -y", None, "Approve the plan. This merges nothing by itself.", PLAN)] = False,
     base: Annotated[Text, option("--base", "BRANCH", "Where work starts (the default branch).", LANDING)] = None,
     into: Annotated[Text, option("--into", "BRANCH", "Where work lands; created if missing.", LANDING)] = None,
     land: o.Landing = None,

@@ -20,7 +20,7 @@ def test_a_run_waits_for_a_worker_and_workers_join_and_drain(project, cluster):
             number, f"Add `file-{number}.txt`.", does=f"release on-$MACHINE; await go; echo > file-{number}.txt"
         )
     run = project.start(*cluster.flags, *AUTO, "--rolling")
-    run.said("No worker is up")
+    run.said("no worker is up")
 
     first = cluster.worker("w1", panes=1)
     project.released("on-w1")
@@ -140,7 +140,7 @@ def test_a_task_is_retried_away_from_a_worker_whose_setup_fails(project, cluster
 def test_a_run_that_waits_for_its_agent_names_those_that_the_workers_have(project, cluster):
     project.issue(1)
     run = project.start(*cluster.flags, "--agent", "special")
-    run.said("No worker is up")
+    run.said("no worker is up")
     cluster.worker("plain")
     run.said('No worker has the agent "special": plain has mine and other.')
 

@@ -22,6 +22,7 @@ def test_status_list_logs_and_attach_work_during_a_run(project):
     tmux = shlex.split(project.cli("attach", "1").out)
     titles = subprocess.check_output([*tmux[: tmux.index("-S") + 2], "list-panes", "-aF", "#{pane_title}"], text=True)
     assert "Issue 1" in titles
+    assert "Task 2 has not started" in project.cli("attach", "2").err
     again = project.run()
     assert again.status == 2
     assert project.status().json["run"] in again.err

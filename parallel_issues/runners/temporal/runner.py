@@ -157,7 +157,8 @@ class TemporalRunner:
         if roster.fault:
             lines.add(f"The Temporal server at {self._endpoint.address} does not answer. Waiting for it.")
         elif not cards:
-            lines.add("No worker is up for this repository. Waiting for one, from `parallel-issues worker`.")
+            if self.panes():  # with none, the run itself says what it waits for
+                lines.add("No worker is up for this repository. Waiting for one, from `parallel-issues worker`.")
             members = tuple(roster.members.values())
             lines.update(f"The worker {member.name} {member.problem}." for member in members if member.problem)
         elif not any(agent.casefold() in card.agents for card in cards):
