@@ -20,6 +20,11 @@ def is_pattern(text: str) -> bool:
     return text.endswith("/") or "*" in text or "?" in text
 
 
+def as_glob(pattern: str) -> str:
+    """With a trailing `/` spelled out in wildcards."""
+    return pattern + "**/*" if pattern.endswith("/") else pattern
+
+
 def folders(path: str) -> list[str]:
     """`a/b/c` gives `a` and `a/b`."""
     return [path[:index] for index, character in enumerate(path) if character == "/"]
@@ -86,7 +91,7 @@ class Claims:
 
 @cache
 def _segments(pattern: str) -> tuple[str, ...]:
-    return tuple(fold(pattern + "**/*" if pattern.endswith("/") else pattern).split("/"))
+    return tuple(fold(as_glob(pattern)).split("/"))
 
 
 def _paths_meet(left: tuple[str, ...], right: tuple[str, ...], *, literal: bool) -> bool:

@@ -10,14 +10,13 @@ from parallel_issues.reading.lines import Shape
 from parallel_issues.reading.notes import Notes
 from parallel_issues.reading.relations import relations
 from parallel_issues.reading.result import Edge, Guess, Mention, Target
-from parallel_issues.reading.roles import Relation, Role
+from parallel_issues.reading.roles import ORDERING, Relation, Role
 from parallel_issues.reading.scope import Sentence
 from parallel_issues.reading.tokens import MAX_RANGE, Sort, Token, any_has
 from parallel_issues.reading.vocabulary import Vocabulary, words_of
 
 MAX_EDGES = 5000
 
-_ORDERS = (Role.WAITS, Role.BLOCKS)
 _PLAN_ID = (
     r"(?!(?i:utf|sha|iso|rfc|cve|aes|tls|http)\W?\d)"
     r"(?:[A-Za-z]{1,12}\d{0,3}(?:[-_.]\d{1,5}[a-z]?){1,3}|[A-Z]{1,3}\d{1,4}|(?i:task|story) \d[\d.]{0,6}(?<!\.))"
@@ -69,7 +68,7 @@ class Dependencies:
     def _sentence(self, sentence: Sentence) -> None:
         scope, tokens, line = sentence.scope, sentence.tokens, sentence.line
         role = scope.role if self._takes_role(sentence) else None
-        if line.ticked and role not in _ORDERS:
+        if line.ticked and role not in ORDERING:
             if role is Role.CHILD:
                 self._enlist(sentence, [ref for token in tokens[:1] for ref in token.refs], line.number)
             return
@@ -82,20 +81,20 @@ class Dependencies:
         found = relations(tokens, role, firm=scope.firm, subject=scope.subject)
         if found and found[0].role is None and _is_task(sentence):
             found[0].role = Role.CHILD
-        if role in _ORDERS and sentence.label and scope.is_field:
+        if role in ORDERING and sentence.label and scope.is_field:
             names = [name for name in map(_bare, _SEPARATOR.split(sentence.value)) if re.fullmatch(_PLAN_ID, name)]
             ids = tuple(name for name in names if not name.upper().startswith("GH-"))
             found += [Relation(role, ids, tokens[0].start, scope.subject)] if ids else []
         for relation in found:
             self._record(relation, sentence)
-        is_declaration = scope.role in _ORDERS and (scope.declared_on, scope.role) not in self._ended
+        is_declaration = scope.role in ORDERING and (scope.declared_on, scope.role) not in self._ended
         if is_declaration and all(relation.role is None for relation in found):
             self._notes.doubt(line.number, "a number stands among the dependencies, but does not read as one")
 
     def _takes_role(self, sentence: Sentence) -> bool:
         """Whether the sentence is an entry of its section, and not a remark in it."""
         scope, words = sentence.scope, [t for t in sentence.tokens[:8] if t.sort is not Sort.MARK]
-        if scope.role not in _ORDERS:
+        if scope.role not in ORDERING:
             return scope.role is not None and (sentence.opens or scope.role is Role.UNRELATED)
         declaration = (scope.declared_on, scope.role)
         has_exception = any_has(words, "except") or (len(words) > 2 and words[1].text == "but" and bool(words[2].refs))
@@ -116,7 +115,7 @@ class Dependencies:
             self.parent = self.parent or next((ref for ref in refs if ref != self._own), None)
         elif relation.role is Role.CHILD:
             self._enlist(sentence, refs, line)
-        elif relation.role in _ORDERS and relation.targets:
+        elif relation.role in ORDERING and relation.targets:
             if relation.unsure or sentence.scope.unsure:
                 self._notes.doubt(line, "the order is only a wish or a guess, so it is not enforced")
                 return
@@ -158,8 +157,8 @@ class Dependencies:
         return self._budget >= 0
 
     def _by_name(self, sentence: Sentence, role: Role | None) -> None:
-        found = [] if role in _ORDERS and sentence.label else list(_named_in_prose(sentence))
-        if not found and role in _ORDERS and sentence.scope.is_field and not _is_remark(sentence):
+        found = [] if role in ORDERING and sentence.label else list(_named_in_prose(sentence))
+        if not found and role in ORDERING and sentence.scope.is_field and not _is_remark(sentence):
             found = [Relation(role, tuple(self._listed(sentence)), sentence.tokens[0].start, sentence.scope.subject)]
         elif role is Role.PARENT and sentence.label and re.fullmatch(r"[1-9]\d{0,8}", _bare(sentence.value)):
             found = [Relation(role, (Ref(int(_bare(sentence.value))),), 0)]
@@ -169,7 +168,7 @@ class Dependencies:
     def _listed(self, sentence: Sentence) -> Iterator[Target]:
         """The titles, plan ids and plain numbers in a field or a list item."""
         value = re.sub(r"^(?:\*\*|__)?[:\s]+|^[-–—] ", "", sentence.value).strip()
-        value = re.sub(r"(?<!\])\([^()]{0,200}\)|(?<=\])\([^()]{0,200}\)", "", value)
+        value = re.sub(r"\([^()]{0,200}\)", "", value)
         quoted = [next(filter(None, groups)) for groups in _QUOTED.findall(value)] if _QUOTED.match(value) else []
         head = _REASON.split(value)[0]
         parts = _SEPARATOR.split(head)
@@ -224,9 +223,8 @@ def _is_remark(sentence: Sentence) -> bool:
     tokens = sentence.tokens
     if any(token.sort is Sort.PATH and not token.text.endswith(".md") for token in tokens[:2]):
         return True
-    if _QUOTED.match(sentence.value.lstrip("*: ") if sentence.label else sentence.value) or _LEADING_ID.match(
-        _bare(sentence.value)
-    ):
+    value = sentence.value.lstrip("*: ") if sentence.label else sentence.value
+    if _QUOTED.match(value) or _LEADING_ID.match(_bare(sentence.value)):
         return False
     is_prose = sentence.line.shape is Shape.PROSE and not sentence.label and sentence.line.text.endswith(".")
     return is_prose or any_has(tokens[:1], "related", "negation", "this") or any_has(tokens[:5], "copula", "modal")
@@ -235,14 +233,9 @@ def _is_remark(sentence: Sentence) -> bool:
 def _named_in_prose(sentence: Sentence) -> Iterator[Relation]:
     """A sentence that depends on a plan id, or on a title in bold or in quotes."""
     tokens = sentence.tokens
-    kinds = (
-        "depends_on",
-        "blocks",
-        "requires",
-        *(["after", "until", "before"] if any_has(tokens, "finished", "work") else []),
-    )
-    keywords = [token for token in tokens if token.has(*kinds)]
-    names: dict[Ref, str] = {}
+    timing = ("after", "until", "before") if any_has(tokens, "finished", "work") else ()
+    keywords = [token for token in tokens if token.has("depends_on", "blocks", "requires", *timing)]
+    names: dict[Ref, str] = {}  # a negative number stands in for each, so that `relations` can read the sentence
     stand_ins = []
     for keyword in keywords[:10]:
         position = keyword.end + 2 * sentence.text.startswith("** ", keyword.end)

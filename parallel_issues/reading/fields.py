@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.lines import Line, Shape
-from parallel_issues.reading.roles import Role
+from parallel_issues.reading.roles import ORDERING
 from parallel_issues.reading.scope import Sentence
 from parallel_issues.reading.tokens import Sort
 from parallel_issues.reading.vocabulary import Vocabulary, words_of
@@ -72,7 +72,7 @@ def criteria(sentences: Sequence[Sentence]) -> tuple[str, ...]:
 
 def is_open_step(sentence: Sentence) -> bool:
     names_an_issue = any(token.sort is Sort.REF for token in sentence.tokens)
-    return sentence.line.ticked is False and sentence.scope.role not in (Role.WAITS, Role.BLOCKS) and not names_an_issue
+    return sentence.line.ticked is False and sentence.scope.role not in ORDERING and not names_an_issue
 
 
 def _after_label(sentence: Sentence) -> str:

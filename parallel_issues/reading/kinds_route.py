@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from parallel_issues.reading.kinds_words import PATH, Clause, Words, ends_with, has, opening, subsystems
 
+_SHIPPING = ("deploy", "ship", "push", "apply", "release", "do", "cut")
 _MEASURES = ("text", "screen", "width", "height", "name", "page")  # full-text search is no whole feature
 
 
@@ -37,15 +38,7 @@ def _is_emergency(words: Words, clauses: Sequence[Clause]) -> bool:
     if lead.words[0] == "hotfix":
         return True
     # `Document the rollback` and `add a rollback button` only speak of one.
-    performs = lead.group in (None, "fix") or lead.verb[0] in (
-        "deploy",
-        "ship",
-        "push",
-        "apply",
-        "release",
-        "do",
-        "cut",
-    )
+    performs = lead.group in (None, "fix") or lead.verb[0] in _SHIPPING
     named = any(opening("emergency", clause.words) for clause in clauses) or (
         performs and (has("emergency", lead.words) if lead.group is None else ends_with("emergency", lead.target))
     )

@@ -96,7 +96,8 @@ def _front_matter(text: str, first: int) -> Iterator[Line]:
             yield Line(Shape.ITEM, number, line[bullet.end() :], depth=1)
         elif key := _KEY.match(line):
             value = key[2].strip()
-            value = value[1:].removesuffix("]") or "none" * (value == "[]") if value.startswith("[") else value
+            if value.startswith("["):
+                value = "none" if value == "[]" else value[1:].removesuffix("]")
             yield Line(Shape.PROSE, number, f"{key[1].strip()}: {value}".strip())
         elif line.strip("]"):
             yield Line(Shape.ITEM, number, line.rstrip(",]"), depth=1)
@@ -140,7 +141,8 @@ def _shaped(line: Line, is_item: bool) -> Line:
         box = _CHECKBOX.match(text)
         text = _without_tags(text[box.end() if box else 0 :])
         return line._replace(shape=Shape.ITEM, text=text, depth=depth, ticked=box[1] != " " if box else None)
-    heading, text = _HTML_HEADING.search(text) if "<" in text or "#" in text[:4] else None, _without_tags(text)
+    heading = _HTML_HEADING.search(text) if "<" in text or "#" in text[:4] else None
+    text = _without_tags(text)
     if heading or (not depth and _BOLD.fullmatch(text)):
         level = int(heading[1] or len(heading[2] or "")) if heading else 0
         return line._replace(shape=Shape.HEADING, text=text, level=level or BOLD_LEVEL)

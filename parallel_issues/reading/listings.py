@@ -33,7 +33,7 @@ def in_code(text: str, given: Stance | None, scanner: Scanner, locator: Locator)
         if (diff := _DIFF.match(line)) and (path := locator.as_path(diff[1] or diff[2])):
             yield Named(path, index, given if given in (Stance.KEEP_OUT, Stance.REFERENCE) else Stance.CHANGE)
         elif not index and (caption := _CAPTION.match(line)) and (path := locator.as_path(caption[1])):
-            yield Named(path, index, Stance.PLAIN if given is None else min(given, Stance.PLAIN), quoted=True)
+            yield Named(path, index, Stance.PLAIN if given is None else min(given, Stance.PLAIN))
         else:
             yield from in_trace(line, index, locator)
 
@@ -77,7 +77,7 @@ def in_diagram(lines: Sequence[str], given: Stance | None, scanner: Scanner, loc
             stance = given
         else:
             stance = Stance.REFERENCE if has_marks or locator.tree.file(path) or path.endswith("/") else Stance.PLAIN
-        yield Named(path, index, stance, new, quoted=True)
+        yield Named(path, index, stance, new)
 
 
 def _mark(text: str, remark: Sequence[Token]) -> Stance | None:

@@ -152,8 +152,7 @@ class Locator:
         name = path.rpartition("/")[2].lower()
         stem, _, extension = name.rpartition(".")
         return bool(
-            (stem and extension in self._extensions and not stem.replace(".", "").isdigit())
-            or (stem and extension in self._extensions and "/" in path)
+            (stem and extension in self._extensions and ("/" in path or not stem.replace(".", "").isdigit()))
             or _DOTFILE.fullmatch(name)
             or name.partition(".")[0] in self._vocabulary.extensionless - {"license"}
         )

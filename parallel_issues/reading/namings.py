@@ -43,18 +43,21 @@ class _Sentence:
                 index = end
                 continue
             if token.sort is Sort.CODE:
-                changes = token.text.startswith(_CHANGING_COMMANDS) and not self._forbidding
-                stance = Stance.CHANGE if changes else min(self._base, Stance.REFERENCE)
-                yield from (Named(path.text, token.start, stance) for path in token.inner)
-                if (self._reach == 0 or "://" in token.text) and not any_has(
-                    self._tokens[index + 1 : index + 2], "and", "or"
-                ):
-                    self._reach = -1  # it is what "see" or "instead of" pointed at
+                yield from self._code(index)
             elif token.sort is Sort.ASIDE:
                 yield from _in_aside(token, self._stance())
             else:
                 self._word(index)
             index += 1
+
+    def _code(self, index: int) -> Iterator[Named]:
+        token = self._tokens[index]
+        changes = token.text.startswith(_CHANGING_COMMANDS) and not self._forbidding
+        stance = Stance.CHANGE if changes else min(self._base, Stance.REFERENCE)
+        yield from (Named(path.text, token.start, stance) for path in token.inner)
+        goes_on = any_has(self._tokens[index + 1 : index + 2], "and", "or")
+        if (self._reach == 0 or "://" in token.text) and not goes_on:
+            self._reach = -1  # it is what "see" or "instead of" pointed at
 
     def _stance(self) -> Stance:
         if self._reach >= 0:
@@ -83,7 +86,7 @@ class _Sentence:
         new = self._new_reach >= 0 or stances.is_marked_new(tokens[end : end + 3])
         written = stance is Stance.CHANGE and stances.is_written(tokens, start)
         folder = _folder(tokens[end : end + 4])
-        yield from (Named(path.text, path.start, stance, new, path.quoted, folder, written) for path in paths)
+        yield from (Named(path.text, path.start, stance, new, folder, written) for path in paths)
         for aside in tokens[start:end]:
             yield from _in_aside(aside, stance)
         self._reach, self._has_named = -1, True

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.lines import BOLD_LEVEL, Line, Shape
-from parallel_issues.reading.roles import Role
+from parallel_issues.reading.roles import ORDERING, Role
 from parallel_issues.reading.scope import Scope, Sentence, is_bare_label, is_known, under
 from parallel_issues.reading.stances import Stance
 from parallel_issues.reading.tables import Table
@@ -152,6 +152,6 @@ def _below_item(item: Sentence) -> Scope:
     refs = tuple(ref for token in item.tokens for ref in token.refs)
     if refs and first and first.refs and scope.role in (None, Role.CHILD) and not item.label:
         return scope._replace(subject=first.refs)
-    if scope.role not in (Role.WAITS, Role.BLOCKS):
+    if scope.role not in ORDERING:
         return scope
     return scope._replace(role=None) if refs else scope._replace(is_field=False)

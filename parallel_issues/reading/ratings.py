@@ -112,6 +112,6 @@ def _without(words: Sequence[str], tag: str, vocabulary: Vocabulary) -> Sequence
 
 def _first(words: Sequence[str], meanings: Mapping[str, _T], vocabulary: Vocabulary) -> _T | None:
     for start in range(len(words)):
-        for tag in sorted(vocabulary.longest(words, start)[1] & meanings.keys()):
-            return meanings[tag]
+        if tags := vocabulary.longest(words, start)[1] & meanings.keys():
+            return meanings[min(tags)]
     return None

@@ -47,17 +47,9 @@ class Reader:
         notes = Notes(aligned, title)
         sentences = self._sentences(lines_of(aligned))
         heading = self._sentences([Line(Shape.PROSE, 0, one_line(title, 1000))])
-        order = Dependencies(number, self._vocabulary, notes)
         # A title such as "Dependencies: upgrade Flask" names no task, so only numbers count there.
-        order.read([*(each for each in heading if any(token.refs for token in each.tokens)), *sentences])
-        for comment in comments:
-            if comment.trusted:
-                self._read_comment(comment, number, order, notes)
-        for both in order.waits_for.keys() & order.blocks.keys():
-            del order.blocks[both]
-            notes.doubt(
-                order.waits_for[both].line or 0, f"it also says that it blocks {_shown(both)}, which is ignored"
-            )
+        numbered = [each for each in heading if any(token.refs for token in each.tokens)]
+        order = self._order([*numbered, *sentences], comments, number, notes)
         named = targets([*sentences, *heading], self._scanner, self._locator, notes)
         is_epic = (
             fields.label_among(labels, "epic", self._vocabulary) is not None
@@ -97,15 +89,17 @@ class Reader:
             if len(entry) > spelling.MAX_PATH:
                 continue
             entry = tree.file(entry) or spelling.with_slashes(spelling.without_place(entry))
-            for path in (
-                [entry] if tree.file(entry) else spelling.expand_braces(entry) or [spelling.around_braces(entry)]
-            ):
+            paths = [entry] if tree.file(entry) else spelling.expand_braces(entry) or [spelling.around_braces(entry)]
+            for path in paths:
                 if file := tree.file(path):
                     files.add(file)
                 elif spelling.stays_inside(path):
                     path = self._as_typed(path)
-                    files.update(tree.expand(path) or () if is_pattern(path) else [path])
-                    patterns.update([path] if is_pattern(path) else [])
+                    if is_pattern(path):
+                        patterns.add(path)
+                        files.update(tree.expand(path) or ())
+                    else:
+                        files.add(path)
         return Claims(frozenset(files), frozenset(patterns))
 
     def _as_typed(self, path: str) -> str:
@@ -118,25 +112,37 @@ class Reader:
     def _sentences(self, lines: Sequence[Line]) -> list[Sentence]:
         return list(Outline(self._scanner).sentences(lines))
 
+    def _order(
+        self, sentences: Sequence[Sentence], comments: Sequence[Comment], number: int | None, notes: Notes
+    ) -> Dependencies:
+        order = Dependencies(number, self._vocabulary, notes)
+        order.read(sentences)
+        for comment in comments:
+            if comment.trusted:
+                self._read_comment(comment, number, order, notes)
+        for target, mention in order.waits_for.items():
+            if order.blocks.pop(target, None):
+                notes.doubt(mention.line or 0, f"it also says that it blocks {_shown(target)}, which is ignored")
+        return order
+
     def _read_comment(self, comment: Comment, number: int | None, order: Dependencies, notes: Notes) -> None:
         """A comment can add a dependency on a number, and take back one that a comment added."""
         text = reveal(comment.body)[1]
         said = Dependencies(number, self._vocabulary, Notes(text))
         said.read(self._sentences(lines_of(text)))
-        source = f"A comment by {one_line(comment.author, 40)}"
+        author = one_line(comment.author, 40)
+        source = f"A comment by {author}"
         for known, added in ((order.waits_for, said.waits_for), (order.blocks, said.blocks)):
             for target, mention in added.items():
                 if isinstance(target, Ref) and target not in known:
                     known[target] = Mention(target, None, f"{source}: {mention.quote}")
                     notes.add(f'{source} ("{one_line(mention.quote, 80)}") adds a dependency, which is counted.')
-            for target in [target for target in said.lifted if target in known and target not in added]:
+            for target in [target for target in known if target in said.lifted and target not in added]:
                 if known[target].line is None:
                     del known[target]
                     notes.add(f"{source} takes back the dependency on {_shown(target)}.")
                 else:
-                    what = (
-                        f"{source.replace('A', 'a', 1)} lifts {_shown(target)}, which counts until the body is edited"
-                    )
+                    what = f"a comment by {author} lifts {_shown(target)}, which counts until the body is edited"
                     notes.doubt(known[target].line or 0, what)
 
 

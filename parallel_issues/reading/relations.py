@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from parallel_issues.reading import phrasing
 from parallel_issues.reading.phrasing import FAR, KEYWORDS, NEAR
 from parallel_issues.reading.result import Target
-from parallel_issues.reading.roles import REVERSE, Relation, Role
+from parallel_issues.reading.roles import ORDERING, REVERSE, Relation, Role
 from parallel_issues.reading.tokens import Sort, Token, any_has, nest
 
 
@@ -36,8 +36,10 @@ class _Sentence:
         self._distance = 0.0  # in words, from the last numbers
         self._is_subject = False  # whether the last numbers can be the subject of the next keyword
         self._taken = False  # the open role has had its first numbers, and more need a comma or an "and"
-        self._negation = 0.0
-        self._negated = self._intends = self._unsure = self._lifted = self._own = False
+        self._negation = 0.0  # how many more words a negation reaches over
+        self._negated = self._unsure = self._lifted = False
+        self._intends = False  # it speaks of work to do, so "after #4" is no report
+        self._own = False  # it speaks of this issue
 
     def read(self) -> list[Relation]:
         index = 0
@@ -58,7 +60,7 @@ class _Sentence:
         return self._found
 
     def _open(self, role: Role | None, reach: float, time_word: int | None = None) -> None:
-        self._agent = self._subject() if role in REVERSE else None
+        self._agent = self._subject() if role in ORDERING else None
         self._role, self._reach, self._time_word = role, reach, time_word
         self._firm, self._taken, self._inherited, self._lifted = True, False, False, False
 
@@ -76,14 +78,14 @@ class _Sentence:
             role = Role.WAITS
         elif role is Role.WAITS and phrasing.is_a_model(self._tokens, start, end):
             role = Role.UNRELATED
-        governed = role in REVERSE and not self._inherited
+        governed = role in ORDERING and not self._inherited
         subject = self._agent.targets if governed and self._agent else self._topic
         after = phrasing.ahead(self._tokens, end, 3)
         if role is None and self._last and self._tokens[start - 1].is_mark("→>") and not self._distance:
             role, subject = Role.WAITS, targets  # #1 → #2
             self._found.append(Relation(role, self._last.targets, self._tokens[start].start, subject))
             role, subject = None, ()
-        self._last = Relation(role, targets, self._tokens[start].start, subject, self._firm and role in REVERSE)
+        self._last = Relation(role, targets, self._tokens[start].start, subject, self._firm and role in ORDERING)
         self._last.unsure, self._last.either, self._last.lifted = self._unsure, either, self._lifted
         self._found.append(self._last)
         self._distance, self._taken, self._reach, self._leads = 0, True, -1, not start
@@ -113,7 +115,7 @@ class _Sentence:
             return False
         if self._intends or self._tokens[self._time_word + 1].is_mark(":"):
             return True
-        in_order = bool(self._last and self._last.role in REVERSE)
+        in_order = bool(self._last and self._last.role in ORDERING)
         opens = self._time_word == 0 or in_order or self._unsure or self._agent is not None or self._own
         return opens and phrasing.looks_ahead(self._tokens, end)
 
@@ -131,11 +133,11 @@ class _Sentence:
 
     def _aside(self, token: Token) -> None:
         about = self._last if self._last and self._distance <= NEAR else None
-        if about and (about.role is None or (about.role in REVERSE and not about.firm)):
+        if about and (about.role is None or (about.role in ORDERING and not about.firm)):
             inner = _Sentence(list(token.inner), None, False, self._topic)
             inner._last, inner._is_subject = about, True
         else:
-            topic = about.targets if about and about.role in (*REVERSE, Role.CHILD) else self._topic
+            topic = about.targets if about and about.role in (*ORDERING, Role.CHILD) else self._topic
             inner = _Sentence(list(token.inner), None, False, topic)
         self._found += inner.read()
 
@@ -150,7 +152,7 @@ class _Sentence:
             self._is_subject &= goes_on
         if mark in ",-:":
             self._negation = 0
-        is_waiting = self._role in REVERSE and not (self._taken or self._inherited) and self._time_word is None
+        is_waiting = self._role in ORDERING and not (self._taken or self._inherited) and self._time_word is None
         if is_waiting and mark in ",:" and not self._tokens[index - 1].has(*KEYWORDS, "filler", "following"):
             self._reach = min(self._reach, 2 if mark == "," else 0)
 
@@ -186,10 +188,15 @@ class _Sentence:
                 subject.role, subject.unsure = Role.WAITS, self._unsure
             elif self._own and phrasing.is_freed(self._tokens, index):
                 subject.role, subject.unsure = Role.BLOCKS, self._unsure
+        return self._link(index)
+
+    def _link(self, index: int) -> bool:
+        """Act on a lesser word that opens, continues or ends a list of numbers."""
+        token = self._tokens[index]
         if token.has("first") and not index and any(each.sort is Sort.REF for each in phrasing.ahead(self._tokens, 1)):
             self._open(None if self._is_history else Role.WAITS, 0)
         elif token.has("parent", "children"):
-            if not (self._role in REVERSE and self._reach >= 0 and not (self._inherited and index == 0)):
+            if not (self._role in ORDERING and self._reach >= 0 and not (self._inherited and index == 0)):
                 self._open(Role.PARENT if token.has("parent") else Role.CHILD, 1)
         elif token.has("related") and not (self._inherited and index and phrasing.is_titled(self._tokens, index)):
             self._open(Role.UNRELATED, NEAR)
@@ -197,11 +204,8 @@ class _Sentence:
             self._continue_list()
             self._is_subject &= self._leads and bool(self._last and self._last.role in (None, Role.CHILD))
         elif token.has("clause"):
-            if (
-                token.text == "then"
-                and self._taken
-                and any(t.sort is Sort.REF for t in phrasing.ahead(self._tokens, index + 1))
-            ):
+            before_number = any(each.sort is Sort.REF for each in phrasing.ahead(self._tokens, index + 1))
+            if token.text == "then" and self._taken and before_number:
                 self._continue_list()
             elif self._taken or not self._inherited:
                 self._open(None, -1)
@@ -253,7 +257,7 @@ class _Sentence:
 
     def _time(self, index: int) -> bool:
         token = self._tokens[index]
-        is_open = self._role in REVERSE and not self._taken and self._reach >= 0
+        is_open = self._role in ORDERING and not self._taken and self._reach >= 0
         if is_open and self._firm and not self._agent:
             return False  # "blocked until after #4"
         if token.has("before") and not self._negated:
@@ -272,7 +276,7 @@ class _Sentence:
 
     def _this(self, index: int) -> bool:
         token = self._tokens[index]
-        is_object = self._role in REVERSE and not self._taken and not self._inherited and self._reach >= 0
+        is_object = self._role in ORDERING and not self._taken and not self._inherited and self._reach >= 0
         after = phrasing.ahead(self._tokens, index + 1)
         points_on = any(each.sort is Sort.REF for each in after) and not self._agent  # "needs this PR #4"
         is_writer = token.text in ("we", "i", "us", "me") and self._role is Role.WAITS

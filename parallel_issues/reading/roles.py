@@ -14,6 +14,7 @@ class Role(Enum):
     UNRELATED = auto()
 
 
+ORDERING = (Role.WAITS, Role.BLOCKS)
 REVERSE = {Role.WAITS: Role.BLOCKS, Role.BLOCKS: Role.WAITS}
 
 

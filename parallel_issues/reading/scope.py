@@ -8,7 +8,7 @@ from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.lines import Line
 from parallel_issues.reading.relations import relations
 from parallel_issues.reading.result import Target
-from parallel_issues.reading.roles import Role
+from parallel_issues.reading.roles import ORDERING, Role
 from parallel_issues.reading.stances import Stance, heading_stance
 from parallel_issues.reading.tokens import Sort, Token, any_has
 
@@ -63,7 +63,7 @@ def under(label: Sequence[Token], outer: Scope, line: Line, *, title: bool = Fal
     if not any(token.sort is Sort.PATH or not token.tags <= _FILLER for token in label) and not title:
         return scope
     role, firm, unsure = _announced_role(label, title)
-    if role and (firm or outer.role not in (Role.WAITS, Role.BLOCKS) or not outer.firm):
+    if role and (firm or outer.role not in ORDERING or not outer.firm):
         is_field = len(label) <= 4 and all(token.tags or token.sort is Sort.MARK for token in label)
         is_field &= any_has(label, "depends_on", "blockers", "dependencies") or label[0].text in _FIELDS
         scope = scope._replace(role=role, firm=firm, unsure=unsure, is_field=is_field, declared_on=line.number)

@@ -9,8 +9,7 @@ from parallel_issues.reading.tokens import Sort, Token, any_has
 
 CHANGING = ("change", "touch", "create")
 _EDITING = ("touch", "edit", "modify", "change", "alter")
-_WRITING = ("append", "insert", "put", "document", "extend")  # besides the vocabulary's `touch` and `create`
-_REMOVING = ("delete", "remove")
+_WRITING = ("append", "insert", "put", "document")  # besides the vocabulary's `create`
 _NOT_THE_OBJECT = ("for", "of", "from", "with", "on", "by", "if", "about")
 _WRITING_REACH, _PRONOUN_REACH = 12, 30  # tokens
 
@@ -34,7 +33,6 @@ class Named(NamedTuple):
     offset: int  # characters into a sentence, or lines into a listing; `targets` turns both into the body's line
     stance: Stance
     new: bool = False
-    quoted: bool = False
     folder: str = ""  # that the text puts it in
     written: bool = False  # an order says to write in it, so it may be new although the text does not say so
 
@@ -168,23 +166,20 @@ def afterwards(tokens: Sequence[Token], end: int, *, leaves: bool) -> Stance | N
     if hands_over and any(t.refs for t in tokens[end : end + 4]):
         return Stance.KEEP_OUT
     leads_on = any(token.sort is Sort.PATH for token in tokens[end : end + len(after) + 1])
-    said = verdict(after)
-    return (
-        None
-        if leads_on and after and after[-1].has("touch", "reference", "filler") and after[-1].text.isascii()
-        else said
-    )
+    if leads_on and after and after[-1].has("touch", "reference", "filler") and after[-1].text.isascii():
+        return None  # these words are about the next path
+    return verdict(after)
 
 
 def verdict(remark: Sequence[Token]) -> Stance | None:
+    """The stance that a remark gives to the path before it."""
     words = []
     for token in remark[:12]:
         if token.sort is Sort.PATH:
             return None
         if token.sort is not Sort.MARK:
             words.append(token)
-    # Words that come before the verdict without being part of something else.
-    lead = 0.0
+    lead = 0.0  # words before the verdict that belong to something else
     for index, word in enumerate(words):
         rest = words[index + 1 :]
         has_object = any(each.weight == 1 and not each.tags for each in rest[:1]) or (
@@ -222,13 +217,16 @@ def is_marked_new(after: Sequence[Token]) -> bool:
 
 
 def is_written(tokens: Sequence[Token], start: int) -> bool:
-    """Whether an order writes the path itself: "add a line to a.txt", but not "add support for a.txt"."""
+    """Whether an order writes the path itself: "add a line to a.txt", but not "add support for a.txt".
+
+    "Update a.txt" does not: it takes the file to exist, so one that is not in the tree lies somewhere else.
+    """
     for index in range(start - 1, max(start - _WRITING_REACH, -1), -1):
         token = tokens[index]
         if token.sort is Sort.PATH or token.text in _NOT_THE_OBJECT or token.has("relative", "after", "clause"):
             return False
         if (token.has("touch", "create") or token.text in _WRITING) and is_an_order(tokens, index):
-            return token.text not in _REMOVING
+            return not token.has("touch")
     return False
 
 

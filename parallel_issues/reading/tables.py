@@ -5,14 +5,13 @@ from itertools import takewhile
 
 from parallel_issues.reading.lines import Line
 from parallel_issues.reading.result import Target
-from parallel_issues.reading.roles import Role
+from parallel_issues.reading.roles import ORDERING, Role
 from parallel_issues.reading.scope import (
     RATINGS,
     Scope,
     Sentence,
     first_number,
     is_bare_label,
-    is_known,
     under,
     with_remark,
 )
@@ -28,7 +27,7 @@ class Table:
 
     def row(self, line: Line, scope: Scope) -> Iterator[Sentence]:
         cells = [self._scan(cell) for cell in line.cells]
-        is_pair = len(cells) >= 2 and is_bare_label(cells[0], line) and is_known(cells[0])
+        is_pair = len(cells) >= 2 and is_bare_label(cells[0], line)
         if line.opens_block:
             self._columns = cells
             self._column_scopes = [under(cell, Scope(), line, title=True) for cell in cells]
@@ -37,7 +36,7 @@ class Table:
                 return
             self._columns = []
         columns = self._column_scopes if self._columns else []
-        has_order = any(column.role in (Role.WAITS, Role.BLOCKS) for column in columns[1:])
+        has_order = any(column.role in ORDERING for column in columns[1:])
         if is_pair and not has_order:
             inner = under(cells[0], scope, line)
             for text, tokens in zip(line.cells[1:], cells[1:], strict=True):
@@ -50,7 +49,7 @@ class Table:
         self, line: Line, cells: list[list[Token]], columns: list[Scope], scope: Scope
     ) -> Iterator[Sentence]:
         columns = [*columns[: len(cells)], *[Scope()] * (len(cells) - len(columns))]
-        ordering = [column.role in (Role.WAITS, Role.BLOCKS) for column in columns]
+        ordering = [column.role in ORDERING for column in columns]
         own = next(
             (i for i, cell in enumerate(cells) if columns[i].role in (None, Role.CHILD) and any(t.refs for t in cell)),
             None,

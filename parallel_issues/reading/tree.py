@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 
-from parallel_issues.paths import fold
+from parallel_issues.paths import as_glob, fold
 
 MAX_PATTERN_FILES = 2000
 MAX_WILDCARDS = 8
@@ -99,7 +99,7 @@ class Tree:
 def _compiled(pattern: str) -> re.Pattern[str]:
     """`paths.matches` for thousands of paths. Atomic groups keep a name full of stars from backtracking."""
     parts = []
-    for name in (pattern + "**/*" if pattern.endswith("/") else pattern).split("/"):
+    for name in as_glob(pattern).split("/"):
         first, *rest = ("[^/]".join(map(re.escape, piece.split("?"))) for piece in name.split("*"))
         stars = "".join(f"(?>[^/]*?{piece})" for piece in rest[:-1]) + "".join(f"[^/]*{piece}" for piece in rest[-1:])
         parts.append("(?:(?:^|/)[^/]++)*" if name == "**" else f"(?:^|/){first}{stars}(?![^/])")

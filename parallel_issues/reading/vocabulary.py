@@ -48,11 +48,10 @@ class Vocabulary:
         lists = dict(built_in())
         for name, words in extra.items():
             if name not in lists:
-                from difflib import get_close_matches
+                from parallel_issues.config.values import nearest
 
-                nearest = get_close_matches(name, lists, n=1, cutoff=0)[0]
                 raise UserError(
-                    f"[vocabulary] has no list named {name!r}. Did you mean {nearest!r}? "
+                    f"[vocabulary] has no list named {name!r}. Did you mean {nearest(name, lists, cutoff=0)!r}? "
                     "docs/writing-issues.md names the lists."
                 )
             lists[name] += tuple(words)

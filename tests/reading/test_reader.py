@@ -265,12 +265,13 @@ def test_resolve():
         ("Add an empty notes.txt", True),
         ("Add a file called notes.txt", True),
         ("Append a line to `notes.txt`.", True),
-        ("Update notes.txt with the date.", True),
+        ("Put the steps in notes.txt.", True),
+        ("Update notes.txt with the date.", False),
         ("Add support for notes.txt", False),
         ("Add a check that notes.txt exists.", False),
         ("Handle a missing `notes.txt`.", False),
         ("Delete notes.txt", False),
-        ("Update notes.txt. See a.json, b.json, c.json and d.json.", False),
+        ("Add a line to notes.txt. See a.json, b.json, c.json and d.json.", False),
     ],
 )
 def test_a_bare_name_outside_the_tree_is_claimed_where_a_short_text_says_to_write_it(body, claimed):
@@ -311,3 +312,10 @@ def test_a_pronoun_can_keep_a_file_out(body, kept_out):
 )
 def test_a_pronoun_can_order_a_change_to_a_guide(sequel, files):
     assert Reader(["CLAUDE.md", "a.py"]).read("", f"CLAUDE.md names the old logger. {sequel}").files == files
+
+
+def test_doubts_come_in_the_order_of_the_text():
+    numbers = [17, 3, 40, 9, 28, 5, 33, 12]
+    listed = ", ".join(f"#{number}" for number in numbers)
+    doubts = read(f"Blocked by {listed}\n\nBlocks {listed}").doubts
+    assert [int(doubt.rpartition("#")[2].partition(",")[0]) for doubt in doubts] == numbers
