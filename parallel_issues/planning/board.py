@@ -45,6 +45,15 @@ class Board:
     def keys(self, wave: int) -> tuple[str, ...]:
         return tuple(self.tasks[number].key for number in positions(wave))
 
+    def in_order(self, waves: Sequence[int]) -> bool:
+        """Whether every task comes after all that it needs."""
+        done = 0
+        for wave in waves:
+            if any(self.needs[task] & ~done for task in positions(wave)):
+                return False
+            done |= wave
+        return True
+
     def fill(self, ready: Sequence[int], slots: int, *, live: int = 0, tolerance: float | None = None) -> int:
         """Choose from `ready`, which is in `order`, what can run beside `live`.
 

@@ -11,6 +11,8 @@ TEST_WORDS = frozenset({b"test", b"spec"})
 _MOST_FILES = 40  # a wider change is a sweep, and says nothing of any one file
 _USUAL_MESSAGE = 40
 _HALF_LIFE = 100  # changes
+_RECENT = 100  # changes
+_MOST_BUSY = 40  # files
 _LONE = 0.25  # the weight of a change to one file, which is more often a version bump or a typo than a task
 _NEIGHBOURS = 20
 _DOUBT = 4  # changes that count against every share, so that a short history proves little
@@ -34,7 +36,7 @@ def telling(changes: Iterable[Change], tree: Container[str]) -> list[Change]:
 
 def hub_shares(changes: Sequence[Sequence[str]]) -> dict[str, float]:
     """The files that are in many of the recent changes, each with its plain share, the greatest first."""
-    recent = changes[:_HALF_LIFE]
+    recent = changes[:_RECENT]
     counts = Counter(path for files in recent for path in files).most_common()
     return {path: count / len(recent) for path, count in counts if count > _DOUBT and count * 10 >= len(recent)}
 
@@ -59,7 +61,7 @@ class History:
         self._pasts = commits, earlier
         self._changes_to: dict[str, list[tuple[str, ...]]] = defaultdict(list)
         self._customs: dict[str, float] = {}
-        recent = (files for past in self._pasts for files in past.files[:_HALF_LIFE])
+        recent = (files for past in self._pasts for files in past.files[:_RECENT])
         self._tested = [files for files in recent if any(map(is_test, files))]
         weights: dict[str, float] = defaultdict(float)
         total = 0.0
@@ -71,7 +73,7 @@ class History:
                     weights[path] += weight
                     self._changes_to[path].append(files)
         self.shares = {path: weight / (total + _DOUBT) for path, weight in weights.items()}
-        self.busiest = {path: self.shares[path] for path in nlargest(_MOST_FILES, weights, key=weights.__getitem__)}
+        self.busiest = {path: self.shares[path] for path in nlargest(_MOST_BUSY, weights, key=weights.__getitem__)}
 
     def custom(self, path: str) -> float:
         """The file's share of the changes that come with a test. Some changelogs are only edited for a release."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from parallel_issues.model.task import Complexity, Kind, Task
-from parallel_issues.paths import Claims, fold, is_pattern, matches
+from parallel_issues.paths import Claims, as_glob, fold, is_pattern, matches
 from parallel_issues.text import listing
 
 CLOSING_KEY = "owned-files"
@@ -43,7 +43,7 @@ def with_owner(tasks: Sequence[Task], owned: Sequence[str]) -> list[Task]:
 
     def lies_within(pattern: str) -> bool:
         # Read as a path, a pattern's wildcards only fit wildcards that are at least as wide, except for `**`.
-        widest = pattern + "**/*" if pattern.endswith("/") else pattern
+        widest = as_glob(pattern)
         return is_owned(widest) and is_owned(widest.replace("**", "*/*"))
 
     builders = [

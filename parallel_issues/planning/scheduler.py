@@ -73,12 +73,6 @@ def expected_reruns(tasks: Sequence[Task], layout: Waves) -> float:
 
 def _holds(layout: Waves, board: Board, panes: int) -> bool:
     position = {task.key: number for number, task in enumerate(board.tasks)}
-    done = 0
-    for keys in layout:
-        wave = sum(1 << position[key] for key in keys)
-        if len(keys) > panes or any(
-            board.excludes[task] & wave or board.needs[task] & ~done for task in positions(wave)
-        ):
-            return False
-        done |= wave
-    return True
+    cut = [sum(1 << position[key] for key in keys) for keys in layout]
+    collides = any(board.excludes[task] & wave for wave in cut for task in positions(wave))
+    return not collides and all(len(keys) <= panes for keys in layout) and board.in_order(cut)

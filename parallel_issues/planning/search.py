@@ -34,14 +34,14 @@ def best_waves(board: Board, panes: int, first: int) -> list[int]:
     best = min(layouts, key=cost)
     if any(task.not_before for task in board.tasks):  # a person is arranging this plan, so it should not jump about
         return min(layouts, key=lambda waves: (_displacement(board, waves, first), cost(waves)))
-    lowest, effort = cost(best), _EFFORT
+    lowest, effort, has_chains = cost(best), _EFFORT, any(board.chain)
     while effort > 0:
         start = best
         for waves in _neighbours(board, start, panes):
             effort -= len(waves)
             if effort <= 0:
                 break
-            if _in_order(board, waves) and (found := cost(waves)) < lowest * 0.9999:
+            if (not has_chains or board.in_order(waves)) and (found := cost(waves)) < lowest * 0.9999:
                 best, lowest = waves, found
                 fewest = min(fewest, len(waves))
         if best is start:
@@ -94,14 +94,3 @@ def _neighbours(board: Board, waves: list[int], panes: int) -> Iterator[list[int
 
 def _excluded(board: Board, tasks: int) -> int:
     return reduce(or_, (board.excludes[task] for task in positions(tasks)), 0)
-
-
-def _in_order(board: Board, waves: list[int]) -> bool:
-    if not any(board.chain):
-        return True
-    done = 0
-    for wave in waves:
-        if any(board.needs[task] & ~done for task in positions(wave)):
-            return False
-        done |= wave
-    return True
