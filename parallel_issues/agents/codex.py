@@ -46,10 +46,8 @@ class _Reader(StreamReader):
             case "item.completed", "reasoning":
                 return [one_line(item["text"].text)]
             case "item.completed", "file_change":
-                paths, refused = (
-                    [change["path"].text for change in item["changes"].items],
-                    item["status"].text != "completed",
-                )
+                paths = [change["path"].text for change in item["changes"].items]
+                refused = item["status"].text != "completed"
                 for path in paths:
                     self.note_write(path, refused=refused)
                 return [self.action("Could not edit" if refused else "Edit", path) for path in paths]

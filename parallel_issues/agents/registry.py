@@ -61,10 +61,10 @@ def _found(program: str) -> bool:
 
 
 def _unknown(name: str, known: list[str]) -> str:
-    from difflib import get_close_matches
+    from parallel_issues.config.values import nearest
 
-    nearest = "".join(f' Did you mean "{match}"?' for match in get_close_matches(name.lower(), known, n=1))
+    guess = f' Did you mean "{match}"?' if (match := nearest(name, known)) else ""
     return (
-        f'There is no agent "{name}".{nearest} The agents are {listing(known, most=10)}; '
-        f"add your own under [agents.NAME] in .parallel-issues.toml."
+        f'There is no agent "{name}".{guess} The agents are {listing(known, most=10)}; '
+        "add your own under [agents.NAME] in .parallel-issues.toml."
     )

@@ -108,7 +108,7 @@ class StreamReader(EventReader):
         """The path from the worktree's root, or None if it lies elsewhere."""
         place = self._places.get(self.job.id)
         if not Path(path).is_absolute():
-            return None if path.startswith("..") else path.removeprefix("./")
+            return None if path.partition("/")[0] == ".." else path.removeprefix("./")
         roots = (place.worktree, place.worktree.resolve()) if place else ()
         return next((str(Path(path).relative_to(root)) for root in roots if Path(path).is_relative_to(root)), None)
 

@@ -36,15 +36,6 @@ class Commands:
     check: str | None = None
 
 
-def detect(project: Project) -> Commands:
-    found = [*_python(project), *_node(project), *_others(project)]
-    setup = " && ".join(commands.setup for commands in found if commands.setup)
-    check = " && ".join(commands.check for commands in found if commands.check)
-    # A project's own test target knows best, unless it would miss the virtual environment that our set-up makes.
-    own = None if _VENV in setup and check else _own_check(project)
-    return Commands(setup or None, own or check or None)
-
-
 _VENV = "python3 -m venv .venv"
 _PYTHON_TOOLS = (
     ("uv.lock", "uv", "uv sync"),
@@ -84,6 +75,15 @@ _OTHERS = (
     (("Package.swift", Commands(None, "swift test")),),
     (("deno.json", Commands(None, "deno test")),),
 )
+
+
+def detect(project: Project) -> Commands:
+    found = [*_python(project), *_node(project), *_others(project)]
+    setup = " && ".join(commands.setup for commands in found if commands.setup)
+    check = " && ".join(commands.check for commands in found if commands.check)
+    # A project's own test target knows best, unless it would miss the virtual environment that our set-up makes.
+    own = None if _VENV in setup and check else _own_check(project)
+    return Commands(setup or None, own or check or None)
 
 
 def _table(value: object) -> Mapping[str, Any]:

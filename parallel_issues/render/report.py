@@ -11,8 +11,6 @@ from parallel_issues.render.progress import Cost, needs_attention, progress_line
 from parallel_issues.render.report_facts import merge_order, next_step, totals, verdict_phrase, views
 from parallel_issues.text import defuse, duration
 
-__all__ = ["progress_comment", "progress_line", "report", "report_comment"]
-
 _ALL = 1_000_000
 # How many entries to keep in each list, and how many of the tasks that need attention. Those give way last.
 _SHORTENINGS = [(200, _ALL), (50, _ALL), (10, _ALL), (0, _ALL), (0, 200), (0, 100), (0, 50), (0, 20), (0, 3), (0, 0)]

@@ -113,6 +113,8 @@ def test_claude_may_refresh_a_token_before_its_login_counts_as_failed():
         ("Bash", {"command": "echo x > /w/.claude/a.md"}, Ending.BLOCKED),
         ("Bash", {"command": "echo x > ~/.claude/a.md"}, Ending.DONE),
         ("Write", {"file_path": "/tmp/scratch.py"}, Ending.DONE),
+        ("Write", {"file_path": "../scratch.py"}, Ending.DONE),
+        ("Write", {"file_path": "..data/a.py"}, Ending.BLOCKED),
         ("Bash", {"command": "git push"}, Ending.DONE),
     ],
 )

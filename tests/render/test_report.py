@@ -6,7 +6,8 @@ import pytest
 from parallel_issues.model.job import Finding, Severity
 from parallel_issues.model.run import Opinion, Phase, RunState, TaskState, Verdict
 from parallel_issues.model.task import Origin, Plan, Task
-from parallel_issues.render.report import progress_comment, progress_line, report, report_comment
+from parallel_issues.render.progress import progress_line
+from parallel_issues.render.report import progress_comment, report, report_comment
 from parallel_issues.render.run_json import run_json
 from tests.support.sample_run import DOCUMENT, attempt, large_run, ordinary_plan, ordinary_run, running_run, snapshot_of
 
