@@ -2,20 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypedDict
 
 from parallel_issues.config.encoding import read_input
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Origin
-from parallel_issues.sources.selection import Selection, parse_selection
-
-
-class IssueFilter(TypedDict):
-    numbers: tuple[int, ...]
-    parent: int | None
-    labels: tuple[str, ...]
-    milestone: str | None
-    all_ready: bool
+from parallel_issues.sources.selection import Request, Selection, parse_selection
 
 
 @dataclass(frozen=True)
@@ -85,14 +76,12 @@ class Choice:
         return Selection() if self.tasks or not self.words else parse_selection(self.words)
 
     @cached_property
-    def filter(self) -> IssueFilter:
+    def request(self) -> Request:
         parents = self._parent.numbers
         if len(parents) > 1:
             raise UserError(f"--parent is {self.parent!r}. Give one issue.")
-        return IssueFilter(
-            numbers=self.selection.numbers, parent=parents[0] if parents else None, labels=self.labels,
-            milestone=self.milestone, all_ready=self.all_ready,
-        )  # fmt: skip
+        parent = parents[0] if parents else None
+        return Request(self.selection.numbers, parent, self.labels, self.milestone, self.all_ready)
 
     @property
     def repo(self) -> str | None:

@@ -15,6 +15,7 @@ from parallel_issues.model.task import Batch, Kind, Origin, Plan, Task
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.foresight import foresee
+from parallel_issues.sources.selection import Request
 from parallel_issues.system.store import Store
 from parallel_issues.text import one_line
 
@@ -60,7 +61,7 @@ class Intake:
         if choice.issues:
             from parallel_issues.sources.export import collect_export
 
-            return collect_export(choice.text, self.reader, **choice.filter)
+            return collect_export(choice.text, self.reader, choice.request)
         if choice.tasks:
             from parallel_issues.sources.task_files import collect_task_files
 
@@ -72,7 +73,7 @@ class Intake:
             return self.describer.propose()
         from parallel_issues.sources.github import collect
 
-        return collect(self.wiring.tracker, self.reader, owned=self.settings.owned, **choice.filter)
+        return collect(self.wiring.tracker, self.reader, choice.request, self.settings.owned)
 
     def _planned(self, batch: Batch) -> Plan:
         wiring, settings = self.wiring, self.settings
@@ -102,7 +103,7 @@ class Intake:
         from parallel_issues.sources.saved_plan import load_plan
 
         def fetch(numbers: Sequence[int]) -> Batch:
-            return collect(self.wiring.tracker, self.reader, numbers=numbers, owned=self.settings.owned)
+            return collect(self.wiring.tracker, self.reader, Request(numbers), self.settings.owned)
 
         on_github = self.choice.origin is Origin.GITHUB
         panes = self.settings.panes if self.choice.sets_panes else None

@@ -1,40 +1,20 @@
 """Which issues a run is asked to consider."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 
 from parallel_issues.errors import UserError
-from parallel_issues.model.issue import IssueState
+from parallel_issues.model.issue import Issue, IssueState
 from parallel_issues.sources.linking import key_of
-from parallel_issues.sources.selection import check_size
+from parallel_issues.sources.selection import Request, check_size
 from parallel_issues.sources.shelf import Shelf
 from parallel_issues.text import label, listing
 
 MAX_DEPTH = 16  # twice as deep as GitHub nests sub-issues
 
 
-@dataclass(frozen=True)
-class Request:
-    """`numbers` and `parent` add up. The rest narrow them, or where there are none, all open issues."""
-
-    numbers: Sequence[int] = ()
-    parent: int | None = None
-    labels: Sequence[str] = ()
-    milestone: str | None = None
-    all_ready: bool = False
-
-    @property
-    def names_issues(self) -> bool:
-        return bool(self.numbers) or self.parent is not None
-
-    @property
-    def filters(self) -> bool:
-        return bool(self.labels) or self.milestone is not None
-
-
 def choose(shelf: Shelf, request: Request) -> tuple[list[int], list[str]]:
     """The numbers, all fetched, and warnings."""
-    if not (request.names_issues or request.filters or request.all_ready):
+    if request.is_empty:
         raise UserError("No issues were chosen. Give numbers, --parent, --label, --milestone or --all-ready.")
     if not request.names_issues:
         chosen = sorted(shelf.source.open_issues(request.labels, request.milestone))
@@ -48,11 +28,30 @@ def choose(shelf: Shelf, request: Request) -> tuple[list[int], list[str]]:
     chosen = list(dict.fromkeys([*request.numbers, *below]))
     check_size(len(chosen))
     if request.filters:
-        matching = set(shelf.source.open_issues(request.labels, request.milestone))
+        matching = _matching(shelf, chosen, request)
         if rest := [f"#{number}" for number in chosen if number not in matching]:
             warnings.append(f"Left out, as not open or not matching --label or --milestone: {listing(rest, 20)}.")
         chosen = [number for number in chosen if number in matching]
     return chosen, warnings
+
+
+def fits(issue: Issue, labels: Collection[str], milestone: str | None = None) -> bool:
+    """Whether it is open, with all of the labels, in the milestone of that title."""
+    in_milestone = milestone is None or (issue.milestone and folded(issue.milestone) == folded(milestone))
+    has_labels = set(map(folded, labels)) <= set(map(folded, issue.labels))
+    return issue.state is IssueState.OPEN and has_labels and bool(in_milestone)
+
+
+def folded(name: str) -> str:
+    """A label or a milestone, whatever its letter case and spacing."""
+    return " ".join(name.split()).casefold()
+
+
+def _matching(shelf: Shelf, chosen: Sequence[int], request: Request) -> set[int]:
+    """The issues at hand settle it. Where none fits, the source may know the milestone by number, or name a slip."""
+    issues = filter(None, map(shelf.issue, chosen))
+    at_hand = {issue.number for issue in issues if fits(issue, request.labels, request.milestone)}
+    return at_hand or set(shelf.source.open_issues(request.labels, request.milestone))
 
 
 def _descendants(shelf: Shelf, parent: int) -> tuple[list[int], list[str]]:

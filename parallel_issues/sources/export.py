@@ -1,39 +1,29 @@
 """Tasks from issues that were exported as JSON. Needs no network."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from parallel_issues.config.values import quoted, suggestion
 from parallel_issues.errors import UserError
-from parallel_issues.model.issue import Absence, Issue, IssueState, Link, NoIssue, Ref
+from parallel_issues.model.issue import Absence, Issue, Link, NoIssue, Ref
 from parallel_issues.model.task import Batch, Origin
 from parallel_issues.reading.reader import Reader
-from parallel_issues.sources.choosing import Request
+from parallel_issues.sources.choosing import fits, folded
 from parallel_issues.sources.export_records import ADVICE, Record, parse_export
 from parallel_issues.sources.issues import Provenance, gather
+from parallel_issues.sources.selection import Request
 from parallel_issues.sources.shelf import Shelf
 
 
-def collect_export(
-    text: str,
-    reader: Reader,
-    *,
-    numbers: Sequence[int] = (),
-    parent: int | None = None,
-    labels: Sequence[str] = (),
-    milestone: str | None = None,
-    all_ready: bool = False,
-) -> Batch:
+def collect_export(text: str, reader: Reader, request: Request | None = None) -> Batch:
     """With no choice made, every issue of the export is chosen."""
     records, repo = parse_export(text, reader.repo)
     if not records:
         return Batch(Origin.EXPORT, (), warnings=("The export holds no issues.",), repo=reader.repo)
-    request = Request(numbers, parent, labels, milestone, all_ready)
-    if not (request.names_issues or request.filters or all_ready):
+    if request is None or request.is_empty:
         request = Request(sorted(records))
     links = {number: record.links for number, record in records.items()}
-    shelf = Shelf(_Export(records), reader, repo, parent)
+    shelf = Shelf(_Export(records), reader, repo, request.parent)
     batch = gather(shelf, request, Provenance(Origin.EXPORT, "is not in the export", links, complete=tuple(records)))
 
     warnings = []
@@ -71,8 +61,7 @@ class _Export:
             _require("label", label, {name for issue in issues for name in issue.labels})
         if milestone is not None:
             issues = self._in_milestone(milestone)
-        wanted = set(map(_folded, labels))
-        return [i.number for i in issues if i.state is IssueState.OPEN and wanted <= set(map(_folded, i.labels))]
+        return [issue.number for issue in issues if fits(issue, labels)]
 
     def links(self, refs: Iterable[Ref]) -> Mapping[Ref, Link]:
         found = {ref: self._issue(ref.number) for ref in refs if not ref.repo}
@@ -89,19 +78,15 @@ class _Export:
 
     def _in_milestone(self, name: str) -> list[Issue]:
         issues = self._issues.values()
-        found = [issue for issue in issues if issue.milestone and _folded(issue.milestone) == _folded(name)]
+        found = [issue for issue in issues if issue.milestone and folded(issue.milestone) == folded(name)]
         found = found or [issue for issue in issues if str(self._records[issue.number].milestone) == name.strip()]
         if not found:
             _require("milestone", name, {issue.milestone for issue in issues if issue.milestone})
         return found
 
 
-def _folded(name: str) -> str:
-    return re.sub(r"\s+", " ", name).strip().casefold()
-
-
 def _require(kind: str, name: str, known: Collection[str]) -> None:
-    if _folded(name) not in map(_folded, known):
+    if folded(name) not in map(folded, known):
         field = "labels" if kind == "label" else kind
         advice = suggestion(name, known) or f" Check its spelling, and that the export has the field `{field}`."
         raise UserError(f"No issue in the export has the {kind} {quoted(name)}.{advice}")

@@ -5,23 +5,13 @@ from collections.abc import Sequence
 from parallel_issues.model.task import Batch, Origin
 from parallel_issues.ports import Tracker
 from parallel_issues.reading.reader import Reader
-from parallel_issues.sources.choosing import Request
 from parallel_issues.sources.issues import Provenance, gather
+from parallel_issues.sources.selection import Request
 from parallel_issues.sources.shelf import Shelf
 
 
-def collect(
-    tracker: Tracker,
-    reader: Reader,
-    *,
-    numbers: Sequence[int] = (),
-    parent: int | None = None,
-    labels: Sequence[str] = (),
-    milestone: str | None = None,
-    all_ready: bool = False,
-    owned: Sequence[str] = (),
-) -> Batch:
+def collect(tracker: Tracker, reader: Reader, request: Request, owned: Sequence[str] = ()) -> Batch:
     """An open pull request's changes to `owned` paths skip no task."""
-    shelf = Shelf(tracker, reader, reader.repo or tracker.repository().name, parent)
+    shelf = Shelf(tracker, reader, reader.repo or tracker.repository().name, request.parent)
     provenance = Provenance(Origin.GITHUB, "does not exist, or cannot be read with this token", {})
-    return gather(shelf, Request(numbers, parent, labels, milestone, all_ready), provenance, owned)
+    return gather(shelf, request, provenance, owned)

@@ -8,9 +8,9 @@ from parallel_issues.model.task import Batch, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
 from parallel_issues.reading.kinds import classify_build
 from parallel_issues.reading.result import Edge, Mention, Reading
-from parallel_issues.sources.choosing import Request, choose
-from parallel_issues.sources.linking import Other, Standing, edges, key_of, link, skip, task_from, titled
-from parallel_issues.sources.selection import MAX_NUMBER
+from parallel_issues.sources.choosing import choose
+from parallel_issues.sources.linking import Other, Standing, edges, key_of, link, not_ready, skip, task_from
+from parallel_issues.sources.selection import MAX_NUMBER, Request
 from parallel_issues.sources.shelf import Shelf, trusted_comments
 from parallel_issues.text import listing, one_line
 
@@ -33,7 +33,7 @@ def gather(shelf: Shelf, request: Request, provenance: Provenance, owned: Sequen
     chosen, warnings = choose(shelf, request)
     skipped = {number: entry for number in chosen if (entry := _unfit(shelf, number, provenance.absent))}
     issues = [issue for number in chosen if number not in skipped and (issue := shelf.issue(number))]
-    issues = _for_agents(shelf, request, issues, warnings)
+    issues, cautions = _for_agents(shelf, request, issues)
 
     shelf.fetch(provenance.complete)
     links = _look_around(shelf, chosen, issues, provenance)
@@ -42,14 +42,14 @@ def gather(shelf: Shelf, request: Request, provenance: Provenance, owned: Sequen
     listed_by = {child: int(key) for key, children in groups.items() if key.isdigit() for child in children}
     tasks = tuple(_task(shelf, issue, listed_by.get(str(issue.number))) for issue in issues)
     batch = link(
-        Batch(provenance.origin, tasks, tuple(skipped.values()), tuple(warnings), shelf.repo),
+        Batch(provenance.origin, tasks, tuple(skipped.values()), (*warnings, *cautions), shelf.repo),
         readings,
         _others(shelf, links, provenance.absent),
         groups,
         unknown=Other("", Standing.DOUBTFUL, provenance.absent),
     )
     if request.all_ready:
-        batch = skip(batch, [_not_ready(task) for task in batch.tasks if task.depends_on])
+        batch = skip(batch, [not_ready(task) for task in batch.tasks if task.depends_on])
     with_pulls = [number for number, entry in skipped.items() if entry.reason is SkipReason.HAS_PR]
     return skip(batch, _pull_conflicts(shelf, batch.tasks, with_pulls, Claims.of(owned)))
 
@@ -84,16 +84,18 @@ def _whereabouts(found: NoIssue, absent: str) -> str:
     return f"was transferred to {key_of(found.moved_to) if found.moved_to else 'another repository'}"
 
 
-def _for_agents(shelf: Shelf, request: Request, issues: Sequence[Issue], warnings: list[str]) -> list[Issue]:
-    kept, named = [], set(request.numbers)
+def _for_agents(shelf: Shelf, request: Request, issues: Sequence[Issue]) -> tuple[list[Issue], list[str]]:
+    """Those to plan, and a warning for each with a label against agents. Only `--all-ready` leaves any out."""
+    kept, warnings, named = [], [], set(request.numbers)
     for issue in issues:
         mark = shelf.reading(issue).not_for_agents
-        if not mark or not request.all_ready or issue.number in named:
+        left_out = mark and request.all_ready and issue.number not in named
+        if not left_out:
             kept.append(issue)
         if mark:
-            fate = "It is planned all the same" if issue in kept[-1:] else "It is left out; name it to run it"
+            fate = "It is left out; name it to run it" if left_out else "It is planned all the same"
             warnings.append(f'#{issue.number} is labelled "{one_line(mark, 60)}", so may not suit an agent. {fate}.')
-    return kept
+    return kept, warnings
 
 
 def _task(shelf: Shelf, issue: Issue, listed_by: int | None) -> Task:
@@ -129,7 +131,7 @@ def _speakers(shelf: Shelf, chosen: Sequence[int], issues: Sequence[Issue]) -> I
 
 
 def _look_around(shelf: Shelf, chosen: Sequence[int], issues: Sequence[Issue], provenance: Provenance) -> list[Link]:
-    """Fetch the tasks' parents, whose text may order them, and the state of all they wait for: two requests at most."""
+    """Fetch the tasks' parents, whose text may order them, and the state of all that they wait for."""
     if not issues:
         return []
 
@@ -173,7 +175,8 @@ def _others(shelf: Shelf, links: Iterable[Link], absent: str) -> dict[str, Other
             others.setdefault(str(number), Other(found.title, Standing.DOUBTFUL, _whereabouts(found, absent)))
             continue
         other = _other(found.title, found.state or IssueState.OPEN, abroad=False)
-        others[str(number)] = replace(other, note=_open_note(found)) if other.standing is Standing.OPEN else other
+        note = _why_open(found) if other.standing is Standing.OPEN else None
+        others[str(number)] = replace(other, note=note or other.note)
     return others
 
 
@@ -182,21 +185,13 @@ def _other(title: str, state: IssueState, *, abroad: bool) -> Other:
         return Other(title, Standing.MET)
     if state is IssueState.DROPPED:
         return Other(title, Standing.DOUBTFUL, "was closed without being done")
-    return Other(title, Standing.OPEN, "is open in another repository" if abroad else "is open and not in this run")
+    return Other(title, Standing.OPEN, "is open in another repository") if abroad else Other(title, Standing.OPEN)
 
 
-def _open_note(found: Issue | NoIssue) -> str:
+def _why_open(found: Issue | NoIssue) -> str | None:
     if isinstance(found, NoIssue):
         return f"{_whereabouts(found, 'cannot be read')} and is still open"
-    if found.open_pulls:
-        return f"has an unmerged pull request, #{found.open_pulls[0]}"
-    return "is open and not in this run"
-
-
-def _not_ready(task: Task) -> Skipped:
-    blockers = listing(titled(evidence.subject, evidence.title) for evidence in task.dependency_evidence)
-    detail = f"It waits for {blockers}, and --all-ready takes only what can start now."
-    return Skipped(task.key, SkipReason.DEP_BLOCKED, detail, task.title)
+    return f"has an unmerged pull request, #{found.open_pulls[0]}" if found.open_pulls else None
 
 
 def _pull_conflicts(shelf: Shelf, tasks: Sequence[Task], numbers: Sequence[int], owned: Claims) -> list[Skipped]:

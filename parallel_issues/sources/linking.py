@@ -61,15 +61,14 @@ def link(
     groups: Mapping[str, Sequence[str]] = {},
     *,
     unknown: Other = Other("", Standing.DOUBTFUL, "was not found"),
-    unknown_names: bool = False,
 ) -> Batch:
     """Give the batch's tasks their dependencies, and skip those that wait for something open outside it.
 
     `readings` may also hold texts that are no task, such as an epic's. `groups` gives each container's children.
     `unknown` stands for a number that is neither a task nor among `others`. A name that matches nothing is only a
-    doubt, as it may be mere prose; with `unknown_names` it counts as `unknown` too.
+    doubt, as it may be mere prose.
     """
-    linker = _Linker(batch, others, groups, unknown, unknown_names)
+    linker = _Linker(batch, others, groups, unknown)
     for key, reading in readings.items():
         for edge in edges(key, reading):
             linker.add(key, edge)
@@ -88,13 +87,20 @@ def skip(batch: Batch, skipped: Iterable[Skipped]) -> Batch:
     out = {entry.key: entry for entry in skipped}
     titles = {task.key: task.title for task in batch.tasks}
     for key, blocker in blocked_by(batch.tasks, out).items():
-        detail = f"It waits for {titled(blocker, out[blocker].title)}, which is skipped as {out[blocker].reason}."
+        detail = f"It waits for {_titled(blocker, out[blocker].title)}, which is skipped as {out[blocker].reason}."
         out[key] = Skipped(key, SkipReason.DEP_BLOCKED, detail, titles[key])
     tasks = tuple(task for task in batch.tasks if task.key not in out)
     return replace(batch, tasks=tasks, skipped=(*batch.skipped, *out.values()))
 
 
-def titled(key: str, title: str) -> str:
+def not_ready(task: Task) -> Skipped:
+    """What `--all-ready` makes of a linked task that waits for another."""
+    blockers = listing(_titled(evidence.subject, evidence.title) for evidence in task.dependency_evidence)
+    detail = f"It waits for {blockers}, and --all-ready takes only what can start now."
+    return Skipped(task.key, SkipReason.DEP_BLOCKED, detail, task.title)
+
+
+def _titled(key: str, title: str) -> str:
     return f"{label(key)} ({one_line(title, 80)})" if title.strip() else label(key)
 
 
@@ -104,15 +110,9 @@ class _Own(str):
 
 class _Linker:
     def __init__(
-        self,
-        batch: Batch,
-        others: Mapping[str, Other],
-        groups: Mapping[str, Sequence[str]],
-        unknown: Other,
-        unknown_names: bool,
+        self, batch: Batch, others: Mapping[str, Other], groups: Mapping[str, Sequence[str]], unknown: Other
     ) -> None:
-        self._batch, self._others, self._groups = batch, others, groups
-        self._unknown, self._unknown_names = unknown, unknown_names
+        self._batch, self._others, self._groups, self._unknown = batch, others, groups, unknown
         self._tasks = {task.key: task for task in batch.tasks}
         self._titles = {key: other.title for key, other in others.items()} | {t.key: t.title for t in batch.tasks}
         self._evidence: dict[str, dict[str, Evidence]] = {key: {} for key in self._tasks}
@@ -158,7 +158,7 @@ class _Linker:
             self._evidence[waiter].setdefault(blocker, evidence)
             return
         other = self._others.get(blocker, self._unknown)
-        phrase = f"{titled(blocker, other.title)}, which {other.note}"
+        phrase = f"{_titled(blocker, other.title)}, which {other.note}"
         if other.standing is Standing.OPEN:
             self._blockers.setdefault(waiter, {})[blocker] = phrase
         elif other.standing is Standing.DOUBTFUL:
@@ -176,7 +176,7 @@ class _Linker:
                     self._wait(member, key, source, edge)
             elif (other := self._others.get(key)) and other.standing is Standing.OPEN:
                 self._warnings.append(
-                    f"The epic {label(group)} waits for {titled(key, other.title)}, which {other.note}. "
+                    f"The epic {label(group)} waits for {_titled(key, other.title)}, which {other.note}. "
                     "Its tasks are planned without it."
                 )
 
@@ -215,8 +215,6 @@ class _Linker:
             return found[0]
         if not found and isinstance(target, Guess):
             return None
-        if not found and self._unknown_names:
-            return target
         meaning = f"could mean {listing(map(label, found))}" if found else "matches no task"
         place = f"Line {edge.line}" if edge.line else "The text"
         doubt = f'{place} names "{one_line(target, 80)}" in a dependency, which {meaning}, so it sets no order.'

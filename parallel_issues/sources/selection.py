@@ -31,6 +31,29 @@ class Selection:
     host: str | None = None
 
 
+@dataclass(frozen=True)
+class Request:
+    """`numbers` and `parent` add up. The rest narrow them, or where there are none, all open issues."""
+
+    numbers: Sequence[int] = ()
+    parent: int | None = None
+    labels: Sequence[str] = ()
+    milestone: str | None = None
+    all_ready: bool = False
+
+    @property
+    def names_issues(self) -> bool:
+        return bool(self.numbers) or self.parent is not None
+
+    @property
+    def filters(self) -> bool:
+        return bool(self.labels) or self.milestone is not None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.names_issues or self.filters or self.all_ready)
+
+
 def parse_selection(words: Sequence[str]) -> Selection:
     text = unicodedata.normalize("NFKC", " ".join(words))
     numbers: dict[int, None] = {}

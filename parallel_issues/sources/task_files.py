@@ -13,7 +13,7 @@ from parallel_issues.reading.kinds import classify_build
 from parallel_issues.reading.names import Names
 from parallel_issues.reading.reader import Reader
 from parallel_issues.reading.result import Reading
-from parallel_issues.sources.linking import Other, Standing, link, skip, task_from
+from parallel_issues.sources.linking import Other, Standing, link, not_ready, skip, task_from
 from parallel_issues.sources.task_fields import status_field
 from parallel_issues.sources.task_folder import Stage, TaskFile, TaskFolder, is_task
 from parallel_issues.sources.task_text import read_task, text_of, title_for, with_dependencies
@@ -50,7 +50,7 @@ def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, al
     batch = link(Batch(Origin.TASK_FILES, tasks, unready, tuple(warnings)), readings, others)
 
     busy = {key: read_task(file, reader) for key, file in files.items() if _is_busy(file)}
-    skipped += [_not_yet(task) for task in batch.tasks if all_ready and task.depends_on and task.key not in named]
+    skipped += [not_ready(task) for task in batch.tasks if all_ready and task.depends_on and task.key not in named]
     left = {task.key for task in batch.tasks}
     return skip(batch, [*_conflicts(batch.tasks, busy), *(entry for entry in skipped if entry.key in left)])
 
@@ -133,11 +133,6 @@ def _unmatched(missing: Sequence[str], known: Names) -> str:
     name = missing[0]
     meaning = f"could mean {listing(known.find(name))}" if known.find(name) else "matches no task file"
     return f'It depends on "{one_line(name, 80)}", which {meaning}. Name a task file there, or remove it.'
-
-
-def _not_yet(task: Task) -> Skipped:
-    detail = f"It waits for {listing(task.depends_on)}, and --all-ready takes only what can start now."
-    return Skipped(task.key, SkipReason.DEP_BLOCKED, detail, task.title)
 
 
 def _is_busy(file: TaskFile) -> bool:

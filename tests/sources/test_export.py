@@ -10,6 +10,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.task import Batch
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.export import collect_export
+from parallel_issues.sources.selection import Request
 from tests.support.saved_text import as_saved, json_values, seeded
 
 READER = Reader(["src/cart.py", "src/tax.py"], "acme/shop")
@@ -35,7 +36,7 @@ SHAPES = {
 
 
 def collect(*issues, reader=READER, **choice):
-    return collect_export(json.dumps(issues), reader, **choice)
+    return collect_export(json.dumps(issues), reader, Request(**choice))
 
 
 def test_an_export_becomes_tasks():

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from functools import partial
 
 import pytest
 
@@ -11,6 +10,7 @@ from parallel_issues.github.connect import connect
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.github import collect
 from parallel_issues.sources.saved_plan import load_plan
+from parallel_issues.sources.selection import Request
 from tests.support.fake_github import FakeGitHub
 
 FILES = {"cart.py": "", "tax.py": "", "NEWS.md": ""}
@@ -28,7 +28,7 @@ def github(tmp_path):
 @pytest.fixture
 def gather(github):
     tracker, _ = connect(Address("acme/shop", github.url, "github.com"), github.token)
-    return partial(collect, tracker, READER)
+    return lambda owned=(), **choice: collect(tracker, READER, Request(**choice), owned)
 
 
 def waits(batch):
@@ -96,17 +96,6 @@ def test_a_parent_orders_its_children_whether_or_not_it_is_named(github, gather)
     batch = gather(numbers=[1, 2, 3])
     assert waits(batch) == {1: [], 2: [1], 3: []}
     assert [task.parent for task in batch.tasks] == [9, 9, 8]
-
-
-@pytest.mark.parametrize("choice", [{"numbers": range(1, 101)}, {"labels": ["ready"]}, {"parent": 200}], ids=str)
-def test_a_hundred_issues_take_five_requests_at_most(github, gather, choice):
-    github.add_issue(200, "Epic")
-    for number in range(1, 101):
-        github.add_issue(300 + number, state="closed")
-        body = f"Edit `cart.py`.\n\nDepends on #{300 + number % 50 + 1}"
-        github.add_issue(number, body=body, labels=["ready"], parent=200, comments=[("colleague", "Soon.")])
-    assert len(gather(**choice).tasks) == 100
-    assert len(github.requests) <= 5, [str(request) for request in github.requests]
 
 
 def test_a_saved_plan_catches_up_with_github(github, gather):

@@ -11,6 +11,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.export import collect_export
+from parallel_issues.sources.selection import Request
 from tests.support.saved_text import seeded
 
 READER = Reader(["src/cart.py"], "acme/shop")
@@ -21,7 +22,7 @@ def issue(number, body="", **fields):
 
 
 def collect(*issues, **choice):
-    return collect_export(json.dumps(issues), READER, **choice)
+    return collect_export(json.dumps(issues), READER, Request(**choice))
 
 
 def waits(batch):

@@ -14,6 +14,7 @@ from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.export import collect_export
 from parallel_issues.sources.saved_plan import load_plan, saved_origin
+from parallel_issues.sources.selection import Request
 from tests.support.saved_text import as_saved, json_values, seeded
 
 READER = Reader(["src/cart.py", "src/tax.py", "app/[id]/page.tsx", "docs/a.md"], "acme/shop")
@@ -28,7 +29,7 @@ def minimal(waves, *tasks, fetch=None, **top):
 
 
 def github(*issues):
-    return lambda numbers: collect_export(json.dumps(issues), READER, numbers=numbers)
+    return lambda numbers: collect_export(json.dumps(issues), READER, Request(numbers))
 
 
 def test_a_saved_plan_reads_back_field_for_field_with_its_waves_pinned():
