@@ -13,7 +13,6 @@ from parallel_issues.text import one_line
 
 K = TypeVar("K")
 
-LARGEST_NUMBER = 2**31 - 1  # GraphQL's Int; a larger literal fails the whole query
 PAGE = "totalCount pageInfo { hasNextPage endCursor }"
 _REPOSITORY = "repository(owner: $owner, name: $name) {"
 # In our queries, «field ...» is a selection that is left out once the server turns out to lack that field.
@@ -40,16 +39,28 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """Part of a query about the repository."""
+
+    within: str
+    fragments: str = ""
+    beside: str = ""  # fields at the root
+
+
+@dataclass(frozen=True)
 class Rider:
     """A look-up that can wait for the next query about the repository, and so costs no request of its own.
 
     `take` may get an answer without data, or never be called. Its owner must then ask for itself.
     """
 
-    selection: str
+    selection: Selection
     take: Callable[[Answer], None]
-    fragments: str = ""
-    beside: str = ""
+
+
+def is_number(number: int) -> bool:
+    """Whether an issue could have it. A literal beyond GraphQL's Int fails the whole query."""
+    return 0 < number < 2**31
 
 
 def nodes(connection: Json) -> list[Json]:
@@ -74,6 +85,17 @@ class Graph:
     def ask(self, query: str, *, optional: bool = False) -> Answer:
         """An `optional` query that the server cannot answer gives an answer without data, and no Refusal."""
         return self._api.persist(lambda: self._ask(query, optional))
+
+    def ask_if_light(self, query: str) -> Answer:
+        """An optional query for which there is a way round: one that is too heavy is not tried again."""
+
+        def step() -> Answer:
+            try:
+                return self._ask(query, optional=True)
+            except TooHeavy:
+                return Answer(None, ())
+
+        return self._api.persist(step)
 
     def mutate(self, mutation: str, variables: Mapping[str, str], doing: str) -> Answer:
         reply = self._api.write("POST", self._api.graphql_url, {"query": mutation, "variables": variables})
@@ -128,7 +150,7 @@ class Graph:
         """Riders get one try, so that they cannot spoil the query that carries them."""
         if self.riders and _REPOSITORY in query:
             riders, self.riders = list(self.riders.values()), {}
-            answer = self._send(reduce(_carrying, riders, query), optional=True)
+            answer = self._send(reduce(_carrying, (rider.selection for rider in riders), query), optional=True)
             for rider in riders:
                 rider.take(answer)
             if dig(answer.data, "repository"):
@@ -169,9 +191,9 @@ class Graph:
         raise Refusal(f"GitHub would not read {address.repo} ({answer.message}). Check the token's access to it.")
 
 
-def _carrying(query: str, rider: Rider) -> str:
-    both = query.replace(_REPOSITORY, f"{rider.beside} {_REPOSITORY} {rider.selection}", 1)
-    return both if rider.fragments in query else f"{both} {rider.fragments}"
+def _carrying(query: str, more: Selection) -> str:
+    both = query.replace(_REPOSITORY, f"{more.beside} {_REPOSITORY} {more.within}", 1)
+    return both if more.fragments in query else f"{both} {more.fragments}"
 
 
 def _answer(reply: Reply) -> Answer:

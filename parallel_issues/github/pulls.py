@@ -7,7 +7,7 @@ from parallel_issues.github import checks
 from parallel_issues.github.api import Json, dig
 from parallel_issues.github.graph import Answer, in_repository, is_cut_short, nodes
 from parallel_issues.github.session import Session
-from parallel_issues.github.trust import Author, Trust
+from parallel_issues.github.trust import AUTHOR, Author, Trust
 from parallel_issues.model.forge import Pull, PullState
 
 _FRAGMENTS = """
@@ -15,12 +15,12 @@ fragment P on PullRequest {
   number url state isDraft merged mergeCommit { oid } baseRefName headRefOid
   mergeable «mergeStateStatus» «reviewDecision» «isMergeQueueEnabled» «mergeQueueEntry { state }»
   «baseRef { refUpdateRule { requiredStatusCheckContexts } }»
-  «latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state author { login } authorAssociation } }»
+  «latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state AUTHOR } }»
 }
 fragment C on CheckRun {
   databaseId name status conclusion detailsUrl «title» «summary»
   «checkSuite { app { slug } workflowRun { databaseId event workflow { name } } }»
-}"""
+}""".replace("AUTHOR", AUTHOR)
 _PULL = """
 pNUMBER: pullRequest(number: NUMBER) { ...P commits(last: 1) { nodes { commit {
   oid
@@ -37,11 +37,10 @@ def read_pulls(session: Session, trust: Trust, numbers: Iterable[int]) -> dict[i
     def query(batch: Sequence[int]) -> str:
         return in_repository("Poll", "".join(_PULL.replace("NUMBER", str(number)) for number in batch), _FRAGMENTS)
 
-    return {
-        number: _pull(session, trust, answer, number)
-        for batch, answer in session.graph.batches(list(dict.fromkeys(numbers)), 50, query)
-        for number in batch
-    }
+    batches = session.graph.batches(list(dict.fromkeys(numbers)), 50, query)
+    answers = {number: answer for batch, answer in batches for number in batch}
+    trust.learn(author for number, answer in answers.items() for author in _objectors(_node(session, answer, number)))
+    return {number: _pull(session, trust, answer, number) for number, answer in answers.items()}
 
 
 def read_standing(session: Session, number: int) -> Json:
@@ -94,7 +93,7 @@ def _pull(session: Session, trust: Trust, answer: Answer, number: int) -> Pull:
         behind=standing == "BEHIND",
         blocked=standing == "BLOCKED",
         needs_review=node.get("reviewDecision") == "REVIEW_REQUIRED",
-        changes_requested=_changes_requested(trust, node),
+        changes_requested=_is_sent_back(node) or any(map(trust.trusts, _objectors(node))),
         has_queue=bool(node.get("isMergeQueueEnabled")),
         queued=node.get("mergeQueueEntry") is not None,
         merge_commit=dig(node, "mergeCommit", "oid") if state is PullState.MERGED else None,
@@ -109,11 +108,11 @@ def _is_whole(commit: Json, answer: Answer, number: int) -> bool:
     return not is_cut_short(contexts) and all(contexts.get("nodes") or ())
 
 
-def _changes_requested(trust: Trust, node: Json) -> bool:
-    if node.get("reviewDecision") == "CHANGES_REQUESTED":
-        return True
-    # There may be no decision at all where the branch requires no review.
-    reviews = nodes(node.get("latestOpinionatedReviews"))
-    objectors = [Author.of(review) for review in reviews if review.get("state") == "CHANGES_REQUESTED"]
-    trust.learn(objectors)
-    return any(map(trust.trusts, objectors))
+def _is_sent_back(node: Json) -> bool:
+    return bool(node.get("reviewDecision") == "CHANGES_REQUESTED")
+
+
+def _objectors(node: Json) -> list[Author]:
+    """Whose rights decide the matter. There may be no decision at all where the branch requires no review."""
+    reviews = [] if _is_sent_back(node) else nodes(node.get("latestOpinionatedReviews"))
+    return [Author.of(review) for review in reviews if review.get("state") == "CHANGES_REQUESTED"]

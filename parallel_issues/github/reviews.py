@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from parallel_issues.github.api import Json, dig
 from parallel_issues.github.graph import PAGE, in_repository, nodes
 from parallel_issues.github.session import Session
-from parallel_issues.github.trust import Author, Trust
+from parallel_issues.github.trust import AUTHOR, Author, Trust
 from parallel_issues.model.forge import Review
 
 _THREADS = (
     f"reviewThreads(%s) {{ {PAGE} nodes {{ isResolved path line "
-    "comments(first: 100) { nodes { body «isMinimized» author { __typename login } authorAssociation } } } }"
+    f"comments(first: 100) {{ nodes {{ body «isMinimized» {AUTHOR} }} }} }} }}"
 )
 
 

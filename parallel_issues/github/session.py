@@ -5,7 +5,7 @@ from functools import cached_property
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.errors import Refusal
 from parallel_issues.github.api import Api, Json, dig
-from parallel_issues.github.graph import Answer, Graph, Rider, in_repository
+from parallel_issues.github.graph import Answer, Graph, Rider, Selection, in_repository
 from parallel_issues.model.forge import Repository
 
 WRITE_ROLES = ("ADMIN", "MAINTAIN", "WRITE")
@@ -28,7 +28,7 @@ class Session:
     def learn_on_the_way(self) -> None:
         """Let the next query bring the facts. Should it fail, they are asked for before it is sent again."""
         if self._learnt is None:
-            self.graph.riders["facts"] = Rider(_FACTS, self._learn, beside=_BESIDE)
+            self.graph.riders["facts"] = Rider(Selection(_FACTS, beside=_BESIDE), self._learn)
 
     def _learn(self, answer: Answer | None = None) -> None:
         if answer is None or not dig(answer.data, "repository", "defaultBranchRef"):

@@ -1,19 +1,17 @@
 """The Tracker port, on GitHub."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 
-from parallel_issues.errors import Refusal, UserError
 from parallel_issues.github import bodies
-from parallel_issues.github.api import Json, dig
-from parallel_issues.github.issues import IssueReader, read_links
+from parallel_issues.github.issues import IssueReader
+from parallel_issues.github.links import Links
+from parallel_issues.github.open_issues import OpenIssues
 from parallel_issues.github.pull_files import PullFiles
 from parallel_issues.github.session import Session
 from parallel_issues.github.trust import Trust
 from parallel_issues.model.forge import Repository
 from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
-from parallel_issues.text import listing, one_line
 
 _PAGES_SEARCHED = 5  # for an issue that we filed, newest first
 
@@ -24,7 +22,8 @@ class GitHubTracker:
         self._api = session.api
         self._trust = trust
         self._files = PullFiles(session)
-        self._issues = IssueReader(session, trust, self._files)
+        self._links = Links(session)
+        self._issues = IssueReader(session, trust, self._files, self._links)
 
     def repository(self) -> Repository:
         return self._session.repository
@@ -33,25 +32,10 @@ class GitHubTracker:
         return self._issues.read(numbers)
 
     def links(self, refs: Iterable[Ref]) -> Mapping[Ref, Link]:
-        return read_links(self._session, refs)
+        return self._links.read(refs)
 
     def open_issues(self, labels: Collection[str] = (), milestone: str | None = None) -> list[int]:
-        filters: dict[str, str | int] = {"state": "open"}
-        # The API's list of labels has no way to escape a comma, so we also filter what comes back.
-        if plain := [label.strip() for label in labels if "," not in label]:
-            filters["labels"] = ",".join(plain)
-        if milestone is not None:
-            filters["milestone"] = self._milestone(milestone)
-        wanted = {_folded(label) for label in labels}
-        numbers = {
-            item["number"]
-            for item in self._listing("issues", **filters)
-            if not item.get("pull_request")
-            and wanted <= {_folded(dig(label, "name") or label) for label in item.get("labels") or ()}
-        }
-        if labels and not numbers:
-            self._require_labels(labels)
-        return sorted(numbers)
+        return OpenIssues(self._session, self._issues).numbers(labels, milestone)
 
     def pull_files(self, numbers: Iterable[int]) -> Mapping[int, tuple[str, ...]]:
         return self._files.read(numbers)
@@ -94,39 +78,3 @@ class GitHubTracker:
             return True
 
         return self._api.persist(find_or_add)
-
-    def _listing(self, what: str, **parameters: str | int) -> list[Json]:
-        """Under the name as given, if that works: the repository's present one would take a request to learn."""
-        try:
-            return self._api.listing(f"/repos/{self._api.address.repo}/{what}", f"list {what}", **parameters)
-        except Refusal:
-            return self._api.listing(f"{self._session.root}/{what}", f"list {what}", **parameters)
-
-    def _milestone(self, name: str) -> int:
-        known = self._listing("milestones", state="all")
-        matches = [each for each in known if each["title"] == name]
-        matches += [each for each in known if _folded(each["title"]) == _folded(name)]
-        matches += [each for each in known if str(each["number"]) == name.strip().removeprefix("#")]
-        if not matches:
-            raise self._unknown("milestone", name, [each["title"] for each in known])
-        return int(matches[0]["number"])
-
-    def _require_labels(self, labels: Collection[str]) -> None:
-        known = self._api.optional_listing(f"{self._session.root}/labels")
-        if known is None:
-            return
-        names = [label["name"] for label in known]
-        for label in labels:
-            if _folded(label) not in map(_folded, names):
-                raise self._unknown("label", label, names)
-
-    def _unknown(self, kind: str, name: str, known: Sequence[str]) -> UserError:
-        if near := get_close_matches(name, known, 1):
-            hint = f"Did you mean `{one_line(near[0])}`?"
-        else:
-            hint = f"It has {one_line(listing(known, 10), 400) or 'none'}."
-        return UserError(f"{self._session.repository.name} has no {kind} `{one_line(name)}`. {hint}")
-
-
-def _folded(name: str) -> str:
-    return name.strip().casefold()

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from parallel_issues.github.api import Json, dig
-from parallel_issues.github.graph import in_repository
+from parallel_issues.github.graph import Answer, Rider, Selection, in_repository
 from parallel_issues.github.session import WRITE_ROLES, Session
+
+AUTHOR = "author { __typename login } authorAssociation"  # what `Author.of` reads
+_EDGES = "edges { permission node { login } }"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Trust:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._writes: dict[str, bool] = {}
+        self._expected: list[Author] = []
+        self._team_asked = False
+        self._team_is_whole = False
         self._can_batch = True
         self._can_ask = True
 
@@ -41,17 +47,28 @@ class Trust:
             return True
         return bool(author.login) and self._writes.get(author.login.lower(), author.seems_inside)
 
+    def learn_on_the_way(self) -> None:
+        """Let the next query bring the first hundred collaborators. In most repositories that is all of them."""
+        if not self._team_asked:
+            selection = Selection(f"team: collaborators(first: 100) {{ totalCount {_EDGES} }}")
+            self._session.graph.riders["team"] = Rider(selection, self._take_team)
+
+    def expect(self, authors: Iterable[Author]) -> None:
+        """Should the next `learn` ask about several people together, let it ask about these too."""
+        self._expected = list(authors)
+
     def learn(self, speakers: Iterable[Author], others: Iterable[Author] = (), spare: int = 20) -> None:
         """Look them up together. Where that fails, ask one by one, in at most `spare` requests.
 
         Speakers' words reach an agent, so those among them who seem to be inside are asked about whatever it costs.
         """
+        speakers = list(speakers)
+        if not (everyone := [*speakers, *others]):
+            return
         if (viewer := self._session.viewer) and (can_push := self._session.repository.can_push) is not None:
             self._writes[viewer.lower()] = can_push
-        speakers = list(speakers)
-        everyone = [*speakers, *others]
-        if self._can_batch and (logins := self._unknown(everyone)):
-            self._ask_together(logins)
+        if self._can_batch and self._unknown(everyone):
+            self._ask_together(self._unknown([*everyone, *self._expected]))
         doubtful = self._unknown(author for author in speakers if author.seems_inside)
         rest = [login for login in self._unknown(everyone) if login not in doubtful]
         for login in doubtful + rest[: max(0, spare - len(doubtful))]:
@@ -66,8 +83,18 @@ class Trust:
         self.learn([author])
         return self.trusts(author) or author.login.endswith("[bot]")
 
+    def _take_team(self, answer: Answer) -> None:
+        self._team_asked = True
+        if any(dig(error, "type") == "FORBIDDEN" for error in answer.errors_at("team")):
+            self._can_batch = False
+        elif roles := _roles(answer.node("team")):
+            self._writes |= {login: role in WRITE_ROLES for login, role in roles.items()}
+            self._team_is_whole = len(roles) == answer.node("team")["totalCount"]
+
     def _unknown(self, authors: Iterable[Author]) -> list[str]:
-        logins = dict.fromkeys(author.login.lower() for author in authors if author.association != "OWNER")
+        """A whole team settles who is a stranger. Anyone whom it lacks but who seems inside is still asked about."""
+        doubtful = (author for author in authors if author.seems_inside or not self._team_is_whole)
+        logins = dict.fromkeys(author.login.lower() for author in doubtful if author.association != "OWNER")
         return [login for login in logins if login and login not in self._writes and not login.endswith("[bot]")]
 
     def _ask_together(self, logins: list[str]) -> None:
@@ -77,10 +104,9 @@ class Trust:
         roles: dict[str, str] = {}
         for batch, answer in self._session.graph.batches(asked, 500, _query, optional=True):
             for index, login in enumerate(batch):
-                edges = dig(answer.node(f"u{index}"), "edges")
-                if edges is not None and all(edges):
+                if (found := _roles(answer.node(f"u{index}"))) is not None:
                     answered.append(login)
-                    roles |= {str(dig(edge, "node", "login")).lower(): edge.get("permission") for edge in edges}
+                    roles |= found
         self._can_batch = bool(roles)
         if roles:
             self._writes |= {login: roles.get(login, "") in WRITE_ROLES for login in answered}
@@ -95,9 +121,17 @@ class Trust:
             self._can_ask = False
 
 
+def _roles(collaborators: Json) -> dict[str, str] | None:
+    """By login. None unless every one of them could be read."""
+    edges = dig(collaborators, "edges")
+    if edges is None or not all(dig(edge, "node", "login") for edge in edges):
+        return None
+    return {edge["node"]["login"].lower(): edge.get("permission") for edge in edges}
+
+
 def _query(logins: Sequence[str]) -> str:
     fields = (
-        f"u{index}: collaborators(login: {json.dumps(login)}, first: 1) {{ edges {{ permission node {{ login }} }} }}"
+        f"u{index}: collaborators(login: {json.dumps(login)}, first: 1) {{ {_EDGES} }}"
         for index, login in enumerate(logins)
     )
     return in_repository("Writers", " ".join(fields))

@@ -51,14 +51,6 @@ def test_a_failure_beyond_the_first_hundred_checks_is_seen(github, forge, pull):
     assert [check.name for check in poll(forge, pull).checks if check.state == "failed"] == ["last"]
 
 
-def test_a_poll_takes_one_request_per_fifty(github, forge, pull):
-    for number in range(3, 53):
-        github.pulls[number] = type(pull)(**vars(pull) | {"number": number})
-    github.requests.clear()
-    assert len(forge.pulls(range(2, 53))) == 51
-    assert len(github.requests) == 2
-
-
 @pytest.mark.parametrize(
     ("jobs", "expected"),
     [

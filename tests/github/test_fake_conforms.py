@@ -26,7 +26,8 @@ def use_every_endpoint(github, tracker, forge):
         pull = github.pulls[forge.open_pull("work", "trunk", "Title", body)]
         forge.put_comment(2, "marker", body)
     forge.remove_comments(2, "marker", keep="")
-    tracker.open_issues(["bug"], "v1")
+    tracker.open_issues(["bug"], "1")
+    github.broken_fields.add("issues")
     tracker.open_issues()
     child = tracker.create_issue("marker", "Title", "Body")
     for _ in range(2):

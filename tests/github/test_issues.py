@@ -2,6 +2,7 @@ import pytest
 
 from parallel_issues.errors import Refusal, UserError
 from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Link, NoIssue, Ref
+from tests.github.backlog import a_large_team, no_list_of_collaborators
 from tests.support import fake_github
 from tests.support.fake_github import DROP, NEVER
 
@@ -72,27 +73,35 @@ def test_a_hundred_issues_by_outsiders_stay_within_the_budget(github, tracker, p
     issues = tracker.issues(range(1, 101))
 
     assert not any(issues[number].trusted or issues[number].comments[0].trusted for number in range(1, 96))
-    assert len(github.requests) == 3 + len(broken)
+    assert len(github.requests) == (4 if broken else 2)
     assert pauses == []
 
 
-@pytest.mark.parametrize("broken", [set(), {"collaborators"}])
-def test_trust_follows_write_access_and_not_association(github, tracker, broken):
-    github.broken_fields = broken
+@pytest.mark.parametrize(("trait", "requests"), [(None, 1), (a_large_team, 2), (no_list_of_collaborators, 4)])
+def test_trust_follows_write_access_and_not_association(github, tracker, trait, requests):
     github.add_person("Hidden", "maintain", "NONE")
     github.add_person("reader", "triage", "MEMBER")
     github.add_person("helper", "write")
     authors = ["Hidden", "reader", "stranger", None, "helper[bot]"]
     github.add_issue(1, author="reader", comments=[(login, "words") for login in authors])
+    if trait:
+        trait(github)
 
     issue = tracker.issues([1])[1]
     asked = len(github.requests)
 
     assert [comment.trusted for comment in issue.comments] == [True, False, False, False, False]
     assert not issue.trusted
-    assert asked == (5 if broken else 2)
+    assert asked == requests
     assert tracker.issues([1])[1] == issue
     assert len(github.requests) == asked + 1
+
+
+def test_a_member_whom_the_team_lacks_is_asked_about(github, tracker):
+    github.add_person("former", "none", "MEMBER")
+    github.add_issue(1, comments=[("former", "a"), ("colleague", "b")])
+    assert [comment.trusted for comment in tracker.issues([1])[1].comments] == [False, True]
+    assert str(github.requests[-1]) == "query Writers"
 
 
 def test_trust_falls_back_on_association_where_it_cannot_be_asked(github, tracker):
@@ -183,7 +192,9 @@ def test_links_reach_other_repositories_and_leave_out_the_unreadable(github, tra
     }
 
 
-def test_pull_files_has_both_ends_of_a_rename_and_every_page(github, tracker):
+@pytest.mark.parametrize("broken", [set(), {"changeType"}])
+def test_pull_files_has_both_ends_of_a_rename_and_every_page(github, tracker, broken):
+    github.broken_fields = broken
     many = {f"f{n:03}": "" for n in range(101)}
     for files in ({"a.py": "1"}, {"shop.py": None, "store.py": "one\n"}, many):
         github.add_pull(files)

@@ -1,7 +1,7 @@
 """The fake's GraphQL: GitHub's real schema, resolved against the hub. A field that is not modelled is an error."""
 
 import json
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import graphql
@@ -15,6 +15,7 @@ _NOT_ON_GHES = {
     "PullRequest": {"isMergeQueueEnabled", "isInMergeQueue", "mergeQueue", "mergeQueueEntry"},
     "Mutation": {"enqueuePullRequest", "addSubIssue", "addBlockedBy"},
 }
+NODE_LIMIT = 500_000
 _CHANGES = {"A": "ADDED", "D": "DELETED", "R": "RENAMED"}
 
 
@@ -38,6 +39,8 @@ def execute(hub, query, variables):
     document, invalid = _checked(query, hub.ghes)
     if invalid:
         return {"errors": [{"message": error.message} for error in invalid]}
+    if node_count(document) > NODE_LIMIT:
+        return {"errors": [{"type": "MAX_NODE_LIMIT_EXCEEDED", "message": "This query requests too many nodes."}]}
 
     def resolve(source, info, **arguments):
         if info.field_name in hub.broken_fields:
@@ -53,6 +56,22 @@ def execute(hub, query, variables):
             raise error.original_error
         errors.append({"message": error.message, "path": error.path, **(error.extensions or {})})
     return {"data": result.data, **({"errors": errors} if errors else {})}
+
+
+def node_count(document):
+    """As GitHub counts before it runs a query: every list at the size asked for, times those around it."""
+    operation, *fragments = document.definitions
+    by_name = {fragment.name.value: fragment for fragment in fragments}
+
+    def below(node):
+        if isinstance(node, graphql.FragmentSpreadNode):
+            node = by_name[node.name.value]
+        inner = sum(map(below, node.selection_set.selections)) if node.selection_set else 0
+        arguments = getattr(node, "arguments", None) or ()
+        sizes = [each.value.value for each in arguments if each.name.value in ("first", "last")]
+        return int(sizes[0]) * (1 + inner) if sizes else inner
+
+    return below(operation)
 
 
 def _error(kind, message):
@@ -100,6 +119,11 @@ class _Objects:
             "rebaseMergeAllowed": "rebase" in hub.merge_methods,
             "issueOrPullRequest": lambda number: self.numbered(number, hub.issues, hub.pulls),
             "issue": lambda number: self.numbered(number, hub.issues, {}),
+            "issues": partial(self.listed, None),
+            "milestone": lambda number: self.milestone(hub.milestones[number - 1]),
+            "milestones": lambda query="", **paging: _page(
+                [self.milestone(title) for title in hub.milestones if query.lower() in title.lower()], **paging
+            ),
             "pullRequest": lambda number: self.numbered(number, {}, hub.pulls),
             "pullRequests": _connection(self.pull, lambda: reversed(hub.pulls.values())),
             "ref": lambda qualifiedName: self.ref(qualifiedName.removeprefix("refs/heads/")),
@@ -111,15 +135,30 @@ class _Objects:
             raise _error("NOT_FOUND", f"Could not resolve to an issue or pull request with the number of {number}.")
         return self.issue(issues[number]) if number in issues else self.pull(pulls[number])
 
-    def collaborators(self, login, **_):
-        if not self.hub.people[self.hub.login].writes:
+    def milestone(self, title):
+        return {"number": self.hub.milestones.index(title) + 1, "title": title, "issues": partial(self.listed, title)}
+
+    def listed(self, milestone, states=None, labels=None, **paging):
+        """Unlike REST, any one of the labels will do."""
+        found = [
+            issue
+            for issue in self.hub.issues.values()
+            if milestone in (None, issue.milestone)
+            and (not states or issue.state.upper() in states)
+            and (not labels or {*map(str.lower, labels)} & {*map(str.lower, issue.labels)})
+        ]
+        return _page([self.issue(issue) for issue in found], **paging)
+
+    def collaborators(self, login=None, **paging):
+        if not (self.hub.people[self.hub.login].writes and self.hub.lists_collaborators):
             raise _error("FORBIDDEN", "You do not have permission to view repository collaborators.")
         edges = [
             {"permission": person.permission.upper(), "node": {"login": name}}
             for name, person in self.hub.people.items()
-            if person.permission != "none" and name.lower() == login.lower()
+            if person.permission != "none" and (login is None or name.lower() == login.lower())
         ]
-        return {"edges": edges}
+        page = _page(edges, **paging)
+        return page | {"edges": page["nodes"]}
 
     def written(self, author, body):
         actor = author and {"__typename": "Bot" if "[bot]" in author else "User", "login": author.removesuffix("[bot]")}

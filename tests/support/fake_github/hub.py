@@ -26,6 +26,7 @@ class Hub:
         self.base_modified = 0  # this many merges get the passing 405
         self.ghes = False  # no sub-issues, dependencies or merge queue
         self.fine_grained = False  # the token cannot read check runs
+        self.lists_collaborators = True  # without, the token can still ask about one person at a time
         self.free_plan = False  # rulesets and protection answer 403
         self.broken_fields = set()  # GraphQL fields that answer with an error
 
