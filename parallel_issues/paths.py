@@ -7,8 +7,9 @@ trailing `/` means everything below. Brackets are literal, because web framework
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+
+from parallel_issues.structs import Struct
 
 
 def fold(path: str) -> str:
@@ -34,8 +35,7 @@ def matches(pattern: str, path: str) -> bool:
     return _paths_meet(_segments(pattern), tuple(fold(path).split("/")), literal=True)
 
 
-@dataclass(frozen=True)
-class Claims:
+class Claims(Struct, frozen=True, dict=True):
     files: frozenset[str] = frozenset()
     patterns: frozenset[str] = frozenset()
 

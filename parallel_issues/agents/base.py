@@ -2,17 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
 from parallel_issues.config.settings import AgentSettings
 from parallel_issues.model.job import Ending, Job, Session
+from parallel_issues.structs import Struct, field
 from parallel_issues.text import one_line
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     """Where a job runs. All paths are absolute."""
 
     worktree: Path
@@ -23,15 +22,13 @@ class Place:
     approval_command: tuple[str, ...] = ()  # given a question as one more argument: 0 for yes, 1 for no
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Struct, frozen=True):
     argv: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)  # added to the caller's
     prompt: str = ""  # for stdin
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     """How the agent's process ended, by its own account. Its result, if it has one, may still say otherwise."""
 
     ending: Ending

@@ -5,11 +5,11 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
 from parallel_issues.model.job import AgentResult, Ending, Finding, Severity, Unit
+from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
 MAX_SIZE = 1_000_000  # characters
@@ -31,12 +31,11 @@ _SEVERITIES = {
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
-class HandedIn:
+class HandedIn(Struct, frozen=True):
     status: Ending | None = None  # DONE, BLOCKED or LIMITED
     cost_usd: float | None = None
     reset_at: float | None = None
-    result: AgentResult = AgentResult()  # noqa: RUF009 (frozen)
+    result: AgentResult = AgentResult()
 
 
 class _Unreadable(Exception):

@@ -3,7 +3,6 @@
 import json
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,13 +10,13 @@ from parallel_issues.agents.base import Agent, EventReader, Launch, Place, Repor
 from parallel_issues.agents.result import amount, split_message
 from parallel_issues.config.settings import AgentSettings
 from parallel_issues.model.job import Ending, Job, Role, Session
+from parallel_issues.structs import Struct
 from parallel_issues.text import listing, one_line, printable
 
 _MESSAGE_LINES = 40  # shown in the pane for one message
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(Struct, frozen=True):
     """Part of an event. Formats change between versions, so whatever is missing or odd reads as empty."""
 
     value: object
@@ -41,8 +40,7 @@ class Event:
         return next(filter(None, (self[key].text for key in keys)), "")
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Struct, frozen=True):
     ending: Ending
     message: str
     reset_at: float | None = None

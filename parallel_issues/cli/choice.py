@@ -1,16 +1,15 @@
 """What the command line asks to work on."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from parallel_issues.config.encoding import read_input
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Origin
 from parallel_issues.sources.selection import Request, Selection, parse_selection
+from parallel_issues.structs import Struct
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True, dict=True):
     words: tuple[str, ...] = ()
     parent: str | None = None
     labels: tuple[str, ...] = ()

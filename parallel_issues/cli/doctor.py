@@ -16,8 +16,6 @@ def doctor(
     json: o.Json = False,
 ) -> None:
     """Check git, tmux, the agent, the token and push rights."""
-    from dataclasses import replace
-
     from rich.text import Text
 
     from parallel_issues.cli import preflight
@@ -27,6 +25,7 @@ def doctor(
     from parallel_issues.cli.wiring import Wiring, here
     from parallel_issues.config.file import load_settings
     from parallel_issues.config.settings import Land
+    from parallel_issues.structs import replace
     from parallel_issues.system.crews import load_crews
     from parallel_issues.text import printable
 

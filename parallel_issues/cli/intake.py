@@ -1,7 +1,6 @@
 """From the command line's choice of work to a verified plan."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.foresight import foresee
 from parallel_issues.sources.selection import Request
+from parallel_issues.structs import replace
 from parallel_issues.system.store import Store
 from parallel_issues.text import one_line
 

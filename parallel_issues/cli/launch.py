@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.run import Run, Target
 from parallel_issues.model.task import Origin, Plan, SkipReason
 from parallel_issues.render.plan import plan_document, plan_json
+from parallel_issues.structs import replace
 from parallel_issues.system import documents
 from parallel_issues.system.git import Git
 

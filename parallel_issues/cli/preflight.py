@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.settings import Land
 from parallel_issues.errors import Outage, UserError
 from parallel_issues.policy.states import run_branch
+from parallel_issues.structs import Struct
 from parallel_issues.system import tmux
 from parallel_issues.system.documents import FOLDER
 from parallel_issues.text import counted, listing
@@ -25,8 +25,7 @@ class Level(StrEnum):
     PROBLEM = "problem"
 
 
-@dataclass(frozen=True)
-class Remark:
+class Remark(Struct, frozen=True):
     subject: str
     level: Level
     text: str

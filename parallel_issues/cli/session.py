@@ -1,6 +1,5 @@
 """Steering a run from this terminal, until it ends or the user detaches."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from parallel_issues.cli.attendant import TerminalAttendant
@@ -19,6 +18,7 @@ from parallel_issues.model.run import Run, RunState, Snapshot
 from parallel_issues.model.task import Origin
 from parallel_issues.ports import Attendant, Board
 from parallel_issues.render.run_json import run_json
+from parallel_issues.structs import replace
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 

@@ -2,13 +2,13 @@
 
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from parallel_issues.config.settings import Land, Settings
 from parallel_issues.errors import UserError
+from parallel_issues.structs import Struct, replace
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 from parallel_issues.text import printable
@@ -43,8 +43,7 @@ def require_cluster_extra() -> None:
         )
 
 
-@dataclass(frozen=True)
-class Wiring:
+class Wiring(Struct, frozen=True, dict=True):
     git: Git
     settings: Settings
     run_id: str

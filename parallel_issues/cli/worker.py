@@ -20,7 +20,6 @@ def worker(
     """Run this repository's jobs for a Temporal cluster. Ctrl-C drains."""
     import asyncio
     import time
-    from dataclasses import replace
 
     from parallel_issues.cli.main import INTERRUPTED
     from parallel_issues.cli.terminal import Terminal
@@ -28,6 +27,7 @@ def worker(
     from parallel_issues.config.file import load_settings
     from parallel_issues.config.settings import Land
     from parallel_issues.errors import UserError
+    from parallel_issues.structs import replace
     from parallel_issues.system.locks import locked
 
     require_cluster_extra()

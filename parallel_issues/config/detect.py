@@ -4,12 +4,12 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from parallel_issues.structs import Struct
 
-@dataclass(frozen=True)
-class Project:
+
+class Project(Struct, frozen=True):
     """The committed files, as those are all that a fresh worktree has."""
 
     files: Collection[str]
@@ -30,8 +30,7 @@ class Project:
         return _table(parsed)
 
 
-@dataclass(frozen=True)
-class Commands:
+class Commands(Struct, frozen=True):
     setup: str | None = None
     check: str | None = None
 

@@ -1,7 +1,6 @@
 """The configuration file, with the command line's flags laid over it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +9,10 @@ from parallel_issues.config.encoding import MEGABYTE, read_input
 from parallel_issues.config.keys import FILE_NAME, Place
 from parallel_issues.config.settings import COMMAND_AGENT, WORKERS_AGENT, AgentSettings, Settings, Unknown
 from parallel_issues.errors import UserError
+from parallel_issues.structs import Struct, replace
 
 
-@dataclass(frozen=True)
-class _Given:
+class _Given(Struct, frozen=True):
     value: Any
     place: Place
 
@@ -28,7 +27,7 @@ def load_settings(checkout: Path, flags: Mapping[str, object], *, hands_out_jobs
     given = file | typed
     _check_panes(given)
     chosen = {name: entry.value for name, entry in given.items() if name not in ("command", "model", "args")}
-    wanted = max(Settings.panes, chosen.get("take", 0))
+    wanted = max(Settings().panes, chosen.get("take", 0))
     chosen.setdefault("panes", min(wanted, chosen.get("max_panes", wanted)))
     if "take" in chosen:
         chosen.setdefault("unknown", Unknown.SKIP)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, fields
 from enum import StrEnum
 from types import NoneType, UnionType
 from typing import Any, get_args
@@ -11,6 +10,7 @@ from parallel_issues.config import values
 from parallel_issues.config.settings import COMMAND_AGENT, AgentSettings, Gate, Settings
 from parallel_issues.config.values import quoted
 from parallel_issues.errors import UserError
+from parallel_issues.structs import Struct
 
 FILE_NAME = ".parallel-issues.toml"
 _SOURCES = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
@@ -21,8 +21,7 @@ class Mode(StrEnum):
     PRODUCTION = "production"
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     """Where a value was given: a key in the file's text, or else a flag."""
 
     path: tuple[str, ...] = ()
@@ -157,7 +156,7 @@ def _lists(value: object, place: Place) -> dict[str, tuple[str, ...]]:
     return {key.replace("-", "_"): values.parse_texts(items, str(at)) for key, items, at in entries(value, place)}
 
 
-_TYPES = {field.name: field.type for field in fields(Settings)}
+_TYPES = Settings.__annotations__
 _GATE_NAMES = ("check", "json", "model", "copy", "base")  # keys that are also likely names for a gate
 _BY_TYPE: dict[Any, Callable[[object, Place], object]] = {
     bool: _plain(values.parse_switch),

@@ -1,8 +1,9 @@
 """Every setting, after flags have been laid over the configuration file. A run remembers its own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from parallel_issues.structs import Struct, field
 
 
 class Land(StrEnum):
@@ -31,16 +32,14 @@ class Unknown(StrEnum):
     SKIP = "skip"
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(Struct, frozen=True):
     """One of the user's check commands. A plain `check = "..."` is a single gate named `check`."""
 
     name: str
     command: str
 
 
-@dataclass(frozen=True)
-class AgentSettings:
+class AgentSettings(Struct, frozen=True):
     """`[agents.NAME]`. For a built-in agent, `command` replaces only the program."""
 
     command: tuple[str, ...] = ()
@@ -52,8 +51,7 @@ WORKERS_AGENT = "default"  # on a cluster: whichever agent each worker's own con
 COMMAND_AGENT = "custom"  # the name under which --agent-command is entered in `agents`
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     panes: int = 4
     max_panes: int | None = None
     rolling: bool = False

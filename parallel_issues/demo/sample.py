@@ -1,21 +1,20 @@
 """The sample project's files and issues, as `sample.toml` gives them."""
 
 import tomllib
-from dataclasses import dataclass
 from importlib.resources import files
 
 import msgspec
 
+from parallel_issues.structs import Struct
 
-@dataclass(frozen=True)
-class Edit:
+
+class Edit(Struct, frozen=True):
     file: str
     new: str
     old: str | None = None  # without it, `new` goes at the end
 
 
-@dataclass(frozen=True)
-class SampleIssue:
+class SampleIssue(Struct, frozen=True):
     number: int
     title: str
     labels: tuple[str, ...]
@@ -24,8 +23,7 @@ class SampleIssue:
     edits: tuple[Edit, ...]
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(Struct, frozen=True):
     files: dict[str, str]
     issues: tuple[SampleIssue, ...]
 

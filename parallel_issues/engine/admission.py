@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from parallel_issues.engine import capacity, clearance, closing, neighbours, work
@@ -11,6 +10,7 @@ from parallel_issues.model.run import DONE, GIVEN_UP, Phase, Step, TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.planning import scheduler
 from parallel_issues.policy import transitions as to
+from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
 

@@ -1,18 +1,16 @@
 """Where a run's work starts and where it lands. Finding out changes nothing."""
 
-from dataclasses import dataclass
-
 from parallel_issues.config.settings import Land, Settings
 from parallel_issues.errors import Outage, Refusal, UserError
 from parallel_issues.model.run import Target
 from parallel_issues.policy.states import run_branch
+from parallel_issues.structs import Struct
 from parallel_issues.system.git import Git
 from parallel_issues.system.remote import Remote
 from parallel_issues.text import counted
 
 
-@dataclass(frozen=True)
-class Start:
+class Start(Struct, frozen=True):
     target: Target
     commit: str
     warnings: tuple[str, ...] = ()

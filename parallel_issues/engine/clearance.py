@@ -1,7 +1,6 @@
 """The Iron Rule on real diffs: of two changes to one file, one goes on and the other waits for a later wave."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from parallel_issues.engine import capacity, neighbours
@@ -9,6 +8,7 @@ from parallel_issues.engine.context import Context
 from parallel_issues.model.run import Phase, Step, TaskState
 from parallel_issues.policy import transitions as to
 from parallel_issues.policy.iron_rule import Collision, collisions, on_its_way
+from parallel_issues.structs import replace
 from parallel_issues.text import label, listing
 
 

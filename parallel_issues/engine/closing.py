@@ -1,11 +1,10 @@
 """The closing task, which applies the builders' notes to the owned files."""
 
-from dataclasses import replace
-
 from parallel_issues.engine.context import Context
 from parallel_issues.model.run import SETTLED, Phase, TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.policy.states import first_state
+from parallel_issues.structs import replace
 
 
 def must_wait(ctx: Context, state: TaskState) -> bool:

@@ -1,11 +1,10 @@
 """Whether green work may be merged: by `--merge`, or by asking."""
 
-from dataclasses import replace
-
 from parallel_issues.config.settings import MergeMode
 from parallel_issues.engine import capacity
 from parallel_issues.engine.context import Context
 from parallel_issues.model.run import Answer, Phase, Step, TaskState
+from parallel_issues.structs import replace
 
 ANSWER_POLL = 0.1
 

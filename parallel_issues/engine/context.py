@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from shlex import quote
 
 from parallel_issues.config.settings import Settings
@@ -17,6 +16,7 @@ from parallel_issues.policy import transitions as to
 from parallel_issues.ports import Attendant, Board, Forge, Runner
 from parallel_issues.render.names import task_name
 from parallel_issues.render.templates import References
+from parallel_issues.structs import Struct, replace
 from parallel_issues.system.git import Git
 from parallel_issues.system.process import CommandError
 from parallel_issues.system.remote import Remote
@@ -26,8 +26,7 @@ from parallel_issues.text import one_line
 _EVENTS = {Phase.FAILED: "task_failed", Phase.HELD: "task_held", Phase.WAITING: "task_waiting"}
 
 
-@dataclass(frozen=True)
-class Parts:
+class Parts(Struct, frozen=True):
     git: Git
     store: Store
     runner: Runner

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from dataclasses import replace
 
 from parallel_issues.config.settings import MergeMode
 from parallel_issues.engine import capacity
@@ -14,6 +13,7 @@ from parallel_issues.errors import Outage, Refusal
 from parallel_issues.model.run import SETTLED, Phase, RunState, Snapshot, Step
 from parallel_issues.policy import transitions as to
 from parallel_issues.policy.states import has_landed_whole
+from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing
 
 REPORT_PATIENCE = 120

@@ -1,14 +1,12 @@
 """Backing off from passing faults. Each operation has its own clock, so one that works cannot hide one that fails."""
 
-from dataclasses import dataclass
-
 from parallel_issues.errors import Outage
+from parallel_issues.structs import Struct
 
 FIRST_PAUSE, LONGEST_PAUSE = 1, 30
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(Struct, frozen=True):
     message: str
     since: float
     count: int

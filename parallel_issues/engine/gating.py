@@ -2,7 +2,6 @@
 
 import math
 import time
-from dataclasses import replace
 from functools import partial
 
 from parallel_issues.engine import clearance, publishing, work
@@ -12,6 +11,7 @@ from parallel_issues.model.forge import Check, CheckState, Pull
 from parallel_issues.model.run import GIVEN_UP, Brief, Cause, Step, TaskState
 from parallel_issues.policy import ci
 from parallel_issues.policy import transitions as to
+from parallel_issues.structs import replace
 from parallel_issues.text import duration, listing
 
 MOST_LOGS = 3

@@ -2,7 +2,6 @@
 
 import re
 import time
-from dataclasses import dataclass, replace
 from functools import partial
 
 from parallel_issues.config.settings import MergeMethod
@@ -15,14 +14,14 @@ from parallel_issues.model.forge import Merged, NotMerged, Pull
 from parallel_issues.model.run import Phase, Step, TaskState
 from parallel_issues.policy import transitions as to
 from parallel_issues.render.pull import commit_message
+from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing
 
 MOST_REFUSALS = MOST_CHASES = 3
 _WILL_PASS = re.compile(r"review|approv|status check|in progress|deployment|conversation", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Obstacle:
+class Obstacle(Struct, frozen=True):
     head: str | None
     since: float
     poll: float  # the poll that showed it

@@ -1,7 +1,6 @@
 """The reconcile loop. Each tick observes, decides, saves the intent and acts. Resuming is the same loop."""
 
 import time
-from dataclasses import replace
 
 from parallel_issues.engine import admission, capacity, clearance, ending, gating, observing, publishing, requests
 from parallel_issues.engine.consent import Consent
@@ -12,6 +11,7 @@ from parallel_issues.engine.reporting import Reporter
 from parallel_issues.engine.starting import start_jobs
 from parallel_issues.model.run import SETTLED, Phase, Snapshot
 from parallel_issues.policy.transitions import RESUME
+from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
 CANCEL_PATIENCE = 15  # somebody is waiting at the terminal

@@ -1,13 +1,13 @@
 """The claims of the repository's other runs."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from parallel_issues.engine import work
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.model.forge import PullState
 from parallel_issues.model.run import SETTLED, RunState, TaskState
+from parallel_issues.structs import replace
 
 Claimant = tuple[str, TaskState]  # a task, with its run
 

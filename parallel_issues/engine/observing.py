@@ -1,7 +1,6 @@
 """Following live jobs, and taking in the ones that have ended."""
 
 import time
-from dataclasses import replace
 from functools import partial
 
 from parallel_issues.engine import starting, work
@@ -12,6 +11,7 @@ from parallel_issues.model.run import SETTLED, Attempt, Phase, Step, TaskState
 from parallel_issues.paths import Claims
 from parallel_issues.policy import crews, outcomes
 from parallel_issues.policy import transitions as to
+from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
 LOOK_EVERY = 1

@@ -1,6 +1,5 @@
 """Pushing a task's work and opening its pull request. A person's commits on the branch are never overwritten."""
 
-from dataclasses import replace
 from functools import partial
 
 from parallel_issues.engine import work
@@ -9,6 +8,7 @@ from parallel_issues.engine.pulls import Pulls
 from parallel_issues.model.run import Step, TaskState
 from parallel_issues.policy import transitions as to
 from parallel_issues.render.pull import commit_title, pull_body
+from parallel_issues.structs import replace
 
 
 def publish(ctx: Context, pulls: Pulls) -> None:

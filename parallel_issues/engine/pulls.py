@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 
 from parallel_issues.engine.context import Context
 from parallel_issues.model.forge import Pull, PullState, Review, Rules
@@ -11,6 +10,7 @@ from parallel_issues.policy import transitions as to
 from parallel_issues.policy.ci import Expectation
 from parallel_issues.policy.ci_files import SERVICE_FILES, is_workflow, may_run_on_pulls
 from parallel_issues.ports import Forge
+from parallel_issues.structs import replace
 
 FIRST_PAUSE, LONGEST_PAUSE, GROWTH = 2, 30, 1.5
 RULES_LAST = 300

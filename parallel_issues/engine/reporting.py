@@ -1,7 +1,6 @@
 """Telling the parent issues, the plan document and the run's folder how it went."""
 
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from parallel_issues.model.run import Phase
 from parallel_issues.ports import Forge
 from parallel_issues.render.pull import final_pull
 from parallel_issues.render.report import progress_comment, report, report_comment
+from parallel_issues.structs import replace
 from parallel_issues.system.documents import append_results
 from parallel_issues.system.store import encode
 

@@ -1,7 +1,6 @@
 """Carrying out what `resume` and `cancel` ask for, from whichever terminal."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from parallel_issues.config.settings import MergeMode
@@ -10,6 +9,7 @@ from parallel_issues.engine.context import Context
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.model.run import DONE, GIVEN_UP, SETTLED, Ask, Brief, Phase, Request, Step, TaskState
 from parallel_issues.policy import transitions as to
+from parallel_issues.structs import replace
 
 RETRYABLE = GIVEN_UP - {Phase.BLOCKED}
 

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.run import DONE, Phase, RunState, Snapshot, TaskState
+from parallel_issues.structs import replace
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing
 

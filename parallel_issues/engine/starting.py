@@ -1,7 +1,6 @@
 """Starting jobs. The attempt is saved first and the job follows from it, so a crash between the two loses nothing."""
 
 import time
-from dataclasses import replace
 from functools import partial
 
 from parallel_issues.engine import admission, capacity, closing, work
@@ -13,6 +12,7 @@ from parallel_issues.policy import transitions as to
 from parallel_issues.render.crew_prompt import member_prompt
 from parallel_issues.render.prompt import build_prompt
 from parallel_issues.render.pull import commit_message
+from parallel_issues.structs import replace
 from parallel_issues.text import slug
 
 

@@ -2,11 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from parallel_issues.errors import UserError
+from parallel_issues.structs import Struct
 from parallel_issues.system import process
 from parallel_issues.system.git import Git
 
@@ -21,8 +21,7 @@ _OTHER_FORGE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(Struct, frozen=True):
     repo: str  # OWNER/NAME
     api_url: str
     host: str  # of the web pages, and as `gh` knows it

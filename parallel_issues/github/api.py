@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urljoin
 
@@ -16,6 +15,7 @@ from github.Requester import Requester
 
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.github.address import Address, is_loopback
+from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
 Json = Any
@@ -45,8 +45,7 @@ def dig(value: Json, *path: str | int) -> Json:
     return value
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(Struct, frozen=True):
     status: int
     headers: Mapping[str, str]
     body: Json

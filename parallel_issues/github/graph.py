@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from typing import TypeVar
 
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.github.api import Api, Json, Reply, TooHeavy, dig
+from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
 K = TypeVar("K")
@@ -21,8 +21,7 @@ _HEAVY = re.compile(r"RESOURCE_LIMITS|MAX_NODE_LIMIT|resource limit|time(?:d ?)?
 _PASSING = re.compile(r"^(?:INTERNAL|SERVICE_UNAVAILABLE)\b|something went wrong", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     data: Json
     errors: Sequence[Json]
 
@@ -38,8 +37,7 @@ class Answer:
         return one_line("; ".join(dict.fromkeys(str(dig(error, "message")) for error in self.errors)), 400)
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """Part of a query about the repository."""
 
     within: str
@@ -47,8 +45,7 @@ class Selection:
     beside: str = ""  # fields at the root
 
 
-@dataclass(frozen=True)
-class Rider:
+class Rider(Struct, frozen=True):
     """A look-up that can wait for the next query about the repository, and so costs no request of its own.
 
     `take` may get an answer without data, or never be called. Its owner must then ask for itself.

@@ -1,12 +1,11 @@
 """Requests for changes, with their inline comments."""
 
-from dataclasses import dataclass
-
 from parallel_issues.github.api import Json, dig
 from parallel_issues.github.graph import PAGE, in_repository, nodes
 from parallel_issues.github.session import Session
 from parallel_issues.github.trust import AUTHOR, Author, Trust
 from parallel_issues.model.forge import Review
+from parallel_issues.structs import Struct
 
 _THREADS = (
     f"reviewThreads(%s) {{ {PAGE} nodes {{ isResolved path line "
@@ -14,8 +13,7 @@ _THREADS = (
 )
 
 
-@dataclass(frozen=True)
-class _Thread:
+class _Thread(Struct, frozen=True):
     place: str
     comments: list[Json]
 

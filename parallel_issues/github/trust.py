@@ -2,19 +2,18 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from urllib.parse import quote
 
 from parallel_issues.github.api import Json, dig
 from parallel_issues.github.graph import Answer, Rider, Selection, in_repository
 from parallel_issues.github.session import WRITE_ROLES, Session
+from parallel_issues.structs import Struct
 
 AUTHOR = "author { __typename login } authorAssociation"  # what `Author.of` reads
 _EDGES = "edges { permission node { login } }"
 
 
-@dataclass(frozen=True)
-class Author:
+class Author(Struct, frozen=True):
     login: str  # empty for a deleted account
     association: str
 

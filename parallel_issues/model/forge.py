@@ -1,21 +1,19 @@
 """Pull requests, their checks, and the rules for merging them."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from parallel_issues.config.settings import MergeMethod
+from parallel_issues.structs import Struct
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Struct, frozen=True):
     name: str  # OWNER/NAME
     default_branch: str
     can_push: bool | None  # None where the token's rights cannot be asked for
     merge_methods: tuple[MergeMethod, ...]
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Struct, frozen=True):
     """Rulesets and classic protection of one branch, together."""
 
     required_checks: frozenset[str] = frozenset()
@@ -29,8 +27,7 @@ class CheckState(StrEnum):
     FAILED = "failed"
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """A check run or a commit status. Of several runs of one check, only the latest."""
 
     name: str
@@ -46,8 +43,7 @@ class PullState(StrEnum):
     CLOSED = "closed"
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(Struct, frozen=True):
     """A request for changes that still stands, by someone with write access."""
 
     id: str
@@ -55,8 +51,7 @@ class Review:
     text: str  # its body and unresolved inline comments
 
 
-@dataclass(frozen=True)
-class Pull:
+class Pull(Struct, frozen=True):
     number: int
     url: str
     state: PullState
@@ -77,12 +72,10 @@ class Pull:
     merge_commit: str | None = None
 
 
-@dataclass(frozen=True)
-class Merged:
+class Merged(Struct, frozen=True):
     commit: str
 
 
-@dataclass(frozen=True)
-class NotMerged:
+class NotMerged(Struct, frozen=True):
     reason: str  # in the forge's words
     passing: bool = False  # the head or base moved at that moment: look again, then retry

@@ -1,7 +1,8 @@
 """Issues, as a forge or an export hands them over."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from parallel_issues.structs import Struct
 
 
 class IssueState(StrEnum):
@@ -10,14 +11,12 @@ class IssueState(StrEnum):
     DROPPED = "dropped"  # closed as not planned or as a duplicate; a pull request closed unmerged
 
 
-@dataclass(frozen=True)
-class Ref:
+class Ref(Struct, frozen=True):
     number: int
     repo: str | None = None  # OWNER/NAME, only when it is not our repository
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     """Another issue, as far as a native link tells."""
 
     ref: Ref
@@ -25,15 +24,13 @@ class Link:
     title: str = ""
 
 
-@dataclass(frozen=True)
-class Comment:
+class Comment(Struct, frozen=True):
     author: str
     body: str
     trusted: bool = True  # the author has write access
 
 
-@dataclass(frozen=True)
-class Issue:
+class Issue(Struct, frozen=True):
     number: int
     title: str
     body: str = ""
@@ -56,8 +53,7 @@ class Absence(StrEnum):
     PULL_REQUEST = "pull-request"
 
 
-@dataclass(frozen=True)
-class NoIssue:
+class NoIssue(Struct, frozen=True):
     """What stands at a number that is not an issue of this repository."""
 
     number: int

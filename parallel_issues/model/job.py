@@ -1,8 +1,9 @@
 """A job is one visit to a fresh worktree: set-up, an agent, a commit, the check."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from parallel_issues.structs import Struct, field
 
 
 class Role(StrEnum):
@@ -15,16 +16,14 @@ class Role(StrEnum):
     PLAN = "plan"
 
 
-@dataclass(frozen=True)
-class Session:
+class Session(Struct, frozen=True):
     """A conversation that an agent can take up again."""
 
     id: str
     cost_usd: float | None = None  # so far, because some agents report a running total
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     """It names an agent and carries no command line: those come from the settings where it runs."""
 
     id: str  # unique in the repository, and safe as a file name
@@ -54,8 +53,7 @@ class Stage(StrEnum):
     CHECKING = "checking"  # the agent has exited, so the job no longer counts against the panes
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(Struct, frozen=True):
     stage: Stage
     activity: str = ""
     active_at: float = 0
@@ -72,14 +70,12 @@ class Severity(StrEnum):
     LOW = "low"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     severity: Severity
     text: str
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(Struct, frozen=True):
     """A task as a planning agent proposes it."""
 
     key: str
@@ -89,8 +85,7 @@ class Unit:
     depends_on: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class AgentResult:
+class AgentResult(Struct, frozen=True):
     """What an agent handed in. None means that it left the key out."""
 
     summary: str = ""
@@ -101,8 +96,7 @@ class AgentResult:
     problem: str | None = None  # why part or all of what it wrote could not be read
 
 
-@dataclass(frozen=True)
-class GateResult:
+class GateResult(Struct, frozen=True):
     name: str
     passed: bool
     output: str = ""  # the end of it
@@ -124,8 +118,7 @@ class Ending(StrEnum):
     UNSAVED = "unsaved"  # the work could not be committed, so the worktree stays
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """By the time there is one, the job's processes are gone and a builder's work is on its branch."""
 
     ending: Ending

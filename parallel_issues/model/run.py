@@ -1,13 +1,13 @@
 """A run and its tasks, as the store keeps them. New fields need defaults, so that stored runs still open."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Ending, Finding, GateResult, Progress, Role, Session
 from parallel_issues.model.task import Plan
 from parallel_issues.paths import Claims
+from parallel_issues.structs import Struct, field
 
 
 class Phase(StrEnum):
@@ -55,8 +55,7 @@ class Cause(StrEnum):
     CONFLICT = "conflict"  # it no longer merges with people's commits
 
 
-@dataclass(frozen=True)
-class Brief:
+class Brief(Struct, frozen=True):
     """What the next builder is told beyond the task itself."""
 
     cause: Cause = Cause.FIRST
@@ -67,8 +66,7 @@ class Brief:
     unresolved: str | None = None  # the commit that still lacks the conflicting part
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     """One job of a task."""
 
     id: str
@@ -85,8 +83,7 @@ class Attempt:
     host: str | None = None
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(Struct, frozen=True):
     """One of a task's crew. They work in order, one at a time."""
 
     name: str
@@ -96,8 +93,7 @@ class Member:
     second_opinion: bool = False
 
 
-@dataclass(frozen=True)
-class Opinion:
+class Opinion(Struct, frozen=True):
     """What a read-only member handed in."""
 
     member: str
@@ -115,8 +111,7 @@ class Verdict(StrEnum):
     FAILED = "failed"
 
 
-@dataclass(frozen=True)
-class TaskState:
+class TaskState(Struct, frozen=True):
     key: str
     wave: int
     position: int = 0  # in its wave's merge order; -1 until the scheduler has placed it again
@@ -197,8 +192,7 @@ class RunState(StrEnum):
     CANCELLED = "cancelled"
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     """Where a run's work starts and lands."""
 
     base: str  # a branch
@@ -208,8 +202,7 @@ class Target:
     behind: str | None = None  # the local branch's commit, if work starts from a newer one of the remote's
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     id: str
     checkout: str
     settings: Settings
@@ -231,8 +224,7 @@ class Run:
     told: bool = False  # no task has changed since that report was made
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(Struct, frozen=True):
     """A run at one moment: all that a status table or a report is made from."""
 
     run: Run
@@ -250,8 +242,7 @@ class Ask(StrEnum):
     BUDGET = "budget"
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """A wish from any terminal, left in the store for the run's one orchestrator."""
 
     ask: Ask
@@ -264,8 +255,7 @@ class Answer(StrEnum):
     NO = "no"
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Struct, frozen=True):
     """A person's word on merging green work."""
 
     answer: Answer

@@ -1,12 +1,14 @@
 """A task, whatever it came from, and the plan that orders tasks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
 from parallel_issues.model.issue import Comment
 from parallel_issues.paths import Claims
+from parallel_issues.structs import Struct, field
+
+PLAN_SCHEMA = 1
 
 
 class Complexity(StrEnum):
@@ -65,8 +67,7 @@ class Origin(StrEnum):
     DESCRIPTION = "describe"
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     """Why a task has a dependency or claims a file."""
 
     subject: str  # the key waited for, or the path or pattern claimed
@@ -76,8 +77,7 @@ class Evidence:
     title: str = ""  # of the blocker
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Struct, frozen=True, dict=True):
     key: str
     title: str
     depends_on: tuple[str, ...] = ()  # keys of tasks in the same plan
@@ -125,16 +125,14 @@ class Task:
         return bool(self.files or self.patterns)
 
 
-@dataclass(frozen=True)
-class Skipped:
+class Skipped(Struct, frozen=True):
     key: str
     reason: SkipReason
     detail: str
     title: str = ""
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(Struct, frozen=True):
     """What a source hands to the planner."""
 
     origin: Origin
@@ -146,18 +144,16 @@ class Batch:
     full_power: bool = False  # the text asks for a full crew on every task
 
 
-@dataclass(frozen=True)
-class OwnerHint:
+class OwnerHint(Struct, frozen=True):
     path: str
     share: float  # of recent changes that touch it
     waves_saved: int
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True, dict=True):
     """Written as JSON by `--dry-run --json`, field for field, and read back by `--plan`."""
 
-    schema: int = 1
+    schema: int = PLAN_SCHEMA
     base: str = ""  # a commit
     document: str = ""
     waves: tuple[tuple[str, ...], ...] = ()  # each in merge order

@@ -1,7 +1,6 @@
 """A person's changes to a plan. Each gives a verified plan, or a UserError that says why not."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Evidence, Plan, Task
@@ -10,6 +9,7 @@ from parallel_issues.planning.names import capitalised, key_name, key_names, tas
 from parallel_issues.planning.planner import arranged, replan, without_blocked
 from parallel_issues.planning.scheduler import Waves, merge_order
 from parallel_issues.planning.verify import violations
+from parallel_issues.structs import replace
 
 _BY_HAND = "added by hand"
 

@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from heapq import nlargest
 
 from parallel_issues.planning.terms import Corpus, relative, terms
+from parallel_issues.structs import Struct
 
 TEST_WORDS = frozenset({b"test", b"spec"})
 _MOST_FILES = 40  # a wider change is a sweep, and says nothing of any one file
@@ -18,8 +18,7 @@ _NEIGHBOURS = 20
 _DOUBT = 4  # changes that count against every share, so that a short history proves little
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     message: str
     files: tuple[str, ...]
 
@@ -41,8 +40,7 @@ def hub_shares(changes: Sequence[Sequence[str]]) -> dict[str, float]:
     return {path: count / len(recent) for path, count in counts if count > _DOUBT and count * 10 >= len(recent)}
 
 
-@dataclass(frozen=True)
-class Past:
+class Past(Struct, frozen=True):
     """Changes, newest first, in the form that is stored."""
 
     files: tuple[tuple[str, ...], ...]

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from parallel_issues.model.task import Complexity, Kind, Task
 from parallel_issues.paths import Claims, as_glob, fold, is_pattern, matches
+from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
 CLOSING_KEY = "owned-files"

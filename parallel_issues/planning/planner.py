@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from heapq import nlargest
 from types import MappingProxyType
 
@@ -17,6 +16,7 @@ from parallel_issues.planning.placement import placement
 from parallel_issues.planning.scheduler import Waves, expected_reruns, merge_order, waves
 from parallel_issues.planning.take import take
 from parallel_issues.planning.verify import verify
+from parallel_issues.structs import replace
 
 _MOST_HINTS = 3
 

@@ -1,7 +1,6 @@
 """The chance that a task changes a file: a logistic model over the signals."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from heapq import nlargest
 from math import exp, sqrt
 from operator import mul
@@ -9,6 +8,7 @@ from operator import mul
 from parallel_issues.model.task import Task
 from parallel_issues.paths import Claims
 from parallel_issues.planning.signals import Match, Repository, Signals
+from parallel_issues.structs import replace
 
 # Fitted once, by logistic regression on past work in nine public projects, and rounded. The projects and the method are
 # in references/wave-analysis-guide.md. All that is particular to a repository comes in through the signals.

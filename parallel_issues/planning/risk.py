@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from math import ceil, sqrt
 
 from parallel_issues.model.task import Task
 from parallel_issues.planning.overlap import positions
+from parallel_issues.structs import replace
 
 _CLAIMED = 0.8  # the chance that a task changes a file that it claims, where nothing better is known
 _DOUBT = 2  # attempts' worth of trust in the prediction, against what a run then shows

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import log, log1p, sqrt
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from parallel_issues.model.task import Task
 from parallel_issues.planning.history import TEST_WORDS, Change, History, Past, is_test, telling
 from parallel_issues.planning.owners import is_prose, ownable
 from parallel_issues.planning.terms import Corpus, is_symbol, relative, search_budget, terms
+from parallel_issues.structs import Struct
 
 _TITLE_WEIGHT = 3
 _MOST_TEXT = 20_000
@@ -19,8 +19,7 @@ _MOST_HOLDERS = 10  # a symbol in more files than this points at none
 _MOST_NAMESAKES = 5
 
 
-@dataclass(frozen=True)
-class Index:
+class Index(Struct, frozen=True):
     """A commit as prediction sees it. Documents are numbered by their place in `paths`."""
 
     paths: tuple[str, ...]

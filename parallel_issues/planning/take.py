@@ -1,20 +1,19 @@
 """`--take N`: up to N ready tasks that can all run at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from parallel_issues.model.task import Priority, Skipped, SkipReason, Task
 from parallel_issues.planning.board import Board
 from parallel_issues.planning.names import capitalised, task_name
 from parallel_issues.planning.overlap import positions
 from parallel_issues.planning.scheduler import merge_order
+from parallel_issues.structs import Struct
 from parallel_issues.text import counted, listing
 
 _RANK = list(Priority).index
 
 
-@dataclass(frozen=True)
-class Taken:
+class Taken(Struct, frozen=True):
     tasks: tuple[Task, ...]
     reasons: dict[str, str]
     skipped: tuple[Skipped, ...]

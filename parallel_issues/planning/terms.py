@@ -4,9 +4,10 @@ import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from math import log
+
+from parallel_issues.structs import Struct
 
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
 _PART = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z\x80-\xff]+")
@@ -48,8 +49,7 @@ def _stem(part: bytes) -> bytes:
     return _ENDING.sub(b"", part.lower()) if len(part) > 1 else b""
 
 
-@dataclass(frozen=True)
-class Corpus:
+class Corpus(Struct, frozen=True):
     size: int
     postings: dict[bytes, bytes]
 

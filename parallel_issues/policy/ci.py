@@ -1,36 +1,30 @@
 """The CI gate: whether a pull request is green on exactly the commit that we pushed."""
 
-from dataclasses import dataclass
-
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.forge import Check, CheckState, Pull
+from parallel_issues.structs import Struct
 from parallel_issues.text import listing
 
 
-@dataclass(frozen=True)
-class Expectation:
+class Expectation(Struct, frozen=True):
     required: frozenset[str] = frozenset()  # must pass, however long they take to appear
     usual: frozenset[str] = frozenset()  # seen on this run's other pull requests, so worth a short wait
     has_ci: bool = False
 
 
-@dataclass(frozen=True)
-class Green:
+class Green(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class NoCI:
+class NoCI(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class Red:
+class Red(Struct, frozen=True):
     failed: tuple[Check, ...]
 
 
-@dataclass(frozen=True)
-class Pending:
+class Pending(Struct, frozen=True):
     reason: str
     settles_in: float | None = None  # it turns out well after this long, if nothing changes
 

@@ -1,12 +1,11 @@
 """Who of a task's crew works next, and what their opinions add up to."""
 
-from dataclasses import replace
-
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Ending, Finding, Outcome, Role, Severity
 from parallel_issues.model.run import Brief, Cause, Member, Opinion, Phase, Step, TaskState, Verdict
 from parallel_issues.policy import outcomes
 from parallel_issues.policy import transitions as to
+from parallel_issues.structs import replace
 from parallel_issues.text import counted
 
 

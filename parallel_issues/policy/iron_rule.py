@@ -1,14 +1,13 @@
 """The Iron Rule on a real diff."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from parallel_issues.model.run import TaskState
 from parallel_issues.paths import Claims
+from parallel_issues.structs import Struct
 
 
-@dataclass(frozen=True)
-class Collision:
+class Collision(Struct, frozen=True):
     other: TaskState
     files: tuple[str, ...]
 

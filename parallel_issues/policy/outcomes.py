@@ -1,12 +1,12 @@
 """What the end of a job means for its task."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Ending, GateResult, Outcome
 from parallel_issues.model.run import Brief, Cause, Step, TaskState
 from parallel_issues.policy import transitions as to
+from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
 RETRIES = 1

@@ -1,7 +1,6 @@
 """Which tasks get a full crew, and who is in it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from parallel_issues.config.settings import Settings
@@ -9,6 +8,7 @@ from parallel_issues.model.job import Role
 from parallel_issues.model.run import Member, TaskState
 from parallel_issues.model.task import Complexity, Kind, Origin, Plan, Risk, Task
 from parallel_issues.policy.states import BUILDER, first_state
+from parallel_issues.structs import Struct, field, replace
 
 SECOND_OPINION = "second-opinion"
 
@@ -22,21 +22,18 @@ class Consent(StrEnum):
     NEVER = "never"
 
 
-@dataclass(frozen=True)
-class Lineup:
+class Lineup(Struct, frozen=True):
     members: tuple[str, ...]
     at_high_risk: tuple[str, ...] = ()
     if_complex: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Crews:
+class Crews(Struct, frozen=True):
     crews: Mapping[Kind, Lineup] = field(default_factory=dict)
     roles: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Staffing:
+class Staffing(Struct, frozen=True):
     crews: Crews = Crews()
     reviewer: str | None = None
     consent: Consent | None = None

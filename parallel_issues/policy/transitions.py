@@ -1,10 +1,9 @@
 """The moves between phases. Each takes a task's state and returns the next."""
 
-from dataclasses import replace
-
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.run import Brief, Cause, Phase, Step, TaskState, Verdict
 from parallel_issues.paths import Claims
+from parallel_issues.structs import replace
 from parallel_issues.text import counted, one_line
 
 # Placeholders in advice, which the engine fills in with the run's and the task's names.

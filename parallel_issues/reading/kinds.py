@@ -6,7 +6,6 @@ An item that asks for any change never gets a read-only kind, as the change woul
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 from operator import not_
 
@@ -27,6 +26,7 @@ from parallel_issues.reading.kinds_words import (
     words_of,
 )
 from parallel_issues.reading.lazy import regex
+from parallel_issues.structs import Struct
 
 _RISKY_KINDS = frozenset({Kind.DEV, Kind.COMPLEX, Kind.REVIEW, Kind.DEBUG})
 _HEADLINE_LIMIT = 1000
@@ -35,8 +35,7 @@ _FRONT_MATTER = regex(r"\A---\n.*?\n---\n", re.DOTALL)
 _NO_PROSE = regex(r"#+ |\*\*[^*]{1,30}(?::\*\*|\*\*:)")
 
 
-@dataclass(frozen=True)
-class Classification:
+class Classification(Struct, frozen=True):
     kind: Kind
     risk: Risk
     route: str | None = None  # why it is too big for a list item, such as "a new project"

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from textwrap import dedent
 
 from parallel_issues.reading.kinds_words import opens_with_verb
@@ -10,14 +9,14 @@ from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.markdown import normalized
 from parallel_issues.reading.punch_lines import Line, Marker, lines_of
 from parallel_issues.reading.visible import reveal
+from parallel_issues.structs import Struct, field, replace
 from parallel_issues.text import printable
 
 _FULL_POWER = regex(r"(?<![\w!-])([(\[`]?)(?:!max|(?:--|[–—])full-power)(?![\w-]|\.\w)([)\]`]?)( ?)", re.IGNORECASE)
 _TITLE_WORDS = regex(r"\b(?:to-? ?dos?|list|tasks|backlog|items|chores|fixes|sprint|today)\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     title: str  # its first paragraph, on one line
     details: str = ""  # sub-bullets and further paragraphs
     line: int = 1
@@ -29,15 +28,13 @@ class Item:
         return f"{self.title}\n{self.details}".strip()
 
 
-@dataclass(frozen=True)
-class PunchList:
+class PunchList(Struct, frozen=True):
     items: tuple[Item, ...]
     full_power: bool = False
     strays: tuple[Line, ...] = ()  # text that is neither an item nor a title
 
 
-@dataclass
-class _Draft:
+class _Draft(Struct):
     first: Line
     wrapped: list[str] = field(default_factory=list)
     details: list[Line] = field(default_factory=list)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import pairwise
 
 from parallel_issues.reading.kinds_words import opens_with_verb
 from parallel_issues.reading.lazy import regex
+from parallel_issues.structs import Struct, replace
 
 _DOTS = "•◦‣⁃▪▫●○■·\uf0b7"  # the last is Word's bullet
 _MARKER = regex(
@@ -31,8 +31,7 @@ class Marker(Enum):
     BULLET = auto()
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     at: int
     raw: str
     text: str  # after the marker

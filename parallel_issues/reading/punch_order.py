@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from parallel_issues.reading.kinds_words import opens_with_verb
 from parallel_issues.reading.lazy import regex
+from parallel_issues.structs import Struct
 
 _NOUN = r"(?:(?:items?|steps?|tasks?|numbers?|no\.)\s?#?|#)"
 _ONE = rf"{_NOUN}?\d{{1,9}}(?:\s?[-–]\s?#?\d{{1,3}})?(?![\w%]|[.,:]\d{{3}}|[.:]\d)"
@@ -20,8 +20,7 @@ _ENDS = regex(r"\s?(?:$|[.,;:!)\]–—-]|(?:is|are|has|have|lands?|merges?|ship
 _SPAN = regex(r"(\d+)(?:\s?[-–]\s?#?(\d+))?")
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     number: int  # as written
     waits: bool  # this item waits for that one; otherwise it is the other way round
     quote: str

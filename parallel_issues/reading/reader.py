@@ -1,7 +1,6 @@
 """Reads an issue's text against a repository's tree."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from parallel_issues.model.issue import Comment, Ref
 from parallel_issues.paths import Claims, is_pattern
@@ -19,6 +18,7 @@ from parallel_issues.reading.tokens import Scanner
 from parallel_issues.reading.tree import Tree
 from parallel_issues.reading.visible import reveal
 from parallel_issues.reading.vocabulary import Vocabulary
+from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
 

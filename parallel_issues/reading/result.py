@@ -1,10 +1,10 @@
 """What the text of one issue says. Line numbers count from 1 in the original body; the title has none."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Complexity, Evidence, Priority
+from parallel_issues.structs import Struct
 
 Target = Ref | str  # a str is a title, plan id, stem or slug, for `Names` to match
 
@@ -13,15 +13,13 @@ class Guess(str):
     """Words such as "Phase 2" in prose, which count only if a task has that name."""
 
 
-@dataclass(frozen=True)
-class Mention:
+class Mention(Struct, frozen=True):
     target: Target
     line: int | None
     quote: str
 
 
-@dataclass(frozen=True)
-class Edge:
+class Edge(Struct, frozen=True):
     """An order between two other issues."""
 
     waiter: Target
@@ -37,8 +35,7 @@ class HintKind(StrEnum):
     PASSING = "passing"  # named in passing, by an issue that says elsewhere what it changes
 
 
-@dataclass(frozen=True)
-class Hint:
+class Hint(Struct, frozen=True):
     """An existing file that is named too weakly to be claimed."""
 
     path: str
@@ -46,8 +43,7 @@ class Hint:
     line: int | None = None
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct, frozen=True):
     waits_for: tuple[Mention, ...] = ()
     blocks: tuple[Mention, ...] = ()
     between: tuple[Edge, ...] = ()

@@ -1,9 +1,9 @@
 """How one issue can stand to others."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from parallel_issues.reading.result import Target
+from parallel_issues.structs import Struct
 
 
 class Role(Enum):
@@ -18,8 +18,7 @@ ORDERING = (Role.WAITS, Role.BLOCKS)
 REVERSE = {Role.WAITS: Role.BLOCKS, Role.BLOCKS: Role.WAITS}
 
 
-@dataclass
-class Relation:
+class Relation(Struct):
     """`subject` waits for, blocks or belongs to `targets`. No subject means the issue that is being read."""
 
     role: Role | None

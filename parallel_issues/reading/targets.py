@@ -1,7 +1,6 @@
 """Which of the paths that a text names are claimed, kept out, or only hints."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from parallel_issues.reading.scope import Sentence
 from parallel_issues.reading.stances import Named, Stance
 from parallel_issues.reading.tokens import Scanner, Sort, Token
 from parallel_issues.reading.tree import MAX_PATTERN_FILES
+from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
 MAX_PATHS = 5000

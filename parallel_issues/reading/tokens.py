@@ -5,7 +5,6 @@ Every repeat in these patterns is bounded or possessive, which keeps the scan li
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import takewhile
 from urllib.parse import unquote
@@ -14,6 +13,7 @@ from parallel_issues.model.issue import Ref
 from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.locator import Locator
 from parallel_issues.reading.vocabulary import NO_TAGS, UNSPACED, Vocabulary, is_narrow, narrowed, plain, word_pattern
+from parallel_issues.structs import Struct
 
 MAX_RANGE = 100
 
@@ -59,8 +59,7 @@ class Sort(Enum):
     ASIDE = auto()  # a remark in brackets
 
 
-@dataclass(slots=True)
-class Token:
+class Token(Struct):
     sort: Sort
     text: str
     start: int

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from parallel_issues.model.run import ACTIVE, GIVEN_UP, Attempt, Phase, RunState, Snapshot, TaskState
+from parallel_issues.structs import Struct
 
 _PHASE_WORDS = {
     Phase.REPORTED: "reported",
@@ -20,8 +20,7 @@ _PHASE_WORDS = {
 }
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(Struct, frozen=True):
     known: float | None = None
     unreported: int = 0  # agent runs that told no cost
 

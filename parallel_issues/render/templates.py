@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 from traceback import walk_tb
 from typing import TYPE_CHECKING
 
 from parallel_issues.errors import UserError
 from parallel_issues.render import markdown
+from parallel_issues.structs import Struct, field
 from parallel_issues.text import one_line
 
 if TYPE_CHECKING:
@@ -18,8 +18,7 @@ WAVE_GUIDE = "wave-analysis-guide.md"
 OVERRIDES = ".parallel-issues"
 
 
-@dataclass(frozen=True)
-class References:
+class References(Struct, frozen=True, dict=True):
     """Texts by file name."""
 
     shipped: Mapping[str, str]

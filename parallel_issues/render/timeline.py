@@ -1,11 +1,11 @@
 """Who ran when, waited and reran."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from parallel_issues.model.job import Role
 from parallel_issues.model.run import Attempt, Cause, Snapshot, TaskState
 from parallel_issues.render.progress import run_end, task_end
+from parallel_issues.structs import Struct
 
 
 class Activity(StrEnum):
@@ -15,8 +15,7 @@ class Activity(StrEnum):
     WAIT = "waiting"  # for CI, its turn, a free pane or a person
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Struct, frozen=True):
     """In seconds since the run began."""
 
     activity: Activity

@@ -8,7 +8,6 @@ import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -16,6 +15,7 @@ from pathlib import Path
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, Job, Outcome, Progress, Role, Stage
+from parallel_issues.structs import Struct, replace
 from parallel_issues.system import children, process
 from parallel_issues.system.git import Git
 from parallel_issues.system.locks import locked
@@ -28,8 +28,7 @@ _POLL = 0.125  # seconds for each live job, for what sends no word: a death, or 
 _STOP_LIMIT = 60  # seconds after which a supervisor that has not obeyed `stop` is killed
 
 
-@dataclass(frozen=True)
-class _Places:
+class _Places(Struct, frozen=True):
     """Chosen once for a run, so that a terminal with other variables finds the same."""
 
     socket: str

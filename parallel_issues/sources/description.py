@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from parallel_issues.config.settings import Settings
@@ -18,6 +17,7 @@ from parallel_issues.sources.consult import consult
 from parallel_issues.sources.description_owners import with_single_owners
 from parallel_issues.sources.description_units import MAX_UNITS, entries_of, problems_of, tidied
 from parallel_issues.sources.linking import task_from
+from parallel_issues.structs import Struct, asdict, replace
 from parallel_issues.system.git import Git
 from parallel_issues.text import listing, one_line
 
@@ -34,8 +34,7 @@ _ADVICE = {
 }
 
 
-@dataclass
-class Describer:
+class Describer(Struct, dict=True):
     text: str
     git: Git
     base: str  # a commit
@@ -44,9 +43,9 @@ class Describer:
     runner: Runner
     run_id: str
     references: References
-    cost_usd: float | None = field(default=None, init=False)  # of all the planning so far, as far as it is known
-    _starts: int = field(default=0, init=False)
-    _feedback: tuple[str, ...] = field(default=(), init=False)
+    cost_usd: float | None = None  # of all the planning so far, as far as it is known
+    _starts: int = 0
+    _feedback: tuple[str, ...] = ()
 
     def propose(self) -> Batch:
         if not self.text.strip():
@@ -152,7 +151,7 @@ class Describer:
 
 
 def _as_json(units: Sequence[Unit]) -> str:
-    return json.dumps({"tasks": [vars(unit) for unit in units]}, indent=1, ensure_ascii=False) if units else ""
+    return json.dumps({"tasks": [asdict(unit) for unit in units]}, indent=1, ensure_ascii=False) if units else ""
 
 
 def _how_it_ended(outcome: Outcome) -> str:

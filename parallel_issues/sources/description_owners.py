@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 from parallel_issues.model.task import Evidence, Task
 from parallel_issues.paths import Claims
 from parallel_issues.planning.graph import blocked_by
 from parallel_issues.render.markdown import quoted
 from parallel_issues.sources.description_units import entries_of
+from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
 _MANY = 3

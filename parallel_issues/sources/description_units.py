@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Unit
 from parallel_issues.model.task import Task
 from parallel_issues.paths import Claims, fold, folders
 from parallel_issues.planning.graph import topological_order
+from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
 MAX_UNITS = 50

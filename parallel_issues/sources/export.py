@@ -1,7 +1,6 @@
 """Tasks from issues that were exported as JSON. Needs no network."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 
 from parallel_issues.config.values import quoted, suggestion
 from parallel_issues.errors import UserError
@@ -13,6 +12,7 @@ from parallel_issues.sources.export_records import ADVICE, Record, parse_export
 from parallel_issues.sources.issues import Provenance, gather
 from parallel_issues.sources.selection import Request
 from parallel_issues.sources.shelf import Shelf
+from parallel_issues.structs import replace
 
 
 def collect_export(text: str, reader: Reader, request: Request | None = None) -> Batch:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 
 from parallel_issues.config.values import quoted
 from parallel_issues.errors import UserError
@@ -11,6 +10,7 @@ from parallel_issues.reading.result import Edge
 from parallel_issues.sources.issues import NATIVE_LINK
 from parallel_issues.sources.json_text import fields_of, json_values, storable
 from parallel_issues.sources.selection import MAX_NUMBER
+from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing
 
 ADVICE = "Write it with `gh issue list --json number,title,body,state,labels`."
@@ -22,8 +22,7 @@ _DROPPED = frozenset({"notplanned", "duplicate"})
 _Fields = Mapping[str, object]
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(Struct, frozen=True):
     issue: Issue | NoIssue
     links: tuple[Edge, ...] = ()  # native links whose other end has no state, or that point the other way
     milestone: int | None = None

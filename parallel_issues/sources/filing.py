@@ -1,7 +1,6 @@
 """Files a plan's tasks as sub-issues of a new parent."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from parallel_issues.model.task import Plan, Task
 from parallel_issues.planning.graph import topological_order
@@ -9,6 +8,7 @@ from parallel_issues.planning.planner import arranged
 from parallel_issues.ports import Tracker
 from parallel_issues.render.markdown import blocks, bullets, code, inline, quoted, section
 from parallel_issues.sources.description_units import entries_of
+from parallel_issues.structs import replace
 from parallel_issues.text import defuse, one_line, printable
 
 

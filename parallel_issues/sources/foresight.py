@@ -1,13 +1,13 @@
 """Foreseeing the files that tasks will change, from what the repository holds and how it has changed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.task import Batch
 from parallel_issues.planning.history import Change, hub_shares
 from parallel_issues.planning.prediction import predict
 from parallel_issues.planning.signals import Repository
+from parallel_issues.structs import Struct, field, replace
 from parallel_issues.system import index
 from parallel_issues.system.git import Git
 
@@ -15,8 +15,7 @@ _MOST_EARLIER = 300
 _MOST_TEXT = 3000
 
 
-@dataclass(frozen=True)
-class Foresight:
+class Foresight(Struct, frozen=True):
     batch: Batch
     hubs: Mapping[str, float] = field(default_factory=dict)  # each one's share of recent changes
 

@@ -1,7 +1,6 @@
 """From issues to a batch of tasks, alike for GitHub and for an export."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 
 from parallel_issues.model.issue import Absence, Issue, IssueState, Link, NoIssue, Ref
 from parallel_issues.model.task import Batch, Origin, Skipped, SkipReason, Task
@@ -12,6 +11,7 @@ from parallel_issues.sources.choosing import choose
 from parallel_issues.sources.linking import Other, Standing, edges, key_of, link, not_ready, skip, task_from
 from parallel_issues.sources.selection import MAX_NUMBER, Request
 from parallel_issues.sources.shelf import Shelf, trusted_comments
+from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing, one_line
 
 NATIVE_LINK = "GitHub's blocked-by link"
@@ -19,8 +19,7 @@ _ONE_REQUEST = 100
 _MAX_LOOKUPS = 1000  # so that "depends on #1-#99999" in a stranger's issue cannot use up the rate limit
 
 
-@dataclass(frozen=True)
-class Provenance:
+class Provenance(Struct, frozen=True):
     """What differs between sources."""
 
     origin: Origin

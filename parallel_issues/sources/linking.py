@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -12,6 +11,7 @@ from parallel_issues.planning.graph import blocked_by
 from parallel_issues.reading.names import Names
 from parallel_issues.reading.result import Edge, Guess, Reading, Target
 from parallel_issues.reading.visible import without_invisible_characters
+from parallel_issues.structs import Struct, replace
 from parallel_issues.text import label, listing, one_line
 
 
@@ -21,13 +21,15 @@ class Standing(StrEnum):
     DOUBTFUL = "doubtful"  # whatever waits for it runs, with a warning
 
 
-@dataclass(frozen=True)
-class Other:
+class Other(Struct, frozen=True):
     """Something that is no task of the batch, but that one may wait for."""
 
     title: str
     standing: Standing
     note: str = "is open and not in this run"  # ends the sentence "..., which"
+
+
+_NOT_FOUND = Other("", Standing.DOUBTFUL, "was not found")
 
 
 def task_from(key: str, title: str, reading: Reading) -> Task:
@@ -60,7 +62,7 @@ def link(
     others: Mapping[str, Other] = {},
     groups: Mapping[str, Sequence[str]] = {},
     *,
-    unknown: Other = Other("", Standing.DOUBTFUL, "was not found"),
+    unknown: Other = _NOT_FOUND,
 ) -> Batch:
     """Give the batch's tasks their dependencies, and skip those that wait for something open outside it.
 

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import MISSING, Field, fields, is_dataclass, replace
 from enum import StrEnum
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
+from msgspec.structs import FieldInfo, fields
+
 from parallel_issues.config.values import nearest, parse_choice, parse_count, parse_switch, quoted
 from parallel_issues.errors import UserError
-from parallel_issues.model.task import Plan, Skipped, Task
+from parallel_issues.model.task import PLAN_SCHEMA, Plan, Skipped, Task
 from parallel_issues.sources.json_text import field_name, fields_of, json_values, storable
+from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing
 
 _ADVICE = "Write one with `--dry-run --json`."
@@ -35,10 +37,10 @@ def plan_object(text: str) -> object:
         raise UserError(f"That is no plan. If it is an export of issues, give it to --issues. {_ADVICE}")
     if more:
         raise UserError(f"The plan holds a second JSON value, from line {more[0][1]}. Keep only one.")
-    schema = parse_count(top.get("schema", Plan.schema), "The plan's `schema`")
-    if schema > Plan.schema:
+    schema = parse_count(top.get("schema", PLAN_SCHEMA), "The plan's `schema`")
+    if schema > PLAN_SCHEMA:
         raise UserError(
-            f"The plan has schema {schema}, and this version reads up to {Plan.schema}. "
+            f"The plan has schema {schema}, and this version reads up to {PLAN_SCHEMA}. "
             "Upgrade parallel-issues, or plan again."
         )
     if missing := [f"`{key}`" for key in ("waves", "tasks") if key not in top]:
@@ -52,7 +54,7 @@ def _convert(value: object, kind: Any, path: str, unknown: dict[str, None]) -> A
     if kind is str and isinstance(value, str):
         return storable(value)
     what = f"The plan's `{path}`"
-    if isinstance(kind, type) and is_dataclass(kind):
+    if isinstance(kind, type) and issubclass(kind, Struct):
         return _record(value, kind, path, unknown)
     if get_origin(kind) is tuple:
         # A wave must be a list: `"waves": [1, 2]` could be one wave or two.
@@ -93,11 +95,11 @@ def _object(value: object, path: str) -> dict[str, object]:
 
 
 @cache
-def _fields(kind: type) -> dict[str, Field[Any]]:
+def _fields(kind: type[Struct]) -> dict[str, FieldInfo]:
     return {field_name(field.name): field for field in fields(kind)}
 
 
-def _record(value: object, kind: type, path: str, unknown: dict[str, None]) -> object:
+def _record(value: object, kind: type[Struct], path: str, unknown: dict[str, None]) -> object:
     known, given = _fields(kind), {}
     for key, item in _object(value, path).items():
         field = known.get(field_name(key))
@@ -113,6 +115,6 @@ def _record(value: object, kind: type, path: str, unknown: dict[str, None]) -> o
             given[field.name] = _convert(item, field.type, place, unknown)
     given = {**_OPTIONAL.get(kind, {}), **given}
     for field in known.values():
-        if field.name not in given and field.default is MISSING and field.default_factory is MISSING:
+        if field.name not in given and field.required:
             raise UserError(f"The plan's `{path}` has no `{field.name}`. Add it.")
     return kind(**given)

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
@@ -15,6 +14,7 @@ from parallel_issues.reading.punch_order import orders, without_orders
 from parallel_issues.reading.reader import Reader
 from parallel_issues.reading.result import Mention, Reading
 from parallel_issues.sources.linking import Other, Standing, link, skip, task_from
+from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing, one_line
 
 MAX_CHARACTERS = 200_000

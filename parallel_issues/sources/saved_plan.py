@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from parallel_issues.config.values import parse_choice, parse_path
 from parallel_issues.errors import UserError
@@ -15,6 +14,7 @@ from parallel_issues.sources.json_text import fields_of
 from parallel_issues.sources.linking import skip
 from parallel_issues.sources.plan_json import parse_plan, plan_object
 from parallel_issues.sources.selection import MAX_NUMBER, check_size
+from parallel_issues.structs import replace
 from parallel_issues.text import label, listing, one_line
 
 Fetch = Callable[[Sequence[int]], Batch]

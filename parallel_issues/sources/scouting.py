@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from parallel_issues.config.settings import Settings
@@ -17,6 +16,7 @@ from parallel_issues.paths import is_pattern
 from parallel_issues.ports import Runner
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.consult import consult
+from parallel_issues.structs import replace
 from parallel_issues.system.git import Git
 from parallel_issues.text import counted, label, one_line, printable, slug
 

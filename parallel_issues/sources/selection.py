@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from parallel_issues.config.values import nearest, quoted
 from parallel_issues.errors import UserError
+from parallel_issues.structs import Struct
 
 MAX_ISSUES = 5000
 MAX_NUMBER = 2**31 - 1  # GraphQL's Int
@@ -24,15 +24,13 @@ _ITEM = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     numbers: tuple[int, ...] = ()  # each once, in the order given
     repo: str | None = None  # where a URL or OWNER/NAME#N names one
     host: str | None = None
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """`numbers` and `parent` add up. The rest narrow them, or where there are none, all open issues."""
 
     numbers: Sequence[int] = ()

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 from typing import Protocol
 
 from parallel_issues.model.issue import Comment, Issue, IssueState, Link, NoIssue, Ref
 from parallel_issues.reading.reader import Reader
 from parallel_issues.reading.result import Reading, Target
 from parallel_issues.reading.visible import visible
+from parallel_issues.structs import replace
 
 _OWN_COMMENT = "<!-- parallel-issues:"
 _TICK = re.compile(r"\[[xX]\](?= )")

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from parallel_issues.structs import Struct
 
 _NAMES = r"status|title|files|dependencies|depends(?:[ _-]?on)?|blocked[ _-]?by|priority|estimate"
 _ALIASES = {"dependson": "depends", "dependencies": "depends", "blockedby": "depends"}
@@ -17,8 +18,7 @@ _FENCE = re.compile(r"\s*+(`{3,}(?!.*`)|~{3,})")
 _TITLE = re.compile(r"\s{0,3}#\s++(.*)")
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct, frozen=True):
     name: str  # in lower case; every spelling of the dependencies is `depends`
     value: str
     start: int  # of the value in the text
@@ -27,8 +27,7 @@ class Field:
     in_front_matter: bool = False
 
 
-@dataclass(frozen=True)
-class _Row:
+class _Row(Struct, frozen=True):
     text: str
     start: int
     line: int

@@ -1,7 +1,6 @@
 """Markdown task files as a batch of tasks, keyed by their stems."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -17,6 +16,7 @@ from parallel_issues.sources.linking import Other, Standing, link, not_ready, sk
 from parallel_issues.sources.task_fields import status_field
 from parallel_issues.sources.task_folder import Stage, TaskFile, TaskFolder, is_task
 from parallel_issues.sources.task_text import read_task, text_of, title_for, with_dependencies
+from parallel_issues.structs import replace
 from parallel_issues.text import listing, one_line
 
 MAX_TASKS = 1000

@@ -1,7 +1,6 @@
 """A folder of task files, in either layout, and how far along each task is."""
 
 import re
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.paths import fold
 from parallel_issues.sources.task_fields import status_field
 from parallel_issues.sources.task_stamp import Stamp, stamp_of, unstamped
+from parallel_issues.structs import Struct
 
 MAX_FILE_BYTES = MEGABYTE
 _SUFFIXES = (".md", ".markdown")
@@ -38,8 +38,7 @@ _STATUSES = {
 }
 
 
-@dataclass(frozen=True)
-class TaskFile:
+class TaskFile(Struct, frozen=True, dict=True):
     path: Path
     folder: Stage | None  # None in a flat folder
 

@@ -2,11 +2,11 @@
 
 import json
 import re
-from dataclasses import dataclass
 
 import msgspec
 
 from parallel_issues.sources.task_fields import Field, status_field
+from parallel_issues.structs import Struct, asdict
 from parallel_issues.text import one_line
 
 _OPENING, _CLOSING = "<!-- parallel-issues ", "<!-- /parallel-issues -->"
@@ -16,8 +16,7 @@ _BLOCK = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Stamp:
+class Stamp(Struct, frozen=True):
     """A stored format: new fields need defaults."""
 
     run: str
@@ -40,7 +39,7 @@ def stamped(text: str, run: str, started: str, status: str, note: str = "") -> s
     stamp = Stamp(run, started, status, field.value if field else None)
     lines = [
         # The escapes keep the old status from opening or ending a comment.
-        _OPENING + json.dumps(vars(stamp)).replace("<", "\\u003c").replace(">", "\\u003e") + " -->",
+        _OPENING + json.dumps(asdict(stamp)).replace("<", "\\u003c").replace(">", "\\u003e") + " -->",
         *([] if field else [f"**Status:** {status}"]),
         f"**Started:** {started} (run {run})",
         *([f"**Note:** {one_line(note, 1000).replace('<!--', '&lt;!--')}"] if note.strip() else []),

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from parallel_issues.config.encoding import decode
 from parallel_issues.model.issue import Ref
@@ -13,6 +12,7 @@ from parallel_issues.reading.result import Mention, Reading
 from parallel_issues.sources.task_fields import Field, fields_of, title_of
 from parallel_issues.sources.task_folder import TaskFile
 from parallel_issues.sources.task_stamp import unstamped
+from parallel_issues.structs import replace
 
 _NOTHING = re.compile(
     r"\W*(?:(?:none|nothing|no|no dependencies|n/?a|null|nil|tbd|unknown)\s*(?:$|[.,;:()*_—–]|- )|$)", re.I

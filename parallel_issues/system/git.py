@@ -1,11 +1,11 @@
 """A git repository: what it holds, and the changes to it that need no checkout."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from parallel_issues.errors import UserError
+from parallel_issues.structs import Struct
 from parallel_issues.system import process
 
 _STAND_IN = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
@@ -13,14 +13,12 @@ _STAND_IN = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
 _CHANGED_FILES = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
 
 
-@dataclass(frozen=True)
-class Merge:
+class Merge(Struct, frozen=True):
     tree: str
     conflicts: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Git:
+class Git(Struct, frozen=True, dict=True):
     root: Path  # the top of a checkout or worktree
 
     @classmethod

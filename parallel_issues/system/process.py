@@ -6,8 +6,9 @@ import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from parallel_issues.structs import Struct
 
 TOKEN_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 # Set when we are started from a git hook or alias. They would point every git command at that one checkout.
@@ -18,8 +19,7 @@ _REPOSITORY_VARIABLES = (
 NOT_STARTED, TIMED_OUT = 127, 124  # the statuses that a shell and `timeout` give
 
 
-@dataclass(frozen=True)
-class Completed:
+class Completed(Struct, frozen=True):
     argv: Sequence[str]
     status: int
     stdout: bytes

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from parallel_issues.errors import Outage, Refusal
+from parallel_issues.structs import Struct, field
 from parallel_issues.system import process
 from parallel_issues.system.git import Git
 from parallel_issues.text import one_line
@@ -17,11 +17,13 @@ _DENIED = re.compile(
 _USERINFO = re.compile(r"(?<=://)[^/@\s]+@")
 
 
-@dataclass(frozen=True)
-class Remote:
+class Remote(Struct, frozen=True):
     git: Git
     name: str = "origin"
-    credentials: Mapping[str, str] = field(default_factory=dict, repr=False)  # variables for git
+    credentials: Mapping[str, str] = field(default_factory=dict)  # variables for git
+
+    def __repr__(self) -> str:
+        return f"Remote({self.git!r}, {self.name!r})"  # the credentials are secret
 
     def default_branch(self) -> str | None:
         listed = self._talk("ls-remote", "--symref", self.name, "HEAD").text

@@ -5,7 +5,6 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -13,6 +12,7 @@ import msgspec
 from parallel_issues.errors import UserError
 from parallel_issues.model.run import Request, Run, RunState, TaskState
 from parallel_issues.model.task import Plan
+from parallel_issues.structs import replace
 from parallel_issues.system.locks import locked
 
 FORMAT = 1

@@ -11,11 +11,11 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from parallel_issues.errors import UserError
+from parallel_issues.structs import Struct, asdict
 from parallel_issues.system import process
 from parallel_issues.system.children import birth, send
 from parallel_issues.system.locks import locked
@@ -76,8 +76,7 @@ def socket_for(name: str) -> Path:
     raise UserError("There is no place for tmux's socket. Set TMUX_TMPDIR to a writable folder with a short path.")
 
 
-@dataclass(frozen=True)
-class Seat:
+class Seat(Struct, frozen=True):
     """A pane that waits for a process to take it."""
 
     name: str
@@ -90,7 +89,7 @@ class Seat:
         return self.born is not None and birth(self.pid) == self.born
 
 
-class _Keeper(NamedTuple):
+class _Keeper(Struct, frozen=True):
     pid: int
     born: str
     pipe: int
@@ -220,7 +219,7 @@ class Tmux:
 
     def _send(self, seat: Seat, parcel: bytes) -> None:
         assert self._keeper
-        left = memoryview(json.dumps([vars(seat), len(parcel)]).encode() + b"\n" + parcel)
+        left = memoryview(json.dumps([asdict(seat), len(parcel)]).encode() + b"\n" + parcel)
         deadline = time.monotonic() + _PATIENCE
         while left:
             if select.select([], [self._keeper.pipe], [], 0.1)[1]:

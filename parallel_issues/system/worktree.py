@@ -5,10 +5,10 @@ import shutil
 import stat
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from parallel_issues.structs import Struct
 from parallel_issues.system import process
 from parallel_issues.system.git import Git
 from parallel_issues.system.locks import locked
@@ -21,8 +21,7 @@ _NO_UPKEEP = {"gc.auto": "0", "maintenance.auto": "false", "core.fsmonitor": "fa
 _NO_LFS = {"filter.lfs.required": "false", "filter.lfs.process": "", "filter.lfs.smudge": "", "filter.lfs.clean": ""}
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Struct, frozen=True):
     head: str | None
     changed: tuple[str, ...]  # tracked, or staged to be
     unmerged: tuple[str, ...]
@@ -30,8 +29,7 @@ class Status:
     ignored: tuple[str, ...]  # so is a folder that is ignored as a whole
 
 
-@dataclass(frozen=True)
-class Worktree(Git):
+class Worktree(Git, frozen=True, dict=True):
     """Its git commands, and so the hooks, get exactly `env`."""
 
     shared: Path  # the repository's common directory

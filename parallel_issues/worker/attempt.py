@@ -3,12 +3,12 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from parallel_issues.agents.base import Agent, EventReader, Place, Report
 from parallel_issues.agents.result import MAX_SIZE, HandedIn, read_result
 from parallel_issues.model.job import Ending, Job, Outcome, Stage
+from parallel_issues.structs import replace
 from parallel_issues.text import duration, one_line
 from parallel_issues.worker.approval import Questions
 from parallel_issues.worker.console import KEYBOARD, Log

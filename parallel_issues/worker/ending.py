@@ -2,9 +2,9 @@
 
 import time
 from contextlib import suppress
-from dataclasses import replace
 
 from parallel_issues.model.job import Ending, Outcome
+from parallel_issues.structs import replace
 from parallel_issues.system.process import CommandError
 from parallel_issues.text import one_line
 from parallel_issues.worker.workspace import FAULTS, Workspace

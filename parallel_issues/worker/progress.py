@@ -3,10 +3,10 @@
 import os
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from parallel_issues.model.job import Progress, Stage
+from parallel_issues.structs import replace
 from parallel_issues.system.worktree import Worktree
 from parallel_issues.text import one_line
 from parallel_issues.worker import records, residue

@@ -4,21 +4,22 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
+
+import msgspec
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Job, Outcome
+from parallel_issues.structs import Struct, asdict, field
 
 FORMAT = 1
 LEASE_RAN_OUT = "its lease ran out"  # how the detail of such an outcome begins
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     """A job, and where it is to run."""
 
     job: Job
@@ -29,8 +30,7 @@ class Order:
     lease: float | None = None
 
 
-@dataclass(frozen=True)
-class Parcel:
+class Parcel(Struct, frozen=True):
     """What a supervisor is started with. It is never written down, as the environment holds secrets."""
 
     order: Order
@@ -38,8 +38,7 @@ class Parcel:
     env: Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class Launched:
+class Launched(Struct, frozen=True):
     """The job's pane and its process. If no supervisor takes the pane, it closes after a while."""
 
     pid: int
@@ -47,8 +46,7 @@ class Launched:
     pane: str
 
 
-@dataclass(frozen=True)
-class Journal:
+class Journal(Struct, frozen=True):
     """What is needed to wind the job up if its supervisor dies. Once there is one, the job has been taken up."""
 
     pid: int
@@ -84,7 +82,7 @@ class JobFolder:
 
 
 def write(path: Path, value: object, *, durable: bool = False) -> None:
-    # The json module, as msgspec is slow to import and refuses the names of files that are not UTF-8.
+    # The json module, as msgspec refuses the names of files that are not UTF-8.
     text = json.dumps({"format": FORMAT, "data": value}, default=_plain)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
@@ -108,12 +106,10 @@ def read(path: Path, kind: type[_T]) -> _T | None:
         return None
     if document["format"] != FORMAT:
         raise UserError(f"{path} was written by another version of parallel-issues. Finish the run with that version.")
-    import msgspec
-
     return msgspec.convert(document["data"], kind, str_keys=True)
 
 
-def _plain(value: object) -> object:
+def _plain(value: Struct | frozenset[str] | Mapping[object, object]) -> object:
     if isinstance(value, frozenset):
         return sorted(value)
-    return dict(value) if isinstance(value, Mapping) else vars(value)
+    return asdict(value) if isinstance(value, Struct) else dict(value)

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 from parallel_issues.agents.base import Report
 from parallel_issues.agents.registry import agent_for
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, Job, Outcome
+from parallel_issues.structs import replace
 from parallel_issues.system.children import MARK, Family
 from parallel_issues.worker import records
 from parallel_issues.worker.attempt import conclude

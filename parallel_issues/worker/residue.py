@@ -3,17 +3,16 @@
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from parallel_issues.paths import folders
+from parallel_issues.structs import Struct, field
 from parallel_issues.system.worktree import Worktree
 
 _GONE = "deleted"
 
 
-@dataclass(frozen=True)
-class Residue:
+class Residue(Struct, frozen=True):
     untracked: frozenset[str] = frozenset()  # an entry that ends in `/` is a whole folder
     tracked: Mapping[str, str] = field(default_factory=dict)  # path to "mode id", as set-up left it
     submodules: Mapping[str, "Residue"] = field(default_factory=dict)  # by path, nested ones too

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from parallel_issues.model.job import Ending
+from parallel_issues.structs import Struct
 from parallel_issues.system.git import Git
 from parallel_issues.system.worktree import NO_HOOKS, Patient, Status, Worktree, remove_tree
 from parallel_issues.text import closes_issues, listing, slug
@@ -20,19 +20,17 @@ class NotSaved(Exception):
     """The message is git's."""
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Struct, frozen=True):
     """What a builder was given."""
 
     branch: str
     start: str
     base: str
     message: str
-    residue: Residue = Residue()  # noqa: RUF009 (frozen)
+    residue: Residue = Residue()
 
 
-@dataclass(frozen=True)
-class Saved:
+class Saved(Struct, frozen=True):
     head: str
     ending: Ending = Ending.DONE  # anything else says that the work is safe, but must not go on as it is
     detail: str = ""

@@ -7,10 +7,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from parallel_issues.model.job import Ending
+from parallel_issues.structs import Struct
 from parallel_issues.system.children import MARK, Child, Family, Stream
 from parallel_issues.system.process import NOT_STARTED, TIMED_OUT
 from parallel_issues.text import duration, printable
@@ -23,16 +23,14 @@ _CENSUS_INTERVAL = 5.0
 _TAIL_LINES, _TAIL_CHARACTERS = 200, 12_000
 
 
-@dataclass(frozen=True)
-class Cut:
+class Cut(Struct, frozen=True):
     """Why something was ended before its time."""
 
     ending: Ending
     detail: str
 
 
-@dataclass(frozen=True)
-class Ran:
+class Ran(Struct, frozen=True):
     status: int
     output: str  # the end of it
     cut: Cut | None = None

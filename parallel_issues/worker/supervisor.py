@@ -5,12 +5,12 @@ import pickle
 import signal
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from parallel_issues.agents.registry import agent_for
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, GateResult, Outcome, Stage
+from parallel_issues.structs import replace
 from parallel_issues.system import port_blocks
 from parallel_issues.system.children import MARK, Family, birth
 from parallel_issues.system.locks import locked

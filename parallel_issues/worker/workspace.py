@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from parallel_issues.model.job import Role
+from parallel_issues.structs import Struct
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process import CommandError
 from parallel_issues.system.worktree import Worktree, remove_tree, tolerating_absent_lfs
@@ -22,8 +22,7 @@ FAULTS = (OSError, CommandError, NotSaved)
 _SAVING_PATIENCE = 20  # seconds that hooks get once the job has been told to stop
 
 
-@dataclass(frozen=True)
-class Tenancy:
+class Tenancy(Struct, frozen=True):
     job: str
     work: Work | None = None  # set for as long as the worktree may hold something that is on no branch
 

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
@@ -14,6 +13,7 @@ from parallel_issues.runners.temporal import wire
 from parallel_issues.runners.temporal.connection import find_endpoint
 from parallel_issues.runners.temporal.masking import Mask
 from parallel_issues.runners.temporal.repository import identify
+from parallel_issues.structs import replace
 from parallel_issues.system.remote import Remote
 
 JOB = Job("r1-1-1", "r1", "1", "A title", "a" * 40, Role.BUILD, "claude", prompt="caf\udce9")

@@ -1,12 +1,12 @@
 import json
 import re
-from dataclasses import fields
 from pathlib import Path
 
 import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import fields
 
 from parallel_issues.config import keys
 from parallel_issues.config.file import load_settings

@@ -1,7 +1,6 @@
 """No plan breaks the Iron Rule or a dependency. The oracle lists by hand the files that each claim stands for."""
 
 from contextlib import suppress
-from dataclasses import replace
 from itertools import combinations
 
 from hypothesis import given, settings
@@ -15,6 +14,7 @@ from parallel_issues.planning.adjust import add_claims, add_dependency, drop, mo
 from parallel_issues.planning.overlap import overlaps
 from parallel_issues.planning.scheduler import admit, reschedule, waves
 from parallel_issues.planning.verify import violations
+from parallel_issues.structs import replace
 from tests.support.planned import plan_of, task
 
 STANDS_FOR = {

@@ -1,7 +1,5 @@
 """On GitHub, `#2` for the second item of a list would link to an unrelated issue."""
 
-from dataclasses import replace
-
 import pytest
 
 from parallel_issues.config.settings import Settings
@@ -10,6 +8,7 @@ from parallel_issues.model.task import Batch, Evidence, Origin
 from parallel_issues.planning.adjust import drop, move
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.planning.verify import violations
+from parallel_issues.structs import replace
 from tests.support.planned import task
 
 ITEMS = (task(1, "a"), task(2, "a"), task(3, "b", after=[1]), task(4, "c"), task(5, "d"))

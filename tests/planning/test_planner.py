@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from parallel_issues.config.settings import Unknown
@@ -7,6 +5,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.task import Kind, Plan, Priority
 from parallel_issues.planning.owners import ownable
 from parallel_issues.planning.verify import verify, violations
+from parallel_issues.structs import replace
 from tests.support.planned import issue, layout, plan_of, task
 
 

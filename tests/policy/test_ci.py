@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +7,7 @@ from parallel_issues.model.forge import Check, CheckState, Pull, PullState
 from parallel_issues.policy.ci import Expectation, Green, NoCI, Pending, Red, judge
 from parallel_issues.policy.ci_files import may_run_on_pulls
 from parallel_issues.policy.logs import excerpt
+from parallel_issues.structs import replace
 
 GREEN = Pull(1, "url", PullState.OPEN, "new", "main", checked="new", checks=(Check("test", CheckState.PASSED),))
 EMPTY = replace(GREEN, checks=())

@@ -1,7 +1,6 @@
 import json
 import re
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from parallel_issues.model.run import Phase, TaskState
 from parallel_issues.model.task import Plan, Task
 from parallel_issues.render.mermaid import gantt_chart, plan_graph
+from parallel_issues.structs import replace
 from parallel_issues.text import ZERO_WIDTH_SPACE, one_line
 from tests.support.sample_run import AWKWARD, attempt, issue, large_run, ordinary_run, running_run, snapshot_of
 

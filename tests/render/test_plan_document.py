@@ -1,12 +1,12 @@
 import json
 import re
-from dataclasses import replace
 
 import msgspec
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.task import Origin, Plan, Task
 from parallel_issues.render.plan import plan_document, plan_json
+from parallel_issues.structs import replace
 from tests.support.planned import plan_of, task
 from tests.support.sample_run import SETTINGS, large_run, ordinary_plan
 

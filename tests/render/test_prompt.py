@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ from parallel_issues.model.run import Brief, Cause
 from parallel_issues.model.task import Complexity
 from parallel_issues.render.prompt import build_prompt, sample_variables, scout_prompt
 from parallel_issues.render.templates import WAVE_GUIDE, References
+from parallel_issues.structs import replace
 from parallel_issues.system.references import load_references
 from tests.support.sample_run import SETTINGS, issue
 

@@ -1,11 +1,11 @@
 import re
 import subprocess
-from dataclasses import replace
 
 from parallel_issues.model.job import Finding, GateResult, Severity
 from parallel_issues.model.run import Opinion, TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.render.pull import commit_message, commit_title, final_pull, pull_body
+from parallel_issues.structs import replace
 from parallel_issues.text import closes_issues
 from tests.support.sample_run import issue, large_run, ordinary_run
 

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 
 import pytest
 
@@ -9,6 +8,7 @@ from parallel_issues.model.task import Origin, Plan, Task
 from parallel_issues.render.progress import progress_line
 from parallel_issues.render.report import progress_comment, report, report_comment
 from parallel_issues.render.run_json import run_json
+from parallel_issues.structs import replace
 from tests.support.sample_run import DOCUMENT, attempt, large_run, ordinary_plan, ordinary_run, running_run, snapshot_of
 
 

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import msgspec
 import pytest
@@ -15,6 +14,7 @@ from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.export import collect_export
 from parallel_issues.sources.saved_plan import load_plan, saved_origin
 from parallel_issues.sources.selection import Request
+from parallel_issues.structs import replace
 from tests.support.saved_text import as_saved, json_values, seeded
 
 READER = Reader(["src/cart.py", "src/tax.py", "app/[id]/page.tsx", "docs/a.md"], "acme/shop")

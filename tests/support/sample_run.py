@@ -1,7 +1,5 @@
 """Plans and runs to render: an ordinary one, a hostile one and a large one."""
 
-from dataclasses import replace
-
 from parallel_issues.config.settings import Gate, Land, Settings
 from parallel_issues.model.job import Ending, Finding, GateResult, Progress, Role, Severity, Stage
 from parallel_issues.model.run import (
@@ -17,6 +15,7 @@ from parallel_issues.model.run import (
     Verdict,
 )
 from parallel_issues.model.task import Evidence, Kind, Origin, OwnerHint, Plan, Priority, Skipped, SkipReason, Task
+from parallel_issues.structs import replace
 
 START = 1_800_000_000
 DOCUMENT = "docs/plans/2027-01-15-parallel-issues-0800.md"

@@ -1,7 +1,6 @@
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 from rich.cells import cell_len
@@ -14,6 +13,7 @@ from parallel_issues.cli.views.runs import runs_table
 from parallel_issues.cli.views.status import live_table, status_table
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.run import Phase
+from parallel_issues.structs import replace
 from parallel_issues.text import printable
 from tests.support.planned import plan_of, task
 from tests.support.sample_run import AWKWARD, SETTINGS, hostile_run, large_run, ordinary_run, running_run

@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ import pytest
 from parallel_issues.config.settings import AgentSettings, Settings
 from parallel_issues.model.job import Job, Outcome, Progress, Role
 from parallel_issues.runners.local import LocalRunner
+from parallel_issues.structs import replace
 from parallel_issues.system.children import birth
 from parallel_issues.system.git import Git
 from parallel_issues.worker import records

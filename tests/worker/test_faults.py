@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,6 +15,7 @@ import pytest
 from parallel_issues.config.settings import Gate
 from parallel_issues.model.job import Ending, Stage
 from parallel_issues.runners import local
+from parallel_issues.structs import replace
 from parallel_issues.system import tmux
 from parallel_issues.system.children import birth, send
 from parallel_issues.worker import records

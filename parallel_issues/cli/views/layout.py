@@ -1,13 +1,13 @@
 """The pieces that every view is made of. All text enters as `Text`, so none of it is ever read as markup."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.text import Text
 
 from parallel_issues.model.run import Phase, RunState
 from parallel_issues.render.names import CODE_SPAN
+from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
 _GAP = 2
@@ -50,8 +50,7 @@ def heading(text: str, note: str = "") -> Text:
     return Text.assemble("\n", (text, "bold"), (f"  {note}" if note else "", "dim"))
 
 
-@dataclass(frozen=True)
-class Hanging:
+class Hanging(Struct, frozen=True):
     """Text that wraps under itself, behind a label."""
 
     label: Text | str
@@ -85,16 +84,14 @@ def more(number: int) -> Iterator[Text]:
         yield Text(f"  … and {number:,} more in the plan document", "dim")
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(Struct, frozen=True):
     header: str
     least: int | None = None  # it may be cut down to this width
     spare: int = 0  # where the table is too wide, the column with the highest goes; 0 never does
     right: bool = False
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     """A line per row at any width. rich's own table would squeeze every column alike."""
 
     columns: Sequence[Column]

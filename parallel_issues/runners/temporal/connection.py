@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache
 from ipaddress import ip_address
@@ -15,6 +14,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, UserError
+from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
 FROM_PROFILE = "env"  # in place of HOST:PORT
@@ -23,11 +23,13 @@ RPC_LIMIT = timedelta(seconds=4)
 _DENIED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 
 
-@dataclass(frozen=True)
-class Endpoint:
+class Endpoint(Struct, frozen=True):
     address: str
-    options: ClientConnectConfig = field(repr=False)
-    secrets: tuple[str, ...] = field(repr=False)
+    options: ClientConnectConfig
+    secrets: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"Endpoint({self.address!r})"  # the rest is secret
 
     async def connect(self) -> Client:
         try:

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from temporalio.client import WorkflowFailureError, WorkflowHandle
@@ -22,6 +21,7 @@ from parallel_issues.runners.temporal.ledger import Ended, Entry, Placement
 from parallel_issues.runners.temporal.refs import attempt_ref, worker_branch
 from parallel_issues.runners.temporal.roster import Member, Roster
 from parallel_issues.runners.temporal.wire import Delivery, Envelope, Order, Unreadable
+from parallel_issues.structs import Struct, field, replace
 from parallel_issues.system.remote import Remote
 from parallel_issues.text import duration
 
@@ -30,8 +30,7 @@ _GRACE = 3  # beyond the lease, for the worker's supervisor to end the agent bef
 _T = TypeVar("_T")
 
 
-@dataclass
-class Dispatch:
+class Dispatch(Struct):
     """What the errands of a run share."""
 
     roster: Roster

@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from temporalio.client import Client
@@ -21,6 +20,7 @@ from parallel_issues.runners.temporal.repository import identify
 from parallel_issues.runners.temporal.roster import desk_id
 from parallel_issues.runners.temporal.tenant import Tenancy, Tenant
 from parallel_issues.runners.temporal.wire import Card, Envelope, Glimpse, Message, Order, Question, Unreadable
+from parallel_issues.structs import replace
 from parallel_issues.system.git import Git
 from parallel_issues.system.remote import Remote
 from parallel_issues.worker import records

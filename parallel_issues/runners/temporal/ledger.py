@@ -1,15 +1,14 @@
 """What the orchestrator has on disk of a job that goes to a worker. Each step is noted before it is taken."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from parallel_issues.model.job import Job, Outcome
+from parallel_issues.structs import Struct
 from parallel_issues.system.git import Git
 from parallel_issues.worker import records
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(Struct, frozen=True):
     """A job goes to one worker, for good."""
 
     desk: str
@@ -18,8 +17,7 @@ class Placement:
     key: str  # the attempt's own, and private
 
 
-@dataclass(frozen=True)
-class Ended:
+class Ended(Struct, frozen=True):
     outcome: Outcome
     log_offset: int | None = None  # where in the worker's log our copy begins; None if we have none
 

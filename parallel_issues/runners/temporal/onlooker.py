@@ -4,7 +4,6 @@ import re
 import shlex
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +17,7 @@ from parallel_issues.runners.temporal.connection import Endpoint
 from parallel_issues.runners.temporal.ledger import Entry, Placement
 from parallel_issues.runners.temporal.roster import ASK_EVERY, ask
 from parallel_issues.runners.temporal.wire import Card, Glimpse, Question, Unreadable
+from parallel_issues.structs import replace
 
 DESTINATION = re.compile(r"\w[\w.@:%+\[\]/-]*")  # of ssh: never an option
 _LEAVE_ALONE = 10  # seconds for which a worker that did not answer is not asked again

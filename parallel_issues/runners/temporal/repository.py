@@ -4,17 +4,16 @@ This decides who is offered a job. The proof comes later: a worker starts only w
 """
 
 import re
-from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from parallel_issues.github.address import parse_remote
+from parallel_issues.structs import Struct
 from parallel_issues.system.remote import Remote
 
 _SCP = re.compile(r"(?:[^@/]+@)?([^/:]+):(?!//)(.*)")
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Struct, frozen=True):
     host: str  # empty for a folder
     path: tuple[str, ...]
     roots: tuple[str, ...] = ()  # its first commits; a shallow clone knows none

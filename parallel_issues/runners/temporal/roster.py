@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 from temporalio.client import Client
@@ -15,6 +14,7 @@ from parallel_issues.runners.temporal import wire
 from parallel_issues.runners.temporal.connection import RPC_LIMIT, Endpoint
 from parallel_issues.runners.temporal.repository import Repository
 from parallel_issues.runners.temporal.wire import Card, Question, Unreadable
+from parallel_issues.structs import Struct, field
 
 ASK_EVERY, ASK_STRANGERS_EVERY, LIST_EVERY = 0.5, 10, 1
 FRESH = 2  # a job goes only to a worker that has answered within this many seconds
@@ -38,8 +38,7 @@ async def ask(client: Client, desk: str, question: Question, kind: type[_T]) -> 
     return wire.unpack(answer, kind)
 
 
-@dataclass
-class Member:
+class Member(Struct):
     desk: str
     card: Card | None = None  # the last that it gave, if it serves us
     problem: str | None = None  # why it gets no job
@@ -170,8 +169,7 @@ class Roster:
         return True
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(Struct, frozen=True):
     cards: tuple[Card, ...]
     remarks: tuple[str, ...]  # on the workers that are up but of no use
     fault: str | None

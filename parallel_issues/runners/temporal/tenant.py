@@ -6,7 +6,6 @@ It outlives the activity that brought it. A retry of that activity, or a restart
 import asyncio
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
 from temporalio.client import Client, WorkflowExecutionStatus
@@ -20,6 +19,7 @@ from parallel_issues.runners.temporal import wire
 from parallel_issues.runners.temporal.connection import RPC_LIMIT
 from parallel_issues.runners.temporal.refs import attempt_ref, worker_branch
 from parallel_issues.runners.temporal.wire import Delivery, Envelope, Order
+from parallel_issues.structs import Struct, replace
 from parallel_issues.text import label, one_line
 from parallel_issues.worker.records import LEASE_RAN_OUT
 
@@ -33,8 +33,7 @@ _LOG_DELIVERED = 256 << 10
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
-class Tenancy:
+class Tenancy(Struct, frozen=True):
     """What a restarted worker needs to take the job up again."""
 
     order: Order

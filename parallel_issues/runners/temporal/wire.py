@@ -10,7 +10,6 @@ import re
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -21,6 +20,7 @@ from nacl.public import Box, PrivateKey, PublicKey
 from parallel_issues.config.settings import Gate
 from parallel_issues.model.job import Job, Outcome, Progress
 from parallel_issues.runners.temporal.repository import Repository
+from parallel_issues.structs import Struct, field
 
 FORMAT = 1
 ATTEMPT, DESK = "parallel-issues-attempt", "parallel-issues-worker"  # workflow types
@@ -38,14 +38,12 @@ class Unreadable(Exception):
     """Its text quotes nothing of the message but the format, so it may enter a history."""
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     job: Job
     lease: float
 
 
-@dataclass(frozen=True)
-class Delivery:
+class Delivery(Struct, frozen=True):
     outcome: Outcome
     gates: Mapping[str, str] = field(default_factory=dict)  # digests of the commands that ran, by name
     log: bytes = b""  # the end of it
@@ -53,8 +51,7 @@ class Delivery:
     unfit: bool = False  # the worker cannot get this run's code, so it should be given no more
 
 
-@dataclass(frozen=True)
-class Envelope:
+class Envelope(Struct, frozen=True):
     """All that a history shows of an Order or a Delivery."""
 
     job: str
@@ -63,8 +60,7 @@ class Envelope:
     sealed: str
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     """For a worker's card, or with `log` or `attach` for just that."""
 
     run: str
@@ -73,8 +69,7 @@ class Question:
     attach: bool = False
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     name: str
     key: str
     repository: Repository
@@ -87,8 +82,7 @@ class Card:
     started_at: float = 0  # tells a worker that has been started again from its former self
 
 
-@dataclass(frozen=True)
-class Glimpse:
+class Glimpse(Struct, frozen=True):
     log: bytes = b""
     ssh: str = ""
     attach: tuple[str, ...] = ()
