@@ -1,6 +1,8 @@
 """A git repository: what it holds, and the changes to it that need no checkout."""
 
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -142,13 +144,22 @@ class Git(Struct, frozen=True, dict=True):
     def checkouts(self) -> dict[str, Path]:
         """The branches that are checked out, and where."""
         found, folder = {}, self.root
-        for entry in self.names("worktree", "list", "--porcelain", "-z"):
+        for entry in self._worktree_list():
             name, _, value = entry.partition(" ")
             if name == "worktree":
                 folder = Path(value)
             elif name == "branch":
                 found[value.removeprefix("refs/heads/")] = folder
         return found
+
+    def _worktree_list(self) -> tuple[str, ...]:
+        """git fails if anybody adds or removes a worktree while it is reading them."""
+        command = ("worktree", "list", "--porcelain", "-z")
+        for pause in (0.01, 0.03, 0.1, 0.3, 1):
+            with suppress(process.CommandError):
+                return self.names(*command)
+            time.sleep(pause)
+        return self.names(*command)
 
     @cached_property
     def stand_in(self) -> dict[str, str]:
