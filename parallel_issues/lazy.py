@@ -1,4 +1,4 @@
-"""Regexes that are compiled when first used. Most issues need only a few of the reader's many."""
+"""Regexes that are compiled when first used. A run needs few of the many, and each costs about as much as a module."""
 
 import re
 from typing import Any, cast

@@ -1,6 +1,7 @@
 """What the command line asks to work on."""
 
 from functools import cached_property
+from pathlib import Path
 
 from parallel_issues.config.encoding import read_input
 from parallel_issues.errors import UserError
@@ -47,6 +48,20 @@ class Choice(Struct, frozen=True, dict=True):
         if self.file_issues and not self.describe:
             raise UserError("--file-issues files the units of --describe. Give a description, or leave it out.")
 
+    @property
+    def source(self) -> str | None:
+        """The file or folder that the tasks come from."""
+        return self.tasks or self.punch_list or self.issues or self.plan
+
+    def check_source(self) -> None:
+        """Tell of a slip in its path before anything slow is tried."""
+        if self.tasks:
+            from parallel_issues.sources.task_folder import TaskFolder
+
+            TaskFolder(Path(self.tasks))
+        elif self.source not in (None, "-"):
+            self.text  # noqa: B018
+
     @cached_property
     def origin(self) -> Origin:
         if self.plan:
@@ -61,7 +76,7 @@ class Choice(Struct, frozen=True, dict=True):
     def text(self) -> str:
         """Of the one input file. Read once, as it may be stdin."""
         what = "the export" if self.issues else "the list" if self.punch_list else "the plan"
-        return read_input(str(self.issues or self.punch_list or self.plan), what)
+        return read_input(str(self.source), what)
 
     @cached_property
     def saved(self) -> tuple[Origin | None, str | None]:

@@ -3,11 +3,13 @@
 import os
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 
 from parallel_issues.cli import preflight, second_opinion
 from parallel_issues.cli.choice import Choice
+from parallel_issues.cli.head_start import load_ahead, warmed_up
 from parallel_issues.cli.intake import Intake
 from parallel_issues.cli.output import print_json
 from parallel_issues.cli.terminal import Terminal
@@ -29,6 +31,8 @@ NO_TERMINAL = "There is no terminal on which to approve the plan. Give --yes to 
 
 
 def launch(choice: Choice, flags: Mapping[str, object]) -> int:
+    if not flags.get("dry_run"):
+        load_ahead()
     git, store = here()
     settings = _settle(choice, git, flags)
     terminal = Terminal(settings.json)
@@ -39,34 +43,43 @@ def launch(choice: Choice, flags: Mapping[str, object]) -> int:
     consults = bool(choice.describe) or settings.unknown is Unknown.SCOUT
     if unapproved and consults:
         raise UserError(NO_TERMINAL)
-    source = choice.tasks or choice.punch_list or choice.issues or choice.plan
-    remarks = list(preflight.machine(wiring, source)) if consults or not settings.dry_run else []
+    choice.check_source()
+    warnings = _check_set_up(choice, wiring, consults=consults, reviewer_named="reviewer" in flags)
+    start = find_start(git, wiring.remote, settings, wiring.run_id)
+    for warning in (*warnings, *start.warnings):
+        terminal.warn(warning)
+
+    sure_to_run_here = settings.yes and not (settings.dry_run or settings.temporal or consults)
+    with warmed_up(wiring, store) if sure_to_run_here else nullcontext():
+        try:
+            intake = Intake(choice, wiring, store, terminal, start.commit)
+            plan = _propose(intake, unapproved=unapproved)
+            if settings.dry_run:
+                if settings.json:
+                    print_json(plan_json(plan))
+                return 0
+            approved = _approve(intake, plan) if plan.tasks else None
+        finally:
+            if consults:
+                wiring.runner.close()
+        if approved is None:
+            return _stop_short(terminal, plan)
+        return _begin(intake, approved, start.target, reviewer_named="reviewer" in flags)
+
+
+def _check_set_up(choice: Choice, wiring: Wiring, *, consults: bool, reviewer_named: bool) -> list[str]:
+    """Gives the warnings. A dry run needs less, unless it consults an agent."""
+    settings = wiring.settings
+    remarks = list(preflight.machine(wiring, choice.source)) if consults or not settings.dry_run else []
     if not settings.dry_run and (settings.land is Land.PR or choice.origin is Origin.GITHUB or choice.file_issues):
         remarks += preflight.github(wiring)
-    if "reviewer" in flags and settings.reviewer and not settings.dry_run:
+    if reviewer_named and settings.reviewer and not settings.dry_run:
         remarks.append(preflight.agent(wiring, "reviewer", settings.reviewer))
     warnings = preflight.require(remarks)
     if choice.origin is Origin.GITHUB:
         wiring.token  # noqa: B018 - its absence is the clearer error
     wiring.references  # noqa: B018 - a broken template stops us here, before anything has changed
-    start = find_start(git, wiring.remote, settings, wiring.run_id)
-    for warning in (*warnings, *start.warnings):
-        terminal.warn(warning)
-
-    try:
-        intake = Intake(choice, wiring, store, terminal, start.commit)
-        plan = _propose(intake, unapproved=unapproved)
-        if settings.dry_run:
-            if settings.json:
-                print_json(plan_json(plan))
-            return 0
-        approved = _approve(intake, plan) if plan.tasks else None
-    finally:
-        if consults:
-            wiring.runner.close()
-    if approved is None:
-        return _stop_short(terminal, plan)
-    return _begin(intake, approved, start.target, reviewer_named="reviewer" in flags)
+    return warnings
 
 
 def _settle(choice: Choice, git: Git, flags: Mapping[str, object]) -> Settings:
@@ -159,6 +172,7 @@ def _begin(intake: Intake, plan: Plan, target: Target, *, reviewer_named: bool) 
         found(store, run, plan, staffing, claim=lambda: _claim_task_files(run, plan))
         wiring = Wiring(wiring.git, settings, run.id)
         if not settings.temporal:
+            wiring.local_runner.take_over(intake.wiring.local_runner)
             wiring.local_runner.warm_up()
         from parallel_issues.cli.session import steer
 

@@ -10,6 +10,7 @@ from parallel_issues.engine.consent import Consent
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.pulls import FIRST_PAUSE, Pulls
 from parallel_issues.errors import Refusal
+from parallel_issues.lazy import regex
 from parallel_issues.model.forge import Merged, NotMerged, Pull
 from parallel_issues.model.run import Phase, Step, TaskState
 from parallel_issues.policy import transitions as to
@@ -18,7 +19,7 @@ from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing
 
 MOST_REFUSALS = MOST_CHASES = 3
-_WILL_PASS = re.compile(r"review|approv|status check|in progress|deployment|conversation", re.IGNORECASE)
+_WILL_PASS = regex(r"review|approv|status check|in progress|deployment|conversation", re.IGNORECASE)
 
 
 class Obstacle(Struct, frozen=True):
@@ -52,7 +53,7 @@ class Landing:
         self.ctx.put(to.land(state, head if self.ctx.git.contains(tip, head) else tip, time.time()))
 
     def land_next(self) -> None:
-        """At most one task a tick, so that a freed pane is not kept waiting behind a row of merges."""
+        """One task a tick, so that no freed pane waits behind a row of merges. A wave's local commits go together."""
         ctx = self.ctx
         ready = [s for s in ctx.ordered() if s.phase is Phase.READY and s.step is Step.LAND and self.consent.given(s)]
         ready.sort(key=lambda state: (not state.merging, state.since if ctx.settings.rolling else 0))
@@ -65,6 +66,8 @@ class Landing:
             elif not ctx.attempt(f"land {state.key}", partial(self._land, state), state.key):
                 ctx.landing = True
                 return
+            elif ctx.states[state.key].phase is Phase.LANDED and not (self.pulls or ctx.settings.rolling):
+                continue
             obstacle = self._obstacle(ctx.states[state.key])
             if obstacle is None or obstacle.brief:
                 ctx.landing = True
@@ -107,7 +110,6 @@ class Landing:
     def _combine(self, state: TaskState, *, update: bool) -> str | None:
         """The tree that landing would give, if it may land now. Otherwise the task is sent on its way."""
         ctx, git, head = self.ctx, self.ctx.git, str(state.head)
-        ctx.target.forget()
         tip = ctx.target.tip()
         if tip == state.base:
             return git.tree(head)
@@ -162,6 +164,7 @@ class Landing:
             self._wait(pulls, state, person)
         else:
             with ctx.store.landing():
+                ctx.target.forget()
                 update = ctx.settings.retest or (not pull.has_queue and (pull.behind or pulls.rules().up_to_date))
                 if self._combine(state, update=update):
                     self._merge(pulls, state, pull)

@@ -23,7 +23,7 @@ class TargetBranch:
         self._pinned: str | None = None
 
     def tip(self) -> str:
-        """Read afresh once per tick, and after each landing."""
+        """Read afresh once per tick. If a local one moves meanwhile, `land` notices."""
         if self._tip is None:
             self._tip = self._remote_tip(self.remote) if self.remote else self._local_tip()
             self.may_create = False
@@ -47,6 +47,7 @@ class TargetBranch:
             self._refuse_mid_rebase()
             done = self.git.run("update-ref", f"refs/heads/{self.name}", commit, current, check=False)
         if not done.status:
+            self._tip = self._branch_at = commit
             return commit
         if self.git.tip(self.name) != current:
             return None

@@ -6,17 +6,18 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from parallel_issues.errors import UserError
+from parallel_issues.lazy import regex
 from parallel_issues.structs import Struct
 from parallel_issues.system import process
 from parallel_issues.system.git import Git
 
 GITHUB = "github.com"
-_REPO = re.compile(r"[A-Za-z0-9_][\w.-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
-_SCP = re.compile(r"(?:[^@/]+@)?(\w[\w.-]+):(?!//)(.+)")
+_REPO = regex(r"[A-Za-z0-9_][\w.-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
+_SCP = regex(r"(?:[^@/]+@)?(\w[\w.-]+):(?!//)(.+)")
 _SCHEMES = ("https", "http", "ssh", "git", "git+ssh", "ssh+git")
 # `github.com-work` and the like are the usual names in ~/.ssh/config for a second account.
-_GITHUB_ALIAS = re.compile(r"(?:(?:ssh|www|api)\.)?github\.com(?:[-_][\w-]+)?")
-_OTHER_FORGE = re.compile(
+_GITHUB_ALIAS = regex(r"(?:(?:ssh|www|api)\.)?github\.com(?:[-_][\w-]+)?")
+_OTHER_FORGE = regex(
     r"(?:^|\.)(?:gitlab|gitea|forgejo|bitbucket|codeberg|gitee)\.|(?:^|\.)(?:sr\.ht|azure\.com|visualstudio\.com)$"
 )
 

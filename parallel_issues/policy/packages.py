@@ -6,7 +6,9 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-_NAME = re.compile(r"[A-Za-z0-9@][\w./@-]*")
+from parallel_issues.lazy import regex
+
+_NAME = regex(r"[A-Za-z0-9@][\w./@-]*")
 _LINES = {
     "go.mod": re.compile(r"^\s*(?:require\s+)?(\S+\.\S+)\s+v\d", re.MULTILINE),
     "Gemfile": re.compile(r"""^\s*gem\s+["']([^"']+)""", re.MULTILINE),

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from parallel_issues.lazy import regex
 from parallel_issues.model.issue import Ref
-from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.lines import Shape
 from parallel_issues.reading.notes import Notes
 from parallel_issues.reading.relations import relations

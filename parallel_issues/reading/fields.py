@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from parallel_issues.reading.lazy import regex
+from parallel_issues.lazy import regex
 from parallel_issues.reading.lines import Line, Shape
 from parallel_issues.reading.roles import ORDERING
 from parallel_issues.reading.scope import Sentence

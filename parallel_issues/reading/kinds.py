@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 from operator import not_
 
+from parallel_issues.lazy import regex
 from parallel_issues.model.task import READ_ONLY, Kind, Risk
 from parallel_issues.reading.kinds_route import too_big
 from parallel_issues.reading.kinds_words import (
@@ -25,7 +26,6 @@ from parallel_issues.reading.kinds_words import (
     words_in_paths,
     words_of,
 )
-from parallel_issues.reading.lazy import regex
 from parallel_issues.structs import Struct
 
 _RISKY_KINDS = frozenset({Kind.DEV, Kind.COMPLEX, Kind.REVIEW, Kind.DEBUG})

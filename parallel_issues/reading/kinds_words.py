@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from parallel_issues.reading.lazy import regex
+from parallel_issues.lazy import regex
 
 Words = tuple[str, ...]
 
@@ -196,9 +196,9 @@ def _phrases(group: str, inflected: bool) -> frozenset[Words]:
     entries = (_vocabulary()[table] if table else _vocabulary())[name]
     phrases = {tuple(entry.split()) for entry in entries.split(",")}
     if inflected:
-        for phrase in list(phrases):
-            phrases.update((form, *phrase[1:]) for form in _forms(phrase[0]))
-            phrases.update((*phrase[:-1], form) for form in _forms(phrase[-1]))
+        first = [(form, *phrase[1:]) for phrase in phrases for form in _forms(phrase[0])]
+        last = [(*phrase[:-1], form) for phrase in phrases if len(phrase) > 1 for form in _forms(phrase[-1])]
+        phrases.update(first, last)
     return frozenset(phrases)
 
 

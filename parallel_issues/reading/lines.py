@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from parallel_issues.reading.lazy import regex
+from parallel_issues.lazy import regex
 from parallel_issues.reading.markdown import is_table_delimiter, parse
 
 BOLD_LEVEL = 7  # a bold line or a <summary> is a heading below all others

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from parallel_issues.reading.lazy import regex
+from parallel_issues.lazy import regex
 from parallel_issues.reading.locator import Locator
 from parallel_issues.reading.stances import Named, Stance, heading_stance
 from parallel_issues.reading.tokens import Scanner, Sort, Token, any_has

@@ -4,9 +4,9 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from parallel_issues.lazy import regex
 from parallel_issues.paths import is_pattern
 from parallel_issues.reading import spelling
-from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.tree import Tree
 from parallel_issues.reading.vocabulary import Vocabulary
 

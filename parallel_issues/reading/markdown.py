@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from parallel_issues.reading.lazy import regex
+from parallel_issues.lazy import regex
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator, Mapping
 
-from parallel_issues.reading.lazy import regex
+from parallel_issues.lazy import regex
 
 _LONGEST = 300
 _WORD = regex(r"[^\W\d_]+|\d+")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from parallel_issues.reading.lazy import regex
+from parallel_issues.lazy import regex
 from parallel_issues.reading.lines import BOLD_LEVEL, Line, Shape
 from parallel_issues.reading.roles import ORDERING, Role
 from parallel_issues.reading.scope import Scope, Sentence, is_bare_label, is_known, under

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from textwrap import dedent
 
+from parallel_issues.lazy import regex
 from parallel_issues.reading.kinds_words import opens_with_verb
-from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.markdown import normalized
 from parallel_issues.reading.punch_lines import Line, Marker, lines_of
 from parallel_issues.reading.visible import reveal

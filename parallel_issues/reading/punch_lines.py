@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
 
+from parallel_issues.lazy import regex
 from parallel_issues.reading.kinds_words import opens_with_verb
-from parallel_issues.reading.lazy import regex
 from parallel_issues.structs import Struct, replace
 
 _DOTS = "•◦‣⁃▪▫●○■·\uf0b7"  # the last is Word's bullet

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from parallel_issues.lazy import regex
 from parallel_issues.reading.kinds_words import opens_with_verb
-from parallel_issues.reading.lazy import regex
 from parallel_issues.structs import Struct
 
 _NOUN = r"(?:(?:items?|steps?|tasks?|numbers?|no\.)\s?#?|#)"

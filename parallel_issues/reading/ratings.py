@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
+from parallel_issues.lazy import regex
 from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.fields import title_tags
-from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.scope import Sentence
 from parallel_issues.reading.tokens import Sort, any_has
 from parallel_issues.reading.vocabulary import Vocabulary, words_of

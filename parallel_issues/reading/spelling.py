@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from parallel_issues.reading.lazy import regex
+from parallel_issues.lazy import regex
 
 MAX_PATH = 400
 MAX_BRACE_EXPANSION = 64

@@ -9,8 +9,8 @@ from enum import Enum, auto
 from itertools import takewhile
 from urllib.parse import unquote
 
+from parallel_issues.lazy import regex
 from parallel_issues.model.issue import Ref
-from parallel_issues.reading.lazy import regex
 from parallel_issues.reading.locator import Locator
 from parallel_issues.reading.vocabulary import NO_TAGS, UNSPACED, Vocabulary, is_narrow, narrowed, plain, word_pattern
 from parallel_issues.structs import Struct

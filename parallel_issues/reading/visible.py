@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
-from parallel_issues.reading.lazy import regex
+from parallel_issues.lazy import regex
 from parallel_issues.reading.markdown import is_table_delimiter, normalized, parse
 
 _Span = tuple[int, int]

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from parallel_issues.errors import UserError
-from parallel_issues.reading.lazy import regex
+from parallel_issues.lazy import regex
 
 # Scripts that put no space around a word or its particles. Each character counts as a word.
 UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"

@@ -8,9 +8,9 @@ import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
-from hashlib import sha256
+from functools import cached_property, lru_cache
 from pathlib import Path
+from zlib import crc32
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
@@ -58,7 +58,12 @@ class LocalRunner:
 
     def warm_up(self) -> None:
         """Have tmux and the supervisor load while the caller still does."""
+        self._home.mkdir(parents=True, exist_ok=True)
         self._tmux.warm_up(self._nursery)
+
+    def take_over(self, other: "LocalRunner") -> None:
+        """Go on with the server that another runner of this run has warmed up."""
+        self._tmux = other._tmux
 
     def start(self, job: Job) -> None:
         folder = self._folder(job.id)
@@ -194,7 +199,7 @@ class LocalRunner:
         return kept
 
     def _folder(self, job_id: str) -> JobFolder:
-        return JobFolder(self._home / "jobs" / job_id)
+        return _job_folder(self._home, job_id)
 
     def _has_news(self, job_id: str, stage: Stage) -> bool:
         folder = self._folder(job_id)
@@ -272,8 +277,13 @@ class LocalRunner:
             Path(self._places.worktrees).rmdir()
 
 
+@lru_cache(maxsize=256)  # each look at a live job would otherwise join all of its paths again
+def _job_folder(home: Path, job_id: str) -> JobFolder:
+    return JobFolder(home / "jobs" / job_id)
+
+
 def _digest(path: Path) -> str:
-    return sha256(os.fsencode(path)).hexdigest()[:10]
+    return f"{crc32(os.fsencode(path)):08x}"
 
 
 def _was_started(folder: JobFolder) -> bool:

@@ -13,12 +13,13 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, Job, Outcome, Role
 from parallel_issues.model.task import Batch, Task
 from parallel_issues.paths import is_pattern
+from parallel_issues.planning.names import task_name
 from parallel_issues.ports import Runner
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.consult import consult
 from parallel_issues.structs import replace
 from parallel_issues.system.git import Git
-from parallel_issues.text import counted, label, one_line, printable, slug
+from parallel_issues.text import counted, one_line, printable, slug
 
 MAX_FILES = 200  # more is a listing of the repository, not an answer
 
@@ -55,8 +56,9 @@ def scout(
         if outcome.ending is Ending.NO_LOGIN:
             detail = one_line(outcome.detail) or "no reason given"
             raise UserError(f"{settings.agent} could not log in to scout ({detail}). Log in, or use --unknown predict.")
+    names = {task.key: task_name(task) for task in batch.tasks}
     warnings = [
-        f"The scout for {label(job.task)} {_failure(outcomes[job.id])}, so its files stay unknown."
+        f"The scout for {names[job.task]} {_failure(outcomes[job.id])}, so its files stay unknown."
         for job in jobs
         if job.task not in found
     ]

@@ -4,17 +4,17 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from parallel_issues.config.values import nearest, quoted
+from parallel_issues.config.values import quoted
 from parallel_issues.errors import UserError
+from parallel_issues.lazy import regex
 from parallel_issues.structs import Struct
 
 MAX_ISSUES = 5000
 MAX_NUMBER = 2**31 - 1  # GraphQL's Int
-_COMMANDS = ("run", "status", "list", "attach", "logs", "resume", "cancel", "clean", "worker", "doctor", "init", "demo")
 _GAP = r"[\s,;、&+\[\]()<>'\"“”‘’`\u200b\ufeff]"
-_SEPARATOR = re.compile(rf"(?:{_GAP}|and\b|\.(?=\s|$))*", re.IGNORECASE)
+_SEPARATOR = regex(rf"(?:{_GAP}|and\b|\.(?=\s|$))*", re.IGNORECASE)
 _REPO = r"[\w.-]{1,100}/[\w.-]{1,100}"
-_ITEM = re.compile(
+_ITEM = regex(
     rf"""(?: (?:https?://)? (?P<host>[\w.-]{{1,253}}(?::\d{{1,5}})?) / (?P<url_repo>{_REPO}) / (?:issues|pull)
              / (?P<number>[0-9]+) (?:[/?\#][^\s,;<>]*)?
            | (?: (?P<repo>{_REPO})\# | \#\s? | gh- )? (?P<first>[0-9]+)
@@ -60,14 +60,14 @@ def parse_selection(words: Sequence[str]) -> Selection:
     while position < len(text):
         item = _ITEM.match(text, position)
         if not item:
-            raise UserError(_complaint(text[position:].split()[0], first=not numbers))
+            raise UserError(_complaint(text[position:].split()[0]))
         numbers.update(dict.fromkeys(_numbers(item)))
         check_size(len(numbers))
         repo = _same(repo, item["url_repo"] or item["repo"], "repositories")
         host = _same(host, item["host"] and item["host"].lower().removeprefix("www."), "hosts")
         position = _after_separators(text, item.end())
     if text.strip() and not numbers:
-        raise UserError(_complaint(text, first=False))
+        raise UserError(_complaint(text))
     return Selection(tuple(numbers), repo, host)
 
 
@@ -102,9 +102,7 @@ def _same(known: str | None, named: str | None, plural: str) -> str | None:
     return known or named
 
 
-def _complaint(word: str, *, first: bool) -> str:
-    if first and (command := nearest(word, _COMMANDS)):
-        return f"{quoted(word)} is neither an issue nor a command here. Did you mean `parallel-issues {command}`?"
+def _complaint(word: str) -> str:
     flag = {"json": "--issues", "jsonl": "--issues", "md": "--list", "txt": "--list"}.get(word.rpartition(".")[2])
     advice = f"To read a file, put `{flag}` before it." if flag else "`--help` lists the commands."
     return f"{quoted(word)} is not an issue number, range or URL. Write them like `732 733` or `732-743`. {advice}"

@@ -76,7 +76,8 @@ def birth(pid: int) -> str | None:
     """What tells a live process from any other that had or will have its pid. None if there is no such process."""
     if sys.platform == "linux":  # psutil's start time is shifted whenever the clock is set
         try:
-            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:  # noqa: PTH123 - it is asked very often
+                fields = file.read().rpartition(b")")[2].split()
         except OSError:
             return None
         return None if not fields or fields[0] in b"ZX" else f"{_boot()}/{int(fields[19])}"

@@ -1,9 +1,12 @@
 """Running a program to its end: argv only, with a time limit, and an error that shows what happened."""
 
+import io
 import os
+import select
 import shlex
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -40,6 +43,17 @@ class CommandError(Exception):
         self.done = done
 
 
+class _Process(subprocess.Popen[bytes]):
+    def wait(self, timeout: float | None = None) -> int:
+        """Given a time limit, Popen sleeps between its looks, for about as long as most git commands take."""
+        if sys.platform == "linux" and timeout and self.returncode is None:
+            with suppress(OSError, AttributeError), io.FileIO(os.pidfd_open(self.pid)) as ended:  # Linux 5.3
+                watch = select.poll()
+                watch.register(ended, select.POLLIN)
+                timeout = timeout if watch.poll(max(timeout, 0) * 1000) else 0
+        return super().wait(timeout)
+
+
 def environment(*, token: bool = False) -> dict[str, str]:
     """Our environment for a child. Without `token`, less every variable that holds the GitHub token."""
     env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
@@ -68,7 +82,7 @@ def run(
     """The child gets a session of its own: Ctrl-C cannot cut it short, and it cannot ask on the terminal."""
     pipe = subprocess.PIPE
     try:
-        child = subprocess.Popen(
+        child = _Process(
             argv, cwd=cwd, env=environment() if env is None else env, stdin=pipe, stdout=pipe, stderr=pipe,
             start_new_session=True,
         )  # fmt: skip

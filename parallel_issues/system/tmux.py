@@ -139,7 +139,8 @@ class Tmux:
     def warm_up(self, keeper: Sequence[str]) -> None:
         """Start the server and `keeper` ahead of the first `launch`, which reports any fault."""
         with suppress(TmuxError):
-            self._keep(keeper)
+            if not self._is_kept():
+                self._keep(keeper)
 
     @contextmanager
     def take(self, seat: Seat) -> Iterator[None]:

@@ -24,7 +24,8 @@ class Reporter:
         self._written_at = 0.0
 
     def enter(self, stage: Stage, activity: str) -> None:
-        changed = stage is not self.progress.stage
+        # That the agent has started changes nothing for the orchestrator, which sees it at its next look.
+        changed = stage is not self.progress.stage and (self.progress.stage, stage) != (Stage.PREPARING, Stage.WORKING)
         self.progress = replace(self.progress, stage=stage, activity=one_line(activity, 500), active_at=time.time())
         self.flush(now=True)
         if changed:

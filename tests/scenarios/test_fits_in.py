@@ -48,6 +48,7 @@ def test_help_loads_no_heavy_library():
         ("stop", "`parallel-issues cancel`?"), ("fix the bug", "--describe"), ("1 --pane 3", "--panes"),
         ("1 —merge sometimes", "ask, auto, never"), ("logs", "Usage: parallel-issues logs TASK"),
         ("--json status", "no runs yet"), ("status --tasks x", "No such option"), ("--show-completion csh", "zsh"),
+        ("--tasks nope --agent none -y", "nope does not exist"), ("--list nope --agent none -y", "no such file"),
     ],
 )  # fmt: skip
 def test_a_slip_gets_status_2_and_a_way_on(project, monkeypatch, capsys, typed, answer):

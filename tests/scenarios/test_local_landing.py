@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.project import until
 
 
@@ -175,3 +177,13 @@ def test_a_dry_run_makes_do_with_what_was_last_fetched(project, github):
 
     assert (planned.status, project.run().status) == (0, 2)
     assert "last fetched" in planned.err
+
+
+@pytest.mark.parametrize(("state", "status"), [("OPEN", 2), ("CLOSED", 0)], ids=["a cycle", "nothing to do"])
+def test_a_plan_that_comes_to_no_run_leaves_no_server_and_no_folder(project, state, status):
+    project.issue(1, "Depends on #2", state=state)
+    project.issue(2, "Depends on #1", state=state)
+    assert project.run().status == status
+    until(lambda: not project.processes())
+    assert not list(project.root.glob(".git/parallel-issues/runs/*"))
+    assert not [path for path in project.folder.glob("*-*/*") if not path.is_dir()]  # sockets and pipes

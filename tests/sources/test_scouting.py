@@ -81,7 +81,7 @@ def test_only_good_answers_are_cached_and_only_for_the_same_text_and_commit(git,
     good, bad = Task("1", "A", body=answer("src/tax.py")), Task("2", "B", body=answer("src/tax.py") + "\nexit 1")
     first = scouted(good, bad)
     assert [task.predicted_files for task in first.tasks] == [("src/tax.py",), ()]
-    assert "#2 ended as crashed" in first.warnings[0]
+    assert "task 2 ended as crashed" in first.warnings[0]
     assert scouted(good, bad).tasks == first.tasks
     assert starts() == ["scout 1", "scout 2", "scout 2"]
 

@@ -47,7 +47,7 @@ def test_no_words_choose_nothing():
         ("12 x", "`x` is not an issue number"),
         (",", "not an issue number"),
         ("a/b#1 c/d#2", "two repositories"),
-        ("statsu", "Did you mean `parallel-issues status`"),
+        ("statsu", "`--help` lists the commands"),
         ("export.json", "put `--issues` before it"),
     ],
     ids=lambda value: value[:20],

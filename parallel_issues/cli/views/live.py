@@ -107,7 +107,7 @@ class LiveView:
                 lines[state.key] = f"{key_name(snapshot.plan, state.key)} {state.phase}{reason and ': '}{reason}"
         run = snapshot.run
         lines[None] = f"run {run.id} {run.state}" + (f": {run.reason}" if run.reason else "")
-        for key in sorted(lines, key=lambda key: (key is None) == bool(self._told)):
-            if self._told.get(key) != lines[key]:
-                self._terminal.say(f"[{duration(run_seconds(snapshot)):>7}] {one_line(lines[key], 1000)}")
+        keys = sorted(lines, key=lambda key: (key is None) == bool(self._told))
+        if news := [one_line(lines[key], 1000) for key in keys if self._told.get(key) != lines[key]]:
+            self._terminal.say("\n".join(f"[{duration(run_seconds(snapshot)):>7}] {line}" for line in news))
         self._told = lines
