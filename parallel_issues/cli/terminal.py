@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TextIO
 
 from rich.console import Console
+from rich.segment import Segment, Segments
 from rich.text import Text
 
 from parallel_issues.text import printable
@@ -31,7 +32,7 @@ class Terminal:
 
     def say(self, text: str) -> None:
         """Lines are left unbroken, so that a command in them can be copied."""
-        self.console.print(Text(printable(text)), soft_wrap=True)
+        self.console.print(Segments([Segment(printable(text)), Segment.line()]), crop=False)
 
     def warn(self, text: str) -> None:
         # Only the console that draws the live table can write above it without tearing it.

@@ -1,5 +1,8 @@
 """The branch that receives the work: here under `--land local`, on the remote under `--land pr`."""
 
+from contextlib import suppress
+from glob import glob
+
 from parallel_issues.config.settings import Land
 from parallel_issues.errors import Refusal
 from parallel_issues.model.run import Run
@@ -89,9 +92,12 @@ class TargetBranch:
     def _refuse_mid_rebase(self) -> None:
         """A branch that is being rebased counts as not checked out, and the rebase would then undo our commit."""
         common = self.git.common_dir
-        for note in (*common.glob("rebase-*/head-name"), *common.glob("worktrees/*/rebase-*/head-name")):
-            if note.read_text(errors="replace").strip() == f"refs/heads/{self.name}":
-                raise Refusal(f"{self.name} is being rebased")
+        # Worktrees come and go meanwhile, which `Path.glob` does not survive.
+        for folder in (common, *(common / name for name in glob("worktrees/*", root_dir=common))):  # noqa: PTH207
+            for note in (folder / "rebase-merge/head-name", folder / "rebase-apply/head-name"):
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    if note.read_text(errors="replace").strip() == f"refs/heads/{self.name}":
+                        raise Refusal(f"{self.name} is being rebased")
 
 
 def pin(run_id: str) -> str:

@@ -1,5 +1,6 @@
 """A git repository: what it holds, and the changes to it that need no checkout."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -66,6 +67,12 @@ class Git(Struct, frozen=True, dict=True):
     def resolve(self, revision: str, kind: str = "commit") -> str | None:
         done = self.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{{kind}}}", check=False)
         return None if done.status else done.text.strip()
+
+    def resolve_each(self, *revisions: str) -> list[str | None]:
+        """As `resolve`, in one call."""
+        asked = "".join(f"{revision}^{{commit}}\n" for revision in revisions)
+        answers = self.run("cat-file", "--batch-check=%(objectname)", stdin=os.fsencode(asked)).text.splitlines()
+        return [None if " " in answer else answer for answer in answers]
 
     def tip(self, branch: str) -> str | None:
         return self.resolve(f"refs/heads/{branch}")

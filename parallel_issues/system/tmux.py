@@ -42,8 +42,8 @@ _KEEPER = (
     r'printf "\033]2;parallel-issues\007Jobs come here for their checks.\n"; exec "$@"'
 )
 # `sleep` holds the pipe until the pane is taken. Ctrl-C makes the file $1.
-_SEAT = """exec 3<>"$0" <"$0"; trap ': >"$1"' INT; trap "" QUIT TSTP; sleep 30 & exec 3>&-
-cat; while [ $? -gt 128 ]; do cat; done"""
+_SEAT = """exec 3<>"$0" <"$0"; trap ': >"$1"; cut=1' INT; trap "" QUIT TSTP; sleep 30 & exec 3>&-
+while cut=; read -r _ || [ -n "$cut" ]; do :; done"""
 
 
 class TmuxError(Exception):

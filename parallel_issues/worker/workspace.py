@@ -82,12 +82,13 @@ class Workspace(Site):
         self._hooks: Path | None = None
 
     def create(self) -> None:
-        start = self.repository.resolve(self.start)
+        start, tip = self.repository.resolve_each(self.start, f"refs/heads/{self.branch or ''}")
         if start is None:
             raise OSError(f"the commit {self.start} is not in the repository")
         self.start = start
-        self._clear()
-        tip = self.repository.tip(self.branch) if self.branch else None
+        if self.tree.registrations() or os.path.lexists(self.tree.root):
+            self._clear()
+            tip = self.repository.tip(self.branch) if self.branch else None
         if self.branch and tip and not self.repository.contains(self.start, tip):
             self._keep(tip, but=self.branch)
         records.write(self.record, Tenancy(self._job.id))
@@ -155,12 +156,9 @@ class Workspace(Site):
     def _clear(self) -> None:
         """Save what an earlier job, or anybody else, left in our place. Then remove it."""
         tree, tenancy = self.tree, self.tenancy()
-        registered = tree.registrations()
-        if not registered and not os.path.lexists(tree.root):
-            return
         if tenancy and not tenancy.work:
             pass
-        elif not registered:
+        elif not tree.registrations():
             aside = tree.root.with_name(f"{tree.root.name}.found-{time.time_ns()}")
             tree.root.rename(aside)
             self._steps.console.say(f"Files that git does not know were in the worktree's place. They are in {aside}.")

@@ -187,3 +187,19 @@ def test_a_plan_that_comes_to_no_run_leaves_no_server_and_no_folder(project, sta
     until(lambda: not project.processes())
     assert not list(project.root.glob(".git/parallel-issues/runs/*"))
     assert not [path for path in project.folder.glob("*-*/*") if not path.is_dir()]  # sockets and pipes
+
+
+@pytest.mark.parametrize("linked", [False, True], ids=["in the checkout", "in a linked worktree"])
+def test_nothing_lands_on_a_branch_that_a_person_is_rebasing(project, linked):
+    project.commit({"b.py": "mine\n"})
+    place = project.folder / "linked" if linked else project.root
+    project.git(*(("worktree", "add", "-qb", "work", str(place)) if linked else ("switch", "-qc", "work")))
+    project.git("-c", "sequence.editor=echo break >>", "rebase", "-qi", "HEAD^", cwd=place)
+    project.issue(1, does="echo 1 >> a.py")
+
+    result = project.run("--base", "work", "--into", "work", "--merge", "auto")
+    assert (result.phases, result.tasks["1"]["reason"]) == ({"1": "held"}, "work is being rebased")
+
+    project.git("rebase", "--continue", cwd=place)
+    assert project.resume().phases == {"1": "landed"}
+    assert (place / "a.py").read_text() == "a\n1\n"
