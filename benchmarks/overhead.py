@@ -116,7 +116,7 @@ def ralphy():
             assert len(list(project.root.glob("file-*"))) == 8
             return took
 
-    mine, other = side_by_side(ours, theirs, 7)
+    mine, other = side_by_side(ours, theirs, 41)  # one run of either varies by a fifth
     yield f"8 instant tasks on 4 panes, {mine:.2f} s, against Ralphy, {other:.2f} s", mine / other, 1
 
 
@@ -157,15 +157,17 @@ def uneven():
 
 
 def commands():
-    with fresh(12) as project:
-        timed_run(project)
+    with fresh(12, lambda number: "true" if number <= 4 else f"release {number}; sleep 600") as project:
+        project.start()
+        for number in "5678":
+            project.released(number)
         options = {"cwd": project.root, "env": project.env, "check": True, "capture_output": True}
         took = {
             word: median(seconds(lambda: subprocess.run([PROGRAM, word], **options)) for _ in range(11))  # noqa: B023
             for word in ("--help", "status")
         }
-    for word, figure in took.items():
-        yield f"seconds for `{word}`", figure, 0.3
+    yield "seconds for `--help`", took["--help"], 0.3
+    yield "seconds for `status` of a run of 12, with four agents at work", took["status"], 0.3
 
 
 def main():
