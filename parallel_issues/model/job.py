@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from parallel_issues.structs import Struct, field
 
+CTRL_C = "somebody pressed Ctrl-C in its pane"  # how the detail of such an outcome begins
+
 
 class Role(StrEnum):
     """Only a builder's changes are kept. The others run read-only."""

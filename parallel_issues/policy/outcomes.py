@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.model.job import Ending, GateResult, Outcome
+from parallel_issues.model.job import CTRL_C, Ending, GateResult, Outcome
 from parallel_issues.model.run import Brief, Cause, Step, TaskState
 from parallel_issues.policy import transitions as to
 from parallel_issues.structs import replace
@@ -31,7 +31,10 @@ INTERRUPTIONS = {
 
 def describe(outcome: Outcome) -> str:
     what = (FAULTS | INTERRUPTIONS).get(outcome.ending, f"the job ended as {outcome.ending}")
-    return f"{what}: {outcome.detail}" if outcome.detail else what
+    detail = outcome.detail
+    if what.startswith("the agent ") and detail.startswith("the agent "):
+        detail = "it " + detail.removeprefix("the agent ")
+    return f"{what}: {detail}" if detail else what
 
 
 def after_build(state: TaskState, outcome: Outcome, settings: Settings) -> TaskState:
@@ -69,7 +72,9 @@ def after_build(state: TaskState, outcome: Outcome, settings: Settings) -> TaskS
 
 
 def interrupted(state: TaskState, outcome: Outcome) -> TaskState:
-    """The same step again."""
+    """The same step again, unless a person has stopped it."""
+    if outcome.ending is Ending.STOPPED and outcome.detail.startswith(CTRL_C):
+        return to.hold(state, CTRL_C, f"Go on from where it was with {to.RETRY}.")
     if outcome.ending is Ending.LOST:
         state = replace(state, interruptions=state.interruptions + 1)
         if state.interruptions > MOST_LOSSES:

@@ -191,7 +191,8 @@ class Tmux:
                 return
         if self.socket.exists():
             with suppress(TmuxError):
-                self._run("kill-server")
+                # With their session gone first, attached clients leave as usual, and not with an error.
+                self._run("kill-session", "-t", f"={SESSION}", ";", "kill-server")
         for path in (self.socket, *claim.parent.glob(f"{self.socket.name}.*")):
             path.unlink(missing_ok=True)
 

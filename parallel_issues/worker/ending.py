@@ -18,7 +18,7 @@ def with_work_saved(space: Workspace, outcome: Outcome) -> Outcome:
     try:
         saved = space.save()
     except FAULTS as error:
-        detail = one_line(f"the work could not be committed: {complaint(error)}", 400)
+        detail = one_line(complaint(error), 400)
         kept = str(space.tree.root)
         return replace(outcome, ending=Ending.UNSAVED, detail=detail, output=complaint(error), kept_worktree=kept)
     if saved is None:

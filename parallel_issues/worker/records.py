@@ -72,6 +72,7 @@ class JobFolder:
         self.result = path / "result.json"
         self.lock = path / "lock"  # held by the supervisor for as long as it lives, or by whoever winds the job up
         self.stop = path / "stop"
+        self.ctrl_c = path / "ctrl-c"  # made by the pane
         self.lease = path / "lease"
         self.questions = path / "questions"
         self.reserve = path / "reserve"  # disk space, given back to record the outcome when there is none left

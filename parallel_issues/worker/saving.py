@@ -112,7 +112,8 @@ class Saver:
             self._doubts.append("the agent left a rebase or a series of picks half done")
         if not tree.contains(head, tip):
             edited = status.changed or not all(map(self._work.residue.covers, status.untracked))
-            if not edited and not unfinished and on_a_branch(tree, head):  # it only went to look at something else
+            only_looked = not (edited or unfinished or _was_made_in(tree, head)) and on_a_branch(tree, head)
+            if only_looked:
                 tree.run("read-tree", "--reset", "-u", tip)
                 head = tip
             elif tip != self._work.start:
@@ -276,6 +277,12 @@ def _stage(tree: Worktree, status: Status, leave_out: Residue, start: str | None
     if start:
         residue.unstage(tree, leave_out, start)
     return bool(paths)
+
+
+def _was_made_in(tree: Worktree, commit: str) -> bool:
+    moves = tree.run("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--", check=False)
+    made = tuple(f"{commit} {command}" for command in ("commit", "cherry-pick", "revert", "am"))
+    return any(move.startswith(made) for move in moves.text.splitlines())
 
 
 def _is_displaced(file: Path) -> bool:

@@ -204,3 +204,16 @@ def test_clean_removes_old_runs_but_no_unfinished_run_and_no_unlanded_work(proje
     assert "draft" in project.git("show", f"{failed.tasks['1']['branch']}:a.py")
     project.release("go")
     assert running.wait().status == 0
+
+
+def test_ctrl_c_in_a_pane_holds_its_task_until_it_is_tried_again(project):
+    project.issue(1, does=["echo draft >> a.py; release begun; await never", "echo finished >> a.py"])
+    running = project.start()
+    project.released("begun")
+    tmux = shlex.split(project.cli("attach", "1").out)
+    subprocess.run([*tmux[:3], "send-keys", "-t", tmux[-1], "C-c"], check=True)
+
+    assert (running.wait().phases, project.starts(1)) == ({"1": "held"}, 1)
+    assert (project.resume().phases, project.starts(1)) == ({"1": "held"}, 1)
+    assert project.resume("--retry", "1").phases == {"1": "landed"}
+    assert project.landed("a.py") == ["a", "draft", "finished"]

@@ -52,6 +52,14 @@ def test_work_reaches_the_branch_whatever_the_agent_did_to_git(bench, script):
     assert not bench.worktrees()
 
 
+def test_a_commit_on_a_branch_of_the_agents_own_from_an_older_base_is_its_work(bench):
+    bench.sh("git branch stale; touch landed")
+    start = bench.commit("Another task")
+    outcome = bench.run(f"git checkout -qb fix stale; touch x; {COMMIT} x", start=start, base=start)
+    assert (outcome.ending, bench.git.changed_files(start, outcome.head)) == (Ending.DONE, ("x",))
+    assert bench.git.contains(outcome.head, start)
+
+
 def test_commits_that_the_agent_walked_away_from_get_a_branch_and_hold_the_task_back(bench):
     outcome = bench.run(f"touch x; {COMMIT} x; git checkout -qb other trunk; touch y")
     assert outcome.ending is Ending.CRASHED
