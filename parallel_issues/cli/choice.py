@@ -23,6 +23,7 @@ class Choice(Struct, frozen=True, dict=True):
     plan: str | None = None
     file_issues: bool = False
     sets_panes: bool = False  # so that they replace those of a saved plan
+    on_github: bool = False  # so that the bare numbers of a hand-written plan are issues
 
     def __post_init__(self) -> None:
         sources = {
@@ -37,6 +38,12 @@ class Choice(Struct, frozen=True, dict=True):
         used = [flag for flag, value in filters.items() if value]
         if len(named) > 1:
             raise UserError(f"{named[0]} and {named[1]} are both sources of work. Give one of them.")
+        # As from an unset shell variable. Taken as not given, it would widen the choice.
+        typed = {"--parent": self.parent, "--milestone": self.milestone}
+        if blank := [flag for flag, value in typed.items() if value is not None and not value.strip()]:
+            raise UserError(f"{blank[0]} is empty. Give it a value, or leave it out.")
+        if self.words and not "".join(self.words).strip():
+            raise UserError("An empty argument stands where the work is named. Fill it in, or leave it out.")
         if not named and not used:
             raise UserError("Say what to work on, as in `parallel-issues 732-743`. `--help` shows the other ways.")
         if named and not str(sources[named[0]]).strip():
@@ -65,7 +72,11 @@ class Choice(Struct, frozen=True, dict=True):
     @cached_property
     def origin(self) -> Origin:
         if self.plan:
-            return self.saved[0] or Origin.EXPORT
+            from parallel_issues.sources.saved_plan import names_bare_issues
+
+            origin, repo = self.saved
+            of_issues = not origin and (self.on_github or repo) and names_bare_issues(self.text)
+            return origin or (Origin.GITHUB if of_issues else Origin.EXPORT)
         given = (
             (self.issues, Origin.EXPORT), (self.tasks, Origin.TASK_FILES), (self.punch_list, Origin.LIST),
             (self.describe, Origin.DESCRIPTION),

@@ -37,6 +37,7 @@ def doctor(
     wiring = Wiring(git, replace(settings, land=Land.PR if uses_github else Land.LOCAL, ci_timeout=5), "doctor")
     load_crews(git.root)
     remarks = [*preflight.machine(wiring), Remark("settings", Level.OK, _overrides(wiring.references.overrides))]
+    remarks += preflight.configuration(git)
     if settings.reviewer:
         remarks.append(preflight.agent(wiring, "reviewer", settings.reviewer))
     remarks += preflight.github(wiring) if uses_github else [Remark("GitHub", Level.OK, "not used: work lands locally")]

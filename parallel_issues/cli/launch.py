@@ -20,6 +20,7 @@ from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
 from parallel_issues.engine.basing import find_start
 from parallel_issues.engine.founding import found, refuse_repeats
 from parallel_issues.errors import UserError
+from parallel_issues.github.address import on_github
 from parallel_issues.model.run import Run, Target
 from parallel_issues.model.task import Origin, Plan, SkipReason
 from parallel_issues.render.plan import plan_document, plan_json
@@ -34,8 +35,11 @@ def launch(choice: Choice, flags: Mapping[str, object]) -> int:
     if not flags.get("dry_run"):
         load_ahead()
     git, store = here()
-    settings = _settle(choice, git, flags)
-    terminal = Terminal(settings.json)
+    settings = load_settings(git.root, flags, hands_out_jobs=True)
+    if choice.plan:
+        choice = replace(choice, on_github=bool(settings.repo) or on_github(git))
+    settings = _settle(choice, git, settings, flags)
+    terminal = Terminal(settings.json, git.root)
     wiring = Wiring(git, settings, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}", terminal.warn)
     if settings.temporal and not choice.sets_panes:
         wiring = wiring.as_wide_as_the_workers()
@@ -70,7 +74,9 @@ def launch(choice: Choice, flags: Mapping[str, object]) -> int:
 def _check_set_up(choice: Choice, wiring: Wiring, *, consults: bool, reviewer_named: bool) -> list[str]:
     """Gives the warnings. A dry run needs less, unless it consults an agent."""
     settings = wiring.settings
-    remarks = list(preflight.machine(wiring, choice.source)) if consults or not settings.dry_run else []
+    remarks = list(preflight.configuration(wiring.git))
+    if consults or not settings.dry_run:
+        remarks += preflight.machine(wiring, choice.source)
     if not settings.dry_run and (settings.land is Land.PR or choice.origin is Origin.GITHUB or choice.file_issues):
         remarks += preflight.github(wiring)
     if reviewer_named and settings.reviewer and not settings.dry_run:
@@ -82,9 +88,8 @@ def _check_set_up(choice: Choice, wiring: Wiring, *, consults: bool, reviewer_na
     return warnings
 
 
-def _settle(choice: Choice, git: Git, flags: Mapping[str, object]) -> Settings:
+def _settle(choice: Choice, git: Git, settings: Settings, flags: Mapping[str, object]) -> Settings:
     """Fill in what depends on the source."""
-    settings = load_settings(git.root, flags, hands_out_jobs=True)
     if settings.temporal and "agent_command" in flags:
         raise UserError(
             "--agent-command cannot go with --temporal: a job names an agent, and never carries a command line. "
@@ -97,8 +102,6 @@ def _settle(choice: Choice, git: Git, flags: Mapping[str, object]) -> Settings:
     settings = replace(settings, repo=settings.repo or choice.repo)
     land = Land.PR if choice.origin is Origin.GITHUB or choice.file_issues else Land.LOCAL
     if choice.origin is Origin.DESCRIPTION:
-        from parallel_issues.github.address import on_github
-
         land = Land.PR if on_github(git) else land
     return replace(settings, land=settings.land or land)
 

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from parallel_issues.agents import registry
 from parallel_issues.cli.wiring import Wiring
+from parallel_issues.config.keys import FILE_NAME
 from parallel_issues.config.settings import Land
 from parallel_issues.errors import Outage, UserError
 from parallel_issues.policy.states import run_branch
 from parallel_issues.structs import Struct
 from parallel_issues.system import tmux
 from parallel_issues.system.documents import FOLDER
+from parallel_issues.system.git import Git
 from parallel_issues.text import counted, listing
 
 OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
@@ -62,6 +64,13 @@ def machine(wiring: Wiring, source: str | None = None) -> Iterator[Remark]:
     if changed := [path for path in changed if not path.startswith(ours)]:
         text = f"Agents do not see uncommitted changes, and you have them in {counted(len(changed), 'file')}"
         yield Remark("checkout", Level.WARNING, f"{text}: {listing(changed, 3)}.")
+
+
+def configuration(git: Git) -> Iterator[Remark]:
+    main = git.common_dir.parent
+    if git.common_dir.name == ".git" and (main / FILE_NAME).exists() and not (git.root / FILE_NAME).exists():
+        text = f"This worktree has no {FILE_NAME}, and the one in {main} is not read. Commit it, or copy it here."
+        yield Remark("settings", Level.WARNING, text)
 
 
 def _reports_cost(wiring: Wiring) -> bool:
@@ -118,7 +127,18 @@ def agent(wiring: Wiring, subject: str, name: str) -> Remark:
         problem = registry.problem(name, wiring.settings)
     except UserError as error:
         problem = str(error)
+    if not problem and (program := _absent_from_worktrees(wiring, name)):
+        text = f"{program} is not committed, so agents' worktrees will lack it. Commit it, or give its full path."
+        return Remark(subject, Level.WARNING, text)
     return Remark(subject, Level.PROBLEM if problem else Level.OK, problem or name)
+
+
+def _absent_from_worktrees(wiring: Wiring, agent: str) -> str | None:
+    settings = wiring.settings
+    program = registry.agent_for(agent, settings.agents).command[0]
+    if os.sep not in program or program.startswith(os.sep) or settings.setup or settings.copy:
+        return None
+    return program if wiring.git.read("HEAD", os.path.normpath(program)) is None else None
 
 
 def github(wiring: Wiring) -> Iterator[Remark]:

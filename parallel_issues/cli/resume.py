@@ -34,9 +34,9 @@ def resume(
     from parallel_issues.render.run_json import run_json
 
     git, store = here()
-    terminal = Terminal(json)
     snapshot = load(store, run_id := find_run(store, run))
     wiring = wiring_of(git, snapshot.run)
+    terminal = Terminal(json, wiring.git.root)
     requests = [_revival(snapshot, Ask.RETRY, name) for name in retry or ()]
     requests += [_revival(snapshot, Ask.ACCEPT, name) for name in accept or ()]
     if merge is not None:

@@ -6,6 +6,7 @@ import stat
 import sys
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TextIO
 
 from rich.console import Console
@@ -18,8 +19,9 @@ _PIPE_WIDTH = 160  # a log has no edge, and rich's 80 would cut its lines short
 
 
 class Terminal:
-    def __init__(self, json: bool = False) -> None:
+    def __init__(self, json: bool = False, checkout: Path = Path()) -> None:
         self.json = json
+        self.checkout = checkout
         self.console = _console(stderr=json)
         self.at_end = False  # the input has ended, so no question gets an answer any more
         self.drawing = False  # a live table is on the screen
@@ -29,6 +31,10 @@ class Terminal:
     def interactive(self) -> bool:
         """Whether a person can be asked."""
         return self._keyboard is not None
+
+    def path(self, in_checkout: str) -> str:
+        """As it is opened from the folder that the user is in."""
+        return os.path.relpath(self.checkout / in_checkout)
 
     def say(self, text: str) -> None:
         """Lines are left unbroken, so that a command in them can be copied."""

@@ -68,6 +68,8 @@ def _advice(key: str, place: Place, known: Collection[str]) -> str:
         return " A top-level key must stand above the first [table]: move it up."
     if not place.path and key in _SOURCES:
         return f" It chooses the work: give `--{key.replace('_', '-')}` on the command line."
+    if not place.path and key in ("parallel_issues", "tool"):
+        return " Settings stand at the top of the file, under no table: remove that line."
     return values.suggestion(key, known) or f" Remove it, or use the nearest key, `{values.nearest(key, known, 0)}`."
 
 

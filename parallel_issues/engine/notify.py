@@ -21,8 +21,9 @@ def notify(attendant: Attendant, snapshot: Snapshot, event: str, task: TaskState
     message = {
         **run_json(snapshot), "event": event, "task": task and task.key, "reason": about.reason, "advice": about.advice,
     }  # fmt: skip
+    checkout = Path(run.checkout) if Path(run.checkout).is_dir() else None  # a linked worktree may be gone
     done = process.run(
-        ["sh", "-c", run.settings.notify], cwd=Path(run.checkout), stdin=json.dumps(message).encode() + b"\n",
+        ["sh", "-c", run.settings.notify], cwd=checkout, stdin=json.dumps(message).encode() + b"\n",
         timeout=TIME_LIMIT, check=False,
     )  # fmt: skip
     if done.status:

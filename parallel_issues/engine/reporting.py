@@ -2,7 +2,6 @@
 
 import time
 from functools import partial
-from pathlib import Path
 
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import UserError
@@ -60,7 +59,7 @@ class Reporter:
             verdicts = {s.key: {"verdict": s.verdict, "crew": s.crew, "opinions": s.opinions} for s in snapshot.tasks}
             ctx.store.keep(ctx.run.id, "verdicts.json", encode(verdicts))
         try:
-            append_results(Path(ctx.run.checkout), ctx.plan.document, text)
+            append_results(ctx.git.root, ctx.plan.document, text)
         except (OSError, UserError) as error:
             kept = ctx.store.folder(ctx.run.id) / "report.md"
             ctx.parts.attendant.warn(f"The results could not be added to the plan ({error}). They are in {kept}.")

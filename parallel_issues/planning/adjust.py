@@ -53,7 +53,7 @@ def move(plan: Plan, key: str, wave: int) -> Plan:
 def add_claims(plan: Plan, key: str, claims: Claims) -> Plan:
     task = _builder(plan, key)
     if not claims:
-        raise UserError(f"No file was given for {task_name(task)}. Name a file, a folder or a glob.")
+        raise UserError(f"That adds no file to {task_name(task)}. Name a file, folder or glob inside the repository.")
     files, patterns = sorted(claims.files.difference(task.files)), sorted(claims.patterns.difference(task.patterns))
     changed = replace(
         task,

@@ -29,6 +29,12 @@ def saved_origin(text: str) -> tuple[Origin | None, str | None]:
     return origin, str(top["repo"]).strip() if "repo" in top else None
 
 
+def names_bare_issues(text: str) -> bool:
+    """Whether its keys are all numbers, and some task has nothing else that says what it is."""
+    tasks = [replace(task, key=_key(task.key)) for task in parse_plan(text).tasks]
+    return all(map(_issue_number, tasks)) and any(map(_is_bare, tasks))
+
+
 def load_plan(text: str, reader: Reader, fetch: Fetch | None = None, *, panes: int | None = None) -> Plan:
     """`fetch` collects issues by number, where they live on GitHub. `panes` replaces the saved number."""
     plan = parse_plan(text)
@@ -39,6 +45,9 @@ def load_plan(text: str, reader: Reader, fetch: Fetch | None = None, *, panes: i
     verify(plan)
     if fetch:
         plan = _brought_up_to_date(plan, fetch)
+    if bare := [label(task.key) for task in plan.tasks if _is_bare(task)]:
+        warning = f"Nothing tells the agent what to do for {listing(bare)}. Give each a `title` or a `body`."
+        plan = replace(plan, warnings=(*plan.warnings, warning))
     waves = tuple(filter(None, (tuple(key for key in wave if key in plan.by_key) for wave in plan.waves)))
     wave_of = replace(plan, waves=waves).wave_of
     tasks = [replace(task, not_before=wave_of[task.key]) for task in plan.tasks]
@@ -134,6 +143,10 @@ def _brought_up_to_date(plan: Plan, fetch: Fetch) -> Plan:
         plan, tasks=batch.tasks, skipped=batch.skipped, warnings=(*plan.warnings, *warnings),
         origin=Origin.GITHUB, repo=plan.repo or now.repo,
     )  # fmt: skip
+
+
+def _is_bare(task: Task) -> bool:
+    return not (task.title.strip() or task.body.strip())
 
 
 def _issue_number(task: Task) -> int | None:

@@ -1,6 +1,7 @@
 """The command in people's own shells, terminals and folders."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,7 @@ def test_help_loads_no_heavy_library():
         ("stop", "`parallel-issues cancel`?"), ("fix the bug", "--describe"), ("1 --pane 3", "--panes"),
         ("1 —merge sometimes", "ask, auto, never"), ("logs", "Usage: parallel-issues logs TASK"),
         ("--json status", "no runs yet"), ("status --tasks x", "No such option"), ("--show-completion csh", "zsh"),
+        ("--all-ready --parent=", "--parent is empty"), ("--all-ready --milestone=", "--milestone is empty"),
         ("--tasks nope --agent none -y", "nope does not exist"), ("--list nope --agent none -y", "no such file"),
     ],
 )  # fmt: skip
@@ -100,9 +102,10 @@ def test_attach_works_from_inside_tmux(project):
     running = project.start()
     running.said("#1 running")
     with screen(project.env | {"TERM": "xterm-256color"}, project.root) as user:
-        user.keys(f"{PROGRAM} attach", "Enter")
+        user.keys(f"{PROGRAM} attach; echo left with $?.", "Enter")
         user.shows("at work")
-    project.release("go")
+        project.release("go")
+        user.shows("left with 0.")
     assert running.wait().phases == {"1": "landed"}
 
 
@@ -115,6 +118,8 @@ def test_from_a_subfolder_paths_on_the_command_line_are_relative_to_it(project):
     assert result.phases == {"1": "landed"}
     assert (project.root / result.json["document"]).exists()
     assert project.landed("a.py") == ["a", "1"]
+    for line in ("Plan document", "Full report"):
+        assert f"{line}: ../../{result.json['document']}" in result.err
 
 
 def test_from_a_linked_worktree_work_starts_on_its_branch_and_the_run_is_known_everywhere(project):
@@ -134,3 +139,38 @@ def test_from_a_linked_worktree_work_starts_on_its_branch_and_the_run_is_known_e
     assert result.phases == {"1": "landed"}
     assert [(folder / "a.py").read_text() for folder in (linked, project.root)] == ["feature\n1\n", "a\n"]
     assert project.status().json["run"] == result.json["run"]
+
+
+def test_an_empty_argument_does_not_stand_for_every_issue(project):
+    project.issue(1)
+    project.run("--dry-run")
+    result = project.cli("--issues", str(project.stage / "issues.json"), "", "--yes")
+    assert (result.status, project.starts(1), "empty argument" in result.err) == (2, 0, True)
+
+
+def test_a_linked_worktree_is_told_of_the_configuration_that_it_lacks(project):
+    project.git("worktree", "add", "-qb", "side", "../side")
+    said = project.cli("--list", "-", "--dry-run", stdin="- Fix `a.py`", cwd=project.folder / "side").err
+    assert f"the one in {project.root} is not read" in said
+    assert "is not read" not in project.cli("--list", "-", "--dry-run", stdin="- Fix `a.py`").err
+
+
+def test_a_run_whose_linked_worktree_is_gone_reports_where_it_is_resumed(project):
+    project.git("worktree", "add", "-qb", "side", "../side")
+    project.script(1, "echo 1 >> a.py")
+    flags = ("--list", "-", "-y", "--merge", "never", "--agent-command", shlex.join(project.agent()))
+    assert project.cli(*flags, stdin="- Fix `a.py`", cwd=project.folder / "side").status == 0
+    project.git("worktree", "remove", "--force", "../side")
+
+    result = project.resume("--merge", "auto")
+
+    assert result.phases == {"1": "landed"}
+    assert "Execution Results" in (project.root / result.json["document"]).read_text()
+    assert not (project.folder / "side").exists()
+
+
+def test_doctor_warns_of_an_agent_that_worktrees_will_lack(project):
+    (project.root / "agent.sh").touch(0o755)
+    assert "./agent.sh is not committed" in project.cli("doctor", "--agent-command", "./agent.sh").out
+    project.commit({"agent.sh": "true"})
+    assert "is not committed" not in project.cli("doctor", "--agent-command", "./agent.sh").out

@@ -54,7 +54,7 @@ def test_a_plan_written_by_hand():
     task = plan.by_key["1"]
     assert (task.depends_on, task.risk, task.not_before, task.patterns) == (("2",), "high", 2, ("src/*.py",))
     assert set(task.files) == {"src/cart.py", "src/tax.py", "new file.txt"}
-    assert plan.warnings == ("Unknown keys in the plan are ignored: `colour`.",)
+    assert plan.warnings[0] == "Unknown keys in the plan are ignored: `colour`."
 
 
 def test_a_task_taken_out_of_the_waves_is_dropped_with_a_warning():

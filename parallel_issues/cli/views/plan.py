@@ -25,7 +25,7 @@ def show_plan(terminal: Terminal, plan: Plan, settings: Settings) -> None:
         commands = (f"  {one.detail.partition(_COMMAND)[2]}" for one in routed)  # unbroken, so that they paste
         terminal.say("\n".join(["To plan the routed items:", *commands, ""]))
     if plan.document:
-        terminal.say(f"Plan document: {plan.document}\n")
+        terminal.say(f"Plan document: {terminal.path(plan.document)}\n")
 
 
 def _parts(plan: Plan, settings: Settings) -> Iterator[RenderableType]:

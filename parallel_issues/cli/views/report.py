@@ -57,7 +57,7 @@ def show_report(terminal: Terminal, snapshot: Snapshot) -> None:
     if snapshot.run.final_pr_url:
         terminal.say(f"\nLeft for you to merge: {snapshot.run.final_pr_url}")
     if snapshot.plan.document:
-        terminal.say(f"\nFull report: {snapshot.plan.document}")
+        terminal.say(f"\nFull report: {terminal.path(snapshot.plan.document)}")
 
 
 def _parts(snapshot: Snapshot) -> Iterator[RenderableType]:
@@ -136,7 +136,7 @@ class _Timeline:
             label = Text(name, "bold")
             label.truncate(margin - 4, overflow="ellipsis", pad=True)
             yield Text.assemble("  ", label, "  ", self._bar(row, width))
-        end = duration(self._seconds)
+        end = duration(self._seconds) if self._seconds >= 1 else f"{self._seconds:.1f}s"
         yield Text(f"{'':{margin}}0s {'─' * (width - len(end) - 4)} {end}", "dim")
         used = {span.activity for _, row in rows for span in row}
         legend = [Text.assemble(_BARS[activity], (f" {activity}", "dim")) for activity in Activity if activity in used]

@@ -99,6 +99,8 @@ def _grid(snapshot: Snapshot, states: list[TaskState]) -> Grid:
     columns = list(_COLUMNS)
     if any(task_host(snapshot, state) for state in states):
         columns[3] = Column("Host", 12, spare=3)
+    if Cost.of_run(snapshot).known is None:
+        columns[-1] = Column("Cost", spare=6, right=True)
     return Grid(columns, [_row(snapshot, state) for state in states])
 
 
