@@ -114,7 +114,7 @@ _VALUES = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(st.dictionaries(_KEYS, _VALUES, max_size=4).map(json.dumps) | st.text() | st.binary())
 def test_any_input_gives_a_result_that_can_be_stored(text):
     handed = read_result(text)

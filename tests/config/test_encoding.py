@@ -7,18 +7,16 @@ from hypothesis import strategies as st
 
 from parallel_issues.config.encoding import decode, read_input
 from parallel_issues.errors import UserError
-from tests.support.saved_text import ENCODINGS, seeded
+from tests.support.saved_text import ENCODINGS
 
 LINES = st.lists(st.sampled_from(["1. Café menu", "- 依存 #4", "", "x = 1", "🙂 ok"]), min_size=1, max_size=6)
 
 
-@seeded
 @given(LINES, st.sampled_from(ENCODINGS), st.sampled_from(["", "\ufeff"]), st.sampled_from(["\n", "\r\n", "\r"]))
 def test_every_encoding_and_line_ending_gives_the_same_text(lines, encoding, mark, newline):
     assert decode((mark + newline.join(lines)).encode(encoding), "the list") == "\n".join(lines)
 
 
-@seeded
 @given(st.binary(max_size=40))
 def test_any_bytes_give_clean_text_or_a_clear_error(data):
     try:

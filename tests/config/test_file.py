@@ -12,7 +12,7 @@ from parallel_issues.config import keys
 from parallel_issues.config.file import load_settings
 from parallel_issues.config.settings import AgentSettings, Gate, Land, Settings, Unknown
 from parallel_issues.errors import UserError
-from tests.support.saved_text import as_saved, json_values, seeded
+from tests.support.saved_text import as_saved, json_values
 
 MANUAL = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
 SAMPLE = """\
@@ -46,7 +46,6 @@ def test_no_file_gives_the_defaults(tmp_path):
     assert load_settings(tmp_path, {}) == Settings()
 
 
-@seeded
 @given(data=as_saved(SAMPLE, titles=("", "Shop settings", "Our set-up\n==========", "# Title")))
 def test_a_file_reads_the_same_however_it_was_saved(load, data):
     assert load(data) == EXPECTED
@@ -152,7 +151,6 @@ def test_a_mistake_is_named_with_its_place(load, text, flags, message):
         load(text, **flags)
 
 
-@seeded
 @given(key=st.sampled_from(sorted(keys.KEYS)), value=json_values)
 def test_any_value_gives_settings_that_a_run_can_store_or_an_error_with_the_line(load, key, value):
     try:

@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from parallel_issues.config.values import parse_duration, parse_money, parse_path
 from parallel_issues.errors import UserError
-from tests.support.saved_text import seeded
 
 
 @pytest.mark.parametrize(
@@ -32,7 +31,6 @@ def test_what_is_no_amount_or_is_ambiguous_is_refused(text):
         parse_money(text, "--budget")
 
 
-@seeded
 @given(st.text("0123456789.,$ smhd-e", max_size=12), st.sampled_from([parse_duration, parse_money]))
 def test_any_text_gives_a_finite_amount_or_an_error_that_names_the_option(text, parse):
     try:

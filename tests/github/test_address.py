@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from parallel_issues.errors import UserError
@@ -64,7 +64,6 @@ def test_what_is_no_remote(url):
     assert parse_remote(url) is None
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(["https://", "ssh://", "a", "b.c", "/", ":", "@", "[", "22", " ", "é", ".."])))
 def test_any_text_gives_a_plain_name_or_nothing(pieces):
     found = parse_remote("".join(pieces))

@@ -163,7 +163,7 @@ def test_long_bodies_are_shortened_and_keep_both_ends(github, forge, pull):
     assert "```\n\n*… shortened to fit GitHub's limit …*\n\n```" in github.comments(1)[0].body
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(max_examples=40)
 @given(marker=st.text(), piece=st.text(st.characters()), times=st.sampled_from([1, 30_000]))
 def test_any_marker_survives_any_body(marker, piece, times):
     text = bodies.marked(marker, piece * times)

@@ -35,7 +35,7 @@ FILES = [claim for claim in STANDS_FOR if "*" not in claim and not claim.endswit
 claims = st.lists(st.sampled_from(list(STANDS_FOR)), max_size=2, unique=True)
 keys = st.integers(0, 8).map(str)
 panes = st.integers(1, 4)
-repeatable = settings(max_examples=120, deadline=None, derandomize=True)
+thorough = settings(max_examples=120)
 
 
 @st.composite
@@ -88,7 +88,7 @@ adjustments = st.one_of(
 )
 
 
-@repeatable
+@thorough
 @given(batches(), panes, st.sampled_from(Unknown), st.booleans(), st.none() | panes, st.lists(adjustments, max_size=6))
 def test_a_plan_is_sound_and_stays_so_however_it_is_adjusted(tasks, panes, unknown, owning, take, steps):
     plan = plan_of(*tasks, panes=panes, unknown=unknown, owned=("CHANGES",) if owning else (), take=take)
@@ -103,7 +103,7 @@ def test_a_plan_is_sound_and_stays_so_however_it_is_adjusted(tasks, panes, unkno
         assert plan.placement.keys() == plan.by_key.keys()
 
 
-@repeatable
+@thorough
 @given(batches(), panes, st.randoms())
 def test_waves_are_sound_whatever_the_order_of_the_tasks(tasks, panes, random):
     found = waves(tasks, panes)
@@ -111,7 +111,7 @@ def test_waves_are_sound_whatever_the_order_of_the_tasks(tasks, panes, random):
     assert waves(random.sample(tasks, len(tasks)), panes) == found
 
 
-@repeatable
+@thorough
 @given(batches(), panes, st.data())
 def test_the_check_and_rescheduling_agree_with_the_oracle_on_any_layout(tasks, panes, data):
     assert set(overlaps(tasks)) == {(a.key, b.key) for a, b in combinations(tasks, 2) if collide(a, b)}
@@ -124,7 +124,7 @@ def test_the_check_and_rescheduling_agree_with_the_oracle_on_any_layout(tasks, p
     assert (again == layout) == sound
 
 
-@repeatable
+@thorough
 @given(batches(), panes, st.randoms())
 def test_rolling_admission_is_sound_and_never_stalls(tasks, panes, random):
     queued, live, done = [replace(task, not_before=random.randrange(4)) for task in tasks], [], set()

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parallel_issues.reading.kinds import READ_ONLY, classify, classify_build
-from tests.support.saved_text import seeded
 
 
 def labelled():
@@ -44,13 +43,11 @@ def test_an_issue_is_built_and_never_routed(text, kind, risk):
     assert (found.kind, found.risk, found.route) == (kind, risk, None)
 
 
-@seeded
 @given(st.sampled_from(sorted(ITEMS)), st.sampled_from(["{}", "  {}  ", "{}.", "{}\n"]))
 def test_spacing_and_a_full_stop_change_nothing(text, form):
     assert classify(form.format(text.replace(" ", "  "))) == classify(text)
 
 
-@seeded
 @given(st.lists(st.sampled_from(sorted({word for text in ITEMS for word in text.split()})) | st.text(max_size=4)))
 def test_whatever_follows_a_request_to_add_something_it_is_not_read_only(words):
     assert classify(" ".join(["Add a", *words])).kind not in READ_ONLY

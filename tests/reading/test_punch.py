@@ -128,7 +128,7 @@ def test_order_between_items(text, after, before):
     assert [order.number for order in orders(text) if not order.waits] == before
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(max_examples=150)
 @given(
     items=st.lists(st.sampled_from([*THREE, "Rename café.py", "Use v1.2.3 in src/a b.py"]), min_size=1, max_size=12),
     marker=st.sampled_from(["{}. ", "{}) ", "({}) ", "{} - ", "- ", "* ", "•\t", "- [ ] ", "{}.\xa0"]),
@@ -143,7 +143,7 @@ def test_however_it_is_saved_the_items_are_the_same(items, marker, title, margin
     assert titles(decode(text.replace("\n", newline).encode(codec), "the list")) == items
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from([*"\n\n  -*#:;,•>", "1.", "2.", "2)", "[x]", "```", "**", "Add a", "b", "!max"])))
 def test_any_text_gives_items_with_titles_in_order(pieces):
     items = parse_list("".join(pieces)).items

@@ -5,14 +5,12 @@ from hypothesis import strategies as st
 
 from parallel_issues.reading.markdown import all_blocks, plain_blocks
 from parallel_issues.reading.vocabulary import built_in, built_in_words, words_of
-from tests.support.saved_text import seeded
 
 STARTS = ["", "", "- ", "* ", "## "]
 TEXTS = ["", "a b", "a  ", "**a:** b", "`a` b", "[ ] a", "| a |", "a #", "é", "1. a", "---", " a", "```"]
 LINES = st.builds(str.__add__, st.sampled_from(STARTS), st.sampled_from(TEXTS)) | st.just("")
 
 
-@seeded
 @given(st.lists(LINES, max_size=5).map("\n".join))
 def test_plain_blocks_agree_with_markdown_it(text):
     assert plain_blocks(text) in (None, list(all_blocks(text)))

@@ -35,7 +35,7 @@ def documents(run):
     return [plan_document(run.plan, SETTINGS), report(run), report_comment(run), progress_comment(run), body]
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(max_examples=400)
 @given(SOUP)
 def test_any_text_reads_back_as_itself(text):
     assert shown(md.inline(text)) == one_line(text)

@@ -17,7 +17,6 @@ from parallel_issues.sources.description_owners import with_single_owners
 from parallel_issues.system.git import Git
 from parallel_issues.system.references import load_references
 from tests.support.planned import layout, plan_of, task
-from tests.support.saved_text import seeded
 
 TREE = ["package.json", "src/a.js", "src/b.js", "src/c.js", "src/index.js"]
 
@@ -132,7 +131,6 @@ def test_the_unit_that_exists_for_a_file_owns_it(describer):
     assert waves(describer(units).propose()) == "a b | wire"
 
 
-@seeded
 @given(st.data())
 def test_owners_never_make_a_cycle_or_lose_a_file(data):
     tasks = []

@@ -11,7 +11,7 @@ from parallel_issues.model.task import Batch
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.export import collect_export
 from parallel_issues.sources.selection import Request
-from tests.support.saved_text import as_saved, json_values, seeded
+from tests.support.saved_text import as_saved, json_values
 
 READER = Reader(["src/cart.py", "src/tax.py"], "acme/shop")
 ISSUES = [
@@ -52,7 +52,6 @@ def test_every_shape_reads_the_same(shape):
     assert collect_export(SHAPES[shape], READER) == EXPECTED
 
 
-@seeded
 @given(
     st.sampled_from(list(SHAPES.values())).flatmap(lambda text: as_saved(text, ("", "Open issues", "[Sprint 4] Shop")))
 )
@@ -163,7 +162,6 @@ FIELDS = [
 ]  # fmt: skip
 
 
-@seeded
 @given(st.dictionaries(st.sampled_from(FIELDS), json_values | st.just("half \ud83d"), max_size=3))
 def test_any_fields_give_a_batch_that_can_be_stored_or_a_user_error(fields):
     try:

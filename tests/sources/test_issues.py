@@ -12,7 +12,6 @@ from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.export import collect_export
 from parallel_issues.sources.selection import Request
-from tests.support.saved_text import seeded
 
 READER = Reader(["src/cart.py"], "acme/shop")
 
@@ -144,7 +143,6 @@ def test_a_cycle_is_reported_with_its_lines():
         make_plan(batch, Settings(), "")
 
 
-@seeded
 @given(
     st.lists(st.tuples(st.booleans(), st.booleans(), st.sets(st.integers(1, 8), max_size=2)), min_size=1, max_size=7)
 )

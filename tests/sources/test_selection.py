@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from parallel_issues.errors import UserError
 from parallel_issues.sources.selection import MAX_ISSUES, Selection, parse_selection
-from tests.support.saved_text import seeded
 
 
 @pytest.mark.parametrize(
@@ -57,7 +56,6 @@ def test_mistakes_are_refused(typed, message):
         parse_selection(typed.split())
 
 
-@seeded
 @given(
     st.lists(st.tuples(st.integers(1, 900), st.integers(0, 5)), max_size=6),
     st.sampled_from([" ", ",", ", ", " , ", "\n"]),
@@ -70,7 +68,6 @@ def test_any_list_of_ranges_reads_back(ranges, comma, dash, sign):
     assert parse_selection(typed.split(" ")).numbers == tuple(expected)
 
 
-@seeded
 @given(st.text("0123456789#-–,. /a", max_size=20))
 def test_any_text_gives_numbers_within_the_limit_or_a_user_error(typed):
     try:

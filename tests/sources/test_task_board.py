@@ -151,7 +151,7 @@ def test_a_persons_edits_survive_and_a_task_moved_back_is_free(tmp_path):
     assert path.read_text() == TEXT.replace("Do it.", "Do it well.") + "More.\n"
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@settings(max_examples=100)
 @given(
     home=st.sampled_from(["planned", "."]),
     head=st.sampled_from(

@@ -145,7 +145,7 @@ def test_bad_folders(tmp_path, files, message):
         collect(tmp_path, files)
 
 
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@settings(max_examples=60)
 @given(
     label=st.sampled_from(["**{}:** ", "**{}**: ", "{}: ", "- **{}:**   ", " __{}:__\t"]),
     case=st.sampled_from([str.title, str.lower, str.upper]),

@@ -3,7 +3,7 @@
 from hypothesis import settings
 from hypothesis import strategies as st
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=80)
+seeded = settings()  # the profile in tests/conftest.py
 ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
