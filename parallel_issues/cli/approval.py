@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable
+from itertools import dropwhile
 
 from rich.text import Text
 
@@ -89,11 +90,9 @@ def _obey(plan: Plan, line: str, resolve: Resolve) -> Plan:
         raise _NotACommand(f"'{verb}' is no command. Use {', '.join(_COMMANDS)}, help or done.")
     usage = _NotACommand(f"Write it as: {_COMMANDS[verb][0]}. Put quotes round a name with spaces.")
     try:
-        words = shlex.split("".join(rest) if verb == "file" else "".join(rest).replace(",", " "))
+        words = _without_fillers(plan, verb, _split("".join(rest), "" if verb == "file" else ","))
     except ValueError:
         raise usage from None
-    fillers = ("task", *_FILLERS.get(verb, ()))
-    words = [word for word in words if word in plan.by_key or word.casefold() not in fillers]
     match verb, words:
         case "drop", [_, *_]:
             for key in [_key(plan, word) for word in words]:
@@ -109,6 +108,26 @@ def _obey(plan: Plan, line: str, resolve: Resolve) -> Plan:
         case _:
             raise usage
     return plan
+
+
+def _split(text: str, separators: str) -> list[str]:
+    """As a shell would, and also at `separators` and at any other kind of space outside quotes."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace = separators + "".join(set(filter(str.isspace, text)))
+    lexer.whitespace_split, lexer.commenters = True, ""
+    return list(lexer)
+
+
+def _without_fillers(plan: Plan, verb: str, words: list[str]) -> list[str]:
+    """A task or a file may have a filler's name. Its place in the command tells them apart."""
+    fillers = {"task", *_FILLERS.get(verb, ())}
+    idle = fillers - {key.casefold() for key in plan.by_key}
+    words = list(dropwhile(lambda word: word.casefold() in idle, words))
+    if verb == "file":
+        return words
+    if verb == "depends" and len(words) > 2 and words[1].casefold() == "on":
+        del words[1]
+    return words[:1] + [word for word in words[1:] if word.casefold() not in (fillers if verb == "move" else idle)]
 
 
 def _key(plan: Plan, word: str) -> str:

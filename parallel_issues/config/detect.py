@@ -131,8 +131,8 @@ def _node(project: Project) -> Iterator[Commands]:
     tool, install = choices[0]
     if tool == "yarn" and ".yarnrc.yml" in project.files:
         install = install.replace("--frozen-lockfile", "--immutable")
-    test = str(_table(package.get("scripts")).get("test", ""))
-    if not test or "no test specified" in test:  # what `npm init` writes
+    test = _table(package.get("scripts")).get("test")
+    if not isinstance(test, str) or not test or "no test specified" in test:  # what `npm init` writes
         yield Commands(install)
     else:
         yield Commands(install, "bun run test" if tool == "bun" else f"{tool} test")

@@ -25,7 +25,7 @@ def may_run_on_pulls(workflow: str) -> bool:
 
     try:
         document = yaml.safe_load(workflow)
-    except (yaml.YAMLError, ValueError, RecursionError):
+    except (yaml.YAMLError, ValueError, RecursionError, LookupError, AttributeError):  # the last two from `!!tags`
         return True
     # YAML 1.1 reads a bare `on` as true.
     triggers = document.get("on", document.get(True)) if isinstance(document, dict) else None

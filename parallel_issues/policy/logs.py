@@ -23,7 +23,8 @@ def excerpt(log: str, limit: int = 12_000) -> str:
             wanted += [index, *range(max(index - _BEFORE, 0), min(index + _AFTER + 1, len(lines)))]
     kept: set[int] = set()
     for index in dict.fromkeys(wanted):
-        limit -= len(lines[index]) + 1
+        # A line on its own also needs room for the mark of the gap before it.
+        limit -= len(lines[index]) + (3 if kept.isdisjoint((index - 1, index + 1)) else 1)
         if limit < 0:
             break
         kept.add(index)

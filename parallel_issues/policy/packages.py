@@ -22,14 +22,15 @@ def is_manifest(path: str) -> bool:
 
 
 def packages(path: str, text: str) -> set[str]:
-    kind = _kind(path)
+    kind, text = _kind(path), text.removeprefix("\ufeff")
     if kind in _LINES:
         return {name.lower() for name in _LINES[kind].findall(text)}
     try:
         document = json.loads(text) if kind.endswith(".json") else tomllib.loads(text)
     except (ValueError, RecursionError):
         return set()
-    return {name[0].lower() for entry in _entries(document) if (name := _NAME.match(entry))}
+    entries = (entry for entry in _entries(document) if isinstance(entry, str))
+    return {name[0].lower() for entry in entries if (name := _NAME.match(entry))}
 
 
 def _kind(path: str) -> str:
@@ -37,11 +38,11 @@ def _kind(path: str) -> str:
     return "requirements" if file.suffix in (".txt", ".in") and "requirements" in path else file.name
 
 
-def _entries(table: object) -> Iterator[str]:
+def _entries(table: object) -> Iterator[object]:
     for key, value in table.items() if isinstance(table, dict) else ():
         if key in ("optional-dependencies", "dependency-groups") and isinstance(value, dict):
-            yield from (str(entry) for group in value.values() if isinstance(group, list) for entry in group)
+            yield from (entry for group in value.values() if isinstance(group, list) for entry in group)
         elif key.lower().endswith(("dependencies", "packages", "require", "require-dev")):
-            yield from map(str, value) if isinstance(value, dict | list) else ()
+            yield from value if isinstance(value, dict | list) else ()
         else:
             yield from _entries(value)

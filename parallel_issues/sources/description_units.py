@@ -9,6 +9,7 @@ from parallel_issues.model.job import Unit
 from parallel_issues.model.task import Task
 from parallel_issues.paths import Claims, fold, folders
 from parallel_issues.planning.graph import topological_order
+from parallel_issues.reading.spelling import stays_inside
 from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
@@ -18,16 +19,21 @@ _KEY = re.compile(r"\w(?:[\w-]|\.(?=\w)){0,63}")
 
 
 def tidied(units: Sequence[Unit]) -> list[Unit]:
-    """Without the slips that leave no doubt: `./a`, a backslash, `#key`, a key in another letter case."""
+    """Without the slips that leave no doubt: `./a`, `a//b`, a backslash, `#key`, a key in another letter case."""
     keys = {fold(unit.key): unit.key for unit in units}
     return [
         replace(
             unit,
-            files=tuple(dict.fromkeys(path.replace("\\", "/").removeprefix("./") or path for path in unit.files)),
+            files=tuple(dict.fromkeys(map(_tidy_path, unit.files))),
             depends_on=tuple(dict.fromkeys(keys.get(fold(key.removeprefix("#")), key) for key in unit.depends_on)),
         )
         for unit in units
     ]
+
+
+def _tidy_path(path: str) -> str:
+    # The slashes after a colon stay, so that a URL is still refused as one.
+    return re.sub(r"(?<![:/])/(?:\.?/)+", "/", path.replace("\\", "/")).removeprefix("./").strip() or path
 
 
 def entries_of(task: Task) -> tuple[str, ...]:
@@ -79,6 +85,8 @@ def _fault(path: str, tree: Collection[str]) -> str | None:
         return "names no file"
     if file := next((folder for folder in folders(fold(path).rstrip("/")) if folder in tree), None):
         return f"lies below {_quoted(file)}, and that is a file"
+    if fold(path) not in tree and not stays_inside(path):
+        return "is no plain path"  # the reader would drop it, and the task would lose its claim
     return None
 
 

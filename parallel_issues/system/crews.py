@@ -1,11 +1,12 @@
 """The crews that ship with the tool, with a repository's changes laid over them."""
 
-import tomllib
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from parallel_issues.config.encoding import read_input
+from parallel_issues.config.toml import parse_toml
 from parallel_issues.config.values import suggestion
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import READ_ONLY
@@ -40,10 +41,10 @@ def load_crews(checkout: Path) -> Crews:
 
 
 def _read(file: Path) -> Crews:
+    document: dict[str, Any] = parse_toml(read_input(file, "the crews"), _THEIRS, ("crews", "roles"))
     try:
-        document = tomllib.loads(read_input(file, "the crews"))
         crews = msgspec.convert(document, Crews)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+    except msgspec.ValidationError as error:
         raise UserError(f"{_THEIRS}: {error}. Mend it, or delete it to use the built-in crews.") from error
     keys: list[tuple[str, tuple[str, ...]]] = [(key, ("crews", "roles")) for key in document]
     lineups = document.get("crews", {}).values()

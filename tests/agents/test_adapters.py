@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from parallel_issues.agents.base import Place
 from parallel_issues.agents.claude_hook import decide
 from parallel_issues.agents.codex import reset_time
+from parallel_issues.agents.gemini import _reset_time
 from parallel_issues.agents.registry import BUILT_IN, agent_for
 from parallel_issues.config.settings import AgentSettings
 from parallel_issues.model.job import Ending, Job, Role, Session
@@ -74,7 +75,7 @@ _EVENTS = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(max_examples=100)
 @given(st.lists(st.tuples(_WORD, st.dictionaries(_WORD, _EVENTS, max_size=3)), max_size=3))
 def test_events_of_any_shape_give_printable_lines(events):
     for name in BUILT_IN:
@@ -162,6 +163,23 @@ def test_codex_waiting_for_the_network_is_shown_once_and_can_still_finish():
 )
 def test_codex_reset_times(words, moment):
     assert reset_time(f"or try again at {words}.", datetime(2027, 1, 2, 9)) == moment.timestamp()
+
+
+@given(st.datetimes(datetime(2020, 1, 1), datetime(2037, 1, 1)), st.booleans(), st.sampled_from([str, str.lower]))
+def test_any_time_that_codex_names_reads_back_as_the_end_of_its_minute(moment, dated, case):
+    date = f"{moment:%b} {moment.day}th, {moment.year} " if dated else ""
+    message = case(f"Try again at {date}{moment.hour % 12 or 12}:{moment:%M %p}.")
+    end = moment.replace(second=0, microsecond=0) + timedelta(minutes=1)
+    assert reset_time(message, datetime(2019, 1, 1) if dated else moment) == end.timestamp()
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 30), st.integers(0, 59), st.sampled_from([1, 7.25, 59]))
+def test_any_delay_that_gemini_names_reads_back(hours, minutes, seconds):
+    delay = "".join(f"{amount}{unit}" for amount, unit in zip((hours, minutes, seconds), "hms", strict=True) if amount)
+    before = time.time()
+    found = _reset_time(f"Your quota will reset after {delay}.")
+    assert before - 0.001 <= found - (hours * 3600 + minutes * 60 + seconds) <= time.time() + 0.001
 
 
 def test_gemini_joins_the_pieces_of_its_last_message():

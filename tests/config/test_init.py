@@ -1,6 +1,9 @@
+import json
 import subprocess
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from parallel_issues.cli.init import init
 from parallel_issues.config.detect import Commands, Project, detect
@@ -31,6 +34,7 @@ PIP = "python3 -m venv .venv && .venv/bin/pip install -q"
         ({"package.json": TESTED, "bun.lock": ""}, "bun install --frozen-lockfile", "bun run test"),
         ({"package.json": '{"packageManager": "pnpm@9.0.0"}'}, "pnpm install", None),
         ({"package.json": '{"scripts": {"test": "echo no test specified && exit 1"}}'}, "npm install", None),
+        ({"package.json": '{"scripts": {"test": null}}'}, "npm install", None),
         ({"package.json": "not JSON", "pyproject.toml": "not TOML"}, "npm install", None),
         ({"go.mod": "", "Cargo.toml": ""}, None, "go test ./... && cargo test"),
         ({"go.mod": "", "Makefile": "build:\ntest: build\n"}, None, "make test"),
@@ -40,6 +44,38 @@ PIP = "python3 -m venv .venv && .venv/bin/pip install -q"
 )
 def test_detection(files, setup, check):
     assert detect(Project(files, files.get)) == Commands(setup, check)
+
+
+TEXTS = {
+    "pyproject.toml": "[project.optional-dependencies]\ntest = ['pytest']\n",
+    "package.json": '{"packageManager": "pnpm@9.0.0",\n"scripts": {"test": "vitest"}}\n',
+    "Makefile": "test: build\nbuild:\n",
+    "justfile": "build:\ncheck:\n",
+    "requirements.txt": "pytest\n",
+    "yarn.lock": "",
+    "go.mod": "",
+}
+projects = st.lists(st.sampled_from(list(TEXTS)), min_size=1, max_size=4, unique=True)
+
+
+@given(projects, st.sampled_from(["", "\ufeff"]), st.sampled_from(["\n", "\r\n", " \t\n\n"]))
+def test_the_order_of_files_and_how_they_were_saved_change_no_command(names, mark, newline):
+    saved = {name: mark + TEXTS[name].replace("\n", newline) for name in names}
+    assert detect(Project(saved, saved.get)) == detect(Project(sorted(names), TEXTS.get))
+
+
+odd = st.sampled_from([None, False, 1, "", "pnpm@$(oops)", "$(oops)", ["test"], {}, {"test": None}, {"test": []}])
+ODD_TOML = ["1", "'$(oops)'", "['test']", "{'$(oops)' = 1}", "{optional-dependencies = 1}", "[", "[" * 2000]
+
+
+@given(odd, odd, st.sampled_from(["tool", "project", "project.optional-dependencies"]), st.sampled_from(ODD_TOML))
+def test_odd_values_reach_no_command_and_make_up_no_check(manager, scripts, key, value):
+    files = {
+        "package.json": json.dumps({"packageManager": manager, "scripts": scripts}),
+        "pyproject.toml": f"{key} = {value}",
+    }
+    found = detect(Project(files, files.get))
+    assert (found.setup.endswith("npm install"), "oops" in found.setup, found.check) == (True, False, None)
 
 
 @pytest.fixture

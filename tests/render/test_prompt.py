@@ -2,6 +2,8 @@ import re
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Comment
@@ -117,6 +119,25 @@ def test_a_broken_override_is_named_with_its_line_at_once(tmp_path, line):
     override(tmp_path, "auto-mode-template.md", f"One\nTwo\n{line}\n")
     with pytest.raises(UserError, match=r"\.parallel-issues/auto-mode-template\.md, line 3: "):
         load_references(tmp_path)
+
+
+JINJA = [
+    "{{ title }}", "{{ nope }}", "{{ title | nope }}", "{{ 1 / 0 }}", "{% if title %}", "{% endif %}", "{% raw %}",
+    "{{", "{#", "é\n", "{% set x = 1 %}", "{{ x }}", "{% include 'nope.md' %}", "{{ self }}",
+]  # fmt: skip
+
+
+@settings(max_examples=40)
+@given(st.lists(st.sampled_from(JINJA), min_size=1, max_size=3).map("".join))
+def test_any_override_is_refused_with_one_of_its_lines_or_else_renders(text):
+    references, samples = References({"own.md": ""}, {"own.md": text}), sample_variables()
+    try:
+        references.check_overrides(samples)
+    except UserError as error:
+        line = re.match(r"\.parallel-issues/own\.md, line (\d+): ", str(error))[1]
+        assert 1 <= int(line) <= text.count("\n") + 1
+    else:
+        assert "{{ title }}" not in references.render("own.md", samples[0])
 
 
 def test_the_wave_guide_is_plain_text():
