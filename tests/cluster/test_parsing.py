@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -34,7 +35,7 @@ def test_a_sealed_delivery_reads_back(text, log, ending):
 
 @given(
     st.sampled_from(list(wire.pack(JOB))),
-    st.sampled_from([None, True, -1, 1e400, 10**400, "", "secret/", "é", ["secret"], {"id": "secret/"}]),
+    st.sampled_from([None, True, -1, 1e400, 10**400, "", "secret/", "é", "\udce9", ["secret"], {"id": "secret/"}]),
 )
 def test_an_order_with_any_field_can_be_passed_on_or_is_refused_without_being_quoted(key, value):
     message = wire.pack(wire.Order(JOB, 30))
@@ -46,3 +47,10 @@ def test_an_order_with_any_field_can_be_passed_on_or_is_refused_without_being_qu
         assert "secret" not in str(error)
     else:
         assert wire.unpack(json.loads(json.dumps(wire.pack(order))), wire.Order) == order
+
+
+def test_a_role_that_is_not_unicode_is_refused_like_any_other():
+    message = wire.pack(wire.Order(JOB, 30))
+    message["job"]["role"] = "\udce9"
+    with pytest.raises(wire.Unreadable):
+        wire.unpack(message, wire.Order)

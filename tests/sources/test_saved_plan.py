@@ -15,7 +15,7 @@ from parallel_issues.sources.export import collect_export
 from parallel_issues.sources.saved_plan import load_plan, saved_origin
 from parallel_issues.sources.selection import Request
 from parallel_issues.structs import replace
-from tests.support.saved_text import as_saved, json_values, seeded
+from tests.support.saved_text import as_saved, json_values
 
 READER = Reader(["src/cart.py", "src/tax.py", "app/[id]/page.tsx", "docs/a.md"], "acme/shop")
 BODIES = ["Edit `src/cart.py` and `app/[id]/page.tsx`.", "Depends on #1\n\nEdit `src/tax.py`.", "Edit `docs/*.md`."]
@@ -38,7 +38,6 @@ def test_a_saved_plan_reads_back_field_for_field_with_its_waves_pinned():
     assert saved_origin(SAVED) == (Origin.EXPORT, "acme/shop")
 
 
-@seeded
 @given(as_saved(SAVED, ("", "Plan for Friday")))
 def test_it_reads_the_same_however_it_was_saved(data):
     assert load_plan(decode(data, "the plan"), READER, None) == load_plan(SAVED, READER, None)
@@ -137,7 +136,6 @@ def test_a_plan_for_another_repository_is_refused():
         minimal([[1]], {"key": 1}, repo="acme/other", fetch=github({"number": 1}))
 
 
-@seeded
 @given(st.data())
 def test_any_edit_gives_a_plan_that_can_be_stored_or_a_user_error(data):
     edited = json.loads(SAVED)

@@ -1,9 +1,7 @@
 """The ways in which editors and shells save the same text."""
 
-from hypothesis import settings
 from hypothesis import strategies as st
 
-seeded = settings()  # the profile in tests/conftest.py
 ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 

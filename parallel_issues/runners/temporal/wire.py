@@ -101,7 +101,7 @@ def unpack(message: object, kind: type[_T]) -> _T:
         )
     try:
         return msgspec.convert(message, kind)
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeError):
         raise Unreadable(f"it is not a well-formed {kind.__name__.lower()}") from None
 
 
