@@ -117,6 +117,8 @@ def _named(repo: str, git: Git) -> Address:
 
 def _origin(git: Git) -> Address | None:
     """`insteadOf` can expand a shorthand into GitHub's address, or turn that address into a mirror's."""
+    if not git.remotes:
+        return None
     rewritten = git.run("remote", "get-url", "origin", check=False).text
     found = [address for url in (rewritten, git.config("remote.origin.url") or "") if (address := _address(url))]
     return min(found, key=lambda address: not _is_github(address.host), default=None)

@@ -55,6 +55,10 @@ class Git(Struct, frozen=True, dict=True):
     def common_dir(self) -> Path:
         return Path(self.line("rev-parse", "--path-format=absolute", "--git-common-dir"))
 
+    @cached_property
+    def remotes(self) -> tuple[str, ...]:
+        return tuple(self.line("remote").split())
+
     @property
     def home(self) -> Path:
         """Where this tool keeps its state and caches for the repository."""

@@ -1,7 +1,7 @@
 """A git remote. Nothing here moves the user's remote-tracking branches or takes their locks."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lazy import regex
@@ -102,7 +102,7 @@ def token_credentials(host: str, token: str) -> dict[str, str]:
 
 def remote_name(git: Git) -> str | None:
     """`origin`, or the only remote there is."""
-    names: Sequence[str] = git.line("remote").split()
+    names = git.remotes
     return "origin" if "origin" in names else names[0] if len(names) == 1 else None
 
 
