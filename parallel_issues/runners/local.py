@@ -86,9 +86,7 @@ class LocalRunner:
         self.renew(job.id)
         self._listen()
         settings = replace(self._settings, agents=dict(self._settings.agents), vocabulary={})
-        seat = self._tmux.launch(
-            self._nursery, pickle.dumps(Parcel(order, settings, self._environment())), folder.ctrl_c
-        )
+        seat = self._tmux.launch(self._nursery, pickle.dumps(Parcel(order, settings, self._environment())), folder.stop)
         # If we die before this, the job is started again, and the supervisors settle which of them has it.
         records.write(folder.launched, Launched(seat.pid, seat.born, seat.pane))
 

@@ -41,8 +41,8 @@ _KEEPER = (
     'trap "" INT QUIT TSTP; exec 3<>"$0" <"$0" 3>&-; '
     r'printf "\033]2;parallel-issues\007Jobs come here for their checks.\n"; exec "$@"'
 )
-# `sleep` holds the pipe until the pane is taken. Ctrl-C makes the file $1.
-_SEAT = """exec 3<>"$0" <"$0"; trap ': >"$1"; cut=1' INT; trap "" QUIT TSTP; sleep 30 & exec 3>&-
+# `sleep` holds the pipe until the pane is taken. Ctrl-C makes the file $1.typed, and then $1.
+_SEAT = """exec 3<>"$0" <"$0"; trap ': >"$1.typed"; : >"$1"; cut=1' INT; trap "" QUIT TSTP; sleep 30 & exec 3>&-
 while cut=; read -r _ || [ -n "$cut" ]; do :; done"""
 
 
@@ -117,7 +117,8 @@ class Tmux:
         """Open a pane, and send it with the parcel to the program `keeper`, which reads them with `requests`.
 
         That program is started once, in a pane that keeps the session open between waves. The parcel goes through a
-        pipe, so it is in no command line and on no disk. Ctrl-C in the pane makes the file `interrupt`.
+        pipe, so it is in no command line and on no disk. Ctrl-C in the pane makes the file `interrupt`, after one
+        beside it that ends in `.typed`.
         """
         name, complaint = os.urandom(8).hex(), ""
         os.close(self.open_pipe(name))

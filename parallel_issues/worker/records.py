@@ -11,7 +11,7 @@ import msgspec
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
-from parallel_issues.model.job import Job, Outcome
+from parallel_issues.model.job import CTRL_C, Job, Outcome
 from parallel_issues.structs import Struct, asdict, field
 
 FORMAT = 1
@@ -72,10 +72,15 @@ class JobFolder:
         self.result = path / "result.json"
         self.lock = path / "lock"  # held by the supervisor for as long as it lives, or by whoever winds the job up
         self.stop = path / "stop"
-        self.ctrl_c = path / "ctrl-c"  # made by the pane
         self.lease = path / "lease"
         self.questions = path / "questions"
         self.reserve = path / "reserve"  # disk space, given back to record the outcome when there is none left
+
+    def why_stop(self) -> str | None:
+        """None unless the job has been told to."""
+        if not self.stop.exists():
+            return None
+        return CTRL_C if self.stop.with_suffix(".typed").exists() else "stopped on request"
 
     def publish(self, outcome: Outcome) -> None:
         self.reserve.unlink(missing_ok=True)

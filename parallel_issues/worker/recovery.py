@@ -25,8 +25,8 @@ def wind_up(folder: JobFolder, order: Order, settings: Settings, env: Mapping[st
     """The caller holds the job's lock. Safe to do again if it is cut short."""
     journal = records.read(folder.journal, Journal) or Journal(0, None, f"{order.job.id}.unstarted")
     cut = Cut(Ending.LOST, "its supervisor went away" if journal.pid else "its supervisor never started")
-    if folder.stop.exists():
-        cut = Cut(Ending.STOPPED, "stopped on request")
+    if why := folder.why_stop():
+        cut = Cut(Ending.STOPPED, why)
     console = Console(folder.log, in_pane=False)
     steps = Steps(console, Family(journal.mark, journal.processes))
     steps.finish()

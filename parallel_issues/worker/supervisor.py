@@ -9,7 +9,7 @@ from pathlib import Path
 
 from parallel_issues.agents.registry import agent_for
 from parallel_issues.errors import UserError
-from parallel_issues.model.job import CTRL_C, Ending, GateResult, Outcome, Stage
+from parallel_issues.model.job import Ending, GateResult, Outcome, Stage
 from parallel_issues.structs import replace
 from parallel_issues.system import port_blocks
 from parallel_issues.system.children import MARK, Family, birth
@@ -105,10 +105,8 @@ class _Supervisor:
 
     def _interruption(self) -> Cut | None:
         lease = self._order.lease
-        if not self._cut and self._folder.stop.exists():
-            self._cut = Cut(Ending.STOPPED, "stopped on request")
-        if not self._cut and self._folder.ctrl_c.exists():
-            self._cut = Cut(Ending.STOPPED, CTRL_C)
+        if not self._cut and (why := self._folder.why_stop()):
+            self._cut = Cut(Ending.STOPPED, why)
         if not self._cut and not self._seat.is_there():
             self._cut = Cut(Ending.LOST, "its pane or tmux server went away")
         if not self._cut and lease is not None and time.time() - self._folder.lease.stat().st_mtime > lease:

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from parallel_issues.config.settings import Gate
-from parallel_issues.model.job import Ending, Stage
+from parallel_issues.model.job import CTRL_C, Ending, Stage
 from parallel_issues.runners import local
 from parallel_issues.structs import replace
 from parallel_issues.system import tmux
@@ -72,6 +72,18 @@ def test_a_supervisor_that_is_too_slow_to_stop_is_killed(bench, monkeypatch):
     runner.stop("j1")
     outcome = bench.outcome(runner)
     assert (outcome.ending, bench.changed(outcome)) == (Ending.STOPPED, ("x",)) and all_gone(bench)
+
+
+def test_ctrl_c_also_ends_a_job_whose_supervisor_does_not_answer(bench, monkeypatch):
+    runner = bench.runner()
+    bench.start(runner, bench.job(BUSY))
+    bench.said("agent")
+    os.kill(bench.supervisor(runner), signal.SIGSTOP)
+    monkeypatch.setattr(local, "_STOP_LIMIT", -1)
+    bench.tmux(runner, "send-keys", "-t", runner.peek("j1").pane, "C-c")
+    outcome = bench.outcome(runner)
+    assert (outcome.ending, outcome.detail, bench.changed(outcome)) == (Ending.STOPPED, CTRL_C, ("x",))
+    assert all_gone(bench)
 
 
 def test_a_timeout_interrupts_first_so_the_cost_is_kept_and_then_kills(bench):
