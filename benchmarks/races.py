@@ -5,13 +5,9 @@
 Nothing is made to fail, so any task that does not land once, at its first attempt, shows a race. Exits 1 if one does.
 """
 
-import io
 import sys
-import tempfile
-from contextlib import redirect_stdout
-from pathlib import Path
 
-from tests.support.project import Project
+from benchmarks.overhead import fresh
 
 TASKS = 12
 WAYS = {
@@ -25,7 +21,7 @@ WAYS = {
 
 def trouble(way):
     """What the run printed, unless it went smoothly."""
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()), Project(Path(folder)) as project:
+    with fresh() as project:
         if way == "pull requests":
             project.on_github()
         for number in range(1, TASKS + 1):

@@ -14,7 +14,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.task import Plan
 from parallel_issues.paths import Claims
 from parallel_issues.planning import adjust
-from parallel_issues.render.names import key_names
+from parallel_issues.planning.names import key_names
 
 Resolve = Callable[[Iterable[str]], Claims]
 Rethink = Callable[[Plan, str], Plan]

@@ -6,7 +6,7 @@ from threading import Thread
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.live import LiveView
 from parallel_issues.model.run import Answer, Decision, Snapshot, TaskState
-from parallel_issues.render.names import key_name, path_text
+from parallel_issues.planning.names import key_name, path_text
 from parallel_issues.render.pull import commit_message
 from parallel_issues.text import counted, listing, one_line
 

@@ -17,7 +17,7 @@ def cancel(
     from parallel_issues.engine.snapshots import find_run, find_task, load
     from parallel_issues.errors import UserError
     from parallel_issues.model.run import DONE, Ask, Phase, Request, RunState
-    from parallel_issues.render.names import key_name
+    from parallel_issues.planning.names import key_name
 
     git, store = here()
     terminal = Terminal()

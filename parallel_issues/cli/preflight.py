@@ -60,7 +60,8 @@ def machine(wiring: Wiring, source: str | None = None) -> Iterator[Remark]:
     changed = [entry[3:] for entry in git.names("status", "--porcelain", "-z", "--no-renames", "-uall")]
     ours = (f"{FOLDER}/", ".parallel-issues")
     if source:
-        changed = [path for path in changed if not (git.root / path).is_relative_to(Path(source).resolve())]
+        given = Path(source).resolve()
+        changed = [path for path in changed if not (git.root / path).is_relative_to(given)]
     if changed := [path for path in changed if not path.startswith(ours)]:
         text = f"Agents do not see uncommitted changes, and you have them in {counted(len(changed), 'file')}"
         yield Remark("checkout", Level.WARNING, f"{text}: {listing(changed, 3)}.")

@@ -12,9 +12,9 @@ from parallel_issues.engine.target import TargetBranch
 from parallel_issues.errors import Outage, Refusal, UserError
 from parallel_issues.model.job import Progress
 from parallel_issues.model.run import Phase, Run, RunState, Snapshot, TaskState
+from parallel_issues.planning.names import task_name
 from parallel_issues.policy import transitions as to
 from parallel_issues.ports import Attendant, Board, Forge, Runner
-from parallel_issues.render.names import task_name
 from parallel_issues.render.templates import References
 from parallel_issues.structs import Struct, replace
 from parallel_issues.system.git import Git
@@ -114,7 +114,7 @@ class Context:
         for state in filter(None, map(self.states.get, moved)):
             self.record(state)
             if event := _EVENTS.get(state.phase):
-                notify(self.parts.attendant, self.snapshot(), event, state)
+                notify(self.parts.attendant, self.git.root, self.snapshot(), event, state)
 
     def record(self, state: TaskState) -> None:
         if self.parts.board and self.plan.by_key[state.key].source_file:

@@ -41,7 +41,7 @@ def end(ctx: Context, reporter: Reporter, *, steered: bool) -> Snapshot:
         reason, advice = "GitHub could not be reached to post the report", ctx.fill(f"Post it with {to.RESUME}.")
         ctx.put_run(replace(ctx.run, state=RunState.PAUSED, reason=reason, advice=advice))
     reporter.write()
-    notify(ctx.parts.attendant, ctx.snapshot(), f"run_{ctx.run.state}")
+    notify(ctx.parts.attendant, ctx.git.root, ctx.snapshot(), f"run_{ctx.run.state}")
     return ctx.snapshot()
 
 

@@ -12,7 +12,7 @@ from parallel_issues.text import one_line
 TIME_LIMIT = 20
 
 
-def notify(attendant: Attendant, snapshot: Snapshot, event: str, task: TaskState | None = None) -> None:
+def notify(attendant: Attendant, checkout: Path, snapshot: Snapshot, event: str, task: TaskState | None = None) -> None:
     run = snapshot.run
     if not run.settings.notify:
         attendant.ring()
@@ -21,7 +21,6 @@ def notify(attendant: Attendant, snapshot: Snapshot, event: str, task: TaskState
     message = {
         **run_json(snapshot), "event": event, "task": task and task.key, "reason": about.reason, "advice": about.advice,
     }  # fmt: skip
-    checkout = Path(run.checkout) if Path(run.checkout).is_dir() else None  # a linked worktree may be gone
     done = process.run(
         ["sh", "-c", run.settings.notify], cwd=checkout, stdin=json.dumps(message).encode() + b"\n",
         timeout=TIME_LIMIT, check=False,

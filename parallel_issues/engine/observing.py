@@ -73,7 +73,7 @@ def _take_in(ctx: Context, state: TaskState, attempt: Attempt, outcome: Outcome)
         ctx.put(state)
     ctx.progress.pop(state.key, None)
     if limited:
-        notify(ctx.parts.attendant, ctx.snapshot(), "run_limited")
+        notify(ctx.parts.attendant, ctx.git.root, ctx.snapshot(), "run_limited")
 
 
 def _next_state(ctx: Context, state: TaskState, attempt: Attempt, outcome: Outcome) -> TaskState:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Task
-from parallel_issues.planning.names import capitalised, task_name
-from parallel_issues.text import label, listing
+from parallel_issues.planning.names import capitalised, name_among, task_name
+from parallel_issues.text import listing
 
 
 def topological_order(tasks: Sequence[Task]) -> list[Task]:
@@ -86,7 +86,6 @@ def _describe(cycle: Sequence[Task], tasks: Sequence[Task]) -> str:
 def _source(task: Task, blocker: str, by_key: Mapping[str, Task]) -> str | None:
     for evidence in task.dependency_evidence:
         if evidence.subject == blocker:
-            key = evidence.found_in or task.key
-            name = task_name(by_key[key]) if key in by_key else label(key)  # an epic, which is no task
+            name = name_among(by_key, evidence.found_in or task.key)
             return f"{name}: {evidence.quote}" if evidence.line is None else f"{name} line {evidence.line}"
     return None

@@ -1,9 +1,9 @@
 """How tasks and files are named to people: in the plan's own sentences, and in all that is rendered from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from parallel_issues.model.task import Origin, Plan, Task
-from parallel_issues.text import listing, one_line, printable
+from parallel_issues.text import label, listing, one_line, printable
 
 
 def task_name(task: Task) -> str:
@@ -18,6 +18,11 @@ def key_name(plan: Plan, key: str) -> str:
     if task := plan.by_key.get(key):
         return task_name(task)
     return f"#{key}" if key.isdigit() and is_of_issues(plan) else _plain_name(key)
+
+
+def name_among(tasks: Mapping[str, Task], key: str) -> str:
+    """Before there is a plan. A number that is no task is an issue, such as an epic."""
+    return task_name(tasks[key]) if key in tasks else label(key)
 
 
 def key_names(plan: Plan, keys: Iterable[str], most: int = 5) -> str:

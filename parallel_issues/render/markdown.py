@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from parallel_issues.lazy import regex
-from parallel_issues.render.names import CODE_SPAN, path_text
+from parallel_issues.planning.names import path_text
+from parallel_issues.render.names import CODE_SPAN
 from parallel_issues.text import ZERO_WIDTH_SPACE, defuse, listing, one_line, printable
 
 GITHUB_LIMIT = 65_000  # of 65,536 characters; the rest is for the hidden marker that the forge adds

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from parallel_issues.model.task import Plan, Task
 from parallel_issues.paths import Claims
+from parallel_issues.planning.names import key_name, key_names, task_name
 from parallel_issues.planning.overlap import overlaps
 from parallel_issues.render import markdown as md
-from parallel_issues.render.names import key_name, key_names, task_name
 from parallel_issues.render.plan_facts import FILES_UNKNOWN, files_unknown
 
 _WIDEST_GRID = 12  # tasks

@@ -5,10 +5,8 @@ from collections.abc import Iterable
 
 from parallel_issues.lazy import regex
 from parallel_issues.model.task import Plan
-from parallel_issues.planning.names import is_of_issues, key_name, key_names, path_text, task_name
+from parallel_issues.planning.names import is_of_issues, path_text
 from parallel_issues.text import ZERO_WIDTH_SPACE, listing
-
-__all__ = ["CODE_SPAN", "key_name", "key_names", "path_text", "task_name", "ticked", "unlinked"]
 
 CODE_SPAN = regex(r"(?<!`)`([^`\n]+)`(?!`)")
 _REFERENCE = regex(r"(?<!PR )(?<!pull request )(?<![\w&])#(\d+)\b")

@@ -4,11 +4,11 @@ import json
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.task import Evidence, Plan, Task
+from parallel_issues.planning.names import key_name, key_names, task_name
 from parallel_issues.render import markdown as md
 from parallel_issues.render import plan_facts as facts
 from parallel_issues.render.matrix import overlap_matrix
 from parallel_issues.render.mermaid import plan_graph
-from parallel_issues.render.names import key_name, key_names, task_name
 from parallel_issues.text import counted, one_line
 
 _MOST_UNFOLDED = 40  # tasks

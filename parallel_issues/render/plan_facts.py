@@ -2,7 +2,8 @@
 
 from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
 from parallel_issues.model.task import Evidence, Kind, Plan, Priority, Risk, Skipped, SkipReason, Task
-from parallel_issues.render.names import key_name, key_names, ticked
+from parallel_issues.planning.names import key_name, key_names
+from parallel_issues.render.names import ticked
 from parallel_issues.text import counted
 
 FILES_UNKNOWN = "files unknown"

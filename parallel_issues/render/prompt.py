@@ -6,8 +6,8 @@ from itertools import islice
 from parallel_issues.config.settings import Gate, Settings
 from parallel_issues.model.run import Brief, Cause
 from parallel_issues.model.task import Complexity, Task
+from parallel_issues.planning.names import task_name
 from parallel_issues.render.markdown import blocks, bullets, clipped, code, codes, fenced, section
-from parallel_issues.render.names import task_name
 from parallel_issues.render.templates import References
 from parallel_issues.text import one_line, printable
 

@@ -6,8 +6,8 @@ from parallel_issues.lazy import regex
 from parallel_issues.model.job import Finding, GateResult, Severity
 from parallel_issues.model.run import Phase, Snapshot, TaskState
 from parallel_issues.model.task import Task
+from parallel_issues.planning.names import task_name
 from parallel_issues.render import markdown as md
-from parallel_issues.render.names import task_name
 from parallel_issues.render.report_facts import latest_opinions, verdict_phrase
 from parallel_issues.text import ZERO_WIDTH_SPACE, counted, defuse, one_line, printable
 

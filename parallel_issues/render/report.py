@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from parallel_issues.model.run import ACTIVE, Phase, RunState, Snapshot, TaskState
+from parallel_issues.planning.names import key_name
 from parallel_issues.render import markdown as md
 from parallel_issues.render.crosscuts import crosscuts
 from parallel_issues.render.mermaid import gantt_chart
-from parallel_issues.render.names import key_name, unlinked
+from parallel_issues.render.names import unlinked
 from parallel_issues.render.progress import Cost, needs_attention, progress_line, reason_of, task_seconds, waves_of
 from parallel_issues.render.report_facts import merge_order, next_step, totals, verdict_phrase, views
 from parallel_issues.text import defuse, duration

@@ -5,7 +5,8 @@ from shlex import quote
 
 from parallel_issues.model.job import Finding
 from parallel_issues.model.run import Opinion, Phase, Snapshot, TaskState, Verdict
-from parallel_issues.render.names import key_name, ticked
+from parallel_issues.planning.names import key_name
+from parallel_issues.render.names import ticked
 from parallel_issues.render.progress import Cost, run_seconds
 from parallel_issues.text import duration
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Batch, Evidence, Skipped, SkipReason, Task
 from parallel_issues.planning.graph import blocked_by
-from parallel_issues.planning.names import task_name
+from parallel_issues.planning.names import name_among
 from parallel_issues.reading.names import Names
 from parallel_issues.reading.result import Edge, Guess, Reading, Target
 from parallel_issues.reading.visible import without_invisible_characters
@@ -165,7 +165,7 @@ class _Linker:
         if other.standing is Standing.OPEN:
             self._blockers.setdefault(waiter, {})[blocker] = phrase
         elif other.standing is Standing.DOUBTFUL:
-            self._warnings.append(f"{self._name(waiter)} waits for {phrase}. It is planned without it.")
+            self._warnings.append(f"{name_among(self._tasks, waiter)} waits for {phrase}. It is planned without it.")
             self._doubts[waiter].append(f"It waits for {phrase}.")
 
     def _order_group(self, group: str, blocker: str, source: str, edge: Edge) -> None:
@@ -182,9 +182,6 @@ class _Linker:
                     f"The epic {label(group)} waits for {_titled(key, other.title)}, which {other.note}. "
                     "Its tasks are planned without it."
                 )
-
-    def _name(self, key: str) -> str:
-        return task_name(self._tasks[key]) if key in self._tasks else label(key)
 
     def _stands_for(self, key: str) -> list[str]:
         """An open epic whose tasks are in the run is done when they are."""
@@ -221,11 +218,11 @@ class _Linker:
             return found[0]
         if not found and isinstance(target, Guess):
             return None
-        meaning = f"could mean {listing(map(self._name, found))}" if found else "matches no task"
+        meaning = f"could mean {listing(name_among(self._tasks, key) for key in found)}" if found else "matches no task"
         place = f"Line {edge.line}" if edge.line else "The text"
         doubt = f'{place} names "{one_line(target, 80)}" in a dependency, which {meaning}, so it sets no order.'
         if source in self._tasks:
             self._doubts[source].append(doubt)
         if found and (source in self._tasks or not self._tasks.keys().isdisjoint(found)):
-            self._warnings.append(f"{self._name(source)}: {doubt}")
+            self._warnings.append(f"{name_among(self._tasks, source)}: {doubt}")
         return None

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from parallel_issues.planning.names import path_text
 from parallel_issues.render import markdown as md
-from parallel_issues.render.names import path_text
 from parallel_issues.render.plan import plan_document
 from parallel_issues.render.pull import commit_message, final_pull, pull_body
 from parallel_issues.render.report import progress_comment, report, report_comment

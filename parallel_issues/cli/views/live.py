@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.status import live_table, outcome_of
 from parallel_issues.model.run import Phase, Snapshot
-from parallel_issues.render.names import key_name
+from parallel_issues.planning.names import key_name
 from parallel_issues.render.progress import reason_of, run_seconds
 from parallel_issues.text import duration, one_line
 

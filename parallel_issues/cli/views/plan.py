@@ -9,8 +9,8 @@ from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.layout import Column, Grid, Hanging, bulleted, heading, labelled, more, plain, sentence
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.task import Evidence, Plan, SkipReason, Task
+from parallel_issues.planning.names import key_name, path_text, task_name
 from parallel_issues.render import plan_facts as facts
-from parallel_issues.render.names import key_name, path_text, task_name
 from parallel_issues.text import counted, one_line
 
 _MOST_IN_FULL = 24  # tasks; a larger plan gets a line for each

@@ -21,9 +21,9 @@ from parallel_issues.cli.views.layout import (
 )
 from parallel_issues.cli.views.status import attention, outcome_of, spent
 from parallel_issues.model.run import Snapshot, Verdict
+from parallel_issues.planning.names import key_name, key_names
 from parallel_issues.render.crosscuts import crosscuts
 from parallel_issues.render.markdown import clipped
-from parallel_issues.render.names import key_name, key_names
 from parallel_issues.render.plan_facts import skipped_by_reason
 from parallel_issues.render.progress import progress_line, run_seconds
 from parallel_issues.render.report_facts import merge_order, totals, views

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from parallel_issues.cli.views.layout import STATE_STYLES, Column, Grid, Hanging, heading, phase_text, plain, sentence
 from parallel_issues.model.run import ACTIVE, DONE, GIVEN_UP, Phase, Snapshot, TaskState
-from parallel_issues.render.names import key_name
+from parallel_issues.planning.names import key_name
 from parallel_issues.render.progress import (
     Cost,
     needs_attention,
