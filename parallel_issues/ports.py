@@ -104,7 +104,7 @@ class Board(Protocol):
     def record(self, key: str, phase: Phase, note: str) -> None: ...
 
 
-class Attendant(Protocol):
+class Operator(Protocol):
     """Whoever is at the terminal, if anyone."""
 
     def show(self, snapshot: Snapshot) -> None: ...

@@ -1,8 +1,4 @@
-"""What we use in place of `dataclasses`.
-
-A dataclass compiles six methods when its module is imported, and a run loads a hundred such types. A `Struct` costs
-a fiftieth of that. Unlike a dataclass, its class does not hold the fields' defaults.
-"""
+"""msgspec's records, with a `replace` whose field names and types mypy checks."""
 
 from typing import TYPE_CHECKING
 

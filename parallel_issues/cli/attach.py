@@ -17,8 +17,8 @@ def attach(
     import sys
 
     from parallel_issues.cli.wiring import Wiring, here
-    from parallel_issues.engine.snapshots import find_run, find_task, load
     from parallel_issues.errors import UserError
+    from parallel_issues.runs.query import find_run, find_task, load
 
     git, store = here()
     if run and not task and run.removeprefix("#") in store.plan(find_run(store, None)).by_key:

@@ -14,10 +14,10 @@ def cancel(
     from parallel_issues.cli.session import wind_down, wiring_of
     from parallel_issues.cli.terminal import Terminal
     from parallel_issues.cli.wiring import here
-    from parallel_issues.engine.snapshots import find_run, find_task, load
     from parallel_issues.errors import UserError
     from parallel_issues.model.run import DONE, Ask, Phase, Request, RunState
     from parallel_issues.planning.names import key_name
+    from parallel_issues.runs.query import find_run, find_task, load
 
     git, store = here()
     terminal = Terminal()

@@ -16,10 +16,10 @@ def clean(
     from parallel_issues.cli.wiring import Wiring, here
     from parallel_issues.config.settings import Settings
     from parallel_issues.config.values import parse_duration
-    from parallel_issues.engine.cleaning import clean_runs
     from parallel_issues.errors import Outage, Refusal
-    from parallel_issues.runners.temporal import refs
-    from parallel_issues.runners.temporal.ledger import ledger_of
+    from parallel_issues.runners.cluster import refs
+    from parallel_issues.runners.cluster.ledger import ledger_of
+    from parallel_issues.runs.clean import clean_runs
 
     git, store = here()
     cutoff = time.time() - parse_duration(older_than, "--older-than")

@@ -31,7 +31,7 @@ def demo(
     from parallel_issues.cli.views.demo import show_closing, show_opening
     from parallel_issues.demo.project import BRANCH, ISSUES, create_project
     from parallel_issues.demo.sample import load_sample
-    from parallel_issues.engine import snapshots
+    from parallel_issues.runs import query
     from parallel_issues.system.store import Store
 
     terminal, sample = Terminal(json), load_sample()
@@ -56,5 +56,5 @@ def demo(
                 cancel(run_id)
         elif status is None:
             shutil.rmtree(folder, ignore_errors=True)
-    show_closing(terminal, folder, snapshots.load(store, run_id) if run_id else None)
+    show_closing(terminal, folder, query.load(store, run_id) if run_id else None)
     raise SystemExit(status)

@@ -17,13 +17,13 @@ from parallel_issues.cli.views.plan import show_plan
 from parallel_issues.cli.wiring import Wiring, here
 from parallel_issues.config.file import load_settings
 from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
-from parallel_issues.engine.basing import find_start
-from parallel_issues.engine.founding import found, refuse_repeats
 from parallel_issues.errors import UserError
-from parallel_issues.github.address import on_github
+from parallel_issues.forges.github.address import on_github
 from parallel_issues.model.run import Run, Target
 from parallel_issues.model.task import Origin, Plan, SkipReason
 from parallel_issues.render.plan import plan_document, plan_json
+from parallel_issues.runs.base_branch import find_start
+from parallel_issues.runs.create import found, refuse_repeats
 from parallel_issues.structs import replace
 from parallel_issues.system import documents
 from parallel_issues.system.git import Git

@@ -6,7 +6,7 @@ from parallel_issues.cli import options as o
 def list_(json: o.Json = False) -> None:
     """List this repository's runs, the newest first."""
     from parallel_issues.cli.wiring import here
-    from parallel_issues.engine.snapshots import load
+    from parallel_issues.runs.query import load
 
     _, store = here()
     runs = [load(store, run_id) for run_id in store.ids()]

@@ -17,8 +17,8 @@ def logs(
     import time
 
     from parallel_issues.cli.wiring import Wiring, here
-    from parallel_issues.engine.snapshots import find_run, find_task, load
     from parallel_issues.model.run import SETTLED
+    from parallel_issues.runs.query import find_run, find_task, load
 
     git, store = here()
     having = (run_id for run_id in store.ids() if task.removeprefix("#") in store.plan(run_id).by_key)

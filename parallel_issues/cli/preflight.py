@@ -11,7 +11,7 @@ from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.keys import FILE_NAME
 from parallel_issues.config.settings import Land
 from parallel_issues.errors import Outage, UserError
-from parallel_issues.policy.states import run_branch
+from parallel_issues.lifecycle.states import run_branch
 from parallel_issues.structs import Struct
 from parallel_issues.system import tmux
 from parallel_issues.system.documents import FOLDER
@@ -143,7 +143,7 @@ def _absent_from_worktrees(wiring: Wiring, agent: str) -> str | None:
 
 
 def github(wiring: Wiring) -> Iterator[Remark]:
-    from parallel_issues.github.address import is_actions_token
+    from parallel_issues.forges.github.address import is_actions_token
 
     try:
         repository = wiring.tracker.repository()
@@ -161,7 +161,7 @@ def github(wiring: Wiring) -> Iterator[Remark]:
 
 
 def _push_problem(wiring: Wiring, repo: str, can_push: bool | None) -> str | None:
-    from parallel_issues.github.address import parse_remote
+    from parallel_issues.forges.github.address import parse_remote
 
     if can_push is False:
         return f"The token may not push to {repo}. Use one with write access, or land with --land local."

@@ -28,10 +28,10 @@ def resume(
     from parallel_issues.cli.wiring import here
     from parallel_issues.config.settings import MergeMode
     from parallel_issues.config.values import parse_choice, parse_money
-    from parallel_issues.engine.snapshots import find_run, load
     from parallel_issues.errors import UserError
     from parallel_issues.model.run import SETTLED, Ask, Request
     from parallel_issues.render.run_json import run_json
+    from parallel_issues.runs.query import find_run, load
 
     git, store = here()
     snapshot = load(store, run_id := find_run(store, run))
@@ -62,9 +62,9 @@ def resume(
 
 def _revival(snapshot: "Snapshot", ask: "Ask", name: str) -> "Request":
     from parallel_issues.engine.requests import RETRYABLE
-    from parallel_issues.engine.snapshots import find_task
     from parallel_issues.errors import UserError
     from parallel_issues.model.run import Ask, Phase, Request
+    from parallel_issues.runs.query import find_task
 
     state = find_task(snapshot, name)
     lifts_limit = ask is Ask.RETRY and state.phase is Phase.QUEUED and snapshot.run.limited_until

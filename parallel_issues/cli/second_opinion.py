@@ -5,8 +5,8 @@ from parallel_issues.cli import preflight
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.wiring import Wiring
 from parallel_issues.errors import UserError
+from parallel_issues.lifecycle.staffing import Consent, Staffing, needs_full_crew
 from parallel_issues.model.task import Origin, Plan, SkipReason
-from parallel_issues.policy.staffing import Consent, Staffing, needs_full_crew
 
 DEFAULT_REVIEWER = "codex"
 _REMEMBERED = "no-second-opinion"

@@ -2,22 +2,22 @@
 
 from pathlib import Path
 
-from parallel_issues.cli.attendant import TerminalAttendant
 from parallel_issues.cli.main import ATTENTION, INTERRUPTED
+from parallel_issues.cli.operator import TerminalOperator
 from parallel_issues.cli.output import print_json
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.live import LiveView
 from parallel_issues.cli.views.report import show_report
 from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.settings import Land
-from parallel_issues.engine import snapshots
 from parallel_issues.engine.context import Parts
 from parallel_issues.engine.loop import Engine
 from parallel_issues.errors import UserError
 from parallel_issues.model.run import Run, RunState, Snapshot
 from parallel_issues.model.task import Origin
-from parallel_issues.ports import Attendant, Board
+from parallel_issues.ports import Board, Operator
 from parallel_issues.render.run_json import run_json
+from parallel_issues.runs import query
 from parallel_issues.structs import replace
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
@@ -33,7 +33,7 @@ def steer(wiring: Wiring, store: Store, terminal: Terminal) -> int:
     run_id = wiring.run_id
     try:
         with LiveView(terminal) as view:
-            engine = Engine(_parts(wiring, store, TerminalAttendant(terminal, view)), run_id)
+            engine = Engine(_parts(wiring, store, TerminalOperator(terminal, view)), run_id)
             try:
                 snapshot = engine.drive()
             except (UserError, OSError) as error:
@@ -44,16 +44,16 @@ def steer(wiring: Wiring, store: Store, terminal: Terminal) -> int:
     show_report(terminal, snapshot)
     if terminal.json:
         print_json(run_json(snapshot))
-    return 0 if snapshots.went_well(snapshot) else ATTENTION
+    return 0 if query.went_well(snapshot) else ATTENTION
 
 
 def wind_down(wiring: Wiring, store: Store, terminal: Terminal) -> Snapshot:
     """Carry out cancellations. They need no token, though the parents hear of them only with one."""
-    attendant = TerminalAttendant(terminal, LiveView(terminal))
-    return Engine(_parts(wiring, store, attendant, needs_forge=False), wiring.run_id).wind_down()
+    operator = TerminalOperator(terminal, LiveView(terminal))
+    return Engine(_parts(wiring, store, operator, needs_forge=False), wiring.run_id).wind_down()
 
 
-def _parts(wiring: Wiring, store: Store, attendant: Attendant, *, needs_forge: bool = True) -> Parts:
+def _parts(wiring: Wiring, store: Store, operator: Operator, *, needs_forge: bool = True) -> Parts:
     run, plan = store.run(wiring.run_id), store.plan(wiring.run_id)
     has_parents = plan.origin in (Origin.GITHUB, Origin.DESCRIPTION) and any(task.parent for task in plan.tasks)
     try:
@@ -61,9 +61,9 @@ def _parts(wiring: Wiring, store: Store, attendant: Attendant, *, needs_forge: b
     except UserError as error:
         if needs_forge and run.settings.land is Land.PR:
             raise
-        attendant.warn(f"GitHub will not be told: {error}")
+        operator.warn(f"GitHub will not be told: {error}")
         forge = None
-    return Parts(wiring.git, store, wiring.runner, attendant, wiring.references, forge, wiring.remote, _board(run))
+    return Parts(wiring.git, store, wiring.runner, operator, wiring.references, forge, wiring.remote, _board(run))
 
 
 def _board(run: Run) -> Board | None:
@@ -81,5 +81,5 @@ def _detach(store: Store, run_id: str, terminal: Terminal) -> None:
         f"  End it: parallel-issues cancel {run_id}"
     )
     if terminal.json:
-        snapshot = snapshots.load(store, run_id)
+        snapshot = query.load(store, run_id)
         print_json(run_json(replace(snapshot, run=replace(snapshot.run, state=RunState.PAUSED, reason="detached"))))

@@ -14,16 +14,16 @@ def status(
     import time
 
     from parallel_issues.cli.wiring import Wiring, here
-    from parallel_issues.engine import snapshots
     from parallel_issues.model.run import RunState, Snapshot
+    from parallel_issues.runs import query
 
     git, store = here()
-    run_id = snapshots.find_run(store, run)
+    run_id = query.find_run(store, run)
     wiring = Wiring(git, store.run(run_id).settings, run_id)
 
     def look() -> Snapshot:
-        snapshot = snapshots.load(store, run_id)
-        return snapshots.with_progress(snapshot, wiring.runner) if any(s.job for s in snapshot.tasks) else snapshot
+        snapshot = query.load(store, run_id)
+        return query.with_progress(snapshot, wiring.runner) if any(s.job for s in snapshot.tasks) else snapshot
 
     snapshot = look()
     if watch:

@@ -16,14 +16,14 @@ from parallel_issues.text import printable
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from parallel_issues.github.address import Address
+    from parallel_issues.forges.github.address import Address
     from parallel_issues.ports import Forge, Tracker
     from parallel_issues.render.templates import References
+    from parallel_issues.runners.cluster.connection import Endpoint
+    from parallel_issues.runners.cluster.onlooker import Onlooker
+    from parallel_issues.runners.cluster.roster import Survey
+    from parallel_issues.runners.cluster.runner import TemporalRunner
     from parallel_issues.runners.local import LocalRunner
-    from parallel_issues.runners.temporal.connection import Endpoint
-    from parallel_issues.runners.temporal.onlooker import Onlooker
-    from parallel_issues.runners.temporal.roster import Survey
-    from parallel_issues.runners.temporal.runner import TemporalRunner
     from parallel_issues.system.remote import Remote
 
 COLLECTING_PATIENCE = 300  # seconds; nothing else is waiting then
@@ -51,7 +51,7 @@ class Wiring(Struct, frozen=True, dict=True):
 
     @cached_property
     def known_address(self) -> "Address | None":
-        from parallel_issues.github.address import locate
+        from parallel_issues.forges.github.address import locate
 
         return locate(self.git, self.settings.repo)
 
@@ -66,13 +66,13 @@ class Wiring(Struct, frozen=True, dict=True):
 
     @cached_property
     def token(self) -> str:
-        from parallel_issues.github.address import find_token
+        from parallel_issues.forges.github.address import find_token
 
         return find_token(self.address.host)
 
     @cached_property
     def tracker(self) -> "Tracker":
-        from parallel_issues.github.connect import connect
+        from parallel_issues.forges.github.connect import connect
 
         def on_wait(cause: str, seconds: float) -> None:
             if seconds >= 2:
@@ -84,7 +84,7 @@ class Wiring(Struct, frozen=True, dict=True):
     @cached_property
     def forge(self) -> "Forge":
         """Impatient, because the engine has other tasks to see to, and does its own waiting."""
-        from parallel_issues.github.connect import connect
+        from parallel_issues.forges.github.connect import connect
 
         return connect(self.address, self.token, patience=min(3, self.settings.ci_timeout))[1]
 
@@ -106,7 +106,7 @@ class Wiring(Struct, frozen=True, dict=True):
         if not self.settings.temporal:
             return self.local_runner
         endpoint = self.endpoint
-        from parallel_issues.runners.temporal.runner import TemporalRunner
+        from parallel_issues.runners.cluster.runner import TemporalRunner
 
         return TemporalRunner(endpoint, self.shared_remote, self.settings, self.run_id, _tell)
 
@@ -127,15 +127,15 @@ class Wiring(Struct, frozen=True, dict=True):
     def onlooker(self) -> "Onlooker":
         """For the jobs of a run on a cluster."""
         endpoint = self.endpoint
-        from parallel_issues.runners.temporal.ledger import ledger_of
-        from parallel_issues.runners.temporal.onlooker import Onlooker
+        from parallel_issues.runners.cluster.ledger import ledger_of
+        from parallel_issues.runners.cluster.onlooker import Onlooker
 
         return Onlooker(endpoint, ledger_of(self.git, self.run_id), self.run_id, self.local_runner)
 
     @cached_property
     def endpoint(self) -> "Endpoint":
         require_cluster_extra()
-        from parallel_issues.runners.temporal.connection import find_endpoint
+        from parallel_issues.runners.cluster.connection import find_endpoint
 
         return find_endpoint(self.settings)
 
@@ -153,8 +153,8 @@ class Wiring(Struct, frozen=True, dict=True):
         endpoint = self.endpoint
         import asyncio
 
-        from parallel_issues.runners.temporal.repository import identify
-        from parallel_issues.runners.temporal.roster import survey
+        from parallel_issues.runners.cluster.repository import identify
+        from parallel_issues.runners.cluster.roster import survey
 
         return asyncio.run(survey(endpoint, identify(self.shared_remote, self.settings.repo)))
 

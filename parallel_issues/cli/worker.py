@@ -31,8 +31,8 @@ def worker(
     from parallel_issues.system.locks import locked
 
     require_cluster_extra()
-    from parallel_issues.runners.temporal.host import Host, home_of
-    from parallel_issues.runners.temporal.service import Service
+    from parallel_issues.runners.cluster.host import Host, home_of
+    from parallel_issues.runners.cluster.service import Service
 
     git, _ = here()
     settings = load_settings(git.root, o.given(temporal=temporal, panes=panes, temporal_insecure=insecure))
@@ -79,7 +79,7 @@ def _destination(given: str | None) -> str:
     from contextlib import suppress
 
     from parallel_issues.errors import UserError
-    from parallel_issues.runners.temporal.onlooker import DESTINATION
+    from parallel_issues.runners.cluster.onlooker import DESTINATION
 
     if given is None:
         with suppress(OSError, KeyError):  # a container's user may have no name
@@ -93,7 +93,7 @@ def _destination(given: str | None) -> str:
 def _check_machine(wiring: "Wiring") -> list[str]:
     from parallel_issues.cli import preflight
     from parallel_issues.errors import Outage
-    from parallel_issues.policy.states import run_branch
+    from parallel_issues.lifecycle.states import run_branch
 
     warnings = preflight.require(list(preflight.tools(wiring)))
     try:

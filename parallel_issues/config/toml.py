@@ -6,10 +6,9 @@ from collections.abc import Collection
 
 from parallel_issues.config.values import nearest, quoted
 from parallel_issues.errors import UserError
-from parallel_issues.lazy import regex
 
-_PLACE = regex(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
-_SLIP = regex(r"(?i:true|false)\b|[^\S \t\n]+|\u200b+|```$")
+_PLACE = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
+_SLIP = re.compile(r"(?i:true|false)\b|[^\S \t\n]+|\u200b+|```$")
 _MAX_SLIPS = 500
 
 

@@ -7,12 +7,11 @@ from enum import StrEnum
 from typing import TypeVar
 
 from parallel_issues.errors import UserError
-from parallel_issues.lazy import regex
 from parallel_issues.text import one_line
 
 _E = TypeVar("_E", bound=StrEnum)
 _NUMBER = r"(?:[0-9]{1,12}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})"
-_PART = regex(rf"({_NUMBER})\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)(?![a-z])\s*")
+_PART = re.compile(rf"({_NUMBER})\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)(?![a-z])\s*")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 MAX_DAYS = 36500

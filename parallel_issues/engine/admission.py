@@ -6,10 +6,10 @@ from itertools import groupby
 
 from parallel_issues.engine import capacity, clearance, closing, neighbours, work
 from parallel_issues.engine.context import Context
+from parallel_issues.lifecycle import transitions as to
 from parallel_issues.model.run import DONE, GIVEN_UP, Phase, Step, TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.planning import scheduler
-from parallel_issues.policy import transitions as to
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
 

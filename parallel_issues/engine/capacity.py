@@ -3,9 +3,9 @@
 import time
 
 from parallel_issues.engine.context import Context
-from parallel_issues.model.job import Stage
+from parallel_issues.lifecycle import crews
+from parallel_issues.model.job import JobStage
 from parallel_issues.model.run import ACTIVE, SETTLED, Step, TaskState
-from parallel_issues.policy import crews
 
 CENT = 0.01
 
@@ -27,7 +27,7 @@ def may_start(ctx: Context) -> bool:
 
 def free_panes(ctx: Context) -> int:
     """A pane is free again once its agent has exited, though the check may still run."""
-    checking = {key for key, progress in ctx.progress.items() if progress.stage is Stage.CHECKING}
+    checking = {key for key, progress in ctx.progress.items() if progress.stage is JobStage.CHECKING}
     busy = sum(1 for key, state in ctx.states.items() if state.job and state.job.role and key not in checking)
     return ctx.parts.runner.panes() - busy
 
@@ -53,7 +53,7 @@ def share(ctx: Context) -> float | None:
     for key, state in ctx.states.items():
         if state.job and state.job.role:
             progress = ctx.progress.get(key)
-            if not (progress and progress.stage is Stage.CHECKING and progress.cost_usd is not None):
+            if not (progress and progress.stage is JobStage.CHECKING and progress.cost_usd is not None):
                 left -= max((state.job.budget_usd or 0) - ((progress and progress.cost_usd) or 0), 0)
     smallest = min(CENT, ctx.settings.budget)
     if left < smallest:

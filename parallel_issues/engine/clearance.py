@@ -5,9 +5,9 @@ from functools import partial
 
 from parallel_issues.engine import capacity, neighbours
 from parallel_issues.engine.context import Context
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.iron_rule import Collision, collisions, on_its_way
 from parallel_issues.model.run import Phase, Step, TaskState
-from parallel_issues.policy import transitions as to
-from parallel_issues.policy.iron_rule import Collision, collisions, on_its_way
 from parallel_issues.structs import replace
 from parallel_issues.text import label, listing
 

@@ -1,9 +1,9 @@
 """The closing task, which applies the builders' notes to the owned files."""
 
 from parallel_issues.engine.context import Context
+from parallel_issues.lifecycle.states import first_state
 from parallel_issues.model.run import SETTLED, Phase, TaskState
 from parallel_issues.model.task import Task
-from parallel_issues.policy.states import first_state
 from parallel_issues.structs import replace
 
 

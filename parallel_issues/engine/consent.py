@@ -27,7 +27,7 @@ class Consent:
         if self._question is None:
             return
         asked, may_wait = self._question
-        decision = ctx.parts.attendant.decide(ctx.snapshot(), [state.key for state in asked], may_wait)
+        decision = ctx.parts.operator.decide(ctx.snapshot(), [state.key for state in asked], may_wait)
         if decision is None:
             ctx.landing = True
             ctx.wake_in(ANSWER_POLL)

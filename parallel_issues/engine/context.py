@@ -7,14 +7,13 @@ from shlex import quote
 from parallel_issues.config.settings import Settings
 from parallel_issues.engine.faults import Faults
 from parallel_issues.engine.notify import notify
-from parallel_issues.engine.snapshots import in_order
 from parallel_issues.engine.target import TargetBranch
 from parallel_issues.errors import Outage, Refusal, UserError
+from parallel_issues.lifecycle import transitions as to
 from parallel_issues.model.job import Progress
-from parallel_issues.model.run import Phase, Run, RunState, Snapshot, TaskState
+from parallel_issues.model.run import Phase, Run, RunState, Snapshot, TaskState, in_order
 from parallel_issues.planning.names import task_name
-from parallel_issues.policy import transitions as to
-from parallel_issues.ports import Attendant, Board, Forge, Runner
+from parallel_issues.ports import Board, Forge, Operator, Runner
 from parallel_issues.render.templates import References
 from parallel_issues.structs import Struct, replace
 from parallel_issues.system.git import Git
@@ -30,7 +29,7 @@ class Parts(Struct, frozen=True):
     git: Git
     store: Store
     runner: Runner
-    attendant: Attendant
+    operator: Operator
     references: References
     forge: Forge | None = None
     remote: Remote | None = None
@@ -114,14 +113,14 @@ class Context:
         for state in filter(None, map(self.states.get, moved)):
             self.record(state)
             if event := _EVENTS.get(state.phase):
-                notify(self.parts.attendant, self.git.root, self.snapshot(), event, state)
+                notify(self.parts.operator, self.git.root, self.snapshot(), event, state)
 
     def record(self, state: TaskState) -> None:
         if self.parts.board and self.plan.by_key[state.key].source_file:
             try:
                 self.parts.board.record(state.key, state.phase, state.reason or "")
             except UserError as error:
-                self.parts.attendant.warn(str(error))
+                self.parts.operator.warn(str(error))
                 if state.phase is Phase.QUEUED and not state.admitted:  # another run has taken its file
                     self.put(to.settle(state, Phase.CANCELLED, str(error)))
 
@@ -158,4 +157,4 @@ class Context:
         if vital:
             self.halt = self.halt or (error, advice)
         else:
-            self.parts.attendant.warn(f"Could not {name}: {error}")
+            self.parts.operator.warn(f"Could not {name}: {error}")

@@ -10,9 +10,9 @@ from parallel_issues.engine.notify import notify
 from parallel_issues.engine.pulls import POLL
 from parallel_issues.engine.reporting import Reporter
 from parallel_issues.errors import Outage, Refusal
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.states import has_landed_whole
 from parallel_issues.model.run import SETTLED, Phase, RunState, Snapshot, Step
-from parallel_issues.policy import transitions as to
-from parallel_issues.policy.states import has_landed_whole
 from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing
 
@@ -41,7 +41,7 @@ def end(ctx: Context, reporter: Reporter, *, steered: bool) -> Snapshot:
         reason, advice = "GitHub could not be reached to post the report", ctx.fill(f"Post it with {to.RESUME}.")
         ctx.put_run(replace(ctx.run, state=RunState.PAUSED, reason=reason, advice=advice))
     reporter.write()
-    notify(ctx.parts.attendant, ctx.git.root, ctx.snapshot(), f"run_{ctx.run.state}")
+    notify(ctx.parts.operator, ctx.git.root, ctx.snapshot(), f"run_{ctx.run.state}")
     return ctx.snapshot()
 
 

@@ -7,10 +7,10 @@ from functools import partial
 from parallel_issues.engine import clearance, publishing, work
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.pulls import Pulls
+from parallel_issues.lifecycle import ci
+from parallel_issues.lifecycle import transitions as to
 from parallel_issues.model.forge import Check, CheckState, Pull
 from parallel_issues.model.run import GIVEN_UP, Brief, Cause, Step, TaskState
-from parallel_issues.policy import ci
-from parallel_issues.policy import transitions as to
 from parallel_issues.structs import replace
 from parallel_issues.text import duration, listing
 

@@ -10,16 +10,15 @@ from parallel_issues.engine.consent import Consent
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.pulls import FIRST_PAUSE, Pulls
 from parallel_issues.errors import Refusal
-from parallel_issues.lazy import regex
+from parallel_issues.lifecycle import transitions as to
 from parallel_issues.model.forge import Merged, NotMerged, Pull
 from parallel_issues.model.run import Phase, Step, TaskState
-from parallel_issues.policy import transitions as to
 from parallel_issues.render.pull import commit_message
 from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing
 
 MOST_REFUSALS = MOST_CHASES = 3
-_WILL_PASS = regex(r"review|approv|status check|in progress|deployment|conversation", re.IGNORECASE)
+_WILL_PASS = re.compile(r"review|approv|status check|in progress|deployment|conversation", re.IGNORECASE)
 
 
 class Obstacle(Struct, frozen=True):

@@ -9,8 +9,8 @@ from parallel_issues.engine.landing import Landing
 from parallel_issues.engine.pulls import Pulls
 from parallel_issues.engine.reporting import Reporter
 from parallel_issues.engine.starting import start_jobs
+from parallel_issues.lifecycle.transitions import RESUME
 from parallel_issues.model.run import SETTLED, Phase, Snapshot
-from parallel_issues.policy.transitions import RESUME
 from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
@@ -98,7 +98,7 @@ class Engine:
         self.landing.land_next()
         self._start()
         ctx.put_run(replace(ctx.run, reason=self._holdup()))
-        ctx.parts.attendant.show(ctx.snapshot())
+        ctx.parts.operator.show(ctx.snapshot())
         ctx.announce()
         self.reporter.show_progress()
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from parallel_issues.model.run import Snapshot, TaskState
-from parallel_issues.ports import Attendant
+from parallel_issues.ports import Operator
 from parallel_issues.render.run_json import run_json
 from parallel_issues.system import process
 from parallel_issues.text import one_line
@@ -12,10 +12,10 @@ from parallel_issues.text import one_line
 TIME_LIMIT = 20
 
 
-def notify(attendant: Attendant, checkout: Path, snapshot: Snapshot, event: str, task: TaskState | None = None) -> None:
+def notify(operator: Operator, checkout: Path, snapshot: Snapshot, event: str, task: TaskState | None = None) -> None:
     run = snapshot.run
     if not run.settings.notify:
-        attendant.ring()
+        operator.ring()
         return
     about = task or run
     message = {
@@ -26,4 +26,4 @@ def notify(attendant: Attendant, checkout: Path, snapshot: Snapshot, event: str,
         timeout=TIME_LIMIT, check=False,
     )  # fmt: skip
     if done.status:
-        attendant.warn(f"The notify command ended with status {done.status}: {one_line(done.complaint)}")
+        operator.warn(f"The notify command ended with status {done.status}: {one_line(done.complaint)}")

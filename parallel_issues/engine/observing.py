@@ -6,11 +6,11 @@ from functools import partial
 from parallel_issues.engine import starting, work
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.notify import notify
-from parallel_issues.model.job import Ending, Outcome, Progress, Role, Stage
+from parallel_issues.lifecycle import crews, outcomes
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.model.job import Ending, JobStage, Outcome, Progress, Role
 from parallel_issues.model.run import SETTLED, Attempt, Phase, Step, TaskState
 from parallel_issues.paths import Claims
-from parallel_issues.policy import crews, outcomes
-from parallel_issues.policy import transitions as to
 from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
@@ -28,7 +28,7 @@ def _observe(ctx: Context, state: TaskState, attempt: Attempt) -> None:
     runner = ctx.parts.runner
     seen = runner.observe(attempt.id)
     # A check costs nothing and may still land its task, so it goes on when the agents are stopped.
-    spending = attempt.role and not (isinstance(seen, Progress) and seen.stage is Stage.CHECKING)
+    spending = attempt.role and not (isinstance(seen, Progress) and seen.stage is JobStage.CHECKING)
     unwanted = state.cancelling or state.phase in SETTLED or bool(ctx.stop_agents and spending)
     if isinstance(seen, Outcome):
         _take_in(ctx, state, attempt, seen)
@@ -51,10 +51,10 @@ def _in_progress(state: TaskState, attempt: Attempt, progress: Progress) -> Task
         state = replace(state, claims=state.claims | Claims(frozenset(progress.changed_files)))
     if progress.host != attempt.host:
         state = replace(state, history=(*state.history[:-1], replace(attempt, host=progress.host)))
-    if progress.stage is Stage.WAITING:
+    if progress.stage is JobStage.WAITING:
         advice = "Answer in its pane: `parallel-issues attach {run} {task}`."
         return replace(state, phase=Phase.WAITING, reason=one_line(progress.activity, 600), advice=advice)
-    checking = state.step is not Step.BUILD or (progress.stage is Stage.CHECKING and attempt.role is Role.BUILD)
+    checking = state.step is not Step.BUILD or (progress.stage is JobStage.CHECKING and attempt.role is Role.BUILD)
     return replace(state, phase=Phase.CHECKING if checking else Phase.RUNNING, reason=None, advice=None)
 
 
@@ -73,7 +73,7 @@ def _take_in(ctx: Context, state: TaskState, attempt: Attempt, outcome: Outcome)
         ctx.put(state)
     ctx.progress.pop(state.key, None)
     if limited:
-        notify(ctx.parts.attendant, ctx.git.root, ctx.snapshot(), "run_limited")
+        notify(ctx.parts.operator, ctx.git.root, ctx.snapshot(), "run_limited")
 
 
 def _next_state(ctx: Context, state: TaskState, attempt: Attempt, outcome: Outcome) -> TaskState:

@@ -5,8 +5,8 @@ from functools import partial
 from parallel_issues.engine import work
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.pulls import Pulls
+from parallel_issues.lifecycle import transitions as to
 from parallel_issues.model.run import Step, TaskState
-from parallel_issues.policy import transitions as to
 from parallel_issues.render.pull import commit_title, pull_body
 from parallel_issues.structs import replace
 

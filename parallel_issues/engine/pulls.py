@@ -4,11 +4,11 @@ import time
 from collections.abc import Mapping
 
 from parallel_issues.engine.context import Context
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.ci import Expectation
+from parallel_issues.lifecycle.ci_files import SERVICE_FILES, is_workflow, may_run_on_pulls
 from parallel_issues.model.forge import Pull, PullState, Review, Rules
 from parallel_issues.model.run import Phase, Step, TaskState
-from parallel_issues.policy import transitions as to
-from parallel_issues.policy.ci import Expectation
-from parallel_issues.policy.ci_files import SERVICE_FILES, is_workflow, may_run_on_pulls
 from parallel_issues.ports import Forge
 from parallel_issues.structs import replace
 

@@ -62,7 +62,7 @@ class Reporter:
             append_results(ctx.git.root, ctx.plan.document, text)
         except (OSError, UserError) as error:
             kept = ctx.store.folder(ctx.run.id) / "report.md"
-            ctx.parts.attendant.warn(f"The results could not be added to the plan ({error}). They are in {kept}.")
+            ctx.parts.operator.warn(f"The results could not be added to the plan ({error}). They are in {kept}.")
 
     def _tell(self, parent: int) -> None:
         assert self.forge

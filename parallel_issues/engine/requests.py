@@ -7,8 +7,8 @@ from parallel_issues.config.settings import MergeMode
 from parallel_issues.engine import work
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import Outage, Refusal
+from parallel_issues.lifecycle import transitions as to
 from parallel_issues.model.run import DONE, GIVEN_UP, SETTLED, Ask, Brief, Phase, Request, Step, TaskState
-from parallel_issues.policy import transitions as to
 from parallel_issues.structs import replace
 
 RETRYABLE = GIVEN_UP - {Phase.BLOCKED}

@@ -5,10 +5,10 @@ from functools import partial
 
 from parallel_issues.engine import admission, capacity, closing, work
 from parallel_issues.engine.context import Context
+from parallel_issues.lifecycle import crews
+from parallel_issues.lifecycle import transitions as to
 from parallel_issues.model.job import Job, Role
 from parallel_issues.model.run import SETTLED, Attempt, Cause, Member, Opinion, Phase, Step, TaskState
-from parallel_issues.policy import crews
-from parallel_issues.policy import transitions as to
 from parallel_issues.render.crew_prompt import member_prompt
 from parallel_issues.render.prompt import build_prompt
 from parallel_issues.render.pull import commit_message

@@ -1,10 +1,10 @@
 """A task's work in git: its head, its files, and the branches that keep it."""
 
 from parallel_issues.engine.context import Context
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.packages import is_manifest, packages
 from parallel_issues.model.run import Brief, Cause, TaskState
 from parallel_issues.paths import Claims
-from parallel_issues.policy import transitions as to
-from parallel_issues.policy.packages import is_manifest, packages
 from parallel_issues.structs import replace
 from parallel_issues.system.git import Git, Merge
 from parallel_issues.text import listing

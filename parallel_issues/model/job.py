@@ -48,7 +48,7 @@ class Job(Struct, frozen=True):
     auto_approve: bool = True
 
 
-class Stage(StrEnum):
+class JobStage(StrEnum):
     PREPARING = "preparing"
     WORKING = "working"
     WAITING = "waiting"  # for a person's answer in the pane; `activity` is the question
@@ -56,7 +56,7 @@ class Stage(StrEnum):
 
 
 class Progress(Struct, frozen=True):
-    stage: Stage
+    stage: JobStage
     activity: str = ""
     active_at: float = 0
     changed_files: tuple[str, ...] = ()  # against `base`, committed or not

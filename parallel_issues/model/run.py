@@ -1,6 +1,6 @@
 """A run and its tasks, as the store keeps them. New fields need defaults, so that stored runs still open."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 from parallel_issues.config.settings import Settings
@@ -183,6 +183,10 @@ class TaskState(Struct, frozen=True):
         """What is known of the cost; None if no agent reported any."""
         costs = [attempt.cost_usd for attempt in self.history if attempt.cost_usd is not None]
         return round(sum(costs), 6) if costs else None
+
+
+def in_order(states: Iterable[TaskState]) -> list[TaskState]:
+    return sorted(states, key=lambda state: (state.wave, state.position, state.key))
 
 
 class RunState(StrEnum):

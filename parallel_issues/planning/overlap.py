@@ -1,15 +1,15 @@
 """Which tasks claim a common file. A set of tasks is an integer with a bit for each one's position."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.task import Task
 from parallel_issues.paths import Claims, fold, folders, matches
 
-_WILDCARD = regex(r"[*?]")
+_WILDCARD = re.compile(r"[*?]")
 
 
 def overlaps(tasks: Sequence[Task]) -> dict[tuple[str, str], tuple[str, ...]]:

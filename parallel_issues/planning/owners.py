@@ -1,16 +1,16 @@
 """Shared files with one owner: builders hand in notes, and a closing task applies them."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.task import Complexity, Kind, Task
 from parallel_issues.paths import Claims, as_glob, fold, is_pattern, matches
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
 CLOSING_KEY = "owned-files"
-_LOG = regex(
+_LOG = re.compile(
     r"(change[-_]?logs?|changes|history|news|release[-_]?notes|releases|what'?s[-_]?new|unreleased|upgrading"
     r"|authors|contributors|credits|thanks|todo|roadmap)"
     r"([-_.][\w.-]*)?"

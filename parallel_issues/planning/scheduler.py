@@ -1,8 +1,8 @@
 """Which tasks start together, and in what order they merge."""
 
+import re
 from collections.abc import Collection, Sequence
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.task import Priority, Task
 from parallel_issues.planning.board import Board
 from parallel_issues.planning.overlap import positions
@@ -11,7 +11,7 @@ from parallel_issues.planning.search import best_waves
 
 Waves = tuple[tuple[str, ...], ...]
 _RANK = {priority: rank for rank, priority in enumerate(Priority)}
-_NUMBER = regex(r"([0-9]+)")
+_NUMBER = re.compile(r"([0-9]+)")
 
 
 def merge_order(tasks: Sequence[Task]) -> list[Task]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.lines import Shape
 from parallel_issues.reading.notes import Notes
@@ -21,17 +20,17 @@ _PLAN_ID = (
     r"(?!(?i:utf|sha|iso|rfc|cve|aes|tls|http)\W?\d)"
     r"(?:[A-Za-z]{1,12}\d{0,3}(?:[-_.]\d{1,5}[a-z]?){1,3}|[A-Z]{1,3}\d{1,4}|(?i:task|story) \d[\d.]{0,6}(?<!\.))"
 )
-_NAME_IN_PROSE = regex(
+_NAME_IN_PROSE = re.compile(
     r'[ ,]{0,3}(?:and |the )?(?:\*\*([^*]{3,120})\*\*|["“]([^"”]{3,120})["”]'
     rf"|`?({_PLAN_ID}(?:-[a-z]\w*)*)`?(?![\w.-]*\w)"
     r"|([A-Za-z]{2,12}+ \d{1,4}+)(?![\w.-]*\w))"
 )
-_QUOTED = regex(r"\*\*([^*]{1,200})\*\*|[\"“「]([^\"”」]{1,200})[\"”」]|`([^`]{1,200})`|\[+([^\[\]]{1,200})\]")
-_LEADING_ID = regex(rf"(?:{_PLAN_ID}|\d{{1,9}})(?=$|[:,]| [-–—(])")
-_REASON = regex(r" [-–—] | ?[(（]|: ")
-_SEPARATOR = regex(r"[,、，]| (?:and|&|\+) ")
-_PACKAGE = regex(r"(?<![\w-])v?\d+\.(?:\d|x)|[<>=~^]=?\s?\d|\d\+|@\d|://")
-_PLAIN_RANGE = regex(r"([1-9]\d{0,8}) ?(?:[-–]|\.\.) ?([1-9]\d{0,8})")
+_QUOTED = re.compile(r"\*\*([^*]{1,200})\*\*|[\"“「]([^\"”」]{1,200})[\"”」]|`([^`]{1,200})`|\[+([^\[\]]{1,200})\]")
+_LEADING_ID = re.compile(rf"(?:{_PLAN_ID}|\d{{1,9}})(?=$|[:,]| [-–—(])")
+_REASON = re.compile(r" [-–—] | ?[(（]|: ")
+_SEPARATOR = re.compile(r"[,、，]| (?:and|&|\+) ")
+_PACKAGE = re.compile(r"(?<![\w-])v?\d+\.(?:\d|x)|[<>=~^]=?\s?\d|\d\+|@\d|://")
+_PLAIN_RANGE = re.compile(r"([1-9]\d{0,8}) ?(?:[-–]|\.\.) ?([1-9]\d{0,8})")
 _LONGEST_NAME = 14
 
 

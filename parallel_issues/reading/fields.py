@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from parallel_issues.lazy import regex
 from parallel_issues.reading.lines import Line, Shape
 from parallel_issues.reading.roles import ORDERING
 from parallel_issues.reading.scope import Sentence
@@ -11,9 +10,9 @@ from parallel_issues.reading.tokens import Sort
 from parallel_issues.reading.vocabulary import Vocabulary, words_of
 from parallel_issues.text import one_line
 
-_TITLE_TAG = regex(r"[\[(【]([^\[\]()【】]{1,30})[\])】]|^\W{0,4}([\w -]{1,20})[:：]|^\W{0,4}(P\d) ")
-_SCENARIO_STEP = regex(r"\W{0,3}(?:when|then|and|but)\b", re.IGNORECASE)
-_NUMBERED_CRITERION = regex(r"\W{0,3}AC[- ]?\d")
+_TITLE_TAG = re.compile(r"[\[(【]([^\[\]()【】]{1,30})[\])】]|^\W{0,4}([\w -]{1,20})[:：]|^\W{0,4}(P\d) ")
+_SCENARIO_STEP = re.compile(r"\W{0,3}(?:when|then|and|but)\b", re.IGNORECASE)
+_NUMBERED_CRITERION = re.compile(r"\W{0,3}AC[- ]?\d")
 _LONGEST_CRITERION = 1000
 
 

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 from operator import not_
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.task import READ_ONLY, Kind, Risk
 from parallel_issues.reading.kinds_route import too_big
 from parallel_issues.reading.kinds_words import (
@@ -31,8 +30,8 @@ from parallel_issues.structs import Struct
 _RISKY_KINDS = frozenset({Kind.DEV, Kind.COMPLEX, Kind.REVIEW, Kind.DEBUG})
 _HEADLINE_LIMIT = 1000
 _OPENING_LIMIT = 300
-_FRONT_MATTER = regex(r"\A---\n.*?\n---\n", re.DOTALL)
-_NO_PROSE = regex(r"#+ |\*\*[^*]{1,30}(?::\*\*|\*\*:)")
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+_NO_PROSE = re.compile(r"#+ |\*\*[^*]{1,30}(?::\*\*|\*\*:)")
 
 
 class Classification(Struct, frozen=True):

@@ -7,23 +7,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from parallel_issues.lazy import regex
-
 Words = tuple[str, ...]
 
 PATH = "somepath"  # stands for a path, so that the names in it are not read as prose
 VERSION = "someversion"
 _LONGEST_PHRASE = 5
-_WORD = regex(r"[^\W_]+")
-_CAMEL = regex(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
-_FILE = regex(r"\w\.[a-z][a-z0-9]{0,5}(?::\d+)*$|^\.\w|^\.{0,2}/\w|/$|/\*|\w\\\w|://")
-_ROOTED = regex(r"(?:src|lib|app|apps|pkg|cmd|internal|packages|tests?|docs?|config|scripts)/|.*/.*/")
-_DOCUMENT = regex(r"\.(?:mdx?|rst|adoc)$|^(?:\./)?docs?/|^(?:readme|changelog)\b", re.IGNORECASE)
-_VERSION = regex(r"v\d+(?:\.\w+)*$|[\^~]?\d+(?:\.[\dx]+)+$")
-_EXCEPTION = regex(r"[A-Z][A-Za-z]+(?:Error|Exception)")
-_QUOTED = regex(r"""(?<!\w)(?:"[^"\n]{1,80}"|“[^”\n]{1,80}”|'[^'\n]{1,80}')(?!\w)""")
-_FULL_STOP = regex(r"[;!?\n]|\.(?=\s|$)|\bthen\b", re.IGNORECASE)
-_BREAK = regex(r"[,:\]]|\s[-–—&+]\s|\b(?:and|but|plus)\b", re.IGNORECASE)
+_WORD = re.compile(r"[^\W_]+")
+_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_FILE = re.compile(r"\w\.[a-z][a-z0-9]{0,5}(?::\d+)*$|^\.\w|^\.{0,2}/\w|/$|/\*|\w\\\w|://")
+_ROOTED = re.compile(r"(?:src|lib|app|apps|pkg|cmd|internal|packages|tests?|docs?|config|scripts)/|.*/.*/")
+_DOCUMENT = re.compile(r"\.(?:mdx?|rst|adoc)$|^(?:\./)?docs?/|^(?:readme|changelog)\b", re.IGNORECASE)
+_VERSION = re.compile(r"v\d+(?:\.\w+)*$|[\^~]?\d+(?:\.[\dx]+)+$")
+_EXCEPTION = re.compile(r"[A-Z][A-Za-z]+(?:Error|Exception)")
+_QUOTED = re.compile(r"""(?<!\w)(?:"[^"\n]{1,80}"|“[^”\n]{1,80}”|'[^'\n]{1,80}')(?!\w)""")
+_FULL_STOP = re.compile(r"[;!?\n]|\.(?=\s|$)|\bthen\b", re.IGNORECASE)
+_BREAK = re.compile(r"[,:\]]|\s[-–—&+]\s|\b(?:and|but|plus)\b", re.IGNORECASE)
 _READING_VERBS = ("review", "research")
 _NO_VERBS = ("determiners", "prepositions", "questions", "predicates", "security")
 _VERBS = ("fix", "prevent", "document", "quick", "upgrade", *_READING_VERBS, "change", "change_or_noun")

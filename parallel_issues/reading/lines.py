@@ -7,31 +7,30 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from parallel_issues.lazy import regex
 from parallel_issues.reading.markdown import is_table_delimiter, parse
 
 BOLD_LEVEL = 7  # a bold line or a <summary> is a heading below all others
 
-_FRONT_MATTER = regex(r"\A\s*+(---|\+\+\+)[ \t]*+\n(?=[\w\"'#-])((?:.*+\n){1,200}?)(?:\1|\.\.\.)[ \t]*+(?:\n|\Z)")
-_KEY = regex(r"""["']?([\w -]{1,40}+)["']?[ \t]*+[:=](.*)""")
-_STRUCK = regex(
+_FRONT_MATTER = re.compile(r"\A\s*+(---|\+\+\+)[ \t]*+\n(?=[\w\"'#-])((?:.*+\n){1,200}?)(?:\1|\.\.\.)[ \t]*+(?:\n|\Z)")
+_KEY = re.compile(r"""["']?([\w -]{1,40}+)["']?[ \t]*+[:=](.*)""")
+_STRUCK = re.compile(
     r"(`[^`]{1,500}+`)|~~(?:[^~]|~(?!~)){1,2000}+~~|(?<![\w~])~(?:`|[^\W\d])[^~\n]{0,200}+(?<=\S)~(?![\w/])"
     r"|<(?:del|s|strike)>[^<]{0,2000}+</(?:del|s|strike)>"
 )
-_TAG = regex(
+_TAG = re.compile(
     r"(`[^`]{1,500}+`)|<(/?)(a|b|i|u|p|br|em|h[1-6]|ul|ol|li|tt|td|th|tr|div|img|kbd|sub|sup|code|span|table|tbody"
     r"|thead|strong|details|summary|blockquote)(?:\s[^<>]{0,500}+|/)?>",
     re.IGNORECASE,
 )
 _TAG_TEXT = {"b": "**", "strong": "**", "code": "`", "tt": "`", "br": ", "}
-_HTML_HEADING = regex(r"<(?:h([1-6])|summary)\b|^ {0,3}(#{1,6})(?: |(?=[A-Z][a-z]))")
-_BULLET = regex(r"[ \t]*+(?:[-+*•・]|\d{1,3}[.)])[ \t]++|[ \t]*+(?:<[uo]l>)?<li>|[•・]")
-_CHECKBOX = regex(r"\[([ xX])\][ \t]*")
-_BOLD = regex(r"[^\w*`]{0,4}(\*\*|__)([^*_`]{1,80}+)\1[:：]?(?: ?\([^()]{1,60}\):?)?")
-_CELL_BORDER = regex(r"(?<!\\)\|")
-_ENDS_MIDWAY = regex(r"(?:[,、]|\b(?:and|or|on|by|in|to|the|of|for|not|until|after|before|see))$")
-_OPENS_A_FIELD = regex(r"[\w -]{1,30}[:：]|[\w.-]{0,60}/")
-_FIELD_IN_CODE = regex(r"`([\w -]{1,20}: #\d[\d#, ]{0,200})`")
+_HTML_HEADING = re.compile(r"<(?:h([1-6])|summary)\b|^ {0,3}(#{1,6})(?: |(?=[A-Z][a-z]))")
+_BULLET = re.compile(r"[ \t]*+(?:[-+*•・]|\d{1,3}[.)])[ \t]++|[ \t]*+(?:<[uo]l>)?<li>|[•・]")
+_CHECKBOX = re.compile(r"\[([ xX])\][ \t]*")
+_BOLD = re.compile(r"[^\w*`]{0,4}(\*\*|__)([^*_`]{1,80}+)\1[:：]?(?: ?\([^()]{1,60}\):?)?")
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_ENDS_MIDWAY = re.compile(r"(?:[,、]|\b(?:and|or|on|by|in|to|the|of|for|not|until|after|before|see))$")
+_OPENS_A_FIELD = re.compile(r"[\w -]{1,30}[:：]|[\w.-]{0,60}/")
+_FIELD_IN_CODE = re.compile(r"`([\w -]{1,20}: #\d[\d#, ]{0,200})`")
 _WRAP_WIDTH = 60
 _MOST_COLUMNS = 30  # any further ones are read as one
 

@@ -3,23 +3,22 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from parallel_issues.lazy import regex
 from parallel_issues.reading.locator import Locator
 from parallel_issues.reading.stances import Named, Stance, heading_stance
 from parallel_issues.reading.tokens import Scanner, Sort, Token, any_has
 
-BRANCH = regex(r"[├└┣┗]|[|+`\\]--+ ")
-PYTHON_FRAME = regex(r"""File ["'][^"']{1,400}+["'], line \d+, in """)
-FRAME = regex(
+BRANCH = re.compile(r"[├└┣┗]|[|+`\\]--+ ")
+PYTHON_FRAME = re.compile(r"""File ["'][^"']{1,400}+["'], line \d+, in """)
+FRAME = re.compile(
     r"""\s*+(?:File ["'].{1,400}?["'], line \d|at (?:\S{1,200} ){0,4}\(?\S{1,400}[:(](?:line )?\d[\d:]*+\)?\s*+$"""
     r"|(?:from )?\S{1,400}:\d++:in [`'\w]|\S{1,400}:\d++: in \S+$|\S{1,400}\.go:\d++ \+0x"
     r"|#\d++ /|-->\s|FAILED \S|thread '.{1,80}' panicked"
     r"|\S{1,400}(?::\d++:\d++|\(\d++,\d++\)):? (?:- )?(?:error|warning)\b)"
 )
-_ENTRY = regex(r"((?:[\s│┃├└┣┗─━]|[|+`\\]-{2,}+|\|)*+)(?:[-+*~MAD] +)?(?:[📁📂📄] ?)?(\S++)(.*)")
-_DIFF = regex(r"(?:\+\+\+|---) (?:[ab]/)?(\S++)|diff --git a/(\S++)")
-_CAPTION = regex(r"\s*+(?:#|//|--|/\*|<!--) ?(?:[Ff]ile: |[Ii]n )?(\S++)")
-_PATH_IN_CODE = regex(r"(?<![\w./\\@+-])[\w./\\@+-]{3,400}+")
+_ENTRY = re.compile(r"((?:[\s│┃├└┣┗─━]|[|+`\\]-{2,}+|\|)*+)(?:[-+*~MAD] +)?(?:[📁📂📄] ?)?(\S++)(.*)")
+_DIFF = re.compile(r"(?:\+\+\+|---) (?:[ab]/)?(\S++)|diff --git a/(\S++)")
+_CAPTION = re.compile(r"\s*+(?:#|//|--|/\*|<!--) ?(?:[Ff]ile: |[Ii]n )?(\S++)")
+_PATH_IN_CODE = re.compile(r"(?<![\w./\\@+-])[\w./\\@+-]{3,400}+")
 _DEEPEST = 40
 
 

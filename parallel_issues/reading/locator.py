@@ -4,18 +4,17 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from parallel_issues.lazy import regex
 from parallel_issues.paths import is_pattern
 from parallel_issues.reading import spelling
 from parallel_issues.reading.tree import Tree
 from parallel_issues.reading.vocabulary import Vocabulary
 
-_NOT_IN_A_PATH = regex(r"""[<>|"=;`!^]|://|\(\)|(?:^|/)(?:\.{3}|…)(?:/|$)|(?:^|/):|^-|\{\w*\}""")
-_FOREIGN = regex(
+_NOT_IN_A_PATH = re.compile(r"""[<>|"=;`!^]|://|\(\)|(?:^|/)(?:\.{3}|…)(?:/|$)|(?:^|/):|^-|\{\w*\}""")
+_FOREIGN = re.compile(
     r"(?:^|/)(?:node_modules|site-packages|dist-packages|\.?venv|__pycache__|pkg/mod|\.cargo/registry|gems)/"
     r"|^(?:[\w-]{1,63}\.){1,5}(?:com|org|net|io|dev|app|ai|co|in)(?:/|$)|^(?:path/to|node:internal)/"
 )
-_DOTFILE = regex(r"\.(?:env(?:\.\w+)?|\w*(?:rc|ignore|config|attributes|keep)|[\w-]+-versions?)")
+_DOTFILE = re.compile(r"\.(?:env(?:\.\w+)?|\w*(?:rc|ignore|config|attributes|keep)|[\w-]+-versions?)")
 _DOCUMENT_ENDINGS = ("", ".md", ".rst", ".txt")
 
 

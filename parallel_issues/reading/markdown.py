@@ -11,16 +11,14 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from parallel_issues.lazy import regex
-
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 MAX_NESTING = 8
 _MARKER = r"[ \t]{0,4}(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])"
-_TOO_DEEP = regex(rf"^((?:{_MARKER}){{{MAX_NESTING}}})(?:{_MARKER})++", re.MULTILINE)
-_DELIMITER_CELL = regex(r"\s*+:?-++:?\s*+")
-_PLAIN_LINE = regex(r"(?:(#{1,6}) |([-*] ))?(?=[^\s#>+*_=~<`\d-]|\*\*\w|`[^`])")
+_TOO_DEEP = re.compile(rf"^((?:{_MARKER}){{{MAX_NESTING}}})(?:{_MARKER})++", re.MULTILINE)
+_DELIMITER_CELL = re.compile(r"\s*+:?-++:?\s*+")
+_PLAIN_LINE = re.compile(r"(?:(#{1,6}) |([-*] ))?(?=[^\s#>+*_=~<`\d-]|\*\*\w|`[^`])")
 
 
 class Block(NamedTuple):

@@ -1,17 +1,16 @@
 """Which task a dependency means, when it is written as a title, plan id, stem or slug."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 
-from parallel_issues.lazy import regex
-
 _LONGEST = 300
-_WORD = regex(r"[^\W\d_]+|\d+")
+_WORD = re.compile(r"[^\W\d_]+|\d+")
 # M3-03, wish-21, T4, Task 2.1, 007
-_ID = regex(r"[\W_]{0,4}((?:[A-Za-z]{1,12}[-_ ]?){0,2}\d{1,9}(?:[-._]\d{1,9}){0,3}[a-z]?)(?![^\W_])")
-_BRACKETED = regex(r"[\[(]([^\[\]()]{1,30})[\])]")
-_PREFIX = regex(r"\s*(?:\[[^\]]{1,30}\]\s*|[\w-]{1,20}(?:\([^)]{1,30}\))?!?:\s+){1,3}")
-_PRIORITY = regex(r"^\W?P\d\W{1,2}(?=[A-Za-z\[])")
+_ID = re.compile(r"[\W_]{0,4}((?:[A-Za-z]{1,12}[-_ ]?){0,2}\d{1,9}(?:[-._]\d{1,9}){0,3}[a-z]?)(?![^\W_])")
+_BRACKETED = re.compile(r"[\[(]([^\[\]()]{1,30})[\])]")
+_PREFIX = re.compile(r"\s*(?:\[[^\]]{1,30}\]\s*|[\w-]{1,20}(?:\([^)]{1,30}\))?!?:\s+){1,3}")
+_PRIORITY = re.compile(r"^\W?P\d\W{1,2}(?=[A-Za-z\[])")
 _ARTICLES = frozenset({"a", "an", "the"})
 
 _Words = tuple[str, ...]

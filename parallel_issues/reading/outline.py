@@ -1,8 +1,8 @@
 """A body as sentences, each with what the headings, labels, list items and table columns above it say."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from parallel_issues.lazy import regex
 from parallel_issues.reading.lines import BOLD_LEVEL, Line, Shape
 from parallel_issues.reading.roles import ORDERING, Role
 from parallel_issues.reading.scope import Scope, Sentence, is_bare_label, is_known, under
@@ -10,8 +10,8 @@ from parallel_issues.reading.stances import Stance
 from parallel_issues.reading.tables import Table
 from parallel_issues.reading.tokens import Scanner, Sort, Token
 
-_BOLD_LABEL = regex(r"\*\*[^*\n]{1,40}+(?:(?<=[:：])\*\*|\*\*[:：])")
-_LEADING_BOLD = regex(r"[^\w*`]{0,4}\*\*[^*\n]{1,40}+\*\*")
+_BOLD_LABEL = re.compile(r"\*\*[^*\n]{1,40}+(?:(?<=[:：])\*\*|\*\*[:：])")
+_LEADING_BOLD = re.compile(r"[^\w*`]{0,4}\*\*[^*\n]{1,40}+\*\*")
 _LONGEST_LABEL = 8
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from textwrap import dedent
 
-from parallel_issues.lazy import regex
 from parallel_issues.reading.kinds_words import opens_with_verb
 from parallel_issues.reading.markdown import normalized
 from parallel_issues.reading.punch_lines import Line, Marker, lines_of
@@ -12,8 +11,10 @@ from parallel_issues.reading.visible import reveal
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.text import printable
 
-_FULL_POWER = regex(r"(?<![\w!-])([(\[`]?)(?:!max|(?:--|[–—])full-power)(?![\w-]|\.\w)([)\]`]?)( ?)", re.IGNORECASE)
-_TITLE_WORDS = regex(r"\b(?:to-? ?dos?|list|tasks|backlog|items|chores|fixes|sprint|today)\b", re.IGNORECASE)
+_FULL_POWER = re.compile(
+    r"(?<![\w!-])([(\[`]?)(?:!max|(?:--|[–—])full-power)(?![\w-]|\.\w)([)\]`]?)( ?)", re.IGNORECASE
+)
+_TITLE_WORDS = re.compile(r"\b(?:to-? ?dos?|list|tasks|backlog|items|chores|fixes|sprint|today)\b", re.IGNORECASE)
 
 
 class Item(Struct, frozen=True):

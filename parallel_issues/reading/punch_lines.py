@@ -5,23 +5,22 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
 
-from parallel_issues.lazy import regex
 from parallel_issues.reading.kinds_words import opens_with_verb
 from parallel_issues.structs import Struct, replace
 
 _DOTS = "•◦‣⁃▪▫●○■·\uf0b7"  # the last is Word's bullet
-_MARKER = regex(
+_MARKER = re.compile(
     r"(?:\(?#?(?P<number>\d{1,3})(?:[.)]{1,2}(?=[^\W\d]{3}|\s|$)|\s?[:–—-](?=\s)|[、．）])|\[(?P<boxed>\d{1,3})\]"
     rf"|(?P<letter>\(?[A-Za-z][.)](?=\s))|[-*+–—](?=\s|$)|-(?=[A-Z][a-z]|\[)|[{_DOTS}]|(?=\[[ xX]?\]\s|[☐☑☒✅]))\s*"
 )
-_BOX = regex(r"(?:\[(?:(?P<x>[xX✓])| ?)\](?=\s|$)|(?P<tick>[☑☒✅])|☐)\ufe0f?\s*")
-_INNER_NUMBER = regex(r"(\d{1,3})[.)]\s+")
-_HEADING = regex(r"#{1,6}\s+|\*\*(?=.*\*\*:?$)")
-_RULE = regex(r"([-=*_~])(?: ?\1){2,}")
-_FENCE = regex(r"```[^`]*$|~~~")
-_INLINE_NUMBER = regex(r"(?<![^\s,;])(\(?)(\d{1,3})([.):])(?:\s+|(?=[A-Z][a-z]))")
-_INLINE_BULLET = regex(rf"(?:^|\s)([-*+–{_DOTS}])\s")
-_JOINER = regex(r"[,;]?(?: and| then)?$")
+_BOX = re.compile(r"(?:\[(?:(?P<x>[xX✓])| ?)\](?=\s|$)|(?P<tick>[☑☒✅])|☐)\ufe0f?\s*")
+_INNER_NUMBER = re.compile(r"(\d{1,3})[.)]\s+")
+_HEADING = re.compile(r"#{1,6}\s+|\*\*(?=.*\*\*:?$)")
+_RULE = re.compile(r"([-=*_~])(?: ?\1){2,}")
+_FENCE = re.compile(r"```[^`]*$|~~~")
+_INLINE_NUMBER = re.compile(r"(?<![^\s,;])(\(?)(\d{1,3})([.):])(?:\s+|(?=[A-Z][a-z]))")
+_INLINE_BULLET = re.compile(rf"(?:^|\s)([-*+–{_DOTS}])\s")
+_JOINER = re.compile(r"[,;]?(?: and| then)?$")
 _BLANKS = str.maketrans({"\xa0": " ", "\u3000": " ", "\u200b": None, "\u2028": "\n"})
 
 

@@ -3,21 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from parallel_issues.lazy import regex
 from parallel_issues.reading.kinds_words import opens_with_verb
 from parallel_issues.structs import Struct
 
 _NOUN = r"(?:(?:items?|steps?|tasks?|numbers?|no\.)\s?#?|#)"
 _ONE = rf"{_NOUN}?\d{{1,9}}(?:\s?[-–]\s?#?\d{{1,3}})?(?![\w%]|[.,:]\d{{3}}|[.:]\d)"
-_ORDER = regex(
+_ORDER = re.compile(
     r"(?P<negation>(?:\bnot|n['’]t|\bno longer|\bnever)\s)?"
     r"\b(?:(?P<before>before|blocks)|after|once|depends?(?: (?:up)?on)?|depending on|dependent on|blocked (?:by|on)"
     r"|requires?|needs?|following|waits? (?:for|on))\b:?\s{1,3}"
     rf"(?P<numbers>{_ONE}(?:\s?(?:,(?: and)?|and|&|\+)\s?{_ONE}){{0,30}})",
     re.IGNORECASE,
 )
-_ENDS = regex(r"\s?(?:$|[.,;:!)\]–—-]|(?:is|are|has|have|lands?|merges?|ships?|first|and|then|to land)\b)", re.I)
-_SPAN = regex(r"(\d+)(?:\s?[-–]\s?#?(\d+))?")
+_ENDS = re.compile(r"\s?(?:$|[.,;:!)\]–—-]|(?:is|are|has|have|lands?|merges?|ships?|first|and|then|to land)\b)", re.I)
+_SPAN = re.compile(r"(\d+)(?:\s?[-–]\s?#?(\d+))?")
 
 
 class Order(Struct, frozen=True):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.fields import title_tags
 from parallel_issues.reading.scope import Sentence
@@ -16,7 +15,7 @@ _T = TypeVar("_T")
 _PRIORITIES = {f"priority_{level}": level for level in Priority if level is not Priority.NONE}
 _SIZES = {f"size_{size}": size for size in Complexity}
 _LETTER_SIZES = ("XS", "S", "M", "L", "XL", "XXL")
-_DURATION = regex(
+_DURATION = re.compile(
     r"(\d{1,4}(?:\.\d{1,2})?|half(?: an?)?|an?(?= )|one)[ +]{0,2}(m(?=in)|[hdw])(?:in(?:ute)?|ou?r|r|ay|ee?k|k)?s?\b",
     re.IGNORECASE,
 )

@@ -3,17 +3,15 @@
 import re
 from urllib.parse import unquote
 
-from parallel_issues.lazy import regex
-
 MAX_PATH = 400
 MAX_BRACE_EXPANSION = 64
 
-_PLACE = regex(r"(?:::|#|:(?=[\w~<]))[^/]*$|\(\d+(?:, ?\d+)?\)$")  # :12-30, #L25, ::test_name, (12,3)
-_ESCAPED = regex(r"\\([_*\[\]()])")
-_BRACES = regex(r"\{((?=[^{}]*?(?:,|=>))[^{}]*+)\}")
-_OUTSIDE = regex(r"[/~]|[A-Za-z]:/|\$\{?[A-Z]|%\w+%")
-_PERMALINK = regex(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:-/)?(?:blob|blame|tree|raw|edit)/([^?#]+)")
-_RAW = regex(r"https?://raw\.[^/]+/([\w.-]+/[\w.-]+)/([^?#]+)")
+_PLACE = re.compile(r"(?:::|#|:(?=[\w~<]))[^/]*$|\(\d+(?:, ?\d+)?\)$")  # :12-30, #L25, ::test_name, (12,3)
+_ESCAPED = re.compile(r"\\([_*\[\]()])")
+_BRACES = re.compile(r"\{((?=[^{}]*?(?:,|=>))[^{}]*+)\}")
+_OUTSIDE = re.compile(r"[/~]|[A-Za-z]:/|\$\{?[A-Z]|%\w+%")
+_PERMALINK = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:-/)?(?:blob|blame|tree|raw|edit)/([^?#]+)")
+_RAW = re.compile(r"https?://raw\.[^/]+/([\w.-]+/[\w.-]+)/([^?#]+)")
 
 
 def without_place(text: str) -> str:

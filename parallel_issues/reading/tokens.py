@@ -9,7 +9,6 @@ from enum import Enum, auto
 from itertools import takewhile
 from urllib.parse import unquote
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.locator import Locator
 from parallel_issues.reading.vocabulary import NO_TAGS, UNSPACED, Vocabulary, is_narrow, narrowed, plain, word_pattern
@@ -40,14 +39,14 @@ _GRAMMAR = (
     r"(?P<place>::[\w:.\[\]-]{1,200}(?<![.:])|:L?\d[\d:,–L-]{0,60}(?<![:,])|#L\d[\dLC-]{0,20})?"
     r"|(?P<mark>[,;:!?()|&、，；：。！？（）·•・—–→⇒=>\"“”「」])"
 )
-_TOKEN = regex(_GRAMMAR)
-_NARROW_TOKEN = regex(narrowed(_GRAMMAR))
-_ISSUE_URL = regex(rf"(?:https?://[^/]+/([\w.-]+/[\w.-]+)|\.\./\.\.|\.\.)/(?:issues|pull)/({_NUMBER})(?!\w)")
-_WHOLE_REF = regex(narrowed(_REF))
+_TOKEN = re.compile(_GRAMMAR)
+_NARROW_TOKEN = re.compile(narrowed(_GRAMMAR))
+_ISSUE_URL = re.compile(rf"(?:https?://[^/]+/([\w.-]+/[\w.-]+)|\.\./\.\.|\.\.)/(?:issues|pull)/({_NUMBER})(?!\w)")
+_WHOLE_REF = re.compile(narrowed(_REF))
 _ASCII_MARKS = dict(zip("、，；：。！？（）·•・—–⇒“”「」", ',,;:.!?()||,--→""""', strict=True))
-_PLACE_IN_FILE = regex(r"[>›(:#]|[-–—] |L\d|lines? \d")  # `a.spec.ts > pays by card`
-_COLOUR = regex(r"#(?:(\d)\1\1|\d{6})")
-_STARS = regex(r"^\*\*(?!/)|(?<!/)\*{2,}$")
+_PLACE_IN_FILE = re.compile(r"[>›(:#]|[-–—] |L\d|lines? \d")  # `a.spec.ts > pays by card`
+_COLOUR = re.compile(r"#(?:(\d)\1\1|\d{6})")
+_STARS = re.compile(r"^\*\*(?!/)|(?<!/)\*{2,}$")
 
 
 class Sort(Enum):

@@ -5,39 +5,40 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
-from parallel_issues.lazy import regex
 from parallel_issues.reading.markdown import is_table_delimiter, normalized, parse
 
 _Span = tuple[int, int]
 
-_MAY_HIDE = regex(r"<[!?]|\]:|(?:```|~~~)[ \t]{0,9}[^\s`~]{1,40}[ \t]")
-_MAY_HIDE_IN_MARKUP = regex(r"<[A-Za-z][\w-]*+[\s/]|\]\(")
+_MAY_HIDE = re.compile(r"<[!?]|\]:|(?:```|~~~)[ \t]{0,9}[^\s`~]{1,40}[ \t]")
+_MAY_HIDE_IN_MARKUP = re.compile(r"<[A-Za-z][\w-]*+[\s/]|\]\(")
 # Tag characters and variation selectors can spell out ASCII. A lone joiner or selector shapes an emoji or a script.
 _JOINER = "[\u034f\u200c-\u200f\ufe00-\ufe0f]"
-_UNSEEN = regex("[\U000e0000-\U000e01ef\xad\u115f\u1160\u180e\u200b\u202a-\u202e\u2060-\u206f\u3164\ufeff\uffa0]++")
-_JOINERS = regex(rf"(?<![ -~\s])(\ufe0f\u200d|{_JOINER})(?!{_JOINER})|(?<=[#*\d])(\ufe0f)(?=\u20e3)|{_JOINER}++")
+_UNSEEN = re.compile(
+    "[\U000e0000-\U000e01ef\xad\u115f\u1160\u180e\u200b\u202a-\u202e\u2060-\u206f\u3164\ufeff\uffa0]++"
+)
+_JOINERS = re.compile(rf"(?<![ -~\s])(\ufe0f\u200d|{_JOINER})(?!{_JOINER})|(?<=[#*\d])(\ufe0f)(?=\u20e3)|{_JOINER}++")
 _OPENER = r"(?P<opener><!--|<!\[CDATA\[|<\?|<![A-Za-z])"
 _TITLE = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\((?:\\.|[^()\\])*+\))"""
 _TAG_NAME = r"<[A-Za-z][\w-]*+"
 _VALUE = r"""(?:"[^"]*+"|'[^']*+'|[^\s"'=<>`]++)"""
-_HTML = regex(rf"""{_OPENER}|{_TAG_NAME}(?P<attributes>[\s/](?:"[^"]*+"|'[^']*+'|[^"'<>])*+)>""")
-_INLINE = regex(
+_HTML = re.compile(rf"""{_OPENER}|{_TAG_NAME}(?P<attributes>[\s/](?:"[^"]*+"|'[^']*+'|[^"'<>])*+)>""")
+_INLINE = re.compile(
     rf"\\[\\`<]|(?P<ticks>`+)|{_OPENER}"
     rf"|{_TAG_NAME}(?P<attributes>(?:\s++[A-Za-z_:][\w.:-]*+(?:\s*+=\s*+{_VALUE})?)++)\s*+/?>|<[A-Za-z][^<>]{{0,500}}+>"
     r"|!\[(?P<alt>(?:[^\[\]`<]|\[[^\[\]`<]*+\])++)(?=\]\([^\s()]*+[\s)])"
     rf"|\]\(\s*+(?:<[^<>\n]*+>|(?:[^\s()<]|\([^\s()]*+\))++)(?P<title>\s++{_TITLE})\s*+\)|\]\([^()<]{{0,500}}+\)"
 )
-_ADDRESS = regex(r"""(?P<address>\s(?i:href|src)=(?:"[^\s"]*+"|'[^\s']*+'))|"[^"]*+"|'[^']*+'""")
-_TICKS = regex(r"`+")
-_CELL = regex(r"(?:\\\||[^|\n])++")
+_ADDRESS = re.compile(r"""(?P<address>\s(?i:href|src)=(?:"[^\s"]*+"|'[^\s']*+'))|"[^"]*+"|'[^']*+'""")
+_TICKS = re.compile(r"`+")
+_CELL = re.compile(r"(?:\\\||[^|\n])++")
 _CLOSERS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>"}
-_DEFINITION = regex(
+_DEFINITION = re.compile(
     r"[ \t>*+\d.)-]{0,40}+\[(?P<label>(?:\\.|[^\[\]\\]){1,999}+)\]:[\s>]{0,40}+(?:<[^<>\n]*+>|\S++)"
     rf"(?P<title>[\s>]{{1,40}}+{_TITLE})?[ \t]*+(?:\n|\Z)"
 )
-_FOOTNOTE = regex(r"[ \t>]{0,40}+\[(?P<label>\^[^\[\]\s]{1,99}+)\]:")
-_LINK_USE = regex(r"\[([^\[\]]{1,999}+)\](?!:)")
-_FENCE_REMARK = regex(r"[^`~\n]*+[`~]++[ \t]*+\S*+([^\n]*)")
+_FOOTNOTE = re.compile(r"[ \t>]{0,40}+\[(?P<label>\^[^\[\]\s]{1,99}+)\]:")
+_LINK_USE = re.compile(r"\[([^\[\]]{1,999}+)\](?!:)")
+_FENCE_REMARK = re.compile(r"[^`~\n]*+[`~]++[ \t]*+\S*+([^\n]*)")
 
 
 def visible(text: str) -> str:

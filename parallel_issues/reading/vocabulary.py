@@ -8,7 +8,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from parallel_issues.errors import UserError
-from parallel_issues.lazy import regex
 
 # Scripts that put no space around a word or its particles. Each character counts as a word.
 UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -26,7 +25,7 @@ def is_narrow(text: str) -> bool:
     return text.isascii() or max(text) < UNSPACED[0]
 
 
-_WIDE_WORD, _NARROW_WORD = regex(_WORD), regex(narrowed(_WORD))
+_WIDE_WORD, _NARROW_WORD = re.compile(_WORD), re.compile(narrowed(_WORD))
 
 
 def word_pattern(text: str) -> re.Pattern[str]:

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
+from parallel_issues.lifecycle.ci_files import is_ci_file
 from parallel_issues.model.job import Role
 from parallel_issues.model.run import Cause, Phase, Snapshot, TaskState
 from parallel_issues.planning.names import key_name, key_names
-from parallel_issues.policy.ci_files import is_ci_file
 from parallel_issues.render.names import ticked
 from parallel_issues.render.progress import Cost
 from parallel_issues.text import counted, duration

@@ -3,18 +3,17 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from parallel_issues.lazy import regex
 from parallel_issues.planning.names import path_text
 from parallel_issues.render.names import CODE_SPAN
 from parallel_issues.text import ZERO_WIDTH_SPACE, defuse, listing, one_line, printable
 
 GITHUB_LIMIT = 65_000  # of 65,536 characters; the rest is for the hidden marker that the forge adds
 
-_SYNTAX = regex(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|(?<!\S)#(?=#*(?:\s|$))")
-_ENTITY = regex(r"&(?=#?\w+;)")
-_EMOJI = regex(r":(?=[a-z+-][a-z0-9_+-]{0,40}:|100:|1234:)")
-_BLOCK_START = regex(r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=[>+=-]))")
-_BULLET = regex(r"\s*[-*+]\s+(?=\S)")
+_SYNTAX = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|(?<!\S)#(?=#*(?:\s|$))")
+_ENTITY = re.compile(r"&(?=#?\w+;)")
+_EMOJI = re.compile(r":(?=[a-z+-][a-z0-9_+-]{0,40}:|100:|1234:)")
+_BLOCK_START = re.compile(r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=[>+=-]))")
+_BULLET = re.compile(r"\s*[-*+]\s+(?=\S)")
 
 
 def inline(text: str, limit: int = 300) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from itertools import islice
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.task import Plan, Task
 from parallel_issues.planning.names import task_name
@@ -20,7 +19,7 @@ _MOST_TASKS = 60
 _MOST_EDGES = 150
 _MOST_BARS = 120
 
-_SYNTAX = regex(r"""[#"`<>&;:%$@\\*~|\[\]{}]|(?<![^\W_])_|_(?![^\W_])|(?<=direction) """, re.IGNORECASE)
+_SYNTAX = re.compile(r"""[#"`<>&;:%$@\\*~|\[\]{}]|(?<![^\W_])_|_(?![^\W_])|(?<=direction) """, re.IGNORECASE)
 _NAMED = {"#": "num", '"': "quot", "<": "lt", ">": "gt", "&": "amp"}  # Mermaid knows few other entities by name
 _TAGS = {Activity.WORK: "", Activity.AGAIN: "crit, ", Activity.CHECK: "active, ", Activity.WAIT: "done, "}
 

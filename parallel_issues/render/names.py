@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.task import Plan
 from parallel_issues.planning.names import is_of_issues, path_text
 from parallel_issues.text import ZERO_WIDTH_SPACE, listing
 
-CODE_SPAN = regex(r"(?<!`)`([^`\n]+)`(?!`)")
-_REFERENCE = regex(r"(?<!PR )(?<!pull request )(?<![\w&])#(\d+)\b")
+CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+_REFERENCE = re.compile(r"(?<!PR )(?<!pull request )(?<![\w&])#(\d+)\b")
 
 
 def unlinked(plan: Plan, sentence: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.job import Finding, GateResult, Severity
 from parallel_issues.model.run import Phase, Snapshot, TaskState
 from parallel_issues.model.task import Task
@@ -11,9 +10,9 @@ from parallel_issues.render import markdown as md
 from parallel_issues.render.report_facts import latest_opinions, verdict_phrase
 from parallel_issues.text import ZERO_WIDTH_SPACE, counted, defuse, one_line, printable
 
-_SKIP_CI = regex(r"\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)\])", re.IGNORECASE)
-_TRAILER = regex(r"^(\w+(?:-\w+)+)(?=[ \t]*:)", re.MULTILINE)
-_PATCH_DIVIDER = regex(r"^(?=---)", re.MULTILINE)  # git looks for no trailer below such a line
+_SKIP_CI = re.compile(r"\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)\])", re.IGNORECASE)
+_TRAILER = re.compile(r"^(\w+(?:-\w+)+)(?=[ \t]*:)", re.MULTILINE)
+_PATCH_DIVIDER = re.compile(r"^(?=---)", re.MULTILINE)  # git looks for no trailer below such a line
 
 
 def commit_title(task: Task) -> str:

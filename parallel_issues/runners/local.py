@@ -14,15 +14,15 @@ from zlib import crc32
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
-from parallel_issues.model.job import Ending, Job, Outcome, Progress, Role, Stage
+from parallel_issues.model.job import Ending, Job, JobStage, Outcome, Progress, Role
 from parallel_issues.structs import Struct, replace
+from parallel_issues.supervisor import entry, records
+from parallel_issues.supervisor.records import JobFolder, Journal, Launched, Order, Parcel
 from parallel_issues.system import children, process
 from parallel_issues.system.git import Git
 from parallel_issues.system.locks import locked
 from parallel_issues.system.tmux import Tmux, close_pane, socket_for
 from parallel_issues.text import slug
-from parallel_issues.worker import entry, records
-from parallel_issues.worker.records import JobFolder, Journal, Launched, Order, Parcel
 
 _POLL = 0.125  # seconds for each live job, for what sends no word: a death, or a word that another waiter took
 _STOP_LIMIT = 60  # seconds after which a supervisor that has not obeyed `stop` is killed
@@ -49,7 +49,7 @@ class LocalRunner:
         self._lease = lease
         self._secrets = secrets
         self._home = git.home / "runs" / run_id
-        self._seen: dict[str, Stage] = {}  # live jobs, as last observed
+        self._seen: dict[str, JobStage] = {}  # live jobs, as last observed
         self._unrecorded: dict[str, Outcome] = {}  # the disk was full
         self._wake: int | None = None
 
@@ -73,7 +73,7 @@ class LocalRunner:
             self._launch(job, folder)
         except OSError as error:
             raise UserError(f"The job {job.id} could not start: {error}. Mend that, then resume the run.") from error
-        self._seen[job.id] = Stage.PREPARING
+        self._seen[job.id] = JobStage.PREPARING
 
     def _launch(self, job: Job, folder: JobFolder) -> None:
         folder.path.mkdir(parents=True, exist_ok=True)
@@ -101,7 +101,7 @@ class LocalRunner:
             self._seen.pop(job_id, None)
             return outcome
         _enforce_stop(folder)
-        progress = self.peek(job_id) or Progress(Stage.PREPARING)
+        progress = self.peek(job_id) or Progress(JobStage.PREPARING)
         self._seen[job_id] = progress.stage
         return progress
 
@@ -110,7 +110,7 @@ class LocalRunner:
         if progress := records.read(folder.progress, Progress):
             return progress
         if launched := records.read(folder.launched, Launched):
-            return Progress(Stage.PREPARING, active_at=folder.launched.stat().st_mtime, pane=launched.pane)
+            return Progress(JobStage.PREPARING, active_at=folder.launched.stat().st_mtime, pane=launched.pane)
         return None
 
     def stop(self, job_id: str) -> None:
@@ -177,8 +177,8 @@ class LocalRunner:
 
     def remove_leftovers(self, dry_run: bool = False) -> list[Path]:
         """Remove those that no job is using and whose work is on a branch. Gives the ones that stay."""
+        from parallel_issues.supervisor.workspace import Site
         from parallel_issues.system.worktree import Worktree
-        from parallel_issues.worker.workspace import Site
 
         if not self._has_places():
             return []
@@ -201,7 +201,7 @@ class LocalRunner:
     def _folder(self, job_id: str) -> JobFolder:
         return _job_folder(self._home, job_id)
 
-    def _has_news(self, job_id: str, stage: Stage) -> bool:
+    def _has_news(self, job_id: str, stage: JobStage) -> bool:
         folder = self._folder(job_id)
         if folder.outcome.exists():
             return True
@@ -213,7 +213,7 @@ class LocalRunner:
 
     def _wind_up(self, folder: JobFolder) -> Outcome | None:
         """None if somebody else has the job after all."""
-        from parallel_issues.worker.recovery import wind_up
+        from parallel_issues.supervisor.recovery import wind_up
 
         with locked(folder.lock, wait=False) as taken:
             outcome = records.read(folder.outcome, Outcome)

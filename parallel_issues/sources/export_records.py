@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 
 from parallel_issues.config.values import quoted
 from parallel_issues.errors import UserError
-from parallel_issues.lazy import regex
 from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Link, NoIssue, Ref
 from parallel_issues.reading.result import Edge
 from parallel_issues.sources.issues import NATIVE_LINK
@@ -17,7 +16,7 @@ from parallel_issues.text import listing
 ADVICE = "Write it with `gh issue list --json number,title,body,state,labels`."
 _WRITERS = frozenset({"owner", "member", "collaborator"})
 _WRAPPERS = ("items", "issues", "nodes", "edges", "node", "data", "repository")
-_URL = regex(r"/([\w.-]{1,100}/[\w.-]{1,100})/(issues|pulls?)/([0-9]{1,10})/?$")
+_URL = re.compile(r"/([\w.-]{1,100}/[\w.-]{1,100})/(issues|pulls?)/([0-9]{1,10})/?$")
 _DROPPED = frozenset({"notplanned", "duplicate"})
 
 _Fields = Mapping[str, object]

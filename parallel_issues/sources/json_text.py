@@ -6,16 +6,15 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from parallel_issues.errors import UserError
-from parallel_issues.lazy import regex
 from parallel_issues.text import one_line
 
 # Not every bracket begins JSON: "[Sprint 4] Open issues" is a title.
-_START = regex(r'^[^\S\n]*+(?:\[\s*+(?:[\[{\]"]|\Z)|\{)', re.MULTILINE)
-_BETWEEN = regex(r"(?:[\s,\x1e]|```$)*+", re.MULTILINE)
-_STRAY_COMMA = regex(r",\s*+(?=[\]}])")
+_START = re.compile(r'^[^\S\n]*+(?:\[\s*+(?:[\[{\]"]|\Z)|\{)', re.MULTILINE)
+_BETWEEN = re.compile(r"(?:[\s,\x1e]|```$)*+", re.MULTILINE)
+_STRAY_COMMA = re.compile(r",\s*+(?=[\]}])")
 _MAX_STRAY_COMMAS = 100
 _DECODER = json.JSONDecoder(strict=False)
-_UNSTORABLE = regex("[\0\ud800-\udfff]")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def json_values(text: str, what: str, advice: str) -> Iterator[tuple[object, int]]:

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 
 from parallel_issues.config.values import quoted
 from parallel_issues.errors import UserError
-from parallel_issues.lazy import regex
 from parallel_issues.structs import Struct
 
 MAX_ISSUES = 5000
 MAX_NUMBER = 2**31 - 1  # GraphQL's Int
 _GAP = r"[\s,;、&+\[\]()<>'\"“”‘’`\u200b\ufeff]"
-_SEPARATOR = regex(rf"(?:{_GAP}|and\b|\.(?=\s|$))*", re.IGNORECASE)
+_SEPARATOR = re.compile(rf"(?:{_GAP}|and\b|\.(?=\s|$))*", re.IGNORECASE)
 _REPO = r"[\w.-]{1,100}/[\w.-]{1,100}"
-_ITEM = regex(
+_ITEM = re.compile(
     rf"""(?: (?:https?://)? (?P<host>[\w.-]{{1,253}}(?::\d{{1,5}})?) / (?P<url_repo>{_REPO}) / (?:issues|pull)
              / (?P<number>[0-9]+) (?:[/?\#][^\s,;<>]*)?
            | (?: (?P<repo>{_REPO})\# | \#\s? | gh- )? (?P<first>[0-9]+)

@@ -1,9 +1,9 @@
 """The issues fetched so far, each read at most once."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Protocol
 
-from parallel_issues.lazy import regex
 from parallel_issues.model.issue import Comment, Issue, IssueState, Link, NoIssue, Ref
 from parallel_issues.reading.reader import Reader
 from parallel_issues.reading.result import Reading, Target
@@ -11,7 +11,7 @@ from parallel_issues.reading.visible import visible
 from parallel_issues.structs import replace
 
 _OWN_COMMENT = "<!-- parallel-issues:"
-_TICK = regex(r"\[[xX]\](?= )")
+_TICK = re.compile(r"\[[xX]\](?= )")
 
 
 class IssueSource(Protocol):

@@ -9,14 +9,13 @@ from datetime import datetime
 from pathlib import Path
 
 from parallel_issues.errors import UserError
-from parallel_issues.lazy import regex
 from parallel_issues.text import one_line
 
 FOLDER = "docs/plans"
 _HEADING = "## Execution Results"
 _END = "<!-- end of execution results -->"
 # Up to our own end mark or, if a person has deleted that, up to their next section.
-_RESULTS = regex(rf"^{_HEADING}[ \t]*\r?$(?:.*?^{_END}\r?\n?|.*?(?=^##? |\Z))", re.MULTILINE | re.DOTALL)
+_RESULTS = re.compile(rf"^{_HEADING}[ \t]*\r?$(?:.*?^{_END}\r?\n?|.*?(?=^##? |\Z))", re.MULTILINE | re.DOTALL)
 
 
 def create_document(checkout: Path, text: str, now: datetime) -> str:

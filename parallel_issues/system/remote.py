@@ -4,18 +4,17 @@ import re
 from collections.abc import Mapping
 
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lazy import regex
 from parallel_issues.structs import Struct, field
 from parallel_issues.system import process
 from parallel_issues.system.git import Git
 from parallel_issues.text import one_line
 
-_DENIED = regex(
+_DENIED = re.compile(
     r"authentication failed|permission.{0,80}denied|could not read (username|password)|error: 40[13]"
     r"|repository not found|host key verification failed",
     re.IGNORECASE,
 )
-_USERINFO = regex(r"(?<=://)[^/@\s]+@")
+_USERINFO = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 class Remote(Struct, frozen=True):

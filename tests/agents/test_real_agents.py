@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from parallel_issues.config.settings import AgentSettings, Settings
-from parallel_issues.model.job import Ending, Finding, Job, Outcome, Role, Session, Severity, Stage
+from parallel_issues.model.job import Ending, Finding, Job, JobStage, Outcome, Role, Session, Severity
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.system.git import Git
 from tests.support.model_server import Fail, Hang, ModelServer, Say, Shell, Tool, Write
@@ -61,7 +61,7 @@ class Desk:
         return self.outcome()
 
     def answer(self, question, key):
-        seen = self.until(lambda seen: getattr(seen, "stage", None) is Stage.WAITING and question in seen.activity)
+        seen = self.until(lambda seen: getattr(seen, "stage", None) is JobStage.WAITING and question in seen.activity)
         attach = self.runner.attach_command()
         socket = attach[attach.index("-S") + 1]
         subprocess.run(["tmux", "-S", socket, "send-keys", "-t", seen.pane, key, "Enter"], check=True)

@@ -13,7 +13,7 @@ from tests.support.project import PROGRAM, until
 pytestmark = pytest.mark.full
 
 SEED = os.environ.get("KILL_SEED", "1")
-WRITE = "github.api:Api.write"
+WRITE = "forges.github.api:Api.write"
 # The call, what its arguments look like, and how many such calls a run makes at least.
 EFFECTS = {
     "agent-start": ("runners.local:LocalRunner.start", "Role.BUILD", 4),

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from parallel_issues.github.address import Address
-from parallel_issues.github.connect import connect
+from parallel_issues.forges.github.address import Address
+from parallel_issues.forges.github.connect import connect
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.reader import Reader
 from parallel_issues.sources.filing import file_issues

@@ -1,7 +1,7 @@
 """Plans and runs to render: an ordinary one, a hostile one and a large one."""
 
 from parallel_issues.config.settings import Gate, Land, Settings
-from parallel_issues.model.job import Ending, Finding, GateResult, Progress, Role, Severity, Stage
+from parallel_issues.model.job import Ending, Finding, GateResult, JobStage, Progress, Role, Severity
 from parallel_issues.model.run import (
     Attempt,
     Cause,
@@ -127,8 +127,8 @@ def running_run(seconds=600):
         seconds=seconds,
         state=RunState.RUNNING,
         progress={
-            "736": Progress(Stage.WORKING, "Edit src/cart.py", START + 595, cost_usd=0.31, pane="%3"),
-            "734": Progress(Stage.WAITING, "Run `rm -rf build`?", START + 590, pane="%4"),
+            "736": Progress(JobStage.WORKING, "Edit src/cart.py", START + 595, cost_usd=0.31, pane="%3"),
+            "734": Progress(JobStage.WAITING, "Run `rm -rf build`?", START + 590, pane="%4"),
         },
     )
 
@@ -155,7 +155,7 @@ def hostile_run(text):
         state, key=key, wave=2, phase=Phase.HELD, reason=text, advice=text, kept_worktree=text,
         verdict=Verdict.DIVERGENT, opinions=(Opinion(text, text, 2, text, findings),),
     )  # fmt: skip
-    progress = {key: Progress(Stage.WORKING, text, pane=text)}
+    progress = {key: Progress(JobStage.WORKING, text, pane=text)}
     reported = replace(state, key="2", phase=Phase.REPORTED)
     return snapshot_of(plan, state, reported, disputed, reason=text, advice=text, progress=progress)
 

@@ -1,0 +1,162 @@
+"""Which repository, on which server, with which token. Imports nothing heavy."""
+
+import os
+import re
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from parallel_issues.errors import UserError
+from parallel_issues.structs import Struct
+from parallel_issues.system import process
+from parallel_issues.system.git import Git
+
+GITHUB = "github.com"
+_REPO = re.compile(r"[A-Za-z0-9_][\w.-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
+_SCP = re.compile(r"(?:[^@/]+@)?(\w[\w.-]+):(?!//)(.+)")
+_SCHEMES = ("https", "http", "ssh", "git", "git+ssh", "ssh+git")
+# `github.com-work` and the like are the usual names in ~/.ssh/config for a second account.
+_GITHUB_ALIAS = re.compile(r"(?:(?:ssh|www|api)\.)?github\.com(?:[-_][\w-]+)?")
+_OTHER_FORGE = re.compile(
+    r"(?:^|\.)(?:gitlab|gitea|forgejo|bitbucket|codeberg|gitee)\.|(?:^|\.)(?:sr\.ht|azure\.com|visualstudio\.com)$"
+)
+
+
+class Address(Struct, frozen=True):
+    repo: str  # OWNER/NAME
+    api_url: str
+    host: str  # of the web pages, and as `gh` knows it
+
+
+def parse_remote(url: str) -> tuple[str, str] | None:
+    """The host, without a port, and OWNER/NAME. None for a local path or any other shape."""
+    url = url.strip()
+    if scp := _SCP.fullmatch(url):
+        host, path = scp[1], scp[2]
+    else:
+        try:
+            parts = urlsplit(url)
+            _ = parts.port  # raises for one that is not a number
+        except ValueError:
+            return None
+        if parts.scheme not in _SCHEMES or not parts.hostname:
+            return None
+        host, path = parts.hostname, parts.path
+    repo = path.strip("/").removesuffix(".git")
+    return (_web_host(host), repo) if _REPO.fullmatch(repo) else None
+
+
+def locate(git: Git, repo: str | None) -> Address | None:
+    """None if neither `repo` nor `origin` names a repository that could be on a GitHub server."""
+    found = _named(repo, git) if repo else _origin(git)
+    api_url = _configured_api()
+    if found is None or api_url is None:
+        return found
+    api_host = urlsplit(api_url).hostname or ""
+    return Address(found.repo, api_url, found.host if is_loopback(api_url) else _web_host(api_host))
+
+
+def on_github(git: Git) -> bool:
+    """Whether `origin` is known to be on GitHub, without asking any server."""
+    origin = _origin(git)
+    return origin is not None and _is_github(origin.host)
+
+
+def find_token(host: str) -> str:
+    for source in ("GH_TOKEN", "GITHUB_TOKEN"):
+        if token := os.environ.get(source, "").strip():
+            break
+    else:
+        source = "`gh auth token`"
+        argv = ["gh", "auth", "token", "--hostname", host]
+        done = process.run(argv, env=process.environment(token=True), timeout=20, check=False)
+        token = "" if done.status else done.text.strip()
+    if not token:
+        raise UserError(f"There is no token for {host}. Set GH_TOKEN, or log in with `gh auth login -h {host}`.")
+    if not re.fullmatch(r"[!-~]+", token):
+        raise UserError(f"The token from {source} holds a space or a character that no token has. Copy it again.")
+    return token
+
+
+def is_actions_token(token: str) -> bool:
+    """Actions' own token is an app's installation token, and nothing in it tells it from another app's."""
+    return token.startswith("ghs_")
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _configured_api() -> str | None:
+    url = os.environ.get("GITHUB_API_URL", "").strip().rstrip("/")
+    if not url:
+        return None
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+    except ValueError:
+        sound = False
+    if not sound:
+        raise UserError("GITHUB_API_URL is not an API address such as https://HOST/api/v3. Correct it, or unset it.")
+    return url
+
+
+def _named(repo: str, git: Git) -> Address:
+    name = repo.strip().strip("/").removesuffix(".git")
+    if _REPO.fullmatch(name):
+        origin = _origin(git)
+        return Address(name, origin.api_url, origin.host) if origin else Address(name, _api_url(GITHUB), GITHUB)
+    if found := _address(name) or _address(f"https://{name}"):
+        return found
+    raise UserError("--repo does not name a repository on GitHub. Write it as OWNER/NAME.")
+
+
+def _origin(git: Git) -> Address | None:
+    """`insteadOf` can expand a shorthand into GitHub's address, or turn that address into a mirror's."""
+    if not git.remotes:
+        return None
+    rewritten = git.run("remote", "get-url", "origin", check=False).text
+    found = [address for url in (rewritten, git.config("remote.origin.url") or "") if (address := _address(url))]
+    return min(found, key=lambda address: not _is_github(address.host), default=None)
+
+
+def _address(url: str) -> Address | None:
+    remote = parse_remote(url)
+    if remote is None:
+        return None
+    host, repo = remote
+    port = None
+    if url.strip().lower().startswith(("http://", "https://")):
+        port = urlsplit(url.strip()).port
+    elif "." not in host:
+        host = _behind_ssh_alias(host)
+    # The token goes to this host, so one that is plainly another forge's is never tried.
+    return None if _OTHER_FORGE.search(host) else Address(repo, _api_url(host, port), host)
+
+
+def _behind_ssh_alias(alias: str) -> str:
+    settings = process.run(["ssh", "-G", "--", alias], timeout=5, check=False).text
+    real = re.search(r"^hostname (\S+)", settings, re.MULTILINE)
+    host = _web_host(real[1]) if real else alias
+    return GITHUB if "." not in host and "github" in host else host
+
+
+def _web_host(host: str) -> str:
+    host = host.lower()
+    if _GITHUB_ALIAS.fullmatch(host):
+        return GITHUB
+    return ".".join(host.split(".")[-3:]) if host.endswith(".ghe.com") else host
+
+
+def _api_url(host: str, port: int | None = None) -> str:
+    if host == GITHUB or host.endswith(".ghe.com"):
+        return f"https://api.{host}"
+    return f"https://{host}{f':{port}' if port else ''}/api/v3"
+
+
+def _is_github(host: str) -> bool:
+    named = (urlsplit(_configured_api() or "").hostname, os.environ.get("GH_HOST", "").lower())
+    return host in named or host.endswith(".ghe.com") or not {"github", "ghe", "ghes"}.isdisjoint(host.split("."))

@@ -1,0 +1,71 @@
+"""Which tasks get a full crew, and who is in it."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from parallel_issues.config.settings import Settings
+from parallel_issues.lifecycle.states import BUILDER, first_state
+from parallel_issues.model.job import Role
+from parallel_issues.model.run import Member, TaskState
+from parallel_issues.model.task import Complexity, Kind, Origin, Plan, Risk, Task
+from parallel_issues.structs import Struct, field, replace
+
+SECOND_OPINION = "second-opinion"
+
+
+class Consent(StrEnum):
+    """To sending code to the second agent's vendor."""
+
+    VERIFY = "verify"
+    TAKE_OVER = "take over"
+    SKIP = "skip"
+    NEVER = "never"
+
+
+class Lineup(Struct, frozen=True):
+    members: tuple[str, ...]
+    at_high_risk: tuple[str, ...] = ()
+    if_complex: tuple[str, ...] = ()
+
+
+class Crews(Struct, frozen=True):
+    crews: Mapping[Kind, Lineup] = field(default_factory=dict)
+    roles: Mapping[str, str] = field(default_factory=dict)
+
+
+class Staffing(Struct, frozen=True):
+    crews: Crews = Crews()
+    reviewer: str | None = None
+    consent: Consent | None = None
+
+
+def needs_full_crew(task: Task, plan: Plan, settings: Settings) -> bool:
+    risky = task.risk is Risk.HIGH and (plan.origin is Origin.LIST or settings.reviewer is not None)
+    return not task.closing and (settings.full_power or plan.full_power or risky)
+
+
+def first_states(run_id: str, plan: Plan, settings: Settings, staffing: Staffing) -> list[TaskState]:
+    states = []
+    for number, wave in enumerate(plan.waves, 1):
+        for position, task in enumerate(plan.by_key[key] for key in wave):
+            state = first_state(run_id, task, number, position, settings)
+            if needs_full_crew(task, plan, settings):
+                state = replace(state, full_crew=True, crew=_crew(task, state.crew[0].role, settings.agent, staffing))
+            states.append(state)
+    return states
+
+
+def _crew(task: Task, lone_role: Role, agent: str, staffing: Staffing) -> tuple[Member, ...]:
+    second = staffing.reviewer if staffing.consent in (Consent.VERIFY, Consent.TAKE_OVER) else None
+    if second and staffing.consent is Consent.TAKE_OVER:
+        agent, second = second, agent
+    lineup = staffing.crews.crews[Kind.DEV if task.kind is Kind.AMBIGUOUS else task.kind]
+    names = lineup.members + (lineup.at_high_risk if task.risk is Risk.HIGH else ())
+    names += lineup.if_complex if task.complexity is Complexity.COMPLEX else ()
+    role, members = Role.RESEARCH if task.builds else lone_role, []
+    for name in dict.fromkeys(names):
+        members.append(Member(name, Role.BUILD if name == BUILDER else role, agent, staffing.crews.roles.get(name, "")))
+        role = Role.REVIEW if name == BUILDER else role
+    if second:
+        members.append(Member(SECOND_OPINION, Role.REVIEW, second, staffing.crews.roles[SECOND_OPINION], True))
+    return tuple(members)

@@ -1,0 +1,38 @@
+"""The last steps of every job, whether its supervisor takes them or whoever finds it dead."""
+
+import time
+from contextlib import suppress
+
+from parallel_issues.model.job import Ending, Outcome
+from parallel_issues.structs import replace
+from parallel_issues.supervisor.workspace import FAULTS, Workspace
+from parallel_issues.system.process import CommandError
+from parallel_issues.text import one_line
+
+
+def complaint(error: Exception) -> str:
+    return error.done.complaint if isinstance(error, CommandError) else str(error)
+
+
+def with_work_saved(space: Workspace, outcome: Outcome) -> Outcome:
+    try:
+        saved = space.save()
+    except FAULTS as error:
+        detail = one_line(complaint(error), 400)
+        kept = str(space.tree.root)
+        return replace(outcome, ending=Ending.UNSAVED, detail=detail, output=complaint(error), kept_worktree=kept)
+    if saved is None:
+        return outcome
+    if outcome.ending is Ending.DONE:
+        return replace(outcome, head=saved.head, ending=saved.ending, detail=saved.detail, output=saved.output)
+    return replace(outcome, head=saved.head, detail="; ".join(filter(None, (outcome.detail, saved.detail))))
+
+
+def with_worktree_gone(space: Workspace, outcome: Outcome) -> Outcome:
+    if space.is_ours and not space.work:
+        with suppress(OSError):  # nothing in it is needed, and `clean` will try again
+            space.remove()
+    if space.branch and outcome.head is None:
+        with suppress(*FAULTS):
+            outcome = replace(outcome, head=space.repository.tip(space.branch))
+    return replace(outcome, ended_at=time.time())

@@ -1,0 +1,54 @@
+import subprocess
+import time
+
+import pytest
+
+from parallel_issues.forges.github.address import Address
+from parallel_issues.forges.github.connect import connect
+from tests.support.fake_github import FakeGitHub
+
+
+@pytest.fixture
+def github(tmp_path):
+    bare = tmp_path / "shop.git"
+    subprocess.run(["git", "init", "-q", "--bare", "--template=", "-b", "trunk", bare], check=True)
+    with FakeGitHub(bare) as fake:
+        fake.push("trunk", {"shop.py": "one\n"})
+        yield fake
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """Sleeping is recorded, and moves the clocks on at once."""
+    taken = []
+    monkeypatch.setattr(time, "time", lambda real=time.time: real() + sum(taken))
+    monkeypatch.setattr(time, "monotonic", lambda real=time.monotonic: real() + sum(taken))
+    # subprocess polls in sleeps of up to 50 ms, which have to stay real.
+    monkeypatch.setattr(time, "sleep", lambda span, real=time.sleep: taken.append(span) if span > 0.05 else real(span))
+    return taken
+
+
+@pytest.fixture
+def client(github):
+    def make(repo="acme/shop", token=None, **options):
+        return connect(Address(repo, github.url, "github.com"), token or github.token, **options)
+
+    return make
+
+
+@pytest.fixture
+def tracker(client):
+    return client()[0]
+
+
+@pytest.fixture
+def forge(client):
+    return client()[1]
+
+
+@pytest.fixture
+def pull(github, forge):
+    """Our own pull request, which closes issue 1."""
+    github.add_issue(1)
+    github.push("work/1", {"hats.py": "hats\n"})
+    return github.pulls[forge.open_pull("work/1", "trunk", "Hats", "Closes #1")]
