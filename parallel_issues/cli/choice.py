@@ -6,7 +6,7 @@ from pathlib import Path
 from parallel_issues.config.encoding import read_input
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Origin
-from parallel_issues.sources.selection import Request, Selection, parse_selection
+from parallel_issues.sources.issues.query import IssueNumbers, IssueQuery, parse_issue_numbers
 from parallel_issues.structs import Struct
 
 
@@ -63,7 +63,7 @@ class Choice(Struct, frozen=True, dict=True):
     def check_source(self) -> None:
         """Tell of a slip in its path before anything slow is tried."""
         if self.tasks:
-            from parallel_issues.sources.task_folder import TaskFolder
+            from parallel_issues.sources.task_files.folder import TaskFolder
 
             TaskFolder(Path(self.tasks))
         elif self.source not in (None, "-"):
@@ -72,7 +72,7 @@ class Choice(Struct, frozen=True, dict=True):
     @cached_property
     def origin(self) -> Origin:
         if self.plan:
-            from parallel_issues.sources.saved_plan import names_bare_issues
+            from parallel_issues.sources.saved_plan.load import names_bare_issues
 
             origin, repo = self.saved
             of_issues = not origin and (self.on_github or repo) and names_bare_issues(self.text)
@@ -92,21 +92,21 @@ class Choice(Struct, frozen=True, dict=True):
     @cached_property
     def saved(self) -> tuple[Origin | None, str | None]:
         """Where a saved plan says that its tasks came from, and its repository."""
-        from parallel_issues.sources.saved_plan import saved_origin
+        from parallel_issues.sources.saved_plan.load import saved_origin
 
         return saved_origin(self.text) if self.plan else (None, None)
 
     @cached_property
-    def selection(self) -> Selection:
-        return Selection() if self.tasks or not self.words else parse_selection(self.words)
+    def selection(self) -> IssueNumbers:
+        return IssueNumbers() if self.tasks or not self.words else parse_issue_numbers(self.words)
 
     @cached_property
-    def request(self) -> Request:
+    def request(self) -> IssueQuery:
         parents = self._parent.numbers
         if len(parents) > 1:
             raise UserError(f"--parent is {self.parent!r}. Give one issue.")
         parent = parents[0] if parents else None
-        return Request(self.selection.numbers, parent, self.labels, self.milestone, self.all_ready)
+        return IssueQuery(self.selection.numbers, parent, self.labels, self.milestone, self.all_ready)
 
     @property
     def repo(self) -> str | None:
@@ -114,5 +114,5 @@ class Choice(Struct, frozen=True, dict=True):
         return self.selection.repo or self._parent.repo or (self.saved[1] if self.plan else None)
 
     @cached_property
-    def _parent(self) -> Selection:
-        return parse_selection([self.parent]) if self.parent else Selection()
+    def _parent(self) -> IssueNumbers:
+        return parse_issue_numbers([self.parent]) if self.parent else IssueNumbers()

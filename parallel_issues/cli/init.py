@@ -35,7 +35,7 @@ def _starter(git: Git) -> str:
     from parallel_issues.config.detect import Project, detect
     from parallel_issues.config.starter import starter
     from parallel_issues.planning.owners import ownable
-    from parallel_issues.sources.foresight import hubs
+    from parallel_issues.sources.predict import hubs
 
     head = git.resolve("HEAD")
     if head:

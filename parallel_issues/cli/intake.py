@@ -13,14 +13,14 @@ from parallel_issues.model.run import Phase
 from parallel_issues.model.task import Batch, Kind, Origin, Plan, Task
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.reader import Reader
-from parallel_issues.sources.foresight import foresee
-from parallel_issues.sources.selection import Request
+from parallel_issues.sources.issues.query import IssueQuery
+from parallel_issues.sources.predict import predict_files
 from parallel_issues.structs import replace
 from parallel_issues.system.store import Store
 from parallel_issues.text import one_line
 
 if TYPE_CHECKING:
-    from parallel_issues.sources.description import Describer
+    from parallel_issues.sources.describe.planner import Describer
 
 RUNS_LEARNED_FROM = 20
 
@@ -48,7 +48,7 @@ class Intake:
 
     @cached_property
     def describer(self) -> "Describer":
-        from parallel_issues.sources.description import Describer
+        from parallel_issues.sources.describe.planner import Describer
 
         wiring = self.wiring
         return Describer(
@@ -59,11 +59,11 @@ class Intake:
     def _collect(self) -> Batch:
         choice = self.choice
         if choice.issues:
-            from parallel_issues.sources.export import collect_export
+            from parallel_issues.sources.issues.export import collect_export
 
             return collect_export(choice.text, self.reader, choice.request)
         if choice.tasks:
-            from parallel_issues.sources.task_files import collect_task_files
+            from parallel_issues.sources.task_files.batch import collect_task_files
 
             return collect_task_files(Path(choice.tasks), choice.words, self.reader, all_ready=choice.all_ready)
         if choice.punch_list:
@@ -71,7 +71,7 @@ class Intake:
         if choice.describe:
             self.terminal.say(f"Asking {self.settings.agent} to split the work into units…")
             return self.describer.propose()
-        from parallel_issues.sources.github import collect
+        from parallel_issues.sources.issues.github import collect
 
         return collect(self.wiring.tracker, self.reader, choice.request, self.settings.owned)
 
@@ -87,8 +87,8 @@ class Intake:
                 lambda task: scout_prompt(wiring.references, task),
             )  # fmt: skip
             self._scouting_usd += [] if batch.cost_usd is None else [batch.cost_usd]
-        foresight = foresee(batch, wiring.git, self.base, settings, self._earlier_work())
-        return replace(make_plan(foresight.batch, settings, self.base, foresight.hubs), full_power=batch.full_power)
+        predicted = predict_files(batch, wiring.git, self.base, settings, self._earlier_work())
+        return replace(make_plan(predicted.batch, settings, self.base, predicted.hubs), full_power=batch.full_power)
 
     def _earlier_work(self) -> list[tuple[str, tuple[str, ...]]]:
         earlier = []
@@ -99,11 +99,11 @@ class Intake:
         return earlier
 
     def _saved_plan(self) -> Plan:
-        from parallel_issues.sources.github import collect
-        from parallel_issues.sources.saved_plan import load_plan
+        from parallel_issues.sources.issues.github import collect
+        from parallel_issues.sources.saved_plan.load import load_plan
 
         def fetch(numbers: Sequence[int]) -> Batch:
-            return collect(self.wiring.tracker, self.reader, Request(numbers), self.settings.owned)
+            return collect(self.wiring.tracker, self.reader, IssueQuery(numbers), self.settings.owned)
 
         on_github = self.choice.origin is Origin.GITHUB
         panes = self.settings.panes if self.choice.sets_panes else None
@@ -113,7 +113,7 @@ class Intake:
         return replace(plan, base=self.base, warnings=plan.warnings + ((note,) if moved else ()))
 
     def _punch_list(self) -> Batch:
-        from parallel_issues.sources.punch_list import collect_list, first_batch, with_kind
+        from parallel_issues.sources.lists.batch import collect_list, first_batch, with_kind
 
         settings, terminal = self.settings, self.terminal
         batch = collect_list(self.choice.text, self.reader, settings)

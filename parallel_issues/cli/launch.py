@@ -151,7 +151,7 @@ def _begin(intake: Intake, plan: Plan, target: Target, *, reviewer_named: bool) 
     wiring, terminal, choice, settings = intake.wiring, intake.terminal, intake.choice, intake.settings
     staffing = second_opinion.staff(plan, wiring, terminal, named_by_flag=reviewer_named)
     if choice.file_issues:
-        from parallel_issues.sources.filing import file_issues
+        from parallel_issues.sources.describe.create_issues import file_issues
 
         plan = file_issues(wiring.tracker, plan, str(choice.describe), wiring.run_id)
     if choice.file_issues or not settings.yes:
@@ -204,6 +204,6 @@ def _task_folder(choice: Choice, plan: Plan) -> str | None:
 
 def _claim_task_files(run: Run, plan: Plan) -> None:
     if run.task_folder:
-        from parallel_issues.sources.task_board import TaskBoard
+        from parallel_issues.sources.task_files.board import TaskBoard
 
         TaskBoard(Path(run.task_folder), run.id).claim(task.key for task in plan.tasks if task.source_file)

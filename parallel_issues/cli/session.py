@@ -69,7 +69,7 @@ def _parts(wiring: Wiring, store: Store, operator: Operator, *, needs_forge: boo
 def _board(run: Run) -> Board | None:
     if run.task_folder is None:
         return None
-    from parallel_issues.sources.task_board import TaskBoard
+    from parallel_issues.sources.task_files.board import TaskBoard
 
     return TaskBoard(Path(run.task_folder), run.id)
 

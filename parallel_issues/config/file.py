@@ -6,7 +6,7 @@ from typing import Any
 
 from parallel_issues.config import keys
 from parallel_issues.config.encoding import MEGABYTE, read_input
-from parallel_issues.config.keys import FILE_NAME, Place
+from parallel_issues.config.keys import FILE_NAME, KeyLocation
 from parallel_issues.config.settings import COMMAND_AGENT, WORKERS_AGENT, AgentSettings, Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.structs import Struct, replace
@@ -14,7 +14,7 @@ from parallel_issues.structs import Struct, replace
 
 class _Given(Struct, frozen=True):
     value: Any
-    place: Place
+    place: KeyLocation
 
 
 _Layer = dict[str, _Given]
@@ -23,7 +23,7 @@ _Layer = dict[str, _Given]
 def load_settings(checkout: Path, flags: Mapping[str, object], *, hands_out_jobs: bool = False) -> Settings:
     """`flags` holds the options that were given, under their keys' names and as they were typed."""
     file = _file_layer(checkout / FILE_NAME)
-    typed = _layer({key: value for key, value in flags.items() if value is not None}, Place())
+    typed = _layer({key: value for key, value in flags.items() if value is not None}, KeyLocation())
     given = file | typed
     _check_panes(given)
     chosen = {name: entry.value for name, entry in given.items() if name not in ("command", "model", "args")}
@@ -43,10 +43,10 @@ def _file_layer(path: Path) -> _Layer:
     from parallel_issues.config.toml import parse_toml
 
     text = read_input(path, "the configuration", MEGABYTE)
-    return _layer(parse_toml(text, FILE_NAME, keys.KEYS), Place(text=text))
+    return _layer(parse_toml(text, FILE_NAME, keys.KEYS), KeyLocation(text=text))
 
 
-def _layer(table: Mapping[str, object], top: Place) -> _Layer:
+def _layer(table: Mapping[str, object], top: KeyLocation) -> _Layer:
     layer: _Layer = {}
     for key, written, place in keys.entries(table, top, keys.KEYS):
         for name, value in keys.read(key, written, place).items():

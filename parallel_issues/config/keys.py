@@ -21,14 +21,14 @@ class Mode(StrEnum):
     PRODUCTION = "production"
 
 
-class Place(Struct, frozen=True):
+class KeyLocation(Struct, frozen=True):
     """Where a value was given: a key in the file's text, or else a flag."""
 
     path: tuple[str, ...] = ()
     text: str | None = None
 
-    def __truediv__(self, key: str) -> "Place":
-        return Place((*self.path, key), self.text)
+    def __truediv__(self, key: str) -> "KeyLocation":
+        return KeyLocation((*self.path, key), self.text)
 
     def __str__(self) -> str:
         if self.text is None:
@@ -39,7 +39,9 @@ class Place(Struct, frozen=True):
         return f"{quoted('.'.join(self.path))} ({FILE_NAME}{f' line {line}' if line else ''})"
 
 
-def entries(table: object, place: Place, known: Collection[str] | None = None) -> Iterator[tuple[str, object, Place]]:
+def entries(
+    table: object, place: KeyLocation, known: Collection[str] | None = None
+) -> Iterator[tuple[str, object, KeyLocation]]:
     """A table's entries, with keys in lower case. Where they are `known`, `-` reads as `_` and others are refused."""
     if not isinstance(table, Mapping):
         raise UserError(f"{place} is {quoted(table)}. Write it as a table, under `[{'.'.join(place.path)}]`.")
@@ -56,14 +58,14 @@ def entries(table: object, place: Place, known: Collection[str] | None = None) -
         yield key, value, place / written
 
 
-def read(key: str, value: object, place: Place) -> dict[str, object]:
+def read(key: str, value: object, place: KeyLocation) -> dict[str, object]:
     """The fields of Settings that a key sets. `command`, `model` and `args` are for an agent yet to be chosen."""
     if key in _SHORTHANDS:
         return _SHORTHANDS[key](value, place)
     return {key: (_SPECIAL.get(key) or _reader(_TYPES[key]))(value, place)}
 
 
-def _advice(key: str, place: Place, known: Collection[str]) -> str:
+def _advice(key: str, place: KeyLocation, known: Collection[str]) -> str:
     if place.path and key in KEYS:
         return " A top-level key must stand above the first [table]: move it up."
     if not place.path and key in _SOURCES:
@@ -73,7 +75,7 @@ def _advice(key: str, place: Place, known: Collection[str]) -> str:
     return values.suggestion(key, known) or f" Remove it, or use the nearest key, `{values.nearest(key, known, 0)}`."
 
 
-def _reader(kind: Any) -> Callable[[object, Place], object]:
+def _reader(kind: Any) -> Callable[[object, KeyLocation], object]:
     if isinstance(kind, UnionType):
         kind = next(option for option in get_args(kind) if option is not NoneType)
     if isinstance(kind, type) and issubclass(kind, StrEnum):
@@ -81,25 +83,25 @@ def _reader(kind: Any) -> Callable[[object, Place], object]:
     return _BY_TYPE[kind]
 
 
-def _plain(parse: Callable[[object, str], object]) -> Callable[[object, Place], object]:
+def _plain(parse: Callable[[object, str], object]) -> Callable[[object, KeyLocation], object]:
     return lambda value, place: parse(value, str(place))
 
 
-def _name(value: object, place: Place) -> str:
+def _name(value: object, place: KeyLocation) -> str:
     name = values.parse_text(value, str(place))
     if not name:
         raise UserError(f"{place} is empty. Give a name, or leave it out.")
     return name.lower()
 
 
-def _branch(value: object, place: Place) -> str:
+def _branch(value: object, place: KeyLocation) -> str:
     name = values.parse_text(str(value) if type(value) is int else value, str(place))
     if not name or name.startswith("-") or re.search(r"\s", name):
         raise UserError(f"{place} is {quoted(value)}, which git does not take as a branch. Give a branch's name.")
     return name
 
 
-def _repo(value: object, place: Place) -> str:
+def _repo(value: object, place: KeyLocation) -> str:
     written = values.parse_text(value, str(place)).removesuffix("/").removesuffix(".git")
     found = re.fullmatch(r"(?:(?:https?://)?(?:www\.)?github\.com/)?(\w[\w.-]*/\.?[\w-][\w.-]*)", written, re.I | re.A)
     if not found:
@@ -107,22 +109,22 @@ def _repo(value: object, place: Place) -> str:
     return found[1]
 
 
-def _time_limit(value: object, place: Place) -> float:
+def _time_limit(value: object, place: KeyLocation) -> float:
     seconds = values.parse_duration(value, str(place))
     if not seconds:
         raise UserError(f"{place} is zero, which would end every attempt at once. Give a longer time.")
     return seconds
 
 
-def _paths(value: object, place: Place) -> tuple[str, ...]:
+def _paths(value: object, place: KeyLocation) -> tuple[str, ...]:
     return tuple(dict.fromkeys(values.parse_path(path, str(place)) for path in values.parse_texts(value, str(place))))
 
 
-def _shell(value: object, place: Place) -> str | None:
+def _shell(value: object, place: KeyLocation) -> str | None:
     return values.parse_command(value, str(place)) or None
 
 
-def _gates(value: object, place: Place) -> tuple[Gate, ...]:
+def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
     if isinstance(value, list | tuple):
         raise UserError(f"{place} is a list. Write one shell command as text, or name several in a `[check]` table.")
     if not isinstance(value, Mapping):
@@ -139,14 +141,14 @@ def _gates(value: object, place: Place) -> tuple[Gate, ...]:
     return tuple(gates)
 
 
-def _command(value: object, place: Place) -> tuple[str, ...]:
+def _command(value: object, place: KeyLocation) -> tuple[str, ...]:
     words = values.parse_words(value, str(place))
     if not words or not words[0].strip():
         raise UserError(f"{place} is empty. Give the program to start, and its arguments.")
     return (words[0].strip(), *words[1:])
 
 
-def _agents(value: object, place: Place) -> dict[str, AgentSettings]:
+def _agents(value: object, place: KeyLocation) -> dict[str, AgentSettings]:
     agents = {}
     for name, table, at in entries(value, place):
         given: dict[str, Any] = {key: _AGENT[key](item, where) for key, item, where in entries(table, at, _AGENT)}
@@ -154,13 +156,13 @@ def _agents(value: object, place: Place) -> dict[str, AgentSettings]:
     return agents
 
 
-def _lists(value: object, place: Place) -> dict[str, tuple[str, ...]]:
+def _lists(value: object, place: KeyLocation) -> dict[str, tuple[str, ...]]:
     return {key.replace("-", "_"): values.parse_texts(items, str(at)) for key, items, at in entries(value, place)}
 
 
 _TYPES = Settings.__annotations__
 _GATE_NAMES = ("check", "json", "model", "copy", "base")  # keys that are also likely names for a gate
-_BY_TYPE: dict[Any, Callable[[object, Place], object]] = {
+_BY_TYPE: dict[Any, Callable[[object, KeyLocation], object]] = {
     bool: _plain(values.parse_switch),
     int: _plain(values.parse_count),
     float: _plain(values.parse_duration),
@@ -169,7 +171,7 @@ _BY_TYPE: dict[Any, Callable[[object, Place], object]] = {
     Mapping[str, tuple[str, ...]]: _lists,
 }
 _AGENT = {"command": _command, "model": _BY_TYPE[str], "args": _plain(values.parse_words)}
-_SPECIAL: dict[str, Callable[[object, Place], object]] = {
+_SPECIAL: dict[str, Callable[[object, KeyLocation], object]] = {
     "agent": _name,
     "reviewer": lambda value, place: values.parse_text(value, str(place)).lower() or None,
     "agents": _agents,
@@ -189,7 +191,7 @@ _SPECIAL: dict[str, Callable[[object, Place], object]] = {
     "model": _AGENT["model"],
     "args": _AGENT["args"],
 }
-_SHORTHANDS: dict[str, Callable[[object, Place], dict[str, object]]] = {
+_SHORTHANDS: dict[str, Callable[[object, KeyLocation], dict[str, object]]] = {
     "max": lambda value, place: {"panes": values.parse_count(value, str(place)), "rolling": True},
     "agent_command": lambda value, place: {"agent": COMMAND_AGENT, "command": _command(value, place)},
     "no_auto_approve": lambda value, place: {"auto_approve": not values.parse_switch(value, str(place))},

@@ -16,7 +16,7 @@ from parallel_issues.paths import is_pattern
 from parallel_issues.planning.names import task_name
 from parallel_issues.ports import Runner
 from parallel_issues.reading.reader import Reader
-from parallel_issues.sources.consult import consult
+from parallel_issues.sources.read_only_jobs import run_jobs
 from parallel_issues.structs import replace
 from parallel_issues.system.git import Git
 from parallel_issues.text import counted, one_line, printable, slug
@@ -51,7 +51,7 @@ def scout(
             found[job.task] = files
             _store(entries[job.task], files)
 
-    outcomes = consult(runner, jobs, settings.panes, keep)
+    outcomes = run_jobs(runner, jobs, settings.panes, keep)
     for outcome in outcomes.values():
         if outcome.ending is Ending.NO_LOGIN:
             detail = one_line(outcome.detail) or "no reason given"

@@ -164,7 +164,7 @@ def test_any_value_gives_settings_that_a_run_can_store_or_an_error_with_the_line
 @pytest.mark.parametrize("field", fields(Settings), ids=lambda field: field.name)
 def test_every_setting_can_be_read_and_is_in_the_manual(field):
     with pytest.raises(UserError, match=field.name.replace("_", "-")):
-        keys.read(field.name, object(), keys.Place((field.name,)))
+        keys.read(field.name, object(), keys.KeyLocation((field.name,)))
     assert re.search(rf"`\[?{field.name}\b", MANUAL)
 
 

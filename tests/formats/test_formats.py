@@ -13,7 +13,7 @@ from parallel_issues.config.settings import Gate
 from parallel_issues.errors import UserError
 from parallel_issues.reading.reader import Reader
 from parallel_issues.render.plan import plan_json
-from parallel_issues.sources.saved_plan import load_plan
+from parallel_issues.sources.saved_plan.load import load_plan
 from parallel_issues.system.store import Store, encode
 
 SAMPLES = Path(__file__).parent

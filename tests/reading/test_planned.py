@@ -8,7 +8,7 @@ import pytest
 from parallel_issues.config.settings import Settings
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.reader import Reader
-from parallel_issues.sources.export import collect_export
+from parallel_issues.sources.issues.export import collect_export
 
 CASES = Path(__file__).with_name("cases")
 READER = Reader((CASES / "market-tree.txt").read_text().splitlines(), "town/market")

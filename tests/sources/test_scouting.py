@@ -15,7 +15,7 @@ from parallel_issues.model.job import Ending, Job, Outcome, Role
 from parallel_issues.model.task import Batch, Origin, Task
 from parallel_issues.reading.reader import Reader
 from parallel_issues.runners.local import LocalRunner
-from parallel_issues.sources.consult import consult
+from parallel_issues.sources.read_only_jobs import run_jobs
 from parallel_issues.sources.scouting import scout
 from parallel_issues.system.git import Git
 
@@ -115,6 +115,6 @@ def test_ctrl_c_stops_the_jobs_that_have_started(git):
     runner = Interrupted(git, SETTINGS, "r1")
     jobs = [Job(key, "r1", key, key, git.resolve("HEAD"), Role.SCOUT, "sh", prompt="sleep 60\n") for key in "ab"]
     with pytest.raises(KeyboardInterrupt):
-        consult(runner, jobs, 1)
+        run_jobs(runner, jobs, 1)
     assert (runner.observe("a").ending, runner.observe("b")) == (Ending.STOPPED, None)
     runner.close()

@@ -5,15 +5,15 @@ import pytest
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.reader import Reader
-from parallel_issues.sources.github import collect
-from parallel_issues.sources.selection import Request
+from parallel_issues.sources.issues.github import collect
+from parallel_issues.sources.issues.query import IssueQuery
 from tests.forges.github import backlog as b
 from tests.support.fake_github import NEVER, graph
 from tests.support.fake_github.records import Pull
 from tests.support.project import Project
 
 READER = Reader(list(b.FILES), "acme/shop")
-HUNDRED = Request(range(1, 101))
+HUNDRED = IssueQuery(range(1, 101))
 
 
 def sent(github):
@@ -44,9 +44,9 @@ def test_a_dry_run_of_a_hundred_issues_with_everything_in_them(tmp_path, way):
 @pytest.mark.parametrize(
     ("choice", "traits", "most"),
     [
-        (Request(parent=200), (b.nested_epics, b.task_lists, b.comments), 3),
-        (Request(labels=["ready"], milestone="V1"), (b.comments, b.a_read_only_token), 3),
-        (Request(milestone="1"), (), 3),
+        (IssueQuery(parent=200), (b.nested_epics, b.task_lists, b.comments), 3),
+        (IssueQuery(labels=["ready"], milestone="V1"), (b.comments, b.a_read_only_token), 3),
+        (IssueQuery(milestone="1"), (), 3),
         (HUNDRED, (b.comments, b.no_list_of_collaborators), 4),
     ],
     ids=["task lists", "read-only token", "milestone by number", "no list of collaborators"],
@@ -61,9 +61,9 @@ def test_narrowing_named_issues_lists_nothing(github, tracker):
     github.add_issue(1, labels=["Bug"], milestone="v1")
     github.add_issue(2, labels=["Bug"])
     github.add_issue(3, milestone="v1")
-    assert [task.issue for task in collect(tracker, READER, Request([1, 2, 3], None, ["bug"], "V1")).tasks] == [1]
+    assert [task.issue for task in collect(tracker, READER, IssueQuery([1, 2, 3], None, ["bug"], "V1")).tasks] == [1]
     assert sent(github) == ["query Issues"]
-    assert [task.issue for task in collect(tracker, READER, Request([1, 2, 3], milestone="1")).tasks] == [1, 3]
+    assert [task.issue for task in collect(tracker, READER, IssueQuery([1, 2, 3], milestone="1")).tasks] == [1, 3]
 
 
 def test_a_milestone_is_not_mistaken_for_one_whose_title_holds_its_own(github, tracker):
@@ -91,7 +91,7 @@ def test_an_issue_does_not_bring_its_siblings_along(github, tracker):
     for number in (1, 2):
         github.add_issue(number, parent=9)
     github.add_issue(20)
-    assert collect(tracker, READER, Request([1])).skipped[0].reason == "dep-blocked"
+    assert collect(tracker, READER, IssueQuery([1])).skipped[0].reason == "dep-blocked"
     assert not any("(number: 2)" in request.body["query"] for request in github.requests)
 
 

@@ -1,0 +1,1 @@
+"""Tasks that a planning agent makes of a description (`--describe`)."""

@@ -1,0 +1,167 @@
+"""One sentence as a batch of tasks, split by a read-only planning agent."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+
+from parallel_issues.config.settings import Settings
+from parallel_issues.errors import UserError
+from parallel_issues.model.job import Ending, Job, Outcome, Role, Unit
+from parallel_issues.model.task import Batch, Evidence, Origin, Plan, Task
+from parallel_issues.paths import Claims, fold
+from parallel_issues.ports import Runner
+from parallel_issues.reading.kinds import classify_build
+from parallel_issues.reading.reader import Reader
+from parallel_issues.render.templates import WAVE_GUIDE, References
+from parallel_issues.sources.describe.single_owner import with_single_owners
+from parallel_issues.sources.describe.validate import MAX_UNITS, entries_of, problems_of, tidied
+from parallel_issues.sources.linking import task_from
+from parallel_issues.sources.read_only_jobs import run_jobs
+from parallel_issues.structs import Struct, asdict, replace
+from parallel_issues.system.git import Git
+from parallel_issues.text import listing, one_line
+
+MAX_CHARACTERS = 65_536
+_MOST_PROBLEMS = 20
+# A second start would end as the first did.
+_ADVICE = {
+    Ending.BLOCKED: "Describe the work in more detail.",
+    Ending.LIMITED: "Try again when the limit has passed.",
+    Ending.NO_LOGIN: "Log the agent in, then try again.",
+    Ending.OVER_BUDGET: "Raise --budget, then try again.",
+    Ending.NO_WORKTREE: "Run `parallel-issues doctor` to see what is missing.",
+    Ending.STOPPED: "Run the command again.",
+}
+
+
+class Describer(Struct, dict=True):
+    text: str
+    git: Git
+    base: str  # a commit
+    settings: Settings
+    reader: Reader
+    runner: Runner
+    run_id: str
+    references: References
+    cost_usd: float | None = None  # of all the planning so far, as far as it is known
+    _starts: int = 0
+    _feedback: tuple[str, ...] = ()
+
+    def propose(self) -> Batch:
+        if not self.text.strip():
+            raise UserError("--describe needs a description, such as --describe 'move src/ from Solid to React'.")
+        if len(self.text) > MAX_CHARACTERS:
+            raise UserError(f"The description is over the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
+        return self._ask(())
+
+    def rethink(self, plan: Plan, feedback: str) -> Batch:
+        """Plan again, from the plan as the user has adjusted it. Earlier feedback still counts."""
+        self._feedback += (feedback,)
+        tasks = (task for task in plan.tasks if not task.closing)
+        return self._ask([Unit(t.key, t.title, t.body, entries_of(t), t.depends_on) for t in tasks])
+
+    def _ask(self, previous: Sequence[Unit]) -> Batch:
+        problems: list[str] = []
+        units: Sequence[Unit] = ()
+        for _ in range(2):
+            outcome = self._run_planner(self._prompt(previous, problems, units))
+            units = tidied(outcome.result.tasks or ())
+            problems = _unanswered(outcome) or problems_of(units, self._tree)[:_MOST_PROBLEMS]
+            if not problems:
+                return self._batch(units)
+        raise UserError(
+            f"The planning agent ({self.settings.agent}) gave no usable plan in two tries. {' '.join(problems[:5])} "
+            "Describe the work in more detail, try another --agent, or write the tasks yourself for --list."
+        )
+
+    def _prompt(self, previous: Sequence[Unit], problems: Sequence[str], rejected: Sequence[Unit]) -> str:
+        variables = {
+            "description": self.text,
+            "panes": self.settings.panes,
+            "most": MAX_UNITS,
+            "owned": list(self.settings.owned),
+            "guide": self.references.wave_guide if WAVE_GUIDE in self.references.shipped else "",
+            "previous": _as_json(previous),
+            "feedback": list(self._feedback),
+            "problems": list(problems),
+            "rejected": _as_json(rejected[:MAX_UNITS]),
+        }
+        return self.references.render("planner-template.md", variables)
+
+    def _run_planner(self, prompt: str) -> Outcome:
+        settings = self.settings
+        budget = None if settings.budget is None else settings.budget - (self.cost_usd or 0)
+        if budget is not None and budget <= 0:
+            raise UserError(f"Planning has used up the budget of ${settings.budget:.2f}. {_ADVICE[Ending.OVER_BUDGET]}")
+        self._starts += 1
+        job = Job(
+            id=f"{self.run_id}-planner-{self._starts}",
+            run=self.run_id,
+            task="plan",
+            title=one_line(self.text, 80),
+            start=self.base,
+            role=Role.PLAN,
+            agent=settings.agent,
+            attempt=self._starts,
+            prompt=prompt,
+            timeout=settings.timeout,
+            stall=settings.stall,
+            budget_usd=budget,
+        )
+        outcome = run_jobs(self.runner, [job], 1)[job.id]
+        if outcome.cost_usd is not None:
+            self.cost_usd = (self.cost_usd or 0) + outcome.cost_usd
+        if advice := _ADVICE.get(outcome.ending):
+            raise UserError(f"The planning agent ({settings.agent}) {_how_it_ended(outcome)}. {advice}")
+        return outcome
+
+    @cached_property
+    def _tree(self) -> frozenset[str]:
+        return frozenset(map(fold, self.git.files(self.base)))
+
+    def _batch(self, units: Sequence[Unit]) -> Batch:
+        titles = {unit.key: unit.title for unit in units}
+        tasks = [self._task(unit, titles) for unit in units]
+        tasks, warnings = with_single_owners(tasks, Claims.of(self.settings.owned))
+        return Batch(Origin.DESCRIPTION, tuple(tasks), warnings=tuple(warnings))
+
+    def _task(self, unit: Unit, titles: dict[str, str]) -> Task:
+        """Files and order come from the lists alone, as a body also speaks of what other tasks change."""
+        task = task_from(unit.key, unit.title, self.reader.read(unit.title, unit.body))
+        found = classify_build(unit.title, unit.body)
+        if unit.files:
+            claims = self.reader.resolve(unit.files)
+            new = sorted(path for path in claims.files if fold(path) not in self._tree)
+            task = replace(task, files=tuple(sorted(claims.files)), patterns=tuple(sorted(claims.patterns)))
+            task = replace(
+                task,
+                keep_out=tuple(path for path in task.keep_out if not claims.covers(path)),
+                file_evidence=tuple(Evidence(path, "the planning agent's list") for path in entries_of(task)),
+                doubts=(f"Not in the repository, so taken to be new: {listing(new)}.",) if new else (),
+            )
+        return replace(
+            task,
+            kind=found.kind,
+            risk=found.risk,
+            depends_on=unit.depends_on,
+            dependency_evidence=tuple(
+                Evidence(key, "the planning agent's order", title=titles[key]) for key in unit.depends_on
+            ),
+        )
+
+
+def _as_json(units: Sequence[Unit]) -> str:
+    return json.dumps({"tasks": [asdict(unit) for unit in units]}, indent=1, ensure_ascii=False) if units else ""
+
+
+def _how_it_ended(outcome: Outcome) -> str:
+    said = one_line(outcome.detail or outcome.result.summary or outcome.output[-300:], 400).rstrip(".")
+    return f"ended as {outcome.ending}" + (f": {said}" if said else "")
+
+
+def _unanswered(outcome: Outcome) -> list[str]:
+    if outcome.ending is not Ending.DONE:
+        return [f"It {_how_it_ended(outcome)}."]
+    if outcome.result.tasks is None:
+        return [f"The answer has no list of `tasks`{f': {outcome.result.problem}' if outcome.result.problem else ''}."]
+    return []

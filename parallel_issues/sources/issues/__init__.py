@@ -1,0 +1,1 @@
+"""Tasks from issues, on GitHub or in an export."""

@@ -1,0 +1,82 @@
+"""Which issues a run is asked to consider."""
+
+from collections.abc import Collection, Sequence
+
+from parallel_issues.errors import UserError
+from parallel_issues.model.issue import Issue, IssueState
+from parallel_issues.sources.issues.issue_cache import IssueCache
+from parallel_issues.sources.issues.query import IssueQuery, check_size
+from parallel_issues.sources.linking import key_of
+from parallel_issues.text import label, listing
+
+MAX_DEPTH = 16  # twice as deep as GitHub nests sub-issues
+
+
+def choose(cache: IssueCache, query: IssueQuery) -> tuple[list[int], list[str]]:
+    """The numbers, all fetched, and warnings."""
+    if query.is_empty:
+        raise UserError("No issues were chosen. Give numbers, --parent, --label, --milestone or --all-ready.")
+    if not query.names_issues:
+        chosen = sorted(cache.source.open_issues(query.labels, query.milestone))
+        check_size(len(chosen))
+        cache.fetch(chosen)
+        return chosen, [] if chosen else ["No open issue matches."]
+
+    check_size(len(query.numbers))
+    cache.fetch([*query.numbers, *([] if query.parent is None else [query.parent])])
+    below, warnings = ([], []) if query.parent is None else _descendants(cache, query.parent)
+    chosen = list(dict.fromkeys([*query.numbers, *below]))
+    check_size(len(chosen))
+    if query.filters:
+        matching = _matching(cache, chosen, query)
+        if rest := [f"#{number}" for number in chosen if number not in matching]:
+            warnings.append(f"Left out, as not open or not matching --label or --milestone: {listing(rest, 20)}.")
+        chosen = [number for number in chosen if number in matching]
+    return chosen, warnings
+
+
+def fits(issue: Issue, labels: Collection[str], milestone: str | None = None) -> bool:
+    """Whether it is open, with all of the labels, in the milestone of that title."""
+    in_milestone = milestone is None or (issue.milestone and folded(issue.milestone) == folded(milestone))
+    has_labels = set(map(folded, labels)) <= set(map(folded, issue.labels))
+    return issue.state is IssueState.OPEN and has_labels and bool(in_milestone)
+
+
+def folded(name: str) -> str:
+    """A label or a milestone, whatever its letter case and spacing."""
+    return " ".join(name.split()).casefold()
+
+
+def _matching(cache: IssueCache, chosen: Sequence[int], query: IssueQuery) -> set[int]:
+    """The issues at hand settle it. Where none fits, the source may know the milestone by number, or name a slip."""
+    issues = filter(None, map(cache.issue, chosen))
+    at_hand = {issue.number for issue in issues if fits(issue, query.labels, query.milestone)}
+    return at_hand or set(cache.source.open_issues(query.labels, query.milestone))
+
+
+def _descendants(cache: IssueCache, parent: int) -> tuple[list[int], list[str]]:
+    """A level of the tree a request."""
+    root = cache.issue(parent)
+    if not root:
+        raise UserError(f"--parent {parent}: no issue with that number was found. Check the number and the repository.")
+    if not cache.children(root):
+        raise UserError(
+            f"#{parent} has no sub-issues and no task list of issues. To work on it alone, leave out --parent."
+        )
+    warnings = [] if root.state is IssueState.OPEN else [f"The parent #{parent} is closed."]
+    seen, level = {parent: None}, [root]
+    for _ in range(MAX_DEPTH + 1):
+        children = [(issue, ref) for issue in level for ref in cache.children(issue)]
+        warnings += [
+            f"{label(key_of(ref))}, a child of #{issue.number}, is in another repository. Start a run for it there."
+            for issue, ref in children
+            if ref.repo
+        ]
+        numbers = dict.fromkeys(ref.number for _, ref in children if not ref.repo and ref.number not in seen)
+        if not numbers:
+            return list(seen)[1:], warnings
+        seen |= numbers
+        check_size(len(seen) - 1)
+        cache.fetch(numbers)
+        level = [issue for issue in map(cache.issue, numbers) if issue and issue.state is not IssueState.DROPPED]
+    raise UserError(f"The issues under #{parent} nest deeper than the limit of {MAX_DEPTH}. Choose a lower parent.")

@@ -1,0 +1,41 @@
+"""Foreseeing the files that tasks will change, from what the repository holds and how it has changed."""
+
+from collections.abc import Mapping, Sequence
+
+from parallel_issues.config.settings import Settings, Unknown
+from parallel_issues.model.task import Batch
+from parallel_issues.planning.history import Change, hub_shares
+from parallel_issues.planning.prediction import predict
+from parallel_issues.planning.signals import Repository
+from parallel_issues.structs import Struct, field, replace
+from parallel_issues.system import index
+from parallel_issues.system.git import Git
+
+_MOST_EARLIER = 300
+_MOST_TEXT = 3000
+
+
+class PredictedBatch(Struct, frozen=True):
+    batch: Batch
+    hubs: Mapping[str, float] = field(default_factory=dict)  # each one's share of recent changes
+
+
+def predict_files(
+    batch: Batch, git: Git, base: str, settings: Settings, earlier: Sequence[tuple[str, tuple[str, ...]]] = ()
+) -> PredictedBatch:
+    """`earlier` holds the text and the real files of this tool's earlier tasks, newest first."""
+    commit = git.resolve(base) if batch.tasks else None
+    if commit is None:
+        return PredictedBatch(batch)
+    if settings.unknown is not Unknown.PREDICT:
+        return PredictedBatch(batch, hubs(git, commit))
+    found = index.load(git, commit)
+    changes = [Change(text[:_MOST_TEXT], files) for text, files in earlier[:_MOST_EARLIER]]
+    repository = Repository(found, changes, len(batch.tasks))
+    tasks = tuple(predict(task, repository) if task.builds else task for task in batch.tasks)
+    return PredictedBatch(replace(batch, tasks=tasks), hub_shares(found.past.files))
+
+
+def hubs(git: Git, base: str) -> Mapping[str, float]:
+    """The files that are in many recent changes, each with its share of them, the greatest first."""
+    return hub_shares([change.files for change in index.recent_changes(git, base)])

@@ -1,0 +1,1 @@
+"""A plan read back from JSON (`--plan`)."""

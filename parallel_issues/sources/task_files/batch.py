@@ -1,0 +1,149 @@
+"""Markdown task files as a batch of tasks, keyed by their stems."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from parallel_issues.errors import UserError
+from parallel_issues.model.task import Batch, Origin, Skipped, SkipReason, Task
+from parallel_issues.paths import Claims, fold
+from parallel_issues.reading.kinds import classify_build
+from parallel_issues.reading.names import Names
+from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.result import Reading
+from parallel_issues.sources.linking import Other, Standing, link, not_ready, skip, task_from
+from parallel_issues.sources.task_files.fields import status_field
+from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder, is_task
+from parallel_issues.sources.task_files.read import read_task, text_of, title_for, with_dependencies
+from parallel_issues.structs import replace
+from parallel_issues.text import listing, one_line
+
+MAX_TASKS = 1000
+
+
+def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, all_ready: bool = False) -> Batch:
+    """No names choose every planned task. `all_ready` adds to the names those that can start now."""
+    board = TaskFolder(folder)
+    files = _by_key(board)
+    named = dict.fromkeys(key for name in names for key in _matching(name, files, board.path))
+    chosen = dict(named)
+    warnings: list[str] = []
+    if all_ready or not names:
+        planned, warnings = _planned(files, board.path)
+        chosen |= dict.fromkeys(planned)
+    if len(chosen) > MAX_TASKS:
+        raise UserError(
+            f"{len(chosen)} task files are chosen, and a run takes {MAX_TASKS}. Choose some by name or glob."
+        )
+
+    titles = {key: _title(file) for key, file in files.items()}
+    ready = [key for key in chosen if files[key].stage is FileStatus.PLANNED]
+    unready = tuple(_unready(files[key], titles[key]) for key in chosen if files[key].stage is not FileStatus.PLANNED)
+    known, readings, skipped = Names(titles), {}, []
+    for key in ready:
+        readings[key], missing = with_dependencies(read_task(files[key], reader), files[key], known)
+        if missing:
+            skipped.append(Skipped(key, SkipReason.DEP_BLOCKED, _unmatched(missing, known), titles[key]))
+    tasks = tuple(_task(files[key], titles[key], reading) for key, reading in readings.items())
+    others = {key: _other(file, titles[key]) for key, file in files.items() if key not in readings}
+    batch = link(Batch(Origin.TASK_FILES, tasks, unready, tuple(warnings)), readings, others)
+
+    busy = {key: read_task(file, reader) for key, file in files.items() if _is_busy(file)}
+    skipped += [not_ready(task) for task in batch.tasks if all_ready and task.depends_on and task.key not in named]
+    left = {task.key for task in batch.tasks}
+    return skip(batch, [*_conflicts(batch.tasks, busy), *(entry for entry in skipped if entry.key in left)])
+
+
+def _by_key(board: TaskFolder) -> dict[str, TaskFile]:
+    files: dict[str, TaskFile] = {}
+    for file in board.files():
+        first = files.setdefault(file.key, file)
+        if first is not file and first.folder == file.folder is not FileStatus.DONE:
+            raise UserError(f"{first.path} and {file.path} are both the task {file.key}. Rename one of them.")
+    if not files:
+        raise UserError(f"There are no task files in {board.path}. Put Markdown files into it, or into its planned/.")
+    return files
+
+
+def _matching(name: str, files: Mapping[str, TaskFile], folder: Path) -> list[str]:
+    """A stem, a file's name or path, a glob, or several of these with commas between them."""
+    stem = name.strip().rpartition("/")[2]
+    for form in (stem, stem.rpartition(".")[0] if stem.lower().endswith((".md", ".markdown")) else stem):
+        if form in files:
+            return [form]
+        same = [key for key in files if fold(key) == fold(form)]
+        if found := same or [key for key in files if fnmatchcase(fold(key), fold(form)) and is_task(files[key])]:
+            return found
+    if "," in name:
+        return [key for part in name.split(",") if part.strip() for key in _matching(part, files, folder)]
+    plain = fold(form).strip("*?")
+    nearest = [key for key in files if fold(key).startswith(plain)] or get_close_matches(plain, files, 1, 0)
+    problem = "matches" if any(character in name for character in "*?[") else "is named"
+    raise UserError(f'No task file in {folder} {problem} "{one_line(name)}". The nearest name is {nearest[0]}.')
+
+
+def _planned(files: Mapping[str, TaskFile], folder: Path) -> tuple[list[str], list[str]]:
+    """The tasks that nobody has started, and warnings."""
+    waiting = [
+        file for file in files.values() if is_task(file) and file.stage in (FileStatus.PLANNED, FileStatus.SET_ASIDE)
+    ]
+    flat = [file for file in files.values() if file.folder is None]
+    # Beside files that have a status, one without is a note.
+    notes = [file.key for file in waiting if file.folder is None and file.status is None]
+    if not notes or all(status_field(text_of(file)) is None for file in flat):
+        return [file.key for file in waiting], [] if waiting else [f"No task in {folder} is planned."]
+    warning = f"Left out for lack of a **Status:** field: {listing(notes)}. Add one, or choose the file by name."
+    return [file.key for file in waiting if file.key not in notes], [warning]
+
+
+def _title(file: TaskFile) -> str:
+    try:
+        return one_line(title_for(file))
+    except UserError:
+        if file.folder is not FileStatus.DONE:
+            raise
+        return file.key  # where it lies says all that is needed
+
+
+def _task(file: TaskFile, title: str, reading: Reading) -> Task:
+    found = classify_build(f"{title}\n{reading.goal}", reading.body)
+    return replace(task_from(file.key, title, reading), kind=found.kind, risk=found.risk, source_file=str(file.path))
+
+
+def _state(file: TaskFile) -> str:
+    if file.stage is FileStatus.IN_PROGRESS:
+        return f"is in progress, in run {file.claim.run}" if file.claim else "is in progress"
+    if file.stage is FileStatus.SET_ASIDE:
+        return f'has the status "{one_line(file.status or "", 60)}"'
+    return "is already done" if file.stage is FileStatus.DONE else "is not done and not in this run"
+
+
+def _unready(file: TaskFile, title: str) -> Skipped:
+    if file.stage is FileStatus.SET_ASIDE:
+        reason = SkipReason.DEP_BLOCKED if "blocked" in (file.status or "").lower() else SkipReason.CLOSED
+        return Skipped(file.key, reason, f'It {_state(file)}. Set that to "planned" to run it.', title)
+    reason = SkipReason.CLOSED if file.stage is FileStatus.DONE else SkipReason.FILE_CONFLICT
+    return Skipped(file.key, reason, f"It {_state(file)}.", title)
+
+
+def _other(file: TaskFile, title: str) -> Other:
+    return Other(title, Standing.MET if file.stage is FileStatus.DONE else Standing.OPEN, _state(file))
+
+
+def _unmatched(missing: Sequence[str], known: Names) -> str:
+    name = missing[0]
+    meaning = f"could mean {listing(known.find(name))}" if known.find(name) else "matches no task file"
+    return f'It depends on "{one_line(name, 80)}", which {meaning}. Name a task file there, or remove it.'
+
+
+def _is_busy(file: TaskFile) -> bool:
+    return file.stage is FileStatus.IN_PROGRESS and is_task(file)
+
+
+def _conflicts(tasks: Sequence[Task], busy: Mapping[str, Reading]) -> Iterator[Skipped]:
+    held = {key: Claims(frozenset(reading.files), frozenset(reading.patterns)) for key, reading in busy.items()}
+    for task in tasks:
+        if key := next((key for key, claims in held.items() if task.claims.meets(claims)), None):
+            detail = f"It shares {listing(task.claims.common(held[key]))} with {key}, which is in progress."
+            yield Skipped(task.key, SkipReason.FILE_CONFLICT, detail, task.title)
