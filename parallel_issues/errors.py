@@ -8,9 +8,9 @@ class UserError(Exception):
 class Outage(Exception):
     """A fault that may pass, such as a 502 or a rate limit. A write that raised it may still have gone through."""
 
-    def __init__(self, message: str, retry_at: float | None = None) -> None:
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.retry_at = retry_at
+        self.retry_after = retry_after  # seconds from now, where the server says how long to wait
 
 
 class Refusal(UserError):

@@ -24,7 +24,7 @@ class Faults:
     def note(self, name: str, outage: Outage, now: float, task: str | None, *, vital: bool) -> None:
         last = self.open.get(name) or Fault("", now, 0, now)
         backoff = min(FIRST_PAUSE * 2 ** min(last.count, 10), LONGEST_PAUSE)
-        retry_at = max(outage.retry_at or 0, now + backoff)
+        retry_at = now + max(outage.retry_after or 0, backoff)
         self.open[name] = Fault(str(outage), last.since, last.count + 1, retry_at, task, vital)
 
     def pause(self, name: str, now: float) -> float | None:

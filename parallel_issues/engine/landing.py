@@ -1,6 +1,5 @@
 """Landing green work, one task at a time, so that the target never fails the check by our hand."""
 
-import re
 import time
 from functools import partial
 
@@ -11,14 +10,13 @@ from parallel_issues.engine.context import Context
 from parallel_issues.engine.pulls import FIRST_PAUSE, Pulls
 from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.model.forge import Merged, NotMerged, Pull
+from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, Pull
 from parallel_issues.model.run import Phase, Step, TaskState
 from parallel_issues.render.pull import commit_message
 from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing
 
 MOST_REFUSALS = MOST_CHASES = 3
-_WILL_PASS = re.compile(r"review|approv|status check|in progress|deployment|conversation", re.IGNORECASE)
 
 
 class Obstacle(Struct, frozen=True):
@@ -202,8 +200,8 @@ class Landing:
     def _wait(self, pulls: Pulls, state: TaskState, what: str, refusal: NotMerged | None = None) -> None:
         ctx, now = self.ctx, time.time()
         last = self._obstacle(state) or Obstacle(state.head, now, 0, 0, False)
-        brief = refusal is not None and (refusal.passing or not _WILL_PASS.search(refusal.reason))
-        refusals = last.refusals + (refusal is not None and brief and not refusal.passing)
+        brief = refusal is not None and refusal.kind is not MergeRefusal.RULE_PENDING
+        refusals = last.refusals + (refusal is not None and refusal.kind is MergeRefusal.OTHER)
         self._obstacles[state.key] = Obstacle(state.head, last.since, pulls.polled_at, refusals, brief)
         left = last.since + ctx.settings.ci_timeout - now
         if refusal and refusals >= MOST_REFUSALS:

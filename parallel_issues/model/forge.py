@@ -76,6 +76,12 @@ class Merged(Struct, frozen=True):
     commit: str
 
 
+class MergeRefusal(StrEnum):
+    MOVED = "moved"  # the head or base moved at that moment: look again, then retry
+    RULE_PENDING = "rule-pending"  # a review, check or deployment that a rule asks for is still to come
+    OTHER = "other"
+
+
 class NotMerged(Struct, frozen=True):
-    reason: str  # in the forge's words
-    passing: bool = False  # the head or base moved at that moment: look again, then retry
+    reason: str  # in the forge's words, only to be shown
+    kind: MergeRefusal = MergeRefusal.OTHER

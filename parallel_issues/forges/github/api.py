@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 from urllib.parse import urljoin
 
@@ -128,8 +129,8 @@ class Api:
             try:
                 return self.send(verb, path, body)
             except Outage as outage:
-                if outage.retry_at is None and self._write_gap:
-                    outage.retry_at = time.time() + _SETTLING
+                if outage.retry_after is None and self._write_gap:
+                    outage.retry_after = _SETTLING
                 raise
             finally:
                 self._next_write = time.monotonic() + self._write_gap
@@ -203,9 +204,10 @@ class Api:
             return stated
         if reply.headers.get("x-ratelimit-remaining") == "0":
             with suppress(KeyError, ValueError):
-                # The header has whole seconds, and our clock may run ahead of GitHub's.
-                return max(float(reply.headers["x-ratelimit-reset"]), time.time()) + 1
-        return time.time() + _UNSTATED_LIMIT_WAIT * min(self._limits_in_a_row, 15)
+                # Both times are by GitHub's clock, in whole seconds.
+                now = parsedate_to_datetime(reply.headers["date"]).timestamp()
+                return max(float(reply.headers["x-ratelimit-reset"]) - now, 0) + 1
+        return _UNSTATED_LIMIT_WAIT * min(self._limits_in_a_row, 15)
 
     def _announce(self, state: tenacity.RetryCallState) -> None:
         if self._on_wait and state.outcome:
@@ -234,7 +236,7 @@ def _is_rate_limit(reply: Reply) -> bool:
 
 def _retry_after(reply: Reply) -> float | None:
     try:
-        return time.time() + float(reply.headers["retry-after"])
+        return float(reply.headers["retry-after"])
     except (KeyError, ValueError):
         return None
 
@@ -244,11 +246,11 @@ class _Hopeless(tenacity.stop.stop_base):
 
     def __call__(self, retry_state: tenacity.RetryCallState) -> bool:
         error = retry_state.outcome.exception() if retry_state.outcome else None
-        return retry_state.idle_for > _LONGEST_BLIND_WAIT and not (isinstance(error, Outage) and error.retry_at)
+        return retry_state.idle_for > _LONGEST_BLIND_WAIT and not (isinstance(error, Outage) and error.retry_after)
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
     backoff = tenacity.wait_exponential(multiplier=0.25, max=_LONGEST_BACKOFF)(state)
     error = state.outcome.exception() if state.outcome else None
-    asked = error.retry_at - time.time() if isinstance(error, Outage) and error.retry_at else 0.0
+    asked = error.retry_after if isinstance(error, Outage) and error.retry_after else 0.0
     return max(backoff, asked)

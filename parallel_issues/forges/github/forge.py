@@ -12,9 +12,20 @@ from parallel_issues.forges.github.reviews import read_requested_changes
 from parallel_issues.forges.github.rules import read_rules
 from parallel_issues.forges.github.session import Session
 from parallel_issues.forges.github.trust import Trust
-from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, PullState, Repository, Review, Rules
+from parallel_issues.model.forge import (
+    Check,
+    Merged,
+    MergeRefusal,
+    NotMerged,
+    Pull,
+    PullState,
+    Repository,
+    Review,
+    Rules,
+)
 
-_PASSING = re.compile(r"branch was modified|already in progress|try the merge again", re.IGNORECASE)
+_MOVED = re.compile(r"branch was modified|already in progress|try the merge again", re.IGNORECASE)
+_RULE_PENDING = re.compile(r"review|approv|status check|in progress|deployment|conversation", re.IGNORECASE)
 _ENQUEUE = """mutation Enqueue($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { state } }
 }"""
@@ -90,8 +101,8 @@ class GitHubForge:
                     return Merged(commit)
             standing = read_standing(self._session, number)
             undecided = standing.get("mergeable") == "UNKNOWN" and "not mergeable" in reply.message
-            passing = reply.status == 409 or undecided or _PASSING.search(reply.message) is not None
-            return _ending(standing) or NotMerged(reply.message, passing)
+            moved = reply.status == 409 or undecided or _MOVED.search(reply.message) is not None
+            return _ending(standing) or _refused(reply.message, moved=moved)
 
         return self._api.persist(look_then_merge)
 
@@ -104,7 +115,9 @@ class GitHubForge:
             if not answer.errors:
                 return None
             standing = read_standing(self._session, number)
-            return None if _is_on_its_way(standing) else NotMerged(answer.message, standing["headRefOid"] != head)
+            if _is_on_its_way(standing):
+                return None
+            return _refused(answer.message, moved=standing["headRefOid"] != head)
 
         return self._api.persist(look_then_enqueue)
 
@@ -163,6 +176,12 @@ class GitHubForge:
             for comment in comments
             if (marker := bodies.marker_of(comment.get("body"))) is not None and self._trust.wrote(comment)
         ]
+
+
+def _refused(message: str, *, moved: bool) -> NotMerged:
+    if moved:
+        return NotMerged(message, MergeRefusal.MOVED)
+    return NotMerged(message, MergeRefusal.RULE_PENDING if _RULE_PENDING.search(message) else MergeRefusal.OTHER)
 
 
 def _ending(standing: Json) -> Merged | NotMerged | None:

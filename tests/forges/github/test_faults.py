@@ -32,7 +32,7 @@ def test_a_long_rate_limit_is_left_to_the_caller(github, tracker, pauses, kind, 
     github.rate_limit(kind, seconds=900, match=match)
     with pytest.raises(Outage) as raised:
         tracker.issues([9])
-    assert raised.value.retry_at - time.time() == pytest.approx(wait, abs=5)
+    assert raised.value.retry_after == pytest.approx(wait, abs=5)
     assert pauses == []
 
 

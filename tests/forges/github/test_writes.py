@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.forges.github import bodies
-from parallel_issues.model.forge import Merged, PullState, Review
+from parallel_issues.model.forge import Merged, MergeRefusal, PullState, Review
 from tests.support.fake_github import DROP, Comment, Thread
 
 unclear = pytest.mark.parametrize(("status", "after"), [(502, True), (DROP, True), (502, False)])
@@ -85,13 +85,13 @@ def test_closing_keywords_act_only_on_the_default_branch(github, forge):
 def test_only_a_moved_head_or_base_is_a_passing_refusal(github, forge, pull):
     old = pull.head
     github.push(pull.number, {"more": "1"})
-    assert merge(forge, pull, head=old).passing
+    assert merge(forge, pull, head=old).kind is MergeRefusal.MOVED
     github.base_modified = 1
-    assert merge(forge, pull).passing
+    assert merge(forge, pull).kind is MergeRefusal.MOVED
     github.merge_methods = ["merge"]
-    assert not merge(forge, pull).passing
+    assert merge(forge, pull).kind is MergeRefusal.OTHER
     github.push("trunk", {"hats.py": "caps\n"})
-    assert not merge(forge, pull, MergeMethod.MERGE).passing
+    assert merge(forge, pull, MergeMethod.MERGE).kind is MergeRefusal.OTHER
     github.close(pull.number)
     assert "closed" in merge(forge, pull).reason
     assert github.merges == []
@@ -106,7 +106,7 @@ def test_a_person_who_merges_first_counts_as_merged(github, forge, pull):
 def test_the_merge_queue(github, forge, pull):
     github.protect(queue=True)
     assert "merge queue" in merge(forge, pull).reason
-    assert forge.enqueue(pull.number, "0" * 40).passing
+    assert forge.enqueue(pull.number, "0" * 40).kind is MergeRefusal.MOVED
     github.fail("mutation", after=True)
     assert forge.enqueue(pull.number, pull.head) is None
     assert github.writes.count("mutation Enqueue") == 2
