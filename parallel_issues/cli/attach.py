@@ -28,7 +28,7 @@ def attach(
     job = chosen.job if chosen else None
     wiring, job_id = Wiring(git, snapshot.run.settings, run_id), job.id if job else None
     has_panes = bool(job or not task)
-    if has_panes and wiring.settings.temporal and (commands := wiring.onlooker.ssh_commands(job_id)):
+    if has_panes and wiring.settings.temporal and (commands := wiring.inspector.ssh_commands(job_id)):
         for name, ssh in commands.items():
             print(f"On the worker {name}:", file=sys.stderr, flush=True)
             print(shlex.join(ssh), flush=True)

@@ -18,7 +18,7 @@ def clean(
     from parallel_issues.config.values import parse_duration
     from parallel_issues.errors import Outage, Refusal
     from parallel_issues.runners.cluster import refs
-    from parallel_issues.runners.cluster.ledger import ledger_of
+    from parallel_issues.runners.cluster.job_folder import cluster_folder
     from parallel_issues.runs.clean import clean_runs
 
     git, store = here()
@@ -27,7 +27,7 @@ def clean(
 
     def sweep(run_id: str) -> list[str]:
         wiring = Wiring(git, store.run(run_id).settings if run_id in known else Settings(), run_id)
-        if not dry_run and ledger_of(git, run_id).exists() and wiring.remote:
+        if not dry_run and cluster_folder(git, run_id).exists() and wiring.remote:
             try:
                 refs.sweep(wiring.remote, run_id)
             except (Outage, Refusal) as error:

@@ -24,7 +24,7 @@ def logs(
     having = (run_id for run_id in store.ids() if task.removeprefix("#") in store.plan(run_id).by_key)
     run_id = find_run(store, run or next(having, None))
     wiring = Wiring(git, store.run(run_id).settings, run_id)
-    runner = wiring.onlooker if wiring.settings.temporal else wiring.local_runner
+    runner = wiring.inspector if wiring.settings.temporal else wiring.local_runner
     shown: dict[str, int] = {}
     complete: set[str] = set()
     while True:
@@ -44,7 +44,7 @@ def logs(
         if not (follow and moving) or state.phase in SETTLED:
             break
         time.sleep(0.3)
-    for name in sorted(wiring.onlooker.unread) if wiring.settings.temporal else ():
+    for name in sorted(wiring.inspector.unread) if wiring.settings.temporal else ():
         print(f"Part of the log may be missing: it is on the worker {name}, which did not answer.", file=sys.stderr)
     if not state.history:
         print(f"Task {state.key} has not started, so it has no log. It is {state.phase}.", file=sys.stderr)

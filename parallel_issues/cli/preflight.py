@@ -91,13 +91,13 @@ def _cluster(wiring: Wiring) -> Iterator[Remark]:
     if workers.fault:
         yield Remark("cluster", Level.PROBLEM, f"No job can be sent: {workers.fault}. Put that right, then try again.")
         return
-    for text in workers.remarks:
+    for text in workers.problems:
         yield Remark("cluster", Level.WARNING, text)
-    if workers.cards:
-        up = (f"{card.name} ({counted(card.panes, 'pane')})" for card in workers.cards)
+    if workers.available:
+        up = (f"{card.name} ({counted(card.panes, 'pane')})" for card in workers.available)
         yield Remark("cluster", Level.OK, listing(up, 20))
         yield agent(wiring, "agent", wiring.settings.agent)
-        if not wiring.settings.check and any(card.gates for card in workers.cards):
+        if not wiring.settings.check and any(card.gates for card in workers.available):
             text = "The workers' check runs on each change alone. Set `check` here too, to test the merged result."
             yield Remark("cluster", Level.WARNING, text)
     else:
@@ -113,8 +113,8 @@ def _cluster(wiring: Wiring) -> Iterator[Remark]:
 
 
 def _worker_agent(wiring: Wiring, subject: str, name: str) -> Remark:
-    cards = wiring.workers.cards
-    if not cards or wiring.workers.having(name):
+    cards = wiring.workers.available
+    if not cards or wiring.workers.with_agent(name):
         return Remark(subject, Level.OK, name)
     theirs = "; ".join(f"{card.name} has {listing(card.agents, 10)}" for card in cards[:10])
     advice = f"Name one of those, or add [agents.{name}] to a clone's configuration and start its worker again"

@@ -47,7 +47,7 @@ def staff(plan: Plan, wiring: Wiring, terminal: Terminal, *, named_by_flag: bool
 def _is_at_hand(agent: str, wiring: Wiring) -> bool:
     """Where the run's agents run."""
     if wiring.settings.temporal:
-        return bool(wiring.workers.having(agent))
+        return bool(wiring.workers.with_agent(agent))
     return registry.installed(agent, wiring.settings)
 
 

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from parallel_issues.ports import Forge, Tracker
     from parallel_issues.render.templates import References
     from parallel_issues.runners.cluster.connection import Endpoint
-    from parallel_issues.runners.cluster.onlooker import Onlooker
-    from parallel_issues.runners.cluster.roster import Survey
+    from parallel_issues.runners.cluster.inspector import Inspector
     from parallel_issues.runners.cluster.runner import TemporalRunner
+    from parallel_issues.runners.cluster.worker_registry import WorkerListing
     from parallel_issues.runners.local import LocalRunner
     from parallel_issues.system.remote import Remote
 
@@ -124,13 +124,13 @@ class Wiring(Struct, frozen=True, dict=True):
         return []
 
     @cached_property
-    def onlooker(self) -> "Onlooker":
+    def inspector(self) -> "Inspector":
         """For the jobs of a run on a cluster."""
         endpoint = self.endpoint
-        from parallel_issues.runners.cluster.ledger import ledger_of
-        from parallel_issues.runners.cluster.onlooker import Onlooker
+        from parallel_issues.runners.cluster.inspector import Inspector
+        from parallel_issues.runners.cluster.job_folder import cluster_folder
 
-        return Onlooker(endpoint, ledger_of(self.git, self.run_id), self.run_id, self.local_runner)
+        return Inspector(endpoint, cluster_folder(self.git, self.run_id), self.run_id, self.local_runner)
 
     @cached_property
     def endpoint(self) -> "Endpoint":
@@ -149,18 +149,18 @@ class Wiring(Struct, frozen=True, dict=True):
         return self.remote
 
     @cached_property
-    def workers(self) -> "Survey":
+    def workers(self) -> "WorkerListing":
         endpoint = self.endpoint
         import asyncio
 
-        from parallel_issues.runners.cluster.repository import identify
-        from parallel_issues.runners.cluster.roster import survey
+        from parallel_issues.runners.cluster.repository_identity import identify
+        from parallel_issues.runners.cluster.worker_registry import list_workers
 
-        return asyncio.run(survey(endpoint, identify(self.shared_remote, self.settings.repo)))
+        return asyncio.run(list_workers(endpoint, identify(self.shared_remote, self.settings.repo)))
 
     def as_wide_as_the_workers(self) -> "Wiring":
         """For planning. With none up, the plan keeps its usual width, and is made again when some join."""
-        panes = sum(card.panes for card in self.workers.having(self.settings.agent)) or self.settings.panes
+        panes = sum(card.panes for card in self.workers.with_agent(self.settings.agent)) or self.settings.panes
         wider = replace(self, settings=replace(self.settings, panes=min(panes, self.settings.max_panes or panes)))
         vars(wider)["workers"] = self.workers  # a worker that is away makes each look slow
         return wider

@@ -32,7 +32,7 @@ def worker(
 
     require_cluster_extra()
     from parallel_issues.runners.cluster.host import Host, home_of
-    from parallel_issues.runners.cluster.service import Service
+    from parallel_issues.runners.cluster.service import WorkerService
 
     git, _ = here()
     settings = load_settings(git.root, o.given(temporal=temporal, panes=panes, temporal_insecure=insecure))
@@ -51,13 +51,13 @@ def worker(
             terminal.say(f"{time.strftime('%H:%M:%S')} {text}")
 
         host = Host(wiring.shared_remote, settings, endpoint, name, ssh, say)
-        if not host.card.agents:
+        if not host.info.agents:
             raise UserError(
                 "No agent is installed here. Install claude, codex or gemini, or add your own under [agents.NAME] in "
                 ".parallel-issues.toml."
             )
         # Not asyncio.run, which would wait for the jobs that are being left to the next start.
-        drained = asyncio.new_event_loop().run_until_complete(Service(host).serve())
+        drained = asyncio.new_event_loop().run_until_complete(WorkerService(host).serve())
     raise SystemExit(0 if drained else INTERRUPTED)
 
 
@@ -79,13 +79,13 @@ def _destination(given: str | None) -> str:
     from contextlib import suppress
 
     from parallel_issues.errors import UserError
-    from parallel_issues.runners.cluster.onlooker import DESTINATION
+    from parallel_issues.runners.cluster.inspector import SSH_DESTINATION
 
     if given is None:
         with suppress(OSError, KeyError):  # a container's user may have no name
             return f"{getpass.getuser()}@{socket.gethostname()}"
         return socket.gethostname()
-    if not DESTINATION.fullmatch(given):
+    if not SSH_DESTINATION.fullmatch(given):
         raise UserError(f"--ssh takes what ssh takes as a destination, such as ana@build-2, and not {given!r}.")
     return given
 

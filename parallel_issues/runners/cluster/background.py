@@ -10,7 +10,7 @@ _GIT_AT_ONCE = 8
 _T = TypeVar("_T")
 
 
-class Background:
+class BackgroundLoop:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(_GIT_AT_ONCE))

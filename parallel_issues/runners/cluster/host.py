@@ -14,11 +14,19 @@ from parallel_issues.config.settings import WORKERS_AGENT, Settings
 from parallel_issues.model.job import Job, Progress
 from parallel_issues.runners.cluster import wire
 from parallel_issues.runners.cluster.connection import Endpoint
-from parallel_issues.runners.cluster.masking import Mask
-from parallel_issues.runners.cluster.repository import identify
-from parallel_issues.runners.cluster.roster import desk_id
-from parallel_issues.runners.cluster.tenant import Tenancy, Tenant
-from parallel_issues.runners.cluster.wire import Card, Envelope, Glimpse, Message, Order, Question, Unreadable
+from parallel_issues.runners.cluster.hosted_job import AcceptedJob, HostedJob
+from parallel_issues.runners.cluster.masking import SecretMask
+from parallel_issues.runners.cluster.repository_identity import identify
+from parallel_issues.runners.cluster.wire import (
+    BadMessage,
+    JobDetails,
+    JobRequest,
+    Message,
+    SealedMessage,
+    WorkerInfo,
+    WorkerQuery,
+)
+from parallel_issues.runners.cluster.worker_registry import desk_id
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.structs import replace
 from parallel_issues.supervisor import records
@@ -41,9 +49,9 @@ class Host:
     ) -> None:
         self.remote, self.settings, self.endpoint, self.name, self.say = remote, settings, endpoint, name, say
         self.repository = identify(remote, settings.repo)
-        self.mask = Mask(os.environ, (*endpoint.secrets, remote.credentials.get("GH_TOKEN", "")))
+        self.mask = SecretMask(os.environ, (*endpoint.secrets, remote.credentials.get("GH_TOKEN", "")))
         self.draining = False
-        self.tenants: dict[str, Tenant] = {}
+        self.tenants: dict[str, HostedJob] = {}
         self.seating = asyncio.Lock()  # a local runner opens and closes its tmux server from one thread at a time
         self._ssh = ssh
         self._jobs = home_of(remote.git, name) / "jobs"
@@ -59,24 +67,24 @@ class Host:
             agents += (WORKERS_AGENT,)
         gates = wire.digests(settings.check)
         key = wire.public_key(self.key)
-        self.card = Card(name, key, self.repository, settings.panes, agents, gates, started_at=time.time())
-        self.desk = desk_id(name, self.card.key)
+        self.info = WorkerInfo(name, key, self.repository, settings.panes, agents, gates, started_at=time.time())
+        self.desk = desk_id(name, self.info.key)
 
     def adopt(self, client: Client) -> None:
         """Take up the jobs that this worker had when it last ended."""
         for file in sorted(self._jobs.glob("*.json")):
-            if tenancy := records.read(file, Tenancy):
+            if tenancy := records.read(file, AcceptedJob):
                 self._lodge(client, tenancy)
 
-    def admit(self, client: Client, workflow_id: str, message: object) -> Tenant:
-        envelope = wire.unpack(message, Envelope)
-        order = wire.unseal(envelope, self.key, Order)
+    def admit(self, client: Client, workflow_id: str, message: object) -> HostedJob:
+        envelope = wire.unpack(message, SealedMessage)
+        order = wire.unseal(envelope, self.key, JobRequest)
         wire.check_order(order)
         if order.job.id != workflow_id:
-            raise Unreadable("its id is not that of its workflow")
+            raise BadMessage("its id is not that of its workflow")
         if tenant := self.tenants.get(workflow_id):
             return tenant
-        tenancy = Tenancy(order, envelope.sender, self.card.gates)
+        tenancy = AcceptedJob(order, envelope.sender, self.info.gates)
         records.write(self._jobs / f"{workflow_id}.json", tenancy, durable=True)
         return self._lodge(client, tenancy)
 
@@ -100,17 +108,17 @@ class Host:
 
     def answer(self, message: object) -> Message:
         try:
-            question = wire.unpack(message, Question)
-        except Unreadable:
+            question = wire.unpack(message, WorkerQuery)
+        except BadMessage:
             return {"format": wire.FORMAT}  # from which the asker sees what is wrong
         if question.log is None and not question.attach:
             return wire.pack(self._card_for(question.run))
         if not (wire.is_name(question.run) and wire.is_name(question.job or "any")):
-            return wire.pack(Glimpse())
+            return wire.pack(JobDetails())
         local = self._local(question.run)
         if question.job and question.log is not None:
-            return wire.pack(Glimpse(self._read(local.log_file(question.job), max(question.log, 0), _LOG_CHUNK)))
-        return wire.pack(Glimpse(ssh=self._ssh, attach=tuple(local.attach_command(question.job) or ())))
+            return wire.pack(JobDetails(self._read(local.log_file(question.job), max(question.log, 0), _LOG_CHUNK)))
+        return wire.pack(JobDetails(ssh=self._ssh, attach=tuple(local.attach_command(question.job) or ())))
 
     def log_tail(self, job: Job, size: int) -> tuple[int, bytes]:
         """With the offset at which it begins."""
@@ -126,26 +134,26 @@ class Host:
             return self.mask.data(log.read(margin + size + self.mask.reach))[margin : margin + size]
         return b""
 
-    def _card_for(self, run: str) -> Card:
+    def _card_for(self, run: str) -> WorkerInfo:
         def shown(progress: Progress) -> Progress:
             return self.mask.record(replace(progress, changed_files=progress.changed_files[:_MOST_FILES]))
 
         tenants = tuple(self.tenants.values())
         jobs = {tenant.job.id: shown(tenant.progress) for tenant in tenants if tenant.job.run == run}
         taken = sum(tenant.has_pane for tenant in tenants if tenant.job.run != run)
-        return replace(self.card, draining=self.draining, taken=taken, jobs=jobs)
+        return replace(self.info, draining=self.draining, taken=taken, jobs=jobs)
 
     def _local(self, run: str, lease: float | None = None) -> LocalRunner:
         # Under a name of its own, so that it shares no folder or socket with others in this clone.
         return LocalRunner(self.remote.git, self.settings, f"{run}-on-{self.name}", lease, self.endpoint.secrets)
 
-    def _lodge(self, client: Client, tenancy: Tenancy) -> Tenant:
-        tenant = self.tenants[tenancy.order.job.id] = Tenant(self, client, tenancy)
+    def _lodge(self, client: Client, tenancy: AcceptedJob) -> HostedJob:
+        tenant = self.tenants[tenancy.order.job.id] = HostedJob(self, client, tenancy)
         self._stays.add(task := asyncio.create_task(self._see_off(tenant)))
         task.add_done_callback(self._stays.discard)
         return tenant
 
-    async def _see_off(self, tenant: Tenant) -> None:
+    async def _see_off(self, tenant: HostedJob) -> None:
         job = tenant.job
         try:
             await tenant.stay()

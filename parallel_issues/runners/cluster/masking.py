@@ -15,7 +15,7 @@ _KEPT = frozenset({"ending", "stage", "severity", "head", "name", "files", "chan
 _T = TypeVar("_T")
 
 
-class Mask:
+class SecretMask:
     def __init__(self, env: Mapping[str, str], known: Iterable[str] = ()) -> None:
         values = {*known, *(value for name, value in env.items() if _TELLING.search(name) and value[:1] != "/")}
         values |= {password for value in env.values() for password in _IN_URL.findall(value)}

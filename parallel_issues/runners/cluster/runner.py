@@ -10,13 +10,13 @@ from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.model.job import Job, JobStage, Outcome, Progress
 from parallel_issues.runners.cluster import placing, refs
-from parallel_issues.runners.cluster.background import Background
+from parallel_issues.runners.cluster.background import BackgroundLoop
 from parallel_issues.runners.cluster.connection import Endpoint
-from parallel_issues.runners.cluster.errand import Dispatch, Errand
-from parallel_issues.runners.cluster.ledger import Entry, ledger_of
-from parallel_issues.runners.cluster.onlooker import Onlooker
-from parallel_issues.runners.cluster.repository import identify
-from parallel_issues.runners.cluster.roster import Roster
+from parallel_issues.runners.cluster.inspector import Inspector
+from parallel_issues.runners.cluster.job_folder import RemoteJobFolder, cluster_folder
+from parallel_issues.runners.cluster.remote_job import ClusterContext, RemoteJob
+from parallel_issues.runners.cluster.repository_identity import identify
+from parallel_issues.runners.cluster.worker_registry import WorkerRegistry
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.system.remote import Remote
 from parallel_issues.text import listing
@@ -31,11 +31,11 @@ class TemporalRunner:
         """Of `settings`, `max_panes` caps the workers' panes, and `panes` plays no part."""
         self._remote, self._settings, self._run, self._say = remote, settings, run_id, say
         self._endpoint = endpoint
-        self._ledger = ledger_of(remote.git, run_id)
+        self._ledger = cluster_folder(remote.git, run_id)
         # For a check that no worker has the commands of.
         self._local = LocalRunner(remote.git, settings, run_id, secrets=self._endpoint.secrets)
-        self._onlooker = Onlooker(self._endpoint, self._ledger, run_id, self._local)
-        self._live: tuple[Background, Dispatch] | None = None
+        self._inspector = Inspector(self._endpoint, self._ledger, run_id, self._local)
+        self._live: tuple[BackgroundLoop, ClusterContext] | None = None
         self._news = threading.Event()
         self._seen: dict[str, JobStage] = {}  # live jobs, as last observed
         self._checks: set[str] = set()  # live jobs of the local runner
@@ -48,7 +48,7 @@ class TemporalRunner:
         return min(count, self._settings.max_panes or count)
 
     def start(self, job: Job) -> None:
-        entry = Entry(self._ledger, job.id)
+        entry = RemoteJobFolder(self._ledger, job.id)
         if entry.job() is None:
             dispatch = self._open()[1]
             if not job.role and (self._local.peek(job.id) or not placing.able(dispatch.roster, job, dispatch.gates)):
@@ -62,7 +62,7 @@ class TemporalRunner:
 
     def observe(self, job_id: str) -> Progress | Outcome | None:
         self._seen.pop(job_id, None)
-        entry = Entry(self._ledger, job_id)
+        entry = RemoteJobFolder(self._ledger, job_id)
         errands = self._live[1].errands if self._live else {}
         if ended := entry.ended():
             errands.pop(job_id, None)
@@ -81,10 +81,10 @@ class TemporalRunner:
         return progress
 
     def peek(self, job_id: str) -> Progress | None:
-        return self._onlooker.peek(job_id)
+        return self._inspector.peek(job_id)
 
     def stop(self, job_id: str) -> None:
-        entry = Entry(self._ledger, job_id)
+        entry = RemoteJobFolder(self._ledger, job_id)
         if entry.ended():
             return
         if self._errand(entry):
@@ -112,28 +112,32 @@ class TemporalRunner:
             self._live[0].close()
             self._live = None
         self._seen.clear()
-        self._onlooker.close()
+        self._inspector.close()
         self._local.close()
         if jobs := [path.name for path in self._ledger.glob("*")]:
             with suppress(Outage, Refusal):  # `clean` tries again
-                refs.sweep(self._remote, self._run, [job for job in jobs if not Entry(self._ledger, job).ended()])
+                refs.sweep(
+                    self._remote, self._run, [job for job in jobs if not RemoteJobFolder(self._ledger, job).ended()]
+                )
 
-    def _open(self) -> tuple[Background, Dispatch]:
+    def _open(self) -> tuple[BackgroundLoop, ClusterContext]:
         if self._live is None:
-            roster = Roster(self._endpoint, identify(self._remote, self._settings.repo), self._run, self._news.set)
-            dispatch = Dispatch(roster, self._remote, self._settings, self._notices.append, self._news.set)
-            self._live = Background(), dispatch
+            roster = WorkerRegistry(
+                self._endpoint, identify(self._remote, self._settings.repo), self._run, self._news.set
+            )
+            dispatch = ClusterContext(roster, self._remote, self._settings, self._notices.append, self._news.set)
+            self._live = BackgroundLoop(), dispatch
             self._live[0].call(roster.open())
         return self._live
 
-    def _errand(self, entry: Entry) -> Errand | None:
+    def _errand(self, entry: RemoteJobFolder) -> RemoteJob | None:
         """None if the job was never meant for a worker."""
         if self._live and (errand := self._live[1].errands.get(entry.path.name)):
             return errand
         if not (job := entry.job()):
             return None
         background, dispatch = self._open()
-        errand = dispatch.errands[job.id] = Errand(dispatch, job, entry)
+        errand = dispatch.errands[job.id] = RemoteJob(dispatch, job, entry)
         background.spawn(errand.run())
         return errand
 

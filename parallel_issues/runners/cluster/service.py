@@ -19,9 +19,9 @@ from parallel_issues.errors import Outage, UserError
 from parallel_issues.runners.cluster import wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT
 from parallel_issues.runners.cluster.host import Host
-from parallel_issues.runners.cluster.roster import ASK_EVERY, FRESH, Roster, ask
-from parallel_issues.runners.cluster.wire import Card, Question, Unreadable
-from parallel_issues.runners.cluster.workflows import HEARTBEAT, RUN, STOP, Attempt, Desk
+from parallel_issues.runners.cluster.wire import BadMessage, WorkerInfo, WorkerQuery
+from parallel_issues.runners.cluster.worker_registry import ASK_EVERY, FRESH, WorkerRegistry, ask
+from parallel_issues.runners.cluster.workflows import HEARTBEAT, RUN, STOP, JobWorkflow, PresenceWorkflow
 from parallel_issues.text import counted, listing
 
 _DESK_LIFE = timedelta(hours=1)  # so that the desk of a worker that never returns closes by itself
@@ -29,7 +29,7 @@ _DESK_EVERY = 5
 _MOST_ACTIVITIES = 10_000  # they only wait: the panes are the limit
 
 
-class Service:
+class WorkerService:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._draining_since: float | None = None
@@ -39,7 +39,7 @@ class Service:
         """True if it drained, and false if it left jobs behind."""
         host, loop = self._host, asyncio.get_running_loop()
         loop.set_default_executor(ThreadPoolExecutor(2 * host.settings.panes + 8))
-        roster = Roster(host.endpoint, host.repository, "worker")
+        roster = WorkerRegistry(host.endpoint, host.repository, "worker")
         try:
             client = await roster.client()
         except Outage as error:
@@ -48,7 +48,7 @@ class Service:
         await self._check_name(roster)
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, self._drain)
-        Desk.answer = host.answer
+        PresenceWorkflow.answer = host.answer
         polling, desk = asyncio.create_task(self._poll(client)), asyncio.create_task(self._keep_desk(client))
         while not (self._leaving or self._is_drained()):
             for ended in (await asyncio.wait([polling, desk], timeout=0.2))[0]:
@@ -61,7 +61,7 @@ class Service:
         host.say(f"The worker {host.name} has stopped{left if host.tenants else ''}.")
         return not host.tenants
 
-    async def _check_name(self, roster: Roster) -> None:
+    async def _check_name(self, roster: WorkerRegistry) -> None:
         host = self._host
         await roster.open(lambda desk: desk != host.desk and desk.startswith(f"{wire.DESK}/{host.name}/"))
         roster.close()
@@ -87,7 +87,8 @@ class Service:
         while True:
             # No workflow is cached, so none sticks to a process that may be gone. Their histories are tiny.
             worker = Worker(
-                client, task_queue=self._host.desk, workflows=[Attempt, Desk], activities=[self._run, self._stop],
+                client, task_queue=self._host.desk, workflows=[JobWorkflow, PresenceWorkflow],
+                activities=[self._run, self._stop],
                 workflow_runner=UnsandboxedWorkflowRunner(), max_cached_workflows=0,
                 max_heartbeat_throttle_interval=HEARTBEAT, max_concurrent_activities=_MOST_ACTIVITIES,
             )  # fmt: skip
@@ -110,8 +111,8 @@ class Service:
                     host.say(f"Waiting, as {host.endpoint.complaint(error)}.")
                 is_open = False
             else:
-                if not is_open and await ask(client, host.desk, Question("worker"), Card) is not None:
-                    offer = f"{counted(host.card.panes, 'pane')} for {listing(host.card.agents, 10)}"
+                if not is_open and await ask(client, host.desk, WorkerQuery("worker"), WorkerInfo) is not None:
+                    offer = f"{counted(host.info.panes, 'pane')} for {listing(host.info.agents, 10)}"
                     host.say(f"The worker {host.name} is up at {host.endpoint.address}: {offer}, in {host.repository}.")
                     is_open = True
             await asyncio.sleep(_DESK_EVERY if is_open else 1)
@@ -126,7 +127,7 @@ class Service:
                 activity.heartbeat()
                 await asyncio.wait([tenant.delivery], timeout=HEARTBEAT.total_seconds() / 2)
             return wire.pack(tenant.delivery.result())
-        except Unreadable as error:
+        except BadMessage as error:
             told = said = f"the worker {host.name} refused the job: {error}"
         except Exception as error:  # its text stays here, as a failure enters the history unsealed
             told = f"the worker {host.name} could not take the job; its own output says why"

@@ -1,6 +1,6 @@
 """What an orchestrator and a worker say to each other.
 
-An Order and its Delivery stay in a workflow's history, and any text in them may quote a secret that neither side knows
+A request and its response stay in a workflow's history, and text in them may quote a secret that neither side knows
 to be one. So they are sealed, with a key of the attempt's and one of the worker's. Queries enter no history.
 """
 
@@ -19,7 +19,7 @@ from nacl.public import Box, PrivateKey, PublicKey
 
 from parallel_issues.config.settings import Gate
 from parallel_issues.model.job import Job, Outcome, Progress
-from parallel_issues.runners.cluster.repository import Repository
+from parallel_issues.runners.cluster.repository_identity import RepositoryIdentity
 from parallel_issues.structs import Struct, field
 
 FORMAT = 1
@@ -34,16 +34,16 @@ _T = TypeVar("_T")
 Message = dict[str, Any]
 
 
-class Unreadable(Exception):
+class BadMessage(Exception):
     """Its text quotes nothing of the message but the format, so it may enter a history."""
 
 
-class Order(Struct, frozen=True):
+class JobRequest(Struct, frozen=True):
     job: Job
     lease: float
 
 
-class Delivery(Struct, frozen=True):
+class JobResponse(Struct, frozen=True):
     outcome: Outcome
     gates: Mapping[str, str] = field(default_factory=dict)  # digests of the commands that ran, by name
     log: bytes = b""  # the end of it
@@ -51,8 +51,8 @@ class Delivery(Struct, frozen=True):
     unfit: bool = False  # the worker cannot get this run's code, so it should be given no more
 
 
-class Envelope(Struct, frozen=True):
-    """All that a history shows of an Order or a Delivery."""
+class SealedMessage(Struct, frozen=True):
+    """All that a history shows of an JobRequest or a JobResponse."""
 
     job: str
     agent: str
@@ -60,7 +60,7 @@ class Envelope(Struct, frozen=True):
     sealed: str
 
 
-class Question(Struct, frozen=True):
+class WorkerQuery(Struct, frozen=True):
     """For a worker's card, or with `log` or `attach` for just that."""
 
     run: str
@@ -69,10 +69,10 @@ class Question(Struct, frozen=True):
     attach: bool = False
 
 
-class Card(Struct, frozen=True):
+class WorkerInfo(Struct, frozen=True):
     name: str
     key: str
-    repository: Repository
+    repository: RepositoryIdentity
     panes: int
     agents: tuple[str, ...]
     gates: Mapping[str, str]
@@ -82,7 +82,7 @@ class Card(Struct, frozen=True):
     started_at: float = 0  # tells a worker that has been started again from its former self
 
 
-class Glimpse(Struct, frozen=True):
+class JobDetails(Struct, frozen=True):
     log: bytes = b""
     ssh: str = ""
     attach: tuple[str, ...] = ()
@@ -96,13 +96,13 @@ def unpack(message: object, kind: type[_T]) -> _T:
     found = message.get("format") if isinstance(message, dict) else None
     if found != FORMAT:
         theirs = f"format version {found}" if isinstance(found, int) else "an unknown format version"
-        raise Unreadable(
+        raise BadMessage(
             f"it uses {theirs}, not {FORMAT}. Install the same version of parallel-issues on every machine"
         )
     try:
         return msgspec.convert(message, kind)
     except (msgspec.ValidationError, UnicodeError):
-        raise Unreadable(f"it is not a well-formed {kind.__name__.lower()}") from None
+        raise BadMessage(f"it is not a well-formed {kind.__name__.lower()}") from None
 
 
 def new_key() -> str:
@@ -113,18 +113,18 @@ def public_key(key: str) -> str:
     return bytes(PrivateKey(bytes.fromhex(key)).public_key).hex()
 
 
-def seal(value: Order | Delivery, job: Job, key: str, recipient: str) -> Envelope:
+def seal(value: JobRequest | JobResponse, job: Job, key: str, recipient: str) -> SealedMessage:
     # The json module, as msgspec refuses the names of files that are not UTF-8.
     sealed = _box(key, recipient).encrypt(zlib.compress(json.dumps(pack(value)).encode()))
-    return Envelope(job.id, job.agent, public_key(key), b64encode(sealed).decode())
+    return SealedMessage(job.id, job.agent, public_key(key), b64encode(sealed).decode())
 
 
-def unseal(envelope: Envelope, key: str, kind: type[_T]) -> _T:
+def unseal(envelope: SealedMessage, key: str, kind: type[_T]) -> _T:
     try:
         packed = _box(key, envelope.sender).decrypt(b64decode(envelope.sealed))
         message = json.loads(zlib.decompressobj().decompress(packed, _LARGEST_OPENED))
     except (CryptoError, ValueError, zlib.error):
-        raise Unreadable("it was sealed for somebody else") from None
+        raise BadMessage("it was sealed for somebody else") from None
     return unpack(message, kind)
 
 
@@ -145,7 +145,7 @@ def is_commit(text: str) -> bool:
     return _COMMIT.fullmatch(text) is not None
 
 
-def check_order(order: Order) -> None:
+def check_order(order: JobRequest) -> None:
     """A worker makes paths, refs and arguments of these fields. It picks the branch, and looks the agent up, itself."""
     job = order.job
     amounts = (order.lease, job.timeout, job.stall, 1 if job.budget_usd is None else job.budget_usd)
@@ -160,4 +160,4 @@ def check_order(order: Order) -> None:
         "limits": all(0 < amount < math.inf for amount in amounts),
     }
     if bad := [name for name, good in sound.items() if not good]:
-        raise Unreadable(f"these fields are not valid: {', '.join(bad)}")
+        raise BadMessage(f"these fields are not valid: {', '.join(bad)}")

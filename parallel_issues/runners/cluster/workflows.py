@@ -15,7 +15,7 @@ _AGAIN = RetryPolicy(maximum_interval=timedelta(seconds=2))
 
 
 @workflow.defn(name=ATTEMPT)
-class Attempt:
+class JobWorkflow:
     """One job, under the job's id. The job's own limits and the orchestrator end it, so it has no time limit here."""
 
     @workflow.run
@@ -31,7 +31,7 @@ class Attempt:
 
 
 @workflow.defn(name=DESK)
-class Desk:
+class PresenceWorkflow:
     """Open for as long as its worker serves. Listing the desks finds the workers, and an answer shows one is up."""
 
     answer: ClassVar[Callable[[object], Message]]  # set by the one worker of this process
@@ -43,4 +43,4 @@ class Desk:
     @workflow.query
     def ask(self, question: Any) -> Any:
         # A query is never recorded or replayed, so it may look at the world.
-        return Desk.answer(question)
+        return PresenceWorkflow.answer(question)

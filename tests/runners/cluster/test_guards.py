@@ -11,8 +11,8 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, GateResult, Job, Outcome, Role, Session
 from parallel_issues.runners.cluster import wire
 from parallel_issues.runners.cluster.connection import find_endpoint
-from parallel_issues.runners.cluster.masking import Mask
-from parallel_issues.runners.cluster.repository import identify
+from parallel_issues.runners.cluster.masking import SecretMask
+from parallel_issues.runners.cluster.repository_identity import identify
 from parallel_issues.structs import replace
 from parallel_issues.system.remote import Remote
 
@@ -72,12 +72,12 @@ def test_without_the_extra_a_local_run_works_and_a_cluster_says_what_to_install(
 
 
 def test_only_the_two_ends_can_open_an_order():
-    ours, theirs, order = wire.new_key(), wire.new_key(), wire.Order(JOB, 30)
+    ours, theirs, order = wire.new_key(), wire.new_key(), wire.JobRequest(JOB, 30)
     envelope = wire.seal(order, JOB, ours, wire.public_key(theirs))
 
-    assert wire.unseal(envelope, theirs, wire.Order) == order
-    with pytest.raises(wire.Unreadable, match="somebody else"):
-        wire.unseal(envelope, wire.new_key(), wire.Order)
+    assert wire.unseal(envelope, theirs, wire.JobRequest) == order
+    with pytest.raises(wire.BadMessage, match="somebody else"):
+        wire.unseal(envelope, wire.new_key(), wire.JobRequest)
 
 
 @pytest.mark.parametrize(
@@ -85,16 +85,18 @@ def test_only_the_two_ends_can_open_an_order():
     [{"id": "../x"}, {"run": ""}, {"start": "HEAD"}, {"base": "-x"}, {"session": Session("--flag")}, {"task": "\0"}],
 )
 def test_fields_that_become_paths_refs_or_arguments_are_checked(change):
-    wire.check_order(wire.Order(JOB, 30))
-    with pytest.raises(wire.Unreadable, match=f"not valid: {next(iter(change))}"):
-        wire.check_order(wire.Order(replace(JOB, **change), 30))
+    wire.check_order(wire.JobRequest(JOB, 30))
+    with pytest.raises(wire.BadMessage, match=f"not valid: {next(iter(change))}"):
+        wire.check_order(wire.JobRequest(replace(JOB, **change), 30))
 
 
 def test_a_workers_credentials_are_masked():
-    mask = Mask({"A_API_KEY": "sk-12345678", "DB": "pg://u:p4ssw0rd-1@db", "KEYBOARD": "us-layout", "A_TOKEN": "1"})
+    mask = SecretMask(
+        {"A_API_KEY": "sk-12345678", "DB": "pg://u:p4ssw0rd-1@db", "KEYBOARD": "us-layout", "A_TOKEN": "1"}
+    )
     outcome = Outcome(Ending.DONE, gates=(GateResult("check", False, "sk-12345678 p4ssw0rd-1 us-layout 1"),))
 
-    assert Mask({"CACHE_KEY": JOB.start}).record(replace(outcome, head=JOB.start)).head == JOB.start
+    assert SecretMask({"CACHE_KEY": JOB.start}).record(replace(outcome, head=JOB.start)).head == JOB.start
     assert mask.record(outcome).gates[0].output == "*** *** us-layout 1"
     assert mask.data(b"a sk-12345678") == b"a ***********"
 

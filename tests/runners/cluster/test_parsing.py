@@ -29,8 +29,8 @@ def test_any_text_gives_a_user_error_or_an_address_that_reads_back_in_any_case_a
 @given(st.text(st.sampled_from('aé"\\\n\0\udce9'), max_size=5), st.binary(max_size=8), st.sampled_from(Ending))
 def test_a_sealed_delivery_reads_back(text, log, ending):
     ours, theirs = "01" * 32, "02" * 32
-    delivery = wire.Delivery(Outcome(ending, text), {text: text}, log)
-    assert wire.unseal(wire.seal(delivery, JOB, ours, wire.public_key(theirs)), theirs, wire.Delivery) == delivery
+    delivery = wire.JobResponse(Outcome(ending, text), {text: text}, log)
+    assert wire.unseal(wire.seal(delivery, JOB, ours, wire.public_key(theirs)), theirs, wire.JobResponse) == delivery
 
 
 @given(
@@ -38,19 +38,19 @@ def test_a_sealed_delivery_reads_back(text, log, ending):
     st.sampled_from([None, True, -1, 1e400, 10**400, "", "secret/", "é", "\udce9", ["secret"], {"id": "secret/"}]),
 )
 def test_an_order_with_any_field_can_be_passed_on_or_is_refused_without_being_quoted(key, value):
-    message = wire.pack(wire.Order(JOB, 30))
+    message = wire.pack(wire.JobRequest(JOB, 30))
     (message if key == "format" else message["job"])[key] = value
     try:
-        order = wire.unpack(message, wire.Order)
+        order = wire.unpack(message, wire.JobRequest)
         wire.check_order(order)
-    except wire.Unreadable as error:
+    except wire.BadMessage as error:
         assert "secret" not in str(error)
     else:
-        assert wire.unpack(json.loads(json.dumps(wire.pack(order))), wire.Order) == order
+        assert wire.unpack(json.loads(json.dumps(wire.pack(order))), wire.JobRequest) == order
 
 
 def test_a_role_that_is_not_unicode_is_refused_like_any_other():
-    message = wire.pack(wire.Order(JOB, 30))
+    message = wire.pack(wire.JobRequest(JOB, 30))
     message["job"]["role"] = "\udce9"
-    with pytest.raises(wire.Unreadable):
-        wire.unpack(message, wire.Order)
+    with pytest.raises(wire.BadMessage):
+        wire.unpack(message, wire.JobRequest)

@@ -11,7 +11,7 @@ from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Job, Role
 from parallel_issues.runners.cluster import wire
-from parallel_issues.runners.cluster.roster import desk_id
+from parallel_issues.runners.cluster.worker_registry import desk_id
 from parallel_issues.system.git import Git
 from tests.support.cluster_tls import SERVER_NAME, tls_proxy, write_certificates
 
@@ -51,7 +51,7 @@ def test_a_worker_refuses_another_format_and_unsound_fields(project, cluster, mo
     worker = cluster.worker("w1")
     monkeypatch.setattr("os.environ", project.env)
     wiring = Wiring(Git(project.root), Settings(temporal=cluster.server.address), "r1")
-    (card,) = wiring.workers.cards
+    (card,) = wiring.workers.available
 
     async def refusal(id, message):
         client = await wiring.endpoint.connect()
@@ -60,7 +60,7 @@ def test_a_worker_refuses_another_format_and_unsound_fields(project, cluster, mo
         return failure.value.cause.cause.message
 
     job = Job("j2", "../r1", "1", "A title", "--help", Role.BUILD, "mine")
-    unsound = wire.pack(wire.seal(wire.Order(job, 30), job, wire.new_key(), card.key))
+    unsound = wire.pack(wire.seal(wire.JobRequest(job, 30), job, wire.new_key(), card.key))
 
     assert "format version 2, not 1. Install the same version" in asyncio.run(refusal("j1", {**unsound, "format": 2}))
     assert (

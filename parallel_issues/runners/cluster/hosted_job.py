@@ -18,7 +18,7 @@ from parallel_issues.model.job import AgentResult, Ending, JobStage, Outcome, Pr
 from parallel_issues.runners.cluster import wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT
 from parallel_issues.runners.cluster.refs import attempt_ref, worker_branch
-from parallel_issues.runners.cluster.wire import Delivery, Envelope, Order
+from parallel_issues.runners.cluster.wire import JobRequest, JobResponse, SealedMessage
 from parallel_issues.structs import Struct, replace
 from parallel_issues.supervisor.records import LEASE_RAN_OUT
 from parallel_issues.text import label, one_line
@@ -33,16 +33,16 @@ _LOG_DELIVERED = 256 << 10
 _T = TypeVar("_T")
 
 
-class Tenancy(Struct, frozen=True):
+class AcceptedJob(Struct, frozen=True):
     """What a restarted worker needs to take the job up again."""
 
-    order: Order
+    order: JobRequest
     sender: str
     gates: Mapping[str, str]
 
 
-class Tenant:
-    def __init__(self, host: "Host", client: Client, tenancy: Tenancy) -> None:
+class HostedJob:
+    def __init__(self, host: "Host", client: Client, tenancy: AcceptedJob) -> None:
         self._host, self._tenancy, self._lease = host, tenancy, tenancy.order.lease
         job = tenancy.order.job
         branch = worker_branch(host.name, job) if job.role is Role.BUILD else None
@@ -91,13 +91,13 @@ class Tenant:
             if self.delivery.done():
                 await asyncio.sleep(0.5)
 
-    async def _deliver(self) -> Envelope:
+    async def _deliver(self) -> SealedMessage:
         try:
             delivery = await self._work()
         except Exception as error:  # the worker goes on with its other jobs, and the orchestrator is told
             detail = one_line(f"the worker {self._host.name} failed: {error}", 400)
             self._local.stop(self.job.id)
-            delivery = Delivery(Outcome(Ending.CRASHED, detail, agent_started=self.seated))
+            delivery = JobResponse(Outcome(Ending.CRASHED, detail, agent_started=self.seated))
         outcome = self._host.mask.record(delivery.outcome)
         self._say(f"ended as {outcome.ending}" + (f" ({outcome.detail})" if outcome.detail else ""))
         offset, log = self._host.log_tail(self.job, _LOG_DELIVERED)
@@ -109,10 +109,10 @@ class Tenant:
             envelope = self._seal(replace(delivery, outcome=replace(outcome, result=result, gates=gates)))
         return envelope
 
-    def _seal(self, delivery: Delivery) -> Envelope:
+    def _seal(self, delivery: JobResponse) -> SealedMessage:
         return wire.seal(delivery, self.job, self._host.key, self._tenancy.sender)
 
-    async def _work(self) -> Delivery:
+    async def _work(self) -> JobResponse:
         job = self.job
         if self.seated:
             self._say("taken up again")
@@ -124,14 +124,14 @@ class Tenant:
                 self._local.stop(job.id)
             await asyncio.sleep(_LOOK_EVERY)
         self.progress = replace(self.progress, stage=JobStage.CHECKING, activity="sending its work")
-        return Delivery(await self._send_work(seen))
+        return JobResponse(await self._send_work(seen))
 
-    async def _launch(self) -> Delivery | None:
+    async def _launch(self) -> JobResponse | None:
         """What to deliver if the job cannot start."""
         job, host = self.job, self._host
 
-        def unstarted(ending: Ending, detail: str, *, unfit: bool = False) -> Delivery:
-            return Delivery(Outcome(ending, detail, agent_started=False), unfit=unfit)
+        def unstarted(ending: Ending, detail: str, *, unfit: bool = False) -> JobResponse:
+            return JobResponse(Outcome(ending, detail, agent_started=False), unfit=unfit)
 
         if job.agent == WORKERS_AGENT and job.agent not in host.settings.agents:
             job = replace(job, agent=host.settings.agent)

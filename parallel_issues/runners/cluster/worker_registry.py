@@ -12,8 +12,8 @@ from temporalio.exceptions import TemporalError
 from parallel_issues.errors import Outage
 from parallel_issues.runners.cluster import wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT, Endpoint
-from parallel_issues.runners.cluster.repository import Repository
-from parallel_issues.runners.cluster.wire import Card, Question, Unreadable
+from parallel_issues.runners.cluster.repository_identity import RepositoryIdentity
+from parallel_issues.runners.cluster.wire import BadMessage, WorkerInfo, WorkerQuery
 from parallel_issues.structs import Struct, field
 
 ASK_EVERY, ASK_STRANGERS_EVERY, LIST_EVERY = 0.5, 10, 1
@@ -28,7 +28,7 @@ def desk_id(name: str, public_key: str) -> str:
     return f"{wire.DESK}/{name}/{public_key[:16]}"
 
 
-async def ask(client: Client, desk: str, question: Question, kind: type[_T]) -> _T | None:
+async def ask(client: Client, desk: str, question: WorkerQuery, kind: type[_T]) -> _T | None:
     """None if the worker does not answer."""
     try:
         async with asyncio.timeout(RPC_LIMIT.total_seconds()):
@@ -38,9 +38,9 @@ async def ask(client: Client, desk: str, question: Question, kind: type[_T]) -> 
     return wire.unpack(answer, kind)
 
 
-class Member(Struct):
+class KnownWorker(Struct):
     desk: str
-    card: Card | None = None  # the last that it gave, if it serves us
+    card: WorkerInfo | None = None  # the last that it gave, if it serves us
     problem: str | None = None  # why it gets no job
     shunned_start: float | None = None
     answered_at: float = 0
@@ -60,23 +60,27 @@ class Member(Struct):
         self.shunned_start = self.card.started_at if self.card else None
 
     @property
-    def offer(self) -> Card | None:
+    def offer(self) -> WorkerInfo | None:
         """Its card, if it is up and takes jobs."""
         up = not self.shunned and self.silence < _AWAY
         return self.card if up and self.card and not self.card.draining else None
 
 
-class Roster:
+class WorkerRegistry:
     """Lives on one event loop. Other threads may read it."""
 
     def __init__(
-        self, endpoint: Endpoint, repository: Repository, run_id: str, on_news: Callable[[], None] = lambda: None
+        self,
+        endpoint: Endpoint,
+        repository: RepositoryIdentity,
+        run_id: str,
+        on_news: Callable[[], None] = lambda: None,
     ) -> None:
         self.endpoint = endpoint
         self.fault: str | None = None
-        self.members: dict[str, Member] = {}
+        self.members: dict[str, KnownWorker] = {}
         self._repository = repository
-        self._question = Question(run_id)
+        self._question = WorkerQuery(run_id)
         self._on_news = on_news
         self._client: Client | None = None
         self._watches: dict[str, asyncio.Task[None]] = {}
@@ -105,17 +109,17 @@ class Roster:
         for task in filter(None, (self._listing, *self._watches.values())):
             task.cancel()
 
-    def watch(self, desk: str) -> Member:
+    def watch(self, desk: str) -> KnownWorker:
         """Keep asking this one even if its desk closes: it has a job of ours."""
         self._wanted.add(desk)
         return self._enrol(desk)
 
-    def offers(self) -> list[tuple[Member, Card]]:
+    def offers(self) -> list[tuple[KnownWorker, WorkerInfo]]:
         return [(member, card) for member in tuple(self.members.values()) if (card := member.offer)]
 
-    def _enrol(self, desk: str) -> Member:
+    def _enrol(self, desk: str) -> KnownWorker:
         if desk not in self.members:
-            self.members[desk] = Member(desk)
+            self.members[desk] = KnownWorker(desk)
             self._watches[desk] = asyncio.create_task(self._keep_asking(self.members[desk]))
         return self.members[desk]
 
@@ -142,7 +146,7 @@ class Roster:
                 del self.members[desk]
                 self._watches.pop(desk).cancel()
 
-    async def _keep_asking(self, member: Member) -> None:
+    async def _keep_asking(self, member: KnownWorker) -> None:
         while True:
             began = time.monotonic()
             answered = await self._ask(member)
@@ -152,12 +156,12 @@ class Roster:
             if not (answered or self.fault):
                 member.silence += min(time.monotonic() - began, RPC_LIMIT.total_seconds() + 2 * ASK_EVERY)
 
-    async def _ask(self, member: Member) -> bool:
+    async def _ask(self, member: KnownWorker) -> bool:
         card = None
         try:
             with suppress(Outage):
-                card = await ask(await self.client(), member.desk, self._question, Card)
-        except Unreadable as error:
+                card = await ask(await self.client(), member.desk, self._question, WorkerInfo)
+        except BadMessage as error:
             member.card, member.problem = None, f"is refused: {error}"
             return False
         if card is None:
@@ -169,20 +173,20 @@ class Roster:
         return True
 
 
-class Survey(Struct, frozen=True):
-    cards: tuple[Card, ...]
-    remarks: tuple[str, ...]  # on the workers that are up but of no use
+class WorkerListing(Struct, frozen=True):
+    available: tuple[WorkerInfo, ...]
+    problems: tuple[str, ...]  # on the workers that are up but of no use
     fault: str | None
 
-    def having(self, agent: str) -> list[Card]:
-        return [card for card in self.cards if agent.casefold() in card.agents]
+    def with_agent(self, agent: str) -> list[WorkerInfo]:
+        return [card for card in self.available if agent.casefold() in card.agents]
 
 
-async def survey(endpoint: Endpoint, repository: Repository) -> Survey:
+async def list_workers(endpoint: Endpoint, repository: RepositoryIdentity) -> WorkerListing:
     """One look at the workers."""
-    roster = Roster(endpoint, repository, "survey")
+    roster = WorkerRegistry(endpoint, repository, "survey")
     await roster.open()
     roster.close()
     remarks = [f"The worker {each.name} {each.problem}." for each in roster.members.values() if each.problem]
     cards = sorted((card for _, card in roster.offers()), key=lambda card: card.name)
-    return Survey(tuple(cards), tuple(remarks), roster.fault)
+    return WorkerListing(tuple(cards), tuple(remarks), roster.fault)

@@ -22,11 +22,11 @@ class Ended(Struct, frozen=True):
     log_offset: int | None = None  # where in the worker's log our copy begins; None if we have none
 
 
-def ledger_of(git: Git, run_id: str) -> Path:
+def cluster_folder(git: Git, run_id: str) -> Path:
     return git.home / "runs" / run_id / "cluster"
 
 
-class Entry:
+class RemoteJobFolder:
     def __init__(self, ledger: Path, job_id: str) -> None:
         self.path = ledger / job_id
         self.sent = self.path / "sent"

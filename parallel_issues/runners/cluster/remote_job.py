@@ -17,10 +17,10 @@ from parallel_issues.errors import Outage, Refusal
 from parallel_issues.model.job import Ending, GateResult, Job, JobStage, Outcome, Progress, Role
 from parallel_issues.runners.cluster import placing, wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT
-from parallel_issues.runners.cluster.ledger import Ended, Entry, Placement
+from parallel_issues.runners.cluster.job_folder import Ended, Placement, RemoteJobFolder
 from parallel_issues.runners.cluster.refs import attempt_ref, worker_branch
-from parallel_issues.runners.cluster.roster import Member, Roster
-from parallel_issues.runners.cluster.wire import Delivery, Envelope, Order, Unreadable
+from parallel_issues.runners.cluster.wire import BadMessage, JobRequest, JobResponse, SealedMessage
+from parallel_issues.runners.cluster.worker_registry import KnownWorker, WorkerRegistry
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.system.remote import Remote
 from parallel_issues.text import duration
@@ -30,15 +30,15 @@ _GRACE = 3  # beyond the lease, for the worker's supervisor to end the agent bef
 _T = TypeVar("_T")
 
 
-class Dispatch(Struct):
+class ClusterContext(Struct):
     """What the errands of a run share."""
 
-    roster: Roster
+    roster: WorkerRegistry
     remote: Remote
     settings: Settings
     say: Callable[[str], None]
     on_news: Callable[[], None]
-    errands: dict[str, "Errand"] = field(default_factory=dict)
+    errands: dict[str, "RemoteJob"] = field(default_factory=dict)
     last_desk: dict[str, str] = field(default_factory=dict)  # of each task's builder
     failed_setups: set[tuple[str, str]] = field(default_factory=set)  # task and desk
 
@@ -51,8 +51,8 @@ class Dispatch(Struct):
         return Counter(each.placement.desk for each in errands if each.placement and each.has_pane)
 
 
-class Errand:
-    def __init__(self, dispatch: Dispatch, job: Job, entry: Entry) -> None:
+class RemoteJob:
+    def __init__(self, dispatch: ClusterContext, job: Job, entry: RemoteJobFolder) -> None:
         self.job, self.entry = job, entry
         self.placement = entry.placement()
         self.outcome: Outcome | None = None
@@ -100,7 +100,7 @@ class Errand:
         placement = self.placement
         member = self._roster.watch(placement.desk)
         if not self.entry.sent.exists():
-            order = Order(self.job, self._dispatch.settings.lease)
+            order = JobRequest(self.job, self._dispatch.settings.lease)
             envelope = wire.seal(order, self.job, placement.key, placement.worker_key)
             if len(envelope.sealed) > wire.LARGEST_SEALED:
                 return Ended(self._unstarted(Ending.NO_WORKTREE, "its prompt is too large for Temporal to carry"))
@@ -172,7 +172,7 @@ class Errand:
             await asyncio.sleep(_LOOK_EVERY)
         return self._unstarted(Ending.STOPPED, "stopped on request")
 
-    async def _send(self, envelope: Envelope, desk: str) -> None:
+    async def _send(self, envelope: SealedMessage, desk: str) -> None:
         client = await self._roster.client()
         with suppress(WorkflowAlreadyStartedError):
             await client.start_workflow(
@@ -182,7 +182,7 @@ class Errand:
             )  # fmt: skip
         self.entry.sent.touch()
 
-    async def _await_delivery(self, placement: Placement, member: Member) -> Delivery | Outcome:
+    async def _await_delivery(self, placement: Placement, member: KnownWorker) -> JobResponse | Outcome:
         """The server settles the race between a late delivery and the end of the lease: a workflow closes only once."""
         handle = (await self._insist(self._roster.client)).get_workflow_handle(self.job.id)
         result = asyncio.create_task(self._result(handle, placement))
@@ -200,11 +200,11 @@ class Errand:
         finally:
             result.cancel()
 
-    async def _result(self, handle: WorkflowHandle[Any, Any], placement: Placement) -> Delivery | Outcome:
+    async def _result(self, handle: WorkflowHandle[Any, Any], placement: Placement) -> JobResponse | Outcome:
         while True:
             try:
-                return wire.unseal(wire.unpack(await handle.result(), Envelope), placement.key, Delivery)
-            except Unreadable as error:
+                return wire.unseal(wire.unpack(await handle.result(), SealedMessage), placement.key, JobResponse)
+            except BadMessage as error:
                 return Outcome(Ending.CRASHED, f"the answer from {placement.worker} was refused: {error}")
             except WorkflowFailureError as error:
                 if isinstance(refusal := error.cause.__cause__, ApplicationError):
@@ -252,7 +252,7 @@ class Errand:
         git.set_branch(job.branch, head)
         return outcome
 
-    def _as_ours(self, gate: GateResult, delivery: Delivery, worker: str) -> GateResult:
+    def _as_ours(self, gate: GateResult, delivery: JobResponse, worker: str) -> GateResult:
         """A pass stands for the run's gate of that name only if the command was the same."""
         ours = self._dispatch.gates.get(gate.name)
         differs = gate.passed and ours is not None and ours != delivery.gates.get(gate.name)

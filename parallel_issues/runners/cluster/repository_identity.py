@@ -13,7 +13,7 @@ from parallel_issues.system.remote import Remote
 _SCP = re.compile(r"(?:[^@/]+@)?([^/:]+):(?!//)(.*)")
 
 
-class Repository(Struct, frozen=True):
+class RepositoryIdentity(Struct, frozen=True):
     host: str  # empty for a folder
     path: tuple[str, ...]
     roots: tuple[str, ...] = ()  # its first commits; a shallow clone knows none
@@ -22,7 +22,7 @@ class Repository(Struct, frozen=True):
     def __str__(self) -> str:
         return "/".join((self.host, *self.path))
 
-    def is_same(self, other: "Repository") -> bool:
+    def is_same(self, other: "RepositoryIdentity") -> bool:
         if (self.host, self.path) == (other.host, other.path):
             return True
         if self.roots and other.roots and set(self.roots).isdisjoint(other.roots):
@@ -32,7 +32,7 @@ class Repository(Struct, frozen=True):
         return self.path[-shared:] == other.path[-shared:] or bool(self.repo and self.repo == other.repo)
 
 
-def identify(remote: Remote, repo: str | None) -> Repository:
+def identify(remote: Remote, repo: str | None) -> RepositoryIdentity:
     git = remote.git
     url = git.line("remote", "get-url", remote.name)
     if named := parse_remote(url):
@@ -47,4 +47,4 @@ def identify(remote: Remote, repo: str | None) -> Repository:
     parts = tuple(part for part in path.lower().rstrip("/").removesuffix(".git").split("/") if part not in ("", "~"))
     shallow = git.line("rev-parse", "--is-shallow-repository") == "true"
     listed = "" if shallow else git.run("rev-list", "--max-parents=0", "HEAD", "--remotes", "--", check=False).text
-    return Repository(host.lower(), parts, tuple(listed.split()[-100:]), repo and repo.lower())
+    return RepositoryIdentity(host.lower(), parts, tuple(listed.split()[-100:]), repo and repo.lower())
