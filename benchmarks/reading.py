@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 
 LONGEST_BODY = 65536
 TREE = [f"pkg{a}/part{b}/module{a}_{b}_{c}.py" for a in range(50) for b in range(50) for c in range(19)]

@@ -28,7 +28,7 @@ def closes_issues(text: str) -> bool:
     return _CLOSING.search(text) is not None
 
 
-def defuse(text: str) -> str:
+def escape_for_github(text: str) -> str:
     """Keep GitHub from acting on the text: it closes no issue and notifies nobody, and reads the same."""
     text = _CLOSING.sub(lambda word: word[0][0] + ZERO_WIDTH_SPACE + word[0][1:], text)
     return _MENTION.sub("@" + ZERO_WIDTH_SPACE, text)

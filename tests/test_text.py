@@ -2,20 +2,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parallel_issues.text import ZERO_WIDTH_SPACE, closes_issues, defuse, printable, slug
+from parallel_issues.text import ZERO_WIDTH_SPACE, closes_issues, escape_for_github, printable, slug
 
 
 @pytest.mark.parametrize(
     "text", ["Fixes #7", "closed: acme/shop#7", "RESOLVE https://github.com/a/b/issues/7", "fix GH-7"]
 )
-def test_defused_text_closes_nothing_and_reads_the_same(text):
+def test_escaped_text_closes_nothing_and_reads_the_same(text):
     assert closes_issues(text)
-    assert not closes_issues(defuse(text))
-    assert defuse(text).replace(ZERO_WIDTH_SPACE, "") == text
+    assert not closes_issues(escape_for_github(text))
+    assert escape_for_github(text).replace(ZERO_WIDTH_SPACE, "") == text
 
 
-def test_mentions_are_defused_and_addresses_are_not():
-    assert defuse("@team, a@example.org") == f"@{ZERO_WIDTH_SPACE}team, a@example.org"
+def test_mentions_are_escaped_and_addresses_are_not():
+    assert escape_for_github("@team, a@example.org") == f"@{ZERO_WIDTH_SPACE}team, a@example.org"
 
 
 def test_terminal_escapes_go_and_the_words_stay():

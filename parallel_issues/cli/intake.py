@@ -12,7 +12,7 @@ from parallel_issues.config.settings import Unknown
 from parallel_issues.model.run import Phase
 from parallel_issues.model.task import Batch, Kind, Origin, Plan, Task
 from parallel_issues.planning.planner import make_plan
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.query import IssueQuery
 from parallel_issues.sources.predict import predict_files
 from parallel_issues.structs import replace

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from parallel_issues.model.task import Priority, Task
-from parallel_issues.planning.board import Board
+from parallel_issues.planning.constraints import Board
 from parallel_issues.planning.overlap import positions
 from parallel_issues.planning.risk import Risks, learn
 from parallel_issues.planning.search import best_waves

@@ -6,7 +6,7 @@ from itertools import combinations, product
 from math import ceil
 from operator import or_
 
-from parallel_issues.planning.board import Board
+from parallel_issues.planning.constraints import Board
 from parallel_issues.planning.graph import topological_order
 from parallel_issues.planning.overlap import positions
 

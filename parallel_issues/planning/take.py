@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from parallel_issues.model.task import Priority, Skipped, SkipReason, Task
-from parallel_issues.planning.board import Board
+from parallel_issues.planning.constraints import Board
 from parallel_issues.planning.names import capitalised, task_name
 from parallel_issues.planning.overlap import positions
 from parallel_issues.planning.scheduler import merge_order

@@ -10,8 +10,7 @@ from itertools import dropwhile, takewhile
 from operator import not_
 
 from parallel_issues.model.task import READ_ONLY, Kind, Risk
-from parallel_issues.reading.kinds_route import too_big
-from parallel_issues.reading.kinds_words import (
+from parallel_issues.reading.clauses import (
     PATH,
     VERSION,
     Clause,
@@ -25,6 +24,7 @@ from parallel_issues.reading.kinds_words import (
     words_in_paths,
     words_of,
 )
+from parallel_issues.reading.too_big import too_big
 from parallel_issues.structs import Struct
 
 _RISKY_KINDS = frozenset({Kind.DEV, Kind.COMPLEX, Kind.REVIEW, Kind.DEBUG})

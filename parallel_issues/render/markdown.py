@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from parallel_issues.planning.names import path_text
 from parallel_issues.render.names import CODE_SPAN
-from parallel_issues.text import ZERO_WIDTH_SPACE, defuse, listing, one_line, printable
+from parallel_issues.text import ZERO_WIDTH_SPACE, escape_for_github, listing, one_line, printable
 
 GITHUB_LIMIT = 65_000  # of 65,536 characters; the rest is for the hidden marker that the forge adds
 
@@ -18,19 +18,21 @@ _BULLET = re.compile(r"\s*[-*+]\s+(?=\S)")
 
 def inline(text: str, limit: int = 300) -> str:
     """One line, in which no character is syntax."""
-    return _no_block(_escape(defuse(one_line(text, limit))))
+    return _no_block(_escape(escape_for_github(one_line(text, limit))))
 
 
 def prose(text: str, limit: int = 1000) -> str:
     """Like `inline`, for a sentence in which backticks mark commands and paths."""
     parts = CODE_SPAN.split(one_line(text, limit))
-    return _no_block("".join(code(part) if index % 2 else _escape(defuse(part)) for index, part in enumerate(parts)))
+    return _no_block(
+        "".join(code(part) if index % 2 else _escape(escape_for_github(part)) for index, part in enumerate(parts))
+    )
 
 
 def quoted(text: str, limit: int) -> str:
     """A block quote that keeps the text's lines, bullets and code spans."""
     lines = []
-    for line in defuse(clipped(printable(text).strip(), limit)).splitlines():
+    for line in escape_for_github(clipped(printable(text).strip(), limit)).splitlines():
         bullet = _BULLET.match(line)
         lines.append(f"- {prose(line[bullet.end() :], limit)}" if bullet else prose(line, limit))
     return "\n".join(f"> {line}  " if line else ">" for line in lines).rstrip()

@@ -12,7 +12,7 @@ from parallel_issues.planning.overlap import overlaps
 from parallel_issues.render.markdown import blocks, fenced
 from parallel_issues.render.progress import waves_of
 from parallel_issues.render.timeline import Activity, Span, spans
-from parallel_issues.text import defuse, one_line
+from parallel_issues.text import escape_for_github, one_line
 
 # Mermaid refuses more than 500 edges or 50,000 characters, and a reader gives up long before.
 _MOST_TASKS = 60
@@ -96,4 +96,4 @@ def _label(task: Task) -> str:
 
 def _escape(text: str) -> str:
     # Defused last, because `fix:` becomes `fix#58;`.
-    return defuse(_SYNTAX.sub(lambda match: f"#{_NAMED.get(match[0], ord(match[0]))};", text))
+    return escape_for_github(_SYNTAX.sub(lambda match: f"#{_NAMED.get(match[0], ord(match[0]))};", text))

@@ -8,7 +8,7 @@ from parallel_issues.model.task import Task
 from parallel_issues.planning.names import task_name
 from parallel_issues.render import markdown as md
 from parallel_issues.render.report_facts import latest_opinions, verdict_phrase
-from parallel_issues.text import ZERO_WIDTH_SPACE, counted, defuse, one_line, printable
+from parallel_issues.text import ZERO_WIDTH_SPACE, counted, escape_for_github, one_line, printable
 
 _SKIP_CI = re.compile(r"\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)\])", re.IGNORECASE)
 _TRAILER = re.compile(r"^(\w+(?:-\w+)+)(?=[ \t]*:)", re.MULTILINE)
@@ -36,7 +36,7 @@ def pull_body(task: Task, state: TaskState, run_id: str) -> str:
             f"<sub>Written by a coding agent for {md.inline(task_name(task))}, "
             f"in parallel-issues run {md.code(run_id)}.</sub>",
         )
-        body = md.blocks(f"Closes #{task.issue}" if task.issue else "", defuse(text))
+        body = md.blocks(f"Closes #{task.issue}" if task.issue else "", escape_for_github(text))
         if md.fits_github(body):
             break
     return body + "\n"
@@ -57,7 +57,7 @@ def final_pull(snapshot: Snapshot) -> tuple[str, str]:
         # Only titles give way to the limit, as an issue without its keyword would stay open.
         lines = [_landed_line(task, titled=most is None or index < most) for index, task in enumerate(landed)]
         body = md.blocks(
-            defuse(opening),
+            escape_for_github(opening),
             md.section("## Landed", md.bullets(filter(None, lines))),
             md.section("## Not included", md.bullets(missing, most)),
         )
@@ -83,5 +83,5 @@ def _gate(gate: GateResult) -> str:
 
 def _inert(message: str) -> str:
     """Nor may a message switch CI off, or forge the trailers by which landed work is found again."""
-    message = _SKIP_CI.sub("[" + ZERO_WIDTH_SPACE, defuse(message))
+    message = _SKIP_CI.sub("[" + ZERO_WIDTH_SPACE, escape_for_github(message))
     return _PATCH_DIVIDER.sub(" ", _TRAILER.sub(rf"\1{ZERO_WIDTH_SPACE}", message))

@@ -10,7 +10,7 @@ from parallel_issues.render.mermaid import gantt_chart
 from parallel_issues.render.names import unlinked
 from parallel_issues.render.progress import Cost, needs_attention, progress_line, reason_of, task_seconds, waves_of
 from parallel_issues.render.report_facts import merge_order, next_step, totals, verdict_phrase, views
-from parallel_issues.text import defuse, duration
+from parallel_issues.text import duration, escape_for_github
 
 _ALL = 1_000_000
 # How many entries to keep in each list, and how many of the tasks that need attention. Those give way last.
@@ -38,7 +38,10 @@ def _comment(snapshot: Snapshot, heading: str, write: Callable[[Snapshot, int, i
         f"in its folder; {md.code(f'parallel-issues status {snapshot.run.id}')} lists every task."
     )
     for most, most_urgent in [(_ALL, _ALL), *_SHORTENINGS]:
-        text = defuse(md.blocks(heading, pointer if most < _ALL else "", write(snapshot, most, most_urgent))) + "\n"
+        text = (
+            escape_for_github(md.blocks(heading, pointer if most < _ALL else "", write(snapshot, most, most_urgent)))
+            + "\n"
+        )
         if md.fits_github(text):
             break
     return text

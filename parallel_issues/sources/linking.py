@@ -9,8 +9,8 @@ from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Batch, Evidence, Skipped, SkipReason, Task
 from parallel_issues.planning.graph import blocked_by
 from parallel_issues.planning.names import name_among
-from parallel_issues.reading.names import Names
-from parallel_issues.reading.result import Edge, Guess, Reading, Target
+from parallel_issues.reading.issues.result import Edge, Guess, Reading, Target
+from parallel_issues.reading.issues.titles import TitleIndex
 from parallel_issues.reading.visible import without_invisible_characters
 from parallel_issues.structs import Struct, replace
 from parallel_issues.text import label, listing, one_line
@@ -204,8 +204,8 @@ class _Linker:
         return self._below[key]
 
     @cached_property
-    def _names(self) -> Names:
-        return Names(self._titles)
+    def _names(self) -> TitleIndex:
+        return TitleIndex(self._titles)
 
     def _find(self, target: Target, source: str, edge: Edge) -> str | None:
         if isinstance(target, Ref):

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.task import Batch
-from parallel_issues.planning.history import Change, hub_shares
-from parallel_issues.planning.prediction import predict
-from parallel_issues.planning.signals import Repository
+from parallel_issues.planning.prediction.history import PastChange, hub_shares
+from parallel_issues.planning.prediction.likelihood import predict
+from parallel_issues.planning.prediction.signals import IndexedRepository
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.system import index
 from parallel_issues.system.git import Git
@@ -30,8 +30,8 @@ def predict_files(
     if settings.unknown is not Unknown.PREDICT:
         return PredictedBatch(batch, hubs(git, commit))
     found = index.load(git, commit)
-    changes = [Change(text[:_MOST_TEXT], files) for text, files in earlier[:_MOST_EARLIER]]
-    repository = Repository(found, changes, len(batch.tasks))
+    changes = [PastChange(text[:_MOST_TEXT], files) for text, files in earlier[:_MOST_EARLIER]]
+    repository = IndexedRepository(found, changes, len(batch.tasks))
     tasks = tuple(predict(task, repository) if task.builds else task for task in batch.tasks)
     return PredictedBatch(replace(batch, tasks=tasks), hub_shares(found.past.files))
 

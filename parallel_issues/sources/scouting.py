@@ -15,7 +15,7 @@ from parallel_issues.model.task import Batch, Task
 from parallel_issues.paths import is_pattern
 from parallel_issues.planning.names import task_name
 from parallel_issues.ports import Runner
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.read_only_jobs import run_jobs
 from parallel_issues.structs import replace
 from parallel_issues.system.git import Git

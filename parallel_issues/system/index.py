@@ -10,10 +10,10 @@ from pathlib import Path
 
 import msgspec
 
-from parallel_issues.planning.history import Change, Past, telling
 from parallel_issues.planning.owners import is_prose
-from parallel_issues.planning.signals import Index
-from parallel_issues.planning.terms import Corpus, terms
+from parallel_issues.planning.prediction.history import Past, PastChange, telling
+from parallel_issues.planning.prediction.signals import Index
+from parallel_issues.planning.prediction.terms import Corpus, terms
 from parallel_issues.system import index_git
 from parallel_issues.system.git import Git
 
@@ -42,7 +42,7 @@ def load(git: Git, commit: str) -> Index:
     return index
 
 
-def recent_changes(git: Git, commit: str) -> list[Change]:
+def recent_changes(git: Git, commit: str) -> list[PastChange]:
     return telling(index_git.changes(git, commit), index_git.blobs(git, commit))
 
 
@@ -59,7 +59,7 @@ def _build(git: Git, commit: str) -> Index:
     )
 
 
-def _by_promise(blobs: Mapping[str, object], changes: Sequence[Change]) -> tuple[str, ...]:
+def _by_promise(blobs: Mapping[str, object], changes: Sequence[PastChange]) -> tuple[str, ...]:
     """Only so much content is read, so code comes before prose, and what changes before what lies still."""
     files = Counter(path for change in changes for path in change.files)
     folders = Counter(path.rpartition("/")[0] for path in files)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from parallel_issues.planning.history import Change
+from parallel_issues.planning.prediction.history import PastChange
 from parallel_issues.system.git import Git
 
 # A partial clone fetches what it lacks. The first setting stops that in a recent git, the second in any.
@@ -16,7 +16,7 @@ _CHUNK = 8_000_000
 _TIMEOUT = 60
 
 
-def changes(git: Git, commit: str) -> list[Change]:
+def changes(git: Git, commit: str) -> list[PastChange]:
     """Newest first. A merge is one change, as a task is. A first or shallow commit, which adds everything, is none."""
     output = _read(
         git, "-c", "log.showRoot=false", "log", f"-{_MOST_COMMITS}", "--first-parent", "--diff-merges=first-parent",
@@ -28,7 +28,7 @@ def changes(git: Git, commit: str) -> list[Change]:
         head, _, names = record.strip(b"\0").partition(b"\0\n")
         if names:
             message = head.partition(b"\n")[2][:_MESSAGE_BYTES].decode(errors="replace")
-            found.append(Change(message, tuple(names.decode(errors="surrogateescape").split("\0"))))
+            found.append(PastChange(message, tuple(names.decode(errors="surrogateescape").split("\0"))))
     return found
 
 

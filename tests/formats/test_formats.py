@@ -11,7 +11,7 @@ import pytest
 from parallel_issues.config.file import load_settings
 from parallel_issues.config.settings import Gate
 from parallel_issues.errors import UserError
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.plan import plan_json
 from parallel_issues.sources.saved_plan.load import load_plan
 from parallel_issues.system.store import Store, encode

@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from parallel_issues.reading.issues.prose.vocabulary import built_in, built_in_words, words_of
 from parallel_issues.reading.markdown import all_blocks, plain_blocks
-from parallel_issues.reading.vocabulary import built_in, built_in_words, words_of
 
 STARTS = ["", "", "- ", "* ", "## "]
 TEXTS = ["", "a b", "a  ", "**a:** b", "`a` b", "[ ] a", "| a |", "a #", "é", "1. a", "---", " a", "```"]

@@ -4,7 +4,7 @@ import pytest
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.task import Batch, Kind, Origin
-from parallel_issues.planning.terms import Corpus, search_budget, terms
+from parallel_issues.planning.prediction.terms import Corpus, search_budget, terms
 from parallel_issues.sources.predict import hubs, predict_files
 from parallel_issues.system import index, index_git
 from parallel_issues.system.git import Git

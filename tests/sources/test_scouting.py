@@ -13,7 +13,7 @@ from parallel_issues.config.settings import AgentSettings, Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, Job, Outcome, Role
 from parallel_issues.model.task import Batch, Origin, Task
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.sources.read_only_jobs import run_jobs
 from parallel_issues.sources.scouting import scout

@@ -9,7 +9,7 @@ from parallel_issues.ports import Tracker
 from parallel_issues.render.markdown import blocks, bullets, code, inline, quoted, section
 from parallel_issues.sources.describe.validate import entries_of
 from parallel_issues.structs import replace
-from parallel_issues.text import defuse, one_line, printable
+from parallel_issues.text import escape_for_github, one_line, printable
 
 
 def file_issues(tracker: Tracker, plan: Plan, description: str, run_id: str) -> Plan:
@@ -18,13 +18,13 @@ def file_issues(tracker: Tracker, plan: Plan, description: str, run_id: str) -> 
     if not units:
         return plan
     overview = blocks(quoted(description, 20_000), section("## Parts", bullets(inline(task.title) for task in units)))
-    parent = tracker.create_issue(f"{run_id}:parent", defuse(one_line(description, 120)), overview)
+    parent = tracker.create_issue(f"{run_id}:parent", escape_for_github(one_line(description, 120)), overview)
     numbers: dict[str, int] = {}
     native = True
     for task in units:
         blockers = [numbers[key] for key in task.depends_on if key in numbers]
         body = _body(task, parent, blockers)
-        numbers[task.key] = tracker.create_issue(f"{run_id}:unit:{task.key}", defuse(task.title), body)
+        numbers[task.key] = tracker.create_issue(f"{run_id}:unit:{task.key}", escape_for_github(task.title), body)
         native &= tracker.link_issue(numbers[task.key], parent, blockers)
 
     keys = {task.key: str(numbers.get(task.key, task.key)) for task in plan.tasks}
@@ -40,7 +40,7 @@ def _body(task: Task, parent: int, blockers: list[int]) -> str:
         f"Parent: #{parent}",
         "\n".join(f"Depends on #{number}" for number in blockers),
         section("## Files to change", bullets(map(code, entries_of(task)))),
-        section("## Task", defuse(printable(task.body))),
+        section("## Task", escape_for_github(printable(task.body))),
     )
 
 

@@ -10,8 +10,8 @@ from parallel_issues.model.job import Ending, Job, Outcome, Role, Unit
 from parallel_issues.model.task import Batch, Evidence, Origin, Plan, Task
 from parallel_issues.paths import Claims, fold
 from parallel_issues.ports import Runner
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.kinds import classify_build
-from parallel_issues.reading.reader import Reader
 from parallel_issues.render.templates import WAVE_GUIDE, References
 from parallel_issues.sources.describe.single_owner import with_single_owners
 from parallel_issues.sources.describe.validate import MAX_UNITS, entries_of, problems_of, tidied

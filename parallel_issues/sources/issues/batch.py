@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from parallel_issues.model.issue import Absence, Issue, IssueState, Link, NoIssue, Ref
 from parallel_issues.model.task import Batch, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
+from parallel_issues.reading.issues.result import Edge, Mention, Reading
 from parallel_issues.reading.kinds import classify_build
-from parallel_issues.reading.result import Edge, Mention, Reading
 from parallel_issues.sources.issues.choose import choose
 from parallel_issues.sources.issues.issue_cache import IssueCache, trusted_comments
 from parallel_issues.sources.issues.query import MAX_NUMBER, IssueQuery

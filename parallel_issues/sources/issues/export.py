@@ -6,7 +6,7 @@ from parallel_issues.config.values import quoted, suggestion
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Absence, Issue, Link, NoIssue, Ref
 from parallel_issues.model.task import Batch, Origin
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.batch import Provenance, gather
 from parallel_issues.sources.issues.choose import fits, folded
 from parallel_issues.sources.issues.export_records import ADVICE, Record, parse_export

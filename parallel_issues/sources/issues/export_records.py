@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from parallel_issues.config.values import quoted
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Link, NoIssue, Ref
-from parallel_issues.reading.result import Edge
+from parallel_issues.reading.issues.result import Edge
 from parallel_issues.sources.issues.batch import NATIVE_LINK
 from parallel_issues.sources.issues.query import MAX_NUMBER
 from parallel_issues.sources.json_text import fields_of, json_values, storable

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from parallel_issues.model.task import Batch, Origin
 from parallel_issues.ports import Tracker
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.batch import Provenance, gather
 from parallel_issues.sources.issues.issue_cache import IssueCache
 from parallel_issues.sources.issues.query import IssueQuery

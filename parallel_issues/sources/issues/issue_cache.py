@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Protocol
 
 from parallel_issues.model.issue import Comment, Issue, IssueState, Link, NoIssue, Ref
-from parallel_issues.reading.reader import Reader
-from parallel_issues.reading.result import Reading, Target
+from parallel_issues.reading.issues.reader import Reader
+from parallel_issues.reading.issues.result import Reading, Target
 from parallel_issues.reading.visible import visible
 from parallel_issues.structs import replace
 

@@ -8,11 +8,11 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import READ_ONLY, Batch, Kind, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
+from parallel_issues.reading.issues.reader import Reader
+from parallel_issues.reading.issues.result import Mention, Reading
 from parallel_issues.reading.kinds import classify, risk_of
-from parallel_issues.reading.punch import Item, parse_list
-from parallel_issues.reading.punch_order import orders, without_orders
-from parallel_issues.reading.reader import Reader
-from parallel_issues.reading.result import Mention, Reading
+from parallel_issues.reading.lists.items import Item, parse_list
+from parallel_issues.reading.lists.order import orders, without_orders
 from parallel_issues.sources.linking import Other, Standing, link, skip, task_from
 from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing, one_line

@@ -9,7 +9,7 @@ from parallel_issues.model.task import Batch, Origin, Plan, Skipped, SkipReason,
 from parallel_issues.paths import is_pattern
 from parallel_issues.planning.planner import arranged
 from parallel_issues.planning.verify import verify
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.query import MAX_NUMBER, check_size
 from parallel_issues.sources.json_text import fields_of
 from parallel_issues.sources.linking import skip

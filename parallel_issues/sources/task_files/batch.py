@@ -8,10 +8,10 @@ from pathlib import Path
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Batch, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims, fold
+from parallel_issues.reading.issues.reader import Reader
+from parallel_issues.reading.issues.result import Reading
+from parallel_issues.reading.issues.titles import TitleIndex
 from parallel_issues.reading.kinds import classify_build
-from parallel_issues.reading.names import Names
-from parallel_issues.reading.reader import Reader
-from parallel_issues.reading.result import Reading
 from parallel_issues.sources.linking import Other, Standing, link, not_ready, skip, task_from
 from parallel_issues.sources.task_files.fields import status_field
 from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder, is_task
@@ -40,7 +40,7 @@ def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, al
     titles = {key: _title(file) for key, file in files.items()}
     ready = [key for key in chosen if files[key].stage is FileStatus.PLANNED]
     unready = tuple(_unready(files[key], titles[key]) for key in chosen if files[key].stage is not FileStatus.PLANNED)
-    known, readings, skipped = Names(titles), {}, []
+    known, readings, skipped = TitleIndex(titles), {}, []
     for key in ready:
         readings[key], missing = with_dependencies(read_task(files[key], reader), files[key], known)
         if missing:
@@ -131,7 +131,7 @@ def _other(file: TaskFile, title: str) -> Other:
     return Other(title, Standing.MET if file.stage is FileStatus.DONE else Standing.OPEN, _state(file))
 
 
-def _unmatched(missing: Sequence[str], known: Names) -> str:
+def _unmatched(missing: Sequence[str], known: TitleIndex) -> str:
     name = missing[0]
     meaning = f"could mean {listing(known.find(name))}" if known.find(name) else "matches no task file"
     return f'It depends on "{one_line(name, 80)}", which {meaning}. Name a task file there, or remove it.'

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from parallel_issues.config.encoding import decode
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Evidence
-from parallel_issues.reading.names import Names
-from parallel_issues.reading.reader import Reader
-from parallel_issues.reading.result import Mention, Reading
+from parallel_issues.reading.issues.reader import Reader
+from parallel_issues.reading.issues.result import Mention, Reading
+from parallel_issues.reading.issues.titles import TitleIndex
 from parallel_issues.sources.task_files.claim_block import without_claim
 from parallel_issues.sources.task_files.fields import Field, fields_of, title_of
 from parallel_issues.sources.task_files.folder import TaskFile
@@ -43,7 +43,7 @@ def read_task(file: TaskFile, reader: Reader) -> Reading:
     return reading
 
 
-def with_dependencies(reading: Reading, file: TaskFile, names: Names) -> tuple[Reading, list[str]]:
+def with_dependencies(reading: Reading, file: TaskFile, names: TitleIndex) -> tuple[Reading, list[str]]:
     """The reading with the dependencies of its fields, and those among them that no task file answers to."""
     waits, missing = [], []
     fields = [field for field in fields_of(text_of(file)) if field.name == "depends"]
@@ -64,7 +64,7 @@ def with_dependencies(reading: Reading, file: TaskFile, names: Names) -> tuple[R
     return replace(reading, waits_for=tuple(waits), blocks=blocks), missing
 
 
-def _by_name(mention: Mention, names: Names) -> Mention:
+def _by_name(mention: Mention, names: TitleIndex) -> Mention:
     """`#7` means `007-search.md`, where there is such a file."""
     target = mention.target
     if isinstance(target, Ref) and not target.repo and names.find(str(target.number)):
@@ -72,7 +72,7 @@ def _by_name(mention: Mention, names: Names) -> Mention:
     return mention
 
 
-def _dependencies(entry: str, names: Names) -> Iterator[str]:
+def _dependencies(entry: str, names: TitleIndex) -> Iterator[str]:
     if _NOTHING.match(entry):
         return
     entry = _LINK.sub(lambda link: link[1].replace("%20", " "), entry)

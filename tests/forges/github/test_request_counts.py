@@ -4,7 +4,7 @@ import graphql
 import pytest
 
 from parallel_issues.model.issue import Ref
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.github import collect
 from parallel_issues.sources.issues.query import IssueQuery
 from tests.forges.github import backlog as b

@@ -5,7 +5,7 @@ import pytest
 from parallel_issues.forges.github.address import Address
 from parallel_issues.forges.github.connect import connect
 from parallel_issues.model.issue import Ref
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.describe.create_issues import file_issues
 from parallel_issues.text import closes_issues
 from tests.support.fake_github import FakeGitHub

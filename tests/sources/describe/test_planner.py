@@ -11,7 +11,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.paths import Claims
 from parallel_issues.planning.planner import make_plan
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.describe.planner import Describer
 from parallel_issues.sources.describe.single_owner import with_single_owners
 from parallel_issues.system.git import Git

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from parallel_issues.agents.result import read_result
 from parallel_issues.model.job import Unit
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.describe.validate import problems_of, tidied
 from parallel_issues.text import printable
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.planning.planner import make_plan
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.export import collect_export
 from parallel_issues.sources.issues.query import IssueQuery
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from parallel_issues.config.encoding import decode
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Batch
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.export import collect_export
 from parallel_issues.sources.issues.query import IssueQuery
 from tests.support.saved_text import as_saved, json_values

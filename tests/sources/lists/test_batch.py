@@ -5,7 +5,7 @@ import pytest
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Kind
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.lists.batch import collect_list, first_batch, with_kind
 
 

@@ -10,7 +10,7 @@ from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Origin, Plan
 from parallel_issues.planning.planner import make_plan
-from parallel_issues.reading.reader import Reader
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.export import collect_export
 from parallel_issues.sources.issues.query import IssueQuery
 from parallel_issues.sources.saved_plan.load import load_plan, saved_origin

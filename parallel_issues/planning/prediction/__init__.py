@@ -1,0 +1,1 @@
+"""Predicts the files that a task will change. Start at `likelihood`."""

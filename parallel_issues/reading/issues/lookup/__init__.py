@@ -1,0 +1,1 @@
+"""Finds the file or folder that a written path means. Start at `locator`."""

@@ -1,0 +1,160 @@
+"""What a written path means in this repository."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from parallel_issues.paths import is_pattern
+from parallel_issues.reading.issues.lookup import path_syntax
+from parallel_issues.reading.issues.lookup.tree import Tree
+from parallel_issues.reading.issues.prose.vocabulary import Vocabulary
+
+_NOT_IN_A_PATH = re.compile(r"""[<>|"=;`!^]|://|\(\)|(?:^|/)(?:\.{3}|…)(?:/|$)|(?:^|/):|^-|\{\w*\}""")
+_FOREIGN = re.compile(
+    r"(?:^|/)(?:node_modules|site-packages|dist-packages|\.?venv|__pycache__|pkg/mod|\.cargo/registry|gems)/"
+    r"|^(?:[\w-]{1,63}\.){1,5}(?:com|org|net|io|dev|app|ai|co|in)(?:/|$)|^(?:path/to|node:internal)/"
+)
+_DOTFILE = re.compile(r"\.(?:env(?:\.\w+)?|\w*(?:rc|ignore|config|attributes|keep)|[\w-]+-versions?)")
+_DOCUMENT_ENDINGS = ("", ".md", ".rst", ".txt")
+
+
+class Found(Enum):
+    FILE = auto()
+    NEW = auto()
+    PATTERN = auto()
+    SEVERAL = auto()
+    ABSOLUTE = auto()  # one of our files, as it lay on somebody's machine
+
+
+class Place(NamedTuple):
+    found: Found
+    paths: tuple[str, ...]
+
+
+class Locator:
+    def __init__(self, tree: Tree, vocabulary: Vocabulary, repo: str | None) -> None:
+        self.tree = tree
+        self.repo = repo
+        self._vocabulary = vocabulary
+        self._extensions = vocabulary.extensions | {e for e in tree.extensions if e[:1].isalpha()}
+        self._roots = ("a/", "b/", "@", *([f"{repo}/", f"{repo.rpartition('/')[2]}/"] if repo else []))
+
+    def is_ours(self, repo: str) -> bool:
+        return self.repo is not None and repo.lower() == self.repo.lower()
+
+    def is_guide(self, path: str) -> bool:
+        return path.rpartition("/")[2].lower() in self._vocabulary.guides
+
+    def as_path(self, text: str) -> str | None:
+        """`text` as git would write it, if it could name a file, a folder or a glob at all."""
+        if not 1 < len(text) <= path_syntax.MAX_PATH:
+            return None
+        if self.tree.file(text) and ("/" in text or "." in text) and text.lower() not in self._vocabulary.products:
+            return text
+        path = path_syntax.with_slashes(path_syntax.without_place(text))
+        if "/" not in path and "." not in path:
+            return self.named_by_word(path)
+        if path.lower() in self._vocabulary.products:
+            return path if path.islower() and self.tree.ending_with(path) else None
+        if _NOT_IN_A_PATH.search(path.replace(" => ", ",") if "{" in path else path) or not path.strip("/.*?"):
+            return None
+        known = self.tree.ending_with(path.lstrip("/")) or self.tree.folder(path.lstrip("/"))
+        shaped = (
+            path.endswith(("/", "/*", "/**", "}")) or ("/" in path and path.endswith("*")) or self._has_file_name(path)
+        )
+        return path if known or shaped or ("/" in path and self._is_under_a_folder(path)) else None
+
+    def named_by_word(self, word: str) -> str | None:
+        """`Dockerfile`, or the README.md of `README`."""
+        if word.lower() in self._vocabulary.extensionless and (word.lower().endswith("file") or word.isupper()):
+            return word if word[0].isupper() or self.tree.ending_with(word) else None
+        if (word.isupper() and len(word) > 5) or word.lower() in ("readme", "changelog"):
+            found = next(filter(None, (self.tree.file(word + ending) for ending in _DOCUMENT_ENDINGS)), None)
+            return found if found and found.startswith(word.upper()) else None
+        return None
+
+    def in_link(self, url: str) -> str | None:
+        repo, paths = path_syntax.permalink(url) or ("", [])
+        if not paths or (self.repo and not self.is_ours(repo)):
+            return None
+        return next(filter(None, (self.tree.file(path) or self.tree.folder(path) for path in paths)), None)
+
+    def locate(self, path: str, *, new: bool = False) -> Place | None:
+        """With `new`, the text says that the file is to be created, so it is not the tail of an existing one."""
+        if place := self._exactly(path):
+            return place
+        if _FOREIGN.search(path):
+            return None
+        if path_syntax.is_absolute(path) or path.startswith("../"):
+            return self._from_outside(path)
+        if not path_syntax.stays_inside(path):
+            return None
+        for root in self._roots:
+            if path.startswith(root) and (place := self._exactly(path.removeprefix(root).lstrip("/"))):
+                return place
+        if path.startswith("@/"):  # a bundler's alias
+            path = path[2:]
+        if "*" in path or "?" in path:
+            return Place(Found.PATTERN, (self._anchored(path) if "/" in path else f"**/{path}",))
+        if not (new and self.tree.folder(path.rpartition("/")[0])) and (place := self._by_tail(path)):
+            return place
+        if path.startswith("@") or not (path.endswith("/") or self._has_file_name(path) or new):
+            return None
+        return Place(Found.NEW, (self._anchored(path),))
+
+    def within(self, folder: str, path: str) -> str | None:
+        """The whole path of a file that is said to be in a folder. None if it cannot be there."""
+        place = self.locate(folder)
+        if not place or place.found is Found.SEVERAL or not place.paths[0].endswith("/"):
+            return None
+        if path.startswith(place.paths[0]):
+            return path
+        joined = place.paths[0] + path
+        stands_alone = self.tree.ending_with(path) or self.tree.folder(path.partition("/")[0])
+        return joined if "/" not in path or self._exactly(joined) or not stands_alone else None
+
+    def _exactly(self, path: str) -> Place | None:
+        if file := self.tree.file(path):
+            return Place(Found.FILE, (file,))
+        folder = self.tree.folder(path)
+        return Place(Found.PATTERN, (folder,)) if folder else None
+
+    def _by_tail(self, path: str) -> Place | None:
+        found = self.tree.ending_with(path) or ("/" in path and self.tree.ending_with(path.rstrip("/") + "/"))
+        if not found:
+            return None
+        if len(found) > 1:
+            return Place(Found.SEVERAL, tuple(found[:50]))
+        return Place(Found.PATTERN if is_pattern(found[0]) else Found.FILE, (found[0],))
+
+    def _from_outside(self, path: str) -> Place | None:
+        names = path.split("/")
+        if not names[0] and (file := self.tree.file(path[1:])):
+            return Place(Found.FILE, (file,))
+        if not names[0] and len(names) > 2 and self.tree.folder("/".join(names[1:-1])):
+            return self.locate(path[1:]) if path.endswith("/") or self._has_file_name(path) else None
+        for start in range(1, len(names) - 1):
+            if file := self.tree.file("/".join(names[start:])):
+                return Place(Found.FILE if set(names[:start]) == {".."} else Found.ABSOLUTE, (file,))
+        return None
+
+    def _anchored(self, path: str) -> str:
+        """`payments/new.py` goes into the one folder called `payments`, wherever that is."""
+        folder = re.split(r"[*?]", path.removesuffix("/"))[0].rpartition("/")[0]
+        if folder and not self.tree.folder(folder.partition("/")[0]):
+            found = self.tree.ending_with(folder + "/")
+            if len(found) == 1:
+                return found[0] + path[len(folder) + 1 :]
+        return path
+
+    def _has_file_name(self, path: str) -> bool:
+        name = path.rpartition("/")[2].lower()
+        stem, _, extension = name.rpartition(".")
+        return bool(
+            (stem and extension in self._extensions and ("/" in path or not stem.replace(".", "").isdigit()))
+            or _DOTFILE.fullmatch(name)
+            or name.partition(".")[0] in self._vocabulary.extensionless - {"license"}
+        )
+
+    def _is_under_a_folder(self, path: str) -> bool:
+        return bool(self.tree.folder(path.rpartition("/")[0]) or self.tree.ending_with(path + "/"))

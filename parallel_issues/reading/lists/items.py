@@ -1,0 +1,156 @@
+"""The items of a pasted list. Mail, chat and slides keep to no Markdown, so this goes line by line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from textwrap import dedent
+
+from parallel_issues.reading.clauses import opens_with_verb
+from parallel_issues.reading.lists.lines import Line, Marker, lines_of
+from parallel_issues.reading.markdown import normalized
+from parallel_issues.reading.visible import reveal
+from parallel_issues.structs import Struct, field, replace
+from parallel_issues.text import printable
+
+_FULL_POWER = re.compile(
+    r"(?<![\w!-])([(\[`]?)(?:!max|(?:--|[–—])full-power)(?![\w-]|\.\w)([)\]`]?)( ?)", re.IGNORECASE
+)
+_TITLE_WORDS = re.compile(r"\b(?:to-? ?dos?|list|tasks|backlog|items|chores|fixes|sprint|today)\b", re.IGNORECASE)
+
+
+class Item(Struct, frozen=True):
+    title: str  # its first paragraph, on one line
+    details: str = ""  # sub-bullets and further paragraphs
+    line: int = 1
+    number: int | None = None  # as written
+    ticked: bool = False
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}\n{self.details}".strip()
+
+
+class PunchList(Struct, frozen=True):
+    items: tuple[Item, ...]
+    full_power: bool = False
+    strays: tuple[Line, ...] = ()  # text that is neither an item nor a title
+
+
+class _Draft(Struct):
+    first: Line
+    wrapped: list[str] = field(default_factory=list)
+    details: list[Line] = field(default_factory=list)
+
+    def item(self) -> Item:
+        title = " ".join(" ".join([self.first.text, *self.wrapped]).split())
+        details = dedent("\n".join("\n" * line.spaced + line.raw for line in self.details)).strip("\n")
+        if not title:
+            title, _, details = details.strip().partition("\n")
+        struck = title.startswith("~~") and title.endswith("~~")
+        return Item(title, details, self.first.at, self.first.number, self.first.ticked or struck)
+
+
+def parse_list(text: str) -> PunchList:
+    text, switches = _FULL_POWER.subn(_without_switch, reveal(printable(normalized(text)))[1])
+    lines = lines_of(text)
+    if not any(line.marker for line in lines) or _is_plain_with_sub_bullets(lines):
+        lines = _mark_plain(lines)
+    drafts, strays = _gather(lines)
+    items = (draft.item() for draft in drafts)
+    return PunchList(tuple(item for item in items if item.title), bool(switches), tuple(strays))
+
+
+def _without_switch(found: re.Match[str]) -> str:
+    brackets = "" if found[1] and found[2] else found[1] + found[2]
+    return brackets + found[3] if brackets else ""
+
+
+def _is_plain_with_sub_bullets(lines: Sequence[Line]) -> bool:
+    margin = min(line.indent for line in lines)
+    outer = [line for line in lines if line.indent < margin + 2 and not line.heading]
+    requests = sum(opens_with_verb(line.text) for line in outer)
+    return requests > 1 and not any(line.marker for line in outer)
+
+
+def _mark_plain(lines: Sequence[Line]) -> list[Line]:
+    """Without markers, each line at the margin is an item."""
+    titled = len(lines) > 1 and _is_title(lines[0], lines[1:])
+    body = [line for line in lines[titled:] if not line.heading]
+    margin = body[0].indent if body else 0
+    marked = []
+    for line in lines[titled:]:
+        is_section = line.text.endswith(":") and not opens_with_verb(line.text)
+        is_inner = line.indent >= margin + 2 and (line.marker or not line.text[:1].isupper())
+        plain = not (line.heading or line.code or is_section or is_inner)
+        marked.append(replace(line, marker=Marker.BULLET, indent=margin) if plain else line)
+    return marked
+
+
+def _is_title(line: Line, rest: Sequence[Line]) -> bool:
+    if line.heading or line.text.endswith(":"):
+        return True
+    set_apart = rest[0].spaced and not all(other.spaced for other in rest)
+    named = bool(_TITLE_WORDS.search(line.text)) and len(line.text.split()) <= 6
+    return (set_apart or named) and not opens_with_verb(line.text)
+
+
+def _gather(lines: Sequence[Line]) -> tuple[list[_Draft], list[Line]]:
+    drafts: list[_Draft] = []
+    strays: list[Line] = []
+    current: _Draft | None = None
+    loose_bullets = False  # this list writes its sub-bullets at the margin
+    for index, (line, upcoming) in enumerate(zip(lines, _next_numbers(lines), strict=True)):
+        following = lines[index + 1] if index + 1 < len(lines) else None
+        if line.marker and not (current and _is_below(current, line, upcoming, loose_bullets)):
+            drafts.append(current := _Draft(line))
+        elif not line.marker and (line.heading or _is_section(line, current, following)):
+            current = None
+        elif current is None or (line.spaced and _is_afterword(line, current, upcoming)):
+            current = None
+            if index:
+                strays.append(line)
+        elif line.marker or line.code or line.spaced or current.details or current.first.heading:
+            loose_bullets |= bool(line.marker) and line.indent < current.first.indent + 2
+            current.details.append(line)
+        else:
+            current.wrapped.append(line.text)
+    return drafts, strays
+
+
+def _next_numbers(lines: Sequence[Line]) -> Iterator[int | None]:
+    """For each line, the number of the next numbered line."""
+    numbers: list[int | None] = [None]
+    for line in reversed(lines):
+        numbers.append(numbers[-1] if line.number is None else line.number)
+    return reversed(numbers[:-1])
+
+
+def _is_below(draft: _Draft, line: Line, upcoming: int | None, loose_bullets: bool) -> bool:
+    """Whether a line with a marker is a sub-bullet of the item, and not the next item."""
+    top = draft.first
+    deeper = line.indent >= top.indent + 2
+    if top.number is not None and line.number == top.number + 1:  # numbers outweigh stray spaces
+        return deeper and any(inner.number == top.number for inner in draft.details)
+    if deeper or line.marker is top.marker:
+        return deeper
+    if top.heading or (draft.wrapped or [top.text])[-1].endswith(":") or line.marker is Marker.LETTER:
+        return True
+    return top.number is not None and (loose_bullets or upcoming == top.number + 1)
+
+
+def _is_section(line: Line, draft: _Draft | None, following: Line | None) -> bool:
+    """`Backend:` between two items."""
+    if line.code or not (following and following.marker):
+        return False
+    if draft is None:
+        return line.text.endswith(":")
+    margin = draft.first.indent + 2
+    if line.indent >= margin or (following.marker is not draft.first.marker and not line.spaced):
+        return False
+    short = len(line.text.split()) <= 4 and not line.text.endswith(".")
+    return short and following.indent < margin and (line.spaced or line.text.endswith(":")) and not draft.first.heading
+
+
+def _is_afterword(line: Line, draft: _Draft, upcoming: int | None) -> bool:
+    top = draft.first
+    continues = top.number is not None and upcoming == top.number + 1
+    return not (line.marker or line.code or top.heading or continues or line.indent >= top.indent + 2)

@@ -1,0 +1,158 @@
+"""The lines of a pasted list, each with its marker, and several items on one line taken apart."""
+
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+from itertools import pairwise
+
+from parallel_issues.reading.clauses import opens_with_verb
+from parallel_issues.structs import Struct, replace
+
+_DOTS = "•◦‣⁃▪▫●○■·\uf0b7"  # the last is Word's bullet
+_MARKER = re.compile(
+    r"(?:\(?#?(?P<number>\d{1,3})(?:[.)]{1,2}(?=[^\W\d]{3}|\s|$)|\s?[:–—-](?=\s)|[、．）])|\[(?P<boxed>\d{1,3})\]"
+    rf"|(?P<letter>\(?[A-Za-z][.)](?=\s))|[-*+–—](?=\s|$)|-(?=[A-Z][a-z]|\[)|[{_DOTS}]|(?=\[[ xX]?\]\s|[☐☑☒✅]))\s*"
+)
+_BOX = re.compile(r"(?:\[(?:(?P<x>[xX✓])| ?)\](?=\s|$)|(?P<tick>[☑☒✅])|☐)\ufe0f?\s*")
+_INNER_NUMBER = re.compile(r"(\d{1,3})[.)]\s+")
+_HEADING = re.compile(r"#{1,6}\s+|\*\*(?=.*\*\*:?$)")
+_RULE = re.compile(r"([-=*_~])(?: ?\1){2,}")
+_FENCE = re.compile(r"```[^`]*$|~~~")
+_INLINE_NUMBER = re.compile(r"(?<![^\s,;])(\(?)(\d{1,3})([.):])(?:\s+|(?=[A-Z][a-z]))")
+_INLINE_BULLET = re.compile(rf"(?:^|\s)([-*+–{_DOTS}])\s")
+_JOINER = re.compile(r"[,;]?(?: and| then)?$")
+_BLANKS = str.maketrans({"\xa0": " ", "\u3000": " ", "\u200b": None, "\u2028": "\n"})
+
+
+class Marker(Enum):
+    NUMBER = auto()
+    LETTER = auto()
+    BULLET = auto()
+
+
+class Line(Struct, frozen=True):
+    at: int
+    raw: str
+    text: str  # after the marker
+    indent: int = 0
+    spaced: bool = False  # a blank line is above it
+    marker: Marker | None = None
+    number: int | None = None
+    ticked: bool = False
+    heading: bool = False
+    code: bool = False
+
+
+def lines_of(text: str) -> list[Line]:
+    """The lines that hold text."""
+    lines: list[Line] = []
+    fenced = spaced = False
+    for at, raw in enumerate(_unwrapped(text.translate(_BLANKS).expandtabs(4).split("\n")), 1):
+        raw = raw.rstrip()
+        content = raw.lstrip()
+        line = Line(at, raw, content, len(raw) - len(content), spaced)
+        is_fence = bool(_FENCE.match(content))
+        spaced = not content
+        if content and (fenced or is_fence):
+            lines.append(replace(line, code=True))
+            fenced ^= is_fence
+        elif _RULE.fullmatch(content):
+            if len(lines) == 1 and not lines[0].marker:
+                lines[0] = replace(lines[0], heading=True)
+            spaced = True
+        elif content:
+            lines.append(_marked(line))
+    return _taken_apart(lines)
+
+
+def _unwrapped(rows: list[str]) -> list[str]:
+    """Without a fence or quote marks around the whole list."""
+    filled = [index for index, row in enumerate(rows) if row.strip()]
+    fences = [index for index in filled if _FENCE.match(rows[index].strip())]
+    listed = [index for index in filled if _MARKER.match(rows[index].strip())]
+    if len(fences) == 2 and fences[1] == filled[-1] and all(index > fences[0] for index in listed):
+        return ["" if index in fences else row for index, row in enumerate(rows)]
+    return rows if listed else [re.sub(r"^ {0,3}(?:> ?)+", "", row) for row in rows]
+
+
+def _marked(line: Line) -> Line:
+    text = line.text
+    if heading := _HEADING.match(text):
+        text = text[heading.end() :].replace("**", "")
+    found = _MARKER.match(text)
+    number = found and (found["number"] or found["boxed"])
+    if not found or (heading and not number):
+        return replace(line, heading=bool(heading) and not (heading and "*" in heading[0] and opens_with_verb(text)))
+    text = text[found.end() :]
+    box = _BOX.match(text)
+    text = text[box.end() :] if box else text
+    if not number and (inner := _INNER_NUMBER.match(text)):  # - [ ] 1. …
+        number, text = inner[1], text[inner.end() :]
+    return replace(
+        line,
+        text=text,
+        marker=Marker.NUMBER if number else Marker.LETTER if found["letter"] else Marker.BULLET,
+        number=int(number) if number else None,
+        ticked=bool(box and (box["x"] or box["tick"])),
+        heading=bool(heading),
+    )
+
+
+def _taken_apart(lines: list[Line]) -> list[Line]:
+    marked = [line for line in lines if line.marker]
+    prose = [line for line in lines if not line.heading and not line.code and not line.text.endswith(":")]
+    next_number = {one.at: other.number for one, other in pairwise(line for line in marked if line.number)}
+    result: list[Line] = []
+    for line in lines:
+        alone = marked == [line] or (not marked and prose == [line])
+        parts = [] if line.code else _numbered_parts(line)
+        # Among other items, `raise it to 4. Then …` is a sentence, unless the numbering goes on from it.
+        if parts and not (alone or not marked or next_number.get(line.at) == (parts[-1].number or 0) + 1):
+            parts = parts if len(parts) > 2 and line.number and line.at not in next_number else []
+        result += parts or (_unnumbered_parts(line) if alone else []) or [line]
+    return result
+
+
+def _numbered_parts(line: Line) -> list[Line]:
+    text = line.raw.strip()
+    starts: list[re.Match[str]] = []
+    for found in _INLINE_NUMBER.finditer(text):
+        if not starts:
+            if (not line.marker and found[2] == "1") or found.start() == 0:
+                starts.append(found)
+        elif found.group(1, 3) == starts[0].group(1, 3) and int(found[2]) == int(starts[-1][2]) + 1:
+            before = text[starts[-1].end() : found.start()]
+            # Both `(after 2) 2) …` and `after 2. 2. …` mention the number before they reach it.
+            if before.count("(") <= before.count(")") and not text.startswith(found[0].strip(), found.end()):
+                starts.append(found)
+    if len(starts) < 2:
+        return []
+    ends = [found.start() for found in starts[1:]] + [len(text)]
+    return _parts(line, [f"{found[2]}. {text[found.end() : end]}" for found, end in zip(starts, ends, strict=True)])
+
+
+def _unnumbered_parts(line: Line) -> list[Line]:
+    text = line.raw.strip()
+    bullet = _INLINE_BULLET.search(text)
+    if bullet and (bullet[1] in _DOTS or not bullet.start() or text[: bullet.start()].endswith(":")):
+        head, *pieces = re.split(rf"(?:^|\s){re.escape(bullet[1])}\s", text)
+        pieces = pieces if not head or head.endswith(":") else [head, *pieces]
+        # `- Fix the menu - it flickers` is one item.
+        if bullet[1] in _DOTS or len(pieces) > 2 or opens_with_verb(pieces[-1]):
+            return _parts(line, [f"- {piece}" for piece in pieces])
+    if line.marker:
+        return []
+    title, colon, rest = text.partition(": ")
+    text = rest if colon and not opens_with_verb(title) and ";" not in title else text
+    for separator in (";", r"\.", ","):
+        pieces = [piece.strip() for piece in re.split(rf"{separator}(?:\s|$)", text) if piece.strip()]
+        verbs = sum(map(opens_with_verb, pieces))
+        steps_of_one = separator == "," and " and " in text
+        if verbs > 1 and (separator == ";" or verbs == len(pieces)) and not steps_of_one:
+            return _parts(line, [f"- {piece}" for piece in pieces])
+    return []
+
+
+def _parts(line: Line, pieces: Sequence[str]) -> list[Line]:
+    texts = (_JOINER.sub("", piece.strip()) for piece in pieces)
+    return [_marked(Line(line.at, text, text, line.indent)) for text in texts]
