@@ -83,4 +83,4 @@ def with_skill(job: Job, mention: str = "{}") -> str:
 def exit_detail(status: int, output: str) -> str:
     how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
     last = next((line for line in reversed(output.splitlines()) if line.strip()), "")
-    return one_line(f"the agent {how}: {last}" if last else f"the agent {how}", 300)
+    return one_line(f"it {how}: {last}" if last else f"it {how}", 300)

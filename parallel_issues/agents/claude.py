@@ -114,7 +114,7 @@ class _Reader(StreamReader):
         else:
             ending = _ENDINGS.get(self._error, Ending.CRASHED)
             reset_at = self._reset_at if ending is Ending.LIMITED else None
-            self.failure = Failure(ending, said or "the agent was interrupted", reset_at)
+            self.failure = Failure(ending, said or "it was interrupted", reset_at)
 
 
 class ClaudeCode(StreamAgent):

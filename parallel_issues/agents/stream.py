@@ -68,7 +68,7 @@ class StreamReader(EventReader):
         """Why it failed, if it did."""
         if self.failure or self.completed:
             return self.failure
-        detail = exit_detail(status, stderr) if status else "the agent exited without finishing its turn"
+        detail = exit_detail(status, stderr) if status else "it exited without finishing its turn"
         return Failure(Ending.CRASHED, detail)
 
     def feed(self, line: str) -> list[str]:

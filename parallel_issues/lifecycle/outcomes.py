@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.model.job import CTRL_C, Ending, GateResult, Outcome
+from parallel_issues.model.job import STOP_DETAILS, Ending, GateResult, Outcome, StoppedBy
 from parallel_issues.model.run import Brief, Cause, Step, TaskState
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
@@ -73,8 +73,8 @@ def after_build(state: TaskState, outcome: Outcome, settings: Settings) -> TaskS
 
 def interrupted(state: TaskState, outcome: Outcome) -> TaskState:
     """The same step again, unless a person has stopped it."""
-    if outcome.ending is Ending.STOPPED and outcome.detail.startswith(CTRL_C):
-        return to.hold(state, CTRL_C, f"Go on from where it was with {to.RETRY}.")
+    if outcome.ending is Ending.STOPPED and outcome.stopped_by is StoppedBy.CTRL_C:
+        return to.hold(state, STOP_DETAILS[StoppedBy.CTRL_C], f"Go on from where it was with {to.RETRY}.")
     if outcome.ending is Ending.LOST:
         state = replace(state, interruptions=state.interruptions + 1)
         if state.interruptions > MOST_LOSSES:

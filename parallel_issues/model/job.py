@@ -5,8 +5,6 @@ from enum import StrEnum
 
 from parallel_issues.structs import Struct, field
 
-CTRL_C = "somebody pressed Ctrl-C in its pane"  # how the detail of such an outcome begins
-
 
 class Role(StrEnum):
     """Only a builder's changes are kept. The others run read-only."""
@@ -120,11 +118,26 @@ class Ending(StrEnum):
     UNSAVED = "unsaved"  # the work could not be committed, so the worktree stays
 
 
+class StoppedBy(StrEnum):
+    """What ended a job from outside."""
+
+    CTRL_C = "ctrl-c"  # typed in its pane; the ending is STOPPED
+    REQUEST = "request"  # the runner's `stop`; the ending is STOPPED
+    LEASE = "lease"  # nobody renewed it; the ending is LOST
+
+
+STOP_DETAILS = {
+    StoppedBy.CTRL_C: "somebody pressed Ctrl-C in its pane",
+    StoppedBy.REQUEST: "stopped on request",
+    StoppedBy.LEASE: "its lease ran out",
+}
+
+
 class Outcome(Struct, frozen=True):
     """By the time there is one, the job's processes are gone and a builder's work is on its branch."""
 
     ending: Ending
-    detail: str = ""  # one line
+    detail: str = ""  # one line for people, to follow a phrase such as "the agent failed: "
     output: str = ""  # the end of what the failing part printed
     head: str | None = None  # the builder's branch afterwards
     result: AgentResult = AgentResult()
@@ -136,3 +149,4 @@ class Outcome(Struct, frozen=True):
     agent_started: bool = True
     ended_at: float = 0
     host: str | None = None
+    stopped_by: StoppedBy | None = None

@@ -94,7 +94,7 @@ class LocalRunner:
         folder = self._folder(job_id)
         if not _was_started(folder):
             return None
-        outcome = records.read(folder.outcome, Outcome) or self._unrecorded.get(job_id)
+        outcome = folder.read_outcome() or self._unrecorded.get(job_id)
         if outcome is None and not _is_supervised(folder):
             outcome = self._wind_up(folder)
         if outcome:
@@ -216,7 +216,7 @@ class LocalRunner:
         from parallel_issues.supervisor.recovery import wind_up
 
         with locked(folder.lock, wait=False) as taken:
-            outcome = records.read(folder.outcome, Outcome)
+            outcome = folder.read_outcome()
             if outcome or not taken:
                 return outcome
             if order := records.read(folder.order, Order):

@@ -19,6 +19,7 @@ from parallel_issues.text import duration, one_line
 
 _LOOK_INTERVAL = 1.0
 _LOOK_SHARE = 0.02  # of the time, at most, however large the repository
+_WITHOUT_SUMMARY = {Ending.BLOCKED: "the agent says that it is blocked", Ending.LIMITED: "it says that it is limited"}
 
 
 class Attempt:
@@ -61,8 +62,8 @@ def conclude(report: Report, result_file: Path, cut: Cut | None) -> Outcome:
     ending, detail = report.ending, report.detail
     if cut:
         ending, detail = cut.ending, cut.detail
-    elif handed_in.status in (Ending.BLOCKED, Ending.LIMITED) and ending in (Ending.DONE, Ending.CRASHED):
-        ending, detail = handed_in.status, result.summary or f"the agent says that it is {handed_in.status}"
+    elif handed_in.status in _WITHOUT_SUMMARY and ending in (Ending.DONE, Ending.CRASHED):
+        ending, detail = handed_in.status, result.summary or _WITHOUT_SUMMARY[handed_in.status]
     return Outcome(
         ending,
         one_line(detail, 400),
@@ -70,6 +71,7 @@ def conclude(report: Report, result_file: Path, cut: Cut | None) -> Outcome:
         cost_usd=handed_in.cost_usd if report.cost_usd is None else report.cost_usd,
         session=report.session,
         reset_at=report.reset_at or handed_in.reset_at,
+        stopped_by=cut.stopped_by if cut else None,
     )
 
 

@@ -9,6 +9,8 @@ from parallel_issues.supervisor.workspace import FAULTS, Workspace
 from parallel_issues.system.process import CommandError
 from parallel_issues.text import one_line
 
+_HOOK_REFUSED = "a commit hook refused the change"
+
 
 def complaint(error: Exception) -> str:
     return error.done.complaint if isinstance(error, CommandError) else str(error)
@@ -23,9 +25,21 @@ def with_work_saved(space: Workspace, outcome: Outcome) -> Outcome:
         return replace(outcome, ending=Ending.UNSAVED, detail=detail, output=complaint(error), kept_worktree=kept)
     if saved is None:
         return outcome
+    outcome = replace(outcome, head=saved.head)
+    mistakes = "; the agent ".join(saved.mistakes)
+    if saved.hook_refusal is not None:
+        if outcome.ending is Ending.DONE:
+            return replace(outcome, ending=Ending.HOOK_REFUSED, detail=_HOOK_REFUSED, output=saved.hook_refusal)
+        return _with_remark(outcome, _HOOK_REFUSED)
+    if not mistakes:
+        return outcome
     if outcome.ending is Ending.DONE:
-        return replace(outcome, head=saved.head, ending=saved.ending, detail=saved.detail, output=saved.output)
-    return replace(outcome, head=saved.head, detail="; ".join(filter(None, (outcome.detail, saved.detail))))
+        return replace(outcome, ending=Ending.CRASHED, detail=f"it {mistakes}")
+    return _with_remark(outcome, f"the agent {mistakes}")
+
+
+def _with_remark(outcome: Outcome, remark: str) -> Outcome:
+    return replace(outcome, detail=f"{outcome.detail}; {remark}" if outcome.detail else remark)
 
 
 def with_worktree_gone(space: Workspace, outcome: Outcome) -> Outcome:

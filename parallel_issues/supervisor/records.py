@@ -11,11 +11,10 @@ import msgspec
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
-from parallel_issues.model.job import CTRL_C, Job, Outcome
-from parallel_issues.structs import Struct, asdict, field
+from parallel_issues.model.job import STOP_DETAILS, Ending, Job, Outcome, StoppedBy
+from parallel_issues.structs import Struct, asdict, field, replace
 
 FORMAT = 1
-LEASE_RAN_OUT = "its lease ran out"  # how the detail of such an outcome begins
 _T = TypeVar("_T")
 
 
@@ -76,15 +75,30 @@ class JobFolder:
         self.questions = path / "questions"
         self.reserve = path / "reserve"  # disk space, given back to record the outcome when there is none left
 
-    def why_stop(self) -> str | None:
+    def why_stop(self) -> StoppedBy | None:
         """None unless the job has been told to."""
         if not self.stop.exists():
             return None
-        return CTRL_C if self.stop.with_suffix(".typed").exists() else "stopped on request"
+        return StoppedBy.CTRL_C if self.stop.with_suffix(".typed").exists() else StoppedBy.REQUEST
+
+    def read_outcome(self) -> Outcome | None:
+        outcome = read(self.outcome, Outcome)
+        return outcome and upgraded(outcome)
 
     def publish(self, outcome: Outcome) -> None:
         self.reserve.unlink(missing_ok=True)
         write(self.outcome, outcome, durable=True)
+
+
+def upgraded(outcome: Outcome) -> Outcome:
+    """The first release had no `stopped_by`, only its sentence, and began some details with "the agent"."""
+    if outcome.ending in (Ending.CRASHED, Ending.LIMITED) and outcome.detail.startswith("the agent "):
+        return replace(outcome, detail="it " + outcome.detail.removeprefix("the agent "))
+    if outcome.ending in (Ending.STOPPED, Ending.LOST) and outcome.stopped_by is None:
+        for cause, detail in STOP_DETAILS.items():
+            if outcome.detail.startswith(detail):
+                return replace(outcome, stopped_by=cause)
+    return outcome
 
 
 def write(path: Path, value: object, *, durable: bool = False) -> None:

@@ -8,7 +8,6 @@ from parallel_issues.agents.registry import agent_for
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, Job, Outcome
-from parallel_issues.structs import replace
 from parallel_issues.supervisor import records
 from parallel_issues.supervisor.attempt import conclude
 from parallel_issues.supervisor.console import Console
@@ -26,18 +25,18 @@ def wind_up(folder: JobFolder, order: Order, settings: Settings, env: Mapping[st
     journal = records.read(folder.journal, Journal) or Journal(0, None, f"{order.job.id}.unstarted")
     cut = Cut(Ending.LOST, "its supervisor went away" if journal.pid else "its supervisor never started")
     if why := folder.why_stop():
-        cut = Cut(Ending.STOPPED, why)
+        cut = Cut.by(why)
     console = Console(folder.log, in_pane=False)
     steps = Steps(console, Family(journal.mark, journal.processes))
     steps.finish()
     if journal.so_far and journal.final:
         outcome = journal.so_far
     elif journal.so_far:
-        outcome = replace(journal.so_far, ending=cut.ending, detail=cut.detail)
+        outcome = cut.applied_to(journal.so_far)
     elif journal.agent_started:
         outcome = conclude(_replay(folder, order.job, settings), folder.result, cut)
     else:
-        outcome = Outcome(cut.ending, cut.detail, agent_started=False)
+        outcome = cut.before_agent()
     space = Workspace(order, {**env, MARK: journal.mark}, steps, min(order.job.timeout, _HOOK_TIMEOUT))
     with space.lock(wait=False) as free:
         if free:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from parallel_issues.model.job import Ending
 from parallel_issues.structs import Struct
 from parallel_issues.supervisor import residue
 from parallel_issues.supervisor.residue import Residue
@@ -32,9 +31,9 @@ class Work(Struct, frozen=True):
 
 class Saved(Struct, frozen=True):
     head: str
-    ending: Ending = Ending.DONE  # anything else says that the work is safe, but must not go on as it is
-    detail: str = ""
-    output: str = ""
+    # With either of these the work is safe, but must not go on as it is.
+    mistakes: tuple[str, ...] = ()  # what the agent did wrong, each a phrase with no subject
+    hook_refusal: str | None = None  # the output of a hook that refused the commit
 
 
 def keep(git: Git, commit: str, branch: str) -> str:
@@ -66,7 +65,7 @@ class Saver:
         self._work = work
         self._patient = patient
         self._hooks = hooks  # options that tell git where they are
-        self._doubts: list[str] = []
+        self._mistakes: list[str] = []
         self._identity: dict[str, str] = {}
 
     def save(self) -> Saved:
@@ -75,7 +74,7 @@ class Saver:
         self._save_submodules(tree, work.branch)
         status = self._return_to_branch()
         if unresolved := [path for path in status.unmerged if _has_markers(tree.root / path)]:
-            self._doubts.append(f"the agent left a conflict unresolved in {listing(unresolved)}")
+            self._mistakes.append(f"left a conflict unresolved in {listing(unresolved)}")
         head = status.head or work.start
         may_nest = head != work.start or any((tree.root / path).is_dir() for path in status.changed)
         if may_nest and self._unlink_nested_repositories():
@@ -94,9 +93,7 @@ class Saver:
             head = tree.line("rev-parse", "HEAD")
         if refusal is None:
             refusal = self._earlier_refusal(head)
-        if refusal is not None:
-            return Saved(head, Ending.HOOK_REFUSED, "a commit hook refused the change", refusal)
-        return Saved(head, Ending.CRASHED, "; ".join(self._doubts)) if self._doubts else Saved(head)
+        return Saved(head, tuple(self._mistakes), refusal)
 
     def _return_to_branch(self) -> Status:
         """The files are the work, on whichever commit they stand. Commits that this passes over get a branch."""
@@ -109,7 +106,7 @@ class Saver:
         tip = tree.tip(branch) or self._work.start
         head = status.head or tip
         if _steps_remain(tree.admin):
-            self._doubts.append("the agent left a rebase or a series of picks half done")
+            self._mistakes.append("left a rebase or a series of picks half done")
         if not tree.contains(head, tip):
             edited = status.changed or not all(map(self._work.residue.covers, status.untracked))
             only_looked = not (edited or unfinished or _was_made_in(tree, head)) and on_a_branch(tree, head)
@@ -119,7 +116,7 @@ class Saver:
             elif tip != self._work.start:
                 kept = keep(tree, tip, branch)
                 if not unfinished and tree.line("cherry", head, tip, self._work.start).count("+"):
-                    self._doubts.append(f"the agent left its branch, and its earlier commits are on {kept}")
+                    self._mistakes.append(f"left its branch, and its earlier commits are on {kept}")
         for path in unfinished:
             remove_tree(path)
         tree.set_branch(branch, head)
@@ -144,7 +141,7 @@ class Saver:
             return
         merge = tree.merge(given, snapshot(tree, work.residue, work.message) or head)
         if merge.conflicts:
-            self._doubts.append(f"the agent worked on an older commit, which conflicts in {listing(merge.conflicts)}")
+            self._mistakes.append(f"worked on an older commit, which conflicts in {listing(merge.conflicts)}")
         else:
             tree.run("read-tree", "--reset", "-u", merge.tree)
 
@@ -258,7 +255,7 @@ class Saver:
                 inner.run(*NO_HOOKS, "update-ref", "refs/heads/parallel-issues-saved", commit)
                 fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
                 self._tree.run(*fetch, str(inner.root), f"+refs/heads/parallel-issues-saved:refs/heads/{name}")
-                self._doubts.append(f"the agent changed the submodule {path}, and that work is on the branch {name}")
+                self._mistakes.append(f"changed the submodule {path}, and that work is on the branch {name}")
 
 
 def _stage(tree: Worktree, status: Status, leave_out: Residue, start: str | None) -> bool:

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from parallel_issues.model.job import Ending
-from parallel_issues.structs import Struct
+from parallel_issues.model.job import STOP_DETAILS, Ending, Outcome, StoppedBy
+from parallel_issues.structs import Struct, replace
 from parallel_issues.supervisor.console import Console
 from parallel_issues.system.children import MARK, Child, Family, Stream
 from parallel_issues.system.process import NOT_STARTED, TIMED_OUT
@@ -28,6 +28,17 @@ class Cut(Struct, frozen=True):
 
     ending: Ending
     detail: str
+    stopped_by: StoppedBy | None = None
+
+    @classmethod
+    def by(cls, cause: StoppedBy) -> "Cut":
+        return cls(Ending.LOST if cause is StoppedBy.LEASE else Ending.STOPPED, STOP_DETAILS[cause], cause)
+
+    def applied_to(self, outcome: Outcome) -> Outcome:
+        return replace(outcome, ending=self.ending, detail=self.detail, stopped_by=self.stopped_by)
+
+    def before_agent(self) -> Outcome:
+        return Outcome(self.ending, self.detail, agent_started=False, stopped_by=self.stopped_by)
 
 
 class Ran(Struct, frozen=True):

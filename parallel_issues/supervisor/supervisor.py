@@ -9,7 +9,7 @@ from pathlib import Path
 
 from parallel_issues.agents.registry import agent_for
 from parallel_issues.errors import UserError
-from parallel_issues.model.job import Ending, GateResult, JobStage, Outcome
+from parallel_issues.model.job import Ending, GateResult, JobStage, Outcome, StoppedBy
 from parallel_issues.structs import replace
 from parallel_issues.supervisor import records, residue
 from parallel_issues.supervisor.attempt import Attempt
@@ -106,11 +106,11 @@ class _Supervisor:
     def _interruption(self) -> Cut | None:
         lease = self._order.lease
         if not self._cut and (why := self._folder.why_stop()):
-            self._cut = Cut(Ending.STOPPED, why)
+            self._cut = Cut.by(why)
         if not self._cut and not self._seat.is_there():
             self._cut = Cut(Ending.LOST, "its pane or tmux server went away")
         if not self._cut and lease is not None and time.time() - self._folder.lease.stat().st_mtime > lease:
-            self._cut = Cut(Ending.LOST, records.LEASE_RAN_OUT)
+            self._cut = Cut.by(StoppedBy.LEASE)
         return self._cut
 
     def _note(self, journal: Journal | None = None) -> None:
@@ -120,7 +120,7 @@ class _Supervisor:
 
     def _unstarted(self) -> Outcome | None:
         cut = self._interruption()
-        return Outcome(cut.ending, cut.detail, agent_started=False) if cut else None
+        return cut.before_agent() if cut else None
 
     def _wait_for(self, space: Workspace, held: ExitStack) -> Outcome | None:
         """An earlier job of the task may not have left the worktree yet."""
@@ -200,7 +200,7 @@ class _Supervisor:
                 self._reporter.enter(JobStage.CHECKING, f"{gate.name}: {gate.command}")
                 ran = self._shell(gate.command, space)
             if self._cut and (ran is None or ran.cut is self._cut):
-                return replace(outcome, ending=self._cut.ending, detail=self._cut.detail, gates=())
+                return self._cut.applied_to(replace(outcome, gates=()))
             assert ran
             passed = not ran.status and not ran.cut
             output = f"{ran.output}\n{ran.cut.detail}".strip() if ran.cut else ran.output

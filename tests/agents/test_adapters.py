@@ -214,4 +214,4 @@ def test_a_custom_agent_hands_in_a_fence_but_not_an_echo_of_its_prompt():
 
 def test_a_custom_agents_failure_shows_its_last_words():
     report, _, _ = follow("mine", "working", status=3, stderr="Traceback\nKeyError: 'a'\n")
-    assert (report.ending, report.detail) == (Ending.CRASHED, "the agent exited with status 3: KeyError: 'a'")
+    assert (report.ending, report.detail) == (Ending.CRASHED, "it exited with status 3: KeyError: 'a'")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from parallel_issues.config.settings import Gate
-from parallel_issues.model.job import CTRL_C, Ending, JobStage
+from parallel_issues.model.job import Ending, JobStage, StoppedBy
 from parallel_issues.runners import local
 from parallel_issues.structs import replace
 from parallel_issues.supervisor import records
@@ -82,7 +82,7 @@ def test_ctrl_c_also_ends_a_job_whose_supervisor_does_not_answer(bench, monkeypa
     monkeypatch.setattr(local, "_STOP_LIMIT", -1)
     bench.tmux(runner, "send-keys", "-t", runner.peek("j1").pane, "C-c")
     outcome = bench.outcome(runner)
-    assert (outcome.ending, outcome.detail, bench.changed(outcome)) == (Ending.STOPPED, CTRL_C, ("x",))
+    assert (outcome.ending, outcome.stopped_by, bench.changed(outcome)) == (Ending.STOPPED, StoppedBy.CTRL_C, ("x",))
     assert all_gone(bench)
 
 
@@ -153,7 +153,7 @@ def test_a_job_lives_while_its_lease_is_renewed(bench):
     until = time.monotonic() + 2.5
     bench.progress(runner, lambda seen: runner.renew("j1") or (seen.changed_files and time.monotonic() > until))
     outcome = bench.outcome(runner)
-    assert (outcome.ending, outcome.detail, bench.changed(outcome)) == (Ending.LOST, "its lease ran out", ("x",))
+    assert (outcome.ending, outcome.stopped_by, bench.changed(outcome)) == (Ending.LOST, StoppedBy.LEASE, ("x",))
 
 
 # Dies at the given write or tmux call of `start`, or just after it.

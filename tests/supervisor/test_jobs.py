@@ -86,7 +86,7 @@ def test_the_result_file_gives_status_summary_and_cost_and_blocked_work_is_kept(
 def test_a_crash_keeps_the_work_and_the_log_has_no_escapes(bench):
     runner = bench.runner()
     outcome = bench.run(r"touch x; printf '\033[31mred\033]0;title\007\n'; printf boom > /dev/stderr; exit 3", runner)
-    assert (outcome.ending, outcome.detail) == (Ending.CRASHED, "the agent exited with status 3: boom")
+    assert (outcome.ending, outcome.detail) == (Ending.CRASHED, "it exited with status 3: boom")
     assert bench.changed(outcome) == ("x",)
     assert {"red", "boom"} <= set(runner.log_file("j1").read_text().splitlines())
 

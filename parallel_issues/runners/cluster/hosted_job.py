@@ -14,13 +14,12 @@ from temporalio.service import RPCError, RPCStatusCode
 from parallel_issues.agents import registry
 from parallel_issues.config.settings import WORKERS_AGENT
 from parallel_issues.errors import Outage, Refusal, UserError
-from parallel_issues.model.job import AgentResult, Ending, JobStage, Outcome, Progress, Role
+from parallel_issues.model.job import STOP_DETAILS, AgentResult, Ending, JobStage, Outcome, Progress, Role, StoppedBy
 from parallel_issues.runners.cluster import wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT
 from parallel_issues.runners.cluster.refs import attempt_ref, worker_branch
 from parallel_issues.runners.cluster.wire import JobRequest, JobResponse, SealedMessage
 from parallel_issues.structs import Struct, replace
-from parallel_issues.supervisor.records import LEASE_RAN_OUT
 from parallel_issues.text import label, one_line
 
 if TYPE_CHECKING:
@@ -165,8 +164,9 @@ class HostedJob:
     async def _send_work(self, outcome: Outcome) -> Outcome:
         job, head = self.job, outcome.head
         kept = f"its work is kept on {self._host.name}, on the branch {job.branch}"
-        lapsed = outcome.ending is Ending.LOST and outcome.detail.startswith(LEASE_RAN_OUT)
-        lost = replace(outcome, ending=Ending.LOST, detail=LEASE_RAN_OUT + (f"; {kept}" if head else ""), head=None)
+        lapsed = outcome.ending is Ending.LOST and outcome.stopped_by is StoppedBy.LEASE
+        detail = STOP_DETAILS[StoppedBy.LEASE] + (f"; {kept}" if head else "")
+        lost = replace(outcome, ending=Ending.LOST, detail=detail, head=None, stopped_by=StoppedBy.LEASE)
         if lapsed or self._closed:
             return lost
         if head and head != job.start:
