@@ -33,14 +33,19 @@ echo "$me" >> "$stage/starts"
 while [ "$n" -gt 0 ] && [ ! -e "$stage/scripts/$me.$n" ]; do n=$((n - 1)); done
 [ "$n" -eq 0 ] || . "$stage/scripts/$me.$n"
 """
+_background = []  # commands that were started and not yet waited for
 
 
 def until(condition, what="the condition", seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        assert time.monotonic() < deadline, _gave_up(what)
         time.sleep(0.05)
     return value
+
+
+def _gave_up(what):
+    return "\n".join([f"gave up waiting for {what}", *(running.transcript() for running in _background)])
 
 
 @dataclass(frozen=True)
@@ -73,10 +78,20 @@ class Running:
     err: Path
 
     def wait(self, seconds=240):
-        status = self.process.wait(seconds)
-        result = Result(status, self.out.read_text(errors="replace"), self.err.read_text(errors="replace"))
-        print(f"$ {shlex.join(self.process.args)}\n{result.err}{result.out[:3000]}\nstatus {status}")
-        return result
+        try:
+            status = self.process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            raise AssertionError(_gave_up("a command to end")) from None
+        if self in _background:
+            _background.remove(self)
+        print(self.transcript())
+        return Result(status, self.out.read_text(errors="replace"), self.err.read_text(errors="replace"))
+
+    def transcript(self):
+        status = self.process.poll()
+        written = self.err.read_text(errors="replace") + self.out.read_text(errors="replace")[:3000]
+        ending = "still running" if status is None else f"status {status}"
+        return f"$ {shlex.join(self.process.args)}\n{written}\n{ending}"
 
     def kill(self):
         self.process.kill()
@@ -126,7 +141,7 @@ class Project(ExitStack):
         self.settings |= settings
         agents = {name: {"command": self.agent(name)} for name in ("", "other")}
         settings = {"agent": "mine", "agents": {"mine": agents[""], "other": agents["other"]}, **self.settings}
-        (self.root / ".parallel-issues.toml").write_text("".join(f"{k} = {_toml(v)}\n" for k, v in settings.items()))
+        self._replace(self.root / ".parallel-issues.toml", "".join(f"{k} = {_toml(v)}\n" for k, v in settings.items()))
 
     def agent(self, name=""):
         return ["sh", str(self.stage / "agent.sh"), str(self.stage), name]
@@ -160,7 +175,7 @@ class Project(ExitStack):
         """Run every issue given so far, or `only` those, in the background."""
         numbers = [str(number) for number in only or (issue["number"] for issue in self.issues)]
         if not self.github:
-            (self.stage / "issues.json").write_text(json.dumps(self.issues))
+            self._replace(self.stage / "issues.json", json.dumps(self.issues))
         source = [] if self.github else ["--issues", str(self.stage / "issues.json")]
         return self.spawn(*source, *numbers, "--yes", "--json", *arguments)
 
@@ -176,7 +191,8 @@ class Project(ExitStack):
             command = [*self.program, *arguments]
             process = subprocess.Popen(command, cwd=cwd or self.root, env=self.env, start_new_session=True, **streams)
         self._running.append(process)
-        return Running(process, out, err)
+        _background.append(running := Running(process, out, err))
+        return running
 
     def cli(self, *arguments, **options):
         return self.spawn(*arguments, **options).wait()
@@ -221,6 +237,12 @@ class Project(ExitStack):
                     found += [process] if process.name().startswith(name) else []
         return found
 
+    def _replace(self, file, text):
+        """A command in the background may be reading the file, and must never find it empty."""
+        draft = self.stage / "draft"
+        draft.write_text(text)
+        draft.replace(file)
+
     def _target(self):
         return self.branch if self.github else self.status().json["target"]
 
@@ -233,6 +255,7 @@ class Project(ExitStack):
                 process.kill()
         for process in self._running:
             process.wait()
+        _background[:] = [running for running in _background if running.process not in self._running]
         for log in (self.folder / "home").rglob("crash-*.log"):
             print(log.read_text())
 
