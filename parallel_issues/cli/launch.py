@@ -3,13 +3,11 @@
 import os
 import time
 from collections.abc import Mapping
-from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 
 from parallel_issues.cli import preflight, second_opinion
 from parallel_issues.cli.choice import Choice
-from parallel_issues.cli.head_start import load_ahead, warmed_up
 from parallel_issues.cli.intake import Intake
 from parallel_issues.cli.output import print_json
 from parallel_issues.cli.terminal import Terminal
@@ -32,8 +30,6 @@ NO_TERMINAL = "There is no terminal on which to approve the plan. Give --yes to 
 
 
 def launch(choice: Choice, flags: Mapping[str, object]) -> int:
-    if not flags.get("dry_run"):
-        load_ahead()
     git, store = here()
     settings = load_settings(git.root, flags, hands_out_jobs=True)
     if choice.plan:
@@ -53,22 +49,20 @@ def launch(choice: Choice, flags: Mapping[str, object]) -> int:
     for warning in (*warnings, *start.warnings):
         terminal.warn(warning)
 
-    sure_to_run_here = settings.yes and not (settings.dry_run or settings.temporal or consults)
-    with warmed_up(wiring, store) if sure_to_run_here else nullcontext():
-        try:
-            intake = Intake(choice, wiring, store, terminal, start.commit)
-            plan = _propose(intake, unapproved=unapproved)
-            if settings.dry_run:
-                if settings.json:
-                    print_json(plan_json(plan))
-                return 0
-            approved = _approve(intake, plan) if plan.tasks else None
-        finally:
-            if consults:
-                wiring.runner.close()
-        if approved is None:
-            return _stop_short(terminal, plan)
-        return _begin(intake, approved, start.target, reviewer_named="reviewer" in flags)
+    try:
+        intake = Intake(choice, wiring, store, terminal, start.commit)
+        plan = _propose(intake, unapproved=unapproved)
+        if settings.dry_run:
+            if settings.json:
+                print_json(plan_json(plan))
+            return 0
+        approved = _approve(intake, plan) if plan.tasks else None
+    finally:
+        if consults:
+            wiring.runner.close()
+    if approved is None:
+        return _stop_short(terminal, plan)
+    return _begin(intake, approved, start.target, reviewer_named="reviewer" in flags)
 
 
 def _check_set_up(choice: Choice, wiring: Wiring, *, consults: bool, reviewer_named: bool) -> list[str]:
@@ -173,16 +167,12 @@ def _begin(intake: Intake, plan: Plan, target: Target, *, reviewer_named: bool) 
     store = intake.store
     with store.steering(run.id):
         found(store, run, plan, staffing, claim=lambda: _claim_task_files(run, plan))
-        wiring = Wiring(wiring.git, settings, run.id)
-        if not settings.temporal:
-            wiring.local_runner.take_over(intake.wiring.local_runner)
-            wiring.local_runner.warm_up()
         from parallel_issues.cli.session import steer
 
         if settings.merge is MergeMode.ASK and not terminal.interactive:
             terminal.warn(f"Nothing will be merged into {target.branch} unasked. Give --merge auto to allow it.")
         terminal.say(f"Run {run.id} lands on {target.branch}. Watch its agents with `parallel-issues attach`.")
-        return steer(wiring, store, terminal)
+        return steer(Wiring(wiring.git, settings, run.id), store, terminal)
 
 
 def _merge_mode(settings: Settings, terminal: Terminal, target: Target) -> MergeMode:
