@@ -15,3 +15,17 @@ class Outage(Exception):
 
 class Refusal(UserError):
     """The forge or the remote said no, and will say so again until a person changes something."""
+
+
+class DamagedRun(UserError):
+    """Part of one run's record is missing or cannot be read. Other runs are unharmed."""
+
+    def __init__(self, run_id: str, cause: str) -> None:
+        self.run_id = run_id
+        self.cause = cause
+        self.advice = "Its work is on branches, which stay when `parallel-issues clean --older-than 0s` removes it."
+        super().__init__(f"Run {run_id} is damaged: {cause}. {self.advice}")
+
+
+class DamagedStore(OSError):
+    """The file that holds every run cannot be read. The message says how to set it aside."""

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import NoReturn
 
-from parallel_issues.errors import Outage, UserError
+from parallel_issues.errors import DamagedStore, Outage, UserError
 from parallel_issues.text import printable
 
 ATTENTION, USAGE, BUG, INTERRUPTED = 1, 2, 3, 130
@@ -41,6 +41,9 @@ def execute(arguments: Sequence[str]) -> int:
         again = " Try again when it is back." if isinstance(error, Outage) else ""
         _complain(f"Error: {str(error).rstrip('.') + '.' if again else error}{again}")
         return USAGE
+    except DamagedStore as error:
+        _complain(f"Error: {error}")
+        return ATTENTION
     except BrokenPipeError:
         return ATTENTION
     except Exception as error:

@@ -1,15 +1,17 @@
 """The state of every run in a repository: one SQLite file, beside a folder per run."""
 
 import os
+import shlex
 import sqlite3
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
+from tenacity import Retrying, retry_if_exception, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from parallel_issues.errors import UserError
+from parallel_issues.errors import DamagedRun, DamagedStore, UserError
 from parallel_issues.model.run import Request, Run, RunState, TaskState
 from parallel_issues.model.task import Plan
 from parallel_issues.structs import replace
@@ -25,6 +27,9 @@ _TABLES = (
     "CREATE INDEX landed_tasks ON tasks (landed_at)",
     "CREATE TABLE requests (id INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, request TEXT)",
 )
+_TABLE_NAMES = {"runs", "plans", "tasks", "requests"}
+BUSY_SECONDS = 120  # how long another process may keep the database locked
+_Record = TypeVar("_Record")
 
 
 class StoreError(OSError):
@@ -32,8 +37,10 @@ class StoreError(OSError):
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, on_wait: Callable[[], None] = lambda: None) -> None:
+        """`on_wait` is called while another process keeps this one waiting. It may raise, to give up."""
         self.home = home
+        self.on_wait = on_wait
         self.file = home / "state.db"
         self._connection: sqlite3.Connection | None = None
 
@@ -72,30 +79,59 @@ class Store:
         self._write("DELETE FROM tasks WHERE run = ? AND key = ?", run_id, key)
 
     def drop_run(self, run_id: str) -> None:
-        self._write("DELETE FROM runs WHERE id = ?", run_id)
+        with self.transaction():
+            # A damaged run may have lost its row, and the rest goes only with one.
+            self._write("INSERT OR IGNORE INTO runs (id) VALUES (?)", run_id)
+            self._write("DELETE FROM runs WHERE id = ?", run_id)
 
     def ids(self, *, unfinished: bool = False) -> list[str]:
-        """The newest first."""
-        where = "WHERE state IN ('running', 'paused')" if unfinished else ""
-        return [run_id for (run_id,) in self._read(f"SELECT id FROM runs {where} ORDER BY started_at DESC")]
+        """The last created first, whatever the clock said. Damaged runs are among them."""
+        if unfinished:
+            rows = self._read("SELECT id FROM runs WHERE state IN ('running', 'paused') ORDER BY rowid DESC")
+        else:
+            rows = self._read(
+                "SELECT id FROM (SELECT id, rowid AS place FROM runs UNION ALL"
+                " SELECT run, 0 FROM plans WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = plans.run))"
+                " ORDER BY place DESC"
+            )
+        return [run_id for (run_id,) in rows if isinstance(run_id, str) and run_id.isprintable()]
 
     def run(self, run_id: str) -> Run:
         """A run that has lost its orchestrator is paused, whatever that last wrote."""
         live = self.is_live(run_id)
-        rows = self._read("SELECT run FROM runs WHERE id = ?", run_id)
-        if not rows:
-            raise UserError(f"There is no run {run_id}. `parallel-issues list` shows the runs of this repository.")
-        run = msgspec.json.decode(rows[0][0], type=Run)
+        run = self._record(run_id, "its record", Run, "SELECT run FROM runs WHERE id = ?")
+        if run.id != run_id:
+            raise DamagedRun(run_id, "its record is that of another run")
         if run.state is not RunState.RUNNING or live or self.is_live(run_id):
             return run
         advice = f"Go on with `parallel-issues resume {run_id}`, or end it with `parallel-issues cancel {run_id}`."
         return replace(run, state=RunState.PAUSED, reason="nothing is steering it", advice=advice)
 
     def plan(self, run_id: str) -> Plan:
-        return msgspec.json.decode(self._read("SELECT plan FROM plans WHERE run = ?", run_id)[0][0], type=Plan)
+        return self._record(run_id, "its plan", Plan, "SELECT plan FROM plans WHERE run = ?")
 
     def tasks(self, run_id: str) -> list[TaskState]:
-        return [task for _, task in self._tasks("run = ?", run_id)]
+        rows = self._read("SELECT key, state FROM tasks WHERE run = ?", run_id)
+        planned = self.plan(run_id).by_key
+        tasks = [_decode(run_id, f"task {key!a}", TaskState, state) for key, state in rows]
+        keys = {task.key for task in tasks}
+        if unplanned := keys - planned.keys():
+            raise DamagedRun(run_id, f"task {min(unplanned)} is not in its plan")
+        # A closing task is dropped when it has nothing to do.
+        if missing := [key for key, task in planned.items() if key not in keys and not task.closing]:
+            raise DamagedRun(run_id, f"task {missing[0]} is missing")
+        return tasks
+
+    def verify(self, run_id: str) -> None:
+        """Raises `DamagedRun` unless all of the run can be read."""
+        for read in (self.run, self.tasks, self.requests):
+            read(run_id)
+
+    def verify_file(self) -> None:
+        """Raises `DamagedStore` unless every page of the database is sound."""
+        for (finding,) in self._read("PRAGMA integrity_check(1)"):
+            if finding != "ok":
+                raise self._damaged(finding.splitlines()[-1])
 
     def claimants(self, other_than: str) -> list[tuple[str, TaskState]]:
         """The tasks of other runs that hold claims, each with its run."""
@@ -111,7 +147,7 @@ class Store:
 
     def requests(self, run_id: str) -> list[tuple[str, Request]]:
         rows = self._read("SELECT id, request FROM requests WHERE run = ? ORDER BY id", run_id)
-        return [(number, msgspec.json.decode(request, type=Request)) for number, request in rows]
+        return [(number, _decode(run_id, "a request", Request, request)) for number, request in rows]
 
     def drop_request(self, number: str) -> None:
         self._write("DELETE FROM requests WHERE id = ?", number)
@@ -119,19 +155,43 @@ class Store:
     @contextmanager
     def steering(self, run_id: str) -> Iterator[bool]:
         """Try to be the run's one orchestrator. The system lets go of the lock when the process dies."""
-        self.folder(run_id).mkdir(parents=True, exist_ok=True)
-        # `is_live` holds the lock for an instant, which must not pass for an orchestrator.
-        for _ in range(10):
-            with locked(self.folder(run_id) / "lock", wait=False) as held:
-                if held:
-                    yield True
-                    return
-            time.sleep(0.02)
-        yield False
+        lock = self.folder(run_id) / "lock"
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as held:
 
-    def landing(self) -> AbstractContextManager[bool]:
+            def take() -> bool:
+                if held.enter_context(locked(lock, wait=False)):
+                    lock.write_text(str(os.getpid()))
+                    return True
+                held.close()
+                if self.is_live(run_id):
+                    return False
+                raise BlockingIOError  # it was only `is_live` in another process, which holds the lock for an instant
+
+            yield Retrying(
+                retry=retry_if_exception_type(BlockingIOError),
+                wait=wait_fixed(0.005),
+                stop=stop_after_delay(10),
+                retry_error_callback=lambda _: False,
+            )(take)
+
+    def orchestrator_pid(self, run_id: str) -> int | None:
+        """None if the run has no orchestrator, or one of a release that did not record its process."""
+        if not self.is_live(run_id):
+            return None
+        recorded = (self.folder(run_id) / "lock").read_bytes()
+        return int(recorded) if recorded.isdigit() else None
+
+    @contextmanager
+    def landing(self) -> Iterator[None]:
         """Keeps another run from moving the target between our last look at it and our merge."""
-        return locked(self.home / "landing.lock")
+        with locked(self.home / "landing.lock", wait=False) as taken:
+            if taken:
+                yield
+                return
+        self.on_wait()
+        with locked(self.home / "landing.lock"):
+            yield
 
     def is_live(self, run_id: str) -> bool:
         lock = self.folder(run_id) / "lock"
@@ -149,37 +209,107 @@ class Store:
         draft.write_text(content, encoding="utf-8", errors="replace")
         draft.replace(file)
 
+    def _record(self, run_id: str, what: str, kind: type[_Record], statement: str) -> _Record:
+        if rows := self._read(statement, run_id):
+            return _decode(run_id, what, kind, rows[0][0])
+        if run_id in self.ids():
+            raise DamagedRun(run_id, f"{what} is missing")
+        raise UserError(f"There is no run {run_id}. `parallel-issues list` shows the runs of this repository.")
+
     def _tasks(self, where: str, *values: object) -> list[tuple[str, TaskState]]:
+        """Passes over runs that are damaged, or that `clean` has just removed."""
         rows = self._read(f"SELECT run, state FROM tasks WHERE {where}", *values)
-        return [(run_id, msgspec.json.decode(state, type=TaskState)) for run_id, state in rows]
+        found = []
+        for run_id in self.ids() if rows else ():
+            if states := [state for owner, state in rows if owner == run_id]:
+                with suppress(UserError):
+                    self.verify(run_id)
+                    found += [(run_id, _decode(run_id, "a task", TaskState, state)) for state in states]
+        return found
 
     def _read(self, statement: str, *values: object) -> list[tuple[str, ...]]:
         return self._write(statement, *values) if self._connection or self.file.exists() else []
 
     def _write(self, statement: str, *values: object) -> list[tuple[str, ...]]:
+        # SQLite's own wait cannot be interrupted, and is skipped in some cases, so it is short and is repeated here.
+        retrying = Retrying(
+            retry=retry_if_exception(lambda error: _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)),
+            wait=wait_fixed(0.01),
+            stop=stop_after_delay(BUSY_SECONDS),
+            before_sleep=lambda _: self.on_wait(),
+            reraise=True,
+        )
         try:
-            return (self._connection or self._open()).execute(statement, values).fetchall()
+            return retrying(lambda: (self._connection or self._open()).execute(statement, values).fetchall())
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
+        except UnicodeDecodeError as error:  # from a message of SQLite's that quotes a garbled schema
+            raise self._damaged("its schema is garbled") from error
         except sqlite3.DatabaseError as error:
+            wrong_schema = str(error).startswith(("no such", "unsupported file format"))
+            if wrong_schema or _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise self._damaged(str(error)) from error
             raise StoreError(f"{self.file}: {error}") from error
 
     def _open(self) -> sqlite3.Connection:
+        if not _size(self.file):
+            self._create()
+        with ExitStack() as on_error:
+            connection = on_error.enter_context(closing(sqlite3.connect(self.file, timeout=1, isolation_level=None)))
+            # Text that is not UTF-8 must fail when its record is decoded, and not fail the whole query.
+            connection.text_factory = lambda data: data.decode(errors="surrogateescape")
+            self._check_format(connection)
+            connection.execute("PRAGMA foreign_keys = ON")
+            # A power cut may undo the last writes. That is safe, as every effect is looked for before it is made.
+            connection.execute("PRAGMA synchronous = NORMAL")
+            on_error.pop_all()
+        self._connection = connection
+        return connection
+
+    def _create(self) -> None:
+        """The file appears whole, so no other process meets it without its tables or while its journal mode is set."""
         self.home.mkdir(parents=True, exist_ok=True)
-        with locked(self.home / "state.lock"):  # SQLite does not wait for its turn to set a journal mode
-            connection = sqlite3.connect(self.file, timeout=120, isolation_level=None)
-            if (version := _version(connection)) == 0:
-                connection.execute("PRAGMA journal_mode = WAL")
+        with locked(self.home / "state.lock"):
+            if _size(self.file):
+                return
+            if self.file.exists() and any((self.home / "runs").glob("*")):
+                raise self._damaged("it is empty")
+            # SQLite would apply the log of a store that was set aside to the new one.
+            for leftover in (*self.home.glob("state.new*"), Path(f"{self.file}-wal"), Path(f"{self.file}-shm")):
+                leftover.unlink(missing_ok=True)
+            draft = self.home / "state.new"
+            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
                 connection.executescript(f"BEGIN; {'; '.join(_TABLES)}; PRAGMA user_version = {FORMAT}; COMMIT")
+                connection.execute("PRAGMA journal_mode = WAL")
+            draft.replace(self.file)
+
+    def _check_format(self, connection: sqlite3.Connection) -> None:
+        version = _pragma(connection, "user_version")
+        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
         if version > FORMAT:
             raise UserError(
                 f"{self.file} has format {version}, and this release reads up to {FORMAT}. Upgrade parallel-issues."
             )
-        connection.execute("PRAGMA foreign_keys = ON")
-        # A power cut may undo the last writes. That is safe, as every effect is looked for before it is made.
-        connection.execute("PRAGMA synchronous = NORMAL")
-        self._connection = connection
-        return connection
+        if version < 1 or not tables >= _TABLE_NAMES:
+            raise self._damaged("it lacks its tables")
+        # SQLite notices lost pages, but reads the lost end of a page as zeros. The log may still hold that page.
+        if _size(self.file) % _pragma(connection, "page_size") and not _size(Path(f"{self.file}-wal")):
+            raise self._damaged("it is cut short")
+
+    def _damaged(self, cause: str) -> DamagedStore:
+        file = shlex.quote(str(self.file))
+        return DamagedStore(
+            f"The record of this repository's runs, {self.file}, is damaged: {cause}.\n"
+            f"Set it aside to start afresh: mv {file} {file}.damaged\n"
+            "Its runs cannot be resumed, but their work is on branches: git branch --list 'parallel-issues/*'"
+        )
+
+
+def _decode(run_id: str, what: str, kind: type[_Record], text: str) -> _Record:
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.DecodeError, TypeError, UnicodeError) as error:  # the last two: not text, and not UTF-8
+        raise DamagedRun(run_id, f"{what} cannot be read") from error
 
 
 def encode(value: object) -> str:
@@ -198,5 +328,17 @@ def _escaped(value: object) -> object:
     return [_escaped(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _version(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+def _pragma(connection: sqlite3.Connection, name: str) -> int:
+    return int(connection.execute(f"PRAGMA {name}").fetchone()[0])
+
+
+def _code(error: BaseException) -> int:
+    """SQLite's primary result code, or 0."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except FileNotFoundError:
+        return 0
