@@ -1,4 +1,4 @@
-"""Which repository, on which server, with which token. Imports nothing heavy."""
+"""Which repository, on which server, with which token. It does not load PyGithub."""
 
 import os
 import re

@@ -20,7 +20,9 @@ def fit(body: str, limit: int = BODY_LIMIT) -> str:
     head = units[: 2 * room].decode("utf-16-le", errors="ignore")
     tail = units[-2 * _KEPT_END :].decode("utf-16-le", errors="ignore")
     # Half a line could mean something else: `fixes #12` out of `fixes #123`.
-    head = head[: cut if (cut := head.rfind("\n")) > len(head) // 2 else None]
+    last_line_end = head.rfind("\n")
+    if last_line_end > len(head) // 2:
+        head = head[:last_line_end]
     tail = tail[tail.find("\n") + 1 :]
     closing, opening = _open_fence(head), _open_fence(body[: len(body) - len(tail)])
     return head + (closing and f"\n{closing}") + _GAP + (opening and f"{opening}\n") + tail

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from github import GithubException
+
 from parallel_issues.errors import Refusal
-from parallel_issues.forges.github.api import Json, dig
-from parallel_issues.forges.github.graph import PAGE, Answer, Selection, is_number, nodes
-from parallel_issues.forges.github.links import PULL, Links, state_of
+from parallel_issues.forges.github.client import RepositoryClient
+from parallel_issues.forges.github.graphql import PAGE, QueryPart, QueryResult, is_number, nodes
+from parallel_issues.forges.github.links import PULL, Links, issue_state
 from parallel_issues.forges.github.lookup import Lookup
 from parallel_issues.forges.github.pull_files import PullFiles
-from parallel_issues.forges.github.session import Session
+from parallel_issues.forges.github.responses import Json, dig
 from parallel_issues.forges.github.trust import AUTHOR, Author, Trust
 from parallel_issues.model.issue import Absence, Comment, Issue, Link, NoIssue, Ref
 
@@ -36,57 +38,62 @@ _ISSUE_URL = re.compile(r"/([^/]+/[^/]+)/issues/(\d+)$")
 
 
 class IssueReader:
-    def __init__(self, session: Session, trust: Trust, files: PullFiles, links: Links) -> None:
-        self._session, self._trust, self._files, self._links = session, trust, files, links
-        self._lookup: Lookup[int] = Lookup(session.graph, "Issues", 100, _select)
+    def __init__(self, client: RepositoryClient, trust: Trust, files: PullFiles, links: Links) -> None:
+        self._client, self._trust, self._files, self._links = client, trust, files, links
+        self._lookup: Lookup[int] = Lookup(client.graphql, "Issues", 100, _select)
         self._listed: dict[int, Json] = {}
         self._asked: set[int] = set()
         self._parents: set[int] = set()
 
-    def learn_on_the_way(self) -> None:
-        """Let the next query bring what it takes to make sense of any issue."""
-        self._session.learn_on_the_way()
-        self._trust.learn_on_the_way()
+    def prefetch_context(self) -> None:
+        """Add the repository's facts and collaborators to the next query, as reading any issue needs them."""
+        self._client.prefetch_facts()
+        self._trust.prefetch_collaborators()
 
     def keep(self, listed: Mapping[int, Json]) -> None:
-        """Issues that another query read with FRAGMENT. Each serves one `read`."""
+        """Take issues that another query read with FRAGMENT. Each is used by one `read`."""
         self._listed = dict(listed)
 
     def read(self, numbers: Iterable[int]) -> dict[int, Issue | NoIssue]:
-        session, wanted = self._session, list(dict.fromkeys(numbers))
+        client, wanted = self._client, list(dict.fromkeys(numbers))
         self._asked.update(wanted)
         found = self._fetch(list(filter(is_number, wanted)))
         results: dict[int, Issue | NoIssue] = {
-            number: absent for number, node in found.items() if (absent := _no_issue(session, number, node))
+            number: absent for number, node in found.items() if (absent := _no_issue(client, number, node))
         }
         issues = {number: node for number, node in found.items() if number not in results}
-        live = [node for node in issues.values() if node["state"] == "OPEN"]
-        self._expect_relatives(live)
-        self._expect_needs(live)
-        self._complete(issues)
-        self._prepare_for_early_ones()
+        still_open = [node for node in issues.values() if node["state"] == "OPEN"]
+        self._expect_relatives(still_open)
+        self._expect_references(still_open)
+        self._read_long_lists(issues)
+        self._expect_for_prefetched()
 
-        # Some look-ups take a request each. A large run gets few of them, so that its cost stays flat.
-        spare = 20 if len(self._asked) < _MANY else 1 if len(wanted) >= _MANY else 0
-        speakers = [Author.of(comment) for node in live for comment in _comments(node)]
-        self._trust.learn(speakers, map(Author.of, live), spare)
-        results |= {number: _issue(session, self._trust, node) for number, node in issues.items()}
+        spare = self._spare_requests(len(wanted))
+        commenters = [Author.of(comment) for node in still_open for comment in _comments(node)]
+        self._trust.learn(commenters, map(Author.of, still_open), spare)
+        results |= {number: _issue(client, self._trust, node) for number, node in issues.items()}
         unexplained = [number for number in wanted if number not in results and is_number(number)]
-        results |= {number: _trace(session, number) for number in unexplained[:spare]}
+        results |= {number: _look_for_transfer(client, number) for number in unexplained[:spare]}
         return {number: results.get(number) or NoIssue(number, Absence.MISSING) for number in wanted}
 
+    def _spare_requests(self, reading_now: int) -> int:
+        """For look-ups that take a request each. A large run gets few, so that its cost does not grow with it."""
+        if len(self._asked) < _MANY:
+            return 20
+        return 1 if reading_now >= _MANY else 0
+
     def _fetch(self, numbers: Sequence[int]) -> dict[int, Json]:
-        self.learn_on_the_way()
+        self.prefetch_context()
         found = {number: self._listed.pop(number) for number in numbers if number in self._listed}
-        for number, answer in self._lookup.read([number for number in numbers if number not in found]).items():
-            if node := answer.node(f"i{number}"):
+        for number, result in self._lookup.read([number for number in numbers if number not in found]).items():
+            if node := result.node(f"i{number}"):
                 found[number] = node
-            elif _is_withheld(answer, f"i{number}"):
-                issue = f"{self._session.repository.name}#{number}"
-                raise Refusal(f"GitHub would not read {issue} ({answer.message}). Let the token read issues.")
+            elif _is_forbidden(result, f"i{number}"):
+                issue = f"{self._client.repository.name}#{number}"
+                raise Refusal(f"GitHub would not read {issue} ({result.message}). Let the token read issues.")
         return found
 
-    def _complete(self, issues: Mapping[int, Json]) -> None:
+    def _read_long_lists(self, issues: Mapping[int, Json]) -> None:
         """Every list to its end, but for a closed issue's comments, which no agent gets."""
         lists = [
             (number, field, node.get(field))
@@ -94,81 +101,84 @@ class IssueReader:
             for field in _LISTS
             if field != "comments" or node["state"] == "OPEN"
         ]
-        self._session.graph.complete("issue", lists, _LISTS)
+        self._client.graphql.read_remaining_pages("issue", lists, _LISTS)
 
     def _expect_relatives(self, issues: Sequence[Json]) -> None:
         def unasked(relatives: Iterable[Json]) -> list[int]:
-            refs = (_link(self._session, node).ref for node in relatives if node)
+            refs = (_link(self._client, node).ref for node in relatives if node)
             return [ref.number for ref in refs if not ref.repo and ref.number not in self._asked]
 
-        # An issue that we reached from below is read for its text, and its other children are not wanted.
+        # An issue that was reached as a parent is read only for its text. Its other children are not wanted.
         from_above = [node for node in issues if node["number"] not in self._parents]
         parents = unasked(node.get("parent") for node in issues)
         self._parents.update(parents)
         self._lookup.expect([*parents, *unasked(each for node in from_above for each in nodes(node.get("subIssues")))])
 
-    def _expect_needs(self, issues: Sequence[Json]) -> None:
-        """The files of their pull requests, and the state of whatever their text mentions."""
-        self._files.expect(pull for node in issues for pull in _open_pulls(self._session, node))
+    def _expect_references(self, issues: Sequence[Json]) -> None:
+        """Prefetch the files of their pull requests, and the state of whatever their text mentions."""
+        self._files.expect(pull for node in issues for pull in _open_pulls(self._client, node))
         comments = [each for node in issues for each in _comments(node) if self._trust.trusts(Author.of(each))]
         refs = (ref for item in (*issues, *comments) for ref in self._links.mentioned_in(item.get("body") or ""))
         self._links.expect(ref for ref in refs if ref.repo or ref.number not in self._asked)
 
-    def _prepare_for_early_ones(self) -> None:
-        """Relatives that have come ahead of their turn share the request for write access, if there is one."""
-        arrived = (answer.node(f"i{number}") for number, answer in self._lookup.early.items())
-        live = [node for node in arrived if dig(node, "state") == "OPEN"]
-        self._expect_needs(live)
-        self._trust.expect(Author.of(item) for node in live for item in (node, *_comments(node)))
+    def _expect_for_prefetched(self) -> None:
+        """Let the next requests also cover what prefetched parents and sub-issues will need."""
+        arrived = (result.node(f"i{number}") for number, result in self._lookup.prefetched.items())
+        still_open = [node for node in arrived if dig(node, "state") == "OPEN"]
+        self._expect_references(still_open)
+        self._trust.expect(Author.of(item) for node in still_open for item in (node, *_comments(node)))
 
 
-def _select(numbers: Sequence[int]) -> Selection:
+def _select(numbers: Sequence[int]) -> QueryPart:
     fields = (f"i{n}: issueOrPullRequest(number: {n}) {{ __typename ...I {PULL} }}" for n in numbers)
-    return Selection(" ".join(fields), FRAGMENT)
+    return QueryPart(" ".join(fields), FRAGMENT)
 
 
-def _is_withheld(answer: Answer, alias: str) -> bool:
+def _is_forbidden(result: QueryResult, alias: str) -> bool:
     return any(
         dig(error, "type") != "NOT_FOUND" and "could not resolve" not in str(dig(error, "message")).lower()
-        for error in answer.errors_at(alias)
+        for error in result.errors_at(alias)
     )
 
 
-def _no_issue(session: Session, number: int, node: Json) -> NoIssue | None:
+def _no_issue(client: RepositoryClient, number: int, node: Json) -> NoIssue | None:
     if node["__typename"] == "PullRequest":
-        return NoIssue(number, Absence.PULL_REQUEST, node.get("title") or "", state_of(node))
-    link = _link(session, node)
+        return NoIssue(number, Absence.PULL_REQUEST, node.get("title") or "", issue_state(node))
+    link = _link(client, node)
     return None if link.ref == Ref(number) else NoIssue(number, Absence.TRANSFERRED, link.title, link.state, link.ref)
 
 
-def _trace(session: Session, number: int) -> NoIssue:
-    """GraphQL knows nothing of an issue that has left. REST redirects to it, and PyGithub follows without a word."""
-    reply = session.api.get(f"{session.root}/issues/{number}")
-    if reply.status == 301:
-        return NoIssue(number, Absence.TRANSFERRED)
-    home = _ISSUE_URL.search(dig(reply.body, "url") or dig(reply.body, "html_url") or "") if reply.ok else None
-    if home is None or (session.is_ours(home[1]) and int(home[2]) == number):
+def _look_for_transfer(client: RepositoryClient, number: int) -> NoIssue:
+    """GraphQL knows nothing of a transferred issue. REST redirects to it, and PyGithub follows silently."""
+    try:
+        issue = client.rest.get_issue(number).complete()
+    except GithubException as error:
+        return NoIssue(number, Absence.TRANSFERRED if error.status == 301 else Absence.MISSING)
+    home = _ISSUE_URL.search(issue.url)
+    if home is None:
         return NoIssue(number, Absence.MISSING)
-    moved_to = Ref(int(home[2]), None if session.is_ours(home[1]) else home[1])
-    return NoIssue(number, Absence.TRANSFERRED, reply.body.get("title") or "", state_of(reply.body), moved_to)
+    moved_to = Ref(int(home[2]), None if client.is_ours(home[1]) else home[1])
+    if moved_to == Ref(number):
+        return NoIssue(number, Absence.MISSING)
+    return NoIssue(number, Absence.TRANSFERRED, issue.title or "", issue_state(issue.raw_data), moved_to)
 
 
-def _issue(session: Session, trust: Trust, node: Json) -> Issue:
+def _issue(client: RepositoryClient, trust: Trust, node: Json) -> Issue:
     author = Author.of(node)
     return Issue(
         number=node["number"],
         title=node["title"],
         body=node.get("body") or "",
-        state=state_of(node),
+        state=issue_state(node),
         labels=tuple(label["name"] for label in nodes(node.get("labels"))),
         comments=tuple(
             Comment(Author.of(comment).login, comment.get("body") or "", trust.trusts(Author.of(comment)))
             for comment in _comments(node)
         ),
-        parent=_link(session, node["parent"]) if node.get("parent") else None,
-        sub_issues=tuple(_link(session, child) for child in nodes(node.get("subIssues"))),
-        blocked_by=tuple(_link(session, blocker) for blocker in nodes(node.get("blockedBy"))),
-        open_pulls=_open_pulls(session, node),
+        parent=_link(client, node["parent"]) if node.get("parent") else None,
+        sub_issues=tuple(_link(client, child) for child in nodes(node.get("subIssues"))),
+        blocked_by=tuple(_link(client, blocker) for blocker in nodes(node.get("blockedBy"))),
+        open_pulls=_open_pulls(client, node),
         milestone=dig(node, "milestone", "title"),
         author=author.login,
         trusted=trust.trusts(author),
@@ -176,15 +186,15 @@ def _issue(session: Session, trust: Trust, node: Json) -> Issue:
     )
 
 
-def _open_pulls(session: Session, node: Json) -> tuple[int, ...]:
+def _open_pulls(client: RepositoryClient, node: Json) -> tuple[int, ...]:
     pulls = nodes(node.get("closedByPullRequestsReferences"))
-    return tuple(pull["number"] for pull in pulls if pull["state"] == "OPEN" and not _link(session, pull).ref.repo)
+    return tuple(pull["number"] for pull in pulls if pull["state"] == "OPEN" and not _link(client, pull).ref.repo)
 
 
 def _comments(node: Json) -> list[Json]:
     return [comment for comment in nodes(node.get("comments")) if not comment.get("isMinimized")]
 
 
-def _link(session: Session, node: Json) -> Link:
+def _link(client: RepositoryClient, node: Json) -> Link:
     repo = dig(node, "repository", "nameWithOwner")
-    return Link(Ref(node["number"], None if session.is_ours(repo) else repo), state_of(node), node.get("title") or "")
+    return Link(Ref(node["number"], None if client.is_ours(repo) else repo), issue_state(node), node.get("title") or "")

@@ -1,24 +1,32 @@
 """Which issues are open under a label or a milestone."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
+from typing import TypeVar
 
-from parallel_issues.errors import Refusal, UserError
-from parallel_issues.forges.github.api import Json, dig
-from parallel_issues.forges.github.graph import PAGE, Answer, in_repository, nodes
+import github.Repository
+from github import GithubException
+from github.GithubObject import GithubObject, NotSet
+
+from parallel_issues.errors import UserError
+from parallel_issues.forges.github.client import RepositoryClient
+from parallel_issues.forges.github.graphql import PAGE, QueryResult, in_repository, nodes
 from parallel_issues.forges.github.issues import FRAGMENT, IssueReader
-from parallel_issues.forges.github.session import Session
+from parallel_issues.forges.github.paging import as_listed, if_readable
+from parallel_issues.forges.github.responses import Json, dig
 from parallel_issues.text import listing, one_line
 
+T = TypeVar("T", bound=GithubObject)
 _MOST_IN_FULL = 1000  # beyond it only numbers are listed, so that a choice too large for a run is refused cheaply
 
 
 class OpenIssues:
     """GraphQL brings the issues' contents with the list. REST brings only numbers, and serves where that fails."""
 
-    def __init__(self, session: Session, reader: IssueReader) -> None:
-        self._session, self._reader = session, reader
+    def __init__(self, client: RepositoryClient, reader: IssueReader) -> None:
+        self._client, self._reader = client, reader
 
     def numbers(self, labels: Collection[str], milestone: str | None) -> list[int]:
         in_full = len(labels) <= 1  # given several, GraphQL lists the issues that have any of them
@@ -27,7 +35,9 @@ class OpenIssues:
             if in_full and not milestone.strip().removeprefix("#").isdigit():
                 number, page = self._search(milestone, labels)
             number = number or self._milestone(milestone)
-        found = self._in_full(labels, number, page or self._page(labels, number)) if in_full else []
+        found = []
+        if in_full:
+            found = self._in_full(labels, number, page or self._page(labels, number))
         found = found or self._by_rest(labels, number)
         if labels and not found:
             self._require_labels(labels)
@@ -36,11 +46,12 @@ class OpenIssues:
     def _search(self, title: str, labels: Collection[str]) -> tuple[int | None, Json]:
         """The open milestone of that title, and its first page of issues if it is the search's first hit."""
         search = f"query: {json.dumps(title.strip())}, states: [OPEN]"
-        answer = self._ask(
+        result = self._ask(
             f"hits: milestones({search}, first: 100) {{ nodes {{ number title }} }} "
             f"best: milestones({search}, first: 1) {{ nodes {{ number {_issues(labels)} }} }}"
         )
-        number, best = _titled(nodes(answer.node("hits")), title), dig(answer.node("best"), "nodes", 0)
+        number = _number_of(title, {hit["title"]: hit["number"] for hit in nodes(result.node("hits"))})
+        best = dig(result.node("best"), "nodes", 0)
         return number, dig(best, "open") if dig(best, "number") == number else None
 
     def _page(self, labels: Collection[str], milestone: int | None, after: str | None = None) -> Json:
@@ -49,12 +60,12 @@ class OpenIssues:
             return self._ask(issues).node("open")
         return dig(self._ask(f"chosen: milestone(number: {milestone}) {{ {issues} }}").node("chosen"), "open")
 
-    def _ask(self, selection: str) -> Answer:
-        self._reader.learn_on_the_way()
-        return self._session.graph.ask_if_light(in_repository("Open", selection, FRAGMENT))
+    def _ask(self, selection: str) -> QueryResult:
+        self._reader.prefetch_context()
+        return self._client.graphql.ask_unless_costly(in_repository("Open", selection, FRAGMENT))
 
     def _in_full(self, labels: Collection[str], milestone: int | None, page: Json) -> list[int]:
-        """All of them, or else none."""
+        """Read every page from `page` on, and keep the issues for the reader. Empty if any is missing."""
         found: dict[int, Json] = {}
         while page and page["nodes"] and all(page["nodes"]) and page["totalCount"] <= _MOST_IN_FULL:
             found |= {node["number"]: node for node in page["nodes"]}
@@ -65,41 +76,39 @@ class OpenIssues:
         return []
 
     def _by_rest(self, labels: Collection[str], milestone: int | None) -> list[int]:
-        filters: dict[str, str | int] = {"state": "open"}
         # The API's list of labels has no way to escape a comma, so we also filter what comes back.
-        if plain := [label.strip() for label in labels if "," not in label]:
-            filters["labels"] = ",".join(plain)
-        if milestone is not None:
-            filters["milestone"] = milestone
+        plain = [label.strip() for label in labels if "," not in label]
+        issues = self._list(
+            "issues",
+            lambda repo: repo.get_issues(
+                state="open", labels=plain or NotSet, milestone=repo.get_milestone(milestone) if milestone else NotSet
+            ),
+        )
         wanted = set(map(_folded, labels))
-        numbers = {
-            item["number"]
-            for item in self._listing("issues", **filters)
-            if not item.get("pull_request")
-            and wanted <= {_folded(dig(label, "name") or label) for label in item.get("labels") or ()}
-        }
-        return list(numbers)
+        matching = (issue for issue in issues if wanted <= {_folded(label.name) for label in issue.labels or ()})
+        return list({issue.number for issue in matching if not issue.pull_request})
 
-    def _listing(self, what: str, **parameters: str | int) -> list[Json]:
+    def _list(self, what: str, get: Callable[[github.Repository.Repository], Iterable[T]]) -> list[T]:
         """Under the name as given, if that works: the repository's present one would take a request to learn."""
-        api = self._session.api
-        try:
-            return api.listing(f"/repos/{api.address.repo}/{what}", f"list {what}", **parameters)
-        except Refusal:
-            return api.listing(f"{self._session.root}/{what}", f"list {what}", **parameters)
+        client = self._client
+        with suppress(GithubException):
+            return list(as_listed(get(client.rest_named(client.api.address.repo))))
+        with client.api.trying_to(f"list {what}"):
+            return list(as_listed(get(client.rest)))
 
     def _milestone(self, name: str) -> int:
-        known = self._listing("milestones", state="all")
-        numbered = (each["number"] for each in known if str(each["number"]) == name.strip().removeprefix("#"))
-        if number := _titled(known, name) or next(numbered, None):
+        milestones = self._list("milestones", lambda repo: repo.get_milestones(state="all"))
+        by_title = {each.title: each.number for each in milestones}
+        by_number = {str(each.number): each.number for each in milestones}
+        if number := _number_of(name, by_title) or by_number.get(name.strip().removeprefix("#")):
             return number
-        raise self._unknown("milestone", name, [each["title"] for each in known])
+        raise self._unknown("milestone", name, list(by_title))
 
     def _require_labels(self, labels: Collection[str]) -> None:
-        known = self._session.api.optional_listing(f"{self._session.root}/labels")
+        known = if_readable(self._client.rest.get_labels())
         if known is None:
             return
-        names = [label["name"] for label in known]
+        names = [label.name for label in known]
         for label in labels:
             if _folded(label) not in map(_folded, names):
                 raise self._unknown("label", label, names)
@@ -109,7 +118,7 @@ class OpenIssues:
             hint = f"Did you mean `{one_line(near[0])}`?"
         else:
             hint = f"It has {one_line(listing(known, 10), 400) or 'none'}."
-        return UserError(f"{self._session.repository.name} has no {kind} `{one_line(name)}`. {hint}")
+        return UserError(f"{self._client.repository.name} has no {kind} `{one_line(name)}`. {hint}")
 
 
 def _issues(labels: Collection[str], after: str | None = None) -> str:
@@ -121,10 +130,10 @@ def _issues(labels: Collection[str], after: str | None = None) -> str:
     return f"open: issues({arguments}) {{ {PAGE} nodes {{ __typename ...I }} }}"
 
 
-def _titled(milestones: Sequence[Json], title: str) -> int | None:
-    matches = [each for each in milestones if each["title"] == title]
-    matches += [each for each in milestones if _folded(each["title"]) == _folded(title)]
-    return int(matches[0]["number"]) if matches else None
+def _number_of(title: str, milestones: Mapping[str, int]) -> int | None:
+    """An exact match wins over one that differs in letter case."""
+    similar = (number for other, number in milestones.items() if _folded(other) == _folded(title))
+    return milestones.get(title) or next(similar, None)
 
 
 def _folded(name: str) -> str:

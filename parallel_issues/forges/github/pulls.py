@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from parallel_issues.errors import Refusal
 from parallel_issues.forges.github import checks
-from parallel_issues.forges.github.api import Json, dig
-from parallel_issues.forges.github.graph import Answer, in_repository, is_cut_short, nodes
-from parallel_issues.forges.github.session import Session
+from parallel_issues.forges.github.client import RepositoryClient
+from parallel_issues.forges.github.graphql import QueryResult, in_repository, is_truncated, nodes
+from parallel_issues.forges.github.responses import Json, dig
 from parallel_issues.forges.github.trust import AUTHOR, Author, Trust
 from parallel_issues.model.forge import Pull, PullState
 
@@ -33,47 +33,50 @@ pNUMBER: pullRequest(number: NUMBER) { ...P commits(last: 1) { nodes { commit {
 } } } }"""
 
 
-def read_pulls(session: Session, trust: Trust, numbers: Iterable[int]) -> dict[int, Pull]:
+def read_pulls(client: RepositoryClient, trust: Trust, numbers: Iterable[int]) -> dict[int, Pull]:
     def query(batch: Sequence[int]) -> str:
         return in_repository("Poll", "".join(_PULL.replace("NUMBER", str(number)) for number in batch), _FRAGMENTS)
 
-    batches = session.graph.batches(list(dict.fromkeys(numbers)), 50, query)
-    answers = {number: answer for batch, answer in batches for number in batch}
-    trust.learn(author for number, answer in answers.items() for author in _objectors(_node(session, answer, number)))
-    return {number: _pull(session, trust, answer, number) for number, answer in answers.items()}
+    batches = client.graphql.batches(list(dict.fromkeys(numbers)), 50, query)
+    results = {number: result for batch, result in batches for number in batch}
+    found = [_node(client, result, number) for number, result in results.items()]
+    trust.learn(author for node in found for author in _requesters_of_changes(node))
+    return {number: _pull(client, trust, result, number) for number, result in results.items()}
 
 
-def read_standing(session: Session, number: int) -> Json:
+def read_merge_status(client: RepositoryClient, number: int) -> Json:
     """Just enough to tell whether a merge has happened or is on its way."""
     fields = "id state merged mergeCommit { oid } headRefOid mergeable «mergeQueueEntry { state }»"
-    answer = session.graph.ask(in_repository("Standing", f"p{number}: pullRequest(number: {number}) {{ {fields} }}"))
-    return _node(session, answer, number)
+    result = client.graphql.ask(in_repository("Standing", f"p{number}: pullRequest(number: {number}) {{ {fields} }}"))
+    return _node(client, result, number)
 
 
-def state_of(node: Json) -> PullState:
+def pull_state(node: Json) -> PullState:
     return PullState.MERGED if node.get("merged") else PullState(node["state"].lower())
 
 
-def _node(session: Session, answer: Answer, number: int) -> Json:
-    if node := answer.node(f"p{number}"):
+def _node(client: RepositoryClient, result: QueryResult, number: int) -> Json:
+    if node := result.node(f"p{number}"):
         return node
     raise Refusal(
-        f"GitHub would not read pull request {session.api.address.repo}#{number} ({answer.message}). "
+        f"GitHub would not read pull request {client.api.address.repo}#{number} ({result.message}). "
         "Check that it exists and that the token can read pull requests."
     )
 
 
-def _pull(session: Session, trust: Trust, answer: Answer, number: int) -> Pull:
-    node = _node(session, answer, number)
+def _pull(client: RepositoryClient, trust: Trust, result: QueryResult, number: int) -> Pull:
+    node = _node(client, result, number)
     commit = dig(node, "commits", "nodes", -1, "commit")
     contexts = nodes(dig(commit, "statusCheckRollup", "contexts"))
     required = {context.get("name") or context.get("context") for context in contexts if context.get("isRequired")}
     required |= set(dig(node, "baseRef", "refUpdateRule", "requiredStatusCheckContexts") or ())
-    state, standing = state_of(node), node.get("mergeStateStatus")
-    checked, found = dig(commit, "oid"), checks.from_rollup(contexts)
-    if state is PullState.OPEN and not _is_whole(commit, answer, number):
+    state = pull_state(node)
+    merge_state = node.get("mergeStateStatus")
+    checked = dig(commit, "oid")
+    found = checks.from_rollup(contexts)
+    if state is PullState.OPEN and not _has_all_checks(commit, result, number):
         checked = checked or node["headRefOid"]
-        found = checks.of_commit(session, checked, dig(commit, "statusCheckRollup", "state"))
+        found = checks.of_commit(client, checked, dig(commit, "statusCheckRollup", "state"))
     return Pull(
         number=number,
         url=node["url"],
@@ -89,30 +92,30 @@ def _pull(session: Session, trust: Trust, answer: Answer, number: int) -> Pull:
         ),
         required_checks=frozenset(filter(None, required)),
         draft=bool(node.get("isDraft")),
-        conflicting=node.get("mergeable") == "CONFLICTING" or standing == "DIRTY",
-        behind=standing == "BEHIND",
-        blocked=standing == "BLOCKED",
+        conflicting=node.get("mergeable") == "CONFLICTING" or merge_state == "DIRTY",
+        behind=merge_state == "BEHIND",
+        blocked=merge_state == "BLOCKED",
         needs_review=node.get("reviewDecision") == "REVIEW_REQUIRED",
-        changes_requested=_is_sent_back(node) or any(map(trust.trusts, _objectors(node))),
+        changes_requested=_changes_requested(node) or any(map(trust.trusts, _requesters_of_changes(node))),
         has_queue=bool(node.get("isMergeQueueEnabled")),
         queued=node.get("mergeQueueEntry") is not None,
         merge_commit=dig(node, "mergeCommit", "oid") if state is PullState.MERGED else None,
     )
 
 
-def _is_whole(commit: Json, answer: Answer, number: int) -> bool:
+def _has_all_checks(commit: Json, result: QueryResult, number: int) -> bool:
     contexts = dig(commit, "statusCheckRollup", "contexts")
     if contexts is None:
-        errors = answer.errors_at(f"p{number}", "statusCheckRollup" if commit else "commits")
+        errors = result.errors_at(f"p{number}", "statusCheckRollup" if commit else "commits")
         return not errors and not dig(commit, "statusCheckRollup")
-    return not is_cut_short(contexts) and all(contexts.get("nodes") or ())
+    return not is_truncated(contexts) and all(contexts.get("nodes") or ())
 
 
-def _is_sent_back(node: Json) -> bool:
+def _changes_requested(node: Json) -> bool:
     return bool(node.get("reviewDecision") == "CHANGES_REQUESTED")
 
 
-def _objectors(node: Json) -> list[Author]:
-    """Whose rights decide the matter. There may be no decision at all where the branch requires no review."""
-    reviews = [] if _is_sent_back(node) else nodes(node.get("latestOpinionatedReviews"))
+def _requesters_of_changes(node: Json) -> list[Author]:
+    """Where the branch requires no review, GitHub may give no decision. These people's write access then decides."""
+    reviews = [] if _changes_requested(node) else nodes(node.get("latestOpinionatedReviews"))
     return [Author.of(review) for review in reviews if review.get("state") == "CHANGES_REQUESTED"]

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from urllib.parse import quote
 
-from parallel_issues.forges.github.api import Json, dig
-from parallel_issues.forges.github.graph import Answer, Rider, Selection, in_repository
-from parallel_issues.forges.github.session import WRITE_ROLES, Session
+from github import GithubException
+
+from parallel_issues.forges.github.client import WRITE_ROLES, RepositoryClient
+from parallel_issues.forges.github.graphql import Prefetch, QueryPart, QueryResult, in_repository
+from parallel_issues.forges.github.responses import Json, dig
 from parallel_issues.structs import Struct
 
 AUTHOR = "author { __typename login } authorAssociation"  # what `Author.of` reads
@@ -26,98 +27,101 @@ class Author(Struct, frozen=True):
         return cls(login, dig(item, "authorAssociation") or dig(item, "author_association") or "NONE")
 
     @property
-    def seems_inside(self) -> bool:
+    def seems_member(self) -> bool:
         return self.association in ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 class Trust:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._writes: dict[str, bool] = {}
+    def __init__(self, client: RepositoryClient) -> None:
+        self._client = client
+        self._can_write: dict[str, bool] = {}
         self._expected: list[Author] = []
         self._team_asked = False
-        self._team_is_whole = False
+        self._team_is_complete = False
         self._can_batch = True
-        self._can_ask = True
+        self._can_ask_singly = True
 
     def trusts(self, author: Author) -> bool:
         """By what `learn` has found out, or else by the association."""
         if author.association == "OWNER":
             return True
-        return bool(author.login) and self._writes.get(author.login.lower(), author.seems_inside)
+        return bool(author.login) and self._can_write.get(author.login.lower(), author.seems_member)
 
-    def learn_on_the_way(self) -> None:
-        """Let the next query bring the first hundred collaborators. In most repositories that is all of them."""
+    def prefetch_collaborators(self) -> None:
+        """Add the first hundred collaborators to the next query. In most repositories that is all of them."""
         if not self._team_asked:
-            selection = Selection(f"team: collaborators(first: 100) {{ totalCount {_EDGES} }}")
-            self._session.graph.riders["team"] = Rider(selection, self._take_team)
+            selection = QueryPart(f"team: collaborators(first: 100) {{ totalCount {_EDGES} }}")
+            self._client.graphql.prefetches["team"] = Prefetch(selection, self._receive_team)
 
     def expect(self, authors: Iterable[Author]) -> None:
-        """Should the next `learn` ask about several people together, let it ask about these too."""
+        """If the next `learn` sends a batched query, it asks about these authors too."""
         self._expected = list(authors)
 
-    def learn(self, speakers: Iterable[Author], others: Iterable[Author] = (), spare: int = 20) -> None:
+    def learn(self, commenters: Iterable[Author], others: Iterable[Author] = (), spare: int = 20) -> None:
         """Look them up together. Where that fails, ask one by one, in at most `spare` requests.
 
-        Speakers' words reach an agent, so those among them who seem to be inside are asked about whatever it costs.
+        Comments reach an agent, so commenters who seem to be members are asked about even beyond `spare`.
         """
-        speakers = list(speakers)
-        if not (everyone := [*speakers, *others]):
+        commenters = list(commenters)
+        everyone = [*commenters, *others]
+        if not everyone:
             return
-        if (viewer := self._session.viewer) and (can_push := self._session.repository.can_push) is not None:
-            self._writes[viewer.lower()] = can_push
+        viewer, can_push = self._client.viewer, self._client.repository.can_push
+        if viewer and can_push is not None:
+            self._can_write[viewer.lower()] = can_push
         if self._can_batch and self._unknown(everyone):
             self._ask_together(self._unknown([*everyone, *self._expected]))
-        doubtful = self._unknown(author for author in speakers if author.seems_inside)
+        doubtful = self._unknown(author for author in commenters if author.seems_member)
         rest = [login for login in self._unknown(everyone) if login not in doubtful]
         for login in doubtful + rest[: max(0, spare - len(doubtful))]:
-            if self._can_ask:
-                self._ask_alone(login)
+            if self._can_ask_singly:
+                self._ask_singly(login)
 
-    def wrote(self, item: Json) -> bool:
+    def is_by_us(self, item: Json) -> bool:
         """Whether we wrote it. Where the server will not say who we are, whether someone with write access did."""
         author = Author.of(item)
-        if login := self._session.login:
+        if login := self._client.login:
             return author.login.lower() in (login.lower(), f"{login.lower()}[bot]")
         self.learn([author])
         return self.trusts(author) or author.login.endswith("[bot]")
 
-    def _take_team(self, answer: Answer) -> None:
+    def _receive_team(self, result: QueryResult) -> None:
         self._team_asked = True
-        if any(dig(error, "type") == "FORBIDDEN" for error in answer.errors_at("team")):
+        if any(dig(error, "type") == "FORBIDDEN" for error in result.errors_at("team")):
             self._can_batch = False
-        elif roles := _roles(answer.node("team")):
-            self._writes |= {login: role in WRITE_ROLES for login, role in roles.items()}
-            self._team_is_whole = len(roles) == answer.node("team")["totalCount"]
+        elif roles := _roles(result.node("team")):
+            self._can_write |= {login: role in WRITE_ROLES for login, role in roles.items()}
+            self._team_is_complete = len(roles) == result.node("team")["totalCount"]
 
     def _unknown(self, authors: Iterable[Author]) -> list[str]:
-        """A whole team settles who is a stranger. Anyone whom it lacks but who seems inside is still asked about."""
-        doubtful = (author for author in authors if author.seems_inside or not self._team_is_whole)
+        """The logins to ask about. Given all the collaborators, that is only those who seem to be unlisted members."""
+        doubtful = (author for author in authors if author.seems_member or not self._team_is_complete)
         logins = dict.fromkeys(author.login.lower() for author in doubtful if author.association != "OWNER")
-        return [login for login in logins if login and login not in self._writes and not login.endswith("[bot]")]
+        return [login for login in logins if login and login not in self._can_write and not login.endswith("[bot]")]
 
     def _ask_together(self, logins: list[str]) -> None:
         # We ask about ourselves as well: a list that shows nobody at all is not one to believe.
-        asked = list(dict.fromkeys([*logins, *filter(None, [(self._session.viewer or "").lower()])]))
+        viewer = self._client.viewer
+        asked = list(dict.fromkeys([*logins, viewer.lower()])) if viewer else logins
         answered: list[str] = []
         roles: dict[str, str] = {}
-        for batch, answer in self._session.graph.batches(asked, 500, _query, optional=True):
+        for batch, result in self._client.graphql.batches(asked, 500, _query, optional=True):
             for index, login in enumerate(batch):
-                if (found := _roles(answer.node(f"u{index}"))) is not None:
+                if (found := _roles(result.node(f"u{index}"))) is not None:
                     answered.append(login)
                     roles |= found
         self._can_batch = bool(roles)
         if roles:
-            self._writes |= {login: roles.get(login, "") in WRITE_ROLES for login in answered}
+            self._can_write |= {login: roles.get(login, "") in WRITE_ROLES for login in answered}
 
-    def _ask_alone(self, login: str) -> None:
-        reply = self._session.api.get(f"{self._session.root}/collaborators/{quote(login, safe='')}/permission")
-        if permission := reply.ok and dig(reply.body, "permission"):
-            self._writes[login] = str(permission).upper() in WRITE_ROLES
-        elif "is not a user" in reply.message:
-            self._writes[login] = False
-        elif reply.status != 404:
-            self._can_ask = False
+    def _ask_singly(self, login: str) -> None:
+        try:
+            self._can_write[login] = self._client.rest.get_collaborator_permission(login).upper() in WRITE_ROLES
+        except GithubException as error:
+            if "is not a user" in str(error.message):
+                self._can_write[login] = False
+            elif error.status != 404:
+                self._can_ask_singly = False
 
 
 def _roles(collaborators: Json) -> dict[str, str] | None:

@@ -28,6 +28,12 @@ def test_runs_and_statuses_read_the_same_by_either_api(github, forge, pull):
     assert states(poll(forge, pull).checks) == states(forge.checks(pull.head)) == expected
 
 
+def test_a_check_run_without_a_suite_is_read(github, forge, pull):
+    run = {"id": 1, "name": "test", "status": "completed", "conclusion": "failure", "check_suite": None}
+    github.fail("/check-runs", 200, body={"total_count": 1, "check_runs": [run]})
+    assert states(forge.checks(pull.head)) == [("test", "failed")]
+
+
 def test_late_then_slow_checks(github, forge, pull):
     github.ci = lambda commit: [Job(appears_after=1, pending_for=NEVER)]
     seen = [poll(forge, pull), poll(forge, pull)]

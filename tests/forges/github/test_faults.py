@@ -36,6 +36,33 @@ def test_a_long_rate_limit_is_left_to_the_caller(github, tracker, pauses, kind, 
     assert pauses == []
 
 
+@pytest.mark.parametrize("offset", [-3600, 3600])
+def test_a_rate_limit_ends_by_githubs_clock(github, tracker, pauses, offset):
+    github.clock_offset = offset
+    github.rate_limit("primary", seconds=5)
+    assert tracker.repository().default_branch == "trunk"
+    assert pauses == [pytest.approx(5.5, abs=1)]
+
+
+@pytest.mark.parametrize("jump", [-3600, 3600])
+def test_a_jump_of_our_clock_changes_no_wait(github, client, pauses, monkeypatch, jump):
+    monkeypatch.setattr(api, "is_loopback", lambda url: False)
+    github.add_issue(1)
+    github.fail("POST /issues", 504, times=2)
+
+    def on_wait(cause, seconds):
+        monkeypatch.setattr(time, "time", lambda real=time.time: real() + jump)
+
+    client(on_wait=on_wait)[1].put_comment(1, "report", "text")
+    assert (pauses, len(github.comments(1))) == ([3, 3], 1)
+
+
+def test_a_page_of_text_in_place_of_a_list_is_refused(github, forge):
+    github.fail("GET /pulls", 200, body="<html>Sign in to the network</html>")
+    with pytest.raises(Refusal, match=r"list pull requests.*not JSON"):
+        forge.find_pull("work/1")
+
+
 def test_a_patient_caller_waits_longer_each_time(github, client, pauses):
     github.rate_limit("bare", times=2)
     assert client(patience=600)[0].repository().default_branch == "trunk"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.forges.github import bodies
-from parallel_issues.model.forge import Merged, MergeRefusal, PullState, Review
+from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState, Review
 from tests.support.fake_github import DROP, Comment, Thread
 
 unclear = pytest.mark.parametrize(("status", "after"), [(502, True), (DROP, True), (502, False)])
@@ -95,6 +95,28 @@ def test_only_a_moved_head_or_base_is_a_passing_refusal(github, forge, pull):
     github.close(pull.number)
     assert "closed" in merge(forge, pull).reason
     assert github.merges == []
+
+
+@pytest.mark.parametrize(
+    ("message", "kind"),
+    [
+        ("At least 1 approving review is required by reviewers with write access.", MergeRefusal.RULE_PENDING),
+        ('Required status check "test" is in progress.', MergeRefusal.RULE_PENDING),
+        ("Merge already in progress", MergeRefusal.MOVED),
+        ("You're not authorized to push to this branch.", MergeRefusal.OTHER),
+    ],
+)
+def test_githubs_words_give_the_kind_of_a_refusal(github, forge, pull, message, kind):
+    github.fail("PUT", 405, message=message)
+    assert merge(forge, pull) == NotMerged(message, kind)
+
+
+def test_a_comment_that_is_deleted_just_before_its_edit_is_posted_again(github, forge):
+    github.add_issue(1)
+    forge.put_comment(1, "report", "old")
+    github.before_write = lambda request: github.comments(1).clear()
+    forge.put_comment(1, "report", "new")
+    assert [comment.body for comment in github.comments(1)] == [bodies.marked("report", "new")]
 
 
 def test_a_person_who_merges_first_counts_as_merged(github, forge, pull):

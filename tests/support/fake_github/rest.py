@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode
 
 from tests.support.fake_github.records import Comment, Issue, Rejected
 from tests.support.fake_github.shapes import Shapes
@@ -55,7 +55,8 @@ class Rest:
     def page(self, items, make=lambda item: item, key=None, **beside):
         size, page = min(int(self.request.query.get("per_page", 30)), 100), int(self.request.query.get("page", 1))
         shown = [make(item) for item in items[(page - 1) * size : page * size]]
-        link = f'<{self.shapes.root}{self.request.path}?page={page + 1}>; rel="next"'
+        query = urlencode({**self.request.query, "page": page + 1})
+        link = f'<{self.shapes.root}{self.request.path}?{query}>; rel="next"'
         body = {key: shown, "total_count": len(items), **beside} if key else shown
         return Response(200, body, {"Link": link} if page * size < len(items) else {})
 

@@ -54,6 +54,7 @@ class Server(Hub):
     def __init__(self, bare, repo):
         super().__init__(bare, repo)
         self.requests = []
+        self.clock_offset = 0  # seconds by which its clock is ahead of this machine's
         self.down = False  # every request gets a 503
         # Called with the Request, outside the lock. If `before_write` returns DROP, the write never happens.
         self.before_write = self.after_write = lambda request: None
@@ -100,7 +101,8 @@ class Server(Hub):
                 return Response(429, {"message": "Too Many Requests"})
             if kind == "secondary":
                 return Response(403, {"message": "You have exceeded a secondary rate limit."}, {"Retry-After": seconds})
-            headers = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": math.floor(time.time() + seconds)}
+            reset = math.floor(time.time() + self.clock_offset + seconds)
+            headers = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": reset}
             error = {"message": "API rate limit exceeded for user ID 1."}
             if request.path == "/graphql":
                 return Response(200, {"errors": [error | {"type": "RATE_LIMITED"}]}, headers)
@@ -189,9 +191,10 @@ class _Handler(BaseHTTPRequestHandler):
         is_text = isinstance(response.body, str | None)
         content = ((response.body or "") if is_text else json.dumps(response.body)).encode()
         kind = "text/plain" if is_text else "application/json"
-        self.send_response(response.status)
-        headers = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": len(content), **response.headers}
-        for name, value in headers.items():
+        self.send_response_only(response.status)
+        headers = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": len(content)}
+        headers["Date"] = self.date_time_string(time.time() + self.server.fake.clock_offset)
+        for name, value in (headers | response.headers).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(content)

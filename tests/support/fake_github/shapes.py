@@ -172,6 +172,7 @@ class Shapes:
             | {"name": name, "display_title": name, "path": name, "workflow_id": _number(name), "run_number": 1}
             | {"event": "pull_request", "head_sha": sha, "head_branch": None, "head_commit": None, "pull_requests": []}
             | {"repository": repository, "head_repository": repository}
+            | {"jobs_url": f"{self.root}/actions/runs/{jobs[0].id}/jobs"}
             | _progress("pending" if "pending" in results else "failure" if results else "success")
             | _DATES
         )

@@ -1,0 +1,85 @@
+"""One repository's REST and GraphQL APIs, and the facts about it that are read once."""
+
+from functools import cached_property
+
+import github.Repository
+from github import GithubException
+from github.AuthenticatedUser import AuthenticatedUser
+
+from parallel_issues.config.settings import MergeMethod
+from parallel_issues.errors import Refusal
+from parallel_issues.forges.github.api import Api
+from parallel_issues.forges.github.graphql import GraphQl, Prefetch, QueryPart, QueryResult, in_repository
+from parallel_issues.forges.github.responses import Json, dig
+from parallel_issues.model.forge import Repository
+
+WRITE_ROLES = ("ADMIN", "MAINTAIN", "WRITE")
+_METHODS = {
+    MergeMethod.SQUASH: "squashMergeAllowed",
+    MergeMethod.MERGE: "mergeCommitAllowed",
+    MergeMethod.REBASE: "rebaseMergeAllowed",
+}
+_NEWER_ISSUE_FIELDS = {"parent", "subIssues", "blockedBy", "closedByPullRequestsReferences", "stateReason"}
+_FACTS = f"nameWithOwner viewerPermission defaultBranchRef {{ name }} {' '.join(_METHODS.values())}"
+_ROOT_FACTS = '«viewer { login }» «__type(name: "Issue") { fields { name } }»'
+
+
+class RepositoryClient:
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self.graphql = GraphQl(api)
+        self._known_facts: Json = None
+
+    def prefetch_facts(self) -> None:
+        """Add the facts to the next query. If that fails, they are asked for on their own before it is sent again."""
+        if self._known_facts is None:
+            self.graphql.prefetches["facts"] = Prefetch(QueryPart(_FACTS, at_root=_ROOT_FACTS), self._read_facts)
+
+    @cached_property
+    def repository(self) -> Repository:
+        found = self._facts["repository"]
+        name = found.get("nameWithOwner") or self.api.address.repo
+        branch = dig(found, "defaultBranchRef", "name")
+        if not branch:
+            raise Refusal(f"{name} has no branch that the token can see. Push one, or let the token read its contents.")
+        permission = found.get("viewerPermission")
+        methods = tuple(method for method, field in _METHODS.items() if found.get(field) is not False)
+        return Repository(name, branch, permission in WRITE_ROLES if permission else None, methods)
+
+    @property
+    def rest(self) -> github.Repository.Repository:
+        """PyGithub's object, under the repository's present name: writes to a former name are only redirected."""
+        return self.rest_named(self.repository.name)
+
+    def rest_named(self, name: str) -> github.Repository.Repository:
+        """It is lazy, as are the issues and pull requests got from it: making one sends no request."""
+        return github.Repository.Repository(self.api, url=f"/repos/{name}")
+
+    @property
+    def viewer(self) -> str | None:
+        """Our login, if it came with the repository."""
+        return dig(self._facts, "viewer", "login") or None
+
+    @cached_property
+    def login(self) -> str | None:
+        try:
+            return self.viewer or AuthenticatedUser(self.api, url="/user").login
+        except GithubException:  # an app's token has no user
+            return None
+
+    def is_ours(self, repo: str | None) -> bool:
+        return repo is not None and repo.lower() == self.repository.name.lower()
+
+    @property
+    def _facts(self) -> Json:
+        if self._known_facts is None:
+            self._read_facts()
+        return self._known_facts
+
+    def _read_facts(self, result: QueryResult | None = None) -> None:
+        if result is None or not result.node("defaultBranchRef"):
+            self.graphql.prefetches.pop("facts", None)
+            result = self.graphql.ask(in_repository("Repository", _FACTS, at_root=_ROOT_FACTS))
+        if fields := dig(result.data, "__type", "fields"):
+            self.graphql.unsupported |= _NEWER_ISSUE_FIELDS - {field["name"] for field in fields}
+        self._known_facts = result.data
