@@ -6,7 +6,8 @@ trailing `/` means everything below. Brackets are literal, because web framework
 """
 
 import unicodedata
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, lru_cache
 
 from parallel_issues.structs import Struct
@@ -31,8 +32,18 @@ def folders(path: str) -> list[str]:
     return [path[:index] for index, character in enumerate(path) if character == "/"]
 
 
+def starting_with(start: str, ordered: Sequence[str]) -> Sequence[str]:
+    """The paths of a sorted list that have a prefix."""
+    return ordered[bisect_left(ordered, start) : bisect_left(ordered, start + "\U0010ffff")]
+
+
 def matches(pattern: str, path: str) -> bool:
-    return _paths_meet(_segments(pattern), tuple(fold(path).split("/")), literal=True)
+    return _intersect(_segments(pattern), fold(path).split("/"), "**", _names_intersect, literal=True)
+
+
+def patterns_overlap(one: str, other: str) -> bool:
+    """Whether some path could match both."""
+    return _intersect(_segments(one), _segments(other), "**", _names_intersect, literal=False)
 
 
 class Claims(Struct, frozen=True, dict=True):
@@ -74,11 +85,10 @@ class Claims(Struct, frozen=True, dict=True):
         """The files in which the two collide, or the patterns where no such file is known."""
         found = {fold(path): path for path in sorted(other.files) if self.covers(path)}
         found |= {fold(path): path for path in sorted(self.files) if other.covers(path)}
-        return tuple(sorted(found.values())) or tuple(
-            mine
-            for mine in sorted(self.patterns)
-            if any(_paths_meet(_segments(mine), _segments(theirs), literal=False) for theirs in other.patterns)
-        )
+        if found:
+            return tuple(sorted(found.values()))
+        mine = sorted(self.patterns)
+        return tuple(one for one in mine if any(patterns_overlap(one, theirs) for theirs in other.patterns))
 
     @cached_property
     def _folded(self) -> frozenset[str]:
@@ -94,8 +104,13 @@ def _segments(pattern: str) -> tuple[str, ...]:
     return tuple(fold(as_glob(pattern)).split("/"))
 
 
-def _paths_meet(left: tuple[str, ...], right: tuple[str, ...], *, literal: bool) -> bool:
-    """Whether some path fits both. With `literal`, `right` is a path and has no wildcards."""
+def _intersect(
+    left: Sequence[str], right: Sequence[str], star: str, fit: Callable[[str, str, bool], bool], *, literal: bool
+) -> bool:
+    """Whether some text fits both sequences of names or of characters. `star` stands for any number of those.
+
+    With `literal`, `right` has no wildcards. This is no regex, which a pattern full of stars would make backtrack.
+    """
     seen, pending = set(), [(0, 0)]
     while pending:
         i, j = position = pending.pop()
@@ -104,31 +119,19 @@ def _paths_meet(left: tuple[str, ...], right: tuple[str, ...], *, literal: bool)
         seen.add(position)
         if i == len(left) and j == len(right):
             return True
-        left_any = i < len(left) and left[i] == "**"
-        right_any = j < len(right) and right[j] == "**" and not literal
-        if left_any or right_any:
+        left_star = i < len(left) and left[i] == star
+        right_star = j < len(right) and right[j] == star and not literal
+        if left_star or right_star:
             pending += [(a, b) for a, b in ((i + 1, j), (i, j + 1)) if a <= len(left) and b <= len(right)]
-        elif i < len(left) and j < len(right) and _names_meet(left[i], right[j], literal):
+        elif i < len(left) and j < len(right) and fit(left[i], right[j], literal):
             pending.append((i + 1, j + 1))
     return False
 
 
 @lru_cache(maxsize=65536)
-def _names_meet(left: str, right: str, literal: bool) -> bool:
-    """Whether some name fits both. Not a regex, which a pattern full of stars would make backtrack."""
-    if left == right or left == "*":
-        return True
-    seen, pending = set(), [(0, 0)]
-    while pending:
-        i, j = position = pending.pop()
-        if position in seen:
-            continue
-        seen.add(position)
-        a, b = left[i : i + 1], right[j : j + 1]
-        if not a and not b:
-            return True
-        if a == "*" or (b == "*" and not literal):
-            pending += [(x, y) for x, y in ((i + 1, j), (i, j + 1)) if x <= len(left) and y <= len(right)]
-        elif a and b and (a in (b, "?") or (b == "?" and not literal)):
-            pending.append((i + 1, j + 1))
-    return False
+def _names_intersect(left: str, right: str, literal: bool) -> bool:
+    return left in (right, "*") or _intersect(left, right, "*", _characters_intersect, literal=literal)
+
+
+def _characters_intersect(left: str, right: str, literal: bool) -> bool:
+    return left in (right, "?") or (right == "?" and not literal)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from zlib import crc32
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)|[@-Z\\-_])")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -54,7 +55,9 @@ def counted(number: int, noun: str) -> str:
 def duration(seconds: float) -> str:
     minutes, second = divmod(round(seconds), 60)
     hours, minute = divmod(minutes, 60)
-    return f"{hours}h {minute:02}m" if hours else f"{minute}m {second:02}s" if minute else f"{second}s"
+    if hours:
+        return f"{hours}h {minute:02}m"
+    return f"{minute}m {second:02}s" if minute else f"{second}s"
 
 
 def slug(text: str) -> str:
@@ -62,6 +65,4 @@ def slug(text: str) -> str:
     safe = re.sub(r"[^a-z0-9_-]+", "-", text.lower()).strip("-")[:48]
     if safe and safe == text:
         return safe
-    from zlib import crc32
-
     return f"{safe or 'task'}-{crc32(text.encode(errors='replace')):08x}"

@@ -1,6 +1,6 @@
 """Which tasks may run together, and in what order. Pure.
 
-Start at `planner`. It has `scheduler` cut the waves (a `search` over a `board` of `graph`, `overlap` and `risk`),
-`verify` check them and `placement` explain them. Before that, `prediction` gives tasks their likely files, from
-`signals`, `history` and `terms`. references/wave-analysis-guide.md describes the method.
+Start at `planner`. `scheduler` divides the tasks into waves, `verify` checks them and `placement` explains them.
+The scheduler runs a `search` under `constraints`: the dependency `graph`, the conflict graph from `overlap`, and the
+`risk` of conflicts in the files that `prediction/` finds likely. references/wave-analysis-guide.md has the method.
 """

@@ -16,15 +16,15 @@ _BY_HAND = "added by hand"
 
 def drop(plan: Plan, key: str) -> Plan:
     """Whatever waits for the task is skipped with it."""
-    warning = capitalised(f"{task_name(_builder(plan, key))} was dropped by hand.")
+    warning = capitalised(f"{task_name(_adjustable_task(plan, key))} was dropped by hand.")
     rest = tuple(task for task in plan.tasks if task.key != key)
     plan = without_blocked(replace(plan, tasks=rest, warnings=(*plan.warnings, warning)))
     return replan(plan, () if all(task.closing for task in plan.tasks) else plan.tasks)
 
 
 def move(plan: Plan, key: str, wave: int) -> Plan:
-    """Nothing else moves, but for one task that may have to make room. A wave that is left empty closes up."""
-    task = _builder(plan, key)
+    """Nothing else moves, but for one task that may have to make room. A wave that is left empty is removed."""
+    task = _adjustable_task(plan, key)
     layout = [[other for other in keys if other != key] for keys in plan.waves]
     last = sum(not any(plan.by_key[other].closing for other in keys) for keys in plan.waves)
     if not 1 <= wave <= len(plan.waves) + 1:
@@ -38,7 +38,7 @@ def move(plan: Plan, key: str, wave: int) -> Plan:
         rule = " Two tasks that change one file never share a wave (the Iron Rule)."
         shared = any(task.claims.meets(plan.by_key[other].claims) for other in layout[wave - 1][:-1])
         raise UserError(f"{refusal} {found[0]}{rule if shared else ''} Choose another wave.")
-    for option in _with_room(plan, layout, wave - 1):
+    for option in _ways_to_make_room(plan, layout, wave - 1):
         waves = _in_merge_order(plan, filter(None, option))
         moved = replace(plan, waves=waves)
         if not violations(moved):
@@ -51,7 +51,7 @@ def move(plan: Plan, key: str, wave: int) -> Plan:
 
 
 def add_claims(plan: Plan, key: str, claims: Claims) -> Plan:
-    task = _builder(plan, key)
+    task = _adjustable_task(plan, key)
     if not claims:
         raise UserError(f"That adds no file to {task_name(task)}. Name a file, folder or glob inside the repository.")
     files, patterns = sorted(claims.files.difference(task.files)), sorted(claims.patterns.difference(task.patterns))
@@ -68,14 +68,14 @@ def add_claims(plan: Plan, key: str, claims: Claims) -> Plan:
 
 
 def add_dependency(plan: Plan, key: str, on: str) -> Plan:
-    task, blocker = _builder(plan, key), _builder(plan, on)
+    task, blocker = _adjustable_task(plan, key), _adjustable_task(plan, on)
     if on in task.depends_on:
         return _with_task(plan, task)
     evidence = (*task.dependency_evidence, Evidence(on, _BY_HAND, title=blocker.title))
     return _with_task(plan, replace(task, depends_on=(*task.depends_on, on), dependency_evidence=evidence))
 
 
-def _builder(plan: Plan, key: str) -> Task:
+def _adjustable_task(plan: Plan, key: str) -> Task:
     task, name = plan.by_key.get(key), capitalised(key_name(plan, key))
     if task is None:
         raise UserError(f"{name} is not in the plan. Choose from {key_names(plan, plan.by_key, 12)}.")
@@ -85,7 +85,7 @@ def _builder(plan: Plan, key: str) -> Task:
 
 
 def _with_task(plan: Plan, changed: Task) -> Plan:
-    """The waves stay as they are if they still hold."""
+    """The waves stay as they are if they are still valid."""
     plan = replace(plan, tasks=tuple(changed if task.key == changed.key else task for task in plan.tasks))
     if violations(plan):
         return replan(plan, plan.tasks)
@@ -96,8 +96,8 @@ def _in_merge_order(plan: Plan, layout: Iterable[Sequence[str]]) -> Waves:
     return tuple(tuple(task.key for task in merge_order([plan.by_key[key] for key in keys])) for keys in layout)
 
 
-def _with_room(plan: Plan, layout: Sequence[list[str]], target: int) -> Iterator[Sequence[list[str]]]:
-    """Ways to make the `target` wave fit the panes, those that add no wave first. Its last task is the newcomer."""
+def _ways_to_make_room(plan: Plan, layout: Sequence[list[str]], target: int) -> Iterator[Sequence[list[str]]]:
+    """Ways to fit the `target` wave, whose last task is new to it, to the panes. Those that add no wave come first."""
     if plan.panes is None or len(layout[target]) <= plan.panes:
         yield layout
         return

@@ -1,84 +1,105 @@
-"""The rules between a set of tasks, in the form that the scheduler searches over."""
+"""What limits which tasks run together and in what order, and which of them the scheduler prefers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from math import inf
+from typing import NamedTuple
+
+import networkx
 
 from parallel_issues.model.task import Task
-from parallel_issues.planning.graph import chain_lengths
-from parallel_issues.planning.overlap import colliders, positions
-from parallel_issues.planning.risk import Risks
+from parallel_issues.planning.graph import chain_lengths, dependency_graph
+from parallel_issues.planning.overlap import conflict_graph
+from parallel_issues.planning.risk import Risks, TaskSet
 
-_LOOKAHEAD = 32  # candidates weighed for one pane
+_LOOKAHEAD = 32  # candidates compared for one pane
 
 
-class Board:
-    """Tasks are given in merge order and named by position. A wave is an integer with a bit for each of its tasks."""
+class _Urgency(NamedTuple):
+    """The smallest starts first."""
+
+    due_wave: float
+    minus_chain: int
+    minus_conflicts: int
+
+
+class Constraints:
+    """Tasks are given in merge order, and named by their position in it. A dependency cycle is a UserError."""
 
     def __init__(self, tasks: Sequence[Task]) -> None:
         self.tasks = tasks
         self.risks = Risks(tasks)
-        position = {task.key: number for number, task in enumerate(tasks)}
-        everyone = (1 << len(tasks)) - 1
-        alone = sum(1 << number for number, task in enumerate(tasks) if task.alone)
-        self.closing = sum(1 << number for number, task in enumerate(tasks) if task.closing)
-
-        self.needs = [
-            sum(1 << position[key] for key in position.keys() & task.depends_on)
-            | (everyone & ~self.closing if task.closing else 0)
-            for task in tasks
+        self._dependencies = dependency_graph(tasks)
+        self._conflicts = conflict_graph(tasks)
+        self._everyone = frozenset(range(len(tasks)))
+        self._alone = frozenset(task for task in self._everyone if tasks[task].alone)
+        self.closing = frozenset(task for task in self._everyone if tasks[task].closing)
+        self.chain = chain_lengths(self._dependencies)
+        self.needs = [self._needs(task) for task in range(len(tasks))]
+        due = self._due_waves()
+        self._urgency = [
+            _Urgency(due[task], -self.chain[task], -self._conflict_count(task)) for task in range(len(tasks))
         ]
-        self.excludes = [
-            (everyone if task.alone else others | alone) & ~(1 << number)
-            for number, (task, others) in enumerate(zip(tasks, colliders(tasks), strict=True))
-        ]
-        chain = chain_lengths(tasks)
-        self.chain = [chain[task.key] for task in tasks]
-        due = self._due(position)
-        # A task that must be alone collides with all, but gains nothing from an early start.
-        clashes = [0 if task.alone else others.bit_count() for task, others in zip(tasks, self.excludes, strict=True)]
-        self.urgency = [(due[number], -self.chain[number], -clashes[number]) for number in range(len(tasks))]
-        self.order = sorted(
-            range(len(tasks)), key=lambda number: (self.urgency[number], -round(self.risks.exposure[number], 6))
+        self.by_urgency = sorted(
+            range(len(tasks)), key=lambda task: (self._urgency[task], -round(self.risks.expected_conflicts[task], 6))
         )
 
-    def keys(self, wave: int) -> tuple[str, ...]:
-        return tuple(self.tasks[number].key for number in positions(wave))
+    def keys(self, tasks: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.tasks[task].key for task in sorted(tasks))
 
-    def in_order(self, waves: Sequence[int]) -> bool:
+    def excluded_by(self, group: TaskSet) -> TaskSet:
+        """The other tasks that cannot run beside some task of the group."""
+        if not group:
+            return frozenset()
+        if group & self._alone:
+            return self._everyone - group
+        return self._alone.union(networkx.node_boundary(self._conflicts, group))
+
+    def in_order(self, waves: Sequence[TaskSet]) -> bool:
         """Whether every task comes after all that it needs."""
-        done = 0
+        done: set[int] = set()
         for wave in waves:
-            if any(self.needs[task] & ~done for task in positions(wave)):
+            if not all(self.needs[task] <= done for task in wave):
                 return False
             done |= wave
         return True
 
-    def fill(self, ready: Sequence[int], slots: int, *, live: int = 0, tolerance: float | None = None) -> int:
-        """Choose from `ready`, which is in `order`, what can run beside `live`.
+    def fill(
+        self, ready: Sequence[int], slots: int, *, live: TaskSet = frozenset(), tolerance: float | None = None
+    ) -> TaskSet:
+        """Choose from `ready`, which is sorted by urgency, up to `slots` tasks that can run beside `live`.
 
-        Without a `tolerance`, risk only decides between tasks that are equally urgent. With one, it decides between
-        all that have equal chains behind them, and a pane stays empty rather than take a greater risk.
+        Without a `tolerance`, risk only decides between tasks that are equally urgent. With one, risk counts for more
+        than the number of conflicts, and a pane stays empty rather than take a risk above the tolerance.
         """
-        wave, depth = 0, 3 if tolerance is None else 2
+        running = live
         for _ in range(slots):
-            running = live | wave
-            fitting = (task for task in ready if not (self.excludes[task] | 1 << task) & running)
-            options = [
-                (self.urgency[task][:depth], risk, rank, task)
-                for rank, task in enumerate(islice(fitting, _LOOKAHEAD if running else 1))
-                if (risk := round(self.risks.joining(task, running), 2)) <= (tolerance or 1)
-                or self.tasks[task].not_before
-            ]
+            unavailable = running | self.excluded_by(running)
+            available = (task for task in ready if task not in unavailable)
+            options = []
+            for rank, task in enumerate(islice(available, _LOOKAHEAD if running else 1)):
+                risk = round(self.risks.with_any(task, running), 2)
+                if tolerance is None:
+                    options.append((self._urgency[task], risk, rank, task))
+                elif risk <= tolerance or self.tasks[task].not_before:
+                    options.append((self._urgency[task]._replace(minus_conflicts=0), risk, rank, task))
             if not options:
                 break
-            wave |= 1 << min(options)[-1]
-        return wave
+            running |= {min(options)[-1]}
+        return running - live
 
-    def _due(self, position: dict[str, int]) -> list[float]:
-        """The wave in which a task must run if it, or one that waits for it, is to be where a person put it."""
+    def _needs(self, task: int) -> TaskSet:
+        blockers = frozenset(self._dependencies.predecessors(task))
+        return blockers | (self._everyone - self.closing) if task in self.closing else blockers
+
+    def _conflict_count(self, task: int) -> int:
+        # A task that must run alone conflicts with all, but gains nothing from an early start.
+        return 0 if task in self._alone else len(self.excluded_by(frozenset({task})))
+
+    def _due_waves(self) -> list[float]:
+        """The last wave for each task that lets it, and all that wait for it, run where a person moved them."""
         due = [task.not_before or inf for task in self.tasks]
-        for number in sorted(range(len(due)), key=self.chain.__getitem__):
-            for key in position.keys() & self.tasks[number].depends_on:
-                due[position[key]] = min(due[position[key]], due[number] - 1)
+        for waiter in networkx.topological_sort(self._dependencies.reverse(copy=False)):
+            for blocker in self._dependencies.predecessors(waiter):
+                due[blocker] = min(due[blocker], due[waiter] - 1)
         return due

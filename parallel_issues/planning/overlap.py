@@ -1,75 +1,61 @@
-"""Which tasks claim a common file. A set of tasks is an integer with a bit for each one's position."""
+"""The conflict graph: which tasks claim a common file."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import islice, takewhile
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, product
+
+import networkx
 
 from parallel_issues.model.task import Task
-from parallel_issues.paths import Claims, fold, folders, matches
+from parallel_issues.paths import fold, folders, matches, patterns_overlap, starting_with
 
-_WILDCARD = re.compile(r"[*?]")
+_Claimants = Mapping[str, frozenset[int]]  # a folded path or pattern, to the positions of the tasks that claim it
+
+
+def conflict_graph(tasks: Sequence[Task]) -> "networkx.Graph[int]":
+    """A node for each task's position, and an edge between two whose claims collide."""
+    by_file = _claimants([task.claims.files for task in tasks])
+    by_pattern = _claimants([task.claims.patterns for task in tasks])
+    graph: networkx.Graph[int] = networkx.empty_graph(len(tasks))
+    for group in set(by_file.values()):
+        graph.add_edges_from(combinations(group, 2))
+    for some, others in {*_folder_conflicts(by_file), *_pattern_conflicts(by_pattern, by_file)}:
+        graph.add_edges_from((one, other) for one, other in product(some, others) if one != other)
+    return graph
 
 
 def overlaps(tasks: Sequence[Task]) -> dict[tuple[str, str], tuple[str, ...]]:
     """The common files of each colliding pair. Pairs, and the keys within one, are in the order of `tasks`."""
-    return {
-        (task.key, tasks[later].key): task.claims.common(tasks[later].claims)
-        for position, (task, others) in enumerate(zip(tasks, colliders(tasks), strict=True))
-        for later in positions(others >> position << position)
-    }
+    pairs = sorted(map(sorted, conflict_graph(tasks).edges))
+    return {(tasks[one].key, tasks[other].key): tasks[one].claims.common(tasks[other].claims) for one, other in pairs}
 
 
-def colliders(tasks: Sequence[Task]) -> list[int]:
-    """For each task, the others whose claims meet its own."""
-    by_file: dict[str, int] = defaultdict(int)
-    by_pattern: dict[str, int] = defaultdict(int)
-    for position, task in enumerate(tasks):
-        for path in task.claims.files:
-            by_file[fold(path)] |= 1 << position
-        for pattern in task.claims.patterns:
-            by_pattern[fold(pattern)] |= 1 << position
-
-    meetings = {(holders, holders) for holders in by_file.values()}
-    meetings.update(
-        (holders, by_file[folder]) for path, holders in by_file.items() for folder in folders(path) if folder in by_file
-    )
-    meetings.update(_pattern_meetings(by_pattern, by_file))
-
-    found = [0] * len(tasks)
-    for one, other in meetings:
-        for position in positions(one):
-            found[position] |= other
-        for position in positions(other):
-            found[position] |= one
-    return [others & ~(1 << position) for position, others in enumerate(found)]
+def _claimants(claims: Sequence[frozenset[str]]) -> _Claimants:
+    found = defaultdict(list)
+    for position, paths in enumerate(claims):
+        for path in paths:
+            found[fold(path)].append(position)
+    return {path: frozenset(positions) for path, positions in found.items()}
 
 
-def positions(tasks: int) -> Iterator[int]:
-    while tasks:
-        lowest = tasks & -tasks
-        yield lowest.bit_length() - 1
-        tasks ^= lowest
+def _folder_conflicts(by_file: _Claimants) -> Iterator[tuple[frozenset[int], frozenset[int]]]:
+    """Where one task's file is a folder of another's."""
+    for path, claimants in by_file.items():
+        for folder in by_file.keys() & folders(path):
+            yield claimants, by_file[folder]
 
 
-def _pattern_meetings(by_pattern: dict[str, int], by_file: dict[str, int]) -> Iterator[tuple[int, int]]:
-    """A pattern can only meet what starts as it does, up to the folder that holds its first wildcard."""
-    if not by_pattern:
-        return
+def _pattern_conflicts(by_pattern: _Claimants, by_file: _Claimants) -> Iterator[tuple[frozenset[int], frozenset[int]]]:
+    """A pattern can only collide with what starts as it does, up to the folder that holds its first wildcard."""
     files, patterns = sorted(by_file), sorted(by_pattern)
-    for pattern, holders in by_pattern.items():
-        start = _WILDCARD.split(pattern, 1)[0].rpartition("/")[0]
-        claim = Claims(patterns=frozenset([pattern]))
-        met = 0
-        for path in _starting_with(start, files):
-            if by_file[path] & ~met and matches(pattern, path):
-                met |= by_file[path]
-        for other in _starting_with(start, patterns):
-            if by_pattern[other] & ~met and claim.meets(Claims(patterns=frozenset([other]))):
-                met |= by_pattern[other]
-        yield holders, met
-
-
-def _starting_with(start: str, ordered: list[str]) -> Iterator[str]:
-    return takewhile(lambda path: path.startswith(start), islice(ordered, bisect_left(ordered, start), None))
+    for pattern, claimants in by_pattern.items():
+        start = re.split(r"[*?]", pattern)[0].rpartition("/")[0]
+        others: set[int] = set()
+        for path in starting_with(start, files):
+            if by_file[path] - others and matches(pattern, path):
+                others |= by_file[path]
+        for other in starting_with(start, patterns):
+            if by_pattern[other] - others and patterns_overlap(pattern, other):
+                others |= by_pattern[other]
+        yield claimants, frozenset(others)

@@ -10,28 +10,28 @@ from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
 CLOSING_KEY = "owned-files"
-_LOG = re.compile(
+_LOG_NAME = re.compile(
     r"(change[-_]?logs?|changes|history|news|release[-_]?notes|releases|what'?s[-_]?new|unreleased|upgrading"
     r"|authors|contributors|credits|thanks|todo|roadmap)"
     r"([-_.][\w.-]*)?"
 )
-_PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", ".asciidoc", ".org", ".rdoc")
+_PROSE_ENDINGS = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", ".asciidoc", ".org", ".rdoc")
 
 
 @lru_cache(maxsize=1 << 14)
 def ownable(path: str) -> bool:
     """Whether edits to the file can wait and be handed in as notes: a log or a list that no build or test needs."""
     *folders, name = fold(path).split("/")
-    return is_prose(path) and any(_LOG.fullmatch(part) for part in (name, *folders[-1:]))
+    return is_prose(path) and any(_LOG_NAME.fullmatch(part) for part in (name, *folders[-1:]))
 
 
 def is_prose(path: str) -> bool:
     name = path.rpartition("/")[2].lower()
-    return name.endswith(_PROSE) or ("." not in name and _LOG.fullmatch(name) is not None)
+    return name.endswith(_PROSE_ENDINGS) or ("." not in name and _LOG_NAME.fullmatch(name) is not None)
 
 
 def with_owner(tasks: Sequence[Task], owned: Sequence[str]) -> list[Task]:
-    """The tasks without their claims on the `owned` paths, and then the task that closes those."""
+    """The tasks without their claims on the `owned` paths, and a last task that edits those."""
     if not owned or not tasks:
         return list(tasks)
     entries = Claims.of(entry.removeprefix("./") for entry in owned)
@@ -56,10 +56,10 @@ def with_owner(tasks: Sequence[Task], owned: Sequence[str]) -> list[Task]:
         )
         for task in tasks
     ]
-    return [*builders, _closing(sorted(entries.files | entries.patterns), {task.key for task in tasks})]
+    return [*builders, _closing_task(sorted(entries.files | entries.patterns), {task.key for task in tasks})]
 
 
-def _closing(owned: Sequence[str], taken: set[str]) -> Task:
+def _closing_task(owned: Sequence[str], taken: set[str]) -> Task:
     key = CLOSING_KEY
     while key in taken:
         key += "-closing"

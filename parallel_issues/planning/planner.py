@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
-from types import MappingProxyType
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Batch, OwnerHint, Plan, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
-from parallel_issues.planning.graph import blocked_by, topological_order
+from parallel_issues.planning.graph import blocked_by, dependency_graph
 from parallel_issues.planning.names import key_name, key_names
 from parallel_issues.planning.owners import ownable, with_owner
 from parallel_issues.planning.placement import placement
@@ -21,19 +20,19 @@ from parallel_issues.structs import replace
 _MOST_HINTS = 3
 
 
-def make_plan(batch: Batch, settings: Settings, base: str, hubs: Mapping[str, float] = MappingProxyType({})) -> Plan:
+def make_plan(batch: Batch, settings: Settings, base: str, hubs: Mapping[str, float] = {}) -> Plan:
     """`hubs` holds each file's share of recent changes."""
     plan = Plan(
         base=base, tasks=batch.tasks, skipped=batch.skipped, origin=batch.origin, repo=batch.repo,
         panes=settings.panes, warnings=batch.warnings,
     )  # fmt: skip
-    if twice := [key for key, count in Counter(task.key for task in batch.tasks).items() if count > 1]:
-        raise UserError(f"More than one task has the key {key_names(plan, twice)}. Give each its own.")
-    topological_order(batch.tasks)  # a cycle is an error even among tasks that would be skipped
-    plan = without_blocked(_with_unknown(plan, settings.unknown))
+    if repeated := [key for key, count in Counter(task.key for task in batch.tasks).items() if count > 1]:
+        raise UserError(f"More than one task has the key {key_names(plan, repeated)}. Give each its own.")
+    dependency_graph(batch.tasks)  # a cycle is an error even among tasks that would be skipped
+    plan = without_blocked(_apply_unknown_setting(plan, settings.unknown))
     tasks = with_owner(plan.tasks, settings.owned)
     if settings.take is not None:
-        return _taken(plan, tasks, settings.take)
+        return _plan_for_take(plan, tasks, settings.take)
     plan = replan(plan, tasks)
     return replace(plan, owner_hints=_owner_hints(plan, hubs))
 
@@ -55,26 +54,28 @@ def without_blocked(plan: Plan) -> Plan:
     absent = sorted({key for task in plan.tasks for key in task.depends_on} - plan.by_key.keys())
     blocked = blocked_by(plan.tasks, absent)
     details = {key: f"Waits for {key_name(plan, blocker)}, which is left out." for key, blocker in blocked.items()}
-    return _skipping(plan, SkipReason.DEP_BLOCKED, details)
+    return _skip(plan, SkipReason.DEP_BLOCKED, details)
 
 
-def _with_unknown(plan: Plan, unknown: Unknown) -> Plan:
-    opaque = {task.key for task in plan.tasks if not task.claims and task.builds}
+def _apply_unknown_setting(plan: Plan, unknown: Unknown) -> Plan:
+    without_files = {task.key for task in plan.tasks if not task.claims and task.builds}
     if unknown is Unknown.SKIP:
         detail = "Names no file. Name its files, or pass --unknown predict."
-        return _skipping(plan, SkipReason.OPAQUE, dict.fromkeys(opaque, detail))
+        return _skip(plan, SkipReason.OPAQUE, dict.fromkeys(without_files, detail))
     if unknown is Unknown.ALONE:
-        return replace(plan, tasks=tuple(replace(task, alone=task.alone or task.key in opaque) for task in plan.tasks))
+        return replace(
+            plan, tasks=tuple(replace(task, alone=task.alone or task.key in without_files) for task in plan.tasks)
+        )
     return plan
 
 
-def _skipping(plan: Plan, reason: SkipReason, details: Mapping[str, str]) -> Plan:
+def _skip(plan: Plan, reason: SkipReason, details: Mapping[str, str]) -> Plan:
     skipped = (Skipped(task.key, reason, details[task.key], task.title) for task in plan.tasks if task.key in details)
     kept = tuple(task for task in plan.tasks if task.key not in details)
     return replace(plan, tasks=kept, skipped=(*plan.skipped, *skipped))
 
 
-def _taken(plan: Plan, tasks: Sequence[Task], most: int) -> Plan:
+def _plan_for_take(plan: Plan, tasks: Sequence[Task], most: int) -> Plan:
     taken = take([task for task in tasks if not task.closing], most)
     closing = [task for task in tasks if task.closing and taken.tasks]
     spare = [f"Also ready, but beyond --take {most}: {key_names(plan, taken.spare, 10)}."] if taken.spare else []
@@ -93,7 +94,7 @@ def _owner_hints(plan: Plan, hubs: Mapping[str, float]) -> tuple[OwnerHint, ...]
     logs = [path for path in sorted(hubs) if ownable(path) and not owned.covers(path)]
     hints = []
     for path in nlargest(_MOST_HINTS, logs, key=hubs.__getitem__):
-        # Each task that changes the file takes a wave, whether the plan foresees it or the diff check finds it.
+        # Each task that changes the file takes a wave, whether the plan predicts it or the diff check finds it.
         changers = sum(1 if task.claims.covers(path) else hubs[path] for task in writers)
         if changers < 2:
             continue

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Sequence
 
 from parallel_issues.model.task import Priority, Task
-from parallel_issues.planning.constraints import Board
-from parallel_issues.planning.overlap import positions
-from parallel_issues.planning.risk import Risks, learn
+from parallel_issues.planning.constraints import Constraints
+from parallel_issues.planning.risk import Risks, with_observed_files
 from parallel_issues.planning.search import best_waves
+from parallel_issues.structs import replace
 
 Waves = tuple[tuple[str, ...], ...]
 _RANK = {priority: rank for rank, priority in enumerate(Priority)}
@@ -30,25 +30,26 @@ def merge_order(tasks: Sequence[Task]) -> list[Task]:
 def admit(queued: Sequence[Task], done: Collection[str], live: Sequence[Task], slots: int) -> tuple[str, ...]:
     """The keys to start now, in merge order."""
     met = set(done)
-    last = not live and all(task.closing for task in queued)
-    startable = {task.key for task in queued if met.issuperset(task.depends_on) and (last or not task.closing)}
+    may_close = not live and all(task.closing for task in queued)
+    startable = {task.key for task in queued if met.issuperset(task.depends_on) and (may_close or not task.closing)}
     if slots <= 0 or not startable:
         return ()
     # A live task may belong to another run, whose keys can be the same as ours.
-    board = Board([*live, *merge_order(queued)])
-    ready = [task for task in board.order if task >= len(live) and board.tasks[task].key in startable]
-    # There are no waves to count here, so a task that a person put off only waits for the rest to have their turn.
-    running = (1 << len(live)) - 1
-    wave = board.fill([task for task in ready if board.tasks[task].not_before <= 1], slots, live=running)
-    return board.keys(wave | board.fill(ready, slots - wave.bit_count(), live=running | wave))
+    tasks = [*(replace(task, depends_on=()) for task in live), *merge_order(queued)]
+    constraints, running = Constraints(tasks), frozenset(range(len(live)))
+    ready = [task for task in constraints.by_urgency if task not in running and tasks[task].key in startable]
+    # There are no waves to count here, so a task that a person moved to a later one only starts after the rest.
+    chosen = constraints.fill([task for task in ready if tasks[task].not_before <= 1], slots, live=running)
+    chosen |= constraints.fill(ready, slots - len(chosen), live=running | chosen)
+    return constraints.keys(chosen)
 
 
 def waves(tasks: Sequence[Task], panes: int, first: int = 1) -> Waves:
     """The waves from number `first` on. Dependencies on keys outside `tasks` count as met."""
     if panes < 1 and tasks:
         raise ValueError(f"No task can run on {panes} panes.")
-    board = Board(merge_order(tasks))
-    return tuple(map(board.keys, best_waves(board, panes, first)))
+    constraints = Constraints(merge_order(tasks))
+    return tuple(map(constraints.keys, best_waves(constraints, panes, first)))
 
 
 def reschedule(
@@ -58,21 +59,21 @@ def reschedule(
     panes: int,
     first: int,
 ) -> Waves:
-    """The waves that remain: as `planned` and approved while those hold, else afresh with what was `seen`."""
+    """The remaining waves: as `planned` and approved if still valid, else new ones that use the files `seen`."""
     by_key = {task.key: task for task in queued}
     kept = tuple(filter(None, (tuple(key for key in wave if key in by_key) for wave in planned)))
-    if sorted(key for wave in kept for key in wave) == sorted(by_key) and _holds(kept, Board(queued), panes):
+    if sorted(key for wave in kept for key in wave) == sorted(by_key) and _is_valid(kept, Constraints(queued), panes):
         return kept
-    return waves(learn(queued, seen), panes, first)
+    return waves(with_observed_files(queued, seen), panes, first)
 
 
 def expected_reruns(tasks: Sequence[Task], layout: Waves) -> float:
     by_key = {task.key: task for task in tasks}
-    return sum(sum(Risks([by_key[key] for key in wave]).reruns((1 << len(wave)) - 1)) for wave in layout)
+    return sum(sum(Risks([by_key[key] for key in wave]).reruns(frozenset(range(len(wave))))) for wave in layout)
 
 
-def _holds(layout: Waves, board: Board, panes: int) -> bool:
-    position = {task.key: number for number, task in enumerate(board.tasks)}
-    cut = [sum(1 << position[key] for key in keys) for keys in layout]
-    collides = any(board.excludes[task] & wave for wave in cut for task in positions(wave))
-    return not collides and all(len(keys) <= panes for keys in layout) and board.in_order(cut)
+def _is_valid(layout: Waves, constraints: Constraints, panes: int) -> bool:
+    position = {task.key: number for number, task in enumerate(constraints.tasks)}
+    groups = [frozenset(position[key] for key in keys) for keys in layout]
+    collides = any(constraints.excluded_by(frozenset({task})) & wave for wave in groups for task in wave)
+    return not collides and all(len(keys) <= panes for keys in layout) and constraints.in_order(groups)

@@ -1,47 +1,48 @@
-"""Cutting tasks into waves: a few greedy layouts, then single moves and swaps while they lower the expected cost."""
+"""Dividing tasks into waves: a few greedy layouts, then single moves and swaps while they lower the expected cost."""
 
 from collections.abc import Iterator
-from functools import reduce
 from itertools import combinations, product
 from math import ceil
-from operator import or_
 
-from parallel_issues.planning.constraints import Board
-from parallel_issues.planning.graph import topological_order
-from parallel_issues.planning.overlap import positions
+from parallel_issues.planning.constraints import Constraints
+from parallel_issues.planning.risk import TaskSet
 
 _TOLERANCES = (1, 0.5, 0.25)
-# Likelihoods are rough, so an added wave must bring the expected cost down to this share. One busy file is firmer
-# ground than many small risks.
-_CLEARLY, _CLEARLY_FOR_A_HUB = 0.85, 0.95
+# Likelihoods are rough, so an added wave must bring the expected cost down to this share. One file that many tasks
+# change is better evidence than many small risks.
+_MARGIN, _MARGIN_WITH_BUSY_FILE = 0.85, 0.95
 _EFFORT = 15_000  # waves costed in one search; a count rather than a time, so that a plan can be repeated
+_NO_TASKS: TaskSet = frozenset()
 
 
-def best_waves(board: Board, panes: int, first: int) -> list[int]:
-    layouts = [_greedy(board, panes, first, None)]
-    if not any(risk > 1e-9 for risk in board.risks.exposure):
+def best_waves(constraints: Constraints, panes: int, first: int) -> list[TaskSet]:
+    tasks, risks = constraints.tasks, constraints.risks
+    layouts = [_greedy(constraints, panes, first, None)]
+    if not any(conflicts > 1e-9 for conflicts in risks.expected_conflicts):
         return layouts[0]
-    layouts += [_greedy(board, panes, first, tolerance) for tolerance in _TOLERANCES]
+    layouts += [_greedy(constraints, panes, first, tolerance) for tolerance in _TOLERANCES]
     fewest = min(map(len, layouts))
-    margin = _CLEARLY
-    if board.risks.busiest > fewest:
-        margin = _CLEARLY_FOR_A_HUB
-        layouts.append(_greedy(board, min(panes, ceil(len(board.tasks) / board.risks.busiest)), first, 1))
+    margin = _MARGIN
+    if risks.least_waves > fewest:
+        margin = _MARGIN_WITH_BUSY_FILE
+        layouts.append(_greedy(constraints, min(panes, ceil(len(tasks) / risks.least_waves)), first, 1))
 
-    def cost(waves: list[int]) -> float:
-        return board.risks.cost(waves, panes) / (margin if len(waves) > fewest else 1)
+    def cost(waves: list[TaskSet]) -> float:
+        return risks.cost(waves, panes) / (margin if len(waves) > fewest else 1)
 
+    if any(task.not_before for task in tasks):  # a person is arranging this plan, so it should change little
+        return min(layouts, key=lambda waves: (_displacement(constraints, waves, first), cost(waves)))
     best = min(layouts, key=cost)
-    if any(task.not_before for task in board.tasks):  # a person is arranging this plan, so it should not jump about
-        return min(layouts, key=lambda waves: (_displacement(board, waves, first), cost(waves)))
-    lowest, effort, has_chains = cost(best), _EFFORT, any(board.chain)
+    lowest, effort, has_dependencies = cost(best), _EFFORT, any(constraints.chain.values())
     while effort > 0:
         start = best
-        for waves in _neighbours(board, start, panes):
+        for waves in _nearby_layouts(constraints, start, panes):
             effort -= len(waves)
             if effort <= 0:
                 break
-            if (not has_chains or board.in_order(waves)) and (found := cost(waves)) < lowest * 0.9999:
+            if has_dependencies and not constraints.in_order(waves):
+                continue
+            if (found := cost(waves)) < lowest * 0.9999:
                 best, lowest = waves, found
                 fewest = min(fewest, len(waves))
         if best is start:
@@ -49,48 +50,54 @@ def best_waves(board: Board, panes: int, first: int) -> list[int]:
     return best
 
 
-def _greedy(board: Board, panes: int, first: int, tolerance: float | None) -> list[int]:
-    waves: list[int] = []
-    left, done = board.order, 0
+def _greedy(constraints: Constraints, panes: int, first: int, tolerance: float | None) -> list[TaskSet]:
+    tasks, left = constraints.tasks, constraints.by_urgency
+    waves: list[TaskSet] = []
+    done: set[int] = set()
     while left:
-        pending = ~done
-        ready = [task for task in left if not board.needs[task] & pending]
-        if not ready:
-            topological_order(board.tasks)  # names the cycle
-            ready = [task for task in left if board.tasks[task].closing][:1]  # the Zero-Conflict Check will object
-        # Where everything is being held back, the earliest goes: no wave is empty.
-        now = max(first + len(waves), min(board.tasks[task].not_before for task in ready))
-        wave = board.fill([task for task in ready if board.tasks[task].not_before <= now], panes, tolerance=tolerance)
+        ready = [task for task in left if constraints.needs[task] <= done]
+        if not ready:  # a task waits for the closing one, which the Zero-Conflict Check will refuse
+            ready = [task for task in left if tasks[task].closing][:1]
+        # If every ready task was moved to a later wave, the earliest goes now, so that no wave is empty.
+        now = max(first + len(waves), min(tasks[task].not_before for task in ready))
+        wave = constraints.fill([task for task in ready if tasks[task].not_before <= now], panes, tolerance=tolerance)
         waves.append(wave)
         done |= wave
-        left = [task for task in left if not wave >> task & 1]
+        left = [task for task in left if task not in wave]
     return waves
 
 
-def _displacement(board: Board, waves: list[int], first: int) -> int:
+def _displacement(constraints: Constraints, waves: list[TaskSet], first: int) -> int:
+    """How far tasks are from the waves that a person moved them to."""
     return sum(
-        abs(number - wanted)
+        abs(number - constraints.tasks[task].not_before)
         for number, wave in enumerate(waves, first)
-        for task in positions(wave)
-        if (wanted := board.tasks[task].not_before)
+        for task in wave
+        if constraints.tasks[task].not_before
     )
 
 
-def _neighbours(board: Board, waves: list[int], panes: int) -> Iterator[list[int]]:
-    """Layouts one step away in which no claims meet. A step may empty a wave, or open one after the builders' last."""
-    opening = sum(not wave & board.closing for wave in waves)
-    waves = [*waves[:opening], 0, *waves[opening:]]
-    for early, late in combinations(range(opening + 1), 2):
-        one, other = waves[early], waves[late]
-        steps = [(1 << task, 0) for task in positions(one) if other.bit_count() < panes]
-        steps += [(0, 1 << task) for task in positions(other) if one.bit_count() < panes]
-        steps += [(1 << a, 1 << b) for a, b in product(positions(one), positions(other))]
-        for down, up in [*steps, (one, other)]:
-            if not (_excluded(board, down) & other & ~up or _excluded(board, up) & one & ~down):
-                changed = list(waves)
-                changed[early], changed[late] = one & ~down | up, other & ~up | down
-                yield list(filter(None, changed))
+def _nearby_layouts(constraints: Constraints, waves: list[TaskSet], panes: int) -> Iterator[list[TaskSet]]:
+    """Layouts without conflicts that are one exchange away. It may empty a wave, or add one before the closing task."""
+    added = sum(not wave & constraints.closing for wave in waves)
+    waves = [*waves[:added], _NO_TASKS, *waves[added:]]
+    for early, late in combinations(range(added + 1), 2):
+        for delayed, advanced in _exchanges(waves[early], waves[late], panes):
+            stays_early, stays_late = waves[early] - delayed, waves[late] - advanced
+            if constraints.excluded_by(delayed) & stays_late or constraints.excluded_by(advanced) & stays_early:
+                continue
+            changed = list(waves)
+            changed[early], changed[late] = stays_early | advanced, stays_late | delayed
+            yield list(filter(None, changed))
 
 
-def _excluded(board: Board, tasks: int) -> int:
-    return reduce(or_, (board.excludes[task] for task in positions(tasks)), 0)
+def _exchanges(early: TaskSet, late: TaskSet, panes: int) -> Iterator[tuple[TaskSet, TaskSet]]:
+    """What each of two waves gives to the other: one task moves, two change places, or the whole waves do."""
+    from_early = [frozenset({task}) for task in sorted(early)]
+    from_late = [frozenset({task}) for task in sorted(late)]
+    if len(late) < panes:
+        yield from product(from_early, [_NO_TASKS])
+    if len(early) < panes:
+        yield from product([_NO_TASKS], from_late)
+    yield from product(from_early, from_late)
+    yield early, late

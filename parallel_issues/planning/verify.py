@@ -1,4 +1,4 @@
-"""The Zero-Conflict Check. It shares no code with the scheduler, so that one's mistake is not the other's."""
+"""The Zero-Conflict Check. It shares no code with the scheduler, so that it catches the scheduler's bugs."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

@@ -11,20 +11,20 @@ from pathlib import Path
 import msgspec
 
 from parallel_issues.planning.owners import is_prose
-from parallel_issues.planning.prediction.history import Past, PastChange, telling
+from parallel_issues.planning.prediction.history import IndexedChanges, PastChange, informative_changes
 from parallel_issues.planning.prediction.signals import Index
 from parallel_issues.planning.prediction.terms import Corpus, terms
 from parallel_issues.system import index_git
 from parallel_issues.system.git import Git
 
-_FORMAT = f"1{sys.byteorder[0]}"  # raise it whenever terms or limits change
+_FORMAT = f"2{sys.byteorder[0]}"  # raise it whenever terms or limits change
 _MOST_CACHED = 4
 _USUAL_PATH, _USUAL_FILE = 6, 1500  # in terms
 _NOT_SOURCE = (
     ".lock", "-lock.json", "-lock.yaml", ".sum", ".min.js", ".min.css", ".map", ".snap", ".svg", ".po", ".pot", ".csv",
     ".tsv", ".jsonl", ".log", ".png", ".jpg", ".jpeg", ".gif", ".ico", ".pdf", ".woff", ".woff2", ".ttf", ".zip", ".gz",
 )  # fmt: skip
-_OTHER_PEOPLES = ("/vendor/", "/node_modules/", "/third_party/")
+_VENDORED = ("/vendor/", "/node_modules/", "/third_party/")
 
 
 def load(git: Git, commit: str) -> Index:
@@ -43,53 +43,51 @@ def load(git: Git, commit: str) -> Index:
 
 
 def recent_changes(git: Git, commit: str) -> list[PastChange]:
-    return telling(index_git.changes(git, commit), index_git.blobs(git, commit))
+    return informative_changes(index_git.changes(git, commit), index_git.blobs(git, commit))
 
 
 def _build(git: Git, commit: str) -> Index:
     blobs = index_git.blobs(git, commit)
-    changes = telling(index_git.changes(git, commit), blobs)
-    paths = _by_promise(blobs, changes)
+    changes = informative_changes(index_git.changes(git, commit), blobs)
+    paths = _by_importance(blobs, changes)
     texts = index_git.contents(git, commit, [blobs[path] if _is_source(path) else None for path in paths])
     return Index(
         paths=paths,
         path_terms=Corpus.of(enumerate(map(terms, paths)), _USUAL_PATH),
         contents=Corpus.of(((number, terms(text)) for number, text in texts), _USUAL_FILE),
-        past=Past.of(changes),
+        past=IndexedChanges.of(changes),
     )
 
 
-def _by_promise(blobs: Mapping[str, object], changes: Sequence[PastChange]) -> tuple[str, ...]:
-    """Only so much content is read, so code comes before prose, and what changes before what lies still."""
+def _by_importance(blobs: Mapping[str, object], changes: Sequence[PastChange]) -> tuple[str, ...]:
+    """The order in which content is read, up to a limit: code before prose, and often changed files first."""
     files = Counter(path for change in changes for path in change.files)
     folders = Counter(path.rpartition("/")[0] for path in files)
-    return tuple(
-        sorted(
-            blobs,
-            key=lambda path: (is_prose(path) and files[path] < 3, -files[path], -folders[path.rpartition("/")[0]]),
-        )
-    )
+
+    def rank(path: str) -> tuple[bool, int, int]:
+        return is_prose(path) and files[path] < 3, -files[path], -folders[path.rpartition("/")[0]]
+
+    return tuple(sorted(blobs, key=rank))
 
 
 def _is_source(path: str) -> bool:
-    return not path.lower().endswith(_NOT_SOURCE) and not any(folder in f"/{path}" for folder in _OTHER_PEOPLES)
+    return not path.lower().endswith(_NOT_SOURCE) and not any(folder in f"/{path}" for folder in _VENDORED)
 
 
 def _read(file: Path) -> Index | None:
-    with suppress(OSError, msgspec.DecodeError):
-        stored = memoryview(file.read_bytes())
-        if stored[:4] == zlib.crc32(stored[4:]).to_bytes(4):
-            with suppress(OSError):
-                file.touch()
-            return msgspec.msgpack.decode(stored[4:], type=Index)
-    return None
+    try:
+        index = msgspec.msgpack.decode(zlib.decompress(file.read_bytes()), type=Index)
+    except (OSError, zlib.error, msgspec.DecodeError):
+        return None
+    with suppress(OSError):
+        file.touch()
+    return index
 
 
 def _write(file: Path, index: Index) -> None:
-    payload = msgspec.msgpack.encode(index)
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f"{file.name}.{os.getpid()}")
-    draft.write_bytes(zlib.crc32(payload).to_bytes(4) + payload)
+    draft.write_bytes(zlib.compress(msgspec.msgpack.encode(index), level=0))  # only for its checksum
     draft.replace(file)
     for old in sorted(file.parent.iterdir(), key=lambda entry: entry.stat().st_mtime_ns)[:-_MOST_CACHED]:
         old.unlink(missing_ok=True)

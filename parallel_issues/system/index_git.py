@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from io import BytesIO
 
 from parallel_issues.planning.prediction.history import PastChange
 from parallel_issues.system.git import Git
@@ -12,7 +13,6 @@ _MOST_COMMITS = 1000
 _MESSAGE_BYTES = 1500
 _LARGEST_FILE = 400_000
 _MOST_BYTES = 20_000_000
-_CHUNK = 8_000_000
 _TIMEOUT = 60
 
 
@@ -45,18 +45,20 @@ def blobs(git: Git, commit: str) -> dict[str, bytes | None]:
 
 def contents(git: Git, commit: str, wanted: Sequence[bytes | None]) -> Iterator[tuple[int, bytes]]:
     """The text of the `wanted` blobs, by position, as far as the limits allow. Absent and binary ones are left out."""
-    chunk: list[tuple[int, bytes, int]] = []
-    held = total = 0
     sizes = _sizes(git, commit, filter(None, wanted))
+    chosen: list[tuple[int, bytes]] = []
+    room = _MOST_BYTES
     for position, name in enumerate(wanted):
-        if name and 0 < (size := sizes.get(name, 0)) <= min(_LARGEST_FILE, _MOST_BYTES - total):
-            chunk.append((position, name, size))
-            held, total = held + size, total + size
-            if held > _CHUNK:
-                yield from _texts(git, chunk)
-                chunk, held = [], 0
-    if chunk:
-        yield from _texts(git, chunk)
+        if name and 0 < sizes.get(name, 0) <= min(_LARGEST_FILE, room):
+            chosen.append((position, name))
+            room -= sizes[name]
+    output = BytesIO(_read(git, "cat-file", "--buffer", "--batch", stdin=b"".join(name + b"\n" for _, name in chosen)))
+    for position, name in chosen:
+        if output.readline() != b"%s blob %d\n" % (name, sizes[name]):
+            return
+        text = output.read(sizes[name] + 1)[:-1]
+        if b"\0" not in text[:8000]:  # git's own test for a binary file
+            yield position, text
 
 
 def _sizes(git: Git, commit: str, names: Iterable[bytes]) -> dict[bytes, int]:
@@ -70,20 +72,6 @@ def _sizes(git: Git, commit: str, names: Iterable[bytes]) -> dict[bytes, int]:
         present = _read(git, "rev-list", "--objects", "--no-object-names", "--no-walk", "--missing=allow-any", commit)
         answer = ask(names.intersection(present.split()))
     return {name: int(size) for name, size in zip(answer[::2], answer[1::2], strict=False) if size.isdigit()}
-
-
-def _texts(git: Git, chunk: Sequence[tuple[int, bytes, int]]) -> Iterator[tuple[int, bytes]]:
-    output = _read(git, "cat-file", "--buffer", "--batch", stdin=b"".join(name + b"\n" for _, name, _ in chunk))
-    start = 0
-    for position, name, size in chunk:
-        header = b"%s blob %d\n" % (name, size)
-        if not output.startswith(header, start):
-            return
-        start += len(header)
-        text = output[start : start + size]
-        start += size + 1
-        if b"\0" not in text[:8000]:  # git's own test for a binary file
-            yield position, text
 
 
 def _read(git: Git, *args: str, stdin: bytes = b"") -> bytes:

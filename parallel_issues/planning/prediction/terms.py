@@ -17,7 +17,7 @@ _LEVELS = 255  # a posting is a document's number above one byte of weight
 _LEAST_POSTINGS, _MOST_POSTINGS = 1_500, 4_000  # read for one query
 _SHARED_POSTINGS = 1_000_000  # among the tasks of a batch, within those bounds
 _K1, _B = 1.2, 0.75
-_CONVINCING = 6  # about what one rare word of a title scores
+_GOOD_SCORE = 6  # about what one rare word of a title scores
 
 
 def terms(text: bytes | str) -> dict[bytes, int]:
@@ -45,7 +45,7 @@ def _terms_of(word: bytes) -> tuple[bytes, ...]:
 
 @lru_cache(maxsize=1 << 16)
 def _stem(part: bytes) -> bytes:
-    """A single letter has none."""
+    """The stem of a word, or nothing for a single letter."""
     return _ENDING.sub(b"", part.lower()) if len(part) > 1 else b""
 
 
@@ -55,7 +55,7 @@ class Corpus(Struct, frozen=True):
 
     @classmethod
     def of(cls, documents: Iterable[tuple[int, Mapping[bytes, int]]], usual_length: int) -> "Corpus":
-        """From numbered documents. A fixed `usual_length`, in terms, lets them stream through."""
+        """Index numbered documents. Their `usual_length`, in terms, is given so that one pass is enough."""
         postings: dict[bytes, array[int]] = defaultdict(lambda: array("I"))
         size = 0
         for number, counts in documents:
@@ -80,9 +80,9 @@ class Corpus(Struct, frozen=True):
         return {entry >> 8: (entry & _LEVELS) / _LEVELS for entry in entries}
 
     def search(self, query: Mapping[bytes, float], budget: int) -> dict[int, float]:
-        """Reads up to `budget` postings, those that tell most first."""
-        scores: dict[int, float] = {}
-        postings, so_far = self.postings, scores.get
+        """Reads up to `budget` postings, those of the rarest terms first."""
+        scores: dict[int, float] = defaultdict(float)
+        postings = self.postings
         for _, term in sorted([(len(postings[term]) / query[term], term) for term in query if term in postings]):
             entries = memoryview(postings[term]).cast("I")
             budget -= len(entries)
@@ -90,8 +90,7 @@ class Corpus(Struct, frozen=True):
                 break
             weight = query[term] * self._rarity(len(entries)) / _LEVELS
             for entry in entries:
-                number = entry >> 8
-                scores[number] = so_far(number, 0.0) + weight * (entry & _LEVELS)
+                scores[entry >> 8] += weight * (entry & _LEVELS)
         return scores
 
     def _rarity(self, frequency: int) -> float:
@@ -106,5 +105,5 @@ def search_budget(tasks: int) -> int:
 def relative(scores: Mapping[int, float], most: int) -> dict[int, float]:
     """The best scores as shares of the very best. Where even that is a poor match, they all stay small."""
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:most]
-    whole = max(scores[best[0]], _CONVINCING) if best else _CONVINCING
+    whole = max(scores[best[0]], _GOOD_SCORE) if best else _GOOD_SCORE
     return {number: scores[number] / whole for number in best}
