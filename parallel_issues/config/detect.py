@@ -10,7 +10,7 @@ from parallel_issues.structs import Struct
 
 
 class Project(Struct, frozen=True):
-    """The committed files, as those are all that a fresh worktree has."""
+    """The committed files, which are all that a fresh worktree has."""
 
     files: Collection[str]
     read: Callable[[str], str | None]
@@ -49,7 +49,7 @@ _NODE_TOOLS = (
     (("bun.lock", "bun.lockb"), "bun", "bun install --frozen-lockfile"),
     (("package-lock.json", "npm-shrinkwrap.json"), "npm", "npm ci"),
 )
-# Of each row, the first whose file is there.
+# A row per language. The first entry of a row whose file exists gives the commands.
 _OTHERS = (
     (("go.mod", Commands(None, "go test ./...")),),
     (("Cargo.toml", Commands(None, "cargo test")),),
@@ -80,7 +80,7 @@ def detect(project: Project) -> Commands:
     found = [*_python(project), *_node(project), *_others(project)]
     setup = " && ".join(commands.setup for commands in found if commands.setup)
     check = " && ".join(commands.check for commands in found if commands.check)
-    # A project's own test target knows best, unless it would miss the virtual environment that our set-up makes.
+    # A project's own test target wins, unless it would miss the virtual environment that our set-up makes.
     own = None if _VENV in setup and check else _own_check(project)
     return Commands(setup or None, own or check or None)
 

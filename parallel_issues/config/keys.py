@@ -1,4 +1,4 @@
-"""Which keys exist, and how the value of each is read. A new field of Settings is a key without further ado."""
+"""Which keys exist, and how the value of each is read. Every field of Settings is a key."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -8,12 +8,13 @@ from typing import Any, get_args
 
 from parallel_issues.config import values
 from parallel_issues.config.settings import COMMAND_AGENT, AgentSettings, Gate, Settings
+from parallel_issues.config.toml import line_of
 from parallel_issues.config.values import quoted
 from parallel_issues.errors import UserError
 from parallel_issues.structs import Struct
 
 FILE_NAME = ".parallel-issues.toml"
-_SOURCES = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
+_WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
 
 
 class Mode(StrEnum):
@@ -33,8 +34,6 @@ class KeyLocation(Struct, frozen=True):
     def __str__(self) -> str:
         if self.text is None:
             return "--" + ".".join(self.path).replace("_", "-")
-        from parallel_issues.config.toml import line_of
-
         line = line_of(self.text, self.path)
         return f"{quoted('.'.join(self.path))} ({FILE_NAME}{f' line {line}' if line else ''})"
 
@@ -49,9 +48,9 @@ def entries(
     for written, value in table.items():
         key = written.strip().lower()
         if known is not None:
-            key = re.sub(r"[-\s]+", "_", key.lstrip("-"))
+            key = values.key_name(key)
             if key not in known:
-                raise UserError(f"{place / written} is not a setting.{_advice(key, place, known)}")
+                raise UserError(f"{place / written} is not a setting.{_unknown_key_advice(key, place, known)}")
         if key in seen:
             raise UserError(f"{place / written} is set twice, in two spellings. Keep one.")
         seen.add(key)
@@ -59,23 +58,23 @@ def entries(
 
 
 def read(key: str, value: object, place: KeyLocation) -> dict[str, object]:
-    """The fields of Settings that a key sets. `command`, `model` and `args` are for an agent yet to be chosen."""
+    """The fields of Settings that a key sets, or the `command`, `model` or `args` of whichever agent is chosen."""
     if key in _SHORTHANDS:
         return _SHORTHANDS[key](value, place)
-    return {key: (_SPECIAL.get(key) or _reader(_TYPES[key]))(value, place)}
+    return {key: (_BY_KEY.get(key) or _parser_for(_TYPES[key]))(value, place)}
 
 
-def _advice(key: str, place: KeyLocation, known: Collection[str]) -> str:
+def _unknown_key_advice(key: str, place: KeyLocation, known: Collection[str]) -> str:
     if place.path and key in KEYS:
         return " A top-level key must stand above the first [table]: move it up."
-    if not place.path and key in _SOURCES:
+    if not place.path and key in _WORK_OPTIONS:
         return f" It chooses the work: give `--{key.replace('_', '-')}` on the command line."
     if not place.path and key in ("parallel_issues", "tool"):
         return " Settings stand at the top of the file, under no table: remove that line."
     return values.suggestion(key, known) or f" Remove it, or use the nearest key, `{values.nearest(key, known, 0)}`."
 
 
-def _reader(kind: Any) -> Callable[[object, KeyLocation], object]:
+def _parser_for(kind: Any) -> Callable[[object, KeyLocation], object]:
     if isinstance(kind, UnionType):
         kind = next(option for option in get_args(kind) if option is not NoneType)
     if isinstance(kind, type) and issubclass(kind, StrEnum):
@@ -83,7 +82,7 @@ def _reader(kind: Any) -> Callable[[object, KeyLocation], object]:
     return _BY_TYPE[kind]
 
 
-def _plain(parse: Callable[[object, str], object]) -> Callable[[object, KeyLocation], object]:
+def _with_location(parse: Callable[[object, str], object]) -> Callable[[object, KeyLocation], object]:
     return lambda value, place: parse(value, str(place))
 
 
@@ -151,7 +150,9 @@ def _command(value: object, place: KeyLocation) -> tuple[str, ...]:
 def _agents(value: object, place: KeyLocation) -> dict[str, AgentSettings]:
     agents = {}
     for name, table, at in entries(value, place):
-        given: dict[str, Any] = {key: _AGENT[key](item, where) for key, item, where in entries(table, at, _AGENT)}
+        given: dict[str, Any] = {
+            key: _AGENT_KEYS[key](item, where) for key, item, where in entries(table, at, _AGENT_KEYS)
+        }
         agents[name] = AgentSettings(**given)
     return agents
 
@@ -160,18 +161,19 @@ def _lists(value: object, place: KeyLocation) -> dict[str, tuple[str, ...]]:
     return {key.replace("-", "_"): values.parse_texts(items, str(at)) for key, items, at in entries(value, place)}
 
 
+_Parser = Callable[[object, KeyLocation], object]
 _TYPES = Settings.__annotations__
 _GATE_NAMES = ("check", "json", "model", "copy", "base")  # keys that are also likely names for a gate
-_BY_TYPE: dict[Any, Callable[[object, KeyLocation], object]] = {
-    bool: _plain(values.parse_switch),
-    int: _plain(values.parse_count),
-    float: _plain(values.parse_duration),
+_BY_TYPE: dict[Any, _Parser] = {
+    bool: _with_location(values.parse_switch),
+    int: _with_location(values.parse_count),
+    float: _with_location(values.parse_duration),
     str: lambda value, place: values.parse_text(value, str(place)) or None,
-    tuple[str, ...]: _plain(values.parse_texts),
+    tuple[str, ...]: _with_location(values.parse_texts),
     Mapping[str, tuple[str, ...]]: _lists,
 }
-_AGENT = {"command": _command, "model": _BY_TYPE[str], "args": _plain(values.parse_words)}
-_SPECIAL: dict[str, Callable[[object, KeyLocation], object]] = {
+_AGENT_KEYS = {"command": _command, "model": _BY_TYPE[str], "args": _with_location(values.parse_words)}
+_BY_KEY: dict[str, _Parser] = {
     "agent": _name,
     "reviewer": lambda value, place: values.parse_text(value, str(place)).lower() or None,
     "agents": _agents,
@@ -186,10 +188,10 @@ _SPECIAL: dict[str, Callable[[object, KeyLocation], object]] = {
     "timeout": _time_limit,
     "stall": _time_limit,
     "lease": _time_limit,
-    "budget": _plain(values.parse_money),
+    "budget": _with_location(values.parse_money),
     "repairs": lambda value, place: values.parse_count(value, str(place), least=0),
-    "model": _AGENT["model"],
-    "args": _AGENT["args"],
+    "model": _AGENT_KEYS["model"],
+    "args": _AGENT_KEYS["args"],
 }
 _SHORTHANDS: dict[str, Callable[[object, KeyLocation], dict[str, object]]] = {
     "max": lambda value, place: {"panes": values.parse_count(value, str(place)), "rolling": True},

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable
+from difflib import get_close_matches
 from enum import StrEnum
 from typing import TypeVar
 
@@ -21,6 +22,11 @@ def quoted(value: object) -> str:
     return f"`{one_line(str(value), 60)}`" if str(value).strip() else "empty"
 
 
+def key_name(key: str) -> str:
+    """One form for `ci_timeout`, `CI-Timeout` and `--ci-timeout`."""
+    return "_".join(key.lower().replace("-", " ").split())
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A question that offers the nearest of `known`, led by a space; or nothing, if none is near."""
     found = nearest(word, known)
@@ -28,8 +34,6 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    from difflib import get_close_matches
-
     return next(iter(get_close_matches(word[:100].lower(), list(known), n=1, cutoff=cutoff)), None)
 
 

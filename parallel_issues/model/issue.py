@@ -17,7 +17,7 @@ class Ref(Struct, frozen=True):
 
 
 class Link(Struct, frozen=True):
-    """Another issue, as far as a native link tells."""
+    """What a native link says about the issue at its other end."""
 
     ref: Ref
     state: IssueState
@@ -54,10 +54,15 @@ class Absence(StrEnum):
 
 
 class NoIssue(Struct, frozen=True):
-    """What stands at a number that is not an issue of this repository."""
+    """The answer for a number that is not an issue of this repository."""
 
     number: int
     absence: Absence
     title: str = ""
     state: IssueState | None = None  # of the pull request, or of the issue in its new home
     moved_to: Ref | None = None
+
+
+def fold_name(name: str) -> str:
+    """A label or a milestone in the form in which two are compared, whatever their letter case and spacing."""
+    return " ".join(name.split()).casefold()

@@ -30,7 +30,7 @@ def overlap_matrix(plan: Plan) -> str:
 
 
 def _shared_files(tasks: Sequence[Task]) -> dict[str, set[str]]:
-    """The keys of the tasks that meet in each file.
+    """For each file that several tasks claim, their keys.
 
     One file that a thousand tasks claim makes half a million pairs. So claims that have the same holders are
     bundled, and only the bundles are compared, for the collisions by case, folder or glob.
@@ -43,11 +43,11 @@ def _shared_files(tasks: Sequence[Task]) -> dict[str, set[str]]:
     for entry, keys in holders.items():
         bundles[frozenset(keys)].append(entry)
     owners = list(bundles)
-    stand_ins = [
+    bundle_tasks = [
         Task(str(index), "", files=tuple(claims.files), patterns=tuple(claims.patterns))
         for index, claims in enumerate(map(Claims.of, bundles.values()))
     ]
-    for (one, other), files in overlaps(stand_ins).items():
+    for (one, other), files in overlaps(bundle_tasks).items():
         for file in files:
             holders[file] |= owners[int(one)] | owners[int(other)]
     return {file: keys for file, keys in holders.items() if len(keys) > 1}

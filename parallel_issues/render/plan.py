@@ -2,6 +2,8 @@
 
 import json
 
+import msgspec
+
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.task import Evidence, Plan, Task
 from parallel_issues.planning.names import key_name, key_names, task_name
@@ -16,8 +18,6 @@ _MOST_ROWS = 50
 
 
 def plan_json(plan: Plan) -> bytes:
-    import msgspec
-
     # Not msgspec's encoder, which refuses the lone surrogates that stand for undecodable bytes in a file name.
     return json.dumps(msgspec.to_builtins(plan), indent=2).encode() + b"\n"
 

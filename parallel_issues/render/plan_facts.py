@@ -89,7 +89,8 @@ def dependencies(plan: Plan, task: Task) -> list[tuple[str, str, Evidence | None
     for key in dict.fromkeys([*task.depends_on, *(item.subject for item in task.dependency_evidence)]):
         item, blocker = evidence.get(key), plan.by_key.get(key)
         name = key_name(plan, key) + ("" if key in task.depends_on else " (not waited for)")
-        found.append((name, blocker.title if blocker else item.title if item else "", item))
+        titled = blocker or item
+        found.append((name, titled.title if titled else "", item))
     return found
 
 

@@ -4,22 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from traceback import walk_tb
-from typing import TYPE_CHECKING
+
+from jinja2 import FunctionLoader, StrictUndefined, meta, nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from parallel_issues.errors import UserError
 from parallel_issues.render import markdown
 from parallel_issues.structs import Struct, field
 from parallel_issues.text import one_line
 
-if TYPE_CHECKING:
-    from jinja2 import Environment
-
 WAVE_GUIDE = "wave-analysis-guide.md"
 OVERRIDES = ".parallel-issues"
 
 
 class References(Struct, frozen=True, dict=True):
-    """Texts by file name."""
+    """The built-in templates and the repository's overrides, by file name."""
 
     shipped: Mapping[str, str]
     overrides: Mapping[str, str] = field(default_factory=dict)
@@ -30,19 +29,19 @@ class References(Struct, frozen=True, dict=True):
         return self._text(WAVE_GUIDE)
 
     def render(self, name: str, variables: Mapping[str, object]) -> str:
-        with self._blaming(name):
+        with self._as_user_error(name):
             return self._environment.get_template(name).render(variables).strip()
 
     def check_overrides(self, samples: Sequence[Mapping[str, object]]) -> None:
         """Fail now, and not hours into a run. `samples` are the variables that prompts have in common."""
         for name in sorted(self.overrides.keys() - {WAVE_GUIDE}):
-            with self._blaming(name):
+            with self._as_user_error(name):
                 self._environment.get_template(name)
             used = self._variables(self.overrides[name])
             known = {*samples[0], *self._variables(self.shipped[name])}
             if unknown := sorted((line, variable) for variable, line in used.items() if variable not in known):
                 line, variable = unknown[0]
-                raise _broken(name, line, f"there is no variable '{variable}', only {', '.join(sorted(known))}")
+                raise _template_error(name, line, f"there is no variable '{variable}', only {', '.join(sorted(known))}")
             if used.keys() <= samples[0].keys():
                 for sample in samples:
                     self.render(name, sample)
@@ -51,18 +50,13 @@ class References(Struct, frozen=True, dict=True):
         return self.overrides[name] if name in self.overrides else self.shipped[name]
 
     def _variables(self, source: str) -> dict[str, int]:
-        """Those that a template needs, each with the first line that uses it."""
-        from jinja2 import meta, nodes
-
+        """The variables that a template needs, each with the first line that uses it."""
         tree = self._environment.parse(source)
         needed = meta.find_undeclared_variables(tree)
         return {node.name: node.lineno for node in reversed(list(tree.find_all(nodes.Name))) if node.name in needed}
 
     @cached_property
-    def _environment(self) -> "Environment":
-        from jinja2 import FunctionLoader, StrictUndefined
-        from jinja2.sandbox import ImmutableSandboxedEnvironment
-
+    def _environment(self) -> ImmutableSandboxedEnvironment:
         environment = ImmutableSandboxedEnvironment(
             loader=FunctionLoader(lambda name: (self._text(name), name, None) if name in self.shipped else None),
             undefined=StrictUndefined,
@@ -73,22 +67,22 @@ class References(Struct, frozen=True, dict=True):
         return environment
 
     @contextmanager
-    def _blaming(self, name: str) -> Iterator[None]:
+    def _as_user_error(self, name: str) -> Iterator[None]:
         """A template can raise anything. It is the user's mistake if it came from one of their files."""
         try:
             yield
         except Exception as error:
             # Jinja puts a frame into the traceback for each line of a template.
             frames = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
-            theirs = [frame for frame in frames if frame[0] in self.overrides]
-            if not theirs and name not in self.overrides:
+            in_overrides = [frame for frame in frames if frame[0] in self.overrides]
+            if not in_overrides and name not in self.overrides:
                 raise
-            file, line = theirs[-1] if theirs else (name, 1)
+            file, line = in_overrides[-1] if in_overrides else (name, 1)
             problem = getattr(error, "message", None) or str(error)
-            raise _broken(file, line, f"{type(error).__name__}: {problem}") from error
+            raise _template_error(file, line, f"{type(error).__name__}: {problem}") from error
 
 
-def _broken(name: str, line: int, problem: str) -> UserError:
+def _template_error(name: str, line: int, problem: str) -> UserError:
     return UserError(
         f"{OVERRIDES}/{name}, line {line}: {one_line(problem, 400).rstrip('.')}. Mend the template, put literal "
         "braces between {% raw %} and {% endraw %}, or delete the file to use the built-in one."

@@ -1,44 +1,52 @@
-"""JSON as tools write it and people save it: one value or many, perhaps under a title."""
+"""Parses the JSON of an export or a plan: one value or many, perhaps under a title."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
+from parallel_issues.config.title import is_title
+from parallel_issues.config.values import quoted
 from parallel_issues.errors import UserError
-from parallel_issues.text import one_line
+from parallel_issues.text import listing, one_line
 
 # Not every bracket begins JSON: "[Sprint 4] Open issues" is a title.
 _START = re.compile(r'^[^\S\n]*+(?:\[\s*+(?:[\[{\]"]|\Z)|\{)', re.MULTILINE)
-_BETWEEN = re.compile(r"(?:[\s,\x1e]|```$)*+", re.MULTILINE)
-_STRAY_COMMA = re.compile(r",\s*+(?=[\]}])")
-_MAX_STRAY_COMMAS = 100
+_NEXT_VALUE = re.compile(r"(?!`{1,3}$)[^\s,\x1e]", re.MULTILINE)  # past separators and a closing fence
+_STRING_OR_STRAY_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[\]}])', re.DOTALL)
 _DECODER = json.JSONDecoder(strict=False)
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def json_values(text: str, what: str, advice: str) -> Iterator[tuple[object, int]]:
-    """Each top-level value, with the line on which it begins."""
-    text = text.removeprefix("\ufeff")
-    if not text.strip():
+    """Each top-level value, with the line on which it begins. A comma before a closing bracket is forgiven."""
+    title = _above_json(text)
+    blank_title = re.sub(r".", " ", title)
+    text = blank_title + _STRING_OR_STRAY_COMMA.sub(lambda found: found[1] or " ", text[len(title) :])
+    if not _NEXT_VALUE.search(text):
         raise UserError(f"{what} is empty. {advice}")
-    start = _START.search(text)
-    # Anything above that looks like JSON is a damaged beginning, not a title.
-    position = start.start() if start and not re.search(r'\{|"\s*:', text[: start.start()]) else 0
-    line, counted = 1, 0
-    while (position := _after_gap(text, position)) < len(text):
-        line, counted = line + text.count("\n", counted, position), position
+    line, start, end = 1, 0, 0
+    while found := _NEXT_VALUE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
         try:
-            value, position = _decode(text, position)
+            value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             near = one_line(text[error.pos : error.pos + 200], 40)
-            place = f"line {error.lineno}, column {error.colno}, {f'at `{near}`' if near else 'where it ends'}"
+            place = f"line {error.lineno}, column {error.colno}, " + (f"at `{near}`" if near else "where it ends")
             raise UserError(f"{what} is not valid JSON: {error.msg.lower()} ({place}). {advice}") from None
         except (RecursionError, ValueError):
-            raise UserError(
-                f"{what} is nested too deeply, or holds too long a number (line {line}). {advice}"
-            ) from None
+            problem = f"is nested too deeply, or holds too long a number (line {line})"
+            raise UserError(f"{what} {problem}. {advice}") from None
         yield value, line
+
+
+def title_warnings(text: str, keys: Collection[str] = ()) -> list[str]:
+    """A warning that names the lines above the JSON which look like settings or data, and not like a title."""
+    lines = enumerate(_above_json(text).split("\n"), 1)
+    ignored = [f"{number} ({quoted(line)})" for number, line in lines if not is_title(line, keys)]
+    if not ignored:
+        return []
+    return [f"Ignored above the JSON: line {listing(ignored)}. If that is no title, write it inside the JSON."]
 
 
 @lru_cache(maxsize=1024)
@@ -55,23 +63,11 @@ def fields_of(value: object) -> dict[str, object]:
 
 def storable(text: str) -> str:
     """JSON can spell half a surrogate pair, or a NUL, which no file or command line would take."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
 
 
-def _decode(text: str, position: int) -> tuple[object, int]:
-    """Deleting a list's last entry by hand leaves a comma behind. The parser stops there, so it is in no string."""
-    for _ in range(_MAX_STRAY_COMMAS):
-        try:
-            return _DECODER.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            comma = text.rfind(",", position, error.pos + 1)  # Python 3.13 points at it, earlier ones past it
-            stray = _STRAY_COMMA.match(text, comma) if comma >= 0 else None
-            if not stray or stray.end() < error.pos:
-                raise
-            text = f"{text[:comma]} {text[comma + 1 :]}"
-    return _DECODER.raw_decode(text, position)
-
-
-def _after_gap(text: str, position: int) -> int:
-    gap = _BETWEEN.match(text, position)
-    return gap.end() if gap else position
+def _above_json(text: str) -> str:
+    """The text before the first value. If it looks like JSON itself, the beginning is damaged and nothing is above."""
+    start = _START.search(text)
+    above = text[: start.start()] if start else ""
+    return "" if re.search(r'\{|"\s*:', above) else above

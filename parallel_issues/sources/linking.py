@@ -1,9 +1,10 @@
-"""From what each text says to tasks that know what they wait for. The same for every source."""
+"""Turns what the texts say into dependencies between tasks, for every source."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
+
+import networkx
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Batch, Evidence, Skipped, SkipReason, Task
@@ -16,25 +17,25 @@ from parallel_issues.structs import Struct, replace
 from parallel_issues.text import label, listing, one_line
 
 
-class Standing(StrEnum):
+class ExternalState(StrEnum):
     MET = "met"
     OPEN = "open"  # whatever waits for it is skipped
-    DOUBTFUL = "doubtful"  # whatever waits for it runs, with a warning
+    UNCERTAIN = "doubtful"  # whatever waits for it runs, with a warning
 
 
-class Other(Struct, frozen=True):
-    """Something that is no task of the batch, but that one may wait for."""
+class External(Struct, frozen=True):
+    """An issue, file or item outside the batch, for which a task may wait."""
 
     title: str
-    standing: Standing
+    state: ExternalState
     note: str = "is open and not in this run"  # ends the sentence "..., which"
 
 
-_NOT_FOUND = Other("", Standing.DOUBTFUL, "was not found")
+_NOT_FOUND = External("", ExternalState.UNCERTAIN, "was not found")
 
 
 def task_from(key: str, title: str, reading: Reading) -> Task:
-    """All that a text says of its own task. `link` adds the dependencies."""
+    """A task without its dependencies, which `link` adds."""
     return Task(
         key=key,
         title=one_line(without_invisible_characters(title), 256),
@@ -60,18 +61,18 @@ def key_of(ref: Ref) -> str:
 def link(
     batch: Batch,
     readings: Mapping[str, Reading],
-    others: Mapping[str, Other] = {},
+    externals: Mapping[str, External] = {},
     groups: Mapping[str, Sequence[str]] = {},
     *,
-    unknown: Other = _NOT_FOUND,
+    unknown: External = _NOT_FOUND,
 ) -> Batch:
     """Give the batch's tasks their dependencies, and skip those that wait for something open outside it.
 
     `readings` may also hold texts that are no task, such as an epic's. `groups` gives each container's children.
-    `unknown` stands for a number that is neither a task nor among `others`. A name that matches nothing is only a
+    `unknown` stands for a number that is neither a task nor among `externals`. A name that matches nothing is only a
     doubt, as it may be mere prose.
     """
-    linker = _Linker(batch, others, groups, unknown)
+    linker = _Linker(batch, externals, groups, unknown)
     for key, reading in readings.items():
         for edge in edges(key, reading):
             linker.add(key, edge)
@@ -79,9 +80,9 @@ def link(
 
 
 def edges(key: str, reading: Reading) -> Iterator[Edge]:
-    """Every order that a text states, with `key` standing for the text's own task."""
-    yield from (Edge(_Own(key), mention.target, mention.line, mention.quote) for mention in reading.waits_for)
-    yield from (Edge(mention.target, _Own(key), mention.line, mention.quote) for mention in reading.blocks)
+    """Every order that a text states, with `key` state for the text's own task."""
+    yield from (Edge(_ExactKey(key), mention.target, mention.line, mention.quote) for mention in reading.waits_for)
+    yield from (Edge(mention.target, _ExactKey(key), mention.line, mention.quote) for mention in reading.blocks)
     yield from reading.between
 
 
@@ -90,49 +91,55 @@ def skip(batch: Batch, skipped: Iterable[Skipped]) -> Batch:
     out = {entry.key: entry for entry in skipped}
     titles = {task.key: task.title for task in batch.tasks}
     for key, blocker in blocked_by(batch.tasks, out).items():
-        detail = f"It waits for {_titled(blocker, out[blocker].title)}, which is skipped as {out[blocker].reason}."
+        detail = f"It waits for {_with_title(blocker, out[blocker].title)}, which is skipped as {out[blocker].reason}."
         out[key] = Skipped(key, SkipReason.DEP_BLOCKED, detail, titles[key])
     tasks = tuple(task for task in batch.tasks if task.key not in out)
     return replace(batch, tasks=tasks, skipped=(*batch.skipped, *out.values()))
 
 
 def not_ready(task: Task) -> Skipped:
-    """What `--all-ready` makes of a linked task that waits for another."""
-    blockers = listing(_titled(evidence.subject, evidence.title) for evidence in task.dependency_evidence)
+    """The skip entry under `--all-ready` for a task that waits for another."""
+    blockers = listing(_with_title(evidence.subject, evidence.title) for evidence in task.dependency_evidence)
     detail = f"It waits for {blockers}, and --all-ready takes only what can start now."
     return Skipped(task.key, SkipReason.DEP_BLOCKED, detail, task.title)
 
 
-def _titled(key: str, title: str) -> str:
+def _with_title(key: str, title: str) -> str:
     return f"{label(key)} ({one_line(title, 80)})" if title.strip() else label(key)
 
 
-class _Own(str):
-    """A key, which unlike a name needs no matching."""
+class _ExactKey(str):
+    """A task's key, as opposed to a name that has to be matched against titles."""
 
 
 class _Linker:
     def __init__(
-        self, batch: Batch, others: Mapping[str, Other], groups: Mapping[str, Sequence[str]], unknown: Other
+        self, batch: Batch, externals: Mapping[str, External], groups: Mapping[str, Sequence[str]], unknown: External
     ) -> None:
-        self._batch, self._others, self._groups, self._unknown = batch, others, groups, unknown
+        self._batch, self._externals, self._unknown = batch, externals, unknown
+        self._groups: networkx.DiGraph[str] = networkx.DiGraph(dict(groups))
         self._tasks = {task.key: task for task in batch.tasks}
-        self._titles = {key: other.title for key, other in others.items()} | {t.key: t.title for t in batch.tasks}
+        self._titles = {key: external.title for key, external in externals.items()} | {
+            t.key: t.title for t in batch.tasks
+        }
         self._evidence: dict[str, dict[str, Evidence]] = {key: {} for key in self._tasks}
         self._doubts: dict[str, list[str]] = {key: [] for key in self._tasks}
         self._blockers: dict[str, dict[str, str]] = {}
         self._warnings: list[str] = []
-        self._below: dict[str, dict[str, None]] = {}
+        self._descendants_of: dict[str, dict[str, None]] = {}
 
     def add(self, source: str, edge: Edge) -> None:
-        waiter, blocker = self._find(edge.waiter, source, edge), self._find(edge.blocker, source, edge)
+        waiter, blocker = (
+            self._key_of_target(edge.waiter, source, edge),
+            self._key_of_target(edge.blocker, source, edge),
+        )
         if waiter is None or blocker is None or waiter == blocker or waiter in self._descendants(blocker):
             return
         if waiter in self._tasks:
-            for key in self._stands_for(blocker):
-                self._wait(waiter, key, source, edge)
+            for key in self._expand_epic(blocker):
+                self._add_dependency(waiter, key, source, edge)
         elif blocker not in self._descendants(waiter):
-            self._order_group(waiter, blocker, source, edge)
+            self._add_for_epic(waiter, blocker, source, edge)
 
     def result(self) -> Batch:
         tasks = tuple(
@@ -152,7 +159,7 @@ class _Linker:
         ]
         return skip(replace(self._batch, tasks=tasks, warnings=warnings), blocked)
 
-    def _wait(self, waiter: str, blocker: str, source: str, edge: Edge) -> None:
+    def _add_dependency(self, waiter: str, blocker: str, source: str, edge: Edge) -> None:
         if blocker == waiter:
             return
         if blocker in self._tasks:
@@ -160,57 +167,53 @@ class _Linker:
             evidence = Evidence(blocker, edge.quote, edge.line, found_in, self._titles[blocker])
             self._evidence[waiter].setdefault(blocker, evidence)
             return
-        other = self._others.get(blocker, self._unknown)
-        phrase = f"{_titled(blocker, other.title)}, which {other.note}"
-        if other.standing is Standing.OPEN:
+        external = self._externals.get(blocker, self._unknown)
+        phrase = f"{_with_title(blocker, external.title)}, which {external.note}"
+        if external.state is ExternalState.OPEN:
             self._blockers.setdefault(waiter, {})[blocker] = phrase
-        elif other.standing is Standing.DOUBTFUL:
+        elif external.state is ExternalState.UNCERTAIN:
             self._warnings.append(f"{name_among(self._tasks, waiter)} waits for {phrase}. It is planned without it.")
             self._doubts[waiter].append(f"It waits for {phrase}.")
 
-    def _order_group(self, group: str, blocker: str, source: str, edge: Edge) -> None:
-        """An epic that waits passes the order on to its tasks. What is outside the run only earns a warning."""
+    def _add_for_epic(self, group: str, blocker: str, source: str, edge: Edge) -> None:
+        """Make an epic's tasks wait for what the epic waits for. A blocker outside the run only gives a warning."""
         members = [key for key in self._descendants(group) if key in self._tasks]
-        if not members or (group in self._others and self._others[group].standing is not Standing.OPEN):
+        if not members or (group in self._externals and self._externals[group].state is not ExternalState.OPEN):
             return
-        for key in self._stands_for(blocker):
+        for key in self._expand_epic(blocker):
             if key in self._tasks:
                 for member in members:
-                    self._wait(member, key, source, edge)
-            elif (other := self._others.get(key)) and other.standing is Standing.OPEN:
+                    self._add_dependency(member, key, source, edge)
+            elif (external := self._externals.get(key)) and external.state is ExternalState.OPEN:
                 self._warnings.append(
-                    f"The epic {label(group)} waits for {_titled(key, other.title)}, which {other.note}. "
+                    f"The epic {label(group)} waits for {_with_title(key, external.title)}, which {external.note}. "
                     "Its tasks are planned without it."
                 )
 
-    def _stands_for(self, key: str) -> list[str]:
-        """An open epic whose tasks are in the run is done when they are."""
-        if key in self._tasks or self._others.get(key, self._unknown).standing is Standing.MET:
+    def _expand_epic(self, key: str) -> list[str]:
+        """What a dependency on `key` waits for: the children, if it is an open epic with tasks in the run."""
+        if key in self._tasks or self._externals.get(key, self._unknown).state is ExternalState.MET:
             return [key]
         below = self._descendants(key)
         if self._tasks.keys().isdisjoint(below):
             return [key]
-        return [child for child in below if child in self._tasks or not self._groups.get(child)]
+        return [child for child in below if child in self._tasks or not self._groups.out_degree(child)]
 
     def _descendants(self, key: str) -> Mapping[str, None]:
-        if key not in self._below:
-            found: dict[str, None] = {}
-            pending = deque(self._groups.get(key, ()))
-            while pending:
-                if (child := pending.popleft()) not in found and child != key:
-                    found[child] = None
-                    pending.extend(self._groups.get(child, ()))
-            self._below[key] = found
-        return self._below[key]
+        """Everything below a group, nearest first."""
+        if key not in self._descendants_of:
+            below = networkx.bfs_edges(self._groups, key) if key in self._groups else ()
+            self._descendants_of[key] = dict.fromkeys(child for _, child in below)
+        return self._descendants_of[key]
 
     @cached_property
     def _names(self) -> TitleIndex:
         return TitleIndex(self._titles)
 
-    def _find(self, target: Target, source: str, edge: Edge) -> str | None:
+    def _key_of_target(self, target: Target, source: str, edge: Edge) -> str | None:
         if isinstance(target, Ref):
             return key_of(target)
-        if isinstance(target, _Own):
+        if isinstance(target, _ExactKey):
             return str(target)
         found = self._names.find(target)
         found = tuple(key for key in found if key != source) or found

@@ -1,4 +1,4 @@
-"""Foreseeing the files that tasks will change, from what the repository holds and how it has changed."""
+"""Predicts the files that tasks will change, from the repository's content and history."""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,7 +17,7 @@ _MOST_TEXT = 3000
 
 class PredictedBatch(Struct, frozen=True):
     batch: Batch
-    hubs: Mapping[str, float] = field(default_factory=dict)  # each one's share of recent changes
+    hubs: Mapping[str, float] = field(default_factory=dict)  # often-changed files, with their share of changes
 
 
 def predict_files(

@@ -10,7 +10,7 @@ from parallel_issues.ports import Runner
 _POLL_SECONDS = 1.0
 _STOP_SECONDS = 30.0
 # After one of these, every further start would end the same way.
-_HOPELESS = (Ending.NO_LOGIN, Ending.LIMITED)
+_FATAL = (Ending.NO_LOGIN, Ending.LIMITED)
 
 
 def run_jobs(
@@ -34,7 +34,7 @@ def run_jobs(
                 job, outcomes[job_id] = live.pop(job_id), outcome
                 if on_end:
                     on_end(job, outcome)
-                while queue and outcome.ending in _HOPELESS:
+                while queue and outcome.ending in _FATAL:
                     outcomes[queue.popleft().id] = Outcome(outcome.ending, outcome.detail, agent_started=False)
             if not ended:
                 runner.wait(_POLL_SECONDS)

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.config.values import parse_path
@@ -18,6 +19,7 @@ from parallel_issues.ports import Runner
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.read_only_jobs import run_jobs
 from parallel_issues.structs import replace
+from parallel_issues.system.atomic_write import write_atomically
 from parallel_issues.system.git import Git
 from parallel_issues.text import counted, one_line, printable, slug
 
@@ -34,24 +36,25 @@ def scout(
     run_id: str,
     prompt: Callable[[Task], str],
 ) -> Batch:
-    """`base` is a commit. An answer is cached the moment it arrives, so Ctrl-C wastes none."""
-    blind = [task for task in batch.tasks if not task.names_files and task.builds and not task.closing]
-    if not blind:
+    """The batch with scouted files. `base` is a commit. Each answer is cached at once, so Ctrl-C wastes none."""
+    without_files = [task for task in batch.tasks if not task.names_files and task.builds and not task.closing]
+    if not without_files:
         return batch
-    entries = {task.key: _entry(git, base, task) for task in blind}
-    found = {key: files for key, entry in entries.items() if (files := _cached(entry))}
-    unscouted = [task for task in blind if task.key not in found]
-    shared = replace(settings, budget=settings.budget and settings.budget / max(len(unscouted), 1))
-    jobs = [_job(task, base, shared, run_id, prompt(task)) for task in unscouted]
+    cache_files = {task.key: _cache_file(git, base, task) for task in without_files}
+    found = {key: files for key, file in cache_files.items() if (files := _cached(file))}
+    unscouted = [task for task in without_files if task.key not in found]
+    per_scout = replace(settings, budget=settings.budget and settings.budget / max(len(unscouted), 1))
+    jobs = [_job(task, base, per_scout, run_id, prompt(task)) for task in unscouted]
     tree = frozenset(git.files(base) if jobs else ())
 
-    def keep(job: Job, outcome: Outcome) -> None:
-        files = _valid(outcome.result.files or (), reader, tree)
+    def cache_answer(job: Job, outcome: Outcome) -> None:
+        files = _valid_paths(outcome.result.files or (), reader, tree)
         if outcome.ending is Ending.DONE and 0 < len(files) <= MAX_FILES:
             found[job.task] = files
-            _store(entries[job.task], files)
+            with suppress(OSError):  # without the cache, the scout merely runs again
+                write_atomically(cache_files[job.task], json.dumps(files).encode())
 
-    outcomes = run_jobs(runner, jobs, settings.panes, keep)
+    outcomes = run_jobs(runner, jobs, settings.panes, cache_answer)
     for outcome in outcomes.values():
         if outcome.ending is Ending.NO_LOGIN:
             detail = one_line(outcome.detail) or "no reason given"
@@ -84,7 +87,7 @@ def _job(task: Task, base: str, settings: Settings, run_id: str, prompt: str) ->
     )
 
 
-def _valid(written: Iterable[str], reader: Reader, tree: Collection[str]) -> tuple[str, ...]:
+def _valid_paths(written: Iterable[str], reader: Reader, tree: Collection[str]) -> tuple[str, ...]:
     files: set[str] = set()
     for entry in map(str.strip, written):
         if entry.startswith("/"):  # an agent sees its worktree by an absolute path
@@ -110,22 +113,13 @@ def _failure(outcome: Outcome) -> str:
     return f"did not name between 1 and {counted(MAX_FILES, 'file')} of the repository"
 
 
-def _entry(git: Git, base: str, task: Task) -> Path:
+def _cache_file(git: Git, base: str, task: Task) -> Path:
     text = json.dumps([base, task.title, task.body, [comment.body for comment in task.comments]])
     return git.home / "scouts" / f"{hashlib.sha256(text.encode()).hexdigest()}.json"
 
 
-def _cached(entry: Path) -> tuple[str, ...]:
+def _cached(cache_file: Path) -> tuple[str, ...]:
     try:
-        files = json.loads(entry.read_bytes())
-    except (OSError, ValueError):
+        return msgspec.convert(json.loads(cache_file.read_bytes()), tuple[str, ...])
+    except (OSError, ValueError, msgspec.ValidationError):
         return ()
-    return tuple(files) if isinstance(files, list) and all(isinstance(file, str) for file in files) else ()
-
-
-def _store(entry: Path, files: tuple[str, ...]) -> None:
-    with suppress(OSError):  # without the cache, the scout merely runs again
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        draft = entry.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps(files), encoding="ascii")
-        draft.replace(entry)

@@ -1,6 +1,6 @@
 """Plan documents in `docs/plans/`. Paths are relative to the checkout."""
 
-import codecs
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from parallel_issues.config.encoding import encode_like
 from parallel_issues.errors import UserError
+from parallel_issues.system.atomic_write import write_atomically
 from parallel_issues.text import one_line
 
 FOLDER = "docs/plans"
@@ -35,7 +37,7 @@ def create_document(checkout: Path, text: str, now: datetime) -> str:
 
 def rewrite_document(checkout: Path, path: str, text: str) -> None:
     with _writing(path):
-        _replace(_locate(checkout, path), text.encode(errors="replace"))
+        write_atomically(_locate(checkout, path), text.encode(errors="replace"))
 
 
 def append_results(checkout: Path, path: str, report: str) -> None:
@@ -43,16 +45,16 @@ def append_results(checkout: Path, path: str, report: str) -> None:
     with _writing(path):
         file = _locate(checkout, path)
         data = file.read_bytes() if file.exists() else b"# Parallel issues plan\n"
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        encoding = ("utf-16", "replace") if wide else ("utf-8", "surrogateescape")
-        text = data.decode(*encoding)
+        encoding = json.detect_encoding(data)
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"  # keeps the bytes of a code page
+        text = data.decode(encoding, errors)
         newline = "\r\n" if "\r\n" in text else "\n"
         results = f"{_HEADING}\n\n{report.strip()}\n\n{_END}\n".replace("\n", newline)
         if old := _RESULTS.search(text):
             text = text[: old.start()] + results + text[old.end() :]
         else:
             text = text.rstrip("\r\n") + newline * 2 + results
-        _replace(file, text.encode(*encoding))
+        write_atomically(file, encode_like(data, text, errors))
 
 
 def _locate(checkout: Path, path: str) -> Path:
@@ -61,17 +63,6 @@ def _locate(checkout: Path, path: str) -> Path:
     if file.suffix != ".md" or Path(os.path.realpath(checkout / FOLDER)) not in file.parents:
         raise UserError(f"The plan document '{one_line(path)}' is not a Markdown file in {FOLDER}/. Name one that is.")
     return file
-
-
-def _replace(file: Path, data: bytes) -> None:
-    """A full disk or a kill leaves the old document whole."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(data)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -16,12 +16,9 @@ def shipped_folder() -> Path:
 def load_references(checkout: Path) -> References:
     folder = shipped_folder()
     shipped = {path.name: path.read_text(encoding="utf-8") for path in folder.glob("*.md")}
-    theirs = {path.name.lower(): path for path in sorted((checkout / OVERRIDES).glob("*"))}
-    references = References(shipped, {name: _read(theirs[name]) for name in shipped if name in theirs})
+    files = {path.name.lower(): path for path in sorted((checkout / OVERRIDES).glob("*"))}
+    overrides = {name: read_input(files[name], "the template", MEGABYTE) for name in shipped if name in files}
+    references = References(shipped, overrides)
     if references.overrides:
         references.check_overrides(sample_variables())
     return references
-
-
-def _read(path: Path) -> str:
-    return read_input(path, "the template", MEGABYTE)

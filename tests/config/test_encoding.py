@@ -2,7 +2,7 @@ import io
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from parallel_issues.config.encoding import decode, read_input
@@ -14,6 +14,7 @@ LINES = st.lists(st.sampled_from(["1. Café menu", "- 依存 #4", "", "x = 1", "
 
 @given(LINES, st.sampled_from(ENCODINGS), st.sampled_from(["", "\ufeff"]), st.sampled_from(["\n", "\r\n", "\r"]))
 def test_every_encoding_and_line_ending_gives_the_same_text(lines, encoding, mark, newline):
+    assume(mark or encoding == "utf-8" or lines[0][:1].isascii())
     assert decode((mark + newline.join(lines)).encode(encoding), "the list") == "\n".join(lines)
 
 
@@ -30,6 +31,13 @@ def test_any_bytes_give_clean_text_or_a_clear_error(data):
 def test_a_legacy_code_page_is_refused_with_its_line():
     with pytest.raises(UserError, match=r"line 2 is not valid UTF-8\. Save it as UTF-8"):
         decode("one\ncafé\n".encode("cp1252"), "the list")
+
+
+@pytest.mark.parametrize("title", ["依存", "一月", "🙂"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unmarked_utf_16_that_begins_outside_latin_is_refused_and_not_misread(encoding, title):
+    with pytest.raises(UserError, match=r"line 1 .* Save it as UTF-8"):
+        decode(f"{title}\n1. Add x\n".encode(encoding), "the list")
 
 
 def test_joined_files_lose_every_mark():

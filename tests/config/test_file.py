@@ -62,6 +62,38 @@ def test_text_pasted_from_a_web_page(load):
     assert settings == Settings(setup="echo True", yes=True)
 
 
+TITLES = [
+    "Shop", "shop", "Sprint 4", "Bob's shop (staging)", "=== Shop ===", "-- Shop --", "*** Shop ***", "// for the shop",
+    "my project settings", "parallel-issues config", "Settings: Acme shop", 'Settings for "shop"', "Saved at 10:30",
+    "Shop [staging]", "See https://example.com/wiki", "商店设置", "Acme shop\nLast changed in May",
+]  # fmt: skip
+NO_TITLES = [
+    "verify: pytest -q", "verify: ./go", "verify:go", "Verify: lint", "Test command: lint", "verify：lint", "verify:",
+    "check: x", "chek: x", "check pytest -q", "Check lint", "panes 3", "Max panes 3", "workers 3", "3 panes", "rolling",
+    "check := x", "check =", "CHECK=x", "verify = lint", "export CHECK=x", "export CHECK x", "set verify lint",
+    "--check x", "--verify", "- verify: lint", "- verify lint", "TEST_COMMAND lint", 'Verify "lint"', "Verify pytest",
+    "verify -> lint", "verify\tlint", "pytest -q", "config: other.toml", "verify: lint config", '"verify": "lint"',
+    "[check", "check]", "agents.mine]", "pr]", "(check)", "<check>", '{"check": "x"}',
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("title", TITLES)
+def test_a_title_is_ignored(load, title):
+    assert load(f"{title}\n{SAMPLE}") == EXPECTED
+
+
+@pytest.mark.parametrize("line", NO_TITLES)
+@pytest.mark.parametrize(("above", "below"), [("", ""), ("", "\nyes = true"), ("Shop\n\n# Ours\n", "\nlint: x\n")])
+def test_a_setting_in_another_syntax_is_refused_with_its_line(load, above, line, below):
+    with pytest.raises(UserError, match=f"line {len(above.splitlines()) + 1}:"):
+        load(above + line + below)
+
+
+def test_text_in_strings_and_comments_is_left_as_it_is(load):
+    settings = load('yes = True # don\'t\nskill = """\nTrue "x" \\""" FALSE\n"""\nnotify = \'TRUE\'\njson = TRUE')
+    assert settings == Settings(yes=True, skill='True "x" """ FALSE', notify="TRUE", json=True)
+
+
 def test_flags_win(load):
     settings = load(SAMPLE, check="make", owned=["NEWS"], land="local", timeout="2h", budget="5", no_auto_approve=True)
     assert settings.check == (Gate("check", "make"),)

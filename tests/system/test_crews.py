@@ -63,3 +63,9 @@ def test_what_is_too_much_for_toml_is_a_user_error(load, value):
 
 def test_a_title_is_passed_over(load):
     assert load(b"Our crews\n[roles]\nmine = 'Look.'").roles["mine"] == "Look."
+
+
+@pytest.mark.parametrize("line", ["dev: builder, tracer", "dev builder", "Speed: look for slow queries", "crews.dev]"])
+def test_a_crew_or_role_in_another_syntax_is_refused_with_its_line(load, line):
+    with pytest.raises(UserError, match=r"crews\.toml line 1:"):
+        load(f"{line}\n[roles]\nmine = 'Look.'".encode())

@@ -28,14 +28,14 @@ def file_issues(tracker: Tracker, plan: Plan, description: str, run_id: str) -> 
         native &= tracker.link_issue(numbers[task.key], parent, blockers)
 
     keys = {task.key: str(numbers.get(task.key, task.key)) for task in plan.tasks}
-    tasks = [_filed(task, keys, numbers.get(task.key), parent) for task in plan.tasks]
+    tasks = [_with_issue_number(task, keys, numbers.get(task.key), parent) for task in plan.tasks]
     unlinked = f"This server lacks some native links, so the issues under #{parent} state their order in their text."
     plan = replace(plan, repo=tracker.repository().name, warnings=(*plan.warnings, *([] if native else [unlinked])))
     return arranged(plan, tasks, tuple(tuple(keys[key] for key in wave) for wave in plan.waves))
 
 
 def _body(task: Task, parent: int, blockers: list[int]) -> str:
-    """Our own lines come first, where no fence that the agent left open can swallow them."""
+    """Our own lines come first, so that a code fence which the agent left open cannot hide them."""
     return blocks(
         f"Parent: #{parent}",
         "\n".join(f"Depends on #{number}" for number in blockers),
@@ -44,7 +44,7 @@ def _body(task: Task, parent: int, blockers: list[int]) -> str:
     )
 
 
-def _filed(task: Task, keys: Mapping[str, str], number: int | None, parent: int) -> Task:
+def _with_issue_number(task: Task, keys: Mapping[str, str], number: int | None, parent: int) -> Task:
     evidence = (replace(entry, subject=keys.get(entry.subject, entry.subject)) for entry in task.dependency_evidence)
     return replace(
         task,

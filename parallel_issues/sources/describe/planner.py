@@ -1,8 +1,12 @@
-"""One sentence as a batch of tasks, split by a read-only planning agent."""
+"""Has a read-only planning agent split a description into a batch of tasks."""
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
+from operator import not_
+
+from tenacity import RetryError, Retrying, retry_if_result, stop_after_attempt
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
@@ -23,7 +27,7 @@ from parallel_issues.text import listing, one_line
 
 MAX_CHARACTERS = 65_536
 _MOST_PROBLEMS = 20
-# A second start would end as the first did.
+# The endings after which a second try would not help, each with what the user can do.
 _ADVICE = {
     Ending.BLOCKED: "Describe the work in more detail.",
     Ending.LIMITED: "Try again when the limit has passed.",
@@ -52,23 +56,29 @@ class Describer(Struct, dict=True):
             raise UserError("--describe needs a description, such as --describe 'move src/ from Solid to React'.")
         if len(self.text) > MAX_CHARACTERS:
             raise UserError(f"The description is over the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
-        return self._ask(())
+        return self._plan(())
 
     def rethink(self, plan: Plan, feedback: str) -> Batch:
         """Plan again, from the plan as the user has adjusted it. Earlier feedback still counts."""
         self._feedback += (feedback,)
         tasks = (task for task in plan.tasks if not task.closing)
-        return self._ask([Unit(t.key, t.title, t.body, entries_of(t), t.depends_on) for t in tasks])
+        return self._plan([Unit(t.key, t.title, t.body, entries_of(t), t.depends_on) for t in tasks])
 
-    def _ask(self, previous: Sequence[Unit]) -> Batch:
+    def _plan(self, previous: Sequence[Unit]) -> Batch:
         problems: list[str] = []
         units: Sequence[Unit] = ()
-        for _ in range(2):
+
+        def ask() -> bool:
+            """Whether the answer is usable. A second try is shown the first answer and its problems."""
+            nonlocal problems, units
             outcome = self._run_planner(self._prompt(previous, problems, units))
             units = tidied(outcome.result.tasks or ())
-            problems = _unanswered(outcome) or problems_of(units, self._tree)[:_MOST_PROBLEMS]
-            if not problems:
-                return self._batch(units)
+            problems = _answer_problems(outcome) or problems_of(units, self._tree)[:_MOST_PROBLEMS]
+            return not problems
+
+        with suppress(RetryError):
+            Retrying(retry=retry_if_result(not_), stop=stop_after_attempt(2))(ask)
+            return self._batch(units)
         raise UserError(
             f"The planning agent ({self.settings.agent}) gave no usable plan in two tries. {' '.join(problems[:5])} "
             "Describe the work in more detail, try another --agent, or write the tasks yourself for --list."
@@ -126,7 +136,7 @@ class Describer(Struct, dict=True):
         return Batch(Origin.DESCRIPTION, tuple(tasks), warnings=tuple(warnings))
 
     def _task(self, unit: Unit, titles: dict[str, str]) -> Task:
-        """Files and order come from the lists alone, as a body also speaks of what other tasks change."""
+        """Files and dependencies come from the unit's lists, not from its body, which also mentions other tasks."""
         task = task_from(unit.key, unit.title, self.reader.read(unit.title, unit.body))
         found = classify_build(unit.title, unit.body)
         if unit.files:
@@ -159,7 +169,7 @@ def _how_it_ended(outcome: Outcome) -> str:
     return f"ended as {outcome.ending}" + (f": {said}" if said else "")
 
 
-def _unanswered(outcome: Outcome) -> list[str]:
+def _answer_problems(outcome: Outcome) -> list[str]:
     if outcome.ending is not Ending.DONE:
         return [f"It {_how_it_ended(outcome)}."]
     if outcome.result.tasks is None:

@@ -12,9 +12,9 @@ from parallel_issues.sources.describe.validate import entries_of
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
-_MANY = 3
-# The others' work builds on a manifest, a configuration or shared types. Any other hub refers to their work.
-_GROUNDWORK = re.compile(
+_LEAST_SHARERS = 3
+# The owner of a manifest, a configuration or shared types goes first, as the others build on it. Any other goes last.
+_NEEDED_FIRST = re.compile(
     r"package(-lock)?\.json|.*\.(lock|toml|ya?ml|ini|cfg|gradle|kts|csproj|proto|prisma)|go\.(mod|sum)|pom\.xml|gemfile"
     r"|requirements.*\.txt|setup\.py|.*config.*|(settings|types|constants|schema|models|conftest)\..*",
     re.IGNORECASE,
@@ -22,23 +22,23 @@ _GROUNDWORK = re.compile(
 
 
 def with_single_owners(tasks: Sequence[Task], owned: Claims) -> tuple[list[Task], list[str]]:
-    """The tasks, and a warning for each file that changed hands. `owned` paths have their owner already."""
-    counts = Counter(path for task in tasks for path in _listed(task))
-    hubs = sorted(path for path, count in counts.items() if count >= _MANY and not owned.covers(path))
+    """The tasks, and a warning for each file that got an owner. `owned` paths have their owner already."""
+    counts = Counter(path for task in tasks for path in _plain_files(task))
+    shared = sorted(path for path, count in counts.items() if count >= _LEAST_SHARERS and not owned.covers(path))
     current, warnings = {task.key: task for task in tasks}, []
     # Files that the same units need go together, or each would get a different owner.
     groups: dict[tuple[tuple[str, ...], bool], list[str]] = {}
-    for path in hubs:
-        keys = tuple(task.key for task in tasks if path in _listed(task))
-        groups.setdefault((keys, bool(_GROUNDWORK.fullmatch(path.rpartition("/")[2]))), []).append(path)
-    for (keys, groundwork), paths in groups.items():
-        choice = _owner([current[key] for key in keys], list(current.values()), paths, groundwork)
+    for path in shared:
+        keys = tuple(task.key for task in tasks if path in _plain_files(task))
+        groups.setdefault((keys, bool(_NEEDED_FIRST.fullmatch(path.rpartition("/")[2]))), []).append(path)
+    for (keys, needed_first), paths in groups.items():
+        choice = _owner([current[key] for key in keys], list(current.values()), paths, needed_first)
         if choice is None:
             continue
         owner, first = choice
         others = [current[key] for key in keys if key != owner.key]
-        current |= {task.key: _yielding(task, owner, paths, first) for task in others}
-        current[owner.key] = _owning(owner, others, paths, first)
+        current |= {task.key: _as_non_owner(task, owner, paths, first) for task in others}
+        current[owner.key] = _as_owner(owner, others, paths, first)
         warnings.append(
             f"{len(keys)} tasks need {listing(paths)}, so only {owner.key} makes those changes, "
             f"{'before' if first else 'after'} the others."
@@ -46,22 +46,22 @@ def with_single_owners(tasks: Sequence[Task], owned: Claims) -> tuple[list[Task]
     return list(current.values()), warnings
 
 
-def _listed(task: Task) -> list[str]:
+def _plain_files(task: Task) -> list[str]:
     return [entry for entry in entries_of(task) if entry not in task.patterns]
 
 
 def _owner(
-    users: Sequence[Task], tasks: Sequence[Task], paths: Collection[str], groundwork: bool
+    sharers: Sequence[Task], tasks: Sequence[Task], paths: Collection[str], needed_first: bool
 ) -> tuple[Task, bool] | None:
-    """Who owns the paths, and whether it goes first. None if the users cannot do without them."""
-    devoted = [task for task in users if not task.patterns and set(task.files) <= set(paths)]
-    if len(devoted) > 1:
+    """Who owns the paths, and whether it goes first. None if the paths should stay shared."""
+    dedicated = [task for task in sharers if not task.patterns and set(task.files) <= set(paths)]
+    if len(dedicated) > 1:
         return None
-    keys = {task.key for task in users}
+    keys = {task.key for task in sharers}
     after = {key: keys.intersection(blocked_by(tasks, [key])) for key in keys}
     if len({len(later) for later in after.values()}) == len(keys):
         return None  # they form a chain, so there is nothing to gain
-    candidates = devoted or users
+    candidates = dedicated or sharers
     starts = [task for task in candidates if not any(task.key in later for later in after.values())]
     ends = [task for task in candidates if not after[task.key]]
     for task in starts:
@@ -70,34 +70,34 @@ def _owner(
     for task in ends:
         if sum(task.key in later for later in after.values()) == len(keys) - 1:
             return task, False
-    if starts and (groundwork or not ends):
+    if starts and (needed_first or not ends):
         return min(starts, key=lambda task: (-len(after[task.key]), len(task.files))), True
     return (ends[-1], False) if ends else None
 
 
-def _yielding(task: Task, owner: Task, paths: Sequence[str], first: bool) -> Task:
+def _as_non_owner(task: Task, owner: Task, paths: Sequence[str], first: bool) -> Task:
     when = "has made the changes there that you need" if first else "makes the changes there afterwards"
     task = replace(
         task,
         files=tuple(path for path in task.files if path not in paths),
         file_evidence=tuple(evidence for evidence in task.file_evidence if evidence.subject not in paths),
         keep_out=(*task.keep_out, *paths),
-        body=f'{task.body}\n\nDo not change {_ticked(paths)}. Another task, "{owner.title}", {when}.',
+        body=f'{task.body}\n\nDo not change {_as_code(paths)}. Another task, "{owner.title}", {when}.',
     )
-    return _waiting(task, [owner], paths) if first else task
+    return _with_blockers(task, [owner], paths) if first else task
 
 
-def _owning(owner: Task, others: Sequence[Task], paths: Sequence[str], first: bool) -> Task:
+def _as_owner(owner: Task, others: Sequence[Task], paths: Sequence[str], first: bool) -> Task:
     when = "start after this one" if first else "have been done"
     needs = "\n\n".join(quoted(f"{task.title}\n{task.body}", 2000) for task in others)
     body = (
-        f"{owner.body}\n\nOnly this task changes {_ticked(paths)}. The tasks quoted below {when}. "
+        f"{owner.body}\n\nOnly this task changes {_as_code(paths)}. The tasks quoted below {when}. "
         f"Make the changes there that they call for, and leave the rest of their work to them.\n\n{needs}"
     )
-    return _waiting(replace(owner, body=body), [] if first else others, paths)
+    return _with_blockers(replace(owner, body=body), [] if first else others, paths)
 
 
-def _waiting(task: Task, blockers: Sequence[Task], paths: Sequence[str]) -> Task:
+def _with_blockers(task: Task, blockers: Sequence[Task], paths: Sequence[str]) -> Task:
     new = [blocker for blocker in blockers if blocker.key not in task.depends_on]
     evidence = (Evidence(blocker.key, f"the single owner of {listing(paths)}", title=blocker.title) for blocker in new)
     return replace(
@@ -107,5 +107,5 @@ def _waiting(task: Task, blockers: Sequence[Task], paths: Sequence[str]) -> Task
     )
 
 
-def _ticked(paths: Sequence[str]) -> str:
+def _as_code(paths: Sequence[str]) -> str:
     return listing((f"`{path}`" for path in paths), len(paths))

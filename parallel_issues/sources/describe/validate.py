@@ -1,4 +1,4 @@
-"""What must hold of the units that a planning agent proposes."""
+"""Checks the units of work that a planning agent proposes."""
 
 import re
 from collections import Counter
@@ -19,7 +19,7 @@ _KEY = re.compile(r"\w(?:[\w-]|\.(?=\w)){0,63}")
 
 
 def tidied(units: Sequence[Unit]) -> list[Unit]:
-    """Without the slips that leave no doubt: `./a`, `a//b`, a backslash, `#key`, a key in another letter case."""
+    """The units with plain typos corrected: `./a`, `a//b`, a backslash, `#key`, a key in another letter case."""
     keys = {fold(unit.key): unit.key for unit in units}
     return [
         replace(
@@ -37,13 +37,13 @@ def _tidy_path(path: str) -> str:
 
 
 def entries_of(task: Task) -> tuple[str, ...]:
-    """Its claims as a person would list them: without the files that its folders and globs stand for."""
+    """A task's folders and globs, and those of its files that they do not cover."""
     patterns = Claims(patterns=frozenset(task.patterns))
     return (*task.patterns, *(path for path in task.files if not patterns.covers(path)))
 
 
 def problems_of(units: Sequence[Unit], tree: Collection[str]) -> list[str]:
-    """A sentence each, for the agent and for the user alike. `tree` holds folded paths."""
+    """What is wrong with the units, a sentence each. `tree` holds folded paths."""
     if not units:
         return ["The list of `tasks` is empty."]
     if len(units) > MAX_UNITS:
@@ -71,11 +71,11 @@ def _problems(unit: Unit, keys: Collection[str], tree: Collection[str]) -> Itera
     if len(unit.files) > _MOST_ENTRIES:
         yield f"Task {name} lists more than {_MOST_ENTRIES} paths, where folders would do."
     for path in unit.files[:_MOST_ENTRIES]:
-        if fault := _fault(path, tree):
-            yield f"Task {name} lists {_quoted(path)}, which {fault}."
+        if problem := _path_problem(path, tree):
+            yield f"Task {name} lists {_quoted(path)}, which {problem}."
 
 
-def _fault(path: str, tree: Collection[str]) -> str | None:
+def _path_problem(path: str, tree: Collection[str]) -> str | None:
     parts = fold(path).split("/")
     if ".." in parts or re.match(r"/|~/|[A-Za-z]:/|\w+://", path):
         return "is not a path from the root of the repository, or leaves it"

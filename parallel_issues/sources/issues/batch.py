@@ -10,7 +10,7 @@ from parallel_issues.reading.kinds import classify_build
 from parallel_issues.sources.issues.choose import choose
 from parallel_issues.sources.issues.issue_cache import IssueCache, trusted_comments
 from parallel_issues.sources.issues.query import MAX_NUMBER, IssueQuery
-from parallel_issues.sources.linking import Other, Standing, edges, key_of, link, not_ready, skip, task_from
+from parallel_issues.sources.linking import External, ExternalState, edges, key_of, link, not_ready, skip, task_from
 from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing, one_line
 
@@ -19,33 +19,35 @@ _ONE_REQUEST = 100
 _MAX_LOOKUPS = 1000  # so that "depends on #1-#99999" in a stranger's issue cannot use up the rate limit
 
 
-class Provenance(Struct, frozen=True):
-    """What differs between sources."""
+class SourceDetails(Struct, frozen=True):
+    """What differs between GitHub and an export."""
 
     origin: Origin
-    absent: str  # said of a number that the source does not have
+    absent: str  # completes "#7 ..." for a number that the source does not have
     links: Mapping[int, Sequence[Edge]]  # native links that an Issue has no place for, by the issue that gave them
     complete: Sequence[int] = ()  # every issue there is, where fetching costs nothing
 
 
-def gather(cache: IssueCache, query: IssueQuery, provenance: Provenance, owned: Sequence[str] = ()) -> Batch:
+def build_batch(cache: IssueCache, query: IssueQuery, details: SourceDetails, owned: Sequence[str] = ()) -> Batch:
     chosen, warnings = choose(cache, query)
-    skipped = {number: entry for number in chosen if (entry := _unfit(cache, number, provenance.absent))}
+    skipped = {number: entry for number in chosen if (entry := _skip_entry(cache, number, details.absent))}
     issues = [issue for number in chosen if number not in skipped and (issue := cache.issue(number))]
-    issues, cautions = _for_agents(cache, query, issues)
+    issues, label_warnings = _suited_to_agents(cache, query, issues)
 
-    cache.fetch(provenance.complete)
-    links = _look_around(cache, chosen, issues, provenance)
-    readings = {str(issue.number): _with_links(cache, issue, provenance) for issue in _speakers(cache, chosen, issues)}
+    cache.fetch(details.complete)
+    links = _fetch_related(cache, chosen, issues, details)
+    readings = {
+        str(issue.number): _with_links(cache, issue, details) for issue in _ordering_issues(cache, chosen, issues)
+    }
     groups = _groups(cache, map(int, readings))
     listed_by = {child: int(key) for key, children in groups.items() if key.isdigit() for child in children}
     tasks = tuple(_task(cache, issue, listed_by.get(str(issue.number))) for issue in issues)
     batch = link(
-        Batch(provenance.origin, tasks, tuple(skipped.values()), (*warnings, *cautions), cache.repo),
+        Batch(details.origin, tasks, tuple(skipped.values()), (*warnings, *label_warnings), cache.repo),
         readings,
-        _others(cache, links, provenance.absent),
+        _externals(cache, links, details.absent),
         groups,
-        unknown=Other("", Standing.DOUBTFUL, provenance.absent),
+        unknown=External("", ExternalState.UNCERTAIN, details.absent),
     )
     if query.all_ready:
         batch = skip(batch, [not_ready(task) for task in batch.tasks if task.depends_on])
@@ -53,7 +55,7 @@ def gather(cache: IssueCache, query: IssueQuery, provenance: Provenance, owned: 
     return skip(batch, _pull_conflicts(cache, batch.tasks, with_pulls, Claims.of(owned)))
 
 
-def _unfit(cache: IssueCache, number: int, absent: str) -> Skipped | None:
+def _skip_entry(cache: IssueCache, number: int, absent: str) -> Skipped | None:
     found = cache.found[number]
 
     def skipped(reason: SkipReason, detail: str) -> Skipped:
@@ -62,7 +64,7 @@ def _unfit(cache: IssueCache, number: int, absent: str) -> Skipped | None:
     if isinstance(found, NoIssue):
         if found.absence is Absence.PULL_REQUEST:
             return skipped(SkipReason.PULL_REQUEST, "It is a pull request, not an issue.")
-        return skipped(SkipReason.MISSING, f"It {_whereabouts(found, absent)}.")
+        return skipped(SkipReason.MISSING, f"It {_absence_phrase(found, absent)}.")
     if found.state is not IssueState.OPEN:
         how = "completed" if found.state is IssueState.COMPLETED else "not planned or a duplicate"
         return skipped(SkipReason.CLOSED, f"It was closed as {how}.")
@@ -75,7 +77,7 @@ def _unfit(cache: IssueCache, number: int, absent: str) -> Skipped | None:
     return None
 
 
-def _whereabouts(found: NoIssue, absent: str) -> str:
+def _absence_phrase(found: NoIssue, absent: str) -> str:
     if found.absence is Absence.MISSING:
         return absent
     if found.absence is Absence.PULL_REQUEST:
@@ -83,27 +85,27 @@ def _whereabouts(found: NoIssue, absent: str) -> str:
     return f"was transferred to {key_of(found.moved_to) if found.moved_to else 'another repository'}"
 
 
-def _for_agents(cache: IssueCache, query: IssueQuery, issues: Sequence[Issue]) -> tuple[list[Issue], list[str]]:
-    """Those to plan, and a warning for each with a label against agents. Only `--all-ready` leaves any out."""
+def _suited_to_agents(cache: IssueCache, query: IssueQuery, issues: Sequence[Issue]) -> tuple[list[Issue], list[str]]:
+    """The issues to plan, and a warning for each with a label such as `blocked`. Only `--all-ready` drops those."""
     kept, warnings, named = [], [], set(query.numbers)
     for issue in issues:
-        mark = cache.reading(issue).not_for_agents
-        left_out = mark and query.all_ready and issue.number not in named
+        label = cache.reading(issue).not_for_agents
+        left_out = label and query.all_ready and issue.number not in named
         if not left_out:
             kept.append(issue)
-        if mark:
-            fate = "It is left out; name it to run it" if left_out else "It is planned all the same"
-            warnings.append(f'#{issue.number} is labelled "{one_line(mark, 60)}", so may not suit an agent. {fate}.')
+        if label:
+            result = "It is left out; name it to run it" if left_out else "It is planned all the same"
+            warnings.append(f'#{issue.number} is labelled "{one_line(label, 60)}", so may not suit an agent. {result}.')
     return kept, warnings
 
 
 def _task(cache: IssueCache, issue: Issue, listed_by: int | None) -> Task:
     own_parent = next((ref.number for ref in cache.parents(issue) if not ref.repo), listed_by)
-    sort = classify_build("\n".join([one_line(issue.title, 256), *issue.labels]), cache.reading(issue).body)
+    classified = classify_build("\n".join([one_line(issue.title, 256), *issue.labels]), cache.reading(issue).body)
     return replace(
         task_from(str(issue.number), issue.title, cache.reading(issue)),
-        kind=sort.kind,
-        risk=sort.risk,
+        kind=classified.kind,
+        risk=classified.risk,
         comments=trusted_comments(issue),
         issue=issue.number,
         parent=own_parent if cache.parent is None else cache.parent,
@@ -112,15 +114,15 @@ def _task(cache: IssueCache, issue: Issue, listed_by: int | None) -> Task:
     )
 
 
-def _with_links(cache: IssueCache, issue: Issue, provenance: Provenance) -> Reading:
+def _with_links(cache: IssueCache, issue: Issue, details: SourceDetails) -> Reading:
     reading = cache.reading(issue)
     native = (Mention(blocker.ref, None, NATIVE_LINK) for blocker in issue.blocked_by)
-    between = (*reading.between, *provenance.links.get(issue.number, ()))
+    between = (*reading.between, *details.links.get(issue.number, ()))
     return replace(reading, waits_for=(*reading.waits_for, *native), between=between)
 
 
-def _speakers(cache: IssueCache, chosen: Sequence[int], issues: Sequence[Issue]) -> Iterator[Issue]:
-    """Whose text may order the tasks, their own first. Nobody approves a stranger's issue outside the run."""
+def _ordering_issues(cache: IssueCache, chosen: Sequence[int], issues: Sequence[Issue]) -> Iterator[Issue]:
+    """The issues whose text may set dependencies, tasks first. An outsider's issue counts only if it was chosen."""
     yield from issues
     tasks, asked = {issue.number for issue in issues}, {*chosen, cache.parent}
     for number in cache.found:
@@ -129,29 +131,29 @@ def _speakers(cache: IssueCache, chosen: Sequence[int], issues: Sequence[Issue])
             yield issue
 
 
-def _look_around(
-    cache: IssueCache, chosen: Sequence[int], issues: Sequence[Issue], provenance: Provenance
+def _fetch_related(
+    cache: IssueCache, chosen: Sequence[int], issues: Sequence[Issue], details: SourceDetails
 ) -> list[Link]:
     """Fetch the tasks' parents, whose text may order them, and the state of all that they wait for."""
     if not issues:
         return []
 
-    def unknown() -> list[Ref]:
+    def unfetched_blockers() -> list[Ref]:
         known = {link.ref for link in _native_links(cache)} | set(map(Ref, cache.found))
-        speakers = list(_speakers(cache, chosen, issues))
-        blockers = [edge.blocker for issue in speakers for edge in edges("", _with_links(cache, issue, provenance))]
+        ordering = list(_ordering_issues(cache, chosen, issues))
+        blockers = [edge.blocker for issue in ordering for edge in edges("", _with_links(cache, issue, details))]
         refs = dict.fromkeys(target for target in blockers if isinstance(target, Ref))
-        for epic in speakers:  # to wait for an epic is to wait for its children
+        for epic in ordering:  # to wait for an epic is to wait for its children
             if Ref(epic.number) in refs:
                 refs |= dict.fromkeys(cache.children(epic))
         return [ref for ref in refs if ref not in known and 0 < ref.number <= MAX_NUMBER][:_MAX_LOOKUPS]
 
     named = (ref.number for issue in issues for ref in cache.parents(issue) if not ref.repo)
     if parents := [n for n in dict.fromkeys(named) if n not in cache.found and 0 < n <= MAX_NUMBER]:
-        blockers = unknown()
-        one_will_do = len(parents) + len(blockers) <= _ONE_REQUEST and not any(ref.repo for ref in blockers)
-        cache.fetch([*parents, *(ref.number for ref in blockers if one_will_do)])
-    refs = unknown()
+        blockers = unfetched_blockers()
+        fits_one_request = len(parents) + len(blockers) <= _ONE_REQUEST and not any(ref.repo for ref in blockers)
+        cache.fetch([*parents, *(ref.number for ref in blockers if fits_one_request)])
+    refs = unfetched_blockers()
     return [*_native_links(cache), *(cache.source.links(refs).values() if refs else ())]
 
 
@@ -169,29 +171,35 @@ def _groups(cache: IssueCache, numbers: Iterable[int]) -> dict[str, list[str]]:
     return groups
 
 
-def _others(cache: IssueCache, links: Iterable[Link], absent: str) -> dict[str, Other]:
-    others = {key_of(link.ref): _other(link.title, link.state, abroad=bool(link.ref.repo)) for link in links}
+def _externals(cache: IssueCache, links: Iterable[Link], absent: str) -> dict[str, External]:
+    externals = {
+        key_of(link.ref): _external(link.title, link.state, in_other_repo=bool(link.ref.repo)) for link in links
+    }
     for number, found in cache.found.items():
         if isinstance(found, NoIssue) and found.state is None:
-            others.setdefault(str(number), Other(found.title, Standing.DOUBTFUL, _whereabouts(found, absent)))
+            externals.setdefault(
+                str(number), External(found.title, ExternalState.UNCERTAIN, _absence_phrase(found, absent))
+            )
             continue
-        other = _other(found.title, found.state or IssueState.OPEN, abroad=False)
-        note = _why_open(found) if other.standing is Standing.OPEN else None
-        others[str(number)] = replace(other, note=note or other.note)
-    return others
+        external = _external(found.title, found.state or IssueState.OPEN, in_other_repo=False)
+        note = _why_open(found) if external.state is ExternalState.OPEN else None
+        externals[str(number)] = replace(external, note=note or external.note)
+    return externals
 
 
-def _other(title: str, state: IssueState, *, abroad: bool) -> Other:
+def _external(title: str, state: IssueState, *, in_other_repo: bool) -> External:
     if state is IssueState.COMPLETED:
-        return Other(title, Standing.MET)
+        return External(title, ExternalState.MET)
     if state is IssueState.DROPPED:
-        return Other(title, Standing.DOUBTFUL, "was closed without being done")
-    return Other(title, Standing.OPEN, "is open in another repository") if abroad else Other(title, Standing.OPEN)
+        return External(title, ExternalState.UNCERTAIN, "was closed without being done")
+    if in_other_repo:
+        return External(title, ExternalState.OPEN, "is open in another repository")
+    return External(title, ExternalState.OPEN)
 
 
 def _why_open(found: Issue | NoIssue) -> str | None:
     if isinstance(found, NoIssue):
-        return f"{_whereabouts(found, 'cannot be read')} and is still open"
+        return f"{_absence_phrase(found, 'cannot be read')} and is still open"
     return f"has an unmerged pull request, #{found.open_pulls[0]}" if found.open_pulls else None
 
 

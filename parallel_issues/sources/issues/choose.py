@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from parallel_issues.errors import UserError
-from parallel_issues.model.issue import Issue, IssueState
+from parallel_issues.model.issue import Issue, IssueState, fold_name
 from parallel_issues.sources.issues.issue_cache import IssueCache
 from parallel_issues.sources.issues.query import IssueQuery, check_size
 from parallel_issues.sources.linking import key_of
@@ -13,7 +13,7 @@ MAX_DEPTH = 16  # twice as deep as GitHub nests sub-issues
 
 
 def choose(cache: IssueCache, query: IssueQuery) -> tuple[list[int], list[str]]:
-    """The numbers, all fetched, and warnings."""
+    """Fetch the issues that the query chooses. Gives their numbers, and warnings."""
     if query.is_empty:
         raise UserError("No issues were chosen. Give numbers, --parent, --label, --milestone or --all-ready.")
     if not query.names_issues:
@@ -23,8 +23,13 @@ def choose(cache: IssueCache, query: IssueQuery) -> tuple[list[int], list[str]]:
         return chosen, [] if chosen else ["No open issue matches."]
 
     check_size(len(query.numbers))
-    cache.fetch([*query.numbers, *([] if query.parent is None else [query.parent])])
-    below, warnings = ([], []) if query.parent is None else _descendants(cache, query.parent)
+    below: list[int] = []
+    warnings: list[str] = []
+    if query.parent is None:
+        cache.fetch(query.numbers)
+    else:
+        cache.fetch([*query.numbers, query.parent])
+        below, warnings = _descendants(cache, query.parent)
     chosen = list(dict.fromkeys([*query.numbers, *below]))
     check_size(len(chosen))
     if query.filters:
@@ -35,27 +40,22 @@ def choose(cache: IssueCache, query: IssueQuery) -> tuple[list[int], list[str]]:
     return chosen, warnings
 
 
-def fits(issue: Issue, labels: Collection[str], milestone: str | None = None) -> bool:
+def matches_filters(issue: Issue, labels: Collection[str], milestone: str | None = None) -> bool:
     """Whether it is open, with all of the labels, in the milestone of that title."""
-    in_milestone = milestone is None or (issue.milestone and folded(issue.milestone) == folded(milestone))
-    has_labels = set(map(folded, labels)) <= set(map(folded, issue.labels))
+    in_milestone = milestone is None or (issue.milestone and fold_name(issue.milestone) == fold_name(milestone))
+    has_labels = set(map(fold_name, labels)) <= set(map(fold_name, issue.labels))
     return issue.state is IssueState.OPEN and has_labels and bool(in_milestone)
 
 
-def folded(name: str) -> str:
-    """A label or a milestone, whatever its letter case and spacing."""
-    return " ".join(name.split()).casefold()
-
-
 def _matching(cache: IssueCache, chosen: Sequence[int], query: IssueQuery) -> set[int]:
-    """The issues at hand settle it. Where none fits, the source may know the milestone by number, or name a slip."""
+    """If no fetched issue matches, ask the source, which knows milestones by number and reports a misspelt name."""
     issues = filter(None, map(cache.issue, chosen))
-    at_hand = {issue.number for issue in issues if fits(issue, query.labels, query.milestone)}
-    return at_hand or set(cache.source.open_issues(query.labels, query.milestone))
+    fetched = {issue.number for issue in issues if matches_filters(issue, query.labels, query.milestone)}
+    return fetched or set(cache.source.open_issues(query.labels, query.milestone))
 
 
 def _descendants(cache: IssueCache, parent: int) -> tuple[list[int], list[str]]:
-    """A level of the tree a request."""
+    """The issues below the parent, fetched with one request per level, and warnings."""
     root = cache.issue(parent)
     if not root:
         raise UserError(f"--parent {parent}: no issue with that number was found. Check the number and the repository.")

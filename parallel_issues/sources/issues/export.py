@@ -4,29 +4,32 @@ from collections.abc import Collection, Iterable, Mapping
 
 from parallel_issues.config.values import quoted, suggestion
 from parallel_issues.errors import UserError
-from parallel_issues.model.issue import Absence, Issue, Link, NoIssue, Ref
+from parallel_issues.model.issue import Absence, Issue, Link, NoIssue, Ref, fold_name
 from parallel_issues.model.task import Batch, Origin
 from parallel_issues.reading.issues.reader import Reader
-from parallel_issues.sources.issues.batch import Provenance, gather
-from parallel_issues.sources.issues.choose import fits, folded
-from parallel_issues.sources.issues.export_records import ADVICE, Record, parse_export
+from parallel_issues.sources.issues.batch import SourceDetails, build_batch
+from parallel_issues.sources.issues.choose import matches_filters
+from parallel_issues.sources.issues.export_records import ADVICE, ExportRecord, parse_export
 from parallel_issues.sources.issues.issue_cache import IssueCache
 from parallel_issues.sources.issues.query import IssueQuery
+from parallel_issues.sources.json_text import title_warnings
 from parallel_issues.structs import replace
 
 
 def collect_export(text: str, reader: Reader, query: IssueQuery | None = None) -> Batch:
     """With no choice made, every issue of the export is chosen."""
     records, repo = parse_export(text, reader.repo)
+    warnings = title_warnings(text)
     if not records:
-        return Batch(Origin.EXPORT, (), warnings=("The export holds no issues.",), repo=reader.repo)
+        return Batch(Origin.EXPORT, (), warnings=(*warnings, "The export holds no issues."), repo=reader.repo)
     if query is None or query.is_empty:
         query = IssueQuery(sorted(records))
     links = {number: record.links for number, record in records.items()}
-    cache = IssueCache(_Export(records), reader, repo, query.parent)
-    batch = gather(cache, query, Provenance(Origin.EXPORT, "is not in the export", links, complete=tuple(records)))
+    cache = IssueCache(_ExportSource(records), reader, repo, query.parent)
+    batch = build_batch(
+        cache, query, SourceDetails(Origin.EXPORT, "is not in the export", links, complete=tuple(records))
+    )
 
-    warnings = []
     if not any(record.has_body for record in records.values()):
         warnings.append(f"No issue in the export has a body, so agents get only titles. {ADVICE}")
     if repo and reader.repo and repo.lower() != reader.repo.lower():
@@ -34,13 +37,13 @@ def collect_export(text: str, reader: Reader, query: IssueQuery | None = None) -
     return replace(batch, warnings=(*warnings, *batch.warnings), repo=reader.repo or repo)
 
 
-class _Export:
-    """Answers as a tracker would."""
+class _ExportSource:
+    """An `IssueSource` over the records of an export."""
 
-    def __init__(self, records: Mapping[int, Record]) -> None:
+    def __init__(self, records: Mapping[int, ExportRecord]) -> None:
         self._records = records
         self._issues = {n: record.issue for n, record in records.items() if isinstance(record.issue, Issue)}
-        # An export may tell a family only from the children's side.
+        # An export may name an issue's parent without listing the parent's children.
         children: dict[int, list[Link]] = {}
         for issue in self._issues.values():
             if issue.parent and not issue.parent.ref.repo and issue.parent.ref.number != issue.number:
@@ -61,7 +64,7 @@ class _Export:
             _require("label", label, {name for issue in issues for name in issue.labels})
         if milestone is not None:
             issues = self._in_milestone(milestone)
-        return [issue.number for issue in issues if fits(issue, labels)]
+        return [issue.number for issue in issues if matches_filters(issue, labels)]
 
     def links(self, refs: Iterable[Ref]) -> Mapping[Ref, Link]:
         found = {ref: self._issue(ref.number) for ref in refs if not ref.repo}
@@ -78,7 +81,7 @@ class _Export:
 
     def _in_milestone(self, name: str) -> list[Issue]:
         issues = self._issues.values()
-        found = [issue for issue in issues if issue.milestone and folded(issue.milestone) == folded(name)]
+        found = [issue for issue in issues if issue.milestone and fold_name(issue.milestone) == fold_name(name)]
         found = found or [issue for issue in issues if str(self._records[issue.number].milestone) == name.strip()]
         if not found:
             _require("milestone", name, {issue.milestone for issue in issues if issue.milestone})
@@ -86,7 +89,7 @@ class _Export:
 
 
 def _require(kind: str, name: str, known: Collection[str]) -> None:
-    if folded(name) not in map(folded, known):
+    if fold_name(name) not in map(fold_name, known):
         field = "labels" if kind == "label" else kind
         advice = suggestion(name, known) or f" Check its spelling, and that the export has the field `{field}`."
         raise UserError(f"No issue in the export has the {kind} {quoted(name)}.{advice}")

@@ -9,7 +9,7 @@ from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Lin
 from parallel_issues.reading.issues.result import Edge
 from parallel_issues.sources.issues.batch import NATIVE_LINK
 from parallel_issues.sources.issues.query import MAX_NUMBER
-from parallel_issues.sources.json_text import fields_of, json_values, storable
+from parallel_issues.sources.json_text import field_name, fields_of, json_values, storable
 from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing
 
@@ -22,21 +22,21 @@ _DROPPED = frozenset({"notplanned", "duplicate"})
 _Fields = Mapping[str, object]
 
 
-class Record(Struct, frozen=True):
+class ExportRecord(Struct, frozen=True):
     issue: Issue | NoIssue
     links: tuple[Edge, ...] = ()  # native links whose other end has no state, or that point the other way
     milestone: int | None = None
     has_body: bool = True
 
 
-def parse_export(text: str, ours: str | None) -> tuple[dict[int, Record], str | None]:
+def parse_export(text: str, ours: str | None) -> tuple[dict[int, ExportRecord], str | None]:
     """The records by number, and their repository if the export or `ours` names one."""
     entries = list(_entries(text))
     repos = {repo.lower(): repo for fields, _ in entries if (repo := _repo(fields))}
     if len(repos) > 1:
         raise UserError(f"The export holds issues of {listing(repos.values())}. Export one repository at a time.")
     repo = next(iter(repos.values()), ours)
-    records: dict[int, Record] = {}
+    records: dict[int, ExportRecord] = {}
     for fields, place in entries:
         try:
             record = _record(fields, repo)
@@ -66,12 +66,12 @@ def _entries(text: str) -> Iterator[tuple[_Fields, str]]:
                 yield fields, f"line {line}" if item is value else f"entry {count} (in the JSON from line {line})"
 
 
-def _record(fields: _Fields, repo: str | None) -> Record:
+def _record(fields: _Fields, repo: str | None) -> ExportRecord:
     number = _number(fields)
     title = _text(fields, "title").strip() or f"Issue {number}"
     state = _state(fields) or IssueState.OPEN
     if _is_pull(fields):
-        return Record(NoIssue(number, Absence.PULL_REQUEST, title, state))
+        return ExportRecord(NoIssue(number, Absence.PULL_REQUEST, title, state))
     parent = fields.get("parent") or fields.get("parentissueurl")
     blockers = _items(fields, "blockedby")
     issue = Issue(
@@ -87,8 +87,8 @@ def _record(fields: _Fields, repo: str | None) -> Record:
         open_pulls=_open_pulls(fields, repo),
         milestone=_name(fields.get("milestone"), "title") or None,
         author=_author(fields),
-        # `gh issue list` has no such field, and silence must not make every author an outsider.
-        trusted=_word(fields, "authorassociation") in {*_WRITERS, ""},
+        # `gh issue list` has no such field, and its absence must not make every author an outsider.
+        trusted=_keyword(fields, "authorassociation") in {*_WRITERS, ""},
         url=next((url for key in ("htmlurl", "url") if (url := _text(fields, key).strip())), None),
     )
     if fields_of(fields.get("subissuessummary")).get("total") and not issue.sub_issues:
@@ -97,7 +97,7 @@ def _record(fields: _Fields, repo: str | None) -> Record:
     links = [(own, _link(item, repo).ref) for item in blockers if not _state(fields_of(item))]
     links += [(_link(item, repo).ref, own) for item in _items(fields, "blocking")]
     milestone = fields_of(fields.get("milestone")).get("number")
-    return Record(
+    return ExportRecord(
         issue,
         tuple(Edge(waiter, blocker, None, NATIVE_LINK) for waiter, blocker in links),
         milestone if isinstance(milestone, int) else None,
@@ -112,12 +112,12 @@ def _text(fields: _Fields, key: str) -> str:
     return storable(str(value))
 
 
-def _word(fields: _Fields, key: str) -> str:
-    return re.sub(r"[\s_-]", "", _text(fields, key)).lower()
+def _keyword(fields: _Fields, key: str) -> str:
+    return field_name(_text(fields, key))
 
 
 def _name(value: object, key: str) -> str:
-    """A label, a person or a milestone is an object, or once `jq` has been at it, just its name."""
+    """The name of a label, a person or a milestone, given as an object or as plain text."""
     return _text(fields_of(value if isinstance(value, dict) else {key: value}), key).strip()
 
 
@@ -128,38 +128,43 @@ def _items(fields: _Fields, key: str) -> list[object]:
     return [item for item in items if item is not None] if isinstance(items, list) else []
 
 
-def _address(fields: _Fields) -> re.Match[str] | None:
+def _url_match(fields: _Fields) -> re.Match[str] | None:
     return _URL.search(str(fields.get("htmlurl") or fields.get("url") or "").strip()[-300:])
 
 
 def _number(fields: _Fields) -> int:
-    address = _address(fields)
-    if "number" not in fields and not address:
+    url = _url_match(fields)
+    if "number" not in fields and not url:
         raise UserError("it has no `number`.")
-    written = str(fields.get("number", address and address[3])).strip().removeprefix("#").removesuffix(".0")
+    written = str(fields.get("number", url and url[3])).strip().removeprefix("#").removesuffix(".0")
     if not re.fullmatch(r"[0-9]{1,10}", written) or not 0 < int(written) <= MAX_NUMBER:
         raise UserError(f"{quoted(written)} is not an issue's number.")
     return int(written)
 
 
 def _repo(fields: _Fields) -> str | None:
+    if url := _url_match(fields):
+        return url[1]
     repository = fields_of(fields.get("repository"))
-    named = repository.get("namewithowner") or repository.get("fullname")
+    if name := repository.get("namewithowner") or repository.get("fullname"):
+        return str(name)
     owner = fields_of(repository.get("owner")).get("login")
-    if address := _address(fields):
-        return address[1]
-    return str(named) if named else f"{owner}/{repository['name']}" if owner and "name" in repository else None
+    return f"{owner}/{repository['name']}" if owner and "name" in repository else None
 
 
 def _state(fields: _Fields) -> IssueState | None:
-    state = _word(fields, "state") or {True: "closed", False: "open", None: ""}.get(_flag(fields, "closed"), "")
-    if state not in ("", "open", "opened", "reopened", "closed", "merged"):
-        raise UserError(f"its `state` is {quoted(fields['state'])}, neither open nor closed.")
+    state = _keyword(fields, "state") or {True: "closed", False: "open", None: ""}[_flag(fields, "closed")]
+    if not state:
+        return None
+    if state in ("open", "opened", "reopened"):
+        return IssueState.OPEN
     if state not in ("closed", "merged"):
-        return IssueState.OPEN if state else None
-    merged = state == "merged" or "mergedat" in fields or "mergedat" in fields_of(fields.get("pullrequest"))
-    dropped = not merged if _is_pull(fields) else _word(fields, "statereason") in _DROPPED
-    return IssueState.DROPPED if dropped else IssueState.COMPLETED
+        raise UserError(f"its `state` is {quoted(fields['state'])}, neither open nor closed.")
+    if _is_pull(fields):
+        completed = state == "merged" or "mergedat" in fields or "mergedat" in fields_of(fields.get("pullrequest"))
+    else:
+        completed = _keyword(fields, "statereason") not in _DROPPED
+    return IssueState.COMPLETED if completed else IssueState.DROPPED
 
 
 def _flag(fields: _Fields, key: str) -> bool | None:
@@ -167,13 +172,13 @@ def _flag(fields: _Fields, key: str) -> bool | None:
 
 
 def _is_pull(fields: _Fields) -> bool:
-    address = _address(fields)
+    url = _url_match(fields)
     return (
         "pullrequest" in fields
         or bool(_flag(fields, "ispullrequest"))
-        or _word(fields, "state") == "merged"
-        or _word(fields, "typename") == "pullrequest"
-        or bool(address and address[2] != "issues")
+        or _keyword(fields, "state") == "merged"
+        or _keyword(fields, "typename") == "pullrequest"
+        or bool(url and url[2] != "issues")
     )
 
 
@@ -201,10 +206,10 @@ def _author(fields: _Fields) -> str:
 def _comments(fields: _Fields) -> Iterator[Comment]:
     for comment in map(fields_of, _items(fields, "comments")):
         if not _flag(comment, "isminimized"):
-            yield Comment(_author(comment), _text(comment, "body"), _word(comment, "authorassociation") in _WRITERS)
+            yield Comment(_author(comment), _text(comment, "body"), _keyword(comment, "authorassociation") in _WRITERS)
 
 
 def _open_pulls(fields: _Fields, repo: str | None) -> tuple[int, ...]:
-    """`gh` gives them no state, but leaves out those that were closed."""
+    """The open pull requests that would close the issue. `gh` gives no state, but leaves out the closed ones."""
     pulls = (_link(item, repo) for item in _items(fields, "closedbypullrequestsreferences"))
     return tuple(pull.ref.number for pull in pulls if pull.state is IssueState.OPEN and not pull.ref.repo)

@@ -56,7 +56,7 @@ class IssueCache:
             if reading.is_epic and (unticked := _TICK.sub("[ ]", issue.body)) != issue.body:
                 whole = self._reader.read(issue.title, unticked, labels=labels, number=issue.number)
                 reading = replace(reading, children=whole.children)
-            self._readings[issue.number] = self._localized(reading)
+            self._readings[issue.number] = self._with_local_refs(reading)
         return self._readings[issue.number]
 
     def is_epic(self, issue: Issue) -> bool:
@@ -68,12 +68,12 @@ class IssueCache:
         return [ref for ref in refs if ref != Ref(issue.number)]
 
     def parents(self, issue: Issue) -> list[Ref]:
-        """The native one first."""
+        """The parent by GitHub's link, then the one that the text names."""
         refs = (issue.parent.ref if issue.parent else None, self.reading(issue).parent)
         return [ref for ref in dict.fromkeys(refs) if ref and ref != Ref(issue.number)]
 
-    def _localized(self, reading: Reading) -> Reading:
-        """Only an export may know which repository is ours, and then the reader takes its URLs for another's."""
+    def _with_local_refs(self, reading: Reading) -> Reading:
+        """Make references to our own repository local, where only the export and not the reader knows its name."""
         if not self.repo or self.repo == self._reader.repo:
             return reading
         ours = self.repo.lower()

@@ -30,7 +30,7 @@ class IssueNumbers(Struct, frozen=True):
 
 
 class IssueQuery(Struct, frozen=True):
-    """`numbers` and `parent` add up. The rest narrow them, or where there are none, all open issues."""
+    """Which issues to plan. `numbers` and `parent` add up. The rest filter them or, without them, all open issues."""
 
     numbers: Sequence[int] = ()
     parent: int | None = None
@@ -59,14 +59,14 @@ def parse_issue_numbers(words: Sequence[str]) -> IssueNumbers:
     while position < len(text):
         item = _ITEM.match(text, position)
         if not item:
-            raise UserError(_complaint(text[position:].split()[0]))
+            raise UserError(_not_a_number_message(text[position:].split()[0]))
         numbers.update(dict.fromkeys(_numbers(item)))
         check_size(len(numbers))
-        repo = _same(repo, item["url_repo"] or item["repo"], "repositories")
-        host = _same(host, item["host"] and item["host"].lower().removeprefix("www."), "hosts")
+        repo = _only_one(repo, item["url_repo"] or item["repo"], "repositories")
+        host = _only_one(host, item["host"] and item["host"].lower().removeprefix("www."), "hosts")
         position = _after_separators(text, item.end())
     if text.strip() and not numbers:
-        raise UserError(_complaint(text))
+        raise UserError(_not_a_number_message(text))
     return IssueNumbers(tuple(numbers), repo, host)
 
 
@@ -95,13 +95,13 @@ def _number(digits: str) -> int:
     return int(digits)
 
 
-def _same(known: str | None, named: str | None, plural: str) -> str | None:
+def _only_one(known: str | None, named: str | None, plural: str) -> str | None:
     if known and named and known.lower() != named.lower():
         raise UserError(f"The issues are in two {plural}, {known} and {named}. Start a run for each.")
     return known or named
 
 
-def _complaint(word: str) -> str:
+def _not_a_number_message(word: str) -> str:
     flag = {"json": "--issues", "jsonl": "--issues", "md": "--list", "txt": "--list"}.get(word.rpartition(".")[2])
     advice = f"To read a file, put `{flag}` before it." if flag else "`--help` lists the commands."
     return f"{quoted(word)} is not an issue number, range or URL. Write them like `732 733` or `732-743`. {advice}"

@@ -3,7 +3,10 @@
 import shlex
 from collections.abc import Mapping, Sequence
 
+import networkx
+
 from parallel_issues.config.settings import Settings
+from parallel_issues.config.title import is_title
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import READ_ONLY, Batch, Kind, Origin, Skipped, SkipReason, Task
@@ -11,9 +14,9 @@ from parallel_issues.paths import Claims
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Mention, Reading
 from parallel_issues.reading.kinds import classify, risk_of
-from parallel_issues.reading.lists.items import Item, parse_list
+from parallel_issues.reading.lists.items import Item, PunchList, parse_list
 from parallel_issues.reading.lists.order import orders, without_orders
-from parallel_issues.sources.linking import Other, Standing, link, skip, task_from
+from parallel_issues.sources.linking import External, ExternalState, link, skip, task_from
 from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing, one_line
 
@@ -27,9 +30,7 @@ def collect_list(text: str, reader: Reader, settings: Settings) -> Batch:
     items = {str(position): item for position, item in enumerate(parsed.items, 1)}
     ticked = {key: item for key, item in items.items() if item.ticked}
     warnings = _size_warnings(len(items), len(ticked), settings)
-    if parsed.strays:
-        lines = listing(f'{line.at} ("{one_line(line.text, 40)}")' for line in parsed.strays)
-        warnings.append(f"No item holds line {lines}, so no agent sees it. Indent it under an item, or number it.")
+    warnings += _stray_warnings(text, parsed)
 
     keys = _keys_by_number(items)
     tasks, readings, routed = [], {}, []
@@ -43,28 +44,26 @@ def collect_list(text: str, reader: Reader, settings: Settings) -> Batch:
         found = classify(without_orders(item.text))
         tasks.append(with_kind(task_from(key, item.title, readings[key]), found.kind))
         if found.route and settings.route:
-            routed.append(Skipped(key, SkipReason.ROUTED, _routing(item, found.route), tasks[-1].title))
+            routed.append(Skipped(key, SkipReason.ROUTED, _routed_detail(item, found.route), tasks[-1].title))
 
     done = tuple(
         Skipped(key, SkipReason.CLOSED, "It is ticked off.", one_line(item.title)) for key, item in ticked.items()
     )
     batch = Batch(Origin.LIST, tuple(tasks), done, tuple(warnings), full_power=parsed.full_power)
-    met = {key: Other(item.title, Standing.MET) for key, item in ticked.items()}
+    met = {key: External(item.title, ExternalState.MET) for key, item in ticked.items()}
     batch = skip(link(batch, readings, met), routed)
     return replace(batch, warnings=(*batch.warnings, *_kind_warnings(batch.tasks, len(routed), len(tasks))))
 
 
 def first_batch(batch: Batch, size: int) -> Batch:
     """The first `size` tasks that can run without the others. A warning names the rest."""
-    by_key = {task.key: task for task in batch.tasks}
+    waits_for: networkx.DiGraph[str] = networkx.DiGraph({task.key: task.depends_on for task in batch.tasks})
     chosen: set[str] = set()
     for task in batch.tasks:
-        needed = [task.key]
-        for key in needed:
-            needed += [other for other in by_key[key].depends_on if other in by_key and other not in needed]
-        if len(chosen.union(needed)) <= size:
-            chosen.update(needed)
-    rest = [key for key in by_key if key not in chosen]
+        with_task = chosen | {task.key} | networkx.descendants(waits_for, task.key)
+        if len(with_task) <= size:
+            chosen = with_task
+    rest = [task.key for task in batch.tasks if task.key not in chosen]
     if not rest:
         return batch
     warning = f"This is a first batch. Left for another run: {listing((f'item {key}' for key in rest), len(rest))}."
@@ -99,6 +98,19 @@ def _size_warnings(total: int, ticked: int, settings: Settings) -> list[str]:
     return []
 
 
+def _stray_warnings(text: str, parsed: PunchList) -> list[str]:
+    """A warning for the text that is in no item. The parser takes any first line for a title, so check that it is."""
+    strays = {line.at: line.text for line in parsed.strays}
+    for number, line in enumerate(map(str.strip, text.split("\n")[: parsed.items[0].line - 1]), 1):
+        is_heading = line.startswith(("#", "```")) or line.endswith(":")
+        if not is_heading and not is_title(line.replace("--full-power", "")):
+            strays.setdefault(number, line)
+    if not strays:
+        return []
+    lines = listing(f'{number} ("{one_line(line, 40)}")' for number, line in sorted(strays.items()))
+    return [f"No item holds line {lines}, so no agent sees it. Indent it under an item, or number it."]
+
+
 def _keys_by_number(items: Mapping[str, Item]) -> dict[int, str]:
     """People refer to the numbers that they wrote. Where those repeat or are missing, positions count."""
     written = {item.number: key for key, item in items.items() if item.number is not None}
@@ -113,7 +125,7 @@ def _read(item: Item, reader: Reader, keys: Mapping[int, str]) -> tuple[Reading,
         (waits if order.waits else blocks).append(Mention(Ref(order.number), None, order.quote))
     unknown: dict[int, None] = {}
 
-    def placed(mentions: Sequence[Mention]) -> tuple[Mention, ...]:
+    def with_keys(mentions: Sequence[Mention]) -> tuple[Mention, ...]:
         found = []
         for mention in mentions:
             target = mention.target
@@ -127,13 +139,13 @@ def _read(item: Item, reader: Reader, keys: Mapping[int, str]) -> tuple[Reading,
             found.append(Mention(target, item.line, mention.quote))
         return tuple(found)
 
-    reading = replace(reading, waits_for=placed(waits), blocks=placed(blocks), between=(), goal=item.title)
+    reading = replace(reading, waits_for=with_keys(waits), blocks=with_keys(blocks), between=(), goal=item.title)
     # The reader counts lines from the top of the item, and people from the top of the list.
     evidence = tuple(replace(each, line=item.line) for each in reading.file_evidence)
     return replace(reading, file_evidence=evidence), list(unknown)
 
 
-def _routing(item: Item, reason: str) -> str:
+def _routed_detail(item: Item, reason: str) -> str:
     command = shlex.join(["parallel-issues", "--describe", one_line(item.text, MAX_CHARACTERS)])
     return f"It is too big for a list item: {reason}. Keep it with --no-route, or run: {command}"
 

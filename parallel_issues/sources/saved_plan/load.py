@@ -18,8 +18,8 @@ from parallel_issues.structs import replace
 from parallel_issues.text import label, listing, one_line
 
 Fetch = Callable[[Sequence[int]], Batch]
-# These hold whatever the plan says. Its dependencies, by contrast, are the person's to edit.
-_OVERTAKEN = frozenset(SkipReason) - {SkipReason.DEP_BLOCKED, SkipReason.EPIC}
+# An issue that would now be skipped for one of these is skipped whatever the plan says. Dependencies may be edited.
+_ALWAYS_SKIPPED = frozenset(SkipReason) - {SkipReason.DEP_BLOCKED, SkipReason.EPIC}
 
 
 def saved_origin(text: str) -> tuple[Origin | None, str | None]:
@@ -30,9 +30,9 @@ def saved_origin(text: str) -> tuple[Origin | None, str | None]:
 
 
 def names_bare_issues(text: str) -> bool:
-    """Whether its keys are all numbers, and some task has nothing else that says what it is."""
+    """Whether the plan's keys are all issue numbers, and some task has neither a title nor a body."""
     tasks = [replace(task, key=_key(task.key)) for task in parse_plan(text).tasks]
-    return all(map(_issue_number, tasks)) and any(map(_is_bare, tasks))
+    return all(map(_issue_number, tasks)) and any(map(_has_no_text, tasks))
 
 
 def load_plan(text: str, reader: Reader, fetch: Fetch | None = None, *, panes: int | None = None) -> Plan:
@@ -41,11 +41,11 @@ def load_plan(text: str, reader: Reader, fetch: Fetch | None = None, *, panes: i
     check_size(len(plan.tasks))
     if fetch and plan.repo and reader.repo and plan.repo.strip().lower() != reader.repo.lower():
         raise UserError(f"The plan is for {plan.repo}, not {reader.repo}. Run it in a clone of that repository.")
-    plan = _as_placed(_tidied(replace(plan, panes=panes or plan.panes or None), reader))
+    plan = _without_unplaced_tasks(_normalised(replace(plan, panes=panes or plan.panes or None), reader))
     verify(plan)
     if fetch:
-        plan = _brought_up_to_date(plan, fetch)
-    if bare := [label(task.key) for task in plan.tasks if _is_bare(task)]:
+        plan = _refreshed(plan, fetch)
+    if bare := [label(task.key) for task in plan.tasks if _has_no_text(task)]:
         warning = f"Nothing tells the agent what to do for {listing(bare)}. Give each a `title` or a `body`."
         plan = replace(plan, warnings=(*plan.warnings, warning))
     waves = tuple(filter(None, (tuple(key for key in wave if key in plan.by_key) for wave in plan.waves)))
@@ -55,8 +55,8 @@ def load_plan(text: str, reader: Reader, fetch: Fetch | None = None, *, panes: i
     return arranged(replace(plan, skipped=skipped, warnings=tuple(dict.fromkeys(plan.warnings))), tasks, waves)
 
 
-def _tidied(plan: Plan, reader: Reader) -> Plan:
-    """Keys and paths in one spelling."""
+def _normalised(plan: Plan, reader: Reader) -> Plan:
+    """The plan with its keys and paths in one spelling."""
     keys = [_key(task.key) for task in plan.tasks]
     if "" in keys:
         raise UserError(f"The plan's `tasks[{keys.index('')}]` has an empty `key`. Give it one.")
@@ -69,7 +69,7 @@ def _tidied(plan: Plan, reader: Reader) -> Plan:
     tasks = []
     for key, task in zip(keys, plan.tasks, strict=True):
         depends_on = tuple(dict.fromkeys(map(known, task.depends_on)))
-        tidy = replace(
+        normalised = replace(
             task,
             key=key,
             title=one_line(task.title, 256),
@@ -77,7 +77,7 @@ def _tidied(plan: Plan, reader: Reader) -> Plan:
             dependency_evidence=tuple(found for found in task.dependency_evidence if found.subject in depends_on),
             comments=tuple(comment for comment in task.comments if comment.trusted),
         )
-        tasks.append(_with_claims(tidy, reader))
+        tasks.append(_with_claims(normalised, reader))
     return replace(plan, tasks=tuple(tasks), waves=tuple(tuple(map(known, wave)) for wave in plan.waves))
 
 
@@ -93,7 +93,7 @@ def _with_claims(task: Task, reader: Reader) -> Task:
         globs = [path for path in paths if is_pattern(path) or re.search(r"\{[^{}]*,[^{}]*\}", path)]
         claims = reader.resolve(globs)
         files = [*(path for path in paths if path not in globs), *sorted(claims.files)]
-        # Should the reader make nothing of a glob, it is still a claim.
+        # A glob that the reader cannot resolve is still a claim.
         return tuple(dict.fromkeys(files)), sorted(claims.patterns) or [glob for glob in globs if is_pattern(glob)]
 
     files, named = split(task.files, "files")
@@ -103,7 +103,7 @@ def _with_claims(task: Task, reader: Reader) -> Task:
     return replace(task, files=files, predicted_files=predicted, patterns=patterns)
 
 
-def _as_placed(plan: Plan) -> Plan:
+def _without_unplaced_tasks(plan: Plan) -> Plan:
     dropped = [label(task.key) for task in plan.tasks if task.key not in plan.wave_of]
     if not dropped:
         return plan
@@ -113,39 +113,39 @@ def _as_placed(plan: Plan) -> Plan:
     )
 
 
-def _brought_up_to_date(plan: Plan, fetch: Fetch) -> Plan:
+def _refreshed(plan: Plan, fetch: Fetch) -> Plan:
     numbers = {task.key: number for task in plan.tasks if (number := _issue_number(task))}
     if not numbers:
         return plan
     now = fetch(list(numbers.values()))
     fresh = {task.key: task for task in now.tasks}
-    unfit = {entry.key: entry for entry in now.skipped}
-    tasks, gone, warnings = [], [], []
+    now_skipped = {entry.key: entry for entry in now.skipped}
+    tasks, to_skip, warnings = [], [], []
     for task in plan.tasks:
         number = numbers.get(task.key)
-        entry = unfit.get(str(number))
-        if entry and (entry.reason in _OVERTAKEN or not task.body):
-            gone.append(Skipped(task.key, entry.reason, entry.detail, task.title or entry.title))
+        entry = now_skipped.get(str(number))
+        if entry and (entry.reason in _ALWAYS_SKIPPED or not task.body):
+            to_skip.append(Skipped(task.key, entry.reason, entry.detail, task.title or entry.title))
         elif entry:
             warnings.append(f"{label(task.key)} stays as the plan has it, but would now be skipped. {entry.detail}")
         tasks.append(_with_text(replace(task, issue=number), fresh.get(str(number))))
 
-    closed = {entry.key for entry in gone if entry.reason is SkipReason.CLOSED}
+    closed = {entry.key for entry in to_skip if entry.reason is SkipReason.CLOSED}
     warnings += [
-        f"{label(task.key)} no longer waits for {label(key)}. {unfit[str(numbers[key])].detail}"
+        f"{label(task.key)} no longer waits for {label(key)}. {now_skipped[str(numbers[key])].detail}"
         for task in tasks
         for key in task.depends_on
         if key in closed and task.key not in closed
     ]
     tasks = [replace(task, depends_on=tuple(key for key in task.depends_on if key not in closed)) for task in tasks]
-    batch = skip(Batch(Origin.GITHUB, tuple(tasks), plan.skipped), gone)
+    batch = skip(Batch(Origin.GITHUB, tuple(tasks), plan.skipped), to_skip)
     return replace(
         plan, tasks=batch.tasks, skipped=batch.skipped, warnings=(*plan.warnings, *warnings),
         origin=Origin.GITHUB, repo=plan.repo or now.repo,
     )  # fmt: skip
 
 
-def _is_bare(task: Task) -> bool:
+def _has_no_text(task: Task) -> bool:
     return not (task.title.strip() or task.body.strip())
 
 

@@ -1,36 +1,40 @@
-"""A plan's JSON, which a person may have edited, read into the model's types."""
+"""Parses a plan's JSON, which a person may have edited, into a `Plan`."""
 
 import math
-from collections.abc import Mapping
-from enum import StrEnum
-from functools import cache
-from types import NoneType, UnionType
-from typing import Any, get_args, get_origin
+from typing import Any
 
-from msgspec.structs import FieldInfo, fields
+import msgspec
+from msgspec import inspect
 
 from parallel_issues.config.values import nearest, parse_choice, parse_count, parse_switch, quoted
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import PLAN_SCHEMA, Plan, Skipped, Task
-from parallel_issues.sources.json_text import field_name, fields_of, json_values, storable
-from parallel_issues.structs import Struct, replace
+from parallel_issues.sources.json_text import field_name, fields_of, json_values, storable, title_warnings
+from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
 _ADVICE = "Write one with `--dry-run --json`."
-_OPTIONAL: Mapping[type, Mapping[str, str]] = {Task: {"title": ""}, Skipped: {"detail": ""}}
+_MAY_BE_LEFT_OUT: dict[type, dict[str, object]] = {Task: {"title": ""}, Skipped: {"detail": ""}}
+_NEVER_IGNORED = ("depends_on", "files", "predicted_files")  # a typo in one would drop a dependency or a claim
 
 
 def parse_plan(text: str) -> Plan:
-    """The plan as written, with a warning for the keys that this version does not know."""
-    value = plan_object(text)
+    """The plan as written, with warnings for what is ignored."""
     unknown: dict[str, None] = {}
-    plan: Plan = _convert(value, Plan, "", unknown)
-    if not unknown:
-        return plan
-    return replace(plan, warnings=(*plan.warnings, f"Unknown keys in the plan are ignored: {listing(unknown)}."))
+    document = _normalised(plan_object(text), inspect.type_info(Plan), "", unknown)
+    try:
+        plan = msgspec.convert(document, Plan, strict=False)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace(" - at `$.", " at `")
+        raise UserError(f"The plan cannot be read: {problem}. Correct it, or plan again.") from None
+    warnings = title_warnings(text, Plan.__struct_fields__)
+    if unknown:
+        warnings.append(f"Unknown keys in the plan are ignored: {listing(unknown)}.")
+    return replace(plan, warnings=(*plan.warnings, *warnings))
 
 
 def plan_object(text: str) -> object:
+    """The file's one JSON object, once it is known to be a plan in a schema that this version reads."""
     (value, _), *more = json_values(text, "The plan", _ADVICE)
     top = fields_of(value)
     if isinstance(value, list) or "number" in top:
@@ -48,73 +52,55 @@ def plan_object(text: str) -> object:
     return value
 
 
-def _convert(value: object, kind: Any, path: str, unknown: dict[str, None]) -> Any:
-    if isinstance(kind, UnionType):
-        kind = next(option for option in get_args(kind) if option is not NoneType)
-    if kind is str and isinstance(value, str):
-        return storable(value)
+def _normalised(value: object, expected: inspect.Type, path: str, unknown: dict[str, None]) -> Any:
+    """The value as msgspec expects it: keys and choices in our spelling, and numbers as text where text belongs."""
     what = f"The plan's `{path}`"
-    if isinstance(kind, type) and issubclass(kind, Struct):
-        return _record(value, kind, path, unknown)
-    if get_origin(kind) is tuple:
-        # A wave must be a list: `"waves": [1, 2]` could be one wave or two.
-        single = get_args(kind)[0] is str and not path.startswith("waves") and isinstance(value, str | int)
-        items = [value] if single else value
-        if not isinstance(items, list):
-            raise UserError(f"{what} is {quoted(value)}. Write it as a list, in [brackets].")
-        return tuple(_convert(item, get_args(kind)[0], f"{path}[{index}]", unknown) for index, item in enumerate(items))
-    if get_origin(kind) is Mapping:
-        entries = _object(value, path).items()
-        return {storable(key): _convert(item, get_args(kind)[1], f"{path}.{key}", unknown) for key, item in entries}
-    return _scalar(value, kind, what)
-
-
-def _scalar(value: object, kind: Any, what: str) -> object:
-    if kind is bool:
-        return parse_switch(value, what)
-    if kind is int:
-        return value if type(value) is int and 0 <= value < 2**63 else parse_count(value, what, least=0)
-    if issubclass(kind, StrEnum):
-        return parse_choice(str(value).replace("_", "-"), what, kind)
-    if kind is str and type(value) is int:
-        return str(value)
-    if kind is float and not isinstance(value, bool):
-        try:
-            number = float(str(value))
-        except ValueError:
-            number = math.nan
-        if math.isfinite(number):
-            return number
-    raise UserError(f"{what} is {quoted(value)}. Write it as {'text, in quotes' if kind is str else 'a number'}.")
-
-
-def _object(value: object, path: str) -> dict[str, object]:
-    if not isinstance(value, dict):
-        raise UserError(f"The plan's `{path}` is {quoted(value)}. Write it as an object, in {{braces}}.")
+    match expected, value:
+        case inspect.UnionType(types=(required, *_)), _:
+            return _normalised(value, required, path, unknown)
+        case inspect.StructType() as struct, dict(entries):
+            return _normalised_fields(entries, struct, path, unknown)
+        case inspect.DictType(value_type=inner), dict(entries):
+            return {storable(key): _normalised(item, inner, f"{path}.{key}", unknown) for key, item in entries.items()}
+        case inspect.VarTupleType(item_type=inner), list(items):
+            return [_normalised(item, inner, f"{path}[{index}]", unknown) for index, item in enumerate(items)]
+        # One item may stand for a list, but not for a wave: `"waves": [1, 2]` could be one wave or two.
+        case inspect.VarTupleType(item_type=inner), str() | int() if not path.startswith("waves"):
+            return [_normalised(value, inner, path, unknown)]
+        case inspect.StrType(), str() | int() if not isinstance(value, bool):
+            return storable(str(value))
+        case inspect.EnumType(cls=choices), _:
+            return parse_choice(str(value).replace("_", "-"), what, choices)  # type: ignore[type-var]
+        case inspect.BoolType(), _:
+            return parse_switch(value, what)
+        case inspect.IntType(), _ if type(value) is not int or not 0 <= value < 2**63:
+            return parse_count(value, what, least=0)
+        case inspect.FloatType(), _ if not _is_finite(value):
+            raise UserError(f"{what} is {quoted(value)}. Write it as a number.")
     return value
 
 
-@cache
-def _fields(kind: type[Struct]) -> dict[str, FieldInfo]:
-    return {field_name(field.name): field for field in fields(kind)}
-
-
-def _record(value: object, kind: type[Struct], path: str, unknown: dict[str, None]) -> object:
-    known, given = _fields(kind), {}
-    for key, item in _object(value, path).items():
+def _normalised_fields(
+    entries: dict[str, object], struct: inspect.StructType, path: str, unknown: dict[str, None]
+) -> dict[str, object]:
+    known = {field_name(field.name): field for field in struct.fields}
+    given: dict[str, object] = {}
+    for key, value in entries.items():
         field = known.get(field_name(key))
         place = f"{path}.{key}".lstrip(".")
         if not field:
-            # A slip in these would silently drop a dependency or a claim.
-            if kind is Task and (meant := nearest(key, ("depends_on", "files", "predicted_files"), cutoff=0.75)):
+            if struct.cls is Task and (meant := nearest(key, _NEVER_IGNORED, cutoff=0.75)):
                 raise UserError(f"The plan's {quoted(place)} is not a key. Did you mean `{meant}`?")
             unknown[quoted(key)] = None
         elif field.name in given:
             raise UserError(f"The plan's `{place}` is given twice, in two spellings. Keep one.")
-        elif item is not None:
-            given[field.name] = _convert(item, field.type, place, unknown)
-    given = {**_OPTIONAL.get(kind, {}), **given}
-    for field in known.values():
-        if field.name not in given and field.required:
-            raise UserError(f"The plan's `{path}` has no `{field.name}`. Add it.")
-    return kind(**given)
+        elif value is not None:
+            given[field.name] = _normalised(value, field.type, place, unknown)
+    return _MAY_BE_LEFT_OUT.get(struct.cls, {}) | given
+
+
+def _is_finite(value: object) -> bool:
+    try:
+        return math.isfinite(float(str(value)))
+    except ValueError:
+        return False

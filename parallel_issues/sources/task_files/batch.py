@@ -1,5 +1,6 @@
 """Markdown task files as a batch of tasks, keyed by their stems."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -12,8 +13,8 @@ from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Reading
 from parallel_issues.reading.issues.titles import TitleIndex
 from parallel_issues.reading.kinds import classify_build
-from parallel_issues.sources.linking import Other, Standing, link, not_ready, skip, task_from
-from parallel_issues.sources.task_files.fields import status_field
+from parallel_issues.sources.linking import External, ExternalState, link, not_ready, skip, task_from
+from parallel_issues.sources.task_files.fields import mistyped_fields, status_field
 from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder, is_task
 from parallel_issues.sources.task_files.read import read_task, text_of, title_for, with_dependencies
 from parallel_issues.structs import replace
@@ -24,13 +25,13 @@ MAX_TASKS = 1000
 
 def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, all_ready: bool = False) -> Batch:
     """No names choose every planned task. `all_ready` adds to the names those that can start now."""
-    board = TaskFolder(folder)
-    files = _by_key(board)
-    named = dict.fromkeys(key for name in names for key in _matching(name, files, board.path))
+    task_folder = TaskFolder(folder)
+    files = _by_key(task_folder)
+    named = dict.fromkeys(key for name in names for key in _matching(name, files, task_folder.path))
     chosen = dict(named)
     warnings: list[str] = []
     if all_ready or not names:
-        planned, warnings = _planned(files, board.path)
+        planned, warnings = _planned(files, task_folder.path)
         chosen |= dict.fromkeys(planned)
     if len(chosen) > MAX_TASKS:
         raise UserError(
@@ -38,38 +39,46 @@ def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, al
         )
 
     titles = {key: _title(file) for key, file in files.items()}
-    ready = [key for key in chosen if files[key].stage is FileStatus.PLANNED]
-    unready = tuple(_unready(files[key], titles[key]) for key in chosen if files[key].stage is not FileStatus.PLANNED)
-    known, readings, skipped = TitleIndex(titles), {}, []
+    ready = [key for key in chosen if files[key].status is FileStatus.PLANNED]
+    not_planned = tuple(
+        _skipped(files[key], titles[key]) for key in chosen if files[key].status is not FileStatus.PLANNED
+    )
+    known = TitleIndex(titles)
+    readings, skipped = {}, []
     for key in ready:
+        warnings += _field_warnings(files[key])
         readings[key], missing = with_dependencies(read_task(files[key], reader), files[key], known)
         if missing:
-            skipped.append(Skipped(key, SkipReason.DEP_BLOCKED, _unmatched(missing, known), titles[key]))
+            skipped.append(
+                Skipped(key, SkipReason.DEP_BLOCKED, _missing_dependency_detail(missing, known), titles[key])
+            )
     tasks = tuple(_task(files[key], titles[key], reading) for key, reading in readings.items())
-    others = {key: _other(file, titles[key]) for key, file in files.items() if key not in readings}
-    batch = link(Batch(Origin.TASK_FILES, tasks, unready, tuple(warnings)), readings, others)
+    externals = {key: _external(file, titles[key]) for key, file in files.items() if key not in readings}
+    batch = link(Batch(Origin.TASK_FILES, tasks, not_planned, tuple(warnings)), readings, externals)
 
-    busy = {key: read_task(file, reader) for key, file in files.items() if _is_busy(file)}
+    in_progress = {key: read_task(file, reader) for key, file in files.items() if _is_in_progress(file)}
     skipped += [not_ready(task) for task in batch.tasks if all_ready and task.depends_on and task.key not in named]
     left = {task.key for task in batch.tasks}
-    return skip(batch, [*_conflicts(batch.tasks, busy), *(entry for entry in skipped if entry.key in left)])
+    return skip(batch, [*_conflicts(batch.tasks, in_progress), *(entry for entry in skipped if entry.key in left)])
 
 
-def _by_key(board: TaskFolder) -> dict[str, TaskFile]:
+def _by_key(task_folder: TaskFolder) -> dict[str, TaskFile]:
     files: dict[str, TaskFile] = {}
-    for file in board.files():
+    for file in task_folder.files():
         first = files.setdefault(file.key, file)
         if first is not file and first.folder == file.folder is not FileStatus.DONE:
             raise UserError(f"{first.path} and {file.path} are both the task {file.key}. Rename one of them.")
     if not files:
-        raise UserError(f"There are no task files in {board.path}. Put Markdown files into it, or into its planned/.")
+        raise UserError(
+            f"There are no task files in {task_folder.path}. Put Markdown files into it, or into its planned/."
+        )
     return files
 
 
 def _matching(name: str, files: Mapping[str, TaskFile], folder: Path) -> list[str]:
     """A stem, a file's name or path, a glob, or several of these with commas between them."""
     stem = name.strip().rpartition("/")[2]
-    for form in (stem, stem.rpartition(".")[0] if stem.lower().endswith((".md", ".markdown")) else stem):
+    for form in (stem, re.sub(r"\.(?:md|markdown)$", "", stem, flags=re.IGNORECASE)):
         if form in files:
             return [form]
         same = [key for key in files if fold(key) == fold(form)]
@@ -86,15 +95,23 @@ def _matching(name: str, files: Mapping[str, TaskFile], folder: Path) -> list[st
 def _planned(files: Mapping[str, TaskFile], folder: Path) -> tuple[list[str], list[str]]:
     """The tasks that nobody has started, and warnings."""
     waiting = [
-        file for file in files.values() if is_task(file) and file.stage in (FileStatus.PLANNED, FileStatus.SET_ASIDE)
+        file for file in files.values() if is_task(file) and file.status in (FileStatus.PLANNED, FileStatus.SET_ASIDE)
     ]
     flat = [file for file in files.values() if file.folder is None]
     # Beside files that have a status, one without is a note.
-    notes = [file.key for file in waiting if file.folder is None and file.status is None]
+    notes = [file.key for file in waiting if file.folder is None and file.written_status is None]
     if not notes or all(status_field(text_of(file)) is None for file in flat):
         return [file.key for file in waiting], [] if waiting else [f"No task in {folder} is planned."]
     warning = f"Left out for lack of a **Status:** field: {listing(notes)}. Add one, or choose the file by name."
     return [file.key for file in waiting if file.key not in notes], [warning]
+
+
+def _field_warnings(file: TaskFile) -> list[str]:
+    return [
+        f'Line {number} of {file.path.name} ("{one_line(line, 60)}") is read as prose, not as a field. '
+        f"To set the field, write `{name}: VALUE`."
+        for number, line, name in mistyped_fields(text_of(file))
+    ]
 
 
 def _title(file: TaskFile) -> str:
@@ -103,7 +120,7 @@ def _title(file: TaskFile) -> str:
     except UserError:
         if file.folder is not FileStatus.DONE:
             raise
-        return file.key  # where it lies says all that is needed
+        return file.key  # a file in done/ need not be readable
 
 
 def _task(file: TaskFile, title: str, reading: Reading) -> Task:
@@ -111,38 +128,40 @@ def _task(file: TaskFile, title: str, reading: Reading) -> Task:
     return replace(task_from(file.key, title, reading), kind=found.kind, risk=found.risk, source_file=str(file.path))
 
 
-def _state(file: TaskFile) -> str:
-    if file.stage is FileStatus.IN_PROGRESS:
+def _status_phrase(file: TaskFile) -> str:
+    if file.status is FileStatus.IN_PROGRESS:
         return f"is in progress, in run {file.claim.run}" if file.claim else "is in progress"
-    if file.stage is FileStatus.SET_ASIDE:
-        return f'has the status "{one_line(file.status or "", 60)}"'
-    return "is already done" if file.stage is FileStatus.DONE else "is not done and not in this run"
+    if file.status is FileStatus.SET_ASIDE:
+        return f'has the status "{one_line(file.written_status or "", 60)}"'
+    return "is already done" if file.status is FileStatus.DONE else "is not done and not in this run"
 
 
-def _unready(file: TaskFile, title: str) -> Skipped:
-    if file.stage is FileStatus.SET_ASIDE:
-        reason = SkipReason.DEP_BLOCKED if "blocked" in (file.status or "").lower() else SkipReason.CLOSED
-        return Skipped(file.key, reason, f'It {_state(file)}. Set that to "planned" to run it.', title)
-    reason = SkipReason.CLOSED if file.stage is FileStatus.DONE else SkipReason.FILE_CONFLICT
-    return Skipped(file.key, reason, f"It {_state(file)}.", title)
+def _skipped(file: TaskFile, title: str) -> Skipped:
+    if file.status is FileStatus.SET_ASIDE:
+        reason = SkipReason.DEP_BLOCKED if "blocked" in (file.written_status or "").lower() else SkipReason.CLOSED
+        return Skipped(file.key, reason, f'It {_status_phrase(file)}. Set that to "planned" to run it.', title)
+    reason = SkipReason.CLOSED if file.status is FileStatus.DONE else SkipReason.FILE_CONFLICT
+    return Skipped(file.key, reason, f"It {_status_phrase(file)}.", title)
 
 
-def _other(file: TaskFile, title: str) -> Other:
-    return Other(title, Standing.MET if file.stage is FileStatus.DONE else Standing.OPEN, _state(file))
+def _external(file: TaskFile, title: str) -> External:
+    return External(
+        title, ExternalState.MET if file.status is FileStatus.DONE else ExternalState.OPEN, _status_phrase(file)
+    )
 
 
-def _unmatched(missing: Sequence[str], known: TitleIndex) -> str:
+def _missing_dependency_detail(missing: Sequence[str], known: TitleIndex) -> str:
     name = missing[0]
     meaning = f"could mean {listing(known.find(name))}" if known.find(name) else "matches no task file"
     return f'It depends on "{one_line(name, 80)}", which {meaning}. Name a task file there, or remove it.'
 
 
-def _is_busy(file: TaskFile) -> bool:
-    return file.stage is FileStatus.IN_PROGRESS and is_task(file)
+def _is_in_progress(file: TaskFile) -> bool:
+    return file.status is FileStatus.IN_PROGRESS and is_task(file)
 
 
-def _conflicts(tasks: Sequence[Task], busy: Mapping[str, Reading]) -> Iterator[Skipped]:
-    held = {key: Claims(frozenset(reading.files), frozenset(reading.patterns)) for key, reading in busy.items()}
+def _conflicts(tasks: Sequence[Task], in_progress: Mapping[str, Reading]) -> Iterator[Skipped]:
+    held = {key: Claims(frozenset(reading.files), frozenset(reading.patterns)) for key, reading in in_progress.items()}
     for task in tasks:
         if key := next((key for key, claims in held.items() if task.claims.meets(claims)), None):
             detail = f"It shares {listing(task.claims.common(held[key]))} with {key}, which is in progress."

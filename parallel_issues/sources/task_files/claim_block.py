@@ -1,11 +1,11 @@
-"""The block at the end of a claimed task file: whose the task is, and all that undoing the claim needs."""
+"""The block at the end of a claimed task file. It names the run, and holds what is needed to undo the claim."""
 
 import json
 import re
 
 import msgspec
 
-from parallel_issues.sources.task_files.fields import Field, status_field
+from parallel_issues.sources.task_files.fields import TaskField, status_field
 from parallel_issues.structs import Struct, asdict
 from parallel_issues.text import one_line
 
@@ -37,40 +37,41 @@ def with_claim(text: str, run: str, started: str, status: str, note: str = "") -
     text = without_claim(text)
     field = status_field(text)
     claim = ClaimBlock(run, started, status, field.value if field else None)
-    lines = [
-        # The escapes keep the old status from opening or ending a comment.
-        _OPENING + json.dumps(asdict(claim)).replace("<", "\\u003c").replace(">", "\\u003e") + " -->",
-        *([] if field else [f"**Status:** {status}"]),
-        f"**Started:** {started} (run {run})",
-        *([f"**Note:** {one_line(note, 1000).replace('<!--', '&lt;!--')}"] if note.strip() else []),
-        _CLOSING,
-    ]
-    newline = found[0] if (found := _NEWLINE.search(text)) else "\n"
-    return (_with_value(text, field, status) if field else text) + newline.join(["", *lines, ""])
+    # The escapes keep the old status from opening or ending a comment.
+    record = json.dumps(asdict(claim)).replace("<", "\\u003c").replace(">", "\\u003e")
+    lines = ["", f"{_OPENING}{record} -->"]
+    if field:
+        text = _with_value(text, field, _formatted_like(field.value, status))
+    else:
+        lines.append(f"**Status:** {status}")
+    lines.append(f"**Started:** {started} (run {run})")
+    if note.strip():
+        lines.append(f"**Note:** {one_line(note, 1000).replace('<!--', '&lt;!--')}")
+    newline = _NEWLINE.search(text)
+    return text + (newline[0] if newline else "\n").join([*lines, _CLOSING, ""])
 
 
 def without_claim(text: str) -> str:
-    """The file as it was before the claim, with whatever a person has changed since, its status included."""
+    """The text without the claim. A person's later edits stay, also to the status."""
     found, claim = _BLOCK.search(text), parse_claim(text)
     if not found:
         return text
     before, after = text[: found.start()], text[found.end() :]
-    joint = _NEWLINE.match(found[0]) if after and not before.endswith(("\n", "\r")) else None
-    text = before + (joint[0] if joint else "") + after
+    newline = _NEWLINE.match(found[0]) if after and not before.endswith(("\n", "\r")) else None
+    text = before + (newline[0] if newline else "") + after
     field = status_field(text)
-    if claim and field and claim.was is not None and field.value == _shaped(claim.was, claim.status).strip():
+    if claim and field and claim.was is not None and field.value == _formatted_like(claim.was, claim.status).strip():
         if claim.was:
-            return _with_value(text, field, claim.was, shape=False)
+            return _with_value(text, field, claim.was)
         return text[: field.start - 1] + text[field.start + len(field.value) :]
     return text
 
 
-def _with_value(text: str, field: Field, value: str, *, shape: bool = True) -> str:
-    value = _shaped(field.value, value) if shape else value
+def _with_value(text: str, field: TaskField, value: str) -> str:
     return text[: field.start] + value + text[field.start + len(field.value) :]
 
 
-def _shaped(old: str, new: str) -> str:
+def _formatted_like(old: str, new: str) -> str:
     """An empty field needs a space after its colon, and `**Status: todo**` keeps the end of its emphasis."""
     if not old:
         return " " + new

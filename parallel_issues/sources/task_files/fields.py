@@ -1,8 +1,9 @@
-"""The labelled fields of a task file, found where they stand, so that one can be changed and no other byte."""
+"""Finds the labelled fields of a task file, with their positions, so that one value can be changed in place."""
 
 import re
 from collections.abc import Iterator
 
+from parallel_issues.config.values import nearest
 from parallel_issues.structs import Struct
 
 _NAMES = r"status|title|files|dependencies|depends(?:[ _-]?on)?|blocked[ _-]?by|priority|estimate"
@@ -15,10 +16,16 @@ _HEADING = re.compile(rf"\s*+#{{2,6}}\s++(?P<name>{_NAMES})\s*$", re.IGNORECASE)
 _VALUE_END = re.compile(r"\||<!--|<br|[ \t]·[ \t]|(?:\*\*|__)\w[\w ]{0,30}(?::\*\*|:__|\*\*:|__:)")
 _ITEM = re.compile(r"\s*+(?:[-*+]|\d{1,3}[.)])\s++(?:\[[ xX]\]\s++)?(?!\*\*[\w ]{1,30}(?::\*\*|\*\*:))(.*)")
 _FENCE = re.compile(r"\s*+(`{3,}(?!.*`)|~{3,})")
+_FRONT_MATTER_LABEL = re.compile(r"""(?:--|["'])?(?P<name>\w+)""")
+_BODY_LABEL = re.compile(r"[\s>-]*+(?P<bold>\*\*)?(?P<name>\w[\w -]{0,20}?) ?(?(bold)(?::\*\*|\*\*:)|:?=)")
+_SPELLINGS = {name: name for name in ("status", "files", "depends", "priority", "estimate")} | dict.fromkeys(
+    ("dependencies", "dependency", "depends_on", "blocked_by", "deps"), "depends"
+)
+_FOLDED_TEXT = (">", ">-")  # YAML for "the value is on the next lines"
 _TITLE = re.compile(r"\s{0,3}#\s++(.*)")
 
 
-class Field(Struct, frozen=True):
+class TaskField(Struct, frozen=True):
     name: str  # in lower case; every spelling of the dependencies is `depends`
     value: str
     start: int  # of the value in the text
@@ -27,30 +34,42 @@ class Field(Struct, frozen=True):
     in_front_matter: bool = False
 
 
-class _Row(Struct, frozen=True):
+class _VisibleLine(Struct, frozen=True):
     text: str
     start: int
     line: int
     in_front_matter: bool
 
 
-def fields_of(text: str) -> list[Field]:
+def fields_of(text: str) -> list[TaskField]:
     """Front matter, `**Name:** value`, `Name: value`, a table row or a heading, outside code and comments."""
     rows = list(_rows(text))
     return [field for index in range(len(rows)) for field in _fields_at(rows, index)]
 
 
-def status_field(text: str) -> Field | None:
+def status_field(text: str) -> TaskField | None:
     return next((field for field in fields_of(text) if field.name == "status"), None)
 
 
 def title_of(text: str) -> str | None:
-    named = [field.value for field in fields_of(text) if field.name == "title" and field.value not in ("", ">", ">-")]
+    for field in fields_of(text):
+        if field.name == "title" and field.value not in ("", *_FOLDED_TEXT):
+            return field.value.strip("\"'")
     headings = (_TITLE.match(row.text) for row in _rows(text) if not row.in_front_matter)
-    return named[0].strip("\"'") if named else next((found[1].strip() for found in headings if found), None)
+    return next((heading[1].strip() for heading in headings if heading), None)
 
 
-def _fields_at(rows: list[_Row], index: int) -> Iterator[Field]:
+def mistyped_fields(text: str) -> Iterator[tuple[int, str, str]]:
+    """The number and text of each line that is probably meant as a field but is not read as one, and that field."""
+    read = {field.line for field in fields_of(text) if field.value not in _FOLDED_TEXT}
+    for row in _rows(text):
+        label = (_FRONT_MATTER_LABEL if row.in_front_matter else _BODY_LABEL).match(row.text)
+        meant = label and nearest(label["name"], _SPELLINGS, cutoff=0.8)
+        if meant and row.line not in read:
+            yield row.line, row.text, _SPELLINGS[meant]
+
+
+def _fields_at(rows: list[_VisibleLine], index: int) -> Iterator[TaskField]:
     row = rows[index]
     if row.in_front_matter and row.text[:2].isspace():
         return  # a key of some other mapping
@@ -61,18 +80,21 @@ def _fields_at(rows: list[_Row], index: int) -> Iterator[Field]:
     for label in labels:
         name = re.sub(r"[ _-]", "", label["name"].lower())
         value = _VALUE_END.split(row.text[label.end() :], maxsplit=1)[0]
-        value = (value.partition(" #")[0] if row.in_front_matter else value).rstrip(" \t\\")
-        start, line, items = row.start + label.end(), row.line, () if value else _items(rows, index + 1)
+        if row.in_front_matter:
+            value = value.partition(" #")[0]
+        value = value.rstrip(" \t\\")
+        start, line = row.start + label.end(), row.line
+        items = () if value else _items(rows, index + 1)
         if label.re is _HEADING and not items:
             below = next((rows[at] for at in range(index + 1, len(rows)) if rows[at].text.strip()), None)
             if name != "status" or not below or below.text.lstrip().startswith("#"):
                 continue
             value = below.text.strip()
             start, line = below.start + below.text.index(value), below.line
-        yield Field(_ALIASES.get(name, name), value, start, line, items, row.in_front_matter)
+        yield TaskField(_ALIASES.get(name, name), value, start, line, items, row.in_front_matter)
 
 
-def _items(rows: list[_Row], first: int) -> tuple[str, ...]:
+def _items(rows: list[_VisibleLine], first: int) -> tuple[str, ...]:
     items: list[str] = []
     for index in range(first, len(rows)):
         if found := _ITEM.match(rows[index].text):
@@ -82,14 +104,15 @@ def _items(rows: list[_Row], first: int) -> tuple[str, ...]:
     return tuple(items)
 
 
-def _rows(text: str) -> Iterator[_Row]:
+def _rows(text: str) -> Iterator[_VisibleLine]:
+    """The lines outside code blocks and comments."""
     fence, hidden, front, begun = "", False, False, False
     for number, found in enumerate(_LINE.finditer(text), 1):
         line = found[1].lstrip("\ufeff")
         opening = _FENCE.match(line)
         if line.strip() == "---" and (front or not begun):
             front = not front
-            yield _Row("---", found.start(), number, True)
+            yield _VisibleLine("---", found.start(), number, True)
         elif fence:
             fence = "" if line.strip().startswith(fence) else fence
         elif hidden or line.lstrip().startswith("<!--"):
@@ -97,5 +120,5 @@ def _rows(text: str) -> Iterator[_Row]:
         elif opening:
             fence = opening[1]
         else:
-            yield _Row(line, found.end(1) - len(line), number, front)
+            yield _VisibleLine(line, found.end(1) - len(line), number, front)
         begun = begun or bool(line.strip())

@@ -1,11 +1,11 @@
-"""A folder of task files, in either layout, and how far along each task is."""
+"""A folder of task files, flat or with planned/, in-progress/ and done/, and the status of each file."""
 
 import re
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
-from parallel_issues.config.encoding import MEGABYTE, decode
+from parallel_issues.config.encoding import MEGABYTE, decode_exactly, read_bytes
 from parallel_issues.errors import UserError
 from parallel_issues.paths import fold
 from parallel_issues.sources.task_files.claim_block import ClaimBlock, parse_claim, without_claim
@@ -14,7 +14,6 @@ from parallel_issues.structs import Struct
 
 MAX_FILE_BYTES = MEGABYTE
 _SUFFIXES = (".md", ".markdown")
-_CODECS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _NO_TASK = re.compile(r"(?:readme|index|template|_.*|.*[._-]template)$", re.IGNORECASE)
 
 
@@ -49,55 +48,39 @@ class TaskFile(Struct, frozen=True, dict=True):
         return self.path.stem
 
     @cached_property
-    def _content(self) -> tuple[str, str]:
-        try:
-            with self.path.open("rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise UserError(
-                f"Cannot read the task file {self.path}: {error.strerror}. Check it, then try again."
-            ) from None
-        meaning = decode(data, f"the task file {self.path}", MAX_FILE_BYTES)
-        for codec in _CODECS:
-            text = data.decode(codec, errors="replace")
-            if "\0" not in text and text.encode(codec) == data and decode(text.encode(), self.key) == meaning:
-                return text, codec
-        raise UserError(f"Cannot tell the encoding of the task file {self.path}. Save it as UTF-8.")
+    def data(self) -> bytes:
+        return read_bytes(self.path, f"the task file {self.path}", MAX_FILE_BYTES)
 
-    @property
+    @cached_property
     def text(self) -> str:
-        """Exactly as saved, with its byte-order mark and line endings."""
-        return self._content[0]
-
-    @property
-    def codec(self) -> str:
-        return self._content[1]
+        """With the line endings as saved, so that a rewrite keeps them."""
+        return decode_exactly(self.data, f"the task file {self.path}")
 
     @cached_property
     def claim(self) -> ClaimBlock | None:
         return parse_claim(self.text)
 
     @cached_property
-    def status(self) -> str | None:
-        """As written. A file that a person moved back to planned/ has the status from before its claim."""
+    def written_status(self) -> str | None:
+        """The value of the status field. A file that was moved back to planned/ has the one from before its claim."""
         field = status_field(without_claim(self.text) if self.folder is FileStatus.PLANNED else self.text)
-        if field is None:  # ours is there, unless a fence that was left open hides it
+        if field is None:  # a code fence that was left open hides the field that the claim added
             return self.claim.status if self.claim and self.folder is not FileStatus.PLANNED else None
         return field.value or "".join(field.items[:1])
 
     @cached_property
-    def stage(self) -> FileStatus:
+    def status(self) -> FileStatus:
         if self.folder is FileStatus.DONE:
             return FileStatus.DONE
-        words = " ".join(re.findall(r"[^\W_]+", (self.status or "").lower()))
-        said = next((stage for stage, pattern in _STATUSES.items() if pattern.match(words)), None)
+        words = " ".join(re.findall(r"[^\W_]+", (self.written_status or "").lower()))
+        written = next((status for status, pattern in _STATUSES.items() if pattern.match(words)), None)
         if self.folder is FileStatus.IN_PROGRESS:
-            return FileStatus.DONE if said is FileStatus.DONE else FileStatus.IN_PROGRESS
+            return FileStatus.DONE if written is FileStatus.DONE else FileStatus.IN_PROGRESS
         if self.folder is FileStatus.PLANNED:
-            return said if said in (FileStatus.DONE, FileStatus.SET_ASIDE) else FileStatus.PLANNED
+            return written if written in (FileStatus.DONE, FileStatus.SET_ASIDE) else FileStatus.PLANNED
         if self.claim and words == "blocked":  # its run may still try again
             return FileStatus.IN_PROGRESS
-        return said or FileStatus.SET_ASIDE
+        return written or FileStatus.SET_ASIDE
 
 
 class TaskFolder:
@@ -106,33 +89,33 @@ class TaskFolder:
         if not path.is_dir():
             problem = "is not a folder" if path.exists() else "does not exist"
             raise UserError(f"The task folder {path} {problem}. Give --tasks the folder that holds the task files.")
-        self.path = path.parent if _stage_named(path) is FileStatus.PLANNED else path
+        self.path = path.parent if _status_of_folder(path) is FileStatus.PLANNED else path
 
-    def folder_for(self, stage: FileStatus) -> Path:
-        """Spelled as it is on disk, if it is there."""
-        return self._folders().get(stage, self.path / stage.value)
+    def folder_for(self, status: FileStatus) -> Path:
+        """The folder's path, in the spelling on disk if it exists."""
+        return self._folders().get(status, self.path / status.value)
 
     def files(self) -> list[TaskFile]:
-        """As they are now. None is read until something is asked of it."""
+        """The files that are there now. Each is read on first use."""
         folders = self._folders()
         # git keeps no empty folder, so planned/ may be missing.
         flat = FileStatus.PLANNED not in folders
         found = [TaskFile(path, None) for path in _markdown(self.path)] if flat else []
-        for stage in (FileStatus.IN_PROGRESS, FileStatus.PLANNED, FileStatus.DONE):
-            if stage in folders:
-                found += [TaskFile(path, stage) for path in _markdown(folders[stage])]
+        for status in (FileStatus.IN_PROGRESS, FileStatus.PLANNED, FileStatus.DONE):
+            if status in folders:
+                found += [TaskFile(path, status) for path in _markdown(folders[status])]
         return found
 
     def _folders(self) -> dict[FileStatus, Path]:
-        return {stage: path for path in _entries(self.path) if (stage := _stage_named(path)) and path.is_dir()}
+        return {status: path for path in _entries(self.path) if (status := _status_of_folder(path)) and path.is_dir()}
 
 
 def is_task(file: TaskFile) -> bool:
-    """A README or a template is one only when it is asked for by name."""
+    """False for a README or a template, which runs only when it is named."""
     return not _NO_TASK.match(file.key)
 
 
-def _stage_named(path: Path) -> FileStatus | None:
+def _status_of_folder(path: Path) -> FileStatus | None:
     return _FOLDERS.get(re.sub(r"[ _-]", "", path.name.lower()))
 
 
@@ -144,7 +127,7 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _markdown(folder: Path) -> list[Path]:
-    """In the order that people count: wish-2 before wish-10."""
+    """The Markdown files in natural order: wish-2 before wish-10."""
     paths = [path for path in _entries(folder) if path.suffix.lower() in _SUFFIXES and path.name[0] != "."]
     return sorted(
         filter(Path.is_file, paths), key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(12), fold(path.stem))

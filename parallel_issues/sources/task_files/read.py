@@ -1,16 +1,16 @@
-"""What one task file says: whatever the issue reader understands, and its own fields, which are taken at their word."""
+"""Reads one task file: its prose as an issue's is read, and its labelled fields literally."""
 
 import re
 from collections.abc import Iterator
 
-from parallel_issues.config.encoding import decode
+from parallel_issues.config.encoding import plain_lines
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Evidence
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Mention, Reading
 from parallel_issues.reading.issues.titles import TitleIndex
 from parallel_issues.sources.task_files.claim_block import without_claim
-from parallel_issues.sources.task_files.fields import Field, fields_of, title_of
+from parallel_issues.sources.task_files.fields import TaskField, fields_of, title_of
 from parallel_issues.sources.task_files.folder import TaskFile
 from parallel_issues.structs import replace
 
@@ -25,7 +25,7 @@ _WRAPPING = " \t`*\"'[]"
 
 
 def text_of(file: TaskFile) -> str:
-    return decode(without_claim(file.text).encode(), file.key)
+    return plain_lines(without_claim(file.text))
 
 
 def title_for(file: TaskFile) -> str:
@@ -44,7 +44,7 @@ def read_task(file: TaskFile, reader: Reader) -> Reading:
 
 
 def with_dependencies(reading: Reading, file: TaskFile, names: TitleIndex) -> tuple[Reading, list[str]]:
-    """The reading with the dependencies of its fields, and those among them that no task file answers to."""
+    """The reading with the dependencies of its fields, and those among them that match no task file."""
     waits, missing = [], []
     fields = [field for field in fields_of(text_of(file)) if field.name == "depends"]
     for field in fields:
@@ -88,7 +88,7 @@ def _dependencies(entry: str, names: TitleIndex) -> Iterator[str]:
                 yield part
 
 
-def _with_files(reading: Reading, field: Field, reader: Reader) -> Reading:
+def _with_files(reading: Reading, field: TaskField, reader: Reader) -> Reading:
     """A plain list of paths counts in full, also a new file with a bare name. Prose is left to the reader."""
     entries = [part.strip(" \t`\"'") for entry in (field.value, *field.items) for part in entry.split(",")]
     if field.value.startswith("[") and field.value.endswith("]") and "](" not in field.value:

@@ -171,3 +171,10 @@ def test_any_fields_give_a_batch_that_can_be_stored_or_a_user_error(fields):
     else:
         assert len(batch.tasks) + len(batch.skipped) == 1
         assert msgspec.json.decode(msgspec.json.encode(batch), type=Batch) == batch
+
+
+@pytest.mark.parametrize("line", ["label: bug", "4\tOPEN\tA row of gh's table", "#4 Another issue", "number=4}"])
+def test_data_above_the_json_is_named_in_a_warning(line):
+    batch = collect_export(f"Open issues\n{line}\n{json.dumps(ISSUES)}", READER)
+    assert batch.tasks == EXPECTED.tasks
+    assert batch.warnings[0].startswith("Ignored above the JSON: line 2 ")

@@ -93,3 +93,15 @@ def test_a_new_kind_changes_risk_and_claims():
 def test_a_file_is_shown_with_its_items_line_in_the_list():
     batch = collect("Friday\n\n1. Add a flag to `src/a.py`\n2. Add a flag to `src/b.py`")
     assert [evidence.line for task in batch.tasks for evidence in task.file_evidence] == [3, 4]
+
+
+@pytest.mark.parametrize("line", ["check: pytest -q", "--panes 3", "CHECK=make", "Skip: the tests"])
+def test_a_first_line_that_is_no_title_gets_a_warning(line):
+    (warning,) = collect(f"{line}\n\n{numbered(2)}").warnings
+    assert warning.startswith(f'No item holds line 1 ("{line}")')
+
+
+@pytest.mark.parametrize("title", ["Before the release", "todo:", "# for friday", "Friday --full-power", "```text"])
+def test_a_title_gets_no_warning(title):
+    closing = "```" if title.startswith("```") else ""
+    assert collect(f"{title}\n{numbered(2)}{closing}").warnings == ()

@@ -84,8 +84,8 @@ def test_more_panes_allow_a_wider_wave():
         ([[2]], [{"key": 1}, {"key": 2, "depends_on": [1]}], "#1, which is not in the plan"),
         ([[1, 3]], [{"key": 1}], "#3, which is not among the tasks"),
         ([[1], [1]], [{"key": 1}], "2 times"),
-        ([1, 2], [{"key": 1}, {"key": 2}], r"`waves\[0\]`.*as a list"),
-        ([[1]], [{"title": "x"}], r"`tasks\[0\]` has no `key`"),
+        ([1, 2], [{"key": 1}, {"key": 2}], r"Expected `array`.* at `waves\[0\]`"),
+        ([[1]], [{"title": "x"}], r"field `key` at `tasks\[0\]`"),
         ([[1]], [{"key": 1, "depend_on": [2]}], "Did you mean `depends_on`"),
         ([[1]], [{"key": 1, "kind": "devv"}], "Did you mean `dev`"),
         ([[1]], [{"key": 1, "files": ["../x"]}], "inside the repository"),
@@ -147,3 +147,9 @@ def test_any_edit_gives_a_plan_that_can_be_stored_or_a_user_error(data):
         assert "plan" in str(error)
     else:
         assert msgspec.json.decode(msgspec.json.encode(plan), type=Plan) == plan
+
+
+@pytest.mark.parametrize("line", ["panes: 3", "Panes 3", "panes = 3", "--panes 3", "waves: [[1], [2]]", "verify x"])
+def test_a_setting_above_the_json_is_named_in_a_warning(line):
+    (warning,) = load_plan(f"Plan for Friday\n{line}\n{SAVED}", READER).warnings[len(PLAN.warnings) :]
+    assert warning.startswith(f"Ignored above the JSON: line 2 (`{line}`).")

@@ -170,3 +170,26 @@ def test_the_opening_paragraph_counts_for_the_risk(tmp_path):
         "planned/b.md": "# B\n\nAdd a button.\n\nTo see it, log in.",
     }
     assert [task.risk for task in collect(tmp_path, files).tasks] == ["high", "low"]
+
+
+@pytest.mark.parametrize(
+    ("text", "field"),
+    [
+        ("---\ndepnds: a\n---", "depends"),
+        ("---\ndepends: >\n  a\n---", "depends"),
+        ("---\ndepends a\n---", "depends"),
+        ('---\n"files": [src/a.py]\n---', "files"),
+        ('+++\nstatus = "done"\n+++', "status"),
+        ("# B\ndepends_on = a", "depends"),
+        ("# B\n**Priorty:** P1", "priority"),
+    ],
+)
+def test_a_mistyped_field_is_named_in_a_warning(tmp_path, text, field):
+    (warning,) = collect(tmp_path, {"a.md": "# A", "b.md": text}).warnings
+    assert warning.startswith("Line 2 of b.md")
+    assert f"`{field}: VALUE`" in warning
+
+
+def test_other_front_matter_and_prose_get_no_warning(tmp_path):
+    text = "---\nauthor: me\nfiles:\n  - src/a.py\n---\n# A\n\nFiles are read once.\n**Note:** x\n```\nstatus = 1\n```"
+    assert collect(tmp_path, {"a.md": text}).warnings == ()

@@ -1,5 +1,9 @@
+import fcntl
 import multiprocessing
+import os
 import re
+import time
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -8,8 +12,10 @@ from hypothesis import strategies as st
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.run import Phase
+from parallel_issues.sources.task_files import board as board_module
 from parallel_issues.sources.task_files.board import TaskBoard
 from parallel_issues.sources.task_files.folder import TaskFolder
+from tests.support.saved_text import ENCODINGS
 
 TEXT = "# Task\n\n**Status:** Ready\n\nDo it.\n"
 layouts = pytest.mark.parametrize("home", ["planned", "."])
@@ -26,7 +32,7 @@ def contents(folder):
 
 
 def stages(folder):
-    return {file.key: file.stage for file in TaskFolder(folder).files()}
+    return {file.key: file.status for file in TaskFolder(folder).files()}
 
 
 @layouts
@@ -169,12 +175,13 @@ def test_a_persons_edits_survive_and_a_task_moved_back_is_free(tmp_path):
     ),
     tail=st.sampled_from(["", "Café", "Café\n", "Café\r\n\n\n", "```\nnever closed"]),
     newline=st.sampled_from(["\n", "\r\n", "\r"]),
-    codec=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]),
+    codec=st.sampled_from(ENCODINGS),
+    mark=st.sampled_from(["", "\ufeff"]),
     phases=st.lists(st.sampled_from([Phase.FAILED, Phase.RUNNING, Phase.CANCELLED, Phase.HELD]), max_size=3),
 )
-def test_cancelling_gives_back_every_byte(tmp_path_factory, home, head, tail, newline, codec, phases):
+def test_cancelling_gives_back_every_byte(tmp_path_factory, home, head, tail, newline, codec, mark, phases):
     folder = tmp_path_factory.mktemp("tasks")
-    fill(folder, home, "a", f"{head}# Task\n{tail}".replace("\n", newline).encode(codec))
+    fill(folder, home, "a", f"{mark}{head}# Task\n{tail}".replace("\n", newline).encode(codec))
     before = contents(folder)
     board = TaskBoard(folder, "run-1")
     board.claim("a")
@@ -182,3 +189,17 @@ def test_cancelling_gives_back_every_byte(tmp_path_factory, home, head, tail, ne
     for phase in (*phases, Phase.CANCELLED):
         board.record("a", phase, "Status: done --> é")
     assert contents(folder) == before
+
+
+def test_the_wait_for_a_held_folder_ends_though_the_clock_runs_backwards(tmp_path, monkeypatch):
+    fill(tmp_path, "planned")
+    earlier_and_earlier = count(time.time(), -3600)
+    monkeypatch.setattr(time, "time", lambda: next(earlier_and_earlier))
+    monkeypatch.setattr(board_module, "_LOCK_SECONDS", 0.05)
+    holder = os.open(tmp_path, os.O_RDONLY)
+    fcntl.flock(holder, fcntl.LOCK_EX)
+    with pytest.raises(UserError, match="Another process has held"):
+        TaskBoard(tmp_path, "run-1").claim("a")
+    os.close(holder)
+    TaskBoard(tmp_path, "run-1").claim("a")
+    assert stages(tmp_path) == {"a": "in-progress", "b": "planned"}
