@@ -16,6 +16,7 @@ from parallel_issues.forges.github.graphql import PAGE, QueryResult, in_reposito
 from parallel_issues.forges.github.issues import FRAGMENT, IssueReader
 from parallel_issues.forges.github.paging import as_listed, if_readable
 from parallel_issues.forges.github.responses import Json, dig
+from parallel_issues.model.issue import fold_name
 from parallel_issues.text import listing, one_line
 
 T = TypeVar("T", bound=GithubObject)
@@ -84,8 +85,8 @@ class OpenIssues:
                 state="open", labels=plain or NotSet, milestone=repo.get_milestone(milestone) if milestone else NotSet
             ),
         )
-        wanted = set(map(_folded, labels))
-        matching = (issue for issue in issues if wanted <= {_folded(label.name) for label in issue.labels or ()})
+        wanted = set(map(fold_name, labels))
+        matching = (issue for issue in issues if wanted <= {fold_name(label.name) for label in issue.labels or ()})
         return list({issue.number for issue in matching if not issue.pull_request})
 
     def _list(self, what: str, get: Callable[[github.Repository.Repository], Iterable[T]]) -> list[T]:
@@ -110,7 +111,7 @@ class OpenIssues:
             return
         names = [label.name for label in known]
         for label in labels:
-            if _folded(label) not in map(_folded, names):
+            if fold_name(label) not in map(fold_name, names):
                 raise self._unknown("label", label, names)
 
     def _unknown(self, kind: str, name: str, known: Sequence[str]) -> UserError:
@@ -132,9 +133,5 @@ def _issues(labels: Collection[str], after: str | None = None) -> str:
 
 def _number_of(title: str, milestones: Mapping[str, int]) -> int | None:
     """An exact match wins over one that differs in letter case."""
-    similar = (number for other, number in milestones.items() if _folded(other) == _folded(title))
+    similar = (number for other, number in milestones.items() if fold_name(other) == fold_name(title))
     return milestones.get(title) or next(similar, None)
-
-
-def _folded(name: str) -> str:
-    return name.strip().casefold()
