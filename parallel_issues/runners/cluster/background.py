@@ -1,4 +1,4 @@
-"""An event loop beside the engine, which knows nothing of asyncio."""
+"""An event loop on a thread of its own, for callers that do not use asyncio."""
 
 import asyncio
 import threading
@@ -26,13 +26,13 @@ class BackgroundLoop:
     def close(self) -> None:
         """Drops what is waiting, and lets the git commands that are under way finish."""
 
-        async def wind_down() -> None:
+        async def cancel_all() -> None:
             while others := asyncio.all_tasks() - {asyncio.current_task()}:
                 for task in others:
                     task.cancel()
                 await asyncio.wait(others, timeout=0.1)
             await self._loop.shutdown_default_executor()
 
-        self.call(wind_down())
+        self.call(cancel_all())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()

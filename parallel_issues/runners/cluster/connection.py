@@ -2,18 +2,21 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from functools import cache
-from ipaddress import ip_address
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from temporalio.client import Client
+import tenacity
+from temporalio.client import Client, WorkflowExecutionDescription, WorkflowHandle
 from temporalio.envconfig import ClientConfigProfile, ClientConnectConfig
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, UserError
+from parallel_issues.forges.github.address import is_loopback
 from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
@@ -21,6 +24,7 @@ FROM_PROFILE = "env"  # in place of HOST:PORT
 DEFAULT_PORT = 7233
 RPC_LIMIT = timedelta(seconds=4)
 _DENIED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
+_T = TypeVar("_T")
 
 
 class Endpoint(Struct, frozen=True):
@@ -36,9 +40,10 @@ class Endpoint(Struct, frozen=True):
             async with asyncio.timeout(2 * RPC_LIMIT.total_seconds()):
                 return await Client.connect(**self.options, runtime=_runtime())
         except (RuntimeError, ValueError, TimeoutError) as error:
-            raise Outage(self.complaint(error)) from error
+            raise Outage(self.describe(error)) from error
 
-    def complaint(self, error: Exception) -> str:
+    def describe(self, error: BaseException) -> str:
+        """A phrase for people, with no secret in it."""
         if isinstance(error, Outage):
             return str(error)
         said = str(error) or "no answer"
@@ -54,7 +59,7 @@ class Endpoint(Struct, frozen=True):
 
 
 def find_endpoint(settings: Settings) -> Endpoint:
-    """Contacts nothing."""
+    """From the settings, Temporal's variables and its profiles. It opens no connection."""
     try:
         profile = ClientConfigProfile.load()
         options = profile.to_client_connect_config()
@@ -67,11 +72,11 @@ def find_endpoint(settings: Settings) -> Endpoint:
     written = profile.address if settings.temporal in (None, FROM_PROFILE) else settings.temporal
     if not written:
         raise UserError("No Temporal server is named. Give --temporal HOST:PORT, or set TEMPORAL_ADDRESS.")
-    host, address = _parse(written)
+    address = _parse(written)
     if not options.get("api_key"):
         options.pop("api_key", None)
     options["target_host"], options["tls"] = address, options.get("tls", False)
-    if not (options["tls"] or settings.temporal_insecure or _is_loopback(host)):
+    if not (options["tls"] or settings.temporal_insecure or is_loopback(f"//{address}")):
         raise UserError(
             f"The connection to {address} would be plain text, and whoever can reach that server can run agents on "
             "its workers. Use TLS (TEMPORAL_TLS=true, a client certificate or TEMPORAL_API_KEY), or, on a network "
@@ -82,30 +87,41 @@ def find_endpoint(settings: Settings) -> Endpoint:
     return Endpoint(address, options, tuple(each for each in secrets if isinstance(each, str) and len(each) >= 8))
 
 
-def _parse(written: str) -> tuple[str, str]:
+async def until_the_server_answers(call: Callable[..., Awaitable[_T]], **arguments: object) -> _T:
+    """Retries through any outage. The only RPCError that it raises says that there is no such workflow."""
+
+    def is_outage(error: BaseException) -> bool:
+        return isinstance(error, RPCError) and error.status is not RPCStatusCode.NOT_FOUND
+
+    retrying = tenacity.AsyncRetrying(retry=tenacity.retry_if_exception(is_outage), wait=tenacity.wait_fixed(0.5))
+    return await retrying(call, **arguments)
+
+
+async def describe_workflow(handle: WorkflowHandle[Any, Any]) -> WorkflowExecutionDescription | None:
+    """None if the server does not know it. Waits through any outage."""
+    try:
+        return await until_the_server_answers(handle.describe, rpc_timeout=RPC_LIMIT)
+    except RPCError:
+        return None
+
+
+def _parse(written: str) -> str:
     try:
         parts = urlsplit(f"//{written.strip()}")
         host, port = parts.hostname, parts.port
-        sound = port != 0 and not (parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc)
+        valid = port != 0 and not (parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc)
     except ValueError:
-        host, port, sound = None, None, False
-    if not (sound and host) or any(character.isspace() for character in host):
+        host, port, valid = None, None, False
+    if not (valid and host) or any(character.isspace() for character in host):
         raise UserError(
             "The Temporal server's address must be HOST:PORT, as in 127.0.0.1:7233, with no scheme or user."
         )
-    return host, f"{f'[{host}]' if ':' in host else host}:{port or DEFAULT_PORT}"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    return f"{f'[{host}]' if ':' in host else host}:{port or DEFAULT_PORT}"
 
 
 @cache
 def _runtime() -> Runtime:
-    """A quiet one: the SDK would log every retry of an outage that we report once."""
+    """A runtime that logs nothing. The SDK would otherwise log every retry of an outage that we report once."""
     logger = logging.getLogger("temporalio")
     logger.addHandler(logging.NullHandler())
     logger.propagate = False

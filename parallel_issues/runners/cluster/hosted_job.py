@@ -6,127 +6,124 @@ It outlives the activity that brought it. A retry of that activity, or a restart
 import asyncio
 import time
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+import tenacity
 from temporalio.client import Client, WorkflowExecutionStatus
-from temporalio.service import RPCError, RPCStatusCode
 
 from parallel_issues.agents import registry
 from parallel_issues.config.settings import WORKERS_AGENT
 from parallel_issues.errors import Outage, Refusal, UserError
 from parallel_issues.model.job import STOP_DETAILS, AgentResult, Ending, JobStage, Outcome, Progress, Role, StoppedBy
-from parallel_issues.runners.cluster import wire
-from parallel_issues.runners.cluster.connection import RPC_LIMIT
+from parallel_issues.runners.cluster import sealing, wire
+from parallel_issues.runners.cluster.connection import describe_workflow
+from parallel_issues.runners.cluster.host import Host
 from parallel_issues.runners.cluster.refs import attempt_ref, worker_branch
-from parallel_issues.runners.cluster.wire import JobRequest, JobResponse, SealedMessage
-from parallel_issues.structs import Struct, replace
+from parallel_issues.runners.cluster.wire import JobRequest, JobResponse, Key, SealedMessage
+from parallel_issues.runners.local import LocalRunner
+from parallel_issues.structs import Struct, field, replace
 from parallel_issues.text import label, one_line
 
-if TYPE_CHECKING:
-    from parallel_issues.runners.cluster.host import Host
-
-_LOOK_EVERY = 0.15
+_POLL = 0.15
 _LONGEST_RENEWAL = 3
-_FETCH_PATIENCE, _PUSH_PATIENCE = 60, 600
+_RETRY_FETCH_FOR, _RETRY_PUSH_FOR = 60, 600
 _LOG_DELIVERED = 256 << 10
 _T = TypeVar("_T")
 
 
 class AcceptedJob(Struct, frozen=True):
-    """What a restarted worker needs to take the job up again."""
+    """What a restarted worker needs to continue the job."""
 
-    order: JobRequest
-    sender: str
+    request: JobRequest = field(name="order")
+    sender: Key
     gates: Mapping[str, str]
 
 
 class HostedJob:
-    def __init__(self, host: "Host", client: Client, tenancy: AcceptedJob) -> None:
-        self._host, self._tenancy, self._lease = host, tenancy, tenancy.order.lease
-        job = tenancy.order.job
+    def __init__(
+        self, host: Host, local: LocalRunner, client: Client, accepted: AcceptedJob, busy_panes: Callable[[], int]
+    ) -> None:
+        self._host, self._local, self._accepted, self._busy_panes = host, local, accepted, busy_panes
+        self._lease = accepted.request.lease
+        job = accepted.request.job
         branch = worker_branch(host.name, job) if job.role is Role.BUILD else None
         self.job = replace(job, branch=branch, auto_approve=job.auto_approve and host.settings.auto_approve)
         self._handle = client.get_workflow_handle(job.id)
-        self._local = host.runner(job.run, self._lease)
-        self._held_at: float | None = None  # when the server last said that the job is still ours
-        self._closed = False
+        self._renewed_at: float | None = None  # when the server last said that the job is still ours
+        self._workflow_closed = False
         self._pushed = False
-        self.seated = self._local.peek(job.id) is not None
+        self.started = self._local.peek(job.id) is not None
         self.progress = Progress(JobStage.PREPARING, "fetching its code", time.time())
         self._began = time.monotonic()
-        self.delivery = asyncio.create_task(self._deliver())
+        self.response = asyncio.create_task(self._respond())
 
     @property
     def has_pane(self) -> bool:
-        working = self.progress.stage is not JobStage.CHECKING and not self.delivery.done()
-        return self.seated and bool(self.job.role) and working
+        working = self.progress.stage is not JobStage.CHECKING and not self.response.done()
+        return self.started and bool(self.job.role) and working
 
     @property
-    def is_out_of_touch(self) -> bool:
-        return time.monotonic() - (self._held_at or self._began) > self._lease
+    def lease_expired(self) -> bool:
+        return time.monotonic() - (self._renewed_at or self._began) > self._lease
 
-    async def stay(self) -> None:
-        """Until the workflow has closed and the job has ended."""
+    async def run(self) -> None:
+        """Returns once the workflow has closed and the job has ended."""
         status = await self._keep_lease()
-        self._closed = True
+        self._workflow_closed = True
         self._local.stop(self.job.id)
-        await self.delivery
-        await asyncio.to_thread(self._tidy, delivered=self._pushed and status is WorkflowExecutionStatus.COMPLETED)
+        await self.response
+        delivered = self._pushed and status is WorkflowExecutionStatus.COMPLETED
+        await asyncio.to_thread(self._remove_branch, delivered=delivered)
 
     async def _keep_lease(self) -> WorkflowExecutionStatus | None:
-        while True:
-            try:
-                status = (await self._handle.describe(rpc_timeout=RPC_LIMIT)).status
-            except RPCError as error:
-                if error.status is RPCStatusCode.NOT_FOUND:
-                    return None
-                await asyncio.sleep(0.5)
-                continue
-            if status is not WorkflowExecutionStatus.RUNNING:
-                return status
-            self._held_at = time.monotonic()
+        """Renew the lease for as long as the workflow is open. Returns how it closed, or None if it is forgotten."""
+        while workflow := await describe_workflow(self._handle):
+            if workflow.status is not WorkflowExecutionStatus.RUNNING:
+                return workflow.status
+            self._renewed_at = time.monotonic()
             self._local.renew(self.job.id)
-            await asyncio.wait([self.delivery], timeout=min(self._lease / 6, _LONGEST_RENEWAL))
-            if self.delivery.done():
+            await asyncio.wait([self.response], timeout=min(self._lease / 6, _LONGEST_RENEWAL))
+            if self.response.done():
                 await asyncio.sleep(0.5)
+        return None
 
-    async def _deliver(self) -> SealedMessage:
+    async def _respond(self) -> SealedMessage:
         try:
-            delivery = await self._work()
+            response = await self._run_job()
         except Exception as error:  # the worker goes on with its other jobs, and the orchestrator is told
             detail = one_line(f"the worker {self._host.name} failed: {error}", 400)
             self._local.stop(self.job.id)
-            delivery = JobResponse(Outcome(Ending.CRASHED, detail, agent_started=self.seated))
-        outcome = self._host.mask.record(delivery.outcome)
+            response = JobResponse(Outcome(Ending.CRASHED, detail, agent_started=self.started))
+        outcome = self._host.mask.record(response.outcome)
         self._say(f"ended as {outcome.ending}" + (f" ({outcome.detail})" if outcome.detail else ""))
         offset, log = self._host.log_tail(self.job, _LOG_DELIVERED)
-        delivery = replace(delivery, outcome=outcome, gates=self._tenancy.gates, log=log, log_offset=offset)
-        envelope = self._seal(delivery)
-        if len(envelope.sealed) > wire.LARGEST_SEALED:
+        response = replace(response, outcome=outcome, gates=self._accepted.gates, log=log, log_offset=offset)
+        message = self._seal(response)
+        if len(message.sealed) > sealing.LARGEST_SEALED:
             result = AgentResult(outcome.result.summary[:10_000], problem="it is too large for Temporal to carry")
             gates = tuple(replace(gate, output=gate.output[-2000:]) for gate in outcome.gates)
-            envelope = self._seal(replace(delivery, outcome=replace(outcome, result=result, gates=gates)))
-        return envelope
+            message = self._seal(replace(response, outcome=replace(outcome, result=result, gates=gates)))
+        return message
 
-    def _seal(self, delivery: JobResponse) -> SealedMessage:
-        return wire.seal(delivery, self.job, self._host.key, self._tenancy.sender)
+    def _seal(self, response: JobResponse) -> SealedMessage:
+        return sealing.seal(response, self.job, self._host.key, self._accepted.sender)
 
-    async def _work(self) -> JobResponse:
+    async def _run_job(self) -> JobResponse:
         job = self.job
-        if self.seated:
+        if self.started:
             self._say("taken up again")
         elif unstarted := await self._launch():
             return unstarted
         while not isinstance(seen := await asyncio.to_thread(self._local.observe, job.id), Outcome):
             self.progress = seen or self.progress
-            if self._is_unwanted():
+            if self._must_stop():
                 self._local.stop(job.id)
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(_POLL)
         self.progress = replace(self.progress, stage=JobStage.CHECKING, activity="sending its work")
         return JobResponse(await self._send_work(seen))
 
     async def _launch(self) -> JobResponse | None:
-        """What to deliver if the job cannot start."""
+        """Start the job. Returns a response only if it cannot start."""
         job, host = self.job, self._host
 
         def unstarted(ending: Ending, detail: str, *, unfit: bool = False) -> JobResponse:
@@ -138,24 +135,21 @@ class HostedJob:
         if job.role and (problem := registry.problem(job.agent, asked)):
             return unstarted(Ending.NO_WORKTREE, problem)
         try:
-            found = await self._patiently(lambda: host.remote.fetch_ref(attempt_ref(job)), _FETCH_PATIENCE)
+            found = await self._retry(lambda: host.remote.fetch_ref(attempt_ref(job)), _RETRY_FETCH_FOR)
         except (Outage, Refusal) as error:
             return unstarted(Ending.LOST, str(error), unfit=isinstance(error, Refusal))
         if found != job.start:
             detail = f"the job's code is not on the remote of {host.name}, which serves {host.repository}"
             return unstarted(Ending.LOST, detail, unfit=True)
-        # Two runs may both have seen the same free pane.
-        while self._held_at is None or self.is_out_of_touch or (job.role and not host.has_room()):
-            if self._is_unwanted():
-                break
+        while not (self._may_start() or self._must_stop()):
             self.progress = replace(self.progress, activity="waiting for a free pane")
-            await asyncio.sleep(_LOOK_EVERY)
-        if self._is_unwanted():
-            return unstarted(Ending.STOPPED, "stopped on request")
-        self.seated = True
+            await asyncio.sleep(_POLL)
+        if self._must_stop():
+            return JobResponse(wire.STOPPED_BEFORE_START)
+        self.started = True
         self._say(f"started ({job.role or 'check'})")
         try:
-            async with host.seating:
+            async with host.tmux_lock:
                 await asyncio.to_thread(self._local.start, job)
         except UserError as error:
             return unstarted(Ending.NO_WORKTREE, str(error))
@@ -167,33 +161,37 @@ class HostedJob:
         lapsed = outcome.ending is Ending.LOST and outcome.stopped_by is StoppedBy.LEASE
         detail = STOP_DETAILS[StoppedBy.LEASE] + (f"; {kept}" if head else "")
         lost = replace(outcome, ending=Ending.LOST, detail=detail, head=None, stopped_by=StoppedBy.LEASE)
-        if lapsed or self._closed:
+        if lapsed or self._workflow_closed:
             return lost
         if head and head != job.start:
             try:
                 # The orchestrator removes the ref of a job that it has given up, and then this cannot go through.
                 push = self._host.remote.push
-                if not await self._patiently(lambda: push(head, attempt_ref(job), expect=job.start), _PUSH_PATIENCE):
+                if not await self._retry(lambda: push(head, attempt_ref(job), expect=job.start), _RETRY_PUSH_FOR):
                     return lost
             except (Outage, Refusal) as error:
                 return replace(outcome, ending=Ending.UNSAVED, detail=f"{error}; {kept}", head=None)
             self._pushed = True
         return outcome
 
-    async def _patiently(self, action: Callable[[], _T], patience: float) -> _T:
-        deadline, pause = time.monotonic() + patience, 0.25
-        while True:
-            try:
-                return await asyncio.to_thread(action)
-            except Outage:
-                if self._is_unwanted() or time.monotonic() > deadline:
-                    raise
-            await asyncio.sleep(pause := min(2 * pause, 10))
+    async def _retry(self, action: Callable[[], _T], seconds: float) -> _T:
+        """Run `action` on a thread, again after each Outage, until `seconds` have passed or the job must stop."""
+        return await tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(lambda error: isinstance(error, Outage) and not self._must_stop()),
+            wait=tenacity.wait_exponential(multiplier=0.5, max=10),
+            stop=tenacity.stop_after_delay(seconds),
+            reraise=True,
+        )(asyncio.to_thread, action)
 
-    def _is_unwanted(self) -> bool:
-        return self._closed or self._host.stop_file(self.job.id).exists()
+    def _may_start(self) -> bool:
+        # Two runs may both have seen the same free pane.
+        has_room = not self.job.role or self._busy_panes() < self._host.settings.panes
+        return has_room and self._renewed_at is not None and not self.lease_expired
 
-    def _tidy(self, *, delivered: bool) -> None:
+    def _must_stop(self) -> bool:
+        return self._workflow_closed or self._host.stop_file(self.job.id).exists()
+
+    def _remove_branch(self, *, delivered: bool) -> None:
         git, branch = self._host.remote.git, self.job.branch
         if not (branch and (tip := git.tip(branch))):
             return

@@ -1,20 +1,26 @@
-"""What the orchestrator has on disk of a job that goes to a worker. Each step is noted before it is taken."""
+"""The orchestrator's records of a job that goes to a worker. Each step is recorded before it is taken.
+
+A damaged record reads as a missing one. RemoteJob makes it again from what the Temporal server knows.
+"""
 
 from pathlib import Path
 
+import msgspec
+
 from parallel_issues.model.job import Job, Outcome
-from parallel_issues.structs import Struct
+from parallel_issues.runners.cluster.wire import Key
+from parallel_issues.structs import Struct, field, replace
 from parallel_issues.supervisor import records
 from parallel_issues.system.git import Git
 
 
 class Placement(Struct, frozen=True):
-    """A job goes to one worker, for good."""
+    """The worker that a job was given to. It never moves to another."""
 
-    desk: str
+    queue: str = field(name="desk")
     worker: str
-    worker_key: str
-    key: str  # the attempt's own, and private
+    worker_key: Key | None  # None in a record that was made again, after the job had been sent
+    key: Key  # the job's private key
 
 
 class Ended(Struct, frozen=True):
@@ -26,9 +32,14 @@ def cluster_folder(git: Git, run_id: str) -> Path:
     return git.home / "runs" / run_id / "cluster"
 
 
+def job_folders(root: Path) -> list["RemoteJobFolder"]:
+    return [RemoteJobFolder(root, path.name) for path in root.glob("*")]
+
+
 class RemoteJobFolder:
-    def __init__(self, ledger: Path, job_id: str) -> None:
-        self.path = ledger / job_id
+    def __init__(self, root: Path, job_id: str) -> None:
+        self.job_id = job_id
+        self.path = root / job_id
         self.sent = self.path / "sent"
         self.stop = self.path / "stop"
         self.log = self.path / "log.txt"
@@ -39,9 +50,15 @@ class RemoteJobFolder:
     def placement(self) -> Placement | None:
         return records.read(self.path / "placement.json", Placement)
 
-    def ended(self) -> Ended | None:
-        return records.read(self.path / "ended.json", Ended)
+    def was_placed(self) -> bool:
+        """True even if the record of its placement is damaged."""
+        return (self.path / "placement.json").exists() or self.sent.exists()
 
-    def note(self, value: Job | Placement | Ended) -> None:
+    def ended(self) -> Ended | None:
+        ended = records.read(self.path / "ended.json", Ended)
+        return ended and replace(ended, outcome=records.upgraded(ended.outcome))
+
+    def save(self, record: Job | Placement | Ended) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        records.write(self.path / f"{type(value).__name__.lower()}.json", value, durable=True)
+        name = {Job: "job.json", Placement: "placement.json", Ended: "ended.json"}[type(record)]
+        records.write(self.path / name, msgspec.to_builtins(record), durable=True)

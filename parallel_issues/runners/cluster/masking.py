@@ -7,40 +7,40 @@ from typing import Any, TypeVar
 
 import msgspec
 
-_TELLING = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_|API)KEY(?:$|_DATA)", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_|API)KEY(?:$|_DATA)", re.IGNORECASE)
 _IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _SHORTEST = 8  # a shorter value would turn up in unrelated text
-# Acted on, not read. A variable such as CACHE_KEY may well hold a commit or a folder's name.
-_KEPT = frozenset({"ending", "stage", "severity", "head", "name", "files", "changed_files"})
+# Fields that the code acts on. A variable such as CACHE_KEY may well hold a commit or a folder's name.
+_UNMASKED = frozenset({"ending", "stage", "severity", "head", "name", "files", "changed_files"})
 _T = TypeVar("_T")
 
 
 class SecretMask:
     def __init__(self, env: Mapping[str, str], known: Iterable[str] = ()) -> None:
-        values = {*known, *(value for name, value in env.items() if _TELLING.search(name) and value[:1] != "/")}
+        values = {*known, *(value for name, value in env.items() if _SECRET_NAME.search(name) and value[:1] != "/")}
         values |= {password for value in env.values() for password in _IN_URL.findall(value)}
         lines = {line.strip() for value in values for line in value.splitlines()}
         self._secrets = sorted((line for line in lines if len(line) >= _SHORTEST), key=len, reverse=True)
-        self.reach = max((len(os.fsencode(secret)) for secret in self._secrets), default=0)
+        self.longest = max((len(os.fsencode(secret)) for secret in self._secrets), default=0)
 
     def data(self, data: bytes) -> bytes:
-        """Of the same length, so that offsets into a log hold."""
+        """The length stays the same, so that offsets into a log hold."""
         for secret in map(os.fsencode, self._secrets):
             data = data.replace(secret, b"*" * len(secret))
         return data
 
     def record(self, value: _T) -> _T:
-        """A dataclass, with every text in it masked."""
+        """A copy of the record, with every text in it masked."""
         return msgspec.convert(self._masked(msgspec.to_builtins(value)), type(value))
 
-    def _masked(self, value: Any, *, free: bool = False) -> Any:
-        """The keys of a `free` mapping are an agent's choice."""
+    def _masked(self, value: Any, *, masks_all: bool = False) -> Any:
+        """With `masks_all`, no key is exempt: it is for a mapping whose keys an agent chose."""
         if isinstance(value, str):
             for secret in self._secrets:
                 value = value.replace(secret, "***")
         elif isinstance(value, dict):
             return {
-                key: item if key in _KEPT and not free else self._masked(item, free=key == "notes")
+                key: item if key in _UNMASKED and not masks_all else self._masked(item, masks_all=key == "notes")
                 for key, item in value.items()
             }
         elif isinstance(value, list | tuple):

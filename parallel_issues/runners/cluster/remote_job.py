@@ -1,4 +1,7 @@
-"""One job's way to a worker and back. It can be taken up again from any point, by what its entry holds."""
+"""The orchestrator's side of one job: place it, send it, and take in its outcome.
+
+It can be started again after any step, and continues from the job's records.
+"""
 
 import asyncio
 import time
@@ -7,260 +10,279 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import tenacity
 from temporalio.client import WorkflowFailureError, WorkflowHandle
 from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
-from temporalio.service import RPCError, RPCStatusCode
+from temporalio.service import RPCError
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.model.job import Ending, GateResult, Job, JobStage, Outcome, Progress, Role
-from parallel_issues.runners.cluster import placing, wire
-from parallel_issues.runners.cluster.connection import RPC_LIMIT
+from parallel_issues.model.job import (
+    Ending,
+    GateResult,
+    Job,
+    JobStage,
+    Outcome,
+    Progress,
+    Role,
+)
+from parallel_issues.runners.cluster import remote_work, sealing, wire
+from parallel_issues.runners.cluster.connection import RPC_LIMIT, describe_workflow, until_the_server_answers
 from parallel_issues.runners.cluster.job_folder import Ended, Placement, RemoteJobFolder
-from parallel_issues.runners.cluster.refs import attempt_ref, worker_branch
+from parallel_issues.runners.cluster.placement import able_to_run, choose_worker
+from parallel_issues.runners.cluster.refs import worker_branch
 from parallel_issues.runners.cluster.wire import BadMessage, JobRequest, JobResponse, SealedMessage
-from parallel_issues.runners.cluster.worker_registry import KnownWorker, WorkerRegistry
+from parallel_issues.runners.cluster.worker_registry import KnownWorker, WorkerRegistry, worker_name
 from parallel_issues.structs import Struct, field, replace
+from parallel_issues.supervisor import records
 from parallel_issues.system.remote import Remote
 from parallel_issues.text import duration
 
-_LOOK_EVERY = 0.1
-_GRACE = 3  # beyond the lease, for the worker's supervisor to end the agent before another starts
+_POLL = 0.1
+_GRACE = 3  # seconds beyond the lease, for the worker's supervisor to end the agent before another starts
+_FORGOTTEN = "the Temporal server no longer knows the job"
 _T = TypeVar("_T")
 
 
 class ClusterContext(Struct):
-    """What the errands of a run share."""
+    """What the remote jobs of a run share."""
 
-    roster: WorkerRegistry
+    registry: WorkerRegistry
     remote: Remote
     settings: Settings
+    clone_key: str
     say: Callable[[str], None]
-    on_news: Callable[[], None]
-    errands: dict[str, "RemoteJob"] = field(default_factory=dict)
-    last_desk: dict[str, str] = field(default_factory=dict)  # of each task's builder
-    failed_setups: set[tuple[str, str]] = field(default_factory=set)  # task and desk
+    on_change: Callable[[], None]
+    jobs: dict[str, "RemoteJob"]
+    last_queue: dict[str, str] = field(default_factory=dict)  # of each task's builder
+    failed_setups: set[tuple[str, str]] = field(default_factory=set)  # task and queue
 
     @property
     def gates(self) -> Mapping[str, str]:
         return wire.digests(self.settings.check)
 
-    def busy(self) -> Counter[str]:
-        errands = tuple(self.errands.values())
-        return Counter(each.placement.desk for each in errands if each.placement and each.has_pane)
+    def busy_panes(self) -> Counter[str]:
+        """By queue."""
+        jobs = tuple(self.jobs.values())
+        return Counter(job.placement.queue for job in jobs if job.placement and job.has_pane)
 
 
 class RemoteJob:
-    def __init__(self, dispatch: ClusterContext, job: Job, entry: RemoteJobFolder) -> None:
-        self.job, self.entry = job, entry
-        self.placement = entry.placement()
+    def __init__(self, cluster: ClusterContext, job: Job, folder: RemoteJobFolder) -> None:
+        self.placement = folder.placement()
         self.outcome: Outcome | None = None
-        self.fault: Exception | None = None  # for `observe` to raise
-        self._dispatch, self._roster, self._remote = dispatch, dispatch.roster, dispatch.remote
-        self._last = Progress(JobStage.PREPARING, "sending its code to the remote", time.time())
+        self.fault: Exception | None = None  # for the runner's `observe` to raise
+        self._job, self._folder = job, folder
+        self._cluster, self._registry = cluster, cluster.registry
+        self._key = sealing.job_key(cluster.clone_key, job.id)
+        self._progress = Progress(JobStage.PREPARING, "sending its code to the remote", time.time())
 
     @property
     def has_pane(self) -> bool:
-        return bool(self.job.role) and not self.outcome and self.progress().stage is not JobStage.CHECKING
+        return bool(self._job.role) and not self.outcome and self.progress().stage is not JobStage.CHECKING
 
     def progress(self) -> Progress:
         if not self.placement:
-            return self._last
-        member = self._roster.members.get(self.placement.desk)
-        if member and member.card:
-            self._last = member.card.jobs.get(self.job.id, self._last)
-        progress = replace(self._last, host=self.placement.worker)
-        if member and member.silence:
-            return replace(progress, activity=f"{member.name} has not answered for {duration(member.silence)}")
+            return self._progress
+        worker = self._registry.workers.get(self.placement.queue)
+        if worker and worker.info:
+            self._progress = worker.info.jobs.get(self._job.id, self._progress)
+        progress = replace(self._progress, host=self.placement.worker)
+        if worker and worker.silence:
+            return replace(progress, activity=f"{worker.name} has not answered for {duration(worker.silence)}")
         return progress
 
     async def run(self) -> None:
         try:
-            ended = await self._follow()
-            self.entry.note(ended)
+            placed = self.placement or await self._place()
+            ended = Ended(placed) if isinstance(placed, Outcome) else await self._run_on(placed)
+            ended = replace(ended, outcome=replace(ended.outcome, ended_at=time.time()))
+            self._folder.save(ended)
         except Exception as error:  # `observe` raises it where it can be dealt with
             self.fault = error
         else:
-            self.outcome = ended.outcome
-        self._dispatch.on_news()
+            self.outcome = records.upgraded(ended.outcome)
+        self._cluster.on_change()
         if self.outcome:
-            with suppress(Outage, Refusal):  # `close` tries again
-                await asyncio.to_thread(self._remove_ref)
+            with suppress(Outage, Refusal):  # the runner's `close` tries again
+                await asyncio.to_thread(remote_work.remove_ref, self._cluster.remote, self._job, self.outcome.head)
 
-    async def _follow(self) -> Ended:
-        if not self.placement:
-            try:
-                await self._insist(lambda: asyncio.to_thread(self._send_code))
-            except Refusal as error:
-                return Ended(self._unstarted(Ending.NO_WORKTREE, f"its code cannot reach a worker: {error}"))
-            if unplaced := await self._place():
-                return Ended(unplaced)
-        assert self.placement
-        placement = self.placement
-        member = self._roster.watch(placement.desk)
-        if not self.entry.sent.exists():
-            order = JobRequest(self.job, self._dispatch.settings.lease)
-            envelope = wire.seal(order, self.job, placement.key, placement.worker_key)
-            if len(envelope.sealed) > wire.LARGEST_SEALED:
-                return Ended(self._unstarted(Ending.NO_WORKTREE, "its prompt is too large for Temporal to carry"))
-            await self._insist(lambda: self._send(envelope, placement.desk))
-        delivery = await self._await_delivery(placement, member)
-        if isinstance(delivery, Outcome):
-            return Ended(await self._give_up(delivery, placement))
-        if delivery.unfit:
-            member.shun()
-            advice = "Put that right, then start it again."
-            self._dispatch.say(f"The worker {member.name} gets no more jobs: {delivery.outcome.detail}. {advice}")
-        elif delivery.outcome.ending is Ending.LOST and not delivery.outcome.head:
-            self._dispatch.say(f"Task {self.job.task} was interrupted on {member.name}: {delivery.outcome.detail}.")
-        outcome = await self._insist(lambda: asyncio.to_thread(self._take_work, delivery.outcome))
-        self.entry.log.write_bytes(delivery.log)
-        gates = tuple(self._as_ours(gate, delivery, placement.worker) for gate in outcome.gates)
-        kept = outcome.kept_worktree and f"{placement.worker}:{outcome.kept_worktree}"
-        if outcome.ending is Ending.NO_WORKTREE:
-            self._dispatch.failed_setups.add((self.job.task, placement.desk))
-        if outcome.ending in (Ending.NO_WORKTREE, Ending.NO_LOGIN):  # which must be put right on that machine
-            outcome = replace(outcome, detail=f"{outcome.detail} (on the worker {placement.worker})".lstrip())
-        outcome = replace(outcome, gates=gates, host=placement.worker, kept_worktree=kept, ended_at=time.time())
-        return Ended(outcome, delivery.log_offset)
+    async def _place(self) -> Placement | Outcome:
+        """An outcome if the job goes to no worker."""
+        folder = self._folder
+        if folder.stop.exists() and not folder.was_placed():
+            return wire.STOPPED_BEFORE_START
+        # Its records may be damaged or gone, so the server is asked whether a worker has it already.
+        client = await self._retry(self._registry.client)
+        if workflow := await describe_workflow(client.get_workflow_handle(self._job.id)):
+            return self._record(Placement(workflow.task_queue, worker_name(workflow.task_queue), None, self._key))
+        if folder.sent.exists():
+            return await self._give_up(self._lost(_FORGOTTEN), None)
+        try:
+            await self._retry(asyncio.to_thread, self._push_start)
+        except Refusal as error:
+            return _unstarted(Ending.NO_WORKTREE, f"its code cannot reach a worker: {error}")
+        return await self._wait_for_worker()
 
-    async def _insist(self, step: Callable[[], Awaitable[_T]]) -> _T:
-        """The engine hears of each passing fault, and decides how long is too long."""
-        pause = 0.25
-        while True:
-            try:
-                result = await step()
-            except (Outage, RPCError) as error:
-                self.fault = Outage(self._roster.endpoint.complaint(error))
-                await asyncio.sleep(pause := min(2 * pause, 5))
-            else:
-                self.fault = None
-                return result
+    def _push_start(self) -> None:
+        if not self._folder.stop.exists():
+            remote_work.push_start(self._cluster.remote, self._job)
 
-    def _send_code(self) -> None:
-        ref = attempt_ref(self.job)
-        if not self.entry.stop.exists() and not self._remote.push(self.job.start, ref, expect=None):
-            raise Refusal(f"{ref} is already on {self._remote.name}, with another commit")
-
-    async def _place(self) -> Outcome | None:
-        """Wait for room. An outcome if the job is to go nowhere."""
-        job, dispatch = self.job, self._dispatch
-        hopeful_at = time.monotonic()
-        while not self.entry.stop.exists():
-            candidates = placing.able(self._roster, job, dispatch.gates)
+    async def _wait_for_worker(self) -> Placement | Outcome:
+        job, cluster = self._job, self._cluster
+        deadline = time.monotonic() + cluster.settings.lease
+        while not self._folder.stop.exists():
+            candidates = able_to_run(self._registry, job, cluster.gates)
             # A worker that fails at once always has room, and would use up the task's retries.
-            untried = [each for each in candidates if (job.task, each[0].desk) not in dispatch.failed_setups]
-            candidates = untried or candidates
-            if chosen := placing.choose(candidates, job, dispatch.busy(), dispatch.last_desk.get(job.task)):
-                member, card = chosen
-                self.entry.note(placement := Placement(member.desk, member.name, card.key, wire.new_key()))
-                self._last = replace(self._last, activity=f"going to {member.name}")
-                self.placement = placement
-                if job.role is Role.BUILD:
-                    dispatch.last_desk[job.task] = member.desk
-                return None
+            untried = [each for each in candidates if (job.task, each.queue) not in cluster.failed_setups]
+            if chosen := choose_worker(
+                untried or candidates, job, cluster.busy_panes(), cluster.last_queue.get(job.task)
+            ):
+                self._progress = replace(self._progress, activity=f"going to {chosen.info.name}")
+                return self._record(Placement(chosen.queue, worker_name(chosen.queue), chosen.info.key, self._key))
             if not (candidates or job.role):
-                return self._unstarted(Ending.LOST, "the worker that could run the check has gone")
-            # The run waits for its builder, but not without end for a reviewer that nobody has.
-            if candidates or not self._roster.offers() or job.agent == dispatch.settings.agent:
-                hopeful_at = time.monotonic()
-            elif time.monotonic() - hopeful_at > dispatch.settings.lease:
-                return self._unstarted(Ending.NO_WORKTREE, f'no worker has the agent "{job.agent}"')
-            lack = "a free pane" if candidates else f'a worker that has the agent "{job.agent}"'
-            self._last = replace(self._last, activity=f"waiting for {lack}")
-            await asyncio.sleep(_LOOK_EVERY)
-        return self._unstarted(Ending.STOPPED, "stopped on request")
+                return _unstarted(Ending.LOST, "the worker that could run the check has gone")
+            # The run waits for its builder, but not without end for a reviewer that no worker has.
+            if candidates or not self._registry.available() or job.agent == cluster.settings.agent:
+                deadline = time.monotonic() + cluster.settings.lease
+            elif time.monotonic() > deadline:
+                return _unstarted(Ending.NO_WORKTREE, f'no worker has the agent "{job.agent}"')
+            needed = "a free pane" if candidates else f'a worker that has the agent "{job.agent}"'
+            self._progress = replace(self._progress, activity=f"waiting for {needed}")
+            await asyncio.sleep(_POLL)
+        return wire.STOPPED_BEFORE_START
 
-    async def _send(self, envelope: SealedMessage, desk: str) -> None:
-        client = await self._roster.client()
+    def _record(self, placement: Placement) -> Placement:
+        self._folder.save(placement)
+        self.placement = placement
+        if self._job.role is Role.BUILD:
+            self._cluster.last_queue[self._job.task] = placement.queue
+        return placement
+
+    async def _run_on(self, placement: Placement) -> Ended:
+        worker = self._registry.watch(placement.queue)
+        if placement.worker_key and not self._folder.sent.exists():
+            request = JobRequest(self._job, self._cluster.settings.lease)
+            message = sealing.seal(request, self._job, placement.key, placement.worker_key)
+            if len(message.sealed) > sealing.LARGEST_SEALED:
+                return Ended(_unstarted(Ending.NO_WORKTREE, "its prompt is too large for Temporal to carry"))
+            await self._retry(self._send, message, placement.queue)
+        response = await self._wait_for_response(placement, worker)
+        if isinstance(response, Outcome):
+            return Ended(await self._give_up(response, placement.worker))
+        return await self._take_in(response, worker)
+
+    async def _send(self, message: SealedMessage, queue: str) -> None:
+        client = await self._registry.client()
         with suppress(WorkflowAlreadyStartedError):
             await client.start_workflow(
-                wire.ATTEMPT, wire.pack(envelope), id=self.job.id, task_queue=desk, rpc_timeout=RPC_LIMIT,
+                wire.JOB_WORKFLOW, wire.pack(message), id=self._job.id, task_queue=queue, rpc_timeout=RPC_LIMIT,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
             )  # fmt: skip
-        self.entry.sent.touch()
+        self._folder.sent.touch()
 
-    async def _await_delivery(self, placement: Placement, member: KnownWorker) -> JobResponse | Outcome:
-        """The server settles the race between a late delivery and the end of the lease: a workflow closes only once."""
-        handle = (await self._insist(self._roster.client)).get_workflow_handle(self.job.id)
-        result = asyncio.create_task(self._result(handle, placement))
-        stopped = False
+    async def _wait_for_response(self, placement: Placement, worker: KnownWorker) -> JobResponse | Outcome:
+        """The server settles the race between a late response and the end of the lease: a workflow closes only once."""
+        client = await self._retry(self._registry.client)
+        handle = client.get_workflow_handle(self._job.id)
+        result = asyncio.create_task(self._read_result(handle, placement))
+        stop_sent = False
         try:
             while not result.done():
-                with suppress(RPCError):  # it has closed, or we try again
-                    if member.silence > self._dispatch.settings.lease + _GRACE:
+                with suppress(RPCError):  # it has closed, or the next round sends this again
+                    if worker.silence > self._cluster.settings.lease + _GRACE:
                         await handle.terminate(reason="its worker lost the lease", rpc_timeout=RPC_LIMIT)
-                    elif not stopped and self.entry.stop.exists():
+                    elif not stop_sent and self._folder.stop.exists():
                         await handle.signal("stop", rpc_timeout=RPC_LIMIT)
-                        stopped = True
-                await asyncio.wait([result], timeout=2 * _LOOK_EVERY)
+                        stop_sent = True
+                await asyncio.wait([result], timeout=2 * _POLL)
             return result.result()
         finally:
             result.cancel()
 
-    async def _result(self, handle: WorkflowHandle[Any, Any], placement: Placement) -> JobResponse | Outcome:
-        while True:
-            try:
-                return wire.unseal(wire.unpack(await handle.result(), SealedMessage), placement.key, JobResponse)
-            except BadMessage as error:
-                return Outcome(Ending.CRASHED, f"the answer from {placement.worker} was refused: {error}")
-            except WorkflowFailureError as error:
-                if isinstance(refusal := error.cause.__cause__, ApplicationError):
-                    return self._unstarted(Ending.NO_WORKTREE, refusal.message)
-                return self._lost(f"the worker {placement.worker} lost its lease")
-            except RPCError as error:
-                if error.status is RPCStatusCode.NOT_FOUND:
-                    return self._lost("the Temporal server no longer knows the job")
-                await asyncio.sleep(0.5)  # the roster reports the outage
+    async def _read_result(self, handle: WorkflowHandle[Any, Any], placement: Placement) -> JobResponse | Outcome:
+        try:
+            result = await until_the_server_answers(handle.result)  # the registry reports an outage
+            return sealing.unseal(wire.unpack(result, SealedMessage), placement.key, JobResponse)
+        except BadMessage as error:
+            return Outcome(Ending.CRASHED, f"the answer from {placement.worker} was refused: {error}")
+        except WorkflowFailureError as error:
+            if isinstance(refusal := error.cause.__cause__, ApplicationError):
+                return _unstarted(Ending.NO_WORKTREE, refusal.message)
+            return self._lost(f"the worker {placement.worker} lost its lease")
+        except RPCError:
+            return self._lost(_FORGOTTEN)
 
-    def _lost(self, why: str) -> Outcome:
-        return Outcome(Ending.LOST, why, agent_started=bool(self.job.role))
+    async def _take_in(self, response: JobResponse, worker: KnownWorker) -> Ended:
+        job, cluster, outcome = self._job, self._cluster, response.outcome
+        if response.unfit:
+            worker.exclude()
+            advice = "Put that right, then start it again."
+            cluster.say(f"The worker {worker.name} gets no more jobs: {outcome.detail}. {advice}")
+        elif outcome.ending is Ending.LOST and not outcome.head:
+            cluster.say(f"Task {job.task} was interrupted on {worker.name}: {outcome.detail}.")
+        outcome = await self._retry(asyncio.to_thread, remote_work.fetch_work, cluster.remote, job, outcome)
+        self._folder.log.write_bytes(response.log)
+        if outcome.ending is Ending.NO_WORKTREE:
+            cluster.failed_setups.add((job.task, worker.queue))
+        if outcome.ending in (Ending.NO_WORKTREE, Ending.NO_LOGIN):  # which must be put right on that machine
+            outcome = replace(outcome, detail=f"{outcome.detail} (on the worker {worker.name})".lstrip())
+        outcome = replace(
+            outcome,
+            gates=tuple(self._renamed_if_different(gate, response, worker.name) for gate in outcome.gates),
+            host=worker.name,
+            kept_worktree=outcome.kept_worktree and f"{worker.name}:{outcome.kept_worktree}",
+            reset_at=reset_time_here(outcome, worker.clock_offset),
+        )
+        return Ended(outcome, response.log_offset)
 
-    async def _give_up(self, outcome: Outcome, placement: Placement) -> Outcome:
-        """For a job with no delivery that we can read."""
-        job, why = self.job, outcome.detail
-        if job.role is Role.BUILD and outcome.agent_started:
-            if saved := await self._insist(lambda: asyncio.to_thread(self._rescue)):
-                why += f"; the work that it sent is kept here, on the branch {saved}"
-            else:
-                why += f"; any work is kept on {placement.worker}, on the branch {worker_branch(placement.worker, job)}"
-        if outcome.ending is Ending.LOST:
-            self._dispatch.say(f"Task {job.task}: {why}.")
-        return replace(outcome, detail=why, host=placement.worker, ended_at=time.time())
-
-    def _rescue(self) -> str | None:
-        """A worker drops its branch once it has delivered, so the ref that is about to go may be the only copy."""
-        from parallel_issues.supervisor import saving
-
-        job = self.job
-        sent = self._remote.fetch_ref(attempt_ref(job))
-        return saving.keep(self._remote.git, sent, job.branch) if job.branch and sent and sent != job.start else None
-
-    def _take_work(self, outcome: Outcome) -> Outcome:
-        job, git, head = self.job, self._remote.git, outcome.head
-        if not (head and job.branch and job.role is Role.BUILD):
-            return replace(outcome, head=None)
-        if head != job.start and self._remote.fetch_ref(attempt_ref(job)) != head:
-            return replace(outcome, ending=Ending.LOST, detail="its work is not on the remote", head=None, gates=())
-        if (tip := git.tip(job.branch)) and not git.contains(head, tip):
-            from parallel_issues.supervisor import saving
-
-            if not saving.on_a_branch(git, tip, job.branch):
-                saving.keep(git, tip, job.branch)
-        git.set_branch(job.branch, head)
-        return outcome
-
-    def _as_ours(self, gate: GateResult, delivery: JobResponse, worker: str) -> GateResult:
-        """A pass stands for the run's gate of that name only if the command was the same."""
-        ours = self._dispatch.gates.get(gate.name)
-        differs = gate.passed and ours is not None and ours != delivery.gates.get(gate.name)
+    def _renamed_if_different(self, gate: GateResult, response: JobResponse, worker: str) -> GateResult:
+        """A pass counts for the run's gate of that name only if the command was the same."""
+        ours = self._cluster.gates.get(gate.name)
+        differs = gate.passed and ours is not None and ours != response.gates.get(gate.name)
         return replace(gate, name=f"{gate.name} on {worker}") if differs else gate
 
-    def _remove_ref(self) -> None:
-        ref, head = attempt_ref(self.job), self.outcome and self.outcome.head
-        self._remote.delete({ref: head} if head else self._remote.refs(ref))
+    async def _give_up(self, outcome: Outcome, worker: str | None) -> Outcome:
+        """Complete the outcome of a job that has no readable response, with where its work is."""
+        job, detail = self._job, outcome.detail
+        if job.role is Role.BUILD and outcome.agent_started:
+            if saved := await self._retry(
+                asyncio.to_thread, remote_work.keep_unclaimed_work, self._cluster.remote, job
+            ):
+                detail += f"; the work that it sent is kept here, on the branch {saved}"
+            elif worker:
+                detail += f"; any work is kept on {worker}, on the branch {worker_branch(worker, job)}"
+        if outcome.ending is Ending.LOST:
+            self._cluster.say(f"Task {job.task}: {detail}.")
+        return replace(outcome, detail=detail, host=worker)
 
-    def _unstarted(self, ending: Ending, detail: str) -> Outcome:
-        return Outcome(ending, detail, agent_started=False, ended_at=time.time())
+    async def _retry(self, step: Callable[..., Awaitable[_T]], *arguments: object) -> _T:
+        """Without limit: the engine hears of each outage through `fault`, and decides how long is too long."""
+
+        def report(state: tenacity.RetryCallState) -> None:
+            if state.outcome and (error := state.outcome.exception()):
+                self.fault = Outage(self._registry.endpoint.describe(error))
+
+        result: _T = await tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type((Outage, RPCError)),
+            wait=tenacity.wait_exponential(multiplier=0.5, max=5),
+            before_sleep=report,
+        )(step, *arguments)
+        self.fault = None
+        return result
+
+    def _lost(self, detail: str) -> Outcome:
+        return Outcome(Ending.LOST, detail, agent_started=bool(self._job.role))
+
+
+def reset_time_here(outcome: Outcome, clock_offset: float) -> float | None:
+    """When a worker's usage limit ends, by our clock. The offset is 0 if the worker has gone, hence the bound."""
+    if outcome.reset_at is None:
+        return None
+    return min(outcome.reset_at + clock_offset, time.time() + outcome.reset_at - outcome.ended_at)
+
+
+def _unstarted(ending: Ending, detail: str) -> Outcome:
+    return Outcome(ending, detail, agent_started=False)

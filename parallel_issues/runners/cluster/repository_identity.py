@@ -1,9 +1,10 @@
 """Whether two clones share a remote, however each spells its address.
 
-This decides who is offered a job. The proof comes later: a worker starts only what it finds on its own remote.
+This decides who is offered a job. A wrong match is caught later: a worker starts only what it finds on its own remote.
 """
 
 import re
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from parallel_issues.forges.github.address import parse_remote
@@ -34,17 +35,20 @@ class RepositoryIdentity(Struct, frozen=True):
 
 def identify(remote: Remote, repo: str | None) -> RepositoryIdentity:
     git = remote.git
-    url = git.line("remote", "get-url", remote.name)
-    if named := parse_remote(url):
-        host, path = named
-    elif scp := _SCP.fullmatch(url):
-        host, path = scp[1], scp[2]
-    elif "://" in url and not url.startswith("file:"):
-        host, path = urlsplit(url).hostname or "", unquote(urlsplit(url).path)
-    else:
-        folder = unquote(urlsplit(url).path) if url.startswith("file:") else url
-        host, path = "", str((git.root / folder).expanduser().resolve())
+    host, path = _host_and_path(git.line("remote", "get-url", remote.name), git.root)
     parts = tuple(part for part in path.lower().rstrip("/").removesuffix(".git").split("/") if part not in ("", "~"))
     shallow = git.line("rev-parse", "--is-shallow-repository") == "true"
     listed = "" if shallow else git.run("rev-list", "--max-parents=0", "HEAD", "--remotes", "--", check=False).text
     return RepositoryIdentity(host.lower(), parts, tuple(listed.split()[-100:]), repo and repo.lower())
+
+
+def _host_and_path(url: str, clone: Path) -> tuple[str, str]:
+    if named := parse_remote(url):
+        return named
+    if scp := _SCP.fullmatch(url):
+        return scp[1], scp[2]
+    if url.startswith("file:"):
+        url = unquote(urlsplit(url).path)
+    elif "://" in url:
+        return urlsplit(url).hostname or "", unquote(urlsplit(url).path)
+    return "", str((clone / url).expanduser().resolve())

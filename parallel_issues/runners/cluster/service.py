@@ -1,4 +1,4 @@
-"""A worker's life: find the server, open the desk, serve, drain."""
+"""The worker's process: connect to the server, announce itself, serve jobs and queries, and drain."""
 
 import asyncio
 import signal
@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+import tenacity
 from temporalio import activity
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
@@ -19,123 +20,160 @@ from parallel_issues.errors import Outage, UserError
 from parallel_issues.runners.cluster import wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT
 from parallel_issues.runners.cluster.host import Host
+from parallel_issues.runners.cluster.job_table import JobTable
 from parallel_issues.runners.cluster.wire import BadMessage, WorkerInfo, WorkerQuery
 from parallel_issues.runners.cluster.worker_registry import ASK_EVERY, FRESH, WorkerRegistry, ask
-from parallel_issues.runners.cluster.workflows import HEARTBEAT, RUN, STOP, JobWorkflow, PresenceWorkflow
+from parallel_issues.runners.cluster.workflows import (
+    HEARTBEAT,
+    RUN_ACTIVITY,
+    STOP_ACTIVITY,
+    JobWorkflow,
+    PresenceWorkflow,
+)
+from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing
 
-_DESK_LIFE = timedelta(hours=1)  # so that the desk of a worker that never returns closes by itself
-_DESK_EVERY = 5
+_PRESENCE_LIFE = timedelta(hours=1)  # so that the workflow of a worker that never returns closes by itself
+_ANNOUNCE_EVERY = 5
 _MOST_ACTIVITIES = 10_000  # they only wait: the panes are the limit
 
 
 class WorkerService:
     def __init__(self, host: Host) -> None:
         self._host = host
+        self._table = JobTable(host)
         self._draining_since: float | None = None
         self._leaving = False
+        self._is_up = False
 
     async def serve(self) -> bool:
         """True if it drained, and false if it left jobs behind."""
         host, loop = self._host, asyncio.get_running_loop()
         loop.set_default_executor(ThreadPoolExecutor(2 * host.settings.panes + 8))
-        roster = WorkerRegistry(host.endpoint, host.repository, "worker")
+        registry = WorkerRegistry(host.endpoint, host.repository, "worker")
         try:
-            client = await roster.client()
+            client = await registry.client()
         except Outage as error:
             raise UserError(f"The worker cannot start: {error}. Put that right, then start it again.") from error
-        host.adopt(client)  # first, as their leases are running out
-        await self._check_name(roster)
+        self._table.adopt(client)  # first, as their leases are running out
+        await self._check_name(registry)
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, self._drain)
-        PresenceWorkflow.answer = host.answer
-        polling, desk = asyncio.create_task(self._poll(client)), asyncio.create_task(self._keep_desk(client))
+        PresenceWorkflow.answer = self._answer
+        polling = asyncio.create_task(self._poll(client))
+        announcing = asyncio.create_task(self._announce(client))
         while not (self._leaving or self._is_drained()):
-            for ended in (await asyncio.wait([polling, desk], timeout=0.2))[0]:
-                ended.result()
-        desk.cancel()
-        if not host.tenants:
-            with suppress(RPCError):
-                await client.get_workflow_handle(host.desk).terminate(reason="drained", rpc_timeout=RPC_LIMIT)
-        left = f", and left {counted(len(host.tenants), 'job')}. Start it again within their lease to take them up"
-        host.say(f"The worker {host.name} has stopped{left if host.tenants else ''}.")
-        return not host.tenants
+            ended, _ = await asyncio.wait([polling, announcing], timeout=0.2)
+            for task in ended:
+                task.result()
+        announcing.cancel()
+        if self._table.jobs:
+            left = counted(len(self._table.jobs), "job")
+            advice = "Start it again within their lease to take them up."
+            host.say(f"The worker {host.name} has stopped, and left {left}. {advice}")
+            return False
+        with suppress(RPCError):
+            await client.get_workflow_handle(host.queue).terminate(reason="drained", rpc_timeout=RPC_LIMIT)
+        host.say(f"The worker {host.name} has stopped.")
+        return True
 
-    async def _check_name(self, roster: WorkerRegistry) -> None:
+    async def _check_name(self, registry: WorkerRegistry) -> None:
         host = self._host
-        await roster.open(lambda desk: desk != host.desk and desk.startswith(f"{wire.DESK}/{host.name}/"))
-        roster.close()
-        if roster.fault:
-            raise UserError(f"The worker cannot start: {roster.fault}. Put that right, then start it again.")
-        if any(member.card for member in roster.members.values()):
+        await registry.open(
+            lambda queue: queue != host.queue and queue.startswith(f"{wire.PRESENCE_WORKFLOW}/{host.name}/")
+        )
+        registry.close()
+        if registry.fault:
+            raise UserError(f"The worker cannot start: {registry.fault}. Put that right, then start it again.")
+        if any(worker.info for worker in registry.workers.values()):
             raise UserError(f"Another worker of this repository is already called {host.name}. Give another --name.")
 
     def _drain(self) -> None:
-        host = self._host
-        if host.draining:
+        if self._draining_since is not None:
             self._leaving = True
             return
-        host.draining, self._draining_since = True, time.monotonic()
-        host.say(f"Draining: no new jobs, and {len(host.tenants)} to finish. Ctrl-C again leaves at once.")
+        self._draining_since = time.monotonic()
+        self._host.say(f"Draining: no new jobs, and {len(self._table.jobs)} to finish. Ctrl-C again leaves at once.")
 
     def _is_drained(self) -> bool:
-        # A job may be on its way from an orchestrator that has yet to hear.
+        # A job may be on its way from an orchestrator that does not know of the draining yet.
         since = self._draining_since
-        return since is not None and time.monotonic() - since > FRESH + ASK_EVERY and self._host.is_idle()
+        return since is not None and time.monotonic() - since > FRESH + ASK_EVERY and self._table.is_idle()
 
+    @tenacity.retry(retry=tenacity.retry_if_exception_type(RuntimeError), wait=tenacity.wait_fixed(1))
     async def _poll(self, client: Client) -> None:
-        while True:
-            # No workflow is cached, so none sticks to a process that may be gone. Their histories are tiny.
-            worker = Worker(
-                client, task_queue=self._host.desk, workflows=[JobWorkflow, PresenceWorkflow],
-                activities=[self._run, self._stop],
-                workflow_runner=UnsandboxedWorkflowRunner(), max_cached_workflows=0,
-                max_heartbeat_throttle_interval=HEARTBEAT, max_concurrent_activities=_MOST_ACTIVITIES,
-            )  # fmt: skip
-            try:
-                await worker.run()
-            except RuntimeError as error:
-                self._host.say(f"Connecting again, as {self._host.endpoint.complaint(error)}.")
-            await asyncio.sleep(1)
+        # No workflow is cached, so none sticks to a process that may be gone. Their histories are tiny.
+        worker = Worker(
+            client, task_queue=self._host.queue, workflows=[JobWorkflow, PresenceWorkflow],
+            activities=[self._run, self._stop], workflow_runner=UnsandboxedWorkflowRunner(), max_cached_workflows=0,
+            max_heartbeat_throttle_interval=HEARTBEAT, max_concurrent_activities=_MOST_ACTIVITIES,
+        )  # fmt: skip
+        try:
+            await worker.run()
+        except RuntimeError as error:
+            self._host.say(f"Connecting again, as {self._host.endpoint.describe(error)}.")
+            raise
 
-    async def _keep_desk(self, client: Client) -> None:
-        host, is_open = self._host, False
+    async def _announce(self, client: Client) -> None:
+        """Keep the presence workflow open, and say when the worker can be reached."""
+        host = self._host
         while True:
-            try:
-                await client.start_workflow(
-                    wire.DESK, id=host.desk, task_queue=host.desk, execution_timeout=_DESK_LIFE, rpc_timeout=RPC_LIMIT,
-                    id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                )  # fmt: skip
-            except RPCError as error:
-                if is_open:
-                    host.say(f"Waiting, as {host.endpoint.complaint(error)}.")
-                is_open = False
-            else:
-                if not is_open and await ask(client, host.desk, WorkerQuery("worker"), WorkerInfo) is not None:
-                    offer = f"{counted(host.info.panes, 'pane')} for {listing(host.info.agents, 10)}"
-                    host.say(f"The worker {host.name} is up at {host.endpoint.address}: {offer}, in {host.repository}.")
-                    is_open = True
-            await asyncio.sleep(_DESK_EVERY if is_open else 1)
+            await self._open_presence(client)
+            if not self._is_up and await ask(client, host.queue, WorkerQuery("worker"), WorkerInfo) is not None:
+                offer = f"{counted(host.info.panes, 'pane')} for {listing(host.info.agents, 10)}"
+                host.say(f"The worker {host.name} is up at {host.endpoint.address}: {offer}, in {host.repository}.")
+                self._is_up = True
+            await asyncio.sleep(_ANNOUNCE_EVERY if self._is_up else 1)
 
-    @activity.defn(name=RUN)
-    async def _run(self, message: Any) -> Any:
-        """Only waits for the tenant, so cancelling it touches no pane."""
+    @tenacity.retry(retry=tenacity.retry_if_exception_type(RPCError), wait=tenacity.wait_fixed(1))
+    async def _open_presence(self, client: Client) -> None:
         host = self._host
         try:
-            tenant = host.admit(activity.client(), str(activity.info().workflow_id), message)
-            while not tenant.delivery.done():
-                activity.heartbeat()
-                await asyncio.wait([tenant.delivery], timeout=HEARTBEAT.total_seconds() / 2)
-            return wire.pack(tenant.delivery.result())
-        except BadMessage as error:
-            told = said = f"the worker {host.name} refused the job: {error}"
-        except Exception as error:  # its text stays here, as a failure enters the history unsealed
-            told = f"the worker {host.name} could not take the job; its own output says why"
-            said = f"the job could not be taken: {type(error).__name__}: {error}"
-        host.say(f"Job {activity.info().workflow_id}: {said}.")
-        raise ApplicationError(told, non_retryable=True)
+            await client.start_workflow(
+                wire.PRESENCE_WORKFLOW, id=host.queue, task_queue=host.queue, execution_timeout=_PRESENCE_LIFE,
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING, rpc_timeout=RPC_LIMIT,
+            )  # fmt: skip
+        except RPCError as error:
+            if self._is_up:
+                host.say(f"Waiting, as {host.endpoint.describe(error)}.")
+            self._is_up = False
+            raise
 
-    @activity.defn(name=STOP)
+    def _answer(self, payload: object) -> wire.Message:
+        try:
+            query = wire.unpack(payload, WorkerQuery)
+        except BadMessage:
+            return {"format": wire.FORMAT}  # from which the sender sees what is wrong
+        if query.log is not None or query.attach:
+            return wire.pack(self._host.details(query))
+        info = replace(
+            self._host.info,
+            draining=self._draining_since is not None,
+            taken=self._table.busy_panes(but_for_run=query.run),
+            jobs=self._table.progress(query.run),
+            clock=time.time(),
+        )
+        return wire.pack(info)
+
+    @activity.defn(name=RUN_ACTIVITY)
+    async def _run(self, message: Any) -> Any:
+        """Only waits for the hosted job, so cancelling it touches no pane."""
+        host = self._host
+        try:
+            hosted = self._table.accept(activity.client(), str(activity.info().workflow_id), message)
+            while not hosted.response.done():
+                activity.heartbeat()
+                await asyncio.wait([hosted.response], timeout=HEARTBEAT.total_seconds() / 2)
+            return wire.pack(hosted.response.result())
+        except BadMessage as error:
+            public = private = f"the worker {host.name} refused the job: {error}"
+        except Exception as error:  # its text stays here, as a failure enters the history unsealed
+            public = f"the worker {host.name} could not take the job; its own output says why"
+            private = f"the job could not be taken: {type(error).__name__}: {error}"
+        host.say(f"Job {activity.info().workflow_id}: {private}.")
+        raise ApplicationError(public, non_retryable=True)
+
+    @activity.defn(name=STOP_ACTIVITY)
     async def _stop(self) -> None:
         if wire.is_name(job_id := str(activity.info().workflow_id)):
             self._host.stop_file(job_id).touch()

@@ -1,41 +1,37 @@
-"""What an orchestrator and a worker say to each other.
+"""The messages between an orchestrator and a worker. Their field names, and the workflows' names, are a format."""
 
-A request and its response stay in a workflow's history, and text in them may quote a secret that neither side knows
-to be one. So they are sealed, with a key of the attempt's and one of the worker's. Queries enter no history.
-"""
-
-import json
 import math
 import re
-import zlib
-from base64 import b64decode, b64encode
+import time
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from nacl.exceptions import CryptoError
-from nacl.public import Box, PrivateKey, PublicKey
 
 from parallel_issues.config.settings import Gate
-from parallel_issues.model.job import Job, Outcome, Progress
+from parallel_issues.model.job import STOP_DETAILS, Ending, Job, Outcome, Progress, StoppedBy
 from parallel_issues.runners.cluster.repository_identity import RepositoryIdentity
-from parallel_issues.structs import Struct, field
+from parallel_issues.structs import Struct, field, replace
 
 FORMAT = 1
-ATTEMPT, DESK = "parallel-issues-attempt", "parallel-issues-worker"  # workflow types
-LARGEST_SEALED = 1_500_000  # Temporal refuses a payload of 2 MB
-_LARGEST_OPENED = 64 << 20
+JOB_WORKFLOW = "parallel-issues-attempt"
+PRESENCE_WORKFLOW = "parallel-issues-worker"
+KEY = r"\A[0-9a-f]{64}\Z"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,159}")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SESSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,199}")
 _T = TypeVar("_T")
+STOPPED_BEFORE_START = Outcome(
+    Ending.STOPPED, STOP_DETAILS[StoppedBy.REQUEST], agent_started=False, stopped_by=StoppedBy.REQUEST
+)
 
 Message = dict[str, Any]
+Key = Annotated[str, msgspec.Meta(pattern=KEY)]
 
 
 class BadMessage(Exception):
-    """Its text quotes nothing of the message but the format, so it may enter a history."""
+    """A message that is refused. The text quotes only its format version, so it may enter a workflow's history."""
 
 
 class JobRequest(Struct, frozen=True):
@@ -52,16 +48,16 @@ class JobResponse(Struct, frozen=True):
 
 
 class SealedMessage(Struct, frozen=True):
-    """All that a history shows of an JobRequest or a JobResponse."""
+    """A JobRequest or a JobResponse, as a workflow's history shows it."""
 
     job: str
     agent: str
-    sender: str  # a public key
+    sender: Key  # public
     sealed: str
 
 
 class WorkerQuery(Struct, frozen=True):
-    """For a worker's card, or with `log` or `attach` for just that."""
+    """Asks for WorkerInfo, or with `log` or `attach` for JobDetails. A query enters no history, so it is not sealed."""
 
     run: str
     job: str | None = None
@@ -71,7 +67,7 @@ class WorkerQuery(Struct, frozen=True):
 
 class WorkerInfo(Struct, frozen=True):
     name: str
-    key: str
+    key: Key  # public
     repository: RepositoryIdentity
     panes: int
     agents: tuple[str, ...]
@@ -79,7 +75,24 @@ class WorkerInfo(Struct, frozen=True):
     draining: bool = False
     taken: int = 0  # panes that other runs have
     jobs: Mapping[str, Progress] = field(default_factory=dict)  # of the run that asked
-    started_at: float = 0  # tells a worker that has been started again from its former self
+    started_at: float = 0  # only compared with itself, to see that the worker has been started again
+    clock: float | None = None  # the worker's, as it answered
+
+    def has_agent(self, name: str) -> bool:
+        return name.casefold() in self.agents
+
+    @property
+    def clock_offset(self) -> float:
+        """What to add to a time by the worker's clock to get ours. Read it as soon as this arrives."""
+        return 0 if self.clock is None else time.time() - self.clock
+
+    def by_our_clock(self) -> "WorkerInfo":
+        offset = self.clock_offset
+        jobs = {
+            job_id: replace(progress, active_at=progress.active_at and progress.active_at + offset)
+            for job_id, progress in self.jobs.items()
+        }
+        return replace(self, jobs=jobs)
 
 
 class JobDetails(Struct, frozen=True):
@@ -102,34 +115,7 @@ def unpack(message: object, kind: type[_T]) -> _T:
     try:
         return msgspec.convert(message, kind)
     except (msgspec.ValidationError, UnicodeError):
-        raise BadMessage(f"it is not a well-formed {kind.__name__.lower()}") from None
-
-
-def new_key() -> str:
-    return bytes(PrivateKey.generate()).hex()
-
-
-def public_key(key: str) -> str:
-    return bytes(PrivateKey(bytes.fromhex(key)).public_key).hex()
-
-
-def seal(value: JobRequest | JobResponse, job: Job, key: str, recipient: str) -> SealedMessage:
-    # The json module, as msgspec refuses the names of files that are not UTF-8.
-    sealed = _box(key, recipient).encrypt(zlib.compress(json.dumps(pack(value)).encode()))
-    return SealedMessage(job.id, job.agent, public_key(key), b64encode(sealed).decode())
-
-
-def unseal(envelope: SealedMessage, key: str, kind: type[_T]) -> _T:
-    try:
-        packed = _box(key, envelope.sender).decrypt(b64decode(envelope.sealed))
-        message = json.loads(zlib.decompressobj().decompress(packed, _LARGEST_OPENED))
-    except (CryptoError, ValueError, zlib.error):
-        raise BadMessage("it was sealed for somebody else") from None
-    return unpack(message, kind)
-
-
-def _box(key: str, other: str) -> Box:
-    return Box(PrivateKey(bytes.fromhex(key)), PublicKey(bytes.fromhex(other)))
+        raise BadMessage("it is not well-formed") from None
 
 
 def digests(gates: Iterable[Gate]) -> dict[str, str]:
@@ -141,23 +127,19 @@ def is_name(text: str) -> bool:
     return _NAME.fullmatch(text) is not None
 
 
-def is_commit(text: str) -> bool:
-    return _COMMIT.fullmatch(text) is not None
-
-
-def check_order(order: JobRequest) -> None:
+def check_request(request: JobRequest) -> None:
     """A worker makes paths, refs and arguments of these fields. It picks the branch, and looks the agent up, itself."""
-    job = order.job
-    amounts = (order.lease, job.timeout, job.stall, 1 if job.budget_usd is None else job.budget_usd)
-    sound = {
+    job = request.job
+    amounts = (request.lease, job.timeout, job.stall, 1 if job.budget_usd is None else job.budget_usd)
+    valid = {
         "id": is_name(job.id),
         "run": is_name(job.run),
-        "start": is_commit(job.start),
-        "base": job.base is None or is_commit(job.base),
+        "start": _COMMIT.fullmatch(job.start),
+        "base": job.base is None or _COMMIT.fullmatch(job.base),
         "session": job.session is None or _SESSION.fullmatch(job.session.id),
         "task": job.task and "\0" not in job.task,
         "skill": "\0" not in (job.skill or ""),
         "limits": all(0 < amount < math.inf for amount in amounts),
     }
-    if bad := [name for name, good in sound.items() if not good]:
+    if bad := [name for name, good in valid.items() if not good]:
         raise BadMessage(f"these fields are not valid: {', '.join(bad)}")

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TypeVar
 
+import tenacity
 from temporalio.client import Client
 from temporalio.exceptions import TemporalError
 
@@ -16,54 +17,57 @@ from parallel_issues.runners.cluster.repository_identity import RepositoryIdenti
 from parallel_issues.runners.cluster.wire import BadMessage, WorkerInfo, WorkerQuery
 from parallel_issues.structs import Struct, field
 
-ASK_EVERY, ASK_STRANGERS_EVERY, LIST_EVERY = 0.5, 10, 1
+ASK_EVERY = 0.5
+_ASK_UNUSABLE_EVERY = 10
+_LIST_EVERY = 1
 FRESH = 2  # a job goes only to a worker that has answered within this many seconds
 _AWAY = 6  # seconds of silence after which a worker's panes no longer count
-_CONNECTING_PATIENCE = 4
+_CONNECT_FOR = 4
 _T = TypeVar("_T")
 
 
-def desk_id(name: str, public_key: str) -> str:
-    """Also the worker's task queue. With the key, because clones of any repository may pick the same name."""
-    return f"{wire.DESK}/{name}/{public_key[:16]}"
+def queue_name(name: str, public_key: str) -> str:
+    """A worker's task queue, and the id of its presence workflow. It holds the key, as names need not be unique."""
+    return f"{wire.PRESENCE_WORKFLOW}/{name}/{public_key[:16]}"
 
 
-async def ask(client: Client, desk: str, question: WorkerQuery, kind: type[_T]) -> _T | None:
+def worker_name(queue: str) -> str:
+    return queue.removeprefix(f"{wire.PRESENCE_WORKFLOW}/").partition("/")[0]
+
+
+async def ask(client: Client, queue: str, query: WorkerQuery, kind: type[_T]) -> _T | None:
     """None if the worker does not answer."""
     try:
         async with asyncio.timeout(RPC_LIMIT.total_seconds()):
-            answer = await client.get_workflow_handle(desk).query("ask", wire.pack(question), rpc_timeout=RPC_LIMIT)
+            answer = await client.get_workflow_handle(queue).query("ask", wire.pack(query), rpc_timeout=RPC_LIMIT)
     except (TemporalError, TimeoutError):
         return None
     return wire.unpack(answer, kind)
 
 
 class KnownWorker(Struct):
-    desk: str
-    card: WorkerInfo | None = None  # the last that it gave, if it serves us
+    queue: str
+    info: WorkerInfo | None = None  # its last answer, if it serves our repository
     problem: str | None = None  # why it gets no job
-    shunned_start: float | None = None
-    answered_at: float = 0
-    silence: float = 0  # counted only while the server answers and we are awake
+    excluded_start: float | None = None
+    answered_at: float = 0  # by the monotonic clock
+    clock_offset: float = 0  # what to add to a time by its clock to get ours
+    silence: float = 0  # seconds without an answer, counted only while the server answers and we are not suspended
     asked: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def name(self) -> str:
-        return self.desk.removeprefix(f"{wire.DESK}/").partition("/")[0]
+        return worker_name(self.queue)
 
-    @property
-    def shunned(self) -> bool:
-        return self.card is not None and self.card.started_at == self.shunned_start
+    def exclude(self) -> None:
+        """Give it no more jobs until it is started again."""
+        self.excluded_start = self.info.started_at if self.info else None
 
-    def shun(self) -> None:
-        """Until it is started again."""
-        self.shunned_start = self.card.started_at if self.card else None
 
-    @property
-    def offer(self) -> WorkerInfo | None:
-        """Its card, if it is up and takes jobs."""
-        up = not self.shunned and self.silence < _AWAY
-        return self.card if up and self.card and not self.card.draining else None
+class AvailableWorker(Struct, frozen=True):
+    queue: str
+    info: WorkerInfo
+    answered_at: float
 
 
 class WorkerRegistry:
@@ -74,17 +78,17 @@ class WorkerRegistry:
         endpoint: Endpoint,
         repository: RepositoryIdentity,
         run_id: str,
-        on_news: Callable[[], None] = lambda: None,
+        on_change: Callable[[], None] = lambda: None,
     ) -> None:
         self.endpoint = endpoint
         self.fault: str | None = None
-        self.members: dict[str, KnownWorker] = {}
+        self.workers: dict[str, KnownWorker] = {}
         self._repository = repository
-        self._question = WorkerQuery(run_id)
-        self._on_news = on_news
+        self._query = WorkerQuery(run_id)
+        self._on_change = on_change
         self._client: Client | None = None
-        self._watches: dict[str, asyncio.Task[None]] = {}
-        self._wanted: set[str] = set()
+        self._pollers: dict[str, asyncio.Task[None]] = {}
+        self._watched: set[str] = set()
         self._only: Callable[[str], bool] = bool
         self._listing: asyncio.Task[None] | None = None
 
@@ -94,99 +98,119 @@ class WorkerRegistry:
         return self._client
 
     async def open(self, only: Callable[[str], bool] = bool) -> None:
-        """Returns once every worker, or `only` those at some desks, has had its chance to answer, or with a `fault`."""
+        """Returns once each worker has been asked, or with a `fault`. `only` chooses among them by queue."""
         self._only = only
-        deadline = time.monotonic() + _CONNECTING_PATIENCE
-        await self._list()
-        while self.fault and time.monotonic() < deadline:
-            await asyncio.sleep(0.5)
-            await self._list()
+        await tenacity.AsyncRetrying(
+            retry=lambda _: self.fault is not None,
+            wait=tenacity.wait_fixed(0.5),
+            stop=tenacity.stop_after_delay(_CONNECT_FOR),
+            retry_error_callback=lambda _: None,
+        )(self._list)
         self._listing = asyncio.create_task(self._keep_listing())
-        for member in tuple(self.members.values()):
-            await member.asked.wait()
+        for worker in tuple(self.workers.values()):
+            await worker.asked.wait()
 
     def close(self) -> None:
-        for task in filter(None, (self._listing, *self._watches.values())):
+        for task in filter(None, (self._listing, *self._pollers.values())):
             task.cancel()
 
-    def watch(self, desk: str) -> KnownWorker:
-        """Keep asking this one even if its desk closes: it has a job of ours."""
-        self._wanted.add(desk)
-        return self._enrol(desk)
+    def watch(self, queue: str) -> KnownWorker:
+        """Keep asking this one even if its presence workflow closes, as it has a job of ours."""
+        self._watched.add(queue)
+        return self._add(queue)
 
-    def offers(self) -> list[tuple[KnownWorker, WorkerInfo]]:
-        return [(member, card) for member in tuple(self.members.values()) if (card := member.offer)]
+    def available(self) -> list[AvailableWorker]:
+        """Those that are up and take jobs."""
+        return [
+            AvailableWorker(worker.queue, info, worker.answered_at)
+            for worker in tuple(self.workers.values())
+            if (info := worker.info)
+            if worker.silence < _AWAY and not info.draining and info.started_at != worker.excluded_start
+        ]
 
-    def _enrol(self, desk: str) -> KnownWorker:
-        if desk not in self.members:
-            self.members[desk] = KnownWorker(desk)
-            self._watches[desk] = asyncio.create_task(self._keep_asking(self.members[desk]))
-        return self.members[desk]
+    def problems(self) -> list[str]:
+        """A sentence on each worker that is up but cannot be used."""
+        return [f"The worker {each.name} {each.problem}." for each in tuple(self.workers.values()) if each.problem]
+
+    async def terminate(self, job_ids: Iterable[str]) -> None:
+        """Close the jobs' workflows, so that their workers stop them. It is tried once."""
+        for job_id in job_ids:
+            with suppress(Outage, TemporalError):
+                await (await self.client()).get_workflow_handle(job_id).terminate(rpc_timeout=RPC_LIMIT)
+
+    def _add(self, queue: str) -> KnownWorker:
+        if queue not in self.workers:
+            self.workers[queue] = KnownWorker(queue)
+            self._pollers[queue] = asyncio.create_task(self._keep_asking(self.workers[queue]))
+        return self.workers[queue]
 
     async def _keep_listing(self) -> None:
         while True:
-            await asyncio.sleep(LIST_EVERY)
+            await asyncio.sleep(_LIST_EVERY)
             await self._list()
 
     async def _list(self) -> None:
-        query = f"WorkflowType = '{wire.DESK}' AND ExecutionStatus = 'Running'"
+        query = f"WorkflowType = '{wire.PRESENCE_WORKFLOW}' AND ExecutionStatus = 'Running'"
         try:
             client = await self.client()
             async with asyncio.timeout(RPC_LIMIT.total_seconds()):
-                desks = {found.id async for found in client.list_workflows(query, rpc_timeout=RPC_LIMIT)}
+                queues = {found.id async for found in client.list_workflows(query, rpc_timeout=RPC_LIMIT)}
         except (Outage, TemporalError, TimeoutError) as error:
-            self.fault = self.endpoint.complaint(error)
+            self.fault = self.endpoint.describe(error)
             return
-        self.fault, desks = None, set(filter(self._only, desks))
-        for desk in desks:
-            self._enrol(desk)
-        # A desk that has run out is soon opened again, and its worker answers meanwhile.
-        for desk in self.members.keys() - desks - self._wanted:
-            if self.members[desk].silence:
-                del self.members[desk]
-                self._watches.pop(desk).cancel()
+        self.fault = None
+        queues = set(filter(self._only, queues))
+        for queue in queues:
+            self._add(queue)
+        # A presence workflow that has timed out is soon opened again, and its worker answers meanwhile.
+        for queue in self.workers.keys() - queues - self._watched:
+            if self.workers[queue].silence:
+                del self.workers[queue]
+                self._pollers.pop(queue).cancel()
 
-    async def _keep_asking(self, member: KnownWorker) -> None:
+    async def _keep_asking(self, worker: KnownWorker) -> None:
         while True:
             began = time.monotonic()
-            answered = await self._ask(member)
-            member.asked.set()
-            self._on_news()
-            await asyncio.sleep(ASK_STRANGERS_EVERY if member.problem and not member.card else ASK_EVERY)
+            answered = await self._ask(worker)
+            worker.asked.set()
+            self._on_change()
+            await asyncio.sleep(_ASK_UNUSABLE_EVERY if worker.problem and not worker.info else ASK_EVERY)
             if not (answered or self.fault):
-                member.silence += min(time.monotonic() - began, RPC_LIMIT.total_seconds() + 2 * ASK_EVERY)
+                worker.silence += min(time.monotonic() - began, RPC_LIMIT.total_seconds() + 2 * ASK_EVERY)
 
-    async def _ask(self, member: KnownWorker) -> bool:
-        card = None
+    async def _ask(self, worker: KnownWorker) -> bool:
+        info = None
         try:
             with suppress(Outage):
-                card = await ask(await self.client(), member.desk, self._question, WorkerInfo)
+                info = await ask(await self.client(), worker.queue, self._query, WorkerInfo)
         except BadMessage as error:
-            member.card, member.problem = None, f"is refused: {error}"
+            worker.info, worker.problem = None, f"is refused: {error}"
             return False
-        if card is None:
+        if info is None:
             return False
-        if not card.repository.is_same(self._repository):
-            member.card, member.problem = None, f"serves another repository ({card.repository})"
+        if not info.repository.is_same(self._repository):
+            worker.info, worker.problem = None, f"serves another repository ({info.repository})"
             return False
-        member.card, member.problem, member.silence, member.answered_at = card, None, 0, time.monotonic()
+        worker.info, worker.problem = info.by_our_clock(), None
+        worker.clock_offset = info.clock_offset
+        worker.answered_at = time.monotonic()
+        worker.silence = 0
         return True
 
 
 class WorkerListing(Struct, frozen=True):
     available: tuple[WorkerInfo, ...]
-    problems: tuple[str, ...]  # on the workers that are up but of no use
+    problems: tuple[str, ...]  # on the workers that are up but cannot be used
     fault: str | None
 
     def with_agent(self, agent: str) -> list[WorkerInfo]:
-        return [card for card in self.available if agent.casefold() in card.agents]
+        return [info for info in self.available if info.has_agent(agent)]
 
 
 async def list_workers(endpoint: Endpoint, repository: RepositoryIdentity) -> WorkerListing:
-    """One look at the workers."""
-    roster = WorkerRegistry(endpoint, repository, "survey")
-    await roster.open()
-    roster.close()
-    remarks = [f"The worker {each.name} {each.problem}." for each in roster.members.values() if each.problem]
-    cards = sorted((card for _, card in roster.offers()), key=lambda card: card.name)
-    return WorkerListing(tuple(cards), tuple(remarks), roster.fault)
+    """Ask each worker once."""
+    registry = WorkerRegistry(endpoint, repository, "survey")
+    await registry.open()
+    registry.close()
+    infos = sorted((worker.info for worker in registry.available()), key=lambda info: info.name)
+    return WorkerListing(tuple(infos), tuple(registry.problems()), registry.fault)

@@ -7,32 +7,36 @@ from typing import Any, ClassVar
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 
-from parallel_issues.runners.cluster.wire import ATTEMPT, DESK, Message
+from parallel_issues.runners.cluster.wire import JOB_WORKFLOW, PRESENCE_WORKFLOW, Message
 
-RUN, STOP = "run", "stop"  # activities
+RUN_ACTIVITY, STOP_ACTIVITY = "run", "stop"
 HEARTBEAT = timedelta(seconds=2)
-_AGAIN = RetryPolicy(maximum_interval=timedelta(seconds=2))
+_RETRY = RetryPolicy(maximum_interval=timedelta(seconds=2))
 
 
-@workflow.defn(name=ATTEMPT)
+@workflow.defn(name=JOB_WORKFLOW)
 class JobWorkflow:
     """One job, under the job's id. The job's own limits and the orchestrator end it, so it has no time limit here."""
 
     @workflow.run
-    async def run(self, order: Any) -> Any:
+    async def run(self, request: Any) -> Any:
         return await workflow.execute_activity(
-            RUN, order, start_to_close_timeout=timedelta(days=365), heartbeat_timeout=3 * HEARTBEAT, retry_policy=_AGAIN
+            RUN_ACTIVITY,
+            request,
+            start_to_close_timeout=timedelta(days=365),
+            heartbeat_timeout=3 * HEARTBEAT,
+            retry_policy=_RETRY,
         )
 
     @workflow.signal(unfinished_policy=workflow.HandlerUnfinishedPolicy.ABANDON)
     async def stop(self) -> None:
         """Not a cancellation: the job still has its work and its outcome to deliver."""
-        await workflow.execute_activity(STOP, start_to_close_timeout=3 * HEARTBEAT, retry_policy=_AGAIN)
+        await workflow.execute_activity(STOP_ACTIVITY, start_to_close_timeout=3 * HEARTBEAT, retry_policy=_RETRY)
 
 
-@workflow.defn(name=DESK)
+@workflow.defn(name=PRESENCE_WORKFLOW)
 class PresenceWorkflow:
-    """Open for as long as its worker serves. Listing the desks finds the workers, and an answer shows one is up."""
+    """Open while its worker serves. Listing these finds the workers, and an answer to `ask` shows that one is up."""
 
     answer: ClassVar[Callable[[object], Message]]  # set by the one worker of this process
 
@@ -41,6 +45,6 @@ class PresenceWorkflow:
         await workflow.wait_condition(lambda: False)
 
     @workflow.query
-    def ask(self, question: Any) -> Any:
-        # A query is never recorded or replayed, so it may look at the world.
-        return PresenceWorkflow.answer(question)
+    def ask(self, query: Any) -> Any:
+        # A query is never recorded or replayed, so it may read the worker's present state.
+        return PresenceWorkflow.answer(query)

@@ -61,6 +61,19 @@ def test_a_builders_work_is_on_its_branch_with_its_result_and_gates(bench, make)
     assert make().observe("j1") == outcome
 
 
+@pytest.mark.parametrize("make", [pytest.param("temporal", marks=pytest.mark.full)], indirect=True)
+def test_a_damaged_record_of_the_outcome_is_made_again_after_the_ref_has_gone(bench, make):
+    runner = make()
+    runner.start(bench.job("echo x > new.txt"))
+    outcome = finish(bench, runner)
+    runner.close()
+    (bench.git.home / "runs/r1/cluster/j1/ended.json").write_text("")
+
+    again = finish(bench, make())
+
+    assert (again.ending, again.head) == (Ending.DONE, outcome.head)
+
+
 def test_a_job_starts_once_and_outlives_the_runner_that_started_it(bench, make):
     first, job = make(), bench.job(f'echo started >> "$OUT/starts"; echo x > new.txt; {WAIT}')
     first.start(job)

@@ -9,7 +9,7 @@ import pytest
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, GateResult, Job, Outcome, Role, Session
-from parallel_issues.runners.cluster import wire
+from parallel_issues.runners.cluster import sealing, wire
 from parallel_issues.runners.cluster.connection import find_endpoint
 from parallel_issues.runners.cluster.masking import SecretMask
 from parallel_issues.runners.cluster.repository_identity import identify
@@ -72,12 +72,12 @@ def test_without_the_extra_a_local_run_works_and_a_cluster_says_what_to_install(
 
 
 def test_only_the_two_ends_can_open_an_order():
-    ours, theirs, order = wire.new_key(), wire.new_key(), wire.JobRequest(JOB, 30)
-    envelope = wire.seal(order, JOB, ours, wire.public_key(theirs))
+    ours, theirs, request = sealing.new_key(), sealing.new_key(), wire.JobRequest(JOB, 30)
+    sealed = sealing.seal(request, JOB, ours, sealing.public_key(theirs))
 
-    assert wire.unseal(envelope, theirs, wire.JobRequest) == order
+    assert sealing.unseal(sealed, theirs, wire.JobRequest) == request
     with pytest.raises(wire.BadMessage, match="somebody else"):
-        wire.unseal(envelope, wire.new_key(), wire.JobRequest)
+        sealing.unseal(sealed, sealing.new_key(), wire.JobRequest)
 
 
 @pytest.mark.parametrize(
@@ -85,9 +85,9 @@ def test_only_the_two_ends_can_open_an_order():
     [{"id": "../x"}, {"run": ""}, {"start": "HEAD"}, {"base": "-x"}, {"session": Session("--flag")}, {"task": "\0"}],
 )
 def test_fields_that_become_paths_refs_or_arguments_are_checked(change):
-    wire.check_order(wire.JobRequest(JOB, 30))
+    wire.check_request(wire.JobRequest(JOB, 30))
     with pytest.raises(wire.BadMessage, match=f"not valid: {next(iter(change))}"):
-        wire.check_order(wire.JobRequest(replace(JOB, **change), 30))
+        wire.check_request(wire.JobRequest(replace(JOB, **change), 30))
 
 
 def test_a_workers_credentials_are_masked():

@@ -10,8 +10,8 @@ from temporalio.client import WorkflowFailureError
 from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Job, Role
-from parallel_issues.runners.cluster import wire
-from parallel_issues.runners.cluster.worker_registry import desk_id
+from parallel_issues.runners.cluster import sealing, wire
+from parallel_issues.runners.cluster.worker_registry import queue_name
 from parallel_issues.system.git import Git
 from tests.support.cluster_tls import SERVER_NAME, tls_proxy, write_certificates
 
@@ -51,16 +51,16 @@ def test_a_worker_refuses_another_format_and_unsound_fields(project, cluster, mo
     worker = cluster.worker("w1")
     monkeypatch.setattr("os.environ", project.env)
     wiring = Wiring(Git(project.root), Settings(temporal=cluster.server.address), "r1")
-    (card,) = wiring.workers.available
+    (info,) = wiring.workers.available
 
     async def refusal(id, message):
         client = await wiring.endpoint.connect()
         with pytest.raises(WorkflowFailureError) as failure:
-            await client.execute_workflow(wire.ATTEMPT, message, id=id, task_queue=desk_id(card.name, card.key))
+            await client.execute_workflow(wire.JOB_WORKFLOW, message, id=id, task_queue=queue_name(info.name, info.key))
         return failure.value.cause.cause.message
 
     job = Job("j2", "../r1", "1", "A title", "--help", Role.BUILD, "mine")
-    unsound = wire.pack(wire.seal(wire.JobRequest(job, 30), job, wire.new_key(), card.key))
+    unsound = wire.pack(sealing.seal(wire.JobRequest(job, 30), job, sealing.new_key(), info.key))
 
     assert "format version 2, not 1. Install the same version" in asyncio.run(refusal("j1", {**unsound, "format": 2}))
     assert (
