@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import StrEnum
+from functools import partial
 from types import NoneType, UnionType
 from typing import Any, get_args
 
@@ -38,6 +39,9 @@ class KeyLocation(Struct, frozen=True):
         return f"{quoted('.'.join(self.path))} ({FILE_NAME}{f' line {line}' if line else ''})"
 
 
+_Parser = Callable[[object, KeyLocation], object]
+
+
 def entries(
     table: object, place: KeyLocation, known: Collection[str] | None = None
 ) -> Iterator[tuple[str, object, KeyLocation]]:
@@ -61,7 +65,7 @@ def read(key: str, value: object, place: KeyLocation) -> dict[str, object]:
     """The fields of Settings that a key sets, or the `command`, `model` or `args` of whichever agent is chosen."""
     if key in _SHORTHANDS:
         return _SHORTHANDS[key](value, place)
-    return {key: (_BY_KEY.get(key) or _parser_for(_TYPES[key]))(value, place)}
+    return {key: _parser_for(key)(value, place)}
 
 
 def _unknown_key_advice(key: str, place: KeyLocation, known: Collection[str]) -> str:
@@ -74,34 +78,31 @@ def _unknown_key_advice(key: str, place: KeyLocation, known: Collection[str]) ->
     return values.suggestion(key, known) or f" Remove it, or use the nearest key, `{values.nearest(key, known, 0)}`."
 
 
-def _parser_for(kind: Any) -> Callable[[object, KeyLocation], object]:
+def _parser_for(key: str) -> _Parser:
+    if key in _BY_KEY:
+        return _BY_KEY[key]
+    kind = _TYPES[key]
     if isinstance(kind, UnionType):
         kind = next(option for option in get_args(kind) if option is not NoneType)
-    if isinstance(kind, type) and issubclass(kind, StrEnum):
-        return lambda value, place: values.parse_choice(value, str(place), kind)
-    return _BY_TYPE[kind]
-
-
-def _with_location(parse: Callable[[object, str], object]) -> Callable[[object, KeyLocation], object]:
-    return lambda value, place: parse(value, str(place))
+    return _BY_TYPE.get(kind) or partial(values.parse_choice, choices=kind)
 
 
 def _name(value: object, place: KeyLocation) -> str:
-    name = values.parse_text(value, str(place))
+    name = values.parse_text(value, place)
     if not name:
         raise UserError(f"{place} is empty. Give a name, or leave it out.")
     return name.lower()
 
 
 def _branch(value: object, place: KeyLocation) -> str:
-    name = values.parse_text(str(value) if type(value) is int else value, str(place))
+    name = values.parse_text(str(value) if type(value) is int else value, place)
     if not name or name.startswith("-") or re.search(r"\s", name):
         raise UserError(f"{place} is {quoted(value)}, which git does not take as a branch. Give a branch's name.")
     return name
 
 
 def _repo(value: object, place: KeyLocation) -> str:
-    written = values.parse_text(value, str(place)).removesuffix("/").removesuffix(".git")
+    written = values.parse_text(value, place).removesuffix("/").removesuffix(".git")
     found = re.fullmatch(r"(?:(?:https?://)?(?:www\.)?github\.com/)?(\w[\w.-]*/\.?[\w-][\w.-]*)", written, re.I | re.A)
     if not found:
         raise UserError(f"{place} is {quoted(value)}. Write it as OWNER/NAME.")
@@ -109,39 +110,39 @@ def _repo(value: object, place: KeyLocation) -> str:
 
 
 def _time_limit(value: object, place: KeyLocation) -> float:
-    seconds = values.parse_duration(value, str(place))
+    seconds = values.parse_duration(value, place)
     if not seconds:
         raise UserError(f"{place} is zero, which would end every attempt at once. Give a longer time.")
     return seconds
 
 
 def _paths(value: object, place: KeyLocation) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(values.parse_path(path, str(place)) for path in values.parse_texts(value, str(place))))
+    return tuple(dict.fromkeys(values.parse_path(path, place) for path in values.parse_texts(value, place)))
 
 
 def _shell(value: object, place: KeyLocation) -> str | None:
-    return values.parse_command(value, str(place)) or None
+    return values.parse_command(value, place) or None
 
 
 def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
     if isinstance(value, list | tuple):
         raise UserError(f"{place} is a list. Write one shell command as text, or name several in a `[check]` table.")
     if not isinstance(value, Mapping):
-        command = values.parse_command(value, str(place))
+        command = values.parse_command(value, place)
         return (Gate("check", command),) if command else ()
     gates = []
     for name, written, at in entries(value, place):
         # A setting written below `[check]` lands in that table, and must not be run as a command.
         if name.replace("-", "_") in KEYS.difference(_GATE_NAMES):
             raise UserError(f"{at} is a setting, not a gate. Move it above the first [table], or rename the gate.")
-        if not (command := values.parse_command(written, str(at))):
+        if not (command := values.parse_command(written, at)):
             raise UserError(f"{at} is empty, so it could never fail. Give it a command, or remove it.")
         gates.append(Gate(at.path[-1].strip(), command))
     return tuple(gates)
 
 
 def _command(value: object, place: KeyLocation) -> tuple[str, ...]:
-    words = values.parse_words(value, str(place))
+    words = values.parse_words(value, place)
     if not words or not words[0].strip():
         raise UserError(f"{place} is empty. Give the program to start, and its arguments.")
     return (words[0].strip(), *words[1:])
@@ -158,24 +159,23 @@ def _agents(value: object, place: KeyLocation) -> dict[str, AgentSettings]:
 
 
 def _lists(value: object, place: KeyLocation) -> dict[str, tuple[str, ...]]:
-    return {key.replace("-", "_"): values.parse_texts(items, str(at)) for key, items, at in entries(value, place)}
+    return {key.replace("-", "_"): values.parse_texts(items, at) for key, items, at in entries(value, place)}
 
 
-_Parser = Callable[[object, KeyLocation], object]
 _TYPES = Settings.__annotations__
 _GATE_NAMES = ("check", "json", "model", "copy", "base")  # keys that are also likely names for a gate
 _BY_TYPE: dict[Any, _Parser] = {
-    bool: _with_location(values.parse_switch),
-    int: _with_location(values.parse_count),
-    float: _with_location(values.parse_duration),
-    str: lambda value, place: values.parse_text(value, str(place)) or None,
-    tuple[str, ...]: _with_location(values.parse_texts),
+    bool: values.parse_switch,
+    int: values.parse_count,
+    float: values.parse_duration,
+    str: lambda value, place: values.parse_text(value, place) or None,
+    tuple[str, ...]: values.parse_texts,
     Mapping[str, tuple[str, ...]]: _lists,
 }
-_AGENT_KEYS = {"command": _command, "model": _BY_TYPE[str], "args": _with_location(values.parse_words)}
+_AGENT_KEYS = {"command": _command, "model": _BY_TYPE[str], "args": values.parse_words}
 _BY_KEY: dict[str, _Parser] = {
     "agent": _name,
-    "reviewer": lambda value, place: values.parse_text(value, str(place)).lower() or None,
+    "reviewer": lambda value, place: values.parse_text(value, place).lower() or None,
     "agents": _agents,
     "repo": _repo,
     "base": _branch,
@@ -188,16 +188,16 @@ _BY_KEY: dict[str, _Parser] = {
     "timeout": _time_limit,
     "stall": _time_limit,
     "lease": _time_limit,
-    "budget": _with_location(values.parse_money),
-    "repairs": lambda value, place: values.parse_count(value, str(place), least=0),
+    "budget": values.parse_money,
+    "repairs": partial(values.parse_count, least=0),
     "model": _AGENT_KEYS["model"],
     "args": _AGENT_KEYS["args"],
 }
 _SHORTHANDS: dict[str, Callable[[object, KeyLocation], dict[str, object]]] = {
-    "max": lambda value, place: {"panes": values.parse_count(value, str(place)), "rolling": True},
+    "max": lambda value, place: {"panes": values.parse_count(value, place), "rolling": True},
     "agent_command": lambda value, place: {"agent": COMMAND_AGENT, "command": _command(value, place)},
-    "no_auto_approve": lambda value, place: {"auto_approve": not values.parse_switch(value, str(place))},
-    "no_route": lambda value, place: {"route": not values.parse_switch(value, str(place))},
-    "mode": lambda value, place: {"full_power": values.parse_choice(value, str(place), Mode) is Mode.PRODUCTION},
+    "no_auto_approve": lambda value, place: {"auto_approve": not values.parse_switch(value, place)},
+    "no_route": lambda value, place: {"route": not values.parse_switch(value, place)},
+    "mode": lambda value, place: {"full_power": values.parse_choice(value, place, Mode) is Mode.PRODUCTION},
 }
 KEYS = frozenset({*_TYPES, *_SHORTHANDS, "model", "args"})

@@ -1,4 +1,4 @@
-"""Single values, as typed on the command line or written in a file. `what` names the value in errors."""
+"""Single values, as typed on the command line or written in a file. `str(what)` names the value in errors."""
 
 import re
 import shlex
@@ -37,7 +37,7 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     return next(iter(get_close_matches(word[:100].lower(), list(known), n=1, cutoff=cutoff)), None)
 
 
-def parse_duration(text: object, what: str) -> float:
+def parse_duration(text: object, what: object) -> float:
     """Seconds, from `90s`, `1.5h` or `1h 30m`. Only zero may lack a unit: 60 could be seconds or minutes."""
     written = str(text).strip().lower()
     if re.fullmatch(_NUMBER, written):
@@ -54,7 +54,7 @@ def parse_duration(text: object, what: str) -> float:
     return seconds
 
 
-def parse_money(text: object, what: str) -> float:
+def parse_money(text: object, what: object) -> float:
     """US dollars, from `5`, `$5.50` or `1,200.00 USD`."""
     written = f"{text:f}" if isinstance(text, float) else str(text)
     amount = written.strip().lower().removeprefix("usd").removesuffix("usd").strip().strip("$").strip()
@@ -65,7 +65,7 @@ def parse_money(text: object, what: str) -> float:
     return float(amount)
 
 
-def parse_count(value: object, what: str, least: int = 1) -> int:
+def parse_count(value: object, what: object, least: int = 1) -> int:
     written = str(value).strip().removesuffix(".0")
     if not re.fullmatch(r"[+-]?[0-9]{1,9}", written):
         raise UserError(f"{what} is {quoted(value)}. Give a whole number of at most nine digits.")
@@ -74,14 +74,14 @@ def parse_count(value: object, what: str, least: int = 1) -> int:
     return int(written)
 
 
-def parse_switch(value: object, what: str) -> bool:
+def parse_switch(value: object, what: object) -> bool:
     switch = _SWITCH.get(str(value).strip().lower())
     if switch is None:
         raise UserError(f"{what} is {quoted(value)}. Write true or false.")
     return switch
 
 
-def parse_choice(value: object, what: str, choices: type[_E]) -> _E:
+def parse_choice(value: object, what: object, choices: type[_E]) -> _E:
     names = [choice.value for choice in choices]
     written = str(value).strip().lower()
     if written not in names:
@@ -89,24 +89,24 @@ def parse_choice(value: object, what: str, choices: type[_E]) -> _E:
     return choices(written)
 
 
-def parse_text(value: object, what: str) -> str:
+def parse_text(value: object, what: object) -> str:
     if not isinstance(value, str) or "\0" in value:
         raise UserError(f"{what} is {quoted(value)}. Write it as text, in quotes.")
     return value.strip()
 
 
-def parse_command(value: object, what: str) -> str:
+def parse_command(value: object, what: object) -> str:
     """A command line. One pasted from a web page has no-break spaces, at which no shell would split it."""
     return parse_text(value, what).replace("\xa0", " ")
 
 
-def parse_texts(value: object, what: str) -> tuple[str, ...]:
+def parse_texts(value: object, what: object) -> tuple[str, ...]:
     """A list, or one text that stands for a list of one."""
     items = value if isinstance(value, list | tuple) else [value]
     return tuple(filter(None, (parse_text(item, what) for item in items)))
 
 
-def parse_words(value: object, what: str) -> tuple[str, ...]:
+def parse_words(value: object, what: object) -> tuple[str, ...]:
     """Arguments for a program: a list as it is, or one text split as a shell would."""
     if isinstance(value, list | tuple):
         if any(
@@ -120,7 +120,7 @@ def parse_words(value: object, what: str) -> tuple[str, ...]:
         raise UserError(f"{what} cannot be split into words ({str(error).lower()}). Check its quotes.") from None
 
 
-def parse_path(value: object, what: str) -> str:
+def parse_path(value: object, what: object) -> str:
     """A path or pattern from the top of the repository, in git's spelling. A trailing `/` stays."""
     written = parse_text(value, what).replace("\\", "/")
     parts = [part for part in written.split("/") if part not in ("", ".")]

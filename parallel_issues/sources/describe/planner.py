@@ -2,9 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
-from operator import not_
 
 from tenacity import RetryError, Retrying, retry_if_result, stop_after_attempt
 
@@ -68,21 +66,23 @@ class Describer(Struct, dict=True):
         problems: list[str] = []
         units: Sequence[Unit] = ()
 
-        def ask() -> bool:
-            """Whether the answer is usable. A second try is shown the first answer and its problems."""
+        def ask() -> list[str]:
+            """The problems of the agent's answer. A second try is shown the first answer and its problems."""
             nonlocal problems, units
             outcome = self._run_planner(self._prompt(previous, problems, units))
             units = tidied(outcome.result.tasks or ())
             problems = _answer_problems(outcome) or problems_of(units, self._tree)[:_MOST_PROBLEMS]
-            return not problems
+            return problems
 
-        with suppress(RetryError):
-            Retrying(retry=retry_if_result(not_), stop=stop_after_attempt(2))(ask)
-            return self._batch(units)
-        raise UserError(
-            f"The planning agent ({self.settings.agent}) gave no usable plan in two tries. {' '.join(problems[:5])} "
-            "Describe the work in more detail, try another --agent, or write the tasks yourself for --list."
-        )
+        try:
+            Retrying(retry=retry_if_result(bool), stop=stop_after_attempt(2))(ask)
+        except RetryError:
+            raise UserError(
+                f"The planning agent ({self.settings.agent}) gave no usable plan in two tries. "
+                f"{' '.join(problems[:5])} "
+                "Describe the work in more detail, try another --agent, or write the tasks yourself for --list."
+            ) from None
+        return self._batch(units)
 
     def _prompt(self, previous: Sequence[Unit], problems: Sequence[str], rejected: Sequence[Unit]) -> str:
         variables = {

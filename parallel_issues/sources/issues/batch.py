@@ -1,4 +1,4 @@
-"""From issues to a batch of tasks, alike for GitHub and for an export."""
+"""Turns the chosen issues into a batch of tasks, for GitHub and for an export alike."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -36,9 +36,8 @@ def build_batch(cache: IssueCache, query: IssueQuery, details: SourceDetails, ow
 
     cache.fetch(details.complete)
     links = _fetch_related(cache, chosen, issues, details)
-    readings = {
-        str(issue.number): _with_links(cache, issue, details) for issue in _ordering_issues(cache, chosen, issues)
-    }
+    ordering = _ordering_issues(cache, chosen, issues)
+    readings = {str(issue.number): _with_links(cache, issue, details) for issue in ordering}
     groups = _groups(cache, map(int, readings))
     listed_by = {child: int(key) for key, children in groups.items() if key.isdigit() for child in children}
     tasks = tuple(_task(cache, issue, listed_by.get(str(issue.number))) for issue in issues)
@@ -125,9 +124,9 @@ def _ordering_issues(cache: IssueCache, chosen: Sequence[int], issues: Sequence[
     """The issues whose text may set dependencies, tasks first. An outsider's issue counts only if it was chosen."""
     yield from issues
     tasks, asked = {issue.number for issue in issues}, {*chosen, cache.parent}
-    for number in cache.found:
-        issue = cache.issue(number) if number == cache.parent else cache.open_issue(number)
-        if issue and number not in tasks and (issue.trusted or number in asked):
+    for issue in filter(None, map(cache.issue, cache.found)):
+        counts = issue.state is IssueState.OPEN or issue.number == cache.parent
+        if counts and issue.number not in tasks and (issue.trusted or issue.number in asked):
             yield issue
 
 
@@ -172,29 +171,25 @@ def _groups(cache: IssueCache, numbers: Iterable[int]) -> dict[str, list[str]]:
 
 
 def _externals(cache: IssueCache, links: Iterable[Link], absent: str) -> dict[str, External]:
-    externals = {
-        key_of(link.ref): _external(link.title, link.state, in_other_repo=bool(link.ref.repo)) for link in links
-    }
+    externals = {}
+    for other in links:
+        note = "is open in another repository" if other.ref.repo else None
+        externals[key_of(other.ref)] = _external(other.title, other.state, note)
     for number, found in cache.found.items():
-        if isinstance(found, NoIssue) and found.state is None:
-            externals.setdefault(
-                str(number), External(found.title, ExternalState.UNCERTAIN, _absence_phrase(found, absent))
-            )
-            continue
-        external = _external(found.title, found.state or IssueState.OPEN, in_other_repo=False)
-        note = _why_open(found) if external.state is ExternalState.OPEN else None
-        externals[str(number)] = replace(external, note=note or external.note)
+        if found.state is not None:
+            externals[str(number)] = _external(found.title, found.state, _why_open(found))
+        elif isinstance(found, NoIssue):
+            note = _absence_phrase(found, absent)
+            externals.setdefault(str(number), External(found.title, ExternalState.UNCERTAIN, note))
     return externals
 
 
-def _external(title: str, state: IssueState, *, in_other_repo: bool) -> External:
+def _external(title: str, state: IssueState, note_if_open: str | None) -> External:
     if state is IssueState.COMPLETED:
         return External(title, ExternalState.MET)
     if state is IssueState.DROPPED:
         return External(title, ExternalState.UNCERTAIN, "was closed without being done")
-    if in_other_repo:
-        return External(title, ExternalState.OPEN, "is open in another repository")
-    return External(title, ExternalState.OPEN)
+    return External(title, ExternalState.OPEN, note_if_open) if note_if_open else External(title, ExternalState.OPEN)
 
 
 def _why_open(found: Issue | NoIssue) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Protocol
 
-from parallel_issues.model.issue import Comment, Issue, IssueState, Link, NoIssue, Ref
+from parallel_issues.model.issue import Comment, Issue, Link, NoIssue, Ref
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Reading, Target
 from parallel_issues.reading.visible import visible
@@ -40,10 +40,6 @@ class IssueCache:
     def issue(self, number: int) -> Issue | None:
         found = self.found.get(number)
         return found if isinstance(found, Issue) else None
-
-    def open_issue(self, number: int) -> Issue | None:
-        issue = self.issue(number)
-        return issue if issue and issue.state is IssueState.OPEN else None
 
     def reading(self, issue: Issue) -> Reading:
         if issue.number not in self._readings:

@@ -18,7 +18,6 @@ from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, Task
 from parallel_issues.system.atomic_write import write_atomically
 
 _LOCK_SECONDS = 30
-_BLOCKED = "blocked"
 
 
 class TaskBoard:
@@ -36,7 +35,7 @@ class TaskBoard:
             new = [file for file in wanted if not self._owns(file) or file.status is FileStatus.PLANNED]
             try:
                 for file in new:
-                    self._update(folder, file, FileStatus.IN_PROGRESS, FileStatus.IN_PROGRESS)
+                    self._update(folder, file, FileStatus.IN_PROGRESS)
             except OSError:
                 for file in new:
                     with suppress(OSError):
@@ -55,15 +54,13 @@ class TaskBoard:
                 self._release(folder, file)
             elif phase in DONE:
                 if mine or file.status is FileStatus.PLANNED:
-                    self._update(folder, file, FileStatus.DONE, FileStatus.DONE, note)
+                    self._update(folder, file, FileStatus.DONE, note)
             elif file.status is FileStatus.DONE:
                 return
             elif phase not in GIVEN_UP:
-                self._update(
-                    folder, self._claimable(folder, files, key), FileStatus.IN_PROGRESS, FileStatus.IN_PROGRESS
-                )
+                self._update(folder, self._claimable(folder, files, key), FileStatus.IN_PROGRESS)
             elif mine:
-                self._update(folder, file, FileStatus.IN_PROGRESS, _BLOCKED, note or f"The task ended as {phase}.")
+                self._update(folder, file, FileStatus.IN_PROGRESS, note or f"The task ended as {phase}.", "blocked")
 
     def _owns(self, file: TaskFile) -> bool:
         return file.claim is not None and file.claim.run == self._run
@@ -87,10 +84,11 @@ class TaskBoard:
         state = "already done" if file.status is FileStatus.DONE else f'marked "{file.written_status}"'
         raise UserError(f"The task {key} is {state} ({file.path}). Plan again without it.")
 
-    def _update(self, folder: TaskFolder, file: TaskFile, status: FileStatus, written: str, note: str = "") -> None:
+    def _update(self, folder: TaskFolder, file: TaskFile, status: FileStatus, note: str = "", word: str = "") -> None:
+        """Write the claim and move the file. `word` is written in place of the status's own name."""
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         started = file.claim.started if file.claim and self._owns(file) else now
-        _rewrite(file.path, file, with_claim(file.text, self._run, started, str(written), note))
+        _rewrite(file.path, file, with_claim(file.text, self._run, started, word or status.value, note))
         _move(folder, file, status)
 
     def _release(self, folder: TaskFolder, file: TaskFile | None) -> None:
