@@ -53,12 +53,12 @@ def clone(git, *options):
     return Git(git.root.parent / "clone")
 
 
-def foreseen(git, *tasks, earlier=(), **settings):
+def predicted(git, *tasks, earlier=(), **settings):
     return predict_files(Batch(Origin.EXPORT, tasks), git, "HEAD", Settings(**settings), earlier).batch.tasks
 
 
 def likeliest(git, one, **options):
-    (found,) = foreseen(git, one, **options)
+    (found,) = predicted(git, one, **options)
     return max(found.likelihoods, key=found.likelihoods.get)
 
 
@@ -82,7 +82,7 @@ def test_a_named_module_brings_in_its_test_and_what_changes_with_it(git):
     for _ in range(3):
         commit(git, "Work", ["shop/cart.py", "schema.sql"])
         commit(git, "Work", ["shop/stock.py", "other.sql"])
-    (found,) = foreseen(git, task(1, "shop/cart.py", title="Cart"))
+    (found,) = predicted(git, task(1, "shop/cart.py", title="Cart"))
     assert found.likelihoods["schema.sql"] > found.likelihoods.get("other.sql", 0)
     assert "tests/test_cart.py" in found.likelihoods
 
@@ -92,7 +92,7 @@ def test_strong_evidence_becomes_a_claim_but_never_of_a_file_to_keep_out_of(git)
         commit(git, "Fix the receipt address", ["shop/mailer.py"])
         commit(git, "Work", ["shop/stock.py"])
     text = {"title": "Mailer: sendReceipt uses the wrong address", "body": RECEIPT.body}
-    free, barred = foreseen(git, task(1, **text), task(2, **text, keep_out=("shop/",)))
+    free, barred = predicted(git, task(1, **text), task(2, **text, keep_out=("shop/",)))
     assert free.predicted_files == ("shop/mailer.py",)
     assert not [path for path in (*barred.predicted_files, *barred.likelihoods) if path.startswith("shop/")]
 
@@ -106,15 +106,15 @@ def test_in_a_tiny_repository_unrelated_tasks_still_share_a_wave(git, commits):
     ]
     vague = [task(key, title=title) for key, title in enumerate(["Add a logo", "Go faster", "Fix a typo", "Log more"])]
     for tasks in named, vague:
-        found = foreseen(git, *tasks)
+        found = predicted(git, *tasks)
         assert not any(task.predicted_files for task in found)
         assert len(plan_of(*found).waves) == 1
 
 
 def test_nothing_is_predicted_unasked_or_for_a_task_that_changes_no_code(git):
-    assert foreseen(git, RECEIPT, unknown=Unknown.ALONE) == (RECEIPT,)
+    assert predicted(git, RECEIPT, unknown=Unknown.ALONE) == (RECEIPT,)
     assert not git.home.exists()
-    assert not foreseen(git, task(1, title=RECEIPT.body, kind=Kind.RESEARCH))[0].likelihoods
+    assert not predicted(git, task(1, title=RECEIPT.body, kind=Kind.RESEARCH))[0].likelihoods
 
 
 def test_a_hub_is_counted_once_for_each_merge(git):
@@ -130,7 +130,7 @@ def test_a_hub_is_counted_once_for_each_merge(git):
     assert hubs(git, "main") == {"CHANGES": 5 / 8, "shop/cart.py": 5 / 8}
 
 
-def test_a_changelog_that_no_task_speaks_of_is_foreseen_and_offered_an_owner(git):
+def test_a_changelog_that_no_task_speaks_of_is_predicted_and_offered_an_owner(git):
     for number in range(12):
         commit(git, "Work", [f"part{number}.py", "CHANGES"])
     batch = Batch(Origin.EXPORT, tuple(task(key, f"part{key}.py") for key in range(12)))
@@ -144,10 +144,10 @@ def test_a_changelog_that_no_task_speaks_of_is_foreseen_and_offered_an_owner(git
 def test_an_empty_history_predicts_nothing(tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     git = Git(tmp_path)
-    assert foreseen(git, RECEIPT) == (RECEIPT,)
+    assert predicted(git, RECEIPT) == (RECEIPT,)
     assert hubs(git, "HEAD") == {}
     git.run("commit", "-qm", "Nothing", "--allow-empty")
-    assert foreseen(git, RECEIPT) == (RECEIPT,)
+    assert predicted(git, RECEIPT) == (RECEIPT,)
 
 
 def test_a_shallow_clone_is_indexed_again_once_it_is_deepened(git):
@@ -182,18 +182,18 @@ def test_binary_huge_and_linked_files_are_not_read(git):
 
 
 def test_the_cache_is_used_rebuilt_when_corrupt_and_kept_small(git, monkeypatch):
-    cold = foreseen(git, RECEIPT)
+    cold = predicted(git, RECEIPT)
     (file,) = (git.home / "index").iterdir()
     with monkeypatch.context() as patch:
         patch.delattr(index_git, "contents")
-        assert foreseen(git, RECEIPT) == cold
+        assert predicted(git, RECEIPT) == cold
     stored = file.read_bytes()
     for damaged in b"", stored[:-9], stored.replace(b"mailer", b"maller"):
         file.write_bytes(damaged)
-        assert foreseen(git, RECEIPT) == cold
+        assert predicted(git, RECEIPT) == cold
     for _ in range(6):
         commit(git, "Work", ["README.md"])
-        foreseen(git, RECEIPT)
+        predicted(git, RECEIPT)
     assert len(list(file.parent.iterdir())) == 4
 
 
