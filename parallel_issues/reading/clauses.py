@@ -1,4 +1,4 @@
-"""The words and clauses of a short request, and the vocabulary in kinds.toml that they are held against."""
+"""The words and clauses of a short request, and the vocabulary in kinds.toml that they are compared with."""
 
 import re
 import tomllib
@@ -58,7 +58,7 @@ def words_of(text: str) -> Words:
 
 
 def words_in_paths(text: str) -> list[Words]:
-    """The words of each path that `words_of` hides. A link's are left out: they tell of another place."""
+    """The words of each path that `words_of` hides. Those of a link are left out."""
     return [_split(token) for token in text.split() if "://" not in token and _mask_token(token).startswith(PATH)]
 
 
@@ -66,10 +66,10 @@ def has(group: str, words: Words, unless: str | None = None) -> bool:
     """Whether a phrase of the group occurs, outside any phrase of `unless`."""
     index = 0
     while index < len(words):
-        excused = opening(unless, words[index : index + _LONGEST_PHRASE]) if unless else 0
-        if not excused and opening(group, words[index : index + _LONGEST_PHRASE]):
+        skipped = opening(unless, words[index : index + _LONGEST_PHRASE]) if unless else 0
+        if not skipped and opening(group, words[index : index + _LONGEST_PHRASE]):
             return True
-        index += excused or 1
+        index += skipped or 1
     return False
 
 
@@ -110,9 +110,9 @@ def opens_with_verb(text: str) -> bool:
 
 
 def _light_verb(words: Words) -> Clause | None:
-    """`Do a quick audit of it` and `the parser needs a review`."""
+    """The clause of a request whose noun says what to do: `do an audit of it`, `the parser needs a review`."""
     start = next((index for index, word in enumerate(words) if word in ("needs", "need")), 0)
-    size = opening("light", words[start:])
+    size = opening("light_verbs", words[start:])
     if size and not (start and any(opening(name, words) for name in _VERBS)):
         target = Clause(None, (), words[start + size :]).target
         if words[0] == "give" and ends_with("activities", target):  # give the importer a review
@@ -125,16 +125,18 @@ def _light_verb(words: Words) -> Clause | None:
 
 
 def _clause(words: Words, earlier: list[Clause], *, opens: bool) -> Clause:
-    """`opens` says that the words begin a sentence, where a verb is likelier than after `and`."""
+    """The words as a clause. With `opens` they begin a sentence, where a verb is likelier than after `and`."""
     first = not any(clause.group for clause in earlier)
     sizes = {name: opening(name, words, inflected=first and name != "change_or_noun") for name in _VERBS}
     group = max(sizes, key=sizes.__getitem__)
     size = sizes[group]
     if not size:
-        # English puts little but a verb before `the`, so `debounce the search box` needs no entry.
+        # A word before `the` is nearly always a verb, so `debounce the search box` needs no entry.
         unlisted = len(words) > 2 and words[1] in ("the", "a", "an", "all", "every") and words[0].isalpha()
         other = any(opening(name, words[:1]) for name in _NO_VERBS) or words[0].endswith(("ing", "ly"))
-        return Clause("change", words[:1], words[1:]) if unlisted and not other and first else Clause(None, (), words)
+        if unlisted and first and not other:
+            return Clause("change", words[:1], words[1:])
+        return Clause(None, (), words)
     verb, rest = words[:size], words[size:]
     if size > 1 or (rest and is_in("determiners", rest[0])):
         is_verb = bool(rest) or first
@@ -149,7 +151,7 @@ def _clause(words: Words, earlier: list[Clause], *, opens: bool) -> Clause:
 
 
 def _states_something(words: Words) -> bool:
-    """`Export crashes` and `review page is blank` open with a noun."""
+    """Whether the word before these is a noun, as in `export crashes` and `review page is blank`."""
     if not words or words[0] in ("sure", "broken") or is_in("prepositions", words[0]):
         return False
     return any(is_in("predicates", word) for word in words[:4])
@@ -201,7 +203,7 @@ def _phrases(group: str, inflected: bool) -> frozenset[Words]:
 
 
 def _forms(word: str) -> list[str]:
-    """More forms than English has, which is harmless, as nobody writes the others."""
+    """The word's inflections, with some that English lacks, which do no harm."""
     if len(word) < 3:
         return []
     if word.endswith("e"):

@@ -53,9 +53,9 @@ def classify(text: str) -> Classification:
 
 
 def classify_build(text: str, body: str = "") -> Classification:
-    """For an issue, a task file or a planner's unit, which is always built and never routed.
+    """Classify an issue, a task file or a planner's unit. Those always change code, and are never too big.
 
-    The body's opening says what the work is about. Further down, a password or a session comes up in passing.
+    Only the body's opening counts for the risk, because words such as "password" come up by chance further down.
     """
     kind = classify(text).kind
     if kind in READ_ONLY or kind is Kind.AMBIGUOUS:
@@ -89,25 +89,29 @@ def _alters_schema(words: Words) -> bool:
 
 def _kind(words: Words, clauses: Sequence[Clause]) -> Kind:
     changes = [clause for clause in clauses if clause.changes]
-    probes = clauses[0].verb == ("test",) and len(changes) == 1 and has("security", words, "not_security")
-    if not changes or probes or (clauses[0].group and not clauses[0].changes and all(map(_hands_in, changes))):
+    is_security_test = clauses[0].verb == ("test",) and len(changes) == 1 and has("security", words, "not_security")
+    if (
+        not changes
+        or is_security_test
+        or (clauses[0].group and not clauses[0].changes and all(map(_only_reports, changes)))
+    ):
         return _without_a_change(words, clauses)
     lead = changes[0]
     heading = clauses[0].words if clauses[0].group is None else ()  # `README:` in `README: add an example`
     subject = heading + lead.words
     if all(_is_vague(clause.rest) for clause in clauses) and lead.group != "quick":
         return Kind.AMBIGUOUS
-    trifling = all(_is_quick(clause) for clause in changes)
-    written = lead.group == "document" or has("docs", subject) or (not lead.rest and has("docs", words))
+    is_trivial = all(_is_quick(clause) for clause in changes)
+    is_docs = lead.group == "document" or has("docs", subject) or (not lead.rest and has("docs", words))
     if lead.group in ("change", "change_or_noun") and has("docs", lead.target) and ends_with("widgets", lead.target):
-        written = False  # a docs link, or a changelog parser
-    mends = lead.group == "fix" or (lead.group == "prevent" and _prevents_a_fault(lead))
-    if (mends or _is_fault(heading)) and not trifling and (not written or has("failures", subject)):
+        is_docs = False  # a docs link, or a changelog parser
+    fixes = lead.group == "fix" or (lead.group == "prevent" and _prevents_a_fault(lead))
+    if (fixes or _is_fault(heading)) and not is_trivial and (not is_docs or has("failures", subject)):
         return Kind.DEBUG
     verbs = sum(clause.group is not None for clause in clauses)
-    if written and (verbs < 3 or all(has("docs", clause.words) or not clause.rest for clause in changes)):
+    if is_docs and (verbs < 3 or all(has("docs", clause.words) or not clause.rest for clause in changes)):
         return Kind.DOCS
-    if trifling:
+    if is_trivial:
         return Kind.QUICK
     return Kind.COMPLEX if verbs >= 3 or subsystems(words) >= 4 else Kind.DEV
 
@@ -127,22 +131,24 @@ def _without_a_change(words: Words, clauses: Sequence[Clause]) -> Kind:
         return Kind.DEBUG
     if lead.group == "research" or asks or (has("research_nouns", words) and not _is_fault(words)):
         return Kind.RESEARCH
-    wish = not {"should", "must", "needs", "need"}.isdisjoint(words)
+    is_request = not {"should", "must", "needs", "need"}.isdisjoint(words)
     if has("docs", words) and not has("failures", words):
         return Kind.DOCS
-    if has("typos", words) or has("trifles", words):
+    if has("typos", words) or has("small_changes", words):
         return Kind.QUICK
-    reports = any(is_in("predicates", word) or is_in("happenings", word) for word in words[1:])
-    if (_is_fault(words) or reports) and not wish and not _is_vague(words[:1] + words[-1:]):
+    reports = any(is_in("predicates", word) or is_in("symptom_verbs", word) for word in words[1:])
+    if (_is_fault(words) or reports) and not is_request and not _is_vague(words[:1] + words[-1:]):
         return Kind.DEBUG
     if subsystems(words) >= 4:
         return Kind.COMPLEX
-    return Kind.DEV if wish or has("tests", words) or words[0] in ("feat", "feature", "new") else Kind.AMBIGUOUS
+    if is_request or has("tests", words) or words[0] in ("feat", "feature", "new"):
+        return Kind.DEV
+    return Kind.AMBIGUOUS
 
 
-def _hands_in(clause: Clause) -> bool:
+def _only_reports(clause: Clause) -> bool:
     writes = clause.verb[0] in ("write", "document", "describe", "make")
-    return bool(opening("handing_in", clause.words)) or (writes and ends_with("findings", clause.target))
+    return bool(opening("reporting_verbs", clause.words)) or (writes and ends_with("findings", clause.target))
 
 
 def _prevents_a_fault(clause: Clause) -> bool:
@@ -169,4 +175,4 @@ def _is_quick(clause: Clause) -> bool:
     if clause.group == "fix" and has("typos", clause.rest):
         return True
     target = tuple(word for word in clause.target if word != PATH and not is_in("determiners", word))
-    return has("trifles", target) or has("typos", target)
+    return has("small_changes", target) or has("typos", target)

@@ -13,7 +13,7 @@ _MAY_HIDE = re.compile(r"<[!?]|\]:|(?:```|~~~)[ \t]{0,9}[^\s`~]{1,40}[ \t]")
 _MAY_HIDE_IN_MARKUP = re.compile(r"<[A-Za-z][\w-]*+[\s/]|\]\(")
 # Tag characters and variation selectors can spell out ASCII. A lone joiner or selector shapes an emoji or a script.
 _JOINER = "[\u034f\u200c-\u200f\ufe00-\ufe0f]"
-_UNSEEN = re.compile(
+_INVISIBLE = re.compile(
     "[\U000e0000-\U000e01ef\xad\u115f\u1160\u180e\u200b\u202a-\u202e\u2060-\u206f\u3164\ufeff\uffa0]++"
 )
 _JOINERS = re.compile(rf"(?<![ -~\s])(\ufe0f\u200d|{_JOINER})(?!{_JOINER})|(?<=[#*\d])(\ufe0f)(?=\u20e3)|{_JOINER}++")
@@ -42,17 +42,17 @@ _FENCE_REMARK = re.compile(r"[^`~\n]*+[`~]++[ \t]*+\S*+([^\n]*)")
 
 
 def visible(text: str) -> str:
-    return reveal(text)[0]
+    return visible_and_aligned(text)[0]
 
 
 def without_invisible_characters(text: str) -> str:
-    return text if text.isascii() else _JOINERS.sub(r"\1\2", _UNSEEN.sub("", text))
+    return text if text.isascii() else _JOINERS.sub(r"\1\2", _INVISIBLE.sub("", text))
 
 
-def reveal(text: str, *, rendered: bool = True) -> tuple[str, str]:
+def visible_and_aligned(text: str, *, rendered: bool = True) -> tuple[str, str]:
     """The visible text, and the same with every line break kept, so that line numbers hold.
 
-    Text that people read as it was typed is not `rendered`, and keeps its attributes and link titles.
+    `rendered` is False for text that people read as it was typed, which keeps its attributes and link titles.
     """
     text = without_invisible_characters(normalized(text))
     if not (_MAY_HIDE.search(text) or (rendered and _MAY_HIDE_IN_MARKUP.search(text))):
@@ -70,7 +70,7 @@ def reveal(text: str, *, rendered: bool = True) -> tuple[str, str]:
 def _hidden(text: str, rendered: bool) -> Iterator[_Span]:
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     used = {label.casefold() for label in _LINK_USE.findall(text)}
-    last = {closer: text.rfind(closer) for closer in (*_CLOSERS.values(), ">")}
+    last = {closer: text.rfind(closer) for closer in (*_CLOSERS.values(), ">")}  # saves searching in vain
     done = 0
     for block in parse(text):
         start, end = max(starts[block.start], done), min(starts[block.end] - 1, len(text))
@@ -91,7 +91,7 @@ def _hidden(text: str, rendered: bool) -> Iterator[_Span]:
         done = spans[-1][1] if spans else done
 
 
-def _close(text: str, opener: re.Match[str], last: dict[str, int]) -> int | None:
+def _closing_end(text: str, opener: re.Match[str], last: dict[str, int]) -> int | None:
     closer = _CLOSERS.get(opener[0], ">")
     after = opener.start() + 2  # `<!-->` is a whole comment
     return text.find(closer, after) + len(closer) if last[closer] >= after else None
@@ -100,7 +100,7 @@ def _close(text: str, opener: re.Match[str], last: dict[str, int]) -> int | None
 def _in_html(text: str, position: int, end: int, last: dict[str, int], rendered: bool) -> Iterator[_Span]:
     while found := _HTML.search(text, position, end):
         if found["opener"]:
-            position = _close(text, found, last) or len(text)
+            position = _closing_end(text, found, last) or len(text)
             yield found.start(), position
         else:
             position = found.end()
@@ -108,7 +108,7 @@ def _in_html(text: str, position: int, end: int, last: dict[str, int], rendered:
 
 
 def _in_attributes(text: str, start: int, end: int) -> Iterator[_Span]:
-    """All but the address of a link or an image, which an agent may need."""
+    """The hidden spans of a tag's attributes: all but the address of a link or an image, which an agent may need."""
     address = next((found for found in _ADDRESS.finditer(text, start, end) if found["address"]), None)
     yield from [(start, address.start()), (address.end(), end)] if address else [(start, end)]
 
@@ -124,10 +124,10 @@ def _in_prose(text: str, position: int, end: int, last: dict[str, int], rendered
             closing = bisect_right(ends, position)
             position = ends[closing] if closing < len(ends) else position
         elif found[0] == "<!--":
-            position = _close(text, found, last) or end
+            position = _closing_end(text, found, last) or end
             yield found.start(), position
         elif found["opener"]:
-            closed = _close(text, found, last)
+            closed = _closing_end(text, found, last)
             if closed and closed <= end:
                 position = closed
                 yield found.start(), position
@@ -140,7 +140,7 @@ def _in_prose(text: str, position: int, end: int, last: dict[str, int], rendered
 
 
 def _definitions(text: str, position: int, end: int, used: set[str]) -> Iterator[_Span]:
-    """`[//]: # (remark)` and its like. A definition that a link uses keeps its address."""
+    """The hidden spans of link definitions such as `[//]: # (remark)`. One that a link uses keeps its address."""
     if note := _FOOTNOTE.match(text, position, end):
         if note["label"].casefold() not in used:
             yield position, end

@@ -47,7 +47,7 @@ def task_from(key: str, title: str, reading: Reading) -> Task:
         goal=reading.goal,
         criteria=reading.criteria,
         keep_out=reading.keep_out,
-        mentioned=tuple(dict.fromkeys(hint.path for hint in reading.mentioned)),
+        mentioned=reading.mentioned,
         estimate=reading.estimate,
         file_evidence=reading.file_evidence,
         doubts=reading.doubts,

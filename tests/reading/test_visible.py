@@ -1,6 +1,6 @@
 import pytest
 
-from parallel_issues.reading.visible import reveal, visible
+from parallel_issues.reading.visible import visible, visible_and_aligned
 
 
 @pytest.mark.parametrize(
@@ -56,4 +56,4 @@ def test_invisible_characters_go():
 
 
 def test_text_that_was_read_as_typed_keeps_its_attributes():
-    assert reveal('Use <input type="email">', rendered=False)[0] == 'Use <input type="email">'
+    assert visible_and_aligned('Use <input type="email">', rendered=False)[0] == 'Use <input type="email">'

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
-from parallel_issues.reading.issues.outline.lines import Line, Shape
+from parallel_issues.reading.issues.outline.lines import BodyLine, LineKind
 from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.prose.roles import ORDERING
-from parallel_issues.reading.issues.prose.tokens import Sort
-from parallel_issues.reading.issues.prose.vocabulary import Vocabulary, words_of
+from parallel_issues.reading.issues.prose.tokens import any_ref
+from parallel_issues.reading.issues.vocabulary import Vocabulary, words_of
 from parallel_issues.text import one_line
 
 _TITLE_TAG = re.compile(r"[\[(【]([^\[\]()【】]{1,30})[\])】]|^\W{0,4}([\w -]{1,20})[:：]|^\W{0,4}(P\d) ")
@@ -31,7 +32,7 @@ def is_titled_as_epic(title: str, vocabulary: Vocabulary) -> bool:
 def goal(title: str, sentences: Sequence[Sentence]) -> str:
     """The first paragraph under a heading such as Goal or Summary, else the title."""
     for sentence in sentences:
-        is_text = sentence.line.shape in (Shape.PROSE, Shape.ITEM) and sentence.tokens and not sentence.announces
+        is_text = sentence.line.kind in (LineKind.PROSE, LineKind.ITEM) and sentence.tokens and not sentence.announces
         if sentence.scope.topic == "goal" and is_text and not sentence.tokens[0].has("none"):
             return one_line(_after_label(sentence), 500)
     return one_line(title)
@@ -39,29 +40,25 @@ def goal(title: str, sentences: Sequence[Sentence]) -> str:
 
 def criteria(sentences: Sequence[Sentence]) -> tuple[str, ...]:
     """What stands under a heading such as Acceptance Criteria, else the open checkboxes that are not issues."""
-    firsts = list({id(each.line): each for each in reversed(sentences)}.values())[::-1]
+    firsts = [next(group) for _, group in groupby(sentences, key=lambda each: id(each.line))]  # of each line
     found: list[str] = []
-    previous: Line | None = None
+    previous: BodyLine | None = None
     for sentence in firsts:
         line = sentence.line
         if sentence.scope.topic != "criteria" and not _NUMBERED_CRITERION.match(line.text):
             continue
-        if line.shape is Shape.HEADING and not _NUMBERED_CRITERION.match(line.text):
+        if line.kind is LineKind.HEADING and not _NUMBERED_CRITERION.match(line.text):
             continue
-        is_caption = (
-            sentence.announces
-            and (not sentence.tokens or sentence.tokens[0].has("criteria"))
-            and line.shape is not Shape.HEADING
-        )
+        only_announces = sentence.announces and (not sentence.tokens or sentence.tokens[0].has("criteria"))
+        is_caption = only_announces and line.kind is not LineKind.HEADING
         if is_caption or (len(sentence.tokens) == 1 and sentence.tokens[0].has("none")):
             continue
         labelled = any(token.has("criteria") for token in sentence.label)
         text = _after_label(sentence) if labelled else " | ".join(line.cells) or line.text
-        for part in filter(str.strip, text.split("\n") if line.shape is Shape.CODE else [text]):
-            continues = (
-                _SCENARIO_STEP.match(part.strip()) and found and "given" in found[-1][:_LONGEST_CRITERION].lower()
-            )
-            if (continues or (previous and previous.shape is Shape.HEADING and line.shape is Shape.PROSE)) and found:
+        for part in filter(str.strip, text.split("\n") if line.kind is LineKind.CODE else [text]):
+            in_scenario = bool(found) and "given" in found[-1][:_LONGEST_CRITERION].lower()
+            under_heading = previous and previous.kind is LineKind.HEADING and line.kind is LineKind.PROSE
+            if (in_scenario and _SCENARIO_STEP.match(part.strip())) or (found and under_heading):
                 found[-1] = one_line(f"{found[-1]} {part}", _LONGEST_CRITERION)
             else:
                 found.append(one_line(part, _LONGEST_CRITERION))
@@ -70,7 +67,7 @@ def criteria(sentences: Sequence[Sentence]) -> tuple[str, ...]:
 
 
 def is_open_step(sentence: Sentence) -> bool:
-    names_an_issue = any(token.sort is Sort.REF for token in sentence.tokens)
+    names_an_issue = any_ref(sentence.tokens)
     return sentence.line.ticked is False and sentence.scope.role not in ORDERING and not names_an_issue
 
 

@@ -1,4 +1,4 @@
-"""Which of the paths that a text names are claimed, kept out, or only hints."""
+"""Which of the paths that a text names are claimed, kept out, or only mentioned."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -7,16 +7,16 @@ from typing import NamedTuple
 from parallel_issues.model.task import Evidence
 from parallel_issues.paths import is_pattern, matches
 from parallel_issues.reading.issues import code_paths
-from parallel_issues.reading.issues.doubts import Notes
+from parallel_issues.reading.issues.doubts import Doubts
 from parallel_issues.reading.issues.lookup import path_syntax
-from parallel_issues.reading.issues.lookup.locator import Found, Locator, Place
+from parallel_issues.reading.issues.lookup.locator import Location, Locator, PathKind
 from parallel_issues.reading.issues.lookup.tree import MAX_PATTERN_FILES
-from parallel_issues.reading.issues.outline.lines import Shape
+from parallel_issues.reading.issues.outline.lines import LineKind
 from parallel_issues.reading.issues.outline.scope import Sentence
-from parallel_issues.reading.issues.prose.path_intent import Named, Stance
-from parallel_issues.reading.issues.prose.path_mentions import named_in
-from parallel_issues.reading.issues.prose.tokens import Scanner, Sort, Token
-from parallel_issues.reading.issues.result import Hint, HintKind
+from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
+from parallel_issues.reading.issues.prose.path_mentions import path_mentions
+from parallel_issues.reading.issues.prose.scanner import Scanner
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
@@ -26,63 +26,71 @@ _FEW = 4  # an issue that names no more files than this is taken to be about all
 _SMALL_FOLDER = 30
 
 
-class _Use(NamedTuple):
+class _PathUse(NamedTuple):
+    """A mention of a path, once it has been looked up in the tree."""
+
     path: str
-    found: Found
-    stance: Stance
+    kind: PathKind
+    intent: Intent
     line: int
 
+    @property
+    def is_pattern(self) -> bool:
+        return self.kind is not PathKind.FILE and is_pattern(self.path)
 
-class Targets(NamedTuple):
+
+class ClaimedFiles(NamedTuple):
     files: tuple[str, ...]
     patterns: tuple[str, ...]
     evidence: tuple[Evidence, ...]
     keep_out: tuple[str, ...]
-    mentioned: tuple[Hint, ...]
+    mentioned: tuple[str, ...]
 
 
-def targets(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, notes: Notes) -> Targets:
-    named = list(_named(sentences, scanner, locator))
-    if len({each.path for each in named}) > _FEW:  # in a long text, an unknown name is more often a key or an output
-        named = [each._replace(written=False) for each in named]
-    uses = _locate(_spelled_out(named, locator, notes), locator, notes)
-    strongest: dict[str, _Use] = {}
+def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, doubts: Doubts) -> ClaimedFiles:
+    mentions = list(_all_mentions(sentences, scanner, locator))
+    # In a text with many paths, an unknown name is more often a key or an output than a new file.
+    if len({mention.path for mention in mentions}) > _FEW:
+        mentions = [mention._replace(written=False) for mention in mentions]
+    uses = _locate(_with_full_paths(mentions, locator, doubts), locator, doubts)
+    strongest: dict[str, _PathUse] = {}
     for use in uses:
-        if use.path not in strongest or use.stance > strongest[use.path].stance:
+        if use.path not in strongest or use.intent > strongest[use.path].intent:
             strongest[use.path] = use
-    keep_out = [use.path for use in strongest.values() if use.stance is Stance.KEEP_OUT]
+    keep_out = [use.path for use in strongest.values() if use.intent is Intent.KEEP_OUT]
     patterns = list(filter(is_pattern, keep_out))[:MAX_PATTERNS]
-    spared = {*keep_out, *(path for pattern in patterns for path in locator.tree.expand(pattern) or ())}
-    claimed = _claimed(list(strongest.values()), spared, locator)
+    kept_out = {*keep_out, *(path for pattern in patterns for path in locator.tree.expand(pattern) or ())}
+    claimed = _claimed(list(strongest.values()), kept_out, locator)
     for use in claimed:
-        if use.stance is Stance.RELEVANT:
-            notes.doubt(use.line, f"the list does not say whether {use.path} changes, so it is claimed")
-    files = _expanded(claimed, spared, locator, notes)
-    hints = tuple(
-        Hint(use.path, _hint_kind(use), use.line or None)
+        if use.intent is Intent.RELEVANT:
+            doubts.add_at(use.line, f"the list does not say whether {use.path} changes, so it is claimed")
+    files = _expanded(claimed, kept_out, locator, doubts)
+    mentioned = tuple(
+        use.path
         for use in strongest.values()
-        if use.path not in files and use.stance is not Stance.KEEP_OUT and locator.tree.file(use.path)
+        if use.path not in files and use.intent is not Intent.KEEP_OUT and locator.tree.file(use.path)
     )
-    return Targets(
+    return ClaimedFiles(
         tuple(sorted(files)),
-        tuple(sorted(use.path for use in claimed if is_pattern(use.path) and use.found is not Found.FILE)),
-        tuple(Evidence(use.path, notes.quote(use.line), use.line or None) for use in claimed),
+        tuple(sorted(use.path for use in claimed if use.is_pattern)),
+        tuple(Evidence(use.path, doubts.quote(use.line), use.line or None) for use in claimed),
         tuple(keep_out),
-        hints,
+        mentioned,
     )
 
 
-def _named(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator) -> Iterator[Named]:
-    """Every path in the text. From here on a Named's offset is its line."""
-    for is_drawn, run in groupby(sentences, key=_is_drawn):
+def _all_mentions(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator) -> Iterator[PathMention]:
+    """Every path in the text. Each one's offset is its line in the body."""
+    for is_diagram, run in groupby(sentences, key=_is_diagram_line):
         group = list(run)
-        if is_drawn and any(code_paths.BRANCH.search(each.text[:200]) for each in group):
+        if is_diagram and any(code_paths.BRANCH.search(each.text[:200]) for each in group):
             lines = list({each.line.number: each.line for each in group}.values())
-            for named in code_paths.in_diagram([line.text for line in lines], group[0].scope.stance, scanner, locator):
-                yield named._replace(offset=lines[named.offset].number)
+            texts = [line.text for line in lines]
+            for mention in code_paths.in_diagram(texts, group[0].scope.intent, scanner, locator):
+                yield mention._replace(offset=lines[mention.offset].number)
             continue
         for line, parts in groupby(group, key=lambda each: each.line):
-            if line.shape is Shape.PROSE and code_paths.FRAME.match(line.text):
+            if line.kind is LineKind.PROSE and code_paths.FRAME.match(line.text):
                 yield from code_paths.in_trace(line.text, line.number, locator)
                 continue
             in_line = list(parts)
@@ -91,197 +99,188 @@ def _named(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator) ->
                 yield from _in_sentence(sentence, tokens, scanner, locator)
 
 
-def _is_drawn(sentence: Sentence) -> bool:
-    """A line of a diagram that nobody put in a fence."""
+def _is_diagram_line(sentence: Sentence) -> bool:
+    """Whether it is a line of a tree diagram outside a code block."""
     text = sentence.line.text
     is_root = text.endswith("/") and len(text) < path_syntax.MAX_PATH and " " not in text
-    return sentence.line.shape is Shape.PROSE and (is_root or text.startswith(("├", "└", "│")))
+    return sentence.line.kind is LineKind.PROSE and (is_root or text.startswith(("├", "└", "│")))
 
 
-def _in_sentence(sentence: Sentence, following: Sequence[Token], scanner: Scanner, locator: Locator) -> Iterator[Named]:
+def _in_sentence(
+    sentence: Sentence, following: Sequence[Token], scanner: Scanner, locator: Locator
+) -> Iterator[PathMention]:
     scope, tokens = sentence.scope, sentence.tokens
-    if sentence.line.shape is Shape.CODE:
-        for named in code_paths.in_code(sentence.text, scope.stance, scanner, locator):
-            yield named._replace(offset=sentence.line.number + named.offset)
+    if sentence.line.kind is LineKind.CODE:
+        for mention in code_paths.in_code(sentence.text, scope.intent, scanner, locator):
+            yield mention._replace(offset=sentence.line.number + mention.offset)
         return
-    given = scope.stance
-    if given in (Stance.LISTED, Stance.RELEVANT, Stance.KEEP_OUT):
+    given = scope.intent
+    if given in (Intent.LISTED, Intent.RELEVANT, Intent.KEEP_OUT):
         tokens = _with_bare_entries(tokens, locator)
-    if not any(token.sort is Sort.PATH or token.inner for token in tokens):
+    if not any(token.kind is TokenKind.PATH or token.inner for token in tokens):
         return
     if code_paths.PYTHON_FRAME.search(sentence.value):
         yield from code_paths.in_trace(sentence.value, sentence.line.number, locator)
         return
-    if given is Stance.LISTED and not (sentence.opens and sentence.binding):
+    if given is Intent.LISTED and not (sentence.opens and sentence.binding):
         given = None
-    if sentence.line.ticked and given not in (Stance.LISTED, Stance.KEEP_OUT):
-        given = Stance.REFERENCE  # finished work
-    for named in named_in(tokens, given, binding=sentence.binding, following=following):
-        line, folder = sentence.number_at(named.offset), named.folder or scope.folder
-        yield named._replace(offset=line, new=named.new or scope.new, folder=folder)
+    if sentence.line.ticked and given not in (Intent.LISTED, Intent.KEEP_OUT):
+        given = Intent.REFERENCE  # finished work
+    for mention in path_mentions(tokens, given, binding=sentence.binding, following=following):
+        line, folder = sentence.number_at(mention.offset), mention.folder or scope.folder
+        yield mention._replace(offset=line, new=mention.new or scope.new, folder=folder)
 
 
 def _with_bare_entries(tokens: Sequence[Token], locator: Locator) -> list[Token]:
     """In a list of files, even a bare `docs` is a path."""
-    is_bare = len(tokens) == 1 or all(token.sort is not Sort.WORD for token in tokens)
+    is_bare = len(tokens) == 1 or all(token.kind is not TokenKind.WORD for token in tokens)
+    kinds = (TokenKind.WORD, TokenKind.CODE) if is_bare else (TokenKind.CODE,)
     found = list(tokens)
     for index, token in enumerate(tokens):
-        is_entry = token.sort in (Sort.WORD, Sort.CODE) if is_bare else token.sort is Sort.CODE and not index
+        is_entry = token.kind in kinds and (is_bare or not index)
         if is_entry and (locator.tree.folder(token.text) or locator.tree.file(token.text)):
-            found[index] = replace(token, sort=Sort.PATH)
+            found[index] = replace(token, kind=TokenKind.PATH)
     return found
 
 
-def _spelled_out(named: Sequence[Named], locator: Locator, notes: Notes) -> list[Named]:
+def _with_full_paths(mentions: Sequence[PathMention], locator: Locator, doubts: Doubts) -> list[PathMention]:
     """Expand braces, and join names to the folders that the text puts them in."""
-    spelled: list[Named] = []
-    containers = set()
-    for each in named:
-        paths = [each.path] if locator.tree.file(each.path) else path_syntax.expand_braces(each.path)
+    full_paths: list[PathMention] = []
+    folders = set()
+    for mention in mentions:
+        paths = [mention.path] if locator.tree.file(mention.path) else path_syntax.expand_braces(mention.path)
         if paths is None:
-            paths = [path_syntax.around_braces(each.path)]
+            paths = [path_syntax.around_braces(mention.path)]
             limit = path_syntax.MAX_BRACE_EXPANSION
-            notes.doubt(each.offset, f"the braces give over {limit} paths, so {paths[0]} stands for them")
+            doubts.add_at(mention.offset, f"the braces give over {limit} paths, so {paths[0]} stands for them")
         for path in paths:
-            joined = locator.within(each.folder, path) if each.folder else None
+            joined = locator.within(mention.folder, path) if mention.folder else None
             if joined:
-                containers |= {each.folder, each.folder[each.folder.rfind("/", 0, -1) + 1 :]}
-            spelled.append(each._replace(path=joined or path))
-        if len(spelled) > MAX_PATHS:
-            notes.doubt(each.offset, f"only the first {MAX_PATHS:,} paths were read")
+                folders |= {mention.folder, mention.folder[mention.folder.rfind("/", 0, -1) + 1 :]}
+            full_paths.append(mention._replace(path=joined or path))
+        if len(full_paths) > MAX_PATHS:
+            doubts.add_at(mention.offset, f"only the first {MAX_PATHS:,} paths were read")
             break
-    return [each for each in spelled if each.path not in containers]
+    return [mention for mention in full_paths if mention.path not in folders]
 
 
-def _locate(named: Sequence[Named], locator: Locator, notes: Notes) -> list[_Use]:
-    places = [(each, place) for each in named if (place := locator.locate(each.path, new=each.new))]
+def _locate(mentions: Sequence[PathMention], locator: Locator, doubts: Doubts) -> list[_PathUse]:
+    looked_up = ((mention, locator.locate(mention.path, new=mention.new)) for mention in mentions)
+    locations = [(mention, location) for mention, location in looked_up if location]
     # A short name means the file that the text spells out elsewhere.
-    spelled: dict[str, dict[str, None]] = {}
-    for each, place in places:
-        if "/" in each.path and place.found in (Found.FILE, Found.NEW, Found.ABSOLUTE):
-            spelled.setdefault(place.paths[0].rpartition("/")[2], {})[place.paths[0]] = None
-    uses: list[_Use] = []
+    full_paths: dict[str, dict[str, None]] = {}
+    for mention, location in locations:
+        if "/" in mention.path and location.kind in (PathKind.FILE, PathKind.NEW, PathKind.ABSOLUTE):
+            full_paths.setdefault(location.paths[0].rpartition("/")[2], {})[location.paths[0]] = None
+    uses: list[_PathUse] = []
     previous = None
-    for each, place in places:
-        full = spelled.get(each.path.rpartition("/")[2], {})
-        if len(full) <= _FEW and (
-            place.found is Found.SEVERAL or ("/" not in each.path and _is_short_for(each, place))
-        ):
-            same = [path for path in full if path.endswith("/" + each.path)]
+    for mention, location in locations:
+        full = full_paths.get(mention.path.rpartition("/")[2], {})
+        is_short = location.kind is PathKind.SEVERAL or ("/" not in mention.path and _may_be_short(mention, location))
+        if is_short and len(full) <= _FEW:
+            same = [path for path in full if path.endswith("/" + mention.path)]
             if len(same) == 1:
-                place = Place(Found.FILE if locator.tree.file(same[0]) else Found.NEW, (same[0],))
-        if previous and previous.line == each.offset and "/" not in each.path:
-            place = _beside(previous.path, each, place, locator)
-        found = list(_uses(each, place, locator, notes))
+                location = Location(PathKind.FILE if locator.tree.file(same[0]) else PathKind.NEW, (same[0],))
+        if previous and previous.line == mention.offset and "/" not in mention.path:
+            location = _in_same_folder(previous.path, mention, location, locator)
+        found = list(_uses(mention, location, locator, doubts))
         previous = found[0] if len(found) == 1 else None
         uses += found
     return uses
 
 
-def _is_short_for(each: Named, place: Place) -> bool:
-    """A name that is a whole path too, such as package.json, is taken as written where the text says to change it."""
-    return place.found is Found.NEW or place.paths[0] != each.path or each.stance < Stance.KEEP_OUT
+def _may_be_short(mention: PathMention, location: Location) -> bool:
+    """Whether a bare name may stand for a longer path. A root file that is to change, such as package.json, doesn't."""
+    return location.kind is PathKind.NEW or location.paths[0] != mention.path or mention.intent < Intent.KEEP_OUT
 
 
-def _beside(neighbour: str, each: Named, place: Place, locator: Locator) -> Place:
-    """In "rename src/a.py to b.py", b.py is in src/."""
-    sibling = neighbour[: neighbour.rfind("/") + 1] + each.path
-    if place.found is Found.SEVERAL and locator.tree.file(sibling):
-        return Place(Found.FILE, (sibling,))
-    same_type = neighbour.rpartition(".")[2] == each.path.rpartition(".")[2]
-    return (
-        Place(Found.NEW, (sibling,))
-        if place.found is Found.NEW and same_type and place.paths[0] == each.path
-        else place
-    )
+def _in_same_folder(previous: str, mention: PathMention, location: Location, locator: Locator) -> Location:
+    """Look for a bare name beside the path before it: in "rename src/a.py to b.py", b.py is in src/."""
+    sibling = previous[: previous.rfind("/") + 1] + mention.path
+    if location.kind is PathKind.SEVERAL and locator.tree.file(sibling):
+        return Location(PathKind.FILE, (sibling,))
+    same_type = previous.rpartition(".")[2] == mention.path.rpartition(".")[2]
+    if location.kind is PathKind.NEW and same_type and location.paths[0] == mention.path:
+        return Location(PathKind.NEW, (sibling,))
+    return location
 
 
-def _uses(each: Named, place: Place, locator: Locator, notes: Notes) -> Iterator[_Use]:
-    stance, path = each.stance, place.paths[0]
-    if place.found is Found.SEVERAL:
-        if stance >= Stance.PLAIN and stance is not Stance.KEEP_OUT:
-            notes.doubt(
-                each.offset,
-                f"{each.path} could be {listing(place.paths, 3).replace(' and ', ' or ')}, so none is claimed",
-            )
-        if len(place.paths) <= 10 and stance is not Stance.KEEP_OUT:
-            yield from (_Use(path, place.found, Stance.TRACE, each.offset) for path in place.paths)
+def _uses(mention: PathMention, location: Location, locator: Locator, doubts: Doubts) -> Iterator[_PathUse]:
+    intent, path = mention.intent, location.paths[0]
+    if location.kind is PathKind.SEVERAL:
+        if intent >= Intent.PLAIN and intent is not Intent.KEEP_OUT:
+            choices = listing(location.paths, 3).replace(" and ", " or ")
+            doubts.add_at(mention.offset, f"{mention.path} could be {choices}, so none is claimed")
+        if len(location.paths) <= 10 and intent is not Intent.KEEP_OUT:
+            yield from (_PathUse(path, location.kind, Intent.TRACE, mention.offset) for path in location.paths)
         return
-    if place.found is Found.ABSOLUTE and stance < Stance.KEEP_OUT:
-        stance = Stance.TRACE
-    elif place.found is Found.PATTERN and stance < Stance.KEEP_OUT and not path.startswith(each.path[:2]):
+    if location.kind is PathKind.ABSOLUTE and intent < Intent.KEEP_OUT:
+        intent = Intent.TRACE
+    elif location.kind is PathKind.PATTERN and intent < Intent.KEEP_OUT and not path.startswith(mention.path[:2]):
         return  # `crew/` in prose need not be the folder internal/crew/
-    elif place.found is Found.NEW and not _is_to_be_created(each, path, locator):
+    elif location.kind is PathKind.NEW and not _is_to_be_created(mention, path, locator):
         return
-    elif stance < Stance.KEEP_OUT and locator.is_guide(path):
-        stance = min(stance, Stance.REFERENCE)
-    yield _Use(path, place.found, stance, each.offset)
+    elif intent < Intent.KEEP_OUT and locator.is_guide(path):
+        intent = min(intent, Intent.REFERENCE)
+    yield _PathUse(path, location.kind, intent, mention.offset)
 
 
-def _is_to_be_created(each: Named, path: str, locator: Locator) -> bool:
-    """A path that is not in the tree may as well be an example, an output or another project's."""
-    if each.new or each.stance in (Stance.LISTED, Stance.RELEVANT):
+def _is_to_be_created(mention: PathMention, path: str, locator: Locator) -> bool:
+    """Whether a path that is not in the tree is a new file, and not an example, an output or another project's."""
+    if mention.new or mention.intent in (Intent.LISTED, Intent.RELEVANT):
         return True
     if path.endswith("/"):
         return False
     if "/" not in path:
-        return each.written or (each.stance is Stance.CHANGE and (path.startswith(".") or "." not in path))
-    return bool(locator.tree.folder(path.partition("/")[0])) or each.stance is Stance.CHANGE
+        return mention.written or (mention.intent is Intent.CHANGE and (path.startswith(".") or "." not in path))
+    return bool(locator.tree.folder(path.partition("/")[0])) or mention.intent is Intent.CHANGE
 
 
-def _claimed(uses: Sequence[_Use], spared: set[str], locator: Locator) -> list[_Use]:
+def _claimed(uses: Sequence[_PathUse], kept_out: set[str], locator: Locator) -> list[_PathUse]:
     """What the text says to change. Weaker mentions count too, where they are few or there is nothing better."""
-    claimed: list[_Use] = []
-    few = _FEW if any(use.stance is Stance.LISTED for use in uses) else 2 * _FEW
-    for stance in (Stance.LISTED, Stance.CHANGE, Stance.RELEVANT, Stance.IMPLIED, Stance.PLAIN, Stance.BACKGROUND):
-        found = [use for use in uses if use.stance is stance]
-        if stance < Stance.KEEP_OUT:
-            found = [use for use in found if use.path not in spared]
-        files = [use for use in found if use.found is Found.FILE or not is_pattern(use.path)]
-        if stance < Stance.IMPLIED:
-            code = [use for use in files if not _is_reading_matter(use)]
-            files = code if claimed or code or stance is Stance.BACKGROUND else files
+    claimed: list[_PathUse] = []
+    few = _FEW if any(use.intent is Intent.LISTED for use in uses) else 2 * _FEW
+    for intent in (Intent.LISTED, Intent.CHANGE, Intent.RELEVANT, Intent.IMPLIED, Intent.PLAIN, Intent.BACKGROUND):
+        found = [use for use in uses if use.intent is intent]
+        if intent < Intent.KEEP_OUT:
+            found = [use for use in found if use.path not in kept_out]
+        files = [use for use in found if not use.is_pattern]
+        if intent < Intent.IMPLIED:
+            code = [use for use in files if not _is_document(use)]
+            if claimed or code or intent is Intent.BACKGROUND:
+                files = code
         is_few = len(claimed) + len(files) <= few
-        if stance >= Stance.RELEVANT or not claimed or (is_few and stance is not Stance.BACKGROUND):
+        if intent >= Intent.RELEVANT or not claimed or (is_few and intent is not Intent.BACKGROUND):
             claimed += files
-        patterns = [use for use in found if use.found is not Found.FILE and is_pattern(use.path)]
-        if stance in (Stance.LISTED, Stance.RELEVANT):
+        patterns = [use for use in found if use.is_pattern]
+        if intent in (Intent.LISTED, Intent.RELEVANT):
             claimed += patterns
-        elif len(uses) <= 2 * _FEW and (stance >= Stance.IMPLIED or not claimed):
+        elif len(uses) <= 2 * _FEW and (intent >= Intent.IMPLIED or not claimed):
             # A folder in prose mostly says where things are, so it counts only where no file in it is named.
             patterns = [use for use in patterns if not any(matches(use.path, other.path) for other in claimed)]
-            claimed += [use for use in patterns if stance is Stance.CHANGE or _is_small(use.path, locator)]
-        elif stance is Stance.CHANGE:
+            claimed += [use for use in patterns if intent is Intent.CHANGE or _is_small(use.path, locator)]
+        elif intent is Intent.CHANGE:
             claimed += [use for use in patterns[:MAX_PATTERNS] if "*" in use.path and _is_small(use.path, locator)]
     return claimed
 
 
-def _is_reading_matter(use: _Use) -> bool:
-    """A document named without a verb is there to be read, but for the likes of the README and the changelog."""
-    return use.path.endswith((".md", ".rst", ".txt")) and ("/" in use.path or use.stance is Stance.BACKGROUND)
+def _is_document(use: _PathUse) -> bool:
+    """Whether it is a document, which is there to be read unless a verb says more. A plain README.md may change."""
+    return use.path.endswith((".md", ".rst", ".txt")) and ("/" in use.path or use.intent is Intent.BACKGROUND)
 
 
 def _is_small(pattern: str, locator: Locator) -> bool:
     return 0 < len(locator.tree.expand(pattern) or ()) <= _SMALL_FOLDER
 
 
-def _expanded(claimed: Sequence[_Use], spared: set[str], locator: Locator, notes: Notes) -> set[str]:
-    files = {use.path for use in claimed if use.found is Found.FILE or not is_pattern(use.path)}
+def _expanded(claimed: Sequence[_PathUse], kept_out: set[str], locator: Locator, doubts: Doubts) -> set[str]:
+    files = {use.path for use in claimed if not use.is_pattern}
     patterns = [use for use in claimed if use.path not in files]
     for count, use in enumerate(patterns):
         found = locator.tree.expand(use.path) if count < MAX_PATTERNS and len(files) < MAX_PATHS else None
         if found is None:
-            notes.doubt(
-                use.line, f"{use.path} is claimed, but is too wide to list (the limit is {MAX_PATTERN_FILES:,} files)"
-            )
+            limit = f"the limit is {MAX_PATTERN_FILES:,} files"
+            doubts.add_at(use.line, f"{use.path} is claimed, but is too wide to list ({limit})")
         else:
-            files.update(path for path in found if path not in spared)
+            files.update(path for path in found if path not in kept_out)
     return files
-
-
-def _hint_kind(use: _Use) -> HintKind:
-    if use.found is Found.SEVERAL:
-        return HintKind.AMBIGUOUS
-    if use.stance is Stance.TRACE:
-        return HintKind.TRACE
-    return HintKind.REFERENCE if use.stance is Stance.REFERENCE or _is_reading_matter(use) else HintKind.PASSING

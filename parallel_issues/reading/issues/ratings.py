@@ -7,8 +7,8 @@ from typing import TypeVar
 from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.issues.fields import title_tags
 from parallel_issues.reading.issues.outline.scope import Sentence
-from parallel_issues.reading.issues.prose.tokens import Sort, any_has
-from parallel_issues.reading.issues.prose.vocabulary import Vocabulary, words_of
+from parallel_issues.reading.issues.prose.tokens import any_has, without_marks
+from parallel_issues.reading.issues.vocabulary import Vocabulary, words_of
 from parallel_issues.text import one_line
 
 _T = TypeVar("_T")
@@ -39,12 +39,12 @@ def size(
     values = []
     tags = [part.strip() for tag in title_tags(title) for part in tag.split(",")]
     for name in (*labels, *tags):
-        if name in _LETTER_SIZES or _without(words_of(name), "size", vocabulary):
+        if name in _LETTER_SIZES or _rest_of_label(words_of(name), "size", vocabulary):
             values.append(re.split(r"[:/=]|(?<=[A-Za-z]{4})[-.]", name)[-1].strip())
     values += [one_line(re.split(r" [-–—] ", value)[0], 60) for value in _values(sentences, "size")]
     values = [value for value in values if value and "none" not in vocabulary.tags(words_of(value))]
     named = (words for words in map(words_of, values) if words and not words[0][0].isdigit())
-    stated = next(filter(None, (_first(words[:2], _SIZES, vocabulary) for words in named)), None)
+    stated = next(filter(None, (_first_meaning(words[:2], _SIZES, vocabulary) for words in named)), None)
     estimate = min(values, key=lambda value: not any(map(str.isdigit, value)), default=None)
     return stated or next(filter(None, map(_by_duration, values)), None), estimate
 
@@ -58,7 +58,9 @@ def complexity(file_count: int, has_code: bool) -> Complexity:
 def _by_duration(value: str) -> Complexity | None:
     if not (found := _DURATION.search(value)):
         return None
-    amount = float(found[1]) if found[1][0].isdigit() else 0.5 if found[1][0] in "hH" else 1
+    amount = 0.5 if found[1].lower().startswith("half") else 1
+    if found[1][0].isdigit():
+        amount = float(found[1])
     hours = amount * _HOURS[found[2].lower()]
     if hours <= _SIMPLE_HOURS:
         return Complexity.SIMPLE
@@ -67,20 +69,20 @@ def _by_duration(value: str) -> Complexity | None:
 
 def _labelled_priority(label: str, vocabulary: Vocabulary) -> Priority | None:
     words = words_of(re.sub(r"^:\w+:", "", label))
-    if rest := _without(words, "priority", vocabulary):
+    if rest := _rest_of_label(words, "priority", vocabulary):
         return _level(rest, vocabulary)
     if words and re.fullmatch(r"p\d", words[0]):
         return _level(words, vocabulary)
     words = words[1:] if words[:1] == ("p",) else words
-    return next(
-        (_PRIORITIES[tag] for tag in _PRIORITIES if tag in vocabulary.tags(words) and words != ("blocker",)), None
-    )
+    if words == ("blocker",):
+        return None
+    return next((level for tag, level in _PRIORITIES.items() if tag in vocabulary.tags(words)), None)
 
 
 def _level(words: Sequence[str], vocabulary: Vocabulary) -> Priority | None:
     if "negation" in vocabulary.tags(words[:1]):  # "not urgent"
         return None
-    return _first([f"p{word}" if word.isdigit() else word for word in words], _PRIORITIES, vocabulary)
+    return _first_meaning([f"p{word}" if word.isdigit() else word for word in words], _PRIORITIES, vocabulary)
 
 
 def _values(sentences: Sequence[Sentence], topic: str) -> Iterator[str]:
@@ -93,14 +95,13 @@ def _values(sentences: Sequence[Sentence], topic: str) -> Iterator[str]:
         elif len(tokens) <= 12:
             for index, token in enumerate(tokens[:-1]):
                 if topic in token.tags and (not index or tokens[index - 1].is_mark(",")):
-                    rest = [each for each in tokens[index + 1 :] if each.sort is not Sort.MARK]
-                    if tokens[index + 1].is_mark(":") or (
-                        len(rest) == 1 and (rest[0].tags or rest[0].text[:1].isdigit())
-                    ):
+                    rest = without_marks(tokens[index + 1 :])
+                    is_one_value = len(rest) == 1 and (rest[0].tags or rest[0].text[:1].isdigit())
+                    if is_one_value or tokens[index + 1].is_mark(":"):
                         yield sentence.text[token.end : tokens[-1].end].partition(",")[0].strip("*_`:-–— ")
 
 
-def _without(words: Sequence[str], tag: str, vocabulary: Vocabulary) -> Sequence[str]:
+def _rest_of_label(words: Sequence[str], tag: str, vocabulary: Vocabulary) -> Sequence[str]:
     """The rest of a label that has a word such as "priority" in it, or nothing."""
     for start in range(len(words)):
         length, tags = vocabulary.longest(words, start)
@@ -109,7 +110,7 @@ def _without(words: Sequence[str], tag: str, vocabulary: Vocabulary) -> Sequence
     return ()
 
 
-def _first(words: Sequence[str], meanings: Mapping[str, _T], vocabulary: Vocabulary) -> _T | None:
+def _first_meaning(words: Sequence[str], meanings: Mapping[str, _T], vocabulary: Vocabulary) -> _T | None:
     for start in range(len(words)):
         if tags := vocabulary.longest(words, start)[1] & meanings.keys():
             return meanings[min(tags)]

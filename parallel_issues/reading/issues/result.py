@@ -1,7 +1,5 @@
 """What the text of one issue says. Line numbers count from 1 in the original body; the title has none."""
 
-from enum import StrEnum
-
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Complexity, Evidence, Priority
 from parallel_issues.structs import Struct
@@ -14,6 +12,8 @@ class Guess(str):
 
 
 class Mention(Struct, frozen=True):
+    """A dependency of this issue or on it, and where the text states it."""
+
     target: Target
     line: int | None
     quote: str
@@ -26,21 +26,6 @@ class Edge(Struct, frozen=True):
     blocker: Target
     line: int | None
     quote: str
-
-
-class HintKind(StrEnum):
-    TRACE = "trace"  # in a stack trace, a log or other code
-    REFERENCE = "reference"  # to be read, followed or run
-    AMBIGUOUS = "ambiguous"  # one of several files that a name could mean
-    PASSING = "passing"  # named in passing, by an issue that says elsewhere what it changes
-
-
-class Hint(Struct, frozen=True):
-    """An existing file that is named too weakly to be claimed."""
-
-    path: str
-    kind: HintKind
-    line: int | None = None
 
 
 class Reading(Struct, frozen=True):
@@ -56,7 +41,7 @@ class Reading(Struct, frozen=True):
     patterns: tuple[str, ...] = ()
     file_evidence: tuple[Evidence, ...] = ()
     keep_out: tuple[str, ...] = ()  # files and patterns
-    mentioned: tuple[Hint, ...] = ()
+    mentioned: tuple[str, ...] = ()  # existing files that are named too weakly to be claimed
 
     goal: str = ""
     criteria: tuple[str, ...] = ()

@@ -24,12 +24,12 @@ class TitleIndex:
         self._parts: dict[_Words, list[str]] = {}
         for key, full_title in titles.items():
             title = full_title[:_LONGEST]
-            # An issue's number is not its name: plan numbering rarely survives filing.
+            # An issue's number is no plan id: a plan's own numbers are seldom those of its issues.
             texts = [title] if key.isdigit() and not key.startswith("0") else [title, key]
-            bare = {_words(_undecorated(text)) for text in texts}
-            _enter(self._whole, key, {*map(_words, texts), *bare})
-            _enter(self._ids, key, {found for text in texts for found in _ids(text)})
-            _enter(self._parts, key, {part for words in bare for part in _parts(words)})
+            bare = {_words(_without_prefix(text)) for text in texts}
+            _index(self._whole, key, {*map(_words, texts), *bare})
+            _index(self._ids, key, {found for text in texts for found in _ids(text)})
+            _index(self._parts, key, {part for words in bare for part in _parts(words)})
 
     def find(self, name: str) -> tuple[str, ...]:
         """The keys that `name` means: none, one, or several if it is ambiguous. The closest kind of match wins."""
@@ -38,7 +38,7 @@ class TitleIndex:
             name = name[:-3].rpartition("/")[2]
         if name in self._keys:
             return (name,)
-        words, bare = _words(name), _words(_undecorated(name))
+        words, bare = _words(name), _words(_without_prefix(name))
         leading = _ID.match(name)
         return tuple(
             self._whole.get(words)
@@ -50,7 +50,7 @@ class TitleIndex:
         )
 
 
-def _enter(index: dict[_Words, list[str]], key: str, forms: set[_Words]) -> None:
+def _index(index: dict[_Words, list[str]], key: str, forms: set[_Words]) -> None:
     for form in forms - {()}:
         index.setdefault(form, []).append(key)
 
@@ -60,8 +60,8 @@ def _words(text: str) -> _Words:
     return tuple(word.lstrip("0") or "0" for word in _WORD.findall(plain) if word not in _ARTICLES)
 
 
-def _undecorated(text: str) -> str:
-    """Without a leading `[tag]`, `feat(x):` or plan id."""
+def _without_prefix(text: str) -> str:
+    """The title without a leading `[tag]`, `feat(x):` or plan id."""
     text = _PRIORITY.sub("", text)
     if prefix := _PREFIX.match(text):
         text = text[prefix.end() :]
@@ -78,7 +78,7 @@ def _ids(text: str) -> Iterator[_Words]:
 
 
 def _parts(words: _Words) -> Iterator[_Words]:
-    """People shorten a title by dropping its verb or its end."""
+    """The short forms of a title, which drop its first words or its end."""
     for start in range(3):
         for end in range(start + 2, min(len(words), 12) + 1):
             yield words[start:end]

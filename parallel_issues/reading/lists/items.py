@@ -1,13 +1,13 @@
-"""The items of a pasted list. Mail, chat and slides keep to no Markdown, so this goes line by line."""
+"""The items of a pasted list. Text from mail, chat and slides is not Markdown, so it is read line by line."""
 
 import re
 from collections.abc import Iterator, Sequence
 from textwrap import dedent
 
 from parallel_issues.reading.clauses import opens_with_verb
-from parallel_issues.reading.lists.lines import Line, Marker, lines_of
+from parallel_issues.reading.lists.lines import ListLine, Marker, lines_of
 from parallel_issues.reading.markdown import normalized
-from parallel_issues.reading.visible import reveal
+from parallel_issues.reading.visible import visible_and_aligned
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.text import printable
 
@@ -29,16 +29,16 @@ class Item(Struct, frozen=True):
         return f"{self.title}\n{self.details}".strip()
 
 
-class PunchList(Struct, frozen=True):
+class ParsedList(Struct, frozen=True):
     items: tuple[Item, ...]
     full_power: bool = False
-    strays: tuple[Line, ...] = ()  # text that is neither an item nor a title
+    strays: tuple[ListLine, ...] = ()  # text that is neither an item nor a title
 
 
-class _Draft(Struct):
-    first: Line
+class _ItemLines(Struct):
+    first: ListLine
     wrapped: list[str] = field(default_factory=list)
-    details: list[Line] = field(default_factory=list)
+    details: list[ListLine] = field(default_factory=list)
 
     def item(self) -> Item:
         title = " ".join(" ".join([self.first.text, *self.wrapped]).split())
@@ -49,14 +49,14 @@ class _Draft(Struct):
         return Item(title, details, self.first.at, self.first.number, self.first.ticked or struck)
 
 
-def parse_list(text: str) -> PunchList:
-    text, switches = _FULL_POWER.subn(_without_switch, reveal(printable(normalized(text)))[1])
+def parse_list(text: str) -> ParsedList:
+    text, switches = _FULL_POWER.subn(_without_switch, visible_and_aligned(printable(normalized(text)))[1])
     lines = lines_of(text)
     if not any(line.marker for line in lines) or _is_plain_with_sub_bullets(lines):
         lines = _mark_plain(lines)
-    drafts, strays = _gather(lines)
-    items = (draft.item() for draft in drafts)
-    return PunchList(tuple(item for item in items if item.title), bool(switches), tuple(strays))
+    groups, strays = _group_into_items(lines)
+    items = (group.item() for group in groups)
+    return ParsedList(tuple(item for item in items if item.title), bool(switches), tuple(strays))
 
 
 def _without_switch(found: re.Match[str]) -> str:
@@ -64,15 +64,15 @@ def _without_switch(found: re.Match[str]) -> str:
     return brackets + found[3] if brackets else ""
 
 
-def _is_plain_with_sub_bullets(lines: Sequence[Line]) -> bool:
+def _is_plain_with_sub_bullets(lines: Sequence[ListLine]) -> bool:
     margin = min(line.indent for line in lines)
     outer = [line for line in lines if line.indent < margin + 2 and not line.heading]
     requests = sum(opens_with_verb(line.text) for line in outer)
     return requests > 1 and not any(line.marker for line in outer)
 
 
-def _mark_plain(lines: Sequence[Line]) -> list[Line]:
-    """Without markers, each line at the margin is an item."""
+def _mark_plain(lines: Sequence[ListLine]) -> list[ListLine]:
+    """Give a list without markers a bullet on each line at the margin."""
     titled = len(lines) > 1 and _is_title(lines[0], lines[1:])
     body = [line for line in lines[titled:] if not line.heading]
     margin = body[0].indent if body else 0
@@ -85,7 +85,7 @@ def _mark_plain(lines: Sequence[Line]) -> list[Line]:
     return marked
 
 
-def _is_title(line: Line, rest: Sequence[Line]) -> bool:
+def _is_title(line: ListLine, rest: Sequence[ListLine]) -> bool:
     if line.heading or line.text.endswith(":"):
         return True
     set_apart = rest[0].spaced and not all(other.spaced for other in rest)
@@ -93,18 +93,18 @@ def _is_title(line: Line, rest: Sequence[Line]) -> bool:
     return (set_apart or named) and not opens_with_verb(line.text)
 
 
-def _gather(lines: Sequence[Line]) -> tuple[list[_Draft], list[Line]]:
-    drafts: list[_Draft] = []
-    strays: list[Line] = []
-    current: _Draft | None = None
+def _group_into_items(lines: Sequence[ListLine]) -> tuple[list[_ItemLines], list[ListLine]]:
+    items: list[_ItemLines] = []
+    strays: list[ListLine] = []
+    current: _ItemLines | None = None
     loose_bullets = False  # this list writes its sub-bullets at the margin
-    for index, (line, upcoming) in enumerate(zip(lines, _next_numbers(lines), strict=True)):
+    for index, (line, next_number) in enumerate(zip(lines, _next_numbers(lines), strict=True)):
         following = lines[index + 1] if index + 1 < len(lines) else None
-        if line.marker and not (current and _is_below(current, line, upcoming, loose_bullets)):
-            drafts.append(current := _Draft(line))
+        if line.marker and not (current and _is_sub_bullet(current, line, next_number, loose_bullets)):
+            items.append(current := _ItemLines(line))
         elif not line.marker and (line.heading or _is_section(line, current, following)):
             current = None
-        elif current is None or (line.spaced and _is_afterword(line, current, upcoming)):
+        elif current is None or (line.spaced and _is_closing_remark(line, current, next_number)):
             current = None
             if index:
                 strays.append(line)
@@ -113,10 +113,10 @@ def _gather(lines: Sequence[Line]) -> tuple[list[_Draft], list[Line]]:
             current.details.append(line)
         else:
             current.wrapped.append(line.text)
-    return drafts, strays
+    return items, strays
 
 
-def _next_numbers(lines: Sequence[Line]) -> Iterator[int | None]:
+def _next_numbers(lines: Sequence[ListLine]) -> Iterator[int | None]:
     """For each line, the number of the next numbered line."""
     numbers: list[int | None] = [None]
     for line in reversed(lines):
@@ -124,33 +124,33 @@ def _next_numbers(lines: Sequence[Line]) -> Iterator[int | None]:
     return reversed(numbers[:-1])
 
 
-def _is_below(draft: _Draft, line: Line, upcoming: int | None, loose_bullets: bool) -> bool:
+def _is_sub_bullet(item: _ItemLines, line: ListLine, next_number: int | None, loose_bullets: bool) -> bool:
     """Whether a line with a marker is a sub-bullet of the item, and not the next item."""
-    top = draft.first
+    top = item.first
     deeper = line.indent >= top.indent + 2
     if top.number is not None and line.number == top.number + 1:  # numbers outweigh stray spaces
-        return deeper and any(inner.number == top.number for inner in draft.details)
+        return deeper and any(inner.number == top.number for inner in item.details)
     if deeper or line.marker is top.marker:
         return deeper
-    if top.heading or (draft.wrapped or [top.text])[-1].endswith(":") or line.marker is Marker.LETTER:
+    if top.heading or (item.wrapped or [top.text])[-1].endswith(":") or line.marker is Marker.LETTER:
         return True
-    return top.number is not None and (loose_bullets or upcoming == top.number + 1)
+    return top.number is not None and (loose_bullets or next_number == top.number + 1)
 
 
-def _is_section(line: Line, draft: _Draft | None, following: Line | None) -> bool:
-    """`Backend:` between two items."""
+def _is_section(line: ListLine, item: _ItemLines | None, following: ListLine | None) -> bool:
+    """Whether the line is a section's name between two items, such as `Backend:`."""
     if line.code or not (following and following.marker):
         return False
-    if draft is None:
+    if item is None:
         return line.text.endswith(":")
-    margin = draft.first.indent + 2
-    if line.indent >= margin or (following.marker is not draft.first.marker and not line.spaced):
+    margin = item.first.indent + 2
+    if line.indent >= margin or (following.marker is not item.first.marker and not line.spaced):
         return False
     short = len(line.text.split()) <= 4 and not line.text.endswith(".")
-    return short and following.indent < margin and (line.spaced or line.text.endswith(":")) and not draft.first.heading
+    return short and following.indent < margin and (line.spaced or line.text.endswith(":")) and not item.first.heading
 
 
-def _is_afterword(line: Line, draft: _Draft, upcoming: int | None) -> bool:
-    top = draft.first
-    continues = top.number is not None and upcoming == top.number + 1
+def _is_closing_remark(line: ListLine, item: _ItemLines, next_number: int | None) -> bool:
+    top = item.first
+    continues = top.number is not None and next_number == top.number + 1
     return not (line.marker or line.code or top.heading or continues or line.indent >= top.indent + 2)

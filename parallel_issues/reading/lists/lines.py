@@ -1,4 +1,4 @@
-"""The lines of a pasted list, each with its marker, and several items on one line taken apart."""
+"""The lines of a pasted list, each with its marker, and split where one holds several items."""
 
 import re
 from collections.abc import Sequence
@@ -8,10 +8,10 @@ from itertools import pairwise
 from parallel_issues.reading.clauses import opens_with_verb
 from parallel_issues.structs import Struct, replace
 
-_DOTS = "•◦‣⁃▪▫●○■·\uf0b7"  # the last is Word's bullet
+_BULLETS = "•◦‣⁃▪▫●○■·\uf0b7"  # the last is Word's bullet
 _MARKER = re.compile(
     r"(?:\(?#?(?P<number>\d{1,3})(?:[.)]{1,2}(?=[^\W\d]{3}|\s|$)|\s?[:–—-](?=\s)|[、．）])|\[(?P<boxed>\d{1,3})\]"
-    rf"|(?P<letter>\(?[A-Za-z][.)](?=\s))|[-*+–—](?=\s|$)|-(?=[A-Z][a-z]|\[)|[{_DOTS}]|(?=\[[ xX]?\]\s|[☐☑☒✅]))\s*"
+    rf"|(?P<letter>\(?[A-Za-z][.)](?=\s))|[-*+–—](?=\s|$)|-(?=[A-Z][a-z]|\[)|[{_BULLETS}]|(?=\[[ xX]?\]\s|[☐☑☒✅]))\s*"
 )
 _BOX = re.compile(r"(?:\[(?:(?P<x>[xX✓])| ?)\](?=\s|$)|(?P<tick>[☑☒✅])|☐)\ufe0f?\s*")
 _INNER_NUMBER = re.compile(r"(\d{1,3})[.)]\s+")
@@ -19,7 +19,7 @@ _HEADING = re.compile(r"#{1,6}\s+|\*\*(?=.*\*\*:?$)")
 _RULE = re.compile(r"([-=*_~])(?: ?\1){2,}")
 _FENCE = re.compile(r"```[^`]*$|~~~")
 _INLINE_NUMBER = re.compile(r"(?<![^\s,;])(\(?)(\d{1,3})([.):])(?:\s+|(?=[A-Z][a-z]))")
-_INLINE_BULLET = re.compile(rf"(?:^|\s)([-*+–{_DOTS}])\s")
+_INLINE_BULLET = re.compile(rf"(?:^|\s)([-*+–{_BULLETS}])\s")
 _JOINER = re.compile(r"[,;]?(?: and| then)?$")
 _BLANKS = str.maketrans({"\xa0": " ", "\u3000": " ", "\u200b": None, "\u2028": "\n"})
 
@@ -30,8 +30,8 @@ class Marker(Enum):
     BULLET = auto()
 
 
-class Line(Struct, frozen=True):
-    at: int
+class ListLine(Struct, frozen=True):
+    at: int  # the line's number in the text
     raw: str
     text: str  # after the marker
     indent: int = 0
@@ -43,14 +43,14 @@ class Line(Struct, frozen=True):
     code: bool = False
 
 
-def lines_of(text: str) -> list[Line]:
+def lines_of(text: str) -> list[ListLine]:
     """The lines that hold text."""
-    lines: list[Line] = []
+    lines: list[ListLine] = []
     fenced = spaced = False
     for at, raw in enumerate(_unwrapped(text.translate(_BLANKS).expandtabs(4).split("\n")), 1):
         raw = raw.rstrip()
         content = raw.lstrip()
-        line = Line(at, raw, content, len(raw) - len(content), spaced)
+        line = ListLine(at, raw, content, len(raw) - len(content), spaced)
         is_fence = bool(_FENCE.match(content))
         spaced = not content
         if content and (fenced or is_fence):
@@ -61,12 +61,12 @@ def lines_of(text: str) -> list[Line]:
                 lines[0] = replace(lines[0], heading=True)
             spaced = True
         elif content:
-            lines.append(_marked(line))
-    return _taken_apart(lines)
+            lines.append(_with_marker(line))
+    return _split_inline_items(lines)
 
 
 def _unwrapped(rows: list[str]) -> list[str]:
-    """Without a fence or quote marks around the whole list."""
+    """The rows without a fence or quote marks around the whole list."""
     filled = [index for index, row in enumerate(rows) if row.strip()]
     fences = [index for index in filled if _FENCE.match(rows[index].strip())]
     listed = [index for index in filled if _MARKER.match(rows[index].strip())]
@@ -75,45 +75,46 @@ def _unwrapped(rows: list[str]) -> list[str]:
     return rows if listed else [re.sub(r"^ {0,3}(?:> ?)+", "", row) for row in rows]
 
 
-def _marked(line: Line) -> Line:
+def _with_marker(line: ListLine) -> ListLine:
     text = line.text
     if heading := _HEADING.match(text):
         text = text[heading.end() :].replace("**", "")
     found = _MARKER.match(text)
     number = found and (found["number"] or found["boxed"])
     if not found or (heading and not number):
-        return replace(line, heading=bool(heading) and not (heading and "*" in heading[0] and opens_with_verb(text)))
+        is_bold_request = heading and "*" in heading[0] and opens_with_verb(text)
+        return replace(line, heading=bool(heading) and not is_bold_request)
     text = text[found.end() :]
     box = _BOX.match(text)
     text = text[box.end() :] if box else text
     if not number and (inner := _INNER_NUMBER.match(text)):  # - [ ] 1. …
         number, text = inner[1], text[inner.end() :]
-    return replace(
-        line,
-        text=text,
-        marker=Marker.NUMBER if number else Marker.LETTER if found["letter"] else Marker.BULLET,
-        number=int(number) if number else None,
-        ticked=bool(box and (box["x"] or box["tick"])),
-        heading=bool(heading),
-    )
+    line = replace(line, text=text, ticked=bool(box and (box["x"] or box["tick"])), heading=bool(heading))
+    if number:
+        return replace(line, marker=Marker.NUMBER, number=int(number))
+    return replace(line, marker=Marker.LETTER if found["letter"] else Marker.BULLET)
 
 
-def _taken_apart(lines: list[Line]) -> list[Line]:
+def _split_inline_items(lines: list[ListLine]) -> list[ListLine]:
     marked = [line for line in lines if line.marker]
     prose = [line for line in lines if not line.heading and not line.code and not line.text.endswith(":")]
     next_number = {one.at: other.number for one, other in pairwise(line for line in marked if line.number)}
-    result: list[Line] = []
+    result: list[ListLine] = []
     for line in lines:
         alone = marked == [line] or (not marked and prose == [line])
         parts = [] if line.code else _numbered_parts(line)
         # Among other items, `raise it to 4. Then …` is a sentence, unless the numbering goes on from it.
         if parts and not (alone or not marked or next_number.get(line.at) == (parts[-1].number or 0) + 1):
-            parts = parts if len(parts) > 2 and line.number and line.at not in next_number else []
-        result += parts or (_unnumbered_parts(line) if alone else []) or [line]
+            is_last_numbered = line.number and line.at not in next_number
+            if len(parts) <= 2 or not is_last_numbered:
+                parts = []
+        if alone and not parts:
+            parts = _unnumbered_parts(line)
+        result += parts or [line]
     return result
 
 
-def _numbered_parts(line: Line) -> list[Line]:
+def _numbered_parts(line: ListLine) -> list[ListLine]:
     text = line.raw.strip()
     starts: list[re.Match[str]] = []
     for found in _INLINE_NUMBER.finditer(text):
@@ -131,14 +132,14 @@ def _numbered_parts(line: Line) -> list[Line]:
     return _parts(line, [f"{found[2]}. {text[found.end() : end]}" for found, end in zip(starts, ends, strict=True)])
 
 
-def _unnumbered_parts(line: Line) -> list[Line]:
+def _unnumbered_parts(line: ListLine) -> list[ListLine]:
     text = line.raw.strip()
     bullet = _INLINE_BULLET.search(text)
-    if bullet and (bullet[1] in _DOTS or not bullet.start() or text[: bullet.start()].endswith(":")):
+    if bullet and (bullet[1] in _BULLETS or not bullet.start() or text[: bullet.start()].endswith(":")):
         head, *pieces = re.split(rf"(?:^|\s){re.escape(bullet[1])}\s", text)
         pieces = pieces if not head or head.endswith(":") else [head, *pieces]
         # `- Fix the menu - it flickers` is one item.
-        if bullet[1] in _DOTS or len(pieces) > 2 or opens_with_verb(pieces[-1]):
+        if bullet[1] in _BULLETS or len(pieces) > 2 or opens_with_verb(pieces[-1]):
             return _parts(line, [f"- {piece}" for piece in pieces])
     if line.marker:
         return []
@@ -153,6 +154,6 @@ def _unnumbered_parts(line: Line) -> list[Line]:
     return []
 
 
-def _parts(line: Line, pieces: Sequence[str]) -> list[Line]:
+def _parts(line: ListLine, pieces: Sequence[str]) -> list[ListLine]:
     texts = (_JOINER.sub("", piece.strip()) for piece in pieces)
-    return [_marked(Line(line.at, text, text, line.indent)) for text in texts]
+    return [_with_marker(ListLine(line.at, text, text, line.indent)) for text in texts]

@@ -19,28 +19,28 @@ _ENDS = re.compile(r"\s?(?:$|[.,;:!)\]–—-]|(?:is|are|has|have|lands?|merges?
 _SPAN = re.compile(r"(\d+)(?:\s?[-–]\s?#?(\d+))?")
 
 
-class Order(Struct, frozen=True):
+class ItemOrder(Struct, frozen=True):
     number: int  # as written
     waits: bool  # this item waits for that one; otherwise it is the other way round
     quote: str
 
 
-def orders(text: str) -> Iterator[Order]:
+def orders(text: str) -> Iterator[ItemOrder]:
     for line in text.splitlines():
         for found in _ORDER.finditer(line):
             if _means_items(found) and not found["negation"]:
                 for first, last in _SPAN.findall(found["numbers"]):
                     for number in range(int(first), max(int(first), int(last or 0)) + 1):
-                        yield Order(number, not found["before"], line.strip())
+                        yield ItemOrder(number, not found["before"], line.strip())
 
 
 def without_orders(text: str) -> str:
-    """What the item asks for, less the words that only place it."""
+    """The item's text without the words that give its order."""
     lines = (_ORDER.sub(lambda found: "" if _means_items(found) else found[0], line) for line in text.splitlines())
     return "\n".join(lines)
 
 
 def _means_items(found: re.Match[str]) -> bool:
-    """`after 2` does, and `after 2 retries` does not."""
+    """Whether the numbers are items, as in `after 2` but not in `after 2 retries`."""
     rest = found.string[found.end() : found.end() + 60]
     return not found["numbers"][0].isdigit() or bool(_ENDS.match(rest)) or (not found.start() and opens_with_verb(rest))

@@ -83,7 +83,7 @@ def test_any_text_gives_a_sound_reading(body, title):
     assert Ref(50) not in waits | blocks
     assert not waits & blocks
     assert all(map(is_inside, reading.files + reading.patterns))
-    assert set(reading.files).isdisjoint([*reading.keep_out, *(hint.path for hint in reading.mentioned)])
+    assert set(reading.files).isdisjoint([*reading.keep_out, *reading.mentioned])
 
 
 @thorough

@@ -7,7 +7,7 @@ from parallel_issues.model.issue import Comment, Ref
 from parallel_issues.model.task import Complexity, Evidence, Priority
 from parallel_issues.paths import Claims
 from parallel_issues.reading.issues.reader import Reader
-from parallel_issues.reading.issues.result import HintKind, Mention
+from parallel_issues.reading.issues.result import Mention
 
 TREE = (Path(__file__).parent / "cases" / "tree.txt").read_text().splitlines()
 READER = Reader(TREE, "town/library")
@@ -196,10 +196,7 @@ def test_goal():
 def test_patterns_keep_out_and_hints():
     reading = read("Files: lib/mail/\n\nDo not touch lib/books.py. See docs/design.md.\n\n```\nat lib/fines.py:3\n```")
     assert (reading.patterns, reading.keep_out) == (("lib/mail/",), ("lib/books.py",))
-    assert {hint.path: hint.kind for hint in reading.mentioned} == {
-        "docs/design.md": HintKind.REFERENCE,
-        "lib/fines.py": HintKind.TRACE,
-    }
+    assert reading.mentioned == ("docs/design.md", "lib/fines.py")
 
 
 @pytest.mark.parametrize(

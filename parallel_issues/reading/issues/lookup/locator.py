@@ -7,10 +7,10 @@ from typing import NamedTuple
 from parallel_issues.paths import is_pattern
 from parallel_issues.reading.issues.lookup import path_syntax
 from parallel_issues.reading.issues.lookup.tree import Tree
-from parallel_issues.reading.issues.prose.vocabulary import Vocabulary
+from parallel_issues.reading.issues.vocabulary import Vocabulary
 
 _NOT_IN_A_PATH = re.compile(r"""[<>|"=;`!^]|://|\(\)|(?:^|/)(?:\.{3}|…)(?:/|$)|(?:^|/):|^-|\{\w*\}""")
-_FOREIGN = re.compile(
+_OTHER_PROJECT = re.compile(
     r"(?:^|/)(?:node_modules|site-packages|dist-packages|\.?venv|__pycache__|pkg/mod|\.cargo/registry|gems)/"
     r"|^(?:[\w-]{1,63}\.){1,5}(?:com|org|net|io|dev|app|ai|co|in)(?:/|$)|^(?:path/to|node:internal)/"
 )
@@ -18,16 +18,16 @@ _DOTFILE = re.compile(r"\.(?:env(?:\.\w+)?|\w*(?:rc|ignore|config|attributes|kee
 _DOCUMENT_ENDINGS = ("", ".md", ".rst", ".txt")
 
 
-class Found(Enum):
+class PathKind(Enum):
     FILE = auto()
-    NEW = auto()
-    PATTERN = auto()
-    SEVERAL = auto()
-    ABSOLUTE = auto()  # one of our files, as it lay on somebody's machine
+    NEW = auto()  # not in the tree
+    PATTERN = auto()  # a folder or a glob
+    SEVERAL = auto()  # a name that several files have
+    ABSOLUTE = auto()  # a file of the tree, written as a path on somebody's machine
 
 
-class Place(NamedTuple):
-    found: Found
+class Location(NamedTuple):
+    kind: PathKind
     paths: tuple[str, ...]
 
 
@@ -51,7 +51,7 @@ class Locator:
             return None
         if self.tree.file(text) and ("/" in text or "." in text) and text.lower() not in self._vocabulary.products:
             return text
-        path = path_syntax.with_slashes(path_syntax.without_place(text))
+        path = path_syntax.with_slashes(path_syntax.without_position(text))
         if "/" not in path and "." not in path:
             return self.named_by_word(path)
         if path.lower() in self._vocabulary.products:
@@ -59,10 +59,10 @@ class Locator:
         if _NOT_IN_A_PATH.search(path.replace(" => ", ",") if "{" in path else path) or not path.strip("/.*?"):
             return None
         known = self.tree.ending_with(path.lstrip("/")) or self.tree.folder(path.lstrip("/"))
-        shaped = (
-            path.endswith(("/", "/*", "/**", "}")) or ("/" in path and path.endswith("*")) or self._has_file_name(path)
-        )
-        return path if known or shaped or ("/" in path and self._is_under_a_folder(path)) else None
+        is_wide = path.endswith(("/", "/*", "/**", "}")) or ("/" in path and path.endswith("*"))
+        if known or is_wide or self._has_file_name(path) or ("/" in path and self._is_under_a_folder(path)):
+            return path
+        return None
 
     def named_by_word(self, word: str) -> str | None:
         """`Dockerfile`, or the README.md of `README`."""
@@ -74,71 +74,72 @@ class Locator:
         return None
 
     def in_link(self, url: str) -> str | None:
+        """The file or folder of this repository that a link points to."""
         repo, paths = path_syntax.permalink(url) or ("", [])
         if not paths or (self.repo and not self.is_ours(repo)):
             return None
         return next(filter(None, (self.tree.file(path) or self.tree.folder(path) for path in paths)), None)
 
-    def locate(self, path: str, *, new: bool = False) -> Place | None:
-        """With `new`, the text says that the file is to be created, so it is not the tail of an existing one."""
-        if place := self._exactly(path):
-            return place
-        if _FOREIGN.search(path):
+    def locate(self, path: str, *, new: bool = False) -> Location | None:
+        """With `new`, the text says that the file is to be created, so it is not short for an existing one."""
+        if location := self._exactly(path):
+            return location
+        if _OTHER_PROJECT.search(path):
             return None
         if path_syntax.is_absolute(path) or path.startswith("../"):
-            return self._from_outside(path)
+            return self._from_absolute(path)
         if not path_syntax.stays_inside(path):
             return None
         for root in self._roots:
-            if path.startswith(root) and (place := self._exactly(path.removeprefix(root).lstrip("/"))):
-                return place
+            if path.startswith(root) and (location := self._exactly(path.removeprefix(root).lstrip("/"))):
+                return location
         if path.startswith("@/"):  # a bundler's alias
             path = path[2:]
         if "*" in path or "?" in path:
-            return Place(Found.PATTERN, (self._anchored(path) if "/" in path else f"**/{path}",))
-        if not (new and self.tree.folder(path.rpartition("/")[0])) and (place := self._by_tail(path)):
-            return place
+            return Location(PathKind.PATTERN, (self._under_known_folder(path) if "/" in path else f"**/{path}",))
+        if not (new and self.tree.folder(path.rpartition("/")[0])) and (location := self._by_suffix(path)):
+            return location
         if path.startswith("@") or not (path.endswith("/") or self._has_file_name(path) or new):
             return None
-        return Place(Found.NEW, (self._anchored(path),))
+        return Location(PathKind.NEW, (self._under_known_folder(path),))
 
     def within(self, folder: str, path: str) -> str | None:
         """The whole path of a file that is said to be in a folder. None if it cannot be there."""
-        place = self.locate(folder)
-        if not place or place.found is Found.SEVERAL or not place.paths[0].endswith("/"):
+        location = self.locate(folder)
+        if not location or location.kind is PathKind.SEVERAL or not location.paths[0].endswith("/"):
             return None
-        if path.startswith(place.paths[0]):
+        if path.startswith(location.paths[0]):
             return path
-        joined = place.paths[0] + path
-        stands_alone = self.tree.ending_with(path) or self.tree.folder(path.partition("/")[0])
-        return joined if "/" not in path or self._exactly(joined) or not stands_alone else None
+        joined = location.paths[0] + path
+        exists_elsewhere = self.tree.ending_with(path) or self.tree.folder(path.partition("/")[0])
+        return joined if "/" not in path or self._exactly(joined) or not exists_elsewhere else None
 
-    def _exactly(self, path: str) -> Place | None:
+    def _exactly(self, path: str) -> Location | None:
         if file := self.tree.file(path):
-            return Place(Found.FILE, (file,))
+            return Location(PathKind.FILE, (file,))
         folder = self.tree.folder(path)
-        return Place(Found.PATTERN, (folder,)) if folder else None
+        return Location(PathKind.PATTERN, (folder,)) if folder else None
 
-    def _by_tail(self, path: str) -> Place | None:
+    def _by_suffix(self, path: str) -> Location | None:
         found = self.tree.ending_with(path) or ("/" in path and self.tree.ending_with(path.rstrip("/") + "/"))
         if not found:
             return None
         if len(found) > 1:
-            return Place(Found.SEVERAL, tuple(found[:50]))
-        return Place(Found.PATTERN if is_pattern(found[0]) else Found.FILE, (found[0],))
+            return Location(PathKind.SEVERAL, tuple(found[:50]))
+        return Location(PathKind.PATTERN if is_pattern(found[0]) else PathKind.FILE, (found[0],))
 
-    def _from_outside(self, path: str) -> Place | None:
+    def _from_absolute(self, path: str) -> Location | None:
         names = path.split("/")
         if not names[0] and (file := self.tree.file(path[1:])):
-            return Place(Found.FILE, (file,))
+            return Location(PathKind.FILE, (file,))
         if not names[0] and len(names) > 2 and self.tree.folder("/".join(names[1:-1])):
             return self.locate(path[1:]) if path.endswith("/") or self._has_file_name(path) else None
         for start in range(1, len(names) - 1):
             if file := self.tree.file("/".join(names[start:])):
-                return Place(Found.FILE if set(names[:start]) == {".."} else Found.ABSOLUTE, (file,))
+                return Location(PathKind.FILE if set(names[:start]) == {".."} else PathKind.ABSOLUTE, (file,))
         return None
 
-    def _anchored(self, path: str) -> str:
+    def _under_known_folder(self, path: str) -> str:
         """`payments/new.py` goes into the one folder called `payments`, wherever that is."""
         folder = re.split(r"[*?]", path.removesuffix("/"))[0].rpartition("/")[0]
         if folder and not self.tree.folder(folder.partition("/")[0]):

@@ -6,16 +6,16 @@ from urllib.parse import unquote
 MAX_PATH = 400
 MAX_BRACE_EXPANSION = 64
 
-_PLACE = re.compile(r"(?:::|#|:(?=[\w~<]))[^/]*$|\(\d+(?:, ?\d+)?\)$")  # :12-30, #L25, ::test_name, (12,3)
+_POSITION = re.compile(r"(?:::|#|:(?=[\w~<]))[^/]*$|\(\d+(?:, ?\d+)?\)$")  # :12-30, #L25, ::test_name, (12,3)
 _ESCAPED = re.compile(r"\\([_*\[\]()])")
 _BRACES = re.compile(r"\{((?=[^{}]*?(?:,|=>))[^{}]*+)\}")
-_OUTSIDE = re.compile(r"[/~]|[A-Za-z]:/|\$\{?[A-Z]|%\w+%")
+_ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/|\$\{?[A-Z]|%\w+%")
 _PERMALINK = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:-/)?(?:blob|blame|tree|raw|edit)/([^?#]+)")
 _RAW = re.compile(r"https?://raw\.[^/]+/([\w.-]+/[\w.-]+)/([^?#]+)")
 
 
-def without_place(text: str) -> str:
-    return _PLACE.sub("", text)
+def without_position(text: str) -> str:
+    return _POSITION.sub("", text)
 
 
 def with_slashes(text: str) -> str:
@@ -29,7 +29,7 @@ def with_slashes(text: str) -> str:
 
 
 def is_absolute(path: str) -> bool:
-    return _OUTSIDE.match(path) is not None
+    return _ABSOLUTE.match(path) is not None
 
 
 def stays_inside(path: str) -> bool:

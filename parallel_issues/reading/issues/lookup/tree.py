@@ -1,11 +1,10 @@
 """The repository's files, indexed so that no look-up reads them all."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from parallel_issues.paths import as_glob, fold
+from parallel_issues.paths import as_glob, fold, starting_with
 
 MAX_PATTERN_FILES = 2000
 MAX_WILDCARDS = 8
@@ -19,11 +18,11 @@ class Tree:
         self._files = {fold(path): path for path in paths}
         self._folders: dict[str, str] = {}
         self._by_name: dict[str, list[str]] = {}
-        self._spaced: dict[str, list[str]] = {}
+        self._by_last_word: dict[str, list[str]] = {}
         for folded, path in self._files.items():
             self._by_name.setdefault(folded.rpartition("/")[2], []).append(folded)
             if " " in folded:
-                self._spaced.setdefault(folded.rpartition(" ")[2], []).append(path)
+                self._by_last_word.setdefault(folded.rpartition(" ")[2], []).append(path)
             folder = path.rpartition("/")[0]
             while folder and fold(folder) + "/" not in self._folders:
                 key = fold(folder) + "/"
@@ -31,8 +30,8 @@ class Tree:
                 self._by_name.setdefault(_last_name(key), []).append(key)
                 folder = folder.rpartition("/")[0]
         self.extensions = frozenset(name.rpartition(".")[2] for name in self._by_name if "." in name[1:])
-        self._tails: dict[str, dict[str, list[str]]] = {}
-        self._expanded: dict[str, tuple[str, ...] | None] = {}
+        self._by_suffix: dict[str, dict[str, list[str]]] = {}
+        self.expand = lru_cache(_MAX_CACHED)(self._expand)
 
     def file(self, path: str) -> str | None:
         """The tree's own spelling of a file."""
@@ -42,39 +41,33 @@ class Tree:
         """The tree's own spelling of a folder, with a trailing slash."""
         return self._folders.get(fold(path).removesuffix("/") + "/")
 
-    def ending_with(self, tail: str) -> Sequence[str]:
-        """The files whose last names are `tail`; the folders, if it ends with a slash."""
-        tail = fold(tail)
-        name = _last_name(tail)
+    def ending_with(self, suffix: str) -> Sequence[str]:
+        """The files whose last names are `suffix`; the folders, if it ends with a slash."""
+        suffix = fold(suffix)
+        name = _last_name(suffix)
         if name not in self._by_name:
             return ()
-        if name not in self._tails:
-            index = self._tails[name] = {}
+        if name not in self._by_suffix:
+            index = self._by_suffix[name] = {}
             for folded in self._by_name[name]:
                 path = self._files.get(folded) or self._folders[folded]
                 for start in (0, *(slash.end() for slash in re.finditer("/(?=.)", folded))):
                     index.setdefault(folded[start:], []).append(path)
-        return self._tails[name].get(tail, ())
+        return self._by_suffix[name].get(suffix, ())
 
     def with_spaces(self, last_word: str) -> Sequence[str]:
         """The files whose path has a space, and ends with `last_word` after it."""
-        return self._spaced.get(fold(last_word), ())
-
-    def expand(self, pattern: str) -> tuple[str, ...] | None:
-        """The files that a pattern covers. None if it is too wide or too intricate to list them."""
-        if pattern not in self._expanded:
-            if len(self._expanded) > _MAX_CACHED:
-                self._expanded.clear()
-            self._expanded[pattern] = self._expand(pattern)
-        return self._expanded[pattern]
+        return self._by_last_word.get(fold(last_word), ())
 
     def _expand(self, pattern: str) -> tuple[str, ...] | None:
+        """The files that a pattern covers. None if it is too wide or has too many wildcards to list them."""
         start, *literals = re.split(r"/?\*\*+/?|[*?]", fold(pattern))
         if len(literals) > MAX_WILDCARDS or pattern.count("**") > _MAX_DEEP_WILDCARDS:
             return None
-        found = _starting_with(self._sorted, start + "/" * (bool(start) and fold(pattern).startswith(start + "/")))
+        is_folder = start and fold(pattern).startswith(start + "/")
+        found = starting_with(start + "/" if is_folder else start, self._sorted)
         if literals and literals[-1] and not pattern.endswith("/") and len(found) > MAX_PATTERN_FILES:
-            ending = _starting_with(self._reversed, literals[-1][::-1])
+            ending = starting_with(literals[-1][::-1], self._reversed)
             if len(ending) * 4 < len(found):
                 found = sorted(path[::-1] for path in ending if path.endswith(start[::-1]))
         for literal in filter(None, literals):
@@ -97,7 +90,7 @@ class Tree:
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """`paths.matches` for thousands of paths. Atomic groups keep a name full of stars from backtracking."""
+    """A faster `paths.matches`, for thousands of paths. Atomic groups keep stars from backtracking."""
     parts = []
     for name in as_glob(pattern).split("/"):
         first, *rest = ("[^/]".join(map(re.escape, piece.split("?"))) for piece in name.split("*"))
@@ -108,7 +101,3 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def _last_name(path: str) -> str:
     return path[path.rfind("/", 0, -1) + 1 :]
-
-
-def _starting_with(ordered: list[str], start: str) -> list[str]:
-    return ordered[bisect_left(ordered, start) : bisect_left(ordered, start + "\U0010ffff")]

@@ -35,7 +35,7 @@ _WRAP_WIDTH = 60
 _MOST_COLUMNS = 30  # any further ones are read as one
 
 
-class Shape(Enum):
+class LineKind(Enum):
     HEADING = auto()
     PROSE = auto()
     ITEM = auto()
@@ -44,8 +44,8 @@ class Shape(Enum):
     BREAK = auto()  # ends the headings of `level` and below
 
 
-class Line(NamedTuple):
-    shape: Shape
+class BodyLine(NamedTuple):
+    kind: LineKind
     number: int
     text: str  # wrapped lines are joined, and keep their line breaks
     depth: int = 0  # in lists
@@ -53,6 +53,11 @@ class Line(NamedTuple):
     ticked: bool | None = None  # None without a checkbox
     opens_block: bool = True
     cells: tuple[str, ...] = ()
+
+    @property
+    def opens_paragraph(self) -> bool:
+        """Whether it is the first line of a paragraph outside any list."""
+        return self.kind is LineKind.PROSE and self.opens_block and not self.depth
 
     def number_at(self, offset: int) -> int:
         return self.number + bisect_left(_line_breaks(self.text), offset)
@@ -63,48 +68,46 @@ def _line_breaks(text: str) -> list[int]:
     return [found.start() for found in re.finditer("\n", text)]
 
 
-def lines_of(text: str) -> list[Line]:
-    lines: list[Line] = []
-    if (
-        text.lstrip().startswith(("---", "+++"))
-        and (front := _FRONT_MATTER.match(text))
-        and _KEY.match(front[2].lstrip("# "))
-    ):
+def lines_of(text: str) -> list[BodyLine]:
+    lines: list[BodyLine] = []
+    front = _FRONT_MATTER.match(text)
+    if front and _KEY.match(front[2].lstrip("# ")):
         lines += _front_matter(front[2], text.count("\n", 0, front.start(2)) + 1)
         text = "\n" * front[0].count("\n") + text[front.end() :]
     for block in parse(text):
         number = block.start + 1
         if block.kind == "rule":
-            lines.append(Line(Shape.BREAK, number, "", level=1))
+            lines.append(BodyLine(LineKind.BREAK, number, "", level=1))
         elif block.info.strip() == "[tasklist]":
             lines += _paragraph(block.content, number + 1, block.depth, opens_item=False)
         elif block.kind in ("fence", "code") or (block.content.startswith("<pre") and not block.level):
-            lines.append(Line(Shape.CODE, number + (block.kind == "fence"), block.content, block.depth))
+            lines.append(BodyLine(LineKind.CODE, number + (block.kind == "fence"), block.content, block.depth))
         elif block.level and "\n" not in block.content:
-            lines.append(Line(Shape.HEADING, number, _without_tags(_unstruck(block.content)), level=block.level))
+            heading = _without_tags(_without_struck(block.content))
+            lines.append(BodyLine(LineKind.HEADING, number, heading, level=block.level))
         else:
             lines += _paragraph(block.content, number, block.depth, block.opens_item)
     return lines
 
 
-def _front_matter(text: str, first: int) -> Iterator[Line]:
+def _front_matter(text: str, first: int) -> Iterator[BodyLine]:
     """Read as labels and lists, not as YAML, where `depends_on: #4` is an empty value and a remark."""
     for number, line in enumerate(text.split("\n"), first):
         line = re.sub(r"(?:^|\s)# .*", "", line).strip()
         if bullet := _BULLET.match(line):
-            yield Line(Shape.ITEM, number, line[bullet.end() :], depth=1)
+            yield BodyLine(LineKind.ITEM, number, line[bullet.end() :], depth=1)
         elif key := _KEY.match(line):
             value = key[2].strip()
             if value.startswith("["):
                 value = "none" if value == "[]" else value[1:].removesuffix("]")
-            yield Line(Shape.PROSE, number, f"{key[1].strip()}: {value}".strip())
+            yield BodyLine(LineKind.PROSE, number, f"{key[1].strip()}: {value}".strip())
         elif line.strip("]"):
-            yield Line(Shape.ITEM, number, line.rstrip(",]"), depth=1)
-    yield Line(Shape.BREAK, first, "", level=1)
+            yield BodyLine(LineKind.ITEM, number, line.rstrip(",]"), depth=1)
+    yield BodyLine(LineKind.BREAK, first, "", level=1)
 
 
-def _paragraph(content: str, first: int, depth: int, opens_item: bool) -> Iterator[Line]:
-    raw = _unstruck(content).split("\n")
+def _paragraph(content: str, first: int, depth: int, opens_item: bool) -> Iterator[BodyLine]:
+    raw = _without_struck(content).split("\n")
     index, in_table = 0, False
     while index < len(raw):
         start, text = index, raw[index]
@@ -117,20 +120,20 @@ def _paragraph(content: str, first: int, depth: int, opens_item: bool) -> Iterat
         else:
             while index < len(raw) and index - start < 30 and _is_wrapped(raw[index - 1], raw[index]):
                 index += 1
-            line = Line(Shape.PROSE, first + start, "\n".join(raw[start:index]), depth, opens_block=not start)
-            shaped = _shaped(line, opens_item and not start)
-            if shaped.text:
-                yield shaped
+            line = BodyLine(LineKind.PROSE, first + start, "\n".join(raw[start:index]), depth, opens_block=not start)
+            classified = _classified(line, opens_item and not start)
+            if classified.text:
+                yield classified
             if "</details>" in line.text:
-                yield Line(Shape.BREAK, line.number, "", level=BOLD_LEVEL)
+                yield BodyLine(LineKind.BREAK, line.number, "", level=BOLD_LEVEL)
 
 
-def _row(text: str, number: int, depth: int, *, opens: bool) -> Line:
+def _row(text: str, number: int, depth: int, *, opens: bool) -> BodyLine:
     cells = _CELL_BORDER.split(_without_tags(text).removeprefix("|").removesuffix("|"), maxsplit=_MOST_COLUMNS)
-    return Line(Shape.ROW, number, text, depth, opens_block=opens, cells=tuple(cell.strip() for cell in cells))
+    return BodyLine(LineKind.ROW, number, text, depth, opens_block=opens, cells=tuple(cell.strip() for cell in cells))
 
 
-def _shaped(line: Line, is_item: bool) -> Line:
+def _classified(line: BodyLine, is_item: bool) -> BodyLine:
     text, depth = line.text, line.depth
     if text.startswith("`") and (field := _FIELD_IN_CODE.fullmatch(text)):
         text = field[1]
@@ -139,38 +142,36 @@ def _shaped(line: Line, is_item: bool) -> Line:
     if is_item:
         box = _CHECKBOX.match(text)
         text = _without_tags(text[box.end() if box else 0 :])
-        return line._replace(shape=Shape.ITEM, text=text, depth=depth, ticked=box[1] != " " if box else None)
-    heading = _HTML_HEADING.search(text) if "<" in text or "#" in text[:4] else None
+        return line._replace(kind=LineKind.ITEM, text=text, depth=depth, ticked=box[1] != " " if box else None)
+    heading = _HTML_HEADING.search(text)
     text = _without_tags(text)
     if heading or (not depth and _BOLD.fullmatch(text)):
         level = int(heading[1] or len(heading[2] or "")) if heading else 0
-        return line._replace(shape=Shape.HEADING, text=text, level=level or BOLD_LEVEL)
-    return line if text == line.text else line._replace(text=text)
+        return line._replace(kind=LineKind.HEADING, text=text, level=level or BOLD_LEVEL)
+    return line._replace(text=text)
 
 
 def _is_wrapped(above: str, below: str) -> bool:
-    """GitHub shows every line break, so most are meant. Only one that cuts a sentence is not."""
+    """Whether a line break cuts a sentence. GitHub shows every line break, so any other is taken as meant."""
     above, below = above.rstrip(), below.lstrip()
     if not above or not below or _BULLET.match(below):
         return False
     if _ENDS_MIDWAY.search(above[-8:]) and not below[0].isupper() and not below.startswith("**"):
         return True
-    return (
-        len(above) >= _WRAP_WIDTH and above[-1] not in ".:!?" and below[0].islower() and not _OPENS_A_FIELD.match(below)
-    )
+    is_cut = len(above) >= _WRAP_WIDTH and above[-1] not in ".:!?"
+    return is_cut and below[0].islower() and not _OPENS_A_FIELD.match(below)
 
 
-def _unstruck(text: str) -> str:
-    if "~" not in text and "</" not in text:
-        return text
+def _without_struck(text: str) -> str:
+    """The text without what is struck through. Its line breaks stay."""
     return _STRUCK.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
 
 
 def _without_tags(text: str) -> str:
-    def stand_in(tag: re.Match[str]) -> str:
+    def replacement(tag: re.Match[str]) -> str:
         if tag[1]:
             return tag[1]
         link = re.search(r'href="([^"]+)"', tag[0])
         return f" {link[1]} " if link else _TAG_TEXT.get(tag[3].lower(), " ")
 
-    return (_TAG.sub(stand_in, text) if "<" in text else text).replace("&nbsp;", " ").replace("\xa0", " ").strip()
+    return _TAG.sub(replacement, text).replace("&nbsp;", " ").replace("\xa0", " ").strip()

@@ -5,43 +5,43 @@ from typing import NamedTuple
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Complexity, Priority
-from parallel_issues.reading.issues.outline.lines import Line
-from parallel_issues.reading.issues.prose.path_intent import Stance, heading_stance
+from parallel_issues.reading.issues.outline.lines import BodyLine
+from parallel_issues.reading.issues.prose.path_intent import Intent, heading_intent
 from parallel_issues.reading.issues.prose.relations import relations
-from parallel_issues.reading.issues.prose.roles import ORDERING, Role
-from parallel_issues.reading.issues.prose.tokens import Sort, Token, any_has
+from parallel_issues.reading.issues.prose.roles import ORDERING, RefRole
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_mark, any_text, without_marks
 from parallel_issues.reading.issues.result import Target
 
 _TOPICS = ("criteria", "priority", "size", "goal")
 RATINGS = (*(f"priority_{level}" for level in Priority), *(f"size_{size}" for size in Complexity))
 _FILLER = frozenset({"filler"})
-_STAND_IN = Ref(0)  # for the list that a heading announces
+_PLACEHOLDER = Ref(0)  # for the list that a heading announces
 _FIELDS = ("requires", "needs", "blocks", "blocking", "unblocks", "required by", "dependents")
 
 
 class Scope(NamedTuple):
-    role: Role | None = None
+    role: RefRole | None = None
     firm: bool = False  # the role's direction is stated: "Blocked by", as against "Dependencies"
     unsure: bool = False
     is_field: bool = False  # a plain label gave the role, so its entries may be titles
     declared_on: int = 0  # the line that gave the role
     subject: tuple[Target, ...] = ()  # whom the role is about, if not this issue
-    stance: Stance | None = None
-    new: bool = False
-    folder: str = ""
+    intent: Intent | None = None  # of the paths
+    new: bool = False  # the paths are to be created
+    folder: str = ""  # the paths are in it
     topic: str = ""  # one of _TOPICS
-    wave: int | None = None
+    wave: int | None = None  # of the children
 
 
 class Sentence(NamedTuple):
-    line: Line
+    line: BodyLine
     text: str  # what the tokens' offsets count in: the line or a table's cell
     tokens: Sequence[Token]  # without the label
     scope: Scope
     label: Sequence[Token] = ()
     opens: bool = True  # it is the first of its line or field
     announces: bool = False  # it is a heading or label for what follows
-    binding: bool = True  # False for prose that trails a section's own content
+    binding: bool = True  # False for prose after a section's own content, which the heading may not be about
 
     @property
     def value(self) -> str:
@@ -49,33 +49,38 @@ class Sentence(NamedTuple):
         if not self.tokens:
             return ""
         start, end = self.tokens[0].start, self.tokens[-1].end
-        start = self.label[-1].end if self.label else start - 2 * self.text.endswith("**", 0, start)
-        return self.text[start : end + 2 * self.text.startswith("**", end)]
+        if self.label:
+            start = self.label[-1].end
+        elif self.text.endswith("**", 0, start):
+            start -= 2
+        if self.text.startswith("**", end):
+            end += 2
+        return self.text[start:end]
 
     def number_at(self, offset: int) -> int:
         return self.line.number if self.line.cells else self.line.number_at(offset)
 
 
-def under(label: Sequence[Token], outer: Scope, line: Line, *, title: bool = False) -> Scope:
+def scope_under(label: Sequence[Token], outer: Scope, line: BodyLine, *, title: bool = False) -> Scope:
     """The scope that a heading or label opens inside another."""
     label = [token for token in label[-40:] if not token.is_mark(":")]
     scope = outer
-    if not any(token.sort is Sort.PATH or not token.tags <= _FILLER for token in label) and not title:
+    if not any(token.kind is TokenKind.PATH or not token.tags <= _FILLER for token in label) and not title:
         return scope
     role, firm, unsure = _announced_role(label, title)
     if role and (firm or outer.role not in ORDERING or not outer.firm):
-        is_field = len(label) <= 4 and all(token.tags or token.sort is Sort.MARK for token in label)
+        is_field = len(label) <= 4 and all(token.tags or token.kind is TokenKind.MARK for token in label)
         is_field &= any_has(label, "depends_on", "blockers", "dependencies") or label[0].text in _FIELDS
         scope = scope._replace(role=role, firm=firm, unsure=unsure, is_field=is_field, declared_on=line.number)
     elif outer.role and any_has(label, "unsure"):
         scope = scope._replace(unsure=True)
-    stance = heading_stance(label)
-    if stance is not None and (outer.stance is not Stance.KEEP_OUT or (title and stance is Stance.LISTED)):
-        if stance is Stance.CHANGE and outer.stance is not None:
-            stance = max(stance, outer.stance)
-        if not (stance is Stance.LISTED and outer.stance in (Stance.REFERENCE, Stance.BACKGROUND) and not title):
-            scope = scope._replace(stance=stance, new=any_has(label, "create") and not any_has(label, "touch"))
-    if label and label[-1].sort is Sort.PATH and label[-1].text.endswith("/"):
+    intent = heading_intent(label)
+    if intent is not None and (outer.intent is not Intent.KEEP_OUT or (title and intent is Intent.LISTED)):
+        if intent is Intent.CHANGE and outer.intent is not None:
+            intent = max(intent, outer.intent)
+        if not (intent is Intent.LISTED and outer.intent in (Intent.REFERENCE, Intent.BACKGROUND) and not title):
+            scope = scope._replace(intent=intent, new=any_has(label, "create") and not any_has(label, "touch"))
+    if label and label[-1].kind is TokenKind.PATH and label[-1].text.endswith("/"):
         scope = scope._replace(folder=label[-1].text)
     if sum(token.weight for token in label if not token.tags) <= 1:
         topic = next((topic for topic in _TOPICS if any_has(label, topic)), "")
@@ -84,16 +89,16 @@ def under(label: Sequence[Token], outer: Scope, line: Line, *, title: bool = Fal
         elif title and outer.topic != "criteria":
             scope = scope._replace(topic="")
     if any_has(label[:1], "wave"):
-        scope = scope._replace(wave=first_number(label), role=Role.CHILD)
+        scope = scope._replace(wave=first_number(label), role=RefRole.CHILD)
     return scope
 
 
-def _announced_role(label: Sequence[Token], title: bool) -> tuple[Role | None, bool, bool]:
+def _announced_role(label: Sequence[Token], title: bool) -> tuple[RefRole | None, bool, bool]:
     """The role that a label gives to what it announces, whether its direction is stated, and whether it is a wish."""
-    words = [token for token in label if token.sort is not Sort.MARK]
+    words = without_marks(label)
     if all(word.tags <= _FILLER for word in words):
         return None, False, False
-    if any(word.text in ("required", "needed") for word in words) and any_has(words, "files", "change", "touch"):
+    if any_text(words, "required", "needed") and any_has(words, "files", "change", "touch"):
         return None, False, False  # "Changes needed"
     is_short = sum(word.weight for word in words if not word.tags) <= 1
     if title and len(label) > 3 and label[-2].text == "optional" and label[-1].is_mark(")"):
@@ -103,52 +108,52 @@ def _announced_role(label: Sequence[Token], title: bool) -> tuple[Role | None, b
     if is_short and not any_has(words, "negation", "this", "following"):
         if any_has(words, "related"):
             is_mixed = waits and not any_has(words[:1], "related")
-            return (Role.WAITS, False, unsure or not is_mixed) if waits else (Role.UNRELATED, True, False)
+            return (RefRole.WAITS, False, unsure or not is_mixed) if waits else (RefRole.UNRELATED, True, False)
         stated = any_has(words, "depends_on", "blockers")
         if any_has(words, "blocks") and waits and len(words) > 1:
-            return (Role.WAITS, False, unsure) if stated or any_has(words, "and") else (Role.BLOCKS, True, unsure)
+            return (RefRole.WAITS, False, unsure) if stated or any_has(words, "and") else (RefRole.BLOCKS, True, unsure)
         if waits and not stated:
-            return Role.WAITS, False, unsure
+            return RefRole.WAITS, False, unsure
     if title and not is_short:
         return None, False, False
-    stand_in = Token(Sort.REF, "", 0, 0, refs=(_STAND_IN,))
-    colon = Token(Sort.MARK, ":", 0, 0)
-    tries = [[*label, colon, stand_in], [stand_in, *label]]
-    if place := next((i + 1 for i, token in enumerate(label) if token.has("following")), None):
-        tries.insert(0, [*label[: place - 1], stand_in, *label[place:]])
-    for tokens in tries:
+    placeholder = Token(TokenKind.REF, "", 0, 0, refs=(_PLACEHOLDER,))
+    colon = Token(TokenKind.MARK, ":", 0, 0)
+    candidates = [[*label, colon, placeholder], [placeholder, *label]]
+    if position := next((i + 1 for i, token in enumerate(label) if token.has("following")), None):
+        candidates.insert(0, [*label[: position - 1], placeholder, *label[position:]])
+    for tokens in candidates:
         for relation in relations(tokens):
-            if relation.role and _STAND_IN in relation.targets:
+            if relation.role and _PLACEHOLDER in relation.targets:
                 return relation.role, True, relation.unsure
     return None, False, False
 
 
 def with_remark(scope: Scope, cell: Sequence[Token]) -> Scope:
-    """A short cell, such as "read only" or "related", speaks for its whole row."""
+    """The scope after a cell. A short one, such as "read only" or "related", applies to its whole row."""
     if not 0 < len(cell) <= 5 or not all(token.tags for token in cell):
         return scope
-    stance = Stance.KEEP_OUT if len(cell) == 1 and cell[0].text == "keep" else heading_stance(cell)
-    if stance in (Stance.KEEP_OUT, Stance.REFERENCE, Stance.BACKGROUND):
-        scope = scope._replace(stance=Stance.REFERENCE if stance is Stance.BACKGROUND else stance)
-    elif stance is Stance.CHANGE and scope.stance is not Stance.KEEP_OUT:
-        scope = scope._replace(stance=Stance.LISTED, new=any_has(cell, "create"))
+    intent = Intent.KEEP_OUT if len(cell) == 1 and cell[0].text == "keep" else heading_intent(cell)
+    if intent in (Intent.KEEP_OUT, Intent.REFERENCE, Intent.BACKGROUND):
+        scope = scope._replace(intent=Intent.REFERENCE if intent is Intent.BACKGROUND else intent)
+    elif intent is Intent.CHANGE and scope.intent is not Intent.KEEP_OUT:
+        scope = scope._replace(intent=Intent.LISTED, new=any_has(cell, "create"))
     role, firm, _ = _announced_role(cell, title=True)
     return scope._replace(role=role, firm=firm) if role else scope
 
 
-def is_known(label: Sequence[Token]) -> bool:
+def is_known_label(label: Sequence[Token]) -> bool:
     kinds = ("depends_on", "requires", "blockers", "dependencies", "blocks", "related", "parent", "children", "files")
     return any_has(label, *kinds, *_TOPICS, "keep_out", "reference", "touch", "after", "before")
 
 
-def is_bare_label(tokens: Sequence[Token], line: Line) -> bool:
-    """A label that lacks its colon, or at least its value."""
-    words = [token for token in tokens if token.sort is not Sort.MARK]
-    if line.text.endswith(".") or any(token.is_mark(":") for token in tokens[:-1]):
+def is_bare_label(tokens: Sequence[Token], line: BodyLine) -> bool:
+    """Whether the tokens are a label without a value, with or without its colon."""
+    words = without_marks(tokens)
+    if line.text.endswith(".") or any_mark(tokens[:-1], ":"):
         return False
     if words and words[0].has("priority", "size") and any_has(words[1:], *RATINGS):
         return False  # it has its value: `Priority P1`
-    return 0 < len(words) <= 5 and all(word.tags for word in words) and is_known(words)
+    return 0 < len(words) <= 5 and all(word.tags for word in words) and is_known_label(words)
 
 
 def first_number(tokens: Sequence[Token]) -> int | None:

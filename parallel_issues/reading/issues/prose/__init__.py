@@ -1,1 +1,1 @@
-"""Reads one sentence: its `tokens`, its `relations` between issues, and its `path_mentions`."""
+"""Reads one sentence: `scanner` finds its `tokens`, and `relations` and `path_mentions` say what they mean."""

@@ -1,175 +1,189 @@
-"""The paths in one sentence, read left to right, each with the stance that the words around it give."""
+"""The paths in one sentence, read left to right, each with the intent that the words around it give."""
 
 from collections.abc import Iterator, Sequence
 
 from parallel_issues.reading.issues.prose import path_intent
-from parallel_issues.reading.issues.prose.path_intent import CHANGING, Named, Stance
-from parallel_issues.reading.issues.prose.tokens import Sort, Token, any_has, nest
+from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_mark, any_path, any_text, nest
+from parallel_issues.reading.issues.vocabulary import CHANGING
 
 _VERB_REACH = 10
 _CHANGING_COMMANDS = ("git mv ", "git rm ")
 
 
-def named_in(
-    tokens: Sequence[Token], given: Stance | None, *, binding: bool = True, following: Sequence[Token] = ()
-) -> Iterator[Named]:
+def path_mentions(
+    tokens: Sequence[Token], given: Intent | None, *, binding: bool = True, following: Sequence[Token] = ()
+) -> Iterator[PathMention]:
     """`given` comes from a heading or label. Unless it is `binding`, a verb that opens the sentence overrules it.
 
     `following` is the next sentence of the line, which may speak of a path as "it".
     """
-    return _Sentence(nest(tokens), given, binding, following).read()
+    return _MentionReader(nest(tokens), given, binding, following).read()
 
 
-class _Sentence:
-    def __init__(self, tokens: list[Token], given: Stance | None, binding: bool, following: Sequence[Token]) -> None:
+class _MentionReader:
+    def __init__(self, tokens: list[Token], given: Intent | None, binding: bool, following: Sequence[Token]) -> None:
         self._tokens = tokens
         self._following = following
-        self._base: Stance = Stance.PLAIN if given is None else Stance.IMPLIED if given is Stance.CHANGE else given
-        self._forbidding = given in (Stance.KEEP_OUT, Stance.REFERENCE)
+        self._base: Intent = Intent.PLAIN if given is None else given
+        if given is Intent.CHANGE:
+            self._base = Intent.IMPLIED
+        self._forbidding = given in (Intent.KEEP_OUT, Intent.REFERENCE)
         self._binding = binding
-        self._cue: Stance = self._base  # from a word such as "see", for the next paths only
-        self._reach = -1.0
-        self._order_reach = -1.0  # from a verb that gives an order
-        self._new_reach = -1.0
-        self._borrows = self._has_named = False
+        self._cue: Intent = self._base  # from a word such as "see", for the next paths only
+        # Each reach counts the words that may still come before a path. Below zero, it has ended.
+        self._cue_reach = -1.0  # of the cue
+        self._imperative_reach = -1.0  # of an imperative such as "update"
+        self._new_reach = -1.0  # of a word such as "create"
+        self._copies = False  # a word such as "copy" came, so a path after "from" is only read
+        self._has_path = False  # a path came
 
-    def read(self) -> Iterator[Named]:
+    def read(self) -> Iterator[PathMention]:
         index = 0
         while index < len(self._tokens):
             token = self._tokens[index]
-            if token.sort is Sort.PATH:
-                paths, end = _run(self._tokens, index)
+            if token.kind is TokenKind.PATH:
+                paths, end = _path_list(self._tokens, index)
                 yield from self._paths(paths, index, end)
                 index = end
                 continue
-            if token.sort is Sort.CODE:
+            if token.kind is TokenKind.CODE:
                 yield from self._code(index)
-            elif token.sort is Sort.ASIDE:
-                yield from _in_aside(token, self._stance())
+            elif token.kind is TokenKind.ASIDE:
+                yield from _in_aside(token, self._current_intent())
             else:
                 self._word(index)
             index += 1
 
-    def _code(self, index: int) -> Iterator[Named]:
+    def _code(self, index: int) -> Iterator[PathMention]:
         token = self._tokens[index]
         changes = token.text.startswith(_CHANGING_COMMANDS) and not self._forbidding
-        stance = Stance.CHANGE if changes else min(self._base, Stance.REFERENCE)
-        yield from (Named(path.text, token.start, stance) for path in token.inner)
+        intent = Intent.CHANGE if changes else min(self._base, Intent.REFERENCE)
+        yield from (PathMention(path.text, token.start, intent) for path in token.inner)
         goes_on = any_has(self._tokens[index + 1 : index + 2], "and", "or")
-        if (self._reach == 0 or "://" in token.text) and not goes_on:
-            self._reach = -1  # it is what "see" or "instead of" pointed at
+        if (self._cue_reach == 0 or "://" in token.text) and not goes_on:
+            self._cue_reach = -1  # it is what "see" or "instead of" pointed at
 
-    def _stance(self) -> Stance:
-        if self._reach >= 0:
+    def _current_intent(self) -> Intent:
+        if self._cue_reach >= 0:
             return self._cue
-        return max(self._base, Stance.CHANGE) if self._order_reach >= 0 else self._base
+        return max(self._base, Intent.CHANGE) if self._imperative_reach >= 0 else self._base
 
-    def _paths(self, paths: list[Token], start: int, end: int) -> Iterator[Named]:
-        tokens, stance = self._tokens, self._stance()
-        after = path_intent.afterwards(tokens, end, leaves=any_has(tokens[max(0, start - 3) : start], "leave"))
-        if after is Stance.CHANGE:
-            if self._reach < 0 and not (self._forbidding and self._binding):
-                stance = max(stance, Stance.CHANGE if start < 2 else Stance.IMPLIED)
-        elif after is Stance.BACKGROUND:
-            is_ordered = stance is Stance.CHANGE and path_intent.is_the_outcome(tokens, end)
-            stance = stance if is_ordered or stance in (Stance.LISTED, Stance.KEEP_OUT) else Stance.REFERENCE
-        elif after is not None and stance is not Stance.KEEP_OUT:
-            stance = after
-        elif stance in (Stance.PLAIN, Stance.IMPLIED) and self._is_renamed(start, end):
-            stance = Stance.CHANGE
-        elif path_intent.is_a_tool(tokens, start, self._has_named):
-            stance = min(stance, Stance.REFERENCE) if stance is not Stance.KEEP_OUT else stance
-        elif stance is Stance.PLAIN and not start:
-            stance = Stance.IMPLIED  # the sentence is about it
-        if Stance.BACKGROUND <= stance <= Stance.IMPLIED:
-            stance = path_intent.said_of_it(tokens, start, end, self._following) or stance
+    def _paths(self, paths: list[Token], start: int, end: int) -> Iterator[PathMention]:
+        tokens, intent = self._tokens, self._current_intent()
+        after = path_intent.intent_after(tokens, end, leaves=any_has(tokens[max(0, start - 3) : start], "leave"))
+        if after is Intent.CHANGE:
+            if self._cue_reach < 0 and not (self._forbidding and self._binding):
+                intent = max(intent, Intent.CHANGE if start < 2 else Intent.IMPLIED)
+        elif after is Intent.BACKGROUND:
+            is_requested = intent is Intent.CHANGE and path_intent.is_the_outcome(tokens, end)
+            if not is_requested and intent not in (Intent.LISTED, Intent.KEEP_OUT):
+                intent = Intent.REFERENCE
+        elif after is not None and intent is not Intent.KEEP_OUT:
+            intent = after
+        elif intent in (Intent.PLAIN, Intent.IMPLIED) and self._is_renamed(start, end):
+            intent = Intent.CHANGE
+        elif path_intent.is_only_used(tokens, start, self._has_path):
+            intent = _at_most(intent, Intent.REFERENCE)
+        elif intent is Intent.PLAIN and not start:
+            intent = Intent.IMPLIED  # the sentence is about it
+        if Intent.BACKGROUND <= intent <= Intent.IMPLIED:
+            intent = path_intent.pronoun_intent(tokens, start, end, self._following) or intent
         new = self._new_reach >= 0 or path_intent.is_marked_new(tokens[end : end + 3])
-        written = stance is Stance.CHANGE and path_intent.is_written(tokens, start)
+        written = intent is Intent.CHANGE and path_intent.is_written(tokens, start)
         folder = _folder(tokens[end : end + 4])
-        yield from (Named(path.text, path.start, stance, new, folder, written) for path in paths)
+        yield from (PathMention(path.text, path.start, intent, new, folder, written) for path in paths)
         for aside in tokens[start:end]:
-            yield from _in_aside(aside, stance)
-        self._reach, self._has_named = -1, True
-        self._new_reach = 0 if any(each.is_mark("→=") for each in tokens[end : end + 1]) else -1
-        if stance is Stance.LISTED and start == 0 and not any(each.is_mark(",") for each in tokens[end : end + 1]):
+            yield from _in_aside(aside, intent)
+        self._cue_reach, self._has_path = -1, True
+        self._new_reach = 0 if any_mark(tokens[end : end + 1], "→=") else -1
+        if intent is Intent.LISTED and start == 0 and not any_mark(tokens[end : end + 1], ","):
             # What follows a listed file explains it.
-            self._base = Stance.LISTED if self._new_reach >= 0 else Stance.IMPLIED
+            self._base = Intent.LISTED if self._new_reach >= 0 else Intent.IMPLIED
 
     def _is_renamed(self, start: int, end: int) -> bool:
         """Whether these paths are one side of `old → new`, and the sentence holds little else."""
         tokens = self._tokens
-        arrows = [
-            index for index in (end, start - 1, start - 2) if 0 <= index < len(tokens) and tokens[index].is_mark("→=")
-        ]
-        return bool(arrows) and sum(each.sort is Sort.PATH for each in tokens[arrows[0] - 1 : arrows[0] + 3]) == 2
+        for index in (end, start - 1, start - 2):
+            if 0 <= index < len(tokens) and tokens[index].is_mark("→="):
+                return sum(each.kind is TokenKind.PATH for each in tokens[index - 1 : index + 3]) == 2
+        return False
 
     def _word(self, index: int) -> None:
         token = self._tokens[index]
-        found = path_intent.cue(self._tokens, index, self._borrows) if token.tags else None
-        self._order_reach -= token.weight
-        if found and found[0] is Stance.CHANGE:
+        found = path_intent.cue(self._tokens, index, self._copies) if token.tags else None
+        self._imperative_reach -= token.weight
+        if found and found[0] is Intent.CHANGE:
             self._verb(index)
-        elif found and self._base is not Stance.KEEP_OUT:
-            only_reads = found[0] is Stance.BACKGROUND and (self._forbidding or self._has_named)
-            self._cue, self._reach = Stance.REFERENCE if only_reads else found[0], found[1]
+        elif found and self._base is not Intent.KEEP_OUT:
+            only_reads = found[0] is Intent.BACKGROUND and (self._forbidding or self._has_path)
+            self._cue, self._cue_reach = Intent.REFERENCE if only_reads else found[0], found[1]
         elif token.is_mark(",") or token.has("clause") or path_intent.ends_a_cue(token, self._cue):
-            self._reach = -1
+            self._cue_reach = -1
         else:
-            self._reach -= token.weight
-        self._borrows = token.has("borrow") or (self._borrows and not token.has(*CHANGING))
+            self._cue_reach -= token.weight
+        self._copies = token.has("borrow") or (self._copies and not token.has(*CHANGING))
         if token.has("create"):
             self._new_reach = 0 if token.has("change") else 2
         elif token.text in ("in", "from", "of", "to", "with"):
-            is_renaming = token.text == "to" and any(each.text == "rename" for each in self._tokens[:3])
-            self._new_reach = 0 if is_renaming and self._tokens[index - 1].sort is Sort.PATH else -1
+            is_renaming = token.text == "to" and any_text(self._tokens[:3], "rename")
+            self._new_reach = 0 if is_renaming and self._tokens[index - 1].kind is TokenKind.PATH else -1
         else:
             self._new_reach -= token.weight
 
     def _verb(self, index: int) -> None:
         if self._forbidding and (self._binding or index > 2):
             return
-        if self._reach >= 0 and index and path_intent.is_noun(self._tokens, index):
+        if self._cue_reach >= 0 and index and path_intent.is_noun(self._tokens, index):
             return
-        self._reach = -1
-        self._base = Stance.IMPLIED if self._base < Stance.IMPLIED or self._forbidding else self._base
-        if path_intent.is_an_order(self._tokens, index):
-            self._order_reach = _VERB_REACH
+        self._cue_reach = -1
+        if self._base < Intent.IMPLIED or self._forbidding:
+            self._base = Intent.IMPLIED
+        if path_intent.is_imperative(self._tokens, index):
+            self._imperative_reach = _VERB_REACH
 
 
-def _run(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
+def _path_list(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
     """A list of paths, and where it ends."""
     end = start + 1
     for index in range(start + 1, len(tokens)):
         token = tokens[index]
-        if token.sort is Sort.PATH:
+        if token.kind is TokenKind.PATH:
+            after = tokens[index + 1 : index + 2]
             # In "edit a.py, b.py stays untouched", b.py starts a clause.
-            starts_clause = any_has(tokens[index + 1 : index + 2], "copula", "modal", "leave") and start > 0
-            starts_clause |= any_has(tokens[index + 1 : index + 2], "describes") and tokens[index - 1].is_mark(",")
-            remark = tokens[index + 1 : index + 2]
-            has_own_remark = (
-                remark and remark[0].sort is Sort.ASIDE and path_intent.verdict(remark[0].inner) is not None
-            )
-            if tokens[index - 1].sort is not Sort.PATH and has_own_remark:
+            starts_clause = any_has(after, "copula", "modal", "leave") and start > 0
+            starts_clause |= any_has(after, "describes") and tokens[index - 1].is_mark(",")
+            has_own_remark = any(map(_states_intent, after))
+            if tokens[index - 1].kind is not TokenKind.PATH and has_own_remark:
                 break
             if starts_clause and any_has(tokens[max(0, start - 3) : start], *CHANGING):
                 break
             end = index + 1
-        elif token.sort is Sort.ASIDE:
-            if path_intent.verdict(token.inner) is not None:
+        elif token.kind is TokenKind.ASIDE:
+            if _states_intent(token):
                 break
         elif not (token.is_mark(',&+/"') or token.has("and", "or") or token.text in ("the", "nor")):
             break
-    return [token for token in tokens[start:end] if token.sort is Sort.PATH], end
+    return [token for token in tokens[start:end] if token.kind is TokenKind.PATH], end
+
+
+def _states_intent(token: Token) -> bool:
+    return token.kind is TokenKind.ASIDE and path_intent.remark_intent(token.inner) is not None
 
 
 def _folder(after: Sequence[Token]) -> str:
-    """In "a.py and b.py under src/", the folder says where they are."""
+    """The folder that follows some paths, as in "a.py and b.py under src/", or nothing."""
     if not after or after[0].text not in ("in", "under", "inside", "to", "into"):
         return ""
     found = next((token for token in after[1:] if token.text != "the"), None)
-    return found.text if found and found.sort is Sort.PATH else ""
+    return found.text if found and found.kind is TokenKind.PATH else ""
 
 
-def _in_aside(token: Token, around: Stance) -> Iterator[Named]:
-    if token.sort is Sort.ASIDE and any(each.sort is Sort.PATH for each in token.inner):
-        yield from named_in(token.inner, min(around, Stance.PLAIN) if around is not Stance.KEEP_OUT else around)
+def _in_aside(token: Token, around: Intent) -> Iterator[PathMention]:
+    if token.kind is TokenKind.ASIDE and any_path(token.inner):
+        yield from path_mentions(token.inner, _at_most(around, Intent.PLAIN))
+
+
+def _at_most(intent: Intent, limit: Intent) -> Intent:
+    """A ban is never weakened."""
+    return intent if intent is Intent.KEEP_OUT else min(intent, limit)

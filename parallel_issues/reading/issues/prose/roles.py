@@ -1,4 +1,4 @@
-"""How one issue can stand to others."""
+"""The relations that a text can state between issues."""
 
 from enum import Enum, auto
 
@@ -6,7 +6,7 @@ from parallel_issues.reading.issues.result import Target
 from parallel_issues.structs import Struct
 
 
-class Role(Enum):
+class RefRole(Enum):
     WAITS = auto()
     BLOCKS = auto()
     PARENT = auto()
@@ -14,18 +14,18 @@ class Role(Enum):
     UNRELATED = auto()
 
 
-ORDERING = (Role.WAITS, Role.BLOCKS)
-REVERSE = {Role.WAITS: Role.BLOCKS, Role.BLOCKS: Role.WAITS}
+ORDERING = (RefRole.WAITS, RefRole.BLOCKS)
+REVERSE = {RefRole.WAITS: RefRole.BLOCKS, RefRole.BLOCKS: RefRole.WAITS}
 
 
 class Relation(Struct):
     """`subject` waits for, blocks or belongs to `targets`. No subject means the issue that is being read."""
 
-    role: Role | None
+    role: RefRole | None
     targets: tuple[Target, ...]
     offset: int
     subject: tuple[Target, ...] = ()
-    firm: bool = False  # its direction was stated, so words in the reason after it cannot turn it
+    firm: bool = False  # its direction was stated, so later words cannot reverse it
     unsure: bool = False
-    either: bool = False  # "#1 or #2"
+    is_choice: bool = False  # "#1 or #2"
     lifted: bool = False  # "no longer blocked by"
