@@ -11,7 +11,7 @@ from parallel_issues.structs import Struct, field
 from parallel_issues.text import one_line
 
 
-class Place(Struct, frozen=True):
+class JobPaths(Struct, frozen=True):
     """Where a job runs. All paths are absolute."""
 
     worktree: Path
@@ -28,7 +28,7 @@ class Launch(Struct, frozen=True):
     prompt: str = ""  # for stdin
 
 
-class Report(Struct, frozen=True):
+class ExitReport(Struct, frozen=True):
     """How the agent's process ended, by its own account. Its result, if it has one, may still say otherwise."""
 
     ending: Ending
@@ -44,8 +44,9 @@ class Report(Struct, frozen=True):
 class EventReader(ABC):
     """Follows the standard output of one start of an agent."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, worktree: Path) -> None:
         self.job = job
+        self.worktree = worktree
         self.cost_usd: float | None = None  # of this job so far
         self.fatal = False  # no use waiting: end the agent now, and `finish` says why
 
@@ -54,10 +55,11 @@ class EventReader(ABC):
         """Take one line of output, and give printable lines for the pane. Any text is accepted."""
 
     @abstractmethod
-    def finish(self, status: int, stderr_tail: str) -> Report: ...
+    def finish(self, status: int, stderr_tail: str) -> ExitReport: ...
 
 
 class Agent(ABC):
+    reader_kind: ClassVar[type[EventReader]]
     default_command: ClassVar[tuple[str, ...]] = ()
     install_command: ClassVar[str | None] = None
     reports_cost: ClassVar[bool] = False
@@ -69,10 +71,15 @@ class Agent(ABC):
         self.command = settings.command or self.default_command
 
     @abstractmethod
-    def launch(self, job: Job, place: Place) -> Launch: ...
+    def launch(self, job: Job, paths: JobPaths) -> Launch: ...
 
-    @abstractmethod
-    def reader(self, job: Job) -> EventReader: ...
+    def reader(self, job: Job, worktree: Path) -> EventReader:
+        return self.reader_kind(job, worktree)
+
+    def option(self, flag: str, value: str | None, *alternatives: str) -> list[str]:
+        """The flag and its value, unless the user's `args` already settle it: some agents refuse a flag twice."""
+        given = {argument.partition("=")[0] for argument in (*self.command, *self.settings.args)}
+        return [flag, value] if value and given.isdisjoint((flag, *alternatives)) else []
 
 
 def with_skill(job: Job, mention: str = "{}") -> str:

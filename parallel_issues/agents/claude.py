@@ -4,10 +4,11 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from parallel_issues.agents.base import Launch, Place
-from parallel_issues.agents.stream import Event, Failure, StreamAgent, StreamReader, relocated
+from parallel_issues.agents.base import Agent, JobPaths, Launch
+from parallel_issues.agents.stream import AgentFailure, EventPart, StreamReader, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
@@ -20,17 +21,17 @@ _GUARDED_PATH = re.compile(r"(?<![\w~$/.-])(?:[\w./-]{0,300}/)?\.(?:claude|vscod
 _ENDINGS = {"authentication_failed": Ending.NO_LOGIN, "billing_error": Ending.NO_LOGIN, "rate_limit": Ending.LIMITED}
 
 
-class _Reader(StreamReader):
+class _ClaudeReader(StreamReader):
     login_advice = "sign in with `claude auth login`, or check ANTHROPIC_API_KEY and its credit"
 
-    def __init__(self, job: Job, places: Mapping[str, Place]) -> None:
-        super().__init__(job, places)
+    def __init__(self, job: Job, worktree: Path) -> None:
+        super().__init__(job, worktree)
         self._edits: dict[str, str] = {}  # tool call to path, until its outcome is known
         self._written: dict[str, None] = {}  # paths whose latest edit went through
         self._error = ""
         self._reset_at: float | None = None
 
-    def read(self, event: Event) -> Iterable[str]:
+    def read(self, event: EventPart) -> Iterable[str]:
         if (session := event["session_id"].text) and not self.session:
             self.session = Session(session, self.job.session.cost_usd if self.job.session else None)
         match event["type"].text, event["subtype"].text:
@@ -52,22 +53,22 @@ class _Reader(StreamReader):
     def lost_session(self, stderr: str) -> bool:
         return "No conversation found" in stderr + (self.failure.message if self.failure else "")
 
-    def _check_skill(self, commands: Event) -> None:
+    def _check_skill(self, commands: EventPart) -> None:
         # It would pass an unknown skill's name to the model as plain text, and carry on without it.
         names = {name for item in commands.items for name in (item.text, item.text.rpartition(":")[2])}
         if self.job.skill and names and self.job.skill.lstrip("/") not in names:
             advice = "Commit it under .claude/skills/, or install it in ~/.claude/skills/"
-            self.failure = Failure(Ending.BLOCKED, f'Claude Code has no skill "{self.job.skill}". {advice}.')
+            self.failure = AgentFailure(Ending.BLOCKED, f'Claude Code has no skill "{self.job.skill}". {advice}.')
             self.fatal = True
 
-    def _retry(self, event: Event) -> str:
+    def _retry(self, event: EventPart) -> str:
         error, attempt = event["error"].text, int(event["attempt"].number or 1)
         # The first refusal may only mean that a token needs refreshing. It would go on trying for minutes.
         if _ENDINGS.get(error) is Ending.NO_LOGIN and attempt > 1:
-            self.failure, self.fatal = Failure(Ending.NO_LOGIN, f"the model's API keeps answering {error}"), True
+            self.failure, self.fatal = AgentFailure(Ending.NO_LOGIN, f"the model's API keeps answering {error}"), True
         return f"! {error or 'no answer'}: retry {attempt}"
 
-    def _assistant(self, event: Event) -> Iterator[str]:
+    def _assistant(self, event: EventPart) -> Iterator[str]:
         self._error = event["error"].text
         for block in event["message"]["content"].items:
             if block["type"].text == "text":
@@ -78,9 +79,9 @@ class _Reader(StreamReader):
                     self._edits[block["id"].text] = subject
                 yield self.action(block["name"].text, subject)
 
-    def _tool_results(self, event: Event) -> Iterator[str]:
+    def _tool_results(self, event: EventPart) -> Iterator[str]:
         for block in event["message"]["content"].items:
-            path = self.inside(self._edits.pop(block["tool_use_id"].text, "")) or ""
+            path = self.relative_path(self._edits.pop(block["tool_use_id"].text, "")) or ""
             if block["is_error"].value:
                 self._written.pop(path, None)
                 yield one_line(f"! {block['content'].text or 'failed'}")
@@ -96,7 +97,7 @@ class _Reader(StreamReader):
         if self.session:
             self.session = Session(self.session.id, total)
 
-    def _conclude(self, event: Event) -> None:
+    def _conclude(self, event: EventPart) -> None:
         """`subtype` says "success" for failed requests too."""
         if self.fatal:
             return
@@ -104,49 +105,49 @@ class _Reader(StreamReader):
             tool, arguments = denial["tool_name"].text, denial["tool_input"]
             edited = [arguments.first_text("file_path", "notebook_path")] if tool in _EDITORS else []
             for path in edited or _GUARDED_PATH.findall(arguments["command"].text):
-                self.note_write(path, refused=self.inside(path) not in self._written)
+                self.note_write(path, refused=self.relative_path(path) not in self._written)
         said = event["result"].text or "; ".join(error.text for error in event["errors"].items)
         self.completed = not event["is_error"].value and not event["terminal_reason"].text.startswith("aborted")
         if self.completed:
             self.message, self.failure = said, None
         elif event["subtype"].text == "error_max_budget_usd":
-            self.failure = Failure(Ending.OVER_BUDGET, said)
+            self.failure = AgentFailure(Ending.OVER_BUDGET, said)
         else:
             ending = _ENDINGS.get(self._error, Ending.CRASHED)
             reset_at = self._reset_at if ending is Ending.LIMITED else None
-            self.failure = Failure(ending, said or "it was interrupted", reset_at)
+            self.failure = AgentFailure(ending, said or "it was interrupted", reset_at)
 
 
-class ClaudeCode(StreamAgent):
+class ClaudeCode(Agent):
     default_command = ("claude",)
     install_command = "npm install -g @anthropic-ai/claude-code"
     reports_cost = True
     asks_approval = True
-    reader_kind = _Reader
+    reader_kind = _ClaudeReader
 
-    def command_line(self, job: Job, place: Place) -> Launch:
-        argv = [*self.command, "-p", "--output-format", "stream-json", "--verbose", *self._permissions(job, place)]
+    def launch(self, job: Job, paths: JobPaths) -> Launch:
+        argv = [*self.command, "-p", "--output-format", "stream-json", "--verbose", *self._permissions(job, paths)]
         argv += self.option("--model", self.settings.model)
         if job.budget_usd is not None:
             argv += ["--max-budget-usd", f"{max(job.budget_usd, 0.0001):.4f}"]  # it refuses 0
         if job.session:
             argv += ["--resume", job.session.id]
-        prompt = relocated(job, place, job.prompt)
+        prompt = with_new_paths(job, paths, job.prompt)
         if job.skill:
             argv += ["--input-format", "stream-json"]
             prompt = _invoking(job.skill, prompt)
         return Launch((*argv, *self.settings.args), prompt=prompt)
 
-    def _permissions(self, job: Job, place: Place) -> list[str]:
+    def _permissions(self, job: Job, paths: JobPaths) -> list[str]:
         """Not bypassPermissions, which is refused to root and lifts the limit of edits to the worktree."""
         if job.role is not Role.BUILD:
             tools = ["--tools", f"{_READING},Bash", "--allowedTools", _READING, "--strict-mcp-config"]
             return ["--permission-mode", "dontAsk", *tools]
-        hook = [sys.executable, "-P", "-m", f"{__package__}.claude_hook", str(place.result_file)]
+        hook = [sys.executable, "-P", "-m", f"{__package__}.claude_hook", str(paths.result_file)]
         if job.auto_approve:
             mode, allowed = "acceptEdits", f"{_READING},Bash,WebFetch,WebSearch"
         else:
-            mode, allowed, hook = "default", "Skill", [*hook, *place.approval_command]
+            mode, allowed, hook = "default", "Skill", [*hook, *paths.approval_command]
         handler = {"type": "command", "command": shlex.join(hook), "timeout": _HOOK_SECONDS}
         settings = json.dumps({"hooks": {"PermissionRequest": [{"hooks": [handler]}]}})
         return ["--permission-mode", mode, "--allowedTools", allowed, "--settings", settings]

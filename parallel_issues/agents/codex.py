@@ -1,12 +1,12 @@
 """Codex, headless. It reports tokens but no cost, and its failures only in prose."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from parallel_issues.agents.base import Launch, Place, with_skill
-from parallel_issues.agents.stream import Event, Failure, StreamAgent, StreamReader, outbox, relocated
+from parallel_issues.agents.base import Agent, JobPaths, Launch, with_skill
+from parallel_issues.agents.stream import AgentFailure, EventPart, StreamReader, isolated_result_file, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
@@ -19,14 +19,14 @@ _RESET = re.compile(r"try again at (?:(\w{3}) (\d\d?)\w\w, (\d{4}) )?(\d\d?:\d\d
 _SANDBOX_FLAGS = ("-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo")
 
 
-class _Reader(StreamReader):
+class _CodexReader(StreamReader):
     login_advice = "sign in with `codex login`, or check its key and credit"
 
-    def __init__(self, job: Job, places: Mapping[str, Place]) -> None:
-        super().__init__(job, places)
+    def __init__(self, job: Job, worktree: Path) -> None:
+        super().__init__(job, worktree)
         self._last_error = ""
 
-    def read(self, event: Event) -> Iterable[str]:
+    def read(self, event: EventPart) -> Iterable[str]:
         item = event["item"]
         match event["type"].text, item["type"].text:
             case "thread.started", _:
@@ -53,7 +53,7 @@ class _Reader(StreamReader):
                 return [self.action("Could not edit" if refused else "Edit", path) for path in paths]
         return []
 
-    def diagnose(self, status: int, stderr: str) -> Failure | None:
+    def diagnose(self, status: int, stderr: str) -> AgentFailure | None:
         # Where a user's settings forbid asking, this line is the only trace of a refusal.
         if "patch rejected: writing" in stderr and not self.refused:
             self.refused["a file outside its sandbox"] = None
@@ -63,43 +63,43 @@ class _Reader(StreamReader):
         return self.session is None and "thread/resume" in stderr
 
 
-class Codex(StreamAgent):
+class Codex(Agent):
     default_command = ("codex",)
     install_command = "npm install -g @openai/codex"
-    reader_kind = _Reader
+    reader_kind = _CodexReader
 
-    def command_line(self, job: Job, place: Place) -> Launch:
+    def launch(self, job: Job, paths: JobPaths) -> Launch:
         builds = job.role is Role.BUILD
         # Without --cd, a resumed conversation goes on in the folder where it began.
-        argv = [*self.command, "exec", "--json", "--cd", str(place.worktree)]
+        argv = [*self.command, "exec", "--json", "--cd", str(paths.worktree)]
         argv += self.option("--sandbox", "workspace-write" if builds else "read-only", *_SANDBOX_FLAGS)
         # `exec` turns down every request at once. Letting it ask is what makes a refused edit show as an event.
         argv += ["-c", f'approval_policy="{"on-request" if builds else "never"}"']
         env = {}
         if builds:
-            result = outbox(place)
+            result = isolated_result_file(paths)
             env["PARALLEL_ISSUES_RESULT"] = str(result)
-            argv += [f"--add-dir={folder}" for folder in (result.parent, *_for_commits(job, place))]
+            argv += [f"--add-dir={folder}" for folder in (result.parent, *_for_commits(job, paths))]
         argv += [*self.option("--model", self.settings.model, "-m"), *self.settings.args]
         if job.session:
             argv += ["resume", job.session.id]
-        return Launch((*argv, "-"), env, relocated(job, place, with_skill(job, "${}")))
+        return Launch((*argv, "-"), env, with_new_paths(job, paths, with_skill(job, "${}")))
 
 
-def _for_commits(job: Job, place: Place) -> list[Path]:
+def _for_commits(job: Job, paths: JobPaths) -> list[Path]:
     """Enough to commit, but not the repository's hooks, settings or other people's branches."""
-    folders = [place.git_dir, place.common_dir / "objects", place.common_dir / "lfs"]
+    folders = [paths.git_dir, paths.common_dir / "objects", paths.common_dir / "lfs"]
     if group := (job.branch or "").rpartition("/")[0]:
-        folders += [place.common_dir / "refs/heads" / group, place.common_dir / "logs/refs/heads" / group]
+        folders += [paths.common_dir / "refs/heads" / group, paths.common_dir / "logs/refs/heads" / group]
     return [folder for folder in folders if folder.is_dir()]
 
 
-def _failure(message: str) -> Failure:
+def _failure(message: str) -> AgentFailure:
     if _NO_LOGIN.search(message):
-        return Failure(Ending.NO_LOGIN, message)
+        return AgentFailure(Ending.NO_LOGIN, message)
     if _LIMITED.search(message):
-        return Failure(Ending.LIMITED, message, reset_time(message, datetime.now()))
-    return Failure(Ending.CRASHED, message or "its turn failed")
+        return AgentFailure(Ending.LIMITED, message, reset_time(message, datetime.now()))
+    return AgentFailure(Ending.CRASHED, message or "its turn failed")
 
 
 def reset_time(message: str, now: datetime) -> float | None:

@@ -3,11 +3,11 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
-from parallel_issues.agents.base import Launch, Place, with_skill
-from parallel_issues.agents.stream import Event, Failure, StreamAgent, StreamReader, outbox, relocated
+from parallel_issues.agents.base import Agent, JobPaths, Launch, with_skill
+from parallel_issues.agents.stream import AgentFailure, EventPart, StreamReader, isolated_result_file, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
@@ -44,36 +44,37 @@ priority = 910
 """
 
 
-class _Reader(StreamReader):
+class _GeminiReader(StreamReader):
     login_advice = "run `gemini` once to sign in, or check GEMINI_API_KEY and its credit"
 
-    def __init__(self, job: Job, places: Mapping[str, Place]) -> None:
-        super().__init__(job, places)
+    def __init__(self, job: Job, worktree: Path) -> None:
+        super().__init__(job, worktree)
         self._pieces: list[str] = []  # of the message that is arriving
         self._edits: dict[str, str] = {}  # tool call to path, until its outcome is known
 
-    def read(self, event: Event) -> Iterable[str]:
+    def read(self, event: EventPart) -> Iterable[str]:
         if event["type"].text == "message":
-            self._pieces += [event["content"].text] if event["role"].text == "assistant" else []
+            if event["role"].text == "assistant":
+                self._pieces.append(event["content"].text)
             return []
         said = self.say("".join(self._pieces)) if self._pieces else []
         self._pieces.clear()
         return [*said, self._follow(event)]
 
-    def diagnose(self, status: int, stderr: str) -> Failure | None:
+    def diagnose(self, status: int, stderr: str) -> AgentFailure | None:
         if not (failure := super().diagnose(status, stderr)):
             return None
         said = self.failure.message if self.failure else ""
         if _NO_LOGIN.search(said) or _ENDINGS.get(status) is Ending.NO_LOGIN:
-            return Failure(Ending.NO_LOGIN, failure.message)
+            return AgentFailure(Ending.NO_LOGIN, failure.message)
         if _LIMITED.search(said) or _ENDINGS.get(status) is Ending.LIMITED:
-            return Failure(Ending.LIMITED, failure.message, _reset_time(said))
+            return AgentFailure(Ending.LIMITED, failure.message, _reset_time(said))
         return failure
 
     def lost_session(self, stderr: str) -> bool:
         return self.session is None and re.search(r"Error (?:resuming|importing) session", stderr) is not None
 
-    def _follow(self, event: Event) -> str:
+    def _follow(self, event: EventPart) -> str:
         error = event["error"]
         match event["type"].text:
             case "init":
@@ -94,34 +95,34 @@ class _Reader(StreamReader):
             case "result" if event["status"].text == "success":
                 self.completed = True
             case "result":
-                self.failure = Failure(Ending.CRASHED, error["message"].text or "its turn failed")
+                self.failure = AgentFailure(Ending.CRASHED, error["message"].text or "its turn failed")
         return ""
 
 
-class GeminiCli(StreamAgent):
+class GeminiCli(Agent):
     default_command = ("gemini",)
     install_command = "npm install -g @google/gemini-cli"
-    reader_kind = _Reader
+    reader_kind = _GeminiReader
 
-    def command_line(self, job: Job, place: Place) -> Launch:
+    def launch(self, job: Job, paths: JobPaths) -> Launch:
         builds = job.role is Role.BUILD
         argv = [*self.command, "--output-format", "stream-json", "--skip-trust"]
         argv += self.option("--approval-mode", "yolo" if builds else "default", "--yolo", "-y")
         env = {}
         if builds:
-            result = outbox(place)
+            result = isolated_result_file(paths)
             env["PARALLEL_ISSUES_RESULT"] = str(result)
             if "," not in str(result):  # it would split the path there, and its shell can still write the file
                 argv += ["--include-directories", str(result.parent)]
         else:
-            policy = place.job_dir / "gemini-read-only.toml"
+            policy = paths.job_dir / "gemini-read-only.toml"
             policy.write_text(_READ_ONLY_POLICY)
             argv += ["--admin-policy", str(policy)]  # added to the user's policies, which --policy would replace
         argv += self.option("--model", self.settings.model, "-m")
         if job.session:
             saved = _saved_conversation(job.session.id)
             argv += ["--session-file", str(saved)] if saved else ["--resume", job.session.id]
-        return Launch((*argv, *self.settings.args), env, relocated(job, place, with_skill(job)))
+        return Launch((*argv, *self.settings.args), env, with_new_paths(job, paths, with_skill(job)))
 
 
 def _saved_conversation(session: str) -> Path | None:

@@ -3,24 +3,25 @@
 import os
 import shutil
 from collections.abc import Mapping
-from importlib import import_module
 
 from parallel_issues.agents.base import Agent
+from parallel_issues.agents.claude import ClaudeCode
+from parallel_issues.agents.codex import Codex
 from parallel_issues.agents.custom import CustomAgent
+from parallel_issues.agents.gemini import GeminiCli
 from parallel_issues.config.settings import AgentSettings, Settings
+from parallel_issues.config.values import nearest
 from parallel_issues.errors import UserError
 from parallel_issues.text import listing
 
-# Each is the class of this name in the module of the agent's name, imported only when it is used.
-BUILT_IN = {"claude": "ClaudeCode", "codex": "Codex", "gemini": "GeminiCli"}
+BUILT_IN: dict[str, type[Agent]] = {"claude": ClaudeCode, "codex": Codex, "gemini": GeminiCli}
 
 
 def agent_for(name: str, agents: Mapping[str, AgentSettings]) -> Agent:
     if name not in agents:
         name = next((known for known in (*agents, *BUILT_IN) if known.casefold() == name.strip().casefold()), name)
     if name in BUILT_IN:
-        kind: type[Agent] = getattr(import_module(f"{__package__}.{name}"), BUILT_IN[name])
-        return kind(name, agents.get(name, AgentSettings()))
+        return BUILT_IN[name](name, agents.get(name, AgentSettings()))
     if name not in agents:
         raise UserError(_unknown(name, sorted({*BUILT_IN, *agents})))
     if not agents[name].command:
@@ -61,8 +62,6 @@ def _found(program: str) -> bool:
 
 
 def _unknown(name: str, known: list[str]) -> str:
-    from parallel_issues.config.values import nearest
-
     guess = f' Did you mean "{match}"?' if (match := nearest(name, known)) else ""
     return (
         f'There is no agent "{name}".{guess} The agents are {listing(known, most=10)}; '

@@ -179,6 +179,6 @@ def _moment(value: object) -> float | None:
 
 
 def _shown(value: object) -> str:
-    return (
-        "a list" if isinstance(value, list) else "an object" if isinstance(value, dict) else one_line(repr(value), 40)
-    )
+    if isinstance(value, list):
+        return "a list"
+    return "an object" if isinstance(value, dict) else one_line(repr(value), 40)

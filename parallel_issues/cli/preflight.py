@@ -40,7 +40,7 @@ def tools(wiring: Wiring) -> Iterator[Remark]:
         yield Remark("git", Level.PROBLEM, f"{version} is too old. Install git 2.38 or newer.")
     else:
         yield Remark("git", Level.OK, version.removeprefix("git version "))
-    if git.stand_in:
+    if git.fallback_identity:
         yield Remark("git", Level.WARNING, "git has no user.name and user.email, so commits are by parallel-issues.")
     problem = tmux.problem(found := tmux.version())
     yield Remark("tmux", Level.PROBLEM if problem else Level.OK, problem or str(found))

@@ -1,4 +1,4 @@
-"""A job is one visit to a fresh worktree: set-up, an agent, a commit, the check."""
+"""A job is one use of a fresh worktree: set-up, an agent, a commit, the check."""
 
 from collections.abc import Mapping
 from enum import StrEnum
@@ -56,7 +56,7 @@ class JobStage(StrEnum):
 class Progress(Struct, frozen=True):
     stage: JobStage
     activity: str = ""
-    active_at: float = 0
+    active_at: float = 0  # by the wall clock, and only for display
     changed_files: tuple[str, ...] = ()  # against `base`, committed or not
     cost_usd: float | None = None
     pane: str | None = None

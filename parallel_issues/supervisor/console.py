@@ -1,6 +1,7 @@
 """What a job shows in its pane and keeps in its log, and the keys that a person types there."""
 
 import os
+import select
 import termios
 import tty
 from contextlib import suppress
@@ -8,13 +9,14 @@ from pathlib import Path
 
 from parallel_issues.text import one_line, printable
 
-KEYBOARD, _SCREEN = 0, 1
+_KEYBOARD, _SCREEN = 0, 1
+_BACKSPACE = "\x7f"
 _LONGEST_LINE = 4000
 _LARGEST_LOG = 64 << 20
 
 
-class Log:
-    """Losing lines is better than losing the job, to a full disk or by filling it."""
+class LogFile:
+    """A log of bounded size that never raises: losing lines to a full disk is better than losing the job."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -36,19 +38,19 @@ class Log:
             self._descriptor = None
 
 
-class Console:
+class PaneConsole:
     """Without `in_pane` it only logs."""
 
     def __init__(self, log: Path, *, in_pane: bool) -> None:
-        self.log = Log(log)
+        self.log = LogFile(log)
         self._in_pane = in_pane
         self._typed = ""
         if in_pane:
             with suppress(termios.error):
-                tty.setcbreak(KEYBOARD)
-                modes = termios.tcgetattr(KEYBOARD)
+                tty.setcbreak(_KEYBOARD)
+                modes = termios.tcgetattr(_KEYBOARD)
                 modes[0] &= ~termios.IXON  # Ctrl-S would block our output, and with it the time limits
-                termios.tcsetattr(KEYBOARD, termios.TCSANOW, modes)
+                termios.tcsetattr(_KEYBOARD, termios.TCSANOW, modes)
 
     def title(self, text: str) -> None:
         """By an escape sequence, since tmux would expand formats in a title given as a command."""
@@ -62,7 +64,7 @@ class Console:
     def ask(self, question: str) -> None:
         """Keys that were typed before the question showed do not answer it."""
         with suppress(termios.error):
-            termios.tcflush(KEYBOARD, termios.TCIFLUSH)
+            termios.tcflush(_KEYBOARD, termios.TCIFLUSH)
         self._typed = ""
         lines = printable(question).splitlines()  # whole, since what is cut off would be allowed unseen
         pieces = (line[at : at + _LONGEST_LINE] for line in lines for at in range(0, len(line), _LONGEST_LINE))
@@ -70,12 +72,19 @@ class Console:
         self._draw(b"\a")
 
     def answer(self) -> bool | None:
-        """Read the waiting keys. Only the first of a line counts, so that a stray word allows nothing."""
+        """Yes, no, or None for neither yet. Only a line's first key counts, so a stray word allows nothing."""
+        if not select.select([_KEYBOARD], [], [], 0)[0]:
+            return None
         with suppress(OSError):
-            for key in os.read(KEYBOARD, 1024).decode(errors="replace").lower():
+            for key in os.read(_KEYBOARD, 1024).decode(errors="replace").lower():
                 if not self._typed and key in "yn":
                     return key == "y"
-                self._typed = "" if key in "\r\n" else self._typed[:-1] if key == "\x7f" else self._typed + key
+                if key in "\r\n":
+                    self._typed = ""
+                elif key == _BACKSPACE:
+                    self._typed = self._typed[:-1]
+                else:
+                    self._typed += key
         return None
 
     def _draw(self, data: bytes) -> None:

@@ -1,11 +1,11 @@
-"""The last steps of every job, whether its supervisor takes them or whoever finds it dead."""
+"""The last steps of every job, whether its supervisor takes them or whoever finds the supervisor dead."""
 
 import time
 from contextlib import suppress
 
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.structs import replace
-from parallel_issues.supervisor.workspace import FAULTS, Workspace
+from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace
 from parallel_issues.system.process import CommandError
 from parallel_issues.text import one_line
 
@@ -19,7 +19,7 @@ def complaint(error: Exception) -> str:
 def with_work_saved(space: Workspace, outcome: Outcome) -> Outcome:
     try:
         saved = space.save()
-    except FAULTS as error:
+    except WORKTREE_ERRORS as error:
         detail = one_line(complaint(error), 400)
         kept = str(space.tree.root)
         return replace(outcome, ending=Ending.UNSAVED, detail=detail, output=complaint(error), kept_worktree=kept)
@@ -42,11 +42,11 @@ def _with_remark(outcome: Outcome, remark: str) -> Outcome:
     return replace(outcome, detail=f"{outcome.detail}; {remark}" if outcome.detail else remark)
 
 
-def with_worktree_gone(space: Workspace, outcome: Outcome) -> Outcome:
-    if space.is_ours and not space.work:
+def with_worktree_removed(space: Workspace, outcome: Outcome) -> Outcome:
+    if space.is_ours and not space.target:
         with suppress(OSError):  # nothing in it is needed, and `clean` will try again
             space.remove()
     if space.branch and outcome.head is None:
-        with suppress(*FAULTS):
+        with suppress(*WORKTREE_ERRORS):
             outcome = replace(outcome, head=space.repository.tip(space.branch))
     return replace(outcome, ended_at=time.time())

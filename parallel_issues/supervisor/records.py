@@ -1,7 +1,8 @@
-"""The files through which a job's supervisor and everybody else talk. Each has one writer, and is replaced whole."""
+"""The files through which a job's supervisor and everybody else talk. Each is replaced whole."""
 
 import json
 import os
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,16 +10,17 @@ from typing import TypeVar
 
 import msgspec
 
-from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import STOP_DETAILS, Ending, Job, Outcome, StoppedBy
-from parallel_issues.structs import Struct, asdict, field, replace
+from parallel_issues.structs import Struct, field, replace
+from parallel_issues.system.locks import locked
+from parallel_issues.system.process_tree import is_alive
 
 FORMAT = 1
 _T = TypeVar("_T")
 
 
-class Order(Struct, frozen=True):
+class JobRecord(Struct, frozen=True):
     """A job, and where it is to run."""
 
     job: Job
@@ -29,27 +31,19 @@ class Order(Struct, frozen=True):
     lease: float | None = None
 
 
-class Parcel(Struct, frozen=True):
-    """What a supervisor is started with. It is never written down, as the environment holds secrets."""
-
-    order: Order
-    settings: Settings
-    env: Mapping[str, str]
-
-
 class Launched(Struct, frozen=True):
-    """The job's pane and its process. If no supervisor takes the pane, it closes after a while."""
+    """The pane that was opened for the job, and its process."""
 
     pid: int
-    born: str | None
+    identity: str | None = field(name="born")
     pane: str
 
 
 class Journal(Struct, frozen=True):
-    """What is needed to wind the job up if its supervisor dies. Once there is one, the job has been taken up."""
+    """The supervisor's record of itself and of how far it has come, for recovering the job if it dies."""
 
     pid: int
-    born: str | None
+    identity: str | None = field(name="born")
     mark: str
     processes: Mapping[int, str] = field(default_factory=dict)
     agent_started: bool = False
@@ -58,9 +52,11 @@ class Journal(Struct, frozen=True):
 
 
 class JobFolder:
+    """That a record exists says how far the job came, even when it is too damaged to read."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.order = path / "job.json"
+        self.job = path / "job.json"
         self.launched = path / "launched.json"
         self.journal = path / "journal.json"
         self.progress = path / "progress.json"
@@ -69,24 +65,44 @@ class JobFolder:
         self.events = path / "events.log"  # the agent's standard output as it came
         self.log = path / "log.txt"
         self.result = path / "result.json"
-        self.lock = path / "lock"  # held by the supervisor for as long as it lives, or by whoever winds the job up
+        self.lock = path / "lock"  # held by the supervisor for as long as it lives, or by whoever recovers the job
         self.stop = path / "stop"
-        self.lease = path / "lease"
+        self.ctrl_c = path / "stop.typed"  # made before `stop`, when that comes from the pane
+        self.lease = path / "lease"  # touched at each renewal
         self.questions = path / "questions"
         self.reserve = path / "reserve"  # disk space, given back to record the outcome when there is none left
 
-    def why_stop(self) -> StoppedBy | None:
-        """None unless the job has been told to."""
+    def was_started(self) -> bool:
+        return self.launched.exists() or self.journal.exists() or self.outcome.exists()
+
+    def supervisor(self) -> Journal | Launched | None:
+        return read(self.journal, Journal) or read(self.launched, Launched)
+
+    def is_supervised(self) -> bool:
+        """Whether a supervisor has the job, or another process is recovering it."""
+        supervisor = self.supervisor()
+        if supervisor and is_alive(supervisor.pid, supervisor.identity):
+            return True
+        if not self.was_started():  # a supervisor that is just starting must find the lock free
+            return False
+        with locked(self.lock, wait=False, shared=True) as free:
+            return not free
+
+    def is_running(self) -> bool:
+        return self.read_outcome() is None and self.is_supervised()
+
+    def stopped_by(self) -> StoppedBy | None:
         if not self.stop.exists():
             return None
-        return StoppedBy.CTRL_C if self.stop.with_suffix(".typed").exists() else StoppedBy.REQUEST
+        return StoppedBy.CTRL_C if self.ctrl_c.exists() else StoppedBy.REQUEST
 
     def read_outcome(self) -> Outcome | None:
         outcome = read(self.outcome, Outcome)
-        return outcome and upgraded(outcome)
+        return upgraded(outcome) if outcome else None
 
     def publish(self, outcome: Outcome) -> None:
-        self.reserve.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.reserve.unlink()
         write(self.outcome, outcome, durable=True)
 
 
@@ -101,35 +117,43 @@ def upgraded(outcome: Outcome) -> Outcome:
     return outcome
 
 
+def encode(value: object) -> bytes:
+    # The json module, as msgspec's own refuses the names of files that are not UTF-8.
+    return json.dumps({"format": FORMAT, "data": msgspec.to_builtins(value, enc_hook=dict)}).encode()
+
+
+def decode(data: bytes, kind: type[_T], source: Path) -> _T | None:
+    """None if it is damaged in any way."""
+    try:
+        document = json.loads(data)
+        if document["format"] > FORMAT:
+            advice = "Finish the run with that version."
+            raise UserError(f"{source} was written by another version of parallel-issues. {advice}")
+        return msgspec.convert(document["data"], kind, str_keys=True)
+    except (ValueError, LookupError, TypeError, RecursionError, msgspec.ValidationError):
+        return None
+
+
+def read(path: Path, kind: type[_T]) -> _T | None:
+    """None if it is missing or damaged."""
+    try:
+        return decode(path.read_bytes(), kind, path)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+
+
 def write(path: Path, value: object, *, durable: bool = False) -> None:
-    # The json module, as msgspec refuses the names of files that are not UTF-8.
-    text = json.dumps({"format": FORMAT, "data": value}, default=_plain)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        with draft.open("w") as file:
-            file.write(text)
+        with draft.open("wb") as file:
+            file.write(encode(value))
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
+        if path.is_dir():  # a damaged record, which a rename cannot replace
+            shutil.rmtree(path)
         draft.replace(path)
     except OSError:
         with suppress(OSError):
             draft.unlink()
         raise
-
-
-def read(path: Path, kind: type[_T]) -> _T | None:
-    """None if it is missing, or was cut short by a power failure."""
-    try:
-        document = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return None
-    if document["format"] != FORMAT:
-        raise UserError(f"{path} was written by another version of parallel-issues. Finish the run with that version.")
-    return msgspec.convert(document["data"], kind, str_keys=True)
-
-
-def _plain(value: Struct | frozenset[str] | Mapping[object, object]) -> object:
-    if isinstance(value, frozenset):
-        return sorted(value)
-    return asdict(value) if isinstance(value, Struct) else dict(value)

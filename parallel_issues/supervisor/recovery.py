@@ -1,59 +1,85 @@
-"""Winding up a job whose supervisor has died."""
+"""Finishing a job whose supervisor has died: ending its processes, and saving its work."""
 
+import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 
-from parallel_issues.agents.base import Report
+from parallel_issues.agents.base import ExitReport
 from parallel_issues.agents.registry import agent_for
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
-from parallel_issues.model.job import Ending, Job, Outcome
+from parallel_issues.model.job import Ending, Outcome
+from parallel_issues.structs import replace
 from parallel_issues.supervisor import records
-from parallel_issues.supervisor.attempt import conclude
-from parallel_issues.supervisor.console import Console
-from parallel_issues.supervisor.ending import with_work_saved, with_worktree_gone
-from parallel_issues.supervisor.records import JobFolder, Journal, Order
-from parallel_issues.supervisor.steps import Cut, Steps
+from parallel_issues.supervisor.agent_run import conclude
+from parallel_issues.supervisor.console import PaneConsole
+from parallel_issues.supervisor.ending import with_work_saved, with_worktree_removed
+from parallel_issues.supervisor.interruptions import Interruption
+from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
+from parallel_issues.supervisor.steps import StepRunner
 from parallel_issues.supervisor.workspace import Workspace
-from parallel_issues.system.children import MARK, Family
+from parallel_issues.system.process_tree import MARK, ProcessTree, find_mark
 
 _HOOK_TIMEOUT = 60  # the orchestrator is waiting
 
 
-def wind_up(folder: JobFolder, order: Order, settings: Settings, env: Mapping[str, str]) -> Outcome:
+def recover(folder: JobFolder, settings: Settings, env: Mapping[str, str]) -> Outcome:
     """The caller holds the job's lock. Safe to do again if it is cut short."""
-    journal = records.read(folder.journal, Journal) or Journal(0, None, f"{order.job.id}.unstarted")
-    cut = Cut(Ending.LOST, "its supervisor went away" if journal.pid else "its supervisor never started")
-    if why := folder.why_stop():
-        cut = Cut.by(why)
-    console = Console(folder.log, in_pane=False)
-    steps = Steps(console, Family(journal.mark, journal.processes))
-    steps.finish()
+    journal = records.read(folder.journal, Journal) or _rebuilt_journal(folder)
+    record = records.read(folder.job, JobRecord)
+    console = PaneConsole(folder.log, in_pane=False)
+    with closing(console.log):
+        steps = StepRunner(console, ProcessTree(journal.mark, journal.processes))
+        steps.end_all()
+        outcome = _outcome_so_far(folder, journal, record, settings)
+        if record:
+            space = Workspace(record, {**env, MARK: journal.mark}, steps, min(record.job.timeout, _HOOK_TIMEOUT))
+            outcome = _save_and_remove(space, outcome)
+        # Without a record the worktree stays, and the task's next job saves what is in it.
+        console.say(f"Ended: {outcome.ending} ({outcome.detail})")
+    return replace(outcome, ended_at=time.time())
+
+
+def _rebuilt_journal(folder: JobFolder) -> Journal:
+    """For a journal that is missing or damaged. The job's processes are known by where their result is to go."""
+    mark = find_mark(lambda env: Path(env.get("PARALLEL_ISSUES_RESULT", "")).is_relative_to(folder.path))
+    return Journal(0, None, mark or str(folder.path), agent_started=folder.prompt.exists())
+
+
+def _outcome_so_far(folder: JobFolder, journal: Journal, record: JobRecord | None, settings: Settings) -> Outcome:
     if journal.so_far and journal.final:
-        outcome = journal.so_far
-    elif journal.so_far:
-        outcome = cut.applied_to(journal.so_far)
-    elif journal.agent_started:
-        outcome = conclude(_replay(folder, order.job, settings), folder.result, cut)
+        return journal.so_far
+    if cause := folder.stopped_by():
+        interruption = Interruption.by(cause)
+    elif folder.journal.exists():
+        interruption = Interruption(Ending.LOST, "its supervisor went away")
     else:
-        outcome = cut.before_agent()
-    space = Workspace(order, {**env, MARK: journal.mark}, steps, min(order.job.timeout, _HOOK_TIMEOUT))
-    with space.lock(wait=False) as free:
+        interruption = Interruption(Ending.LOST, "its supervisor never started")
+    if journal.so_far:
+        return interruption.applied_to(journal.so_far)
+    if not journal.agent_started:
+        return interruption.before_agent()
+    report = _replay(folder.events, record, settings) if record else ExitReport(Ending.LOST)
+    return conclude(report, folder.result, interruption)
+
+
+def _save_and_remove(space: Workspace, outcome: Outcome) -> Outcome:
+    with space.lock() as free:
         if free:
-            space.take_back()
+            space.reclaim()
+            if not space.is_ours and space.tree.root.exists():  # its record is damaged, so the next job saves it
+                outcome = replace(outcome, kept_worktree=str(space.tree.root))
         if outcome.ending is not Ending.UNSAVED:
             outcome = with_work_saved(space, outcome)
-        outcome = with_worktree_gone(space, outcome)
-    console.say(f"Ended: {outcome.ending} ({outcome.detail})")
-    console.log.close()
-    return outcome
+        return with_worktree_removed(space, outcome)
 
 
-def _replay(folder: JobFolder, job: Job, settings: Settings) -> Report:
-    """Its events still tell what it cost, and which conversation to take up."""
-    with suppress(UserError, OSError), folder.events.open(encoding="utf-8", errors="replace", newline="\n") as events:
-        reader = agent_for(job.agent, settings.agents).reader(job)
-        for line in events:
+def _replay(events: Path, record: JobRecord, settings: Settings) -> ExitReport:
+    """The agent's events still tell what it cost, and which conversation to take up."""
+    with suppress(UserError, OSError), events.open(encoding="utf-8", errors="replace", newline="\n") as lines:
+        reader = agent_for(record.job.agent, settings.agents).reader(record.job, Path(record.worktree))
+        for line in lines:
             reader.feed(line.removesuffix("\n"))
         return reader.finish(-1, "")
-    return Report(Ending.LOST)
+    return ExitReport(Ending.LOST)

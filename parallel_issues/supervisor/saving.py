@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from parallel_issues.structs import Struct
-from parallel_issues.supervisor import residue
-from parallel_issues.supervisor.residue import Residue
+from parallel_issues.structs import Struct, field
+from parallel_issues.supervisor import setup_files
+from parallel_issues.supervisor.setup_files import SetupFiles
 from parallel_issues.system.git import Git
-from parallel_issues.system.worktree import NO_HOOKS, Patient, Status, Worktree, remove_tree
+from parallel_issues.system.worktree import NO_HOOKS, RunStep, Worktree, WorktreeStatus, remove_tree
 from parallel_issues.text import closes_issues, listing, slug
 
 _UNFINISHED = ("rebase-merge", "rebase-apply", "sequencer", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")
@@ -19,14 +19,14 @@ class NotSaved(Exception):
     """The message is git's."""
 
 
-class Work(Struct, frozen=True):
-    """What a builder was given."""
+class CommitTarget(Struct, frozen=True):
+    """Where and how a builder's work is to be committed."""
 
     branch: str
     start: str
     base: str
     message: str
-    residue: Residue = Residue()
+    setup: SetupFiles = field(default=SetupFiles(), name="residue")
 
 
 class Saved(Struct, frozen=True):
@@ -48,7 +48,7 @@ def on_a_branch(git: Git, commit: str, but: str | None = None) -> bool:
     return any(ref != f"refs/heads/{but}" for ref in refs.splitlines())
 
 
-def snapshot(tree: Worktree, leave_out: Residue, message: str) -> str | None:
+def snapshot(tree: Worktree, leave_out: SetupFiles, message: str) -> str | None:
     """A commit of the worktree as it is, on no branch and past no hook. HEAD itself if nothing has changed."""
     status = tree.status()
     _stage(tree, status, leave_out, status.head)
@@ -56,66 +56,66 @@ def snapshot(tree: Worktree, leave_out: Residue, message: str) -> str | None:
     if status.head and files == tree.resolve(status.head, "tree"):
         return status.head
     parents = ["-p", status.head] if status.head else []
-    return tree.run("commit-tree", *parents, "-m", message, files, env=tree.stand_in).text.strip()
+    return tree.run("commit-tree", *parents, "-m", message, files, env=tree.fallback_identity).text.strip()
 
 
 class Saver:
-    def __init__(self, tree: Worktree, work: Work, patient: Patient, hooks: Sequence[str] = ()) -> None:
+    def __init__(self, tree: Worktree, target: CommitTarget, run_step: RunStep, hooks: Sequence[str] = ()) -> None:
         self._tree = tree
-        self._work = work
-        self._patient = patient
+        self._target = target
+        self._run_step = run_step
         self._hooks = hooks  # options that tell git where they are
         self._mistakes: list[str] = []
         self._identity: dict[str, str] = {}
 
     def save(self) -> Saved:
-        tree, work = self._tree, self._work
-        tree.repair(work.branch)
-        self._save_submodules(tree, work.branch)
+        tree, target = self._tree, self._target
+        tree.repair(target.branch)
+        self._save_submodules(tree, target.branch)
         status = self._return_to_branch()
         if unresolved := [path for path in status.unmerged if _has_markers(tree.root / path)]:
             self._mistakes.append(f"left a conflict unresolved in {listing(unresolved)}")
-        head = status.head or work.start
-        may_nest = head != work.start or any((tree.root / path).is_dir() for path in status.changed)
+        head = status.head or target.start
+        may_nest = head != target.start or any((tree.root / path).is_dir() for path in status.changed)
         if may_nest and self._unlink_nested_repositories():
             status = tree.status()
-        if strayed := not tree.contains(head, work.start):
-            self._catch_up(head)
+        if start_missing := not tree.contains(head, target.start):
+            self._merge_base_into_stale_work(head)
             status = tree.status()
-        dirty = _stage(tree, status, work.residue, work.start)
-        if head != work.start and (parents := self._parents_if_unfit(head, strayed=strayed)):
+        dirty = _stage(tree, status, target.setup, target.start)
+        if head != target.start and (parents := self._parents_if_squashed(head, start_missing=start_missing)):
             tree.run("update-ref", "HEAD", parents[0])
             self._merge_with(parents[1:])
             dirty = True
         refusal = None
-        if dirty or (tree.admin / "MERGE_HEAD").exists():
+        if dirty or (tree.git_dir / "MERGE_HEAD").exists():
             refusal = self._commit()
             head = tree.line("rev-parse", "HEAD")
         if refusal is None:
-            refusal = self._earlier_refusal(head)
+            refusal = self._recheck_refused_commit(head)
         return Saved(head, tuple(self._mistakes), refusal)
 
-    def _return_to_branch(self) -> Status:
-        """The files are the work, on whichever commit they stand. Commits that this passes over get a branch."""
-        tree, branch = self._tree, self._work.branch
+    def _return_to_branch(self) -> WorktreeStatus:
+        """Point the task's branch at wherever the agent left HEAD. Commits that it thereby loses get a branch."""
+        tree, branch = self._tree, self._target.branch
         status = tree.status()
-        unfinished = [tree.admin / name for name in _UNFINISHED if (tree.admin / name).exists()]
-        on_branch = (tree.admin / "HEAD").read_bytes().strip() == os.fsencode(f"ref: refs/heads/{branch}")
+        unfinished = [tree.git_dir / name for name in _UNFINISHED if (tree.git_dir / name).exists()]
+        on_branch = (tree.git_dir / "HEAD").read_bytes().strip() == os.fsencode(f"ref: refs/heads/{branch}")
         if on_branch and status.head and not unfinished:
             return status
-        tip = tree.tip(branch) or self._work.start
+        tip = tree.tip(branch) or self._target.start
         head = status.head or tip
-        if _steps_remain(tree.admin):
+        if _steps_remain(tree.git_dir):
             self._mistakes.append("left a rebase or a series of picks half done")
         if not tree.contains(head, tip):
-            edited = status.changed or not all(map(self._work.residue.covers, status.untracked))
-            only_looked = not (edited or unfinished or _was_made_in(tree, head)) and on_a_branch(tree, head)
+            edited = status.changed or not all(map(self._target.setup.covers, status.untracked))
+            only_looked = not (edited or unfinished or _was_committed_in(tree, head)) and on_a_branch(tree, head)
             if only_looked:
                 tree.run("read-tree", "--reset", "-u", tip)
                 head = tip
-            elif tip != self._work.start:
+            elif tip != self._target.start:
                 kept = keep(tree, tip, branch)
-                if not unfinished and tree.line("cherry", head, tip, self._work.start).count("+"):
+                if not unfinished and tree.line("cherry", head, tip, self._target.start).count("+"):
                     self._mistakes.append(f"left its branch, and its earlier commits are on {kept}")
         for path in unfinished:
             remove_tree(path)
@@ -126,116 +126,118 @@ class Saver:
     def _unlink_nested_repositories(self) -> bool:
         """Whether there were any. An agent's `git add` records one as a pointer, without its files."""
         tree = self._tree
-        changes = residue.staged(tree, self._work.start).items()
+        changes = setup_files.staged(tree, self._target.start).items()
         links = {path for path, (old, new) in changes if new.startswith("160000") and not old.startswith("160000")}
         for path in links - set(tree.submodules().values() if links else ()):
             if (tree.root / path / ".git").exists():
                 tree.run("update-index", "--force-remove", "--", path)
         return bool(links)
 
-    def _catch_up(self, head: str) -> None:
+    def _merge_base_into_stale_work(self, head: str) -> None:
         """Files edited on an older commit, such as a stale local branch, would undo all that has landed since."""
-        tree, work = self._tree, self._work
-        given = work.base if work.base == work.start else tree.merge_base(work.start, work.base)
+        tree, target = self._tree, self._target
+        given = target.base if target.base == target.start else tree.merge_base(target.start, target.base)
         if not given or tree.merge_base(head, given) in (given, None):
             return
-        merge = tree.merge(given, snapshot(tree, work.residue, work.message) or head)
+        merge = tree.merge(given, snapshot(tree, target.setup, target.message) or head)
         if merge.conflicts:
             self._mistakes.append(f"worked on an older commit, which conflicts in {listing(merge.conflicts)}")
         else:
             tree.run("read-tree", "--reset", "-u", merge.tree)
 
-    def _parents_if_unfit(self, head: str, *, strayed: bool) -> list[str]:
+    def _parents_if_squashed(self, head: str, *, start_missing: bool) -> list[str]:
         """If the agent's commits may not go on as they are, the parents of the one commit that replaces them."""
-        tree, work = self._tree, self._work
-        own = [head, "--not", work.start, work.base, f"--exclude=*/{work.branch}", "--remotes"]
+        tree, target = self._tree, self._target
+        own = [head, "--not", target.start, target.base, f"--exclude=*/{target.branch}", "--remotes"]
         messages = tree.line("rev-list", "--format=%B", *own)
-        if not (strayed or closes_issues(messages) or self._hold_residue(own)):
+        if not (start_missing or closes_issues(messages) or self._touch_setup_files(own)):
             return []
         # What it merged in stays merged, or other people's changes would pass for its own.
         edges = [line[1:] for line in tree.line("rev-list", "--boundary", *own).split() if line[0] == "-"]
-        ends = tree.line("merge-base", "--independent", work.start, *(edges if messages else [head])).split()
-        return sorted(ends, key=lambda commit: commit != work.start)
+        ends = tree.line("merge-base", "--independent", target.start, *(edges if messages else [head])).split()
+        return sorted(ends, key=lambda commit: commit != target.start)
 
-    def _hold_residue(self, commits: Sequence[str]) -> bool:
-        left = self._work.residue
-        if not left:
+    def _touch_setup_files(self, commits: Sequence[str]) -> bool:
+        setup = self._target.setup
+        if not setup:
             return False
         listed = self._tree.run("rev-list", *commits).stdout
         options = ["--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", "--no-renames"]
         touched = self._tree.run("diff-tree", *options, stdin=listed).text.split("\0")
-        return any(path in left.tracked or left.covers(path) for path in touched)
+        return any(path in setup.tracked or setup.covers(path) for path in touched)
 
     def _merge_with(self, parents: Sequence[str]) -> None:
         if parents:
-            with (self._tree.admin / "MERGE_HEAD").open("a") as file:
+            with (self._tree.git_dir / "MERGE_HEAD").open("a") as file:
                 file.writelines(f"{parent}\n" for parent in parents)
 
     def _commit(self) -> str | None:
         """Gives what a hook said if it refused."""
         tree = self._tree
-        if not self._has_staged() and not (tree.admin / "MERGE_HEAD").exists():
+        if not self._has_something_to_commit():
             return None
-        status, output = self._try(self._hooks)
-        if status and tree.stand_in:
-            self._identity = tree.stand_in
-            status, output = self._try(self._hooks)
+        status, output = self._git_commit(self._hooks)
+        if status and tree.fallback_identity:
+            self._identity = tree.fallback_identity
+            status, output = self._git_commit(self._hooks)
         if status and self._restage():  # a hook has rewritten files, so it gets one more go
-            if not self._has_staged() and not (tree.admin / "MERGE_HEAD").exists():
+            if not self._has_something_to_commit():
                 return None
-            status, output = self._try(self._hooks)
+            status, output = self._git_commit(self._hooks)
         if not status:
-            if self._restage():  # it did so without objecting, or it staged residue
+            if self._restage():  # it did so without objecting, or it staged set-up files
                 message = tree.line("log", "-1", "--no-show-signature", "--format=%B")  # hooks may have added to it
-                self._insist(message, "--amend")
+                self._commit_without_hooks(message, "--amend")
             return None
         self._restage()
-        self._insist(f"{self._work.message.rstrip()}\n\n{_NO_HOOKS_TRAILER}\n")
+        self._commit_without_hooks(f"{self._target.message.rstrip()}\n\n{_NO_HOOKS_TRAILER}\n")
         return output
 
-    def _earlier_refusal(self, head: str) -> str | None:
+    def _recheck_refused_commit(self, head: str) -> str | None:
         """A hook that refused an earlier job's commit must see that change again, or doing nothing would pass."""
-        tree, work = self._tree, self._work
-        if work.start == work.base:
+        tree, target = self._tree, self._target
+        if target.start == target.base:
             return None
-        own = [head, "--not", work.base, f"--exclude=*/{work.branch}", "--remotes"]
+        own = [head, "--not", target.base, f"--exclude=*/{target.branch}", "--remotes"]
         refused = tree.line("rev-list", "-F", f"--grep={_NO_HOOKS_TRAILER}", *own).split()
         if not refused:
             return None
-        tree.run("update-ref", "--no-deref", "HEAD", tree.merge_base(head, work.base) or f"{refused[-1]}^")
+        tree.run("update-ref", "--no-deref", "HEAD", tree.merge_base(head, target.base) or f"{refused[-1]}^")
         try:
             hook = ["git", *self._hooks, "hook", "run", "--ignore-missing", "pre-commit"]
-            status, output = self._patient(hook, tree.root, tree.git_env)
+            status, output = self._run_step(hook, tree.root, tree.git_env)
         finally:
-            tree.run("symbolic-ref", "HEAD", f"refs/heads/{work.branch}")
+            tree.run("symbolic-ref", "HEAD", f"refs/heads/{target.branch}")
         return output if status else None
 
-    def _try(self, options: Sequence[str], *extra: str, message: str | None = None) -> tuple[int, str]:
+    def _git_commit(self, options: Sequence[str], *extra: str, message: str | None = None) -> tuple[int, str]:
         tree = self._tree
-        file = tree.admin / "PARALLEL_ISSUES_MESSAGE"
-        file.write_bytes((message or self._work.message).replace("\0", "").encode(errors="replace"))
+        file = tree.git_dir / "PARALLEL_ISSUES_MESSAGE"
+        file.write_bytes((message or self._target.message).replace("\0", "").encode(errors="replace"))
         # Without --cleanup, a setting of the user's could drop a line that starts with an issue's number.
         argv = ["git", *options, "commit", "--quiet", "--cleanup=whitespace", "--file", str(file), *extra]
-        done = self._patient(argv, tree.root, {**tree.git_env, **self._identity})
+        done = self._run_step(argv, tree.root, {**tree.git_env, **self._identity})
         if done[0]:
-            tree.repair(self._work.branch)
+            tree.repair(self._target.branch)
         return done
 
-    def _insist(self, message: str, *extra: str) -> None:
-        status, output = self._try(NO_HOOKS, "--allow-empty", *extra, message=message)
+    def _commit_without_hooks(self, message: str, *extra: str) -> None:
+        status, output = self._git_commit(NO_HOOKS, "--allow-empty", *extra, message=message)
         if status:
             raise NotSaved(output)
 
-    def _has_staged(self) -> bool:
+    def _has_something_to_commit(self) -> bool:
+        if (self._tree.git_dir / "MERGE_HEAD").exists():
+            return True
         return bool(self._tree.run("diff-index", "--cached", "--quiet", "HEAD", "--", check=False).status)
 
     def _restage(self) -> bool:
         """Whether that changed the index."""
         tree, status = self._tree, self._tree.status()
-        if not status.changed and not status.untracked and not self._work.residue:
+        if not status.changed and not status.untracked and not self._target.setup:
             return False
         before = tree.line("write-tree")
-        _stage(tree, status, self._work.residue, self._work.start)
+        _stage(tree, status, self._target.setup, self._target.start)
         return tree.line("write-tree") != before
 
     def _save_submodules(self, parent: Worktree, branch: str) -> None:
@@ -246,9 +248,9 @@ class Saver:
                 continue
             name = f"{branch}-submodule-{slug(path)}"
             self._save_submodules(inner, name)
-            left = self._work.residue.submodules.get(str(inner.root.relative_to(self._tree.root)), Residue())
-            commit = snapshot(inner, left, self._work.message)
-            given = self._work.start if parent is self._tree else "HEAD"
+            left = self._target.setup.submodules.get(str(inner.root.relative_to(self._tree.root)), SetupFiles())
+            commit = snapshot(inner, left, self._target.message)
+            given = self._target.start if parent is self._tree else "HEAD"
             recorded = parent.run("rev-parse", f"{given}:{path}", check=False).text.strip()
             if commit and commit != recorded and inner.line("rev-list", "-1", commit, "--not", "--remotes", "--tags"):
                 name = f"{name}-{commit[:8]}"
@@ -258,8 +260,8 @@ class Saver:
                 self._mistakes.append(f"changed the submodule {path}, and that work is on the branch {name}")
 
 
-def _stage(tree: Worktree, status: Status, leave_out: Residue, start: str | None) -> bool:
-    """Whether there was anything to stage. Residue is passed over, so that no secret even becomes an object."""
+def _stage(tree: Worktree, status: WorktreeStatus, leave_out: SetupFiles, start: str | None) -> bool:
+    """Whether there was anything to stage. Set-up files are passed over, so that no secret even becomes an object."""
     new = [path for path in status.untracked if not leave_out.covers(path)]
     if nested := [path for path in new if path.endswith("/")]:
         for path in nested:  # git would record a pointer to a repository that is about to go, and not its files
@@ -272,11 +274,11 @@ def _stage(tree: Worktree, status: Status, leave_out: Residue, start: str | None
         if listed := os.fsencode("".join(f"{path}\0" for path in chosen)):
             tree.run("update-index", *options, "-z", "--stdin", stdin=listed)
     if start:
-        residue.unstage(tree, leave_out, start)
+        setup_files.unstage(tree, leave_out, start)
     return bool(paths)
 
 
-def _was_made_in(tree: Worktree, commit: str) -> bool:
+def _was_committed_in(tree: Worktree, commit: str) -> bool:
     moves = tree.run("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--", check=False)
     made = tuple(f"{commit} {command}" for command in ("commit", "cherry-pick", "revert", "am"))
     return any(move.startswith(made) for move in moves.text.splitlines())
@@ -293,9 +295,9 @@ def _has_markers(file: Path) -> bool:
     return file.is_file() and any(line.startswith(b"<<<<<<< ") for line in file.read_bytes().splitlines())
 
 
-def _steps_remain(admin: Path) -> bool:
+def _steps_remain(git_dir: Path) -> bool:
     def steps(name: str) -> list[bytes]:
-        lines = (admin / name).read_bytes().splitlines() if (admin / name).exists() else []
+        lines = (git_dir / name).read_bytes().splitlines() if (git_dir / name).exists() else []
         return [line for line in lines if line.strip() and not line.startswith(b"#")]
 
     return (

@@ -1,53 +1,44 @@
-"""Running a job's programs one after another, each within its limits, while listening for the order to stop."""
+"""Running a job's programs one after another, each within its limits, until the job is told to stop."""
 
-import os
 import select
 import signal
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from parallel_issues.model.job import STOP_DETAILS, Ending, Outcome, StoppedBy
-from parallel_issues.structs import Struct, replace
-from parallel_issues.supervisor.console import Console
-from parallel_issues.system.children import MARK, Child, Family, Stream
+from parallel_issues.model.job import Ending
+from parallel_issues.structs import Struct
+from parallel_issues.supervisor.console import PaneConsole
+from parallel_issues.supervisor.interruptions import Interruption
+from parallel_issues.system.children import Child, LinePipe
 from parallel_issues.system.process import NOT_STARTED, TIMED_OUT
+from parallel_issues.system.process_tree import MARK, ProcessTree
+from parallel_issues.system.worktree import RunStep
 from parallel_issues.text import duration, printable
 
 TICK = 0.1
 INTERRUPT_GRACE = 3.0  # for an agent to report its cost after SIGINT
 TERM_GRACE = 2.0
-_CENSUS_INTERVAL = 5.0
+_PROCESS_SCAN_INTERVAL = 5.0
 _TAIL_LINES, _TAIL_CHARACTERS = 200, 12_000
 
 
-class Cut(Struct, frozen=True):
-    """Why something was ended before its time."""
-
-    ending: Ending
-    detail: str
-    stopped_by: StoppedBy | None = None
-
-    @classmethod
-    def by(cls, cause: StoppedBy) -> "Cut":
-        return cls(Ending.LOST if cause is StoppedBy.LEASE else Ending.STOPPED, STOP_DETAILS[cause], cause)
-
-    def applied_to(self, outcome: Outcome) -> Outcome:
-        return replace(outcome, ending=self.ending, detail=self.detail, stopped_by=self.stopped_by)
-
-    def before_agent(self) -> Outcome:
-        return Outcome(self.ending, self.detail, agent_started=False, stopped_by=self.stopped_by)
-
-
-class Ran(Struct, frozen=True):
+class StepResult(Struct, frozen=True):
     status: int
     output: str  # the end of it
-    cut: Cut | None = None
+    interruption: Interruption | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return not self.status and not self.interruption
+
+    @property
+    def output_with_reason(self) -> str:
+        return f"{self.output}\n{self.interruption.detail}".strip() if self.interruption else self.output
 
 
-class Tail:
+class OutputTail:
     def __init__(self) -> None:
         self._lines: deque[str] = deque(maxlen=_TAIL_LINES)
 
@@ -58,164 +49,143 @@ class Tail:
         return printable("\n".join(self._lines))[-_TAIL_CHARACTERS:].strip()
 
 
-class Listener:
-    """Follows one program. This one shows its output and holds it to a time limit."""
+class OutputMonitor:
+    """Shows one program's output, and holds it to a time limit."""
 
-    def __init__(self, console: Console, timeout: float) -> None:
+    def __init__(self, console: PaneConsole, timeout: float) -> None:
         self.console = console
         self.timeout = timeout
         self.began = time.monotonic()
-        self.tail = Tail()
+        self.tail = OutputTail()
 
-    def heard(self, lines: Sequence[str], *, stderr: bool) -> None:
+    def on_output(self, lines: Sequence[str], *, stderr: bool) -> None:
         """Called for any output, even if it completes no line."""
         lines = [line.rstrip("\r").rpartition("\r")[2] for line in lines]  # a progress bar's last state
         self.tail.add(lines)
         self.console.say(*lines)
 
-    def descriptors(self) -> list[int]:
-        """Others to wake up for."""
-        return []
-
-    def tick(self, ready: Sequence[int]) -> Cut | None:
+    def tick(self) -> Interruption | None:
+        """Called at least every TICK. Gives the reason to end the program, if there is one."""
         if time.monotonic() - self.began > self.timeout:
-            return Cut(Ending.TIMED_OUT, f"no end after {duration(self.timeout)}")
+            return Interruption(Ending.TIMED_OUT, f"no end after {duration(self.timeout)}")
         return None
 
 
-class Steps:
+class StepRunner:
     def __init__(
         self,
-        console: Console,
-        family: Family,
-        interruption: Callable[[], Cut | None] = lambda: None,
-        on_processes: Callable[[], None] = lambda: None,
+        console: PaneConsole,
+        processes: ProcessTree,
+        check_stop: Callable[[], Interruption | None] = lambda: None,
+        on_new_processes: Callable[[], None] = lambda: None,
     ) -> None:
         self.console = console
-        self.family = family
-        self.interruption = interruption
-        self._on_processes = on_processes
+        self._processes = processes
+        self._check_stop = check_stop
+        self._on_new_processes = on_new_processes
         self._spared: dict[int, str] = {}
         self._lingering: list[Child] = []
-        self._alarm: list[int] = []
-        self._next_census = time.monotonic() + _CENSUS_INTERVAL
-
-    def wake_on_signals(self) -> None:
-        """So that an exit is seen at once. Only for a process of our own."""
-        reader, writer = os.pipe()
-        os.set_blocking(writer, False)
-        signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        self._alarm = [reader]
+        self._next_scan = time.monotonic() + _PROCESS_SCAN_INTERVAL
 
     def run(
         self,
         argv: Sequence[str],
         cwd: Path,
         env: Mapping[str, str],
-        listener: Listener,
+        monitor: OutputMonitor,
         *,
         stdin: Path | None = None,
         linger: bool = False,
-        patience: float = 0,
-    ) -> Ran:
-        """With `linger`, what it leaves running stays until `finish`. An interruption waits for `patience`."""
+        stop_delay: float = 0,
+    ) -> StepResult:
+        """With `linger`, what it leaves running stays until `end_all`. A stop takes effect after `stop_delay`."""
         try:
-            child = Child(argv, cwd, {**env, MARK: self.family.lasting_mark} if linger else env, stdin)
+            child = Child(argv, cwd, {**env, MARK: self._processes.lasting_mark} if linger else env, stdin)
         except (OSError, ValueError) as error:
-            return Ran(NOT_STARTED, str(error), Cut(Ending.NO_WORKTREE, f"`{argv[0]}` could not be started: {error}"))
-        self.family.add(child.pid)
-        self._on_processes()
-        cut = self._follow(child, listener, patience)
-        if cut:
+            failure = Interruption(Ending.NO_WORKTREE, f"`{argv[0]}` could not be started: {error}")
+            return StepResult(NOT_STARTED, str(error), failure)
+        self._processes.add(child.pid)
+        self._on_new_processes()
+        interruption = self._follow(child, monitor, stop_delay)
+        if interruption:
             child.signal(signal.SIGINT)
             deadline = time.monotonic() + INTERRUPT_GRACE
             while child.status() is None and time.monotonic() < deadline:
-                self._pump(child, listener, TICK)
-        if linger and not cut:
-            self._spared = self.family.members()
-            self._on_processes()
+                self._wait_for_output(child, monitor, TICK)
+        if linger and not interruption:
+            self._spared = self._processes.members()
+            self._on_new_processes()
         else:
-            self.family.end(TERM_GRACE, self._spared, lambda seconds: self._pause(child, listener, seconds))
+            self._processes.end(TERM_GRACE, self._spared, lambda pause: self._wait_for_output(child, monitor, pause))
             child.signal(signal.SIGKILL)  # where orphans are not adopted, one without the mark is still in the group
-        self._drain(child, listener)
+        self._drain(child, monitor)
         if linger:
             self._lingering.append(child)  # closing its pipes would kill a server with its next line
         else:
             child.close()
         status = child.status()
-        return Ran(-signal.SIGKILL if status is None else status, listener.tail.text(), cut)
+        return StepResult(-signal.SIGKILL if status is None else status, monitor.tail.text(), interruption)
 
-    def patient(
-        self, timeout: float, patience: float = 0
-    ) -> Callable[[Sequence[str], Path, Mapping[str, str]], tuple[int, str]]:
-        """For git's slow commands."""
+    def with_limits(self, timeout: float, stop_delay: float = 0) -> RunStep:
+        """For git commands that may take long, such as those that run hooks."""
 
         def run(argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> tuple[int, str]:
-            ran = self.run(argv, cwd, env, Listener(self.console, timeout), patience=patience)
-            return (TIMED_OUT, f"{ran.output}\n{ran.cut.detail}".strip()) if ran.cut else (ran.status, ran.output)
+            result = self.run(argv, cwd, env, OutputMonitor(self.console, timeout), stop_delay=stop_delay)
+            return TIMED_OUT if result.interruption else result.status, result.output_with_reason
 
         return run
 
-    def note_processes(self) -> None:
-        """Now and then record who belongs. After our death nothing else finds one that has dropped the mark."""
-        if time.monotonic() >= self._next_census:
-            before = self.family.known
-            if self.family.members() != before:
-                self._on_processes()
-            self._next_census = time.monotonic() + _CENSUS_INTERVAL
+    def scan_processes(self) -> None:
+        """Now and then record the job's processes. If we die, nothing else finds one that has dropped the mark."""
+        if time.monotonic() >= self._next_scan:
+            before = self._processes.known
+            if self._processes.members() != before:
+                self._on_new_processes()
+            self._next_scan = time.monotonic() + _PROCESS_SCAN_INTERVAL
 
-    def finish(self) -> None:
-        """End every process of the job."""
+    def end_all(self) -> None:
         self._spared = {}
-        self.family.end(TERM_GRACE)
-        self.family.reap()
+        self._processes.end(TERM_GRACE)
+        self._processes.reap()
 
-    def _follow(self, child: Child, listener: Listener, patience: float) -> Cut | None:
+    def _follow(self, child: Child, monitor: OutputMonitor, stop_delay: float) -> Interruption | None:
         deadline = None
-        while child.status() is None:
-            ready = self._pump(child, listener, TICK if self._alarm else 0.01, listener.descriptors())
+        while True:
+            self._wait_for_output(child, monitor, TICK)
             if child.status() is not None:
-                break
-            if interrupted := self.interruption():
-                deadline = deadline or time.monotonic() + patience
+                return None
+            if stop := self._check_stop():
+                deadline = deadline or time.monotonic() + stop_delay
                 if time.monotonic() >= deadline:
-                    return interrupted
-            if cut := listener.tick(ready):
-                return cut
-        return None
+                    return stop
+            if interruption := monitor.tick():
+                return interruption
 
-    def _pump(self, child: Child, listener: Listener, seconds: float, others: Sequence[int] = ()) -> list[int]:
-        streams = [end for each in (child, *self._lingering) for end in (each.stdout, each.stderr) if end.is_open]
-        poll = select.select([*(end.descriptor for end in streams), *self._alarm, *others], [], [], seconds)
-        ready: list[int] = poll[0]
-        for stream in streams:
-            if stream.descriptor in ready:
-                self._read(stream, child, listener)
-        if self._alarm and self._alarm[0] in ready:
-            with suppress(OSError):
-                os.read(self._alarm[0], 4096)
-            child.status()
-            self.family.reap(but=child.pid)
-        return ready
-
-    def _pause(self, child: Child, listener: Listener, seconds: float) -> None:
-        self._pump(child, listener, seconds)
+    def _wait_for_output(self, child: Child, monitor: OutputMonitor, seconds: float) -> None:
+        """Returns after `seconds`, or sooner if there was output or the child has exited."""
+        if not (child.stdout.is_open or child.stderr.is_open) and child.status() is None:
+            child.wait(seconds)
+            seconds = 0
+        pipes = [pipe for each in (child, *self._lingering) for pipe in (each.stdout, each.stderr) if pipe.is_open]
+        for pipe in select.select(pipes, [], [], seconds)[0]:
+            self._read(pipe, child, monitor)
         child.status()
+        self._processes.reap(but=child.pid)
 
-    def _read(self, stream: Stream, child: Child, listener: Listener) -> bool:
-        came, lines = stream.read()
-        if stream not in (child.stdout, child.stderr):
+    def _read(self, pipe: LinePipe, child: Child, monitor: OutputMonitor) -> bool:
+        """Whether anything came. What lingering programs print goes only to the log."""
+        came, lines = pipe.read()
+        if pipe not in (child.stdout, child.stderr):
             self.console.log.write("".join(printable(line) + "\n" for line in lines).encode())
         elif came:
-            listener.heard(lines, stderr=stream is child.stderr)
+            monitor.on_output(lines, stderr=pipe is child.stderr)
         return came
 
-    def _drain(self, child: Child, listener: Listener) -> None:
+    def _drain(self, child: Child, monitor: OutputMonitor) -> None:
         """Take what is in the pipes, without waiting for their end: something may still hold them."""
-        for stream in (child.stdout, child.stderr):
+        for pipe in (child.stdout, child.stderr):
             for _ in range(32):
-                if not self._read(stream, child, listener):
+                if not self._read(pipe, child, monitor):
                     break
-            if rest := stream.rest():
-                listener.heard(rest, stderr=stream is child.stderr)
+            if rest := pipe.rest():
+                monitor.on_output(rest, stderr=pipe is child.stderr)

@@ -1,19 +1,18 @@
 """A git repository: what it holds, and the changes to it that need no checkout."""
 
-import os
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from parallel_issues.errors import UserError
 from parallel_issues.structs import Struct
 from parallel_issues.system import process
 
-_STAND_IN = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
-# A rename counts at both ends.
-_CHANGED_FILES = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
+UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+_FALLBACK_IDENTITY = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
 
 
 class Merge(Struct, frozen=True):
@@ -41,8 +40,12 @@ class Git(Struct, frozen=True, dict=True):
         timeout: float = 600,
         check: bool = True,
     ) -> process.Completed:
-        variables = {**process.environment(), "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+        variables = {**self.git_env, **(env or {})}
         return process.run(["git", *args], cwd=self.root, env=variables, stdin=stdin, timeout=timeout, check=check)
+
+    @property
+    def git_env(self) -> dict[str, str]:
+        return {**process.environment(), **UNATTENDED}
 
     def line(self, *args: str) -> str:
         return self.run(*args).text.removesuffix("\n")
@@ -72,12 +75,6 @@ class Git(Struct, frozen=True, dict=True):
         done = self.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{{kind}}}", check=False)
         return None if done.status else done.text.strip()
 
-    def resolve_each(self, *revisions: str) -> list[str | None]:
-        """As `resolve`, in one call."""
-        asked = "".join(f"{revision}^{{commit}}\n" for revision in revisions)
-        answers = self.run("cat-file", "--batch-check=%(objectname)", stdin=os.fsencode(asked)).text.splitlines()
-        return [None if " " in answer else answer for answer in answers]
-
     def tip(self, branch: str) -> str | None:
         return self.resolve(f"refs/heads/{branch}")
 
@@ -86,13 +83,10 @@ class Git(Struct, frozen=True, dict=True):
         return ref.removeprefix("refs/heads/") or None
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        ours = commit
-        while ours != ancestor and ours in self._known and (parents := self._known[ours][1]):
-            ours = parents[0]
-        return ours == ancestor or not self.run("merge-base", "--is-ancestor", ancestor, commit, check=False).status
+        return not self.run("merge-base", "--is-ancestor", ancestor, commit, check=False).status
 
     def tree(self, commit: str) -> str:
-        return self._known[commit][0] if commit in self._known else self.line("rev-parse", f"{commit}^{{tree}}")
+        return self.line("rev-parse", f"{commit}^{{tree}}")
 
     def merge_base(self, one: str, other: str) -> str | None:
         return self.run("merge-base", one, other, check=False).text.strip() or None
@@ -105,15 +99,11 @@ class Git(Struct, frozen=True, dict=True):
         return None if done.status else done.stdout.decode(errors="replace")
 
     def changed_files(self, old: str, new: str) -> tuple[str, ...]:
-        return self.names(*_CHANGED_FILES, old, new)
+        """A rename counts at both ends."""
+        return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", old, new)
 
     def change(self, base: str, head: str) -> tuple[str, tuple[str, ...]]:
         """Where `head` forked from `base`, and the files that it has changed since."""
-        header, _, listed = self.run(*_CHANGED_FILES, "--always", "--format=%T %P", head).text.partition("\0")
-        tree, _, parents = header.partition(" ")
-        if parents == base:  # the usual case, for which that one question was enough
-            self._known[head] = tree, [base]
-            return base, tuple(filter(None, listed.removeprefix("\n").split("\0")))
         fork = self.merge_base(base, head) or base
         return fork, self.changed_files(fork, head)
 
@@ -130,8 +120,6 @@ class Git(Struct, frozen=True, dict=True):
 
     def overlay(self, tree: str, source: str, paths: Sequence[str]) -> str:
         """`tree` with these paths as `source` has them, or lacks them."""
-        from tempfile import TemporaryDirectory
-
         with TemporaryDirectory() as folder:
             index = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_LITERAL_PATHSPECS": "1"}
             self.run("read-tree", tree, env=index)
@@ -144,18 +132,24 @@ class Git(Struct, frozen=True, dict=True):
         sign = ["-S"] if self._signs else []  # commit-tree ignores commit.gpgSign
         ancestry = [word for parent in parents for word in ("-p", parent)]
         text = message.encode(errors="replace")
-        done = self.run("commit-tree", *sign, *ancestry, tree, stdin=text, env=self.stand_in)
-        self._known[done.text.strip()] = tree, parents
+        done = self.run("commit-tree", *sign, *ancestry, tree, stdin=text, env=self.fallback_identity)
         return done.text.strip()
 
     def set_branch(self, branch: str, commit: str, *, expect: str | None = None) -> None:
         """With `expect`, only from that commit; an empty one means that the branch must be new."""
         self.run("update-ref", f"refs/heads/{branch}", commit, *([] if expect is None else [expect]))
 
+    # git fails if anybody adds or removes a worktree while it is reading them.
+    @retry(
+        retry=retry_if_exception_type(process.CommandError),
+        stop=stop_after_attempt(6),
+        wait=wait_exponential(0.01, exp_base=3),
+        reraise=True,
+    )
     def checkouts(self) -> dict[str, Path]:
         """The branches that are checked out, and where."""
         found, folder = {}, self.root
-        for entry in self._worktree_list():
+        for entry in self.names("worktree", "list", "--porcelain", "-z"):
             name, _, value = entry.partition(" ")
             if name == "worktree":
                 folder = Path(value)
@@ -163,25 +157,11 @@ class Git(Struct, frozen=True, dict=True):
                 found[value.removeprefix("refs/heads/")] = folder
         return found
 
-    def _worktree_list(self) -> tuple[str, ...]:
-        """git fails if anybody adds or removes a worktree while it is reading them."""
-        command = ("worktree", "list", "--porcelain", "-z")
-        for pause in (0.01, 0.03, 0.1, 0.3, 1):
-            with suppress(process.CommandError):
-                return self.names(*command)
-            time.sleep(pause)
-        return self.names(*command)
-
     @cached_property
-    def stand_in(self) -> dict[str, str]:
-        """Variables that stand in for an author or committer whom git does not know."""
+    def fallback_identity(self) -> dict[str, str]:
+        """Variables that name an author or committer, for whichever of them git does not know."""
         unknown = [who for who in ("AUTHOR", "COMMITTER") if self.run("var", f"GIT_{who}_IDENT", check=False).status]
-        return {f"GIT_{who}_{part}": value for who in unknown for part, value in _STAND_IN.items()}
-
-    @cached_property
-    def _known(self) -> dict[str, tuple[str, Sequence[str]]]:
-        """The tree and parents of commits that were made or read here, which git need not be asked about."""
-        return {}
+        return {f"GIT_{who}_{part}": value for who in unknown for part, value in _FALLBACK_IDENTITY.items()}
 
     @cached_property
     def _signs(self) -> bool:

@@ -1,6 +1,5 @@
 """Locks that the kernel lets go of when their holder dies, however it dies."""
 
-# Not filelock: every job's supervisor takes these, and importing it would cost more than the rest of its start.
 import fcntl
 import os
 from collections.abc import Iterator
@@ -11,7 +10,10 @@ from pathlib import Path
 @contextmanager
 def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[bool]:
     """Gives whether the lock was taken, which without `wait` it may not be."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    except IsADirectoryError:  # a folder in its place can be locked as well
+        descriptor = os.open(path, os.O_RDONLY)
     try:
         try:
             fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))

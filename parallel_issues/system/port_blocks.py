@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 COUNT = 10
-_FIRSTS = range(20_000, 32_000, 2 * COUNT)  # below the ports that Linux and macOS hand to outgoing connections
+_FIRST_PORTS = range(20_000, 32_000, 2 * COUNT)  # below the ports that Linux and macOS hand to outgoing connections
 
 
 @contextmanager
@@ -17,17 +17,17 @@ def reserved() -> Iterator[int]:
     The reservation is a socket bound just past the block. Unlike a lock file it holds across users, homes and
     repositories, and it cannot outlive us.
     """
-    offset = os.getpid() % len(_FIRSTS)
-    for first in (*_FIRSTS[offset:], *_FIRSTS[:offset]):
-        with socket.socket() as guard:
+    offset = os.getpid() % len(_FIRST_PORTS)
+    for first in (*_FIRST_PORTS[offset:], *_FIRST_PORTS[:offset]):
+        with socket.socket() as reservation:
             try:
-                guard.bind(("127.0.0.1", first + COUNT))
+                reservation.bind(("127.0.0.1", first + COUNT))
             except OSError:
                 continue
             if all(map(_is_free, range(first, first + COUNT))):
                 yield first
                 return
-    raise OSError(f"no {COUNT} ports in a row are free between {_FIRSTS.start} and {_FIRSTS.stop}")
+    raise OSError(f"no {COUNT} ports in a row are free between {_FIRST_PORTS.start} and {_FIRST_PORTS.stop}")
 
 
 def _is_free(port: int) -> bool:

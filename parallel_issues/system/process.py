@@ -1,14 +1,13 @@
 """Running a program to its end: argv only, with a time limit, and an error that shows what happened."""
 
-import io
 import os
-import select
 import shlex
 import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from parallel_issues.structs import Struct
@@ -43,15 +42,16 @@ class CommandError(Exception):
         self.done = done
 
 
-class _Process(subprocess.Popen[bytes]):
-    def wait(self, timeout: float | None = None) -> int:
-        """Given a time limit, Popen sleeps between its looks, for about as long as most git commands take."""
-        if sys.platform == "linux" and timeout and self.returncode is None:
-            with suppress(OSError, AttributeError), io.FileIO(os.pidfd_open(self.pid)) as ended:  # Linux 5.3
-                watch = select.poll()
-                watch.register(ended, select.POLLIN)
-                timeout = timeout if watch.poll(max(timeout, 0) * 1000) else 0
-        return super().wait(timeout)
+def python_command(module: str, *args: str) -> list[str]:
+    """Runs `main(*args)` of one of our modules, in an interpreter that ignores the user's project and PYTHONPATH.
+
+    It is told where our packages are, as it would not look in the user's own site-packages either.
+    """
+    specs = (find_spec(package) for package in ("parallel_issues", "msgspec", "psutil", "tenacity"))
+    folders = dict.fromkeys(str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin)
+    find_packages = f"import sys; sys.path[:0] = [folder for folder in {[*folders]!a} if folder not in sys.path]"
+    script = f"{find_packages}; from {module} import main; main(*sys.argv[1:])"
+    return [sys.executable, "-I", "-X", "utf8", "-c", script, *args]
 
 
 def environment(*, token: bool = False) -> dict[str, str]:
@@ -62,11 +62,11 @@ def environment(*, token: bool = False) -> dict[str, str]:
 
 def without_secrets(env: Mapping[str, str], secrets: Sequence[str]) -> dict[str, str]:
     # A short value, such as a test's `x`, would turn up inside unrelated variables.
-    telling = [secret for secret in secrets if len(secret) >= 8]
+    long_enough = [secret for secret in secrets if len(secret) >= 8]
     return {
         name: value
         for name, value in env.items()
-        if name not in TOKEN_VARIABLES and not any(secret in value for secret in telling)
+        if name not in TOKEN_VARIABLES and not any(secret in value for secret in long_enough)
     }
 
 
@@ -82,7 +82,7 @@ def run(
     """The child gets a session of its own: Ctrl-C cannot cut it short, and it cannot ask on the terminal."""
     pipe = subprocess.PIPE
     try:
-        child = _Process(
+        child = subprocess.Popen(
             argv, cwd=cwd, env=environment() if env is None else env, stdin=pipe, stdout=pipe, stderr=pipe,
             start_new_session=True,
         )  # fmt: skip

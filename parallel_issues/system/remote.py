@@ -26,12 +26,12 @@ class Remote(Struct, frozen=True):
         return f"Remote({self.git!r}, {self.name!r})"  # the credentials are secret
 
     def default_branch(self) -> str | None:
-        listed = self._talk("ls-remote", "--symref", self.name, "HEAD").text
+        listed = self._run_checked("ls-remote", "--symref", self.name, "HEAD").text
         found = re.search(r"^ref: refs/heads/(.+)\tHEAD$", listed, re.MULTILINE)
         return found[1] if found else None
 
     def refs(self, pattern: str) -> dict[str, str]:
-        lines = self._talk("ls-remote", self.name, pattern).text.splitlines()
+        lines = self._run_checked("ls-remote", self.name, pattern).text.splitlines()
         return {ref: commit for commit, _, ref in (line.partition("\t") for line in lines)}
 
     def fetch(self, branch: str) -> str | None:
@@ -42,7 +42,7 @@ class Remote(Struct, frozen=True):
         commit = self.refs(ref).get(ref)
         if commit and not self.git.resolve(commit):
             quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
-            self._talk("fetch", *quiet, "--refmap=", self.name, ref)
+            self._run_checked("fetch", *quiet, "--refmap=", self.name, ref)
             if not self.git.resolve(commit):
                 raise Outage(f"{ref} was rewritten while it was being fetched")
         return commit
@@ -57,31 +57,35 @@ class Remote(Struct, frozen=True):
             return False
         # With "failed to push" the remote or a hook has answered. Without it, the connection failed.
         if "failed to push some refs" in done.complaint and not re.search("hung up|RPC failed", done.complaint):
-            raise Refusal(f"the push was refused: {_said(done.text + done.complaint)}")
+            raise Refusal(f"the push was refused: {_without_userinfo(done.text + done.complaint)}")
         raise self._fault(done)
 
     def delete(self, refs: Mapping[str, str]) -> None:
         """Each only if it still is at the commit given."""
         leases = [f"--force-with-lease={ref}:{commit}" for ref, commit in refs.items()]
         if refs:
-            self._talk("push", "--no-verify", "--no-follow-tags", *leases, self.name, *(f":{ref}" for ref in refs))
+            self._run_checked(
+                "push", "--no-verify", "--no-follow-tags", *leases, self.name, *(f":{ref}" for ref in refs)
+            )
 
     def check_push(self, commit: str, branch: str) -> None:
         """Raise unless we could push. Changes nothing."""
-        self._talk("push", "--dry-run", "--no-verify", "--no-follow-tags", self.name, f"{commit}:refs/heads/{branch}")
+        self._run_checked(
+            "push", "--dry-run", "--no-verify", "--no-follow-tags", self.name, f"{commit}:refs/heads/{branch}"
+        )
 
     def _run(self, *args: str) -> process.Completed:
         timeout = 60 if args[0] == "ls-remote" else 1800
         return self.git.run(*args, env={"LC_ALL": "C", **self.credentials}, timeout=timeout, check=False)
 
-    def _talk(self, *args: str) -> process.Completed:
+    def _run_checked(self, *args: str) -> process.Completed:
         done = self._run(*args)
         if done.status:
             raise self._fault(done)
         return done
 
     def _fault(self, done: process.Completed) -> Exception:
-        message = f"git {done.argv[1]} with {self.name} failed: {_said(done.complaint)}"
+        message = f"git {done.argv[1]} with {self.name} failed: {_without_userinfo(done.complaint)}"
         if _DENIED.search(done.complaint):
             return Refusal(f"{message}. Check that `git push {self.name}` works here without asking for anything.")
         return Outage(message)
@@ -102,8 +106,10 @@ def token_credentials(host: str, token: str) -> dict[str, str]:
 def remote_name(git: Git) -> str | None:
     """`origin`, or the only remote there is."""
     names = git.remotes
-    return "origin" if "origin" in names else names[0] if len(names) == 1 else None
+    if "origin" in names:
+        return "origin"
+    return names[0] if len(names) == 1 else None
 
 
-def _said(text: str) -> str:
+def _without_userinfo(text: str) -> str:
     return one_line(_USERINFO.sub("", text), 400).rstrip(".")

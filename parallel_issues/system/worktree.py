@@ -9,19 +9,20 @@ from functools import cached_property
 from pathlib import Path
 
 from parallel_issues.structs import Struct
-from parallel_issues.system import process
-from parallel_issues.system.git import Git
+from parallel_issues.system.git import UNATTENDED, Git
 from parallel_issues.system.locks import locked
 
 # Runs a command that may take long, and gives its status and the end of its output.
-Patient = Callable[[Sequence[str], Path, Mapping[str, str]], tuple[int, str]]
+RunStep = Callable[[Sequence[str], Path, Mapping[str, str]], tuple[int, str]]
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
-# A commit would otherwise leave a collection of the user's repository running, for us to cut short.
-_NO_UPKEEP = {"gc.auto": "0", "maintenance.auto": "false", "core.fsmonitor": "false"}
+# A commit would otherwise start maintenance in the background, which the end of the job would kill.
+_NO_MAINTENANCE = {"gc.auto": "0", "maintenance.auto": "false", "core.fsmonitor": "false"}
 _NO_LFS = {"filter.lfs.required": "false", "filter.lfs.process": "", "filter.lfs.smudge": "", "filter.lfs.clean": ""}
+# The kinds of entry in `git status --porcelain=v2`: changed, unmerged, untracked and ignored.
+_FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
 
 
-class Status(Struct, frozen=True):
+class WorktreeStatus(Struct, frozen=True):
     head: str | None
     changed: tuple[str, ...]  # tracked, or staged to be
     unmerged: tuple[str, ...]
@@ -35,39 +36,28 @@ class Worktree(Git, frozen=True, dict=True):
     shared: Path  # the repository's common directory
     env: Mapping[str, str]
 
-    def run(
-        self,
-        *args: str,
-        stdin: bytes = b"",
-        env: Mapping[str, str] | None = None,
-        timeout: float = 600,
-        check: bool = True,
-    ) -> process.Completed:
-        variables = {**self.git_env, **(env or {})}
-        return process.run(["git", *args], cwd=self.root, env=variables, stdin=stdin, timeout=timeout, check=check)
-
     def at(self, folder: Path) -> "Worktree":
         return Worktree(folder, self.shared, self.env)
 
-    @cached_property
+    @property
     def git_env(self) -> dict[str, str]:
-        quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
+        env = {**self.env, **UNATTENDED, "GIT_LFS_SKIP_SMUDGE": "1"}
         # Should `.git` be gone, git must not go on to some repository further up.
-        return _configured({**self.env, **quiet, "GIT_CEILING_DIRECTORIES": str(self.root.parent)}, _NO_UPKEEP)
+        return _configured({**env, "GIT_CEILING_DIRECTORIES": str(self.root.parent)}, _NO_MAINTENANCE)
 
     @cached_property
-    def admin(self) -> Path:
-        """Its git directory. A submodule's is not among the registered ones."""
+    def git_dir(self) -> Path:
+        """A submodule's is not among the registered ones."""
         return next(iter(self.registrations()), None) or Path(self.line("rev-parse", "--absolute-git-dir"))
 
     def registrations(self) -> list[Path]:
         """The git directories that name this folder as theirs, whether or not it still exists."""
         found = []
-        for admin in (self.shared / "worktrees").glob("*"):
+        for git_dir in (self.shared / "worktrees").glob("*"):
             with suppress(OSError):
-                pointer = os.fsdecode((admin / "gitdir").read_bytes()).rstrip("\n")
-                if os.path.normpath(admin / pointer) == str(self.root / ".git"):
-                    found.append(admin)
+                pointer = os.fsdecode((git_dir / "gitdir").read_bytes()).rstrip("\n")
+                if os.path.normpath(git_dir / pointer) == str(self.root / ".git"):
+                    found.append(git_dir)
         return found
 
     def lock(self) -> AbstractContextManager[bool]:
@@ -75,31 +65,33 @@ class Worktree(Git, frozen=True, dict=True):
         return locked(self.shared / "parallel-issues" / "worktrees.lock")
 
     def register(self, repository: Git, commit: str, branch: str | None) -> None:
-        """Quick, as no file is checked out yet."""
+        """Add the worktree without its files, so that the lock is held only briefly."""
         self.root.parent.mkdir(parents=True, exist_ok=True)
         head = ["--no-track", "-B", branch] if branch else ["--detach"]
         with self.lock():
             repository.run("worktree", "add", "--quiet", "--no-checkout", *head, "--", str(self.root), commit)
 
-    def check_out(self, patient: Patient) -> tuple[int, str]:
-        return patient(["git", "reset", "--quiet", "--hard", "--no-recurse-submodules"], self.root, self.git_env)
+    def check_out(self, run_step: RunStep) -> tuple[int, str]:
+        return run_step(["git", "reset", "--quiet", "--hard", "--no-recurse-submodules"], self.root, self.git_env)
 
-    def add_submodules(self, patient: Patient, modules: Path | None = None) -> list[str]:
-        """Gives those that could not be had. The user's own clone of one is used where it has the commit."""
+    def add_submodules(self, run_step: RunStep, modules: Path | None = None) -> list[str]:
+        """Gives those that could not be fetched. The user's own clone of one is used where it has the commit."""
         missing = []
         for name, path in self.submodules().items():
             clone = (modules or self.shared / "modules") / name
             update = ["submodule", "--quiet", "update", "--checkout", "--", path]
-            nearby = _configured(self.git_env, {f"submodule.{name}.url": str(clone), "protocol.file.allow": "always"})
-            if not clone.is_dir() or patient(["git", *update], self.root, nearby)[0]:
+            from_clone = _configured(
+                self.git_env, {f"submodule.{name}.url": str(clone), "protocol.file.allow": "always"}
+            )
+            if not clone.is_dir() or run_step(["git", *update], self.root, from_clone)[0]:
                 remove_tree(self.root / path)
-                remove_tree(self.admin / "modules" / name)
+                remove_tree(self.git_dir / "modules" / name)
                 (self.root / path).mkdir(parents=True)
                 with self.lock():
                     self.run("submodule", "--quiet", "init", "--", path, check=False)
-                patient(["git", *update], self.root, self.git_env)
+                run_step(["git", *update], self.root, self.git_env)
             if (self.root / path / ".git").exists():
-                inner = self.at(self.root / path).add_submodules(patient, clone / "modules")
+                inner = self.at(self.root / path).add_submodules(run_step, clone / "modules")
                 missing += [f"{path}/{below}" for below in inner]
             else:
                 missing.append(path)
@@ -117,17 +109,18 @@ class Worktree(Git, frozen=True, dict=True):
         paths = {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in entries}
         return {name: path for name, path in paths.items() if path in links and ".." not in Path(name).parts}
 
-    def status(self, *, ignored: bool = False) -> Status:
+    def status(self, *, ignored: bool = False) -> WorktreeStatus:
         """Unlike `git diff`, this never refreshes the index, so it cannot get in the way of an agent's own git."""
         options = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all"]
         options += ["--ignore-submodules=dirty", *(["--ignored=matching"] if ignored else [])]
-        head, found = None, {kind: list[str]() for kind in "1u?!"}
+        head = None
+        found: dict[str, list[str]] = {kind: [] for kind in _FIELDS_BEFORE_PATH}
         for entry in self.names("status", *options):
             if entry.startswith("# branch.oid ") and not entry.endswith("(initial)"):
                 head = entry.split()[2]
             elif entry[0] in found:
-                found[entry[0]].append(entry.split(" ", {"1": 8, "u": 10}.get(entry[0], 1))[-1])
-        return Status(head, (*found["1"], *found["u"]), tuple(found["u"]), tuple(found["?"]), tuple(found["!"]))
+                found[entry[0]].append(entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])[-1])
+        return WorktreeStatus(head, (*found["1"], *found["u"]), tuple(found["u"]), tuple(found["?"]), tuple(found["!"]))
 
     def repair(self, branch: str | None) -> None:
         """Undo what a killed or careless program did to git's own files. Only for when none is running here."""
@@ -135,19 +128,19 @@ class Worktree(Git, frozen=True, dict=True):
         if not link.is_file():
             remove_tree(link)
             self.root.mkdir(parents=True, exist_ok=True)
-            link.write_bytes(b"gitdir: " + os.fsencode(self.admin) + b"\n")
-        for lock in (*self.admin.glob("*.lock"), *([self.shared / f"refs/heads/{branch}.lock"] if branch else [])):
+            link.write_bytes(b"gitdir: " + os.fsencode(self.git_dir) + b"\n")
+        for lock in (*self.git_dir.glob("*.lock"), *([self.shared / f"refs/heads/{branch}.lock"] if branch else [])):
             lock.unlink(missing_ok=True)
 
     def remove(self) -> None:
         """By hand: `git worktree remove` refuses submodules, and `prune` would also drop the user's absent ones."""
         remove_tree(self.root)
-        for admin in self.registrations():
+        for git_dir in self.registrations():
             # In one step, as other people's git commands read it without our lock.
-            doomed = self.shared / "parallel-issues" / f"removing-{os.urandom(4).hex()}"
+            renamed = self.shared / "parallel-issues" / f"removing-{os.urandom(4).hex()}"
             with self.lock():
-                admin.rename(doomed)
-            remove_tree(doomed)
+                git_dir.rename(renamed)
+            remove_tree(renamed)
 
 
 def tolerating_absent_lfs(repository: Git, env: Mapping[str, str]) -> dict[str, str]:

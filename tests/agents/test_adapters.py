@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parallel_issues.agents.base import Place
+from parallel_issues.agents.base import JobPaths
 from parallel_issues.agents.claude_hook import decide
 from parallel_issues.agents.codex import reset_time
 from parallel_issues.agents.gemini import _reset_time
@@ -30,13 +30,12 @@ def job(role=Role.BUILD, **fields):
 def launch(agent, job):
     with TemporaryDirectory() as folder:
         here = Path(folder)
-        return agent.launch(job, Place(Path("/w"), here / "admin", here / "git", here, here / "result.json"))
+        return agent.launch(job, JobPaths(Path("/w"), here / "admin", here / "git", here, here / "result.json"))
 
 
 def follow(name, *events, status=0, stderr="", **fields):
     agent = agent_for(name, AGENTS)
-    launch(agent, job(**fields))
-    reader = agent.reader(job(**fields))
+    reader = agent.reader(job(**fields), Path("/w"))
     shown = [line for event in events for line in reader.feed(event if isinstance(event, str) else json.dumps(event))]
     return reader.finish(status, stderr), shown, reader
 

@@ -17,7 +17,7 @@ WRITE = "forges.github.api:Api.write"
 # The call, what its arguments look like, and how many such calls a run makes at least.
 EFFECTS = {
     "agent-start": ("runners.local:LocalRunner.start", "Role.BUILD", 4),
-    "pane": ("system.tmux:Tmux.launch", "", 4),
+    "pane": ("system.tmux_server:TmuxServer.launch", "", 4),
     "check-start": ("runners.local:LocalRunner.start", "role=None", 1),
     "task-state": ("system.store:Store.save_task", "Phase.(RUNNING|CHECKING|READY|LANDED)", 12),
     "run-state": ("system.store:Store.save_run", "", 3),

@@ -12,8 +12,8 @@ from parallel_issues.model.job import Job, Outcome, Progress, Role
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.structs import replace
 from parallel_issues.supervisor import records
-from parallel_issues.system.children import birth
 from parallel_issues.system.git import Git
+from parallel_issues.system.process_tree import identity_of
 
 
 class Bench:
@@ -86,7 +86,7 @@ class Bench:
         return self.until(lambda: file.exists() and file.read_text().endswith("\n") and file.read_text()).strip()
 
     def alive(self, name):
-        return birth(int(self.said(name))) is not None
+        return identity_of(int(self.said(name))) is not None
 
     def supervisor(self, runner, id="j1"):
         return records.read(runner.log_file(id).with_name("journal.json"), records.Journal).pid

@@ -1,5 +1,6 @@
 """Limits, stopping, and the death of any part."""
 
+import errno
 import os
 import pickle
 import random
@@ -10,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from parallel_issues.config.settings import Gate
@@ -17,8 +19,8 @@ from parallel_issues.model.job import Ending, JobStage, StoppedBy
 from parallel_issues.runners import local
 from parallel_issues.structs import replace
 from parallel_issues.supervisor import records
-from parallel_issues.system import tmux
-from parallel_issues.system.children import birth, send
+from parallel_issues.system import process
+from parallel_issues.system.process_tree import identity_of, send_signal
 
 PYTHON = f"{shlex.quote(sys.executable)} -IS"
 ESCAPE = f"""({PYTHON} -c 'import os; os.setsid()
@@ -74,11 +76,10 @@ def test_a_supervisor_that_is_too_slow_to_stop_is_killed(bench, monkeypatch):
     assert (outcome.ending, bench.changed(outcome)) == (Ending.STOPPED, ("x",)) and all_gone(bench)
 
 
-def test_ctrl_c_also_ends_a_job_whose_supervisor_does_not_answer(bench, monkeypatch):
+def test_ctrl_c_also_ends_a_job_whose_supervisor_is_too_slow(bench, monkeypatch):
     runner = bench.runner()
     bench.start(runner, bench.job(BUSY))
     bench.said("agent")
-    os.kill(bench.supervisor(runner), signal.SIGSTOP)
     monkeypatch.setattr(local, "_STOP_LIMIT", -1)
     bench.tmux(runner, "send-keys", "-t", runner.peek("j1").pane, "C-c")
     outcome = bench.outcome(runner)
@@ -138,7 +139,7 @@ def test_after_a_reboot_reused_pids_are_not_signalled(bench):
     journal = records.read(file, records.Journal)
     with subprocess.Popen(["sleep", "600"], start_new_session=True) as stranger:
         try:
-            records.write(file, replace(journal, pid=stranger.pid, processes={stranger.pid: journal.born}))
+            records.write(file, replace(journal, pid=stranger.pid, processes={stranger.pid: journal.identity}))
             outcome = bench.outcome(bench.runner())
             assert stranger.poll() is None
         finally:
@@ -161,19 +162,34 @@ ORCHESTRATOR = """
 import os, pickle, sys
 from pathlib import Path
 from parallel_issues.runners.local import LocalRunner
-git, settings, job, left = pickle.load(sys.stdin.buffer)
-import platformdirs
+git, settings, job, extra = pickle.load(sys.stdin.buffer)
 def count(event, args):
-    global left
+    global extra
     if event in ("subprocess.Popen", "os.rename"):
-        left -= 1
-        if left < 0:
+        extra -= 1
+        if extra < 0:
             os.kill(os.getpid(), 9)
 runner = LocalRunner(git, settings, job.run)
 sys.addaudithook(count)
 runner.start(job)
 print("started", flush=True)
 os.kill(os.getpid(), 9)
+"""
+
+
+SUSPENDED = """
+runner = LocalRunner(git, settings, job.run)
+runner.start(job)
+os.kill(os.getpid(), __import__("signal").SIGSTOP)
+runner.start(extra)
+"""
+WITH_FEW_FILES = """
+import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (extra, extra))
+try:
+    LocalRunner(git, settings, job.run).start(job)
+except OSError as error:
+    sys.exit(error.errno)
 """
 
 
@@ -212,8 +228,12 @@ def test_several_supervisors_for_one_job_start_one_agent(bench):
 
 
 def test_a_supervisor_that_dies_before_taking_the_job_up_is_not_starting_for_ever(bench, monkeypatch):
-    monkeypatch.setattr(local.entry, "command", lambda *_: ["sh", "-c", "read request"])
-    monkeypatch.setattr(tmux, "_SEAT", tmux._SEAT.replace("sleep 30", "sleep 0.2"))
+    real = process.python_command
+
+    def broken(module, *args):
+        return ["sh", "-c", "cat <&3 > /dev/null"] if "supervisor" in module else real(module, *args)
+
+    monkeypatch.setattr(process, "python_command", broken)
     outcome = bench.run("true")
     assert (outcome.ending, outcome.agent_started) == (Ending.LOST, False)
 
@@ -224,8 +244,41 @@ def test_a_job_outlives_its_orchestrator_and_the_server_goes_with_the_last_job(b
     bench.progress(runner, lambda seen: seen.stage is JobStage.WORKING)
     server = int(bench.tmux(runner, "display-message", "-p", "#{pid}"))
     (bench.out / "go").touch()
-    bench.until(lambda: birth(server) is None)
+    bench.until(lambda: identity_of(server) is None)
     assert bench.changed(bench.outcome(runner)) == ("x",)
+
+
+def test_a_stopped_orchestrator_keeps_no_server_and_starts_another_when_it_goes_on(bench):
+    runner = bench.runner()
+    script = ORCHESTRATOR.partition("def count")[0] + SUSPENDED
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as orchestrator:
+        try:
+            job = bench.job('until [ -e "$OUT/go" ]; do sleep 0.05; done')
+            orchestrator.stdin.write(pickle.dumps((bench.git, runner._settings, job, bench.job("touch x", id="j2"))))
+            orchestrator.stdin.flush()
+            bench.until(lambda: psutil.Process(orchestrator.pid).status() == psutil.STATUS_STOPPED)
+            server = int(bench.tmux(runner, "display-message", "-p", "#{pid}"))
+            (bench.out / "go").touch()
+            bench.until(lambda: identity_of(server) is None)
+            orchestrator.send_signal(signal.SIGCONT)
+            assert [bench.outcome(runner, id).ending for id in ("j1", "j2")] == [Ending.DONE, Ending.DONE]
+        finally:
+            orchestrator.kill()
+
+
+def test_a_low_limit_on_open_files_is_the_machines_fault_and_starts_nothing(bench):
+    runner = bench.runner()
+    script = ORCHESTRATOR.partition("def count")[0] + WITH_FEW_FILES
+    for limit in (8, 14, 20, 31):
+        given = pickle.dumps((bench.git, runner._settings, bench.job("touch x"), limit))
+        assert subprocess.run([sys.executable, "-c", script], input=given).returncode == errno.EMFILE
+        assert runner.observe("j1") is None
+
+    bench.hook("pre-commit", "true")
+    settings = replace(runner._settings, setup="sleep 600 &", check=(Gate("check", "true"),))
+    given = pickle.dumps((bench.git, settings, bench.job("touch x"), 32))
+    subprocess.run([sys.executable, "-c", script], input=given, check=True)
+    assert bench.outcome(runner).gates[0].passed
 
 
 def test_a_disk_that_takes_no_more_objects_leaves_the_worktree_for_the_next_job(bench):
@@ -254,7 +307,7 @@ def test_a_supervisor_killed_at_a_random_moment_loses_nothing_and_commits_no_res
         bench.until(runner.log_file(f"k{n}").with_name("journal.json").exists)
         journal = records.read(runner.log_file(f"k{n}").with_name("journal.json"), records.Journal)
         time.sleep(chance.uniform(0, span / 3))  # the moment of the blow, not a wait
-        send(journal.pid, journal.born, signal.SIGKILL)
+        send_signal(journal.pid, journal.identity, signal.SIGKILL)
         outcome = bench.outcome(runner, f"k{n}")
         head = outcome.head
         endings.add(outcome.ending)

@@ -9,19 +9,19 @@ from parallel_issues.paths import folders
 from parallel_issues.structs import Struct, field
 from parallel_issues.system.worktree import Worktree
 
-_GONE = "deleted"
+_DELETED = "deleted"
 
 
-class Residue(Struct, frozen=True):
+class SetupFiles(Struct, frozen=True):
     untracked: frozenset[str] = frozenset()  # an entry that ends in `/` is a whole folder
     tracked: Mapping[str, str] = field(default_factory=dict)  # path to "mode id", as set-up left it
-    submodules: Mapping[str, "Residue"] = field(default_factory=dict)  # by path, nested ones too
+    submodules: Mapping[str, "SetupFiles"] = field(default_factory=dict)  # by path, nested ones too
 
     def __bool__(self) -> bool:
         return bool(self.untracked or self.tracked)
 
     def covers(self, path: str) -> bool:
-        """Whether it is untracked residue, whatever an agent has done to it since."""
+        """Whether it is an untracked set-up file, whatever an agent has done to it since."""
         path = path.rstrip("/")
         return path in self.untracked or any(f"{folder}/" in self.untracked for folder in (path, *folders(path)))
 
@@ -57,8 +57,8 @@ def _copy(source: Path, target: Path, root: Path, *, follow: bool) -> None:
         shutil.copy2(source, target, follow_symlinks=follow and source.exists())
 
 
-def survey(tree: Worktree, start: str) -> Residue:
-    """All by which the worktree differs from `start`. If set-up has moved HEAD or the index, they go back."""
+def survey(tree: Worktree, start: str) -> SetupFiles:
+    """Everything in which the worktree differs from `start`. If set-up has moved HEAD or the index, they go back."""
     status = tree.status(ignored=True)
     if status.changed or status.head != start:
         tree.run("reset", "--quiet", start)
@@ -69,23 +69,23 @@ def survey(tree: Worktree, start: str) -> Residue:
         if (inner.root / ".git").exists() and (head := inner.resolve("HEAD")):
             inside[path] = survey(inner, head)
             inside |= {f"{path}/{below}": found for below, found in inside[path].submodules.items()}
-    return Residue(frozenset((*status.untracked, *status.ignored)), _entries(tree, status.changed), inside)
+    return SetupFiles(frozenset((*status.untracked, *status.ignored)), _entries(tree, status.changed), inside)
 
 
-def untouched(tree: Worktree, residue: Residue) -> set[str]:
+def untouched(tree: Worktree, setup: SetupFiles) -> set[str]:
     """The tracked files that are still as set-up left them."""
-    return {path for path, entry in _entries(tree, residue.tracked).items() if entry == residue.tracked[path]}
+    return {path for path, entry in _entries(tree, setup.tracked).items() if entry == setup.tracked[path]}
 
 
-def unstage(tree: Worktree, residue: Residue, start: str) -> None:
-    """Take the residue out of the index. The files stay, for the checks."""
-    if not residue:
+def unstage(tree: Worktree, setup: SetupFiles, start: str) -> None:
+    """Take the set-up files out of the index. The files stay, for the checks."""
+    if not setup:
         return
     wanted = {}
     for path, (before, now) in staged(tree, start).items():
-        if path in residue.tracked:
-            wanted[path] = _without_setup(tree, before, residue.tracked[path], now)
-        elif residue.covers(path) and before.startswith("000000"):
+        if path in setup.tracked:
+            wanted[path] = _without_setup(tree, before, setup.tracked[path], now)
+        elif setup.covers(path) and before.startswith("000000"):
             wanted[path] = before
     if wanted:
         lines = "".join(f"{entry}\t{path}\0" for path, entry in wanted.items())
@@ -94,11 +94,11 @@ def unstage(tree: Worktree, residue: Residue, start: str) -> None:
 
 def _without_setup(tree: Worktree, before: str, prepared: str, now: str) -> str:
     """The agent's edit alone where it is apart from set-up's, and otherwise the file as the agent left it."""
-    if now == prepared or (prepared == _GONE and now.startswith("000000")):
+    if now == prepared or (prepared == _DELETED and now.startswith("000000")):
         return before
     if not all(entry.startswith("100") for entry in (before, prepared, now)):
         return now
-    versions = [tree.admin / name for name in ("now", "prepared", "before")]
+    versions = [tree.git_dir / name for name in ("now", "prepared", "before")]
     for file, entry in zip(versions, (now, prepared, before), strict=True):
         file.write_bytes(tree.run("cat-file", "blob", entry.split()[1]).stdout)
     merged = tree.run("merge-file", "--stdout", *map(str, versions), check=False)
@@ -118,11 +118,11 @@ def _entries(tree: Worktree, paths: Iterable[str]) -> dict[str, str]:
     """The index entries that these files would get. A scratch index leaves the real one unlocked."""
     if not (paths := list(paths)):
         return {}
-    scratch = tree.admin / "scratch-index"
+    scratch = tree.git_dir / "scratch-index"
     scratch.unlink(missing_ok=True)
     env = {"GIT_INDEX_FILE": str(scratch)}
     listed = os.fsencode("".join(f"{path}\0" for path in paths))
     tree.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=listed, env=env)
     rows = (row.partition("\t") for row in tree.run("ls-files", "-sz", env=env).text.split("\0") if row)
     found = {path: entry.rpartition(" ")[0] for entry, _, path in rows}
-    return {path: found.get(path, _GONE) for path in paths}
+    return {path: found.get(path, _DELETED) for path in paths}

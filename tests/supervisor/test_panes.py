@@ -1,17 +1,19 @@
 """The run's panes."""
 
-import io
 import os
 import pty
 import subprocess
+import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from parallel_issues.config.settings import Gate
 from parallel_issues.model.job import Ending, JobStage
 from parallel_issues.system import tmux
-from parallel_issues.system.children import birth
+from parallel_issues.system.process_tree import identity_of
+from parallel_issues.system.tmux_server import TmuxServer
 
 
 def working(bench, runner, id="j1"):
@@ -41,12 +43,12 @@ def test_a_job_in_its_gates_leaves_the_agents_window(bench):
 
 @pytest.mark.parametrize(("size", "windows"), [(("240", "80"), 1), (("20", "10"), 2)])
 def test_pitfall_dozens_of_panes_fit_or_go_on_in_another_window(bench, size, windows):
-    server = tmux.Tmux(tmux.socket_for("many"))
+    server = TmuxServer(tmux.socket_for("many"))
     try:
-        panes = [server.launch(["sh", "-c", "exec cat;"], b"x", bench.out / "stop")]
+        panes = [server.launch(["sh", "-c", "exec cat;"], b"x")]
         subprocess.run(["tmux", "-L", "many", "resize-window", "-t", ":1", "-x", size[0], "-y", size[1]], check=True)
-        panes += [server.launch(["sh", "-c", "exec cat;"], b"x", bench.out / "stop") for _ in range(39)]
-        assert len({seat.pane for seat in panes if seat.is_there()}) == 40
+        panes += [server.launch(["sh", "-c", "exec cat;"], b"x") for _ in range(39)]
+        assert len({pane.id for pane in panes if identity_of(pane.pid)}) == 40
         assert bench.sh("tmux -L many list-windows -F '#W'").split().count("agents") == windows
     finally:
         server.release()
@@ -123,13 +125,22 @@ def test_ctrl_c_in_a_pane_stops_its_job_and_closing_the_pane_loses_it(bench, act
     assert (outcome.ending, bench.changed(outcome)) == (ending, ("x",)) and not bench.alive("agent")
 
 
+def test_ctrl_z_and_ctrl_backslash_in_a_pane_do_nothing(bench):
+    runner = bench.runner()
+    bench.start(runner, bench.job('until [ -e "$OUT/go" ]; do sleep 0.05; done'))
+    pane = working(bench, runner).pane
+    bench.tmux(runner, "send-keys", "-t", pane, "C-z", "C-\\")
+    (bench.out / "go").touch()
+    assert bench.outcome(runner).ending is Ending.DONE
+
+
 def test_closing_the_pane_that_keeps_the_session_harms_no_job(bench):
     runner = bench.runner()
     bench.start(runner, bench.job('until [ -e "$OUT/go" ]; do sleep 0.05; done'))
     working(bench, runner)
-    keeper = int(bench.tmux(runner, "list-panes", "-t", ":checks", "-F", "#{pane_pid}"))
+    keepalive = int(bench.tmux(runner, "list-panes", "-t", ":checks", "-F", "#{pane_pid}"))
     bench.tmux(runner, "kill-window", "-t", ":checks")
-    bench.until(lambda: not birth(keeper))
+    bench.until(lambda: not identity_of(keepalive))
     assert bench.run('touch "$OUT/go"', runner, id="j2", task="2").ending is Ending.DONE
     assert bench.outcome(runner).ending is Ending.DONE
 
@@ -139,21 +150,39 @@ def test_a_prompt_larger_than_any_pipe_reaches_the_agent_whole(bench):
     assert (outcome.ending, bench.changed(outcome)) == (Ending.DONE, ("last-line",))
 
 
-def test_a_keeper_that_dies_while_a_parcel_is_on_its_way_is_replaced(bench):
-    server = tmux.Tmux(tmux.socket_for("relay"))
-    dies_once = f"cd {bench.out}; [ -e died ] && exec cat > taken; touch died; head -c 100 > /dev/null"
+def test_a_pane_that_dies_while_its_input_is_on_its_way_is_replaced(bench):
+    server = TmuxServer(tmux.socket_for("relay"))
+    dies_once = f"cd {bench.out}; [ -e died ] && exec wc -c <&3 > taken; touch died; head -c 100 <&3 > /dev/null"
     try:
-        seat = server.launch(["sh", "-c", dies_once], bytes(1_000_000), bench.out / "stop")
-        bench.until(lambda: (bench.out / "taken").stat().st_size > 1_000_000)
-        with (bench.out / "taken").open("rb") as taken:
-            assert list(tmux.requests(taken)) == [(seat, bytes(1_000_000))]
-        assert seat.is_there()
+        server.launch(["sh", "-c", dies_once], bytes(1_000_000))
+        assert bench.said("taken") == "1000000"
     finally:
         server.release()
         server.end()
 
 
-def test_a_request_that_was_cut_short_starts_nothing():
-    header = b'[{"name": "n", "pane": "%1", "pid": 1, "born": null, "tty": "t"}, 3]\n'
-    for rest in (header[:20], header, header + b"ab"):
-        assert [parcel for _, parcel in tmux.requests(io.BytesIO(header + b"abc" + rest))] == [b"abc"]
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_neither_the_locale_nor_a_title_confuses_the_list_of_panes(bench, monkeypatch, locale):
+    monkeypatch.setenv("LC_ALL", locale)
+    runner = bench.runner()
+    bench.start(runner, bench.job("sleep 600", title="a ␞ b"))
+    working(bench, runner)
+    assert bench.run("touch x", runner, id="j2", task="2").ending is Ending.DONE
+
+
+def test_the_jobs_environment_is_in_no_command_line_or_file_and_not_in_tmux(bench, monkeypatch):
+    monkeypatch.setenv("API_KEY", "made-up-secret")
+    runner = bench.runner()
+    bench.start(runner, bench.job('echo "$API_KEY" | wc -c > "$OUT/length"; sleep 600'))
+    assert bench.said("length") == "15"
+    supervisor = psutil.Process(bench.supervisor(runner))
+    for found in (supervisor, supervisor.parent()):
+        assert "made-up-secret" not in repr((found.cmdline(), found.environ()))
+    assert "made-up-secret" not in bench.tmux(runner, "show-environment", ";", "show-environment", "-g")
+    assert not [path for path in Path(os.environ["TMUX_TMPDIR"]).rglob("*") if path.is_fifo()]
+
+
+def test_a_supervisor_and_a_process_that_only_looks_on_load_no_heavy_library():
+    script = "import sys, parallel_issues.runners.local, parallel_issues.supervisor.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"libtmux", "typer", "rich", "networkx"} & set(loaded)

@@ -1,0 +1,204 @@
+"""The process in a job's pane. It takes the job from an empty folder to its outcome, and needs no orchestrator."""
+
+import os
+import time
+import traceback
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from parallel_issues.agents.registry import agent_for
+from parallel_issues.config.settings import Settings
+from parallel_issues.errors import UserError
+from parallel_issues.model.job import Ending, GateResult, JobStage, Outcome
+from parallel_issues.structs import Struct, replace
+from parallel_issues.supervisor import records, setup_files
+from parallel_issues.supervisor.agent_run import AgentRun
+from parallel_issues.supervisor.console import PaneConsole
+from parallel_issues.supervisor.ending import complaint, with_work_saved, with_worktree_removed
+from parallel_issues.supervisor.interruptions import StopWatcher
+from parallel_issues.supervisor.progress import ProgressFile
+from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
+from parallel_issues.supervisor.steps import TICK, OutputMonitor, StepResult, StepRunner
+from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace
+from parallel_issues.system import port_blocks
+from parallel_issues.system.locks import locked
+from parallel_issues.system.process_tree import MARK, ProcessTree, identity_of
+from parallel_issues.text import label, one_line
+
+_SPEC_DESCRIPTOR = 3
+_RESERVED_BYTES = 256 << 10
+
+
+class JobSpec(Struct, frozen=True):
+    """What a supervisor is sent. It is never stored, as the environment holds secrets."""
+
+    record: JobRecord
+    settings: Settings
+    env: Mapping[str, str]
+
+
+def main(job_folder: str) -> None:
+    """An orchestrator that was killed while starting a job starts it again, so a job may get several supervisors.
+
+    Only one finds the lock free and no journal. The others exit, as does one whose spec was cut short.
+    """
+    folder = JobFolder(Path(job_folder))
+    try:
+        with open(_SPEC_DESCRIPTOR, "rb") as pipe:
+            spec = records.decode(pipe.read(), JobSpec, folder.path)
+        if spec is None:
+            return
+        with locked(folder.lock, wait=False) as taken:
+            if taken and not folder.journal.exists() and not folder.outcome.exists():
+                _Supervisor(folder, spec).run()
+    except Exception:
+        # Whoever observes the job next recovers it.
+        PaneConsole(folder.log, in_pane=False).say("The supervisor failed:", *traceback.format_exc().splitlines())
+
+
+class _Supervisor:
+    def __init__(self, folder: JobFolder, spec: JobSpec) -> None:
+        self._folder = folder
+        self._spec = spec
+        self._job = spec.record.job
+        self._settings = spec.settings
+        self._stops = StopWatcher(folder, spec.record.lease)
+        self._console = PaneConsole(folder.log, in_pane=True)
+        self._progress = ProgressFile(folder.progress, os.environ.get("TMUX_PANE"))
+        self._journal = Journal(os.getpid(), identity_of(os.getpid()), f"{self._job.id}.{os.urandom(6).hex()}")
+        self._processes = ProcessTree(self._journal.mark)
+        self._steps = StepRunner(self._console, self._processes, self._stops.check, self._write_journal)
+
+    def run(self) -> None:
+        job = self._job
+        self._stops.handle_signals()
+        self._processes.adopt_orphans()
+        records.write(self._folder.journal, self._journal)
+        self._console.title(f"{label(job.task)} {job.title}" + ("" if job.branch else f" ({job.role or 'check'})"))
+        self._progress.enter(JobStage.PREPARING, "making the worktree")
+        with suppress(OSError):
+            self._folder.reserve.write_bytes(bytes(_RESERVED_BYTES))
+        with ExitStack() as held:
+            try:
+                port = held.enter_context(port_blocks.reserved())
+            except OSError as error:
+                outcome = Outcome(Ending.NO_WORKTREE, str(error), agent_started=False, ended_at=time.time())
+            else:
+                space = Workspace(self._spec.record, self._environment(port), self._steps, job.timeout)
+                outcome = self._wait_for(space, held) or self._prepare(space) or self._work(space)
+                self._steps.end_all()
+                self._write_journal(replace(self._journal, so_far=outcome, final=True))
+                outcome = with_worktree_removed(space, outcome)
+        self._console.say(f"Ended: {outcome.ending}" + (f" ({outcome.detail})" if outcome.detail else ""))
+        self._folder.publish(outcome)
+
+    def _environment(self, port: int) -> dict[str, str]:
+        return {
+            **self._spec.env,
+            MARK: self._journal.mark,
+            "PARALLEL_ISSUES_TASK": self._job.task,
+            "PARALLEL_ISSUES_ATTEMPT": str(self._job.attempt),
+            "PARALLEL_ISSUES_ROLE": self._job.role or "check",
+            "PARALLEL_ISSUES_PORT": str(port),
+            "PARALLEL_ISSUES_RESULT": str(self._folder.result),
+            "PWD": self._spec.record.worktree,
+        }
+
+    def _write_journal(self, journal: Journal | None = None) -> None:
+        self._journal = replace(journal or self._journal, processes=self._processes.known)
+        with suppress(OSError):
+            records.write(self._folder.journal, self._journal)
+
+    def _stopped_before_agent(self) -> Outcome | None:
+        interruption = self._stops.check()
+        return interruption.before_agent() if interruption else None
+
+    def _wait_for(self, space: Workspace, held: ExitStack) -> Outcome | None:
+        """Lock the worktree, which an earlier job of the task may still have. An outcome if stopped meanwhile."""
+        while not (outcome := self._stopped_before_agent()):
+            with ExitStack() as locking:
+                if locking.enter_context(space.lock()):
+                    held.push(locking.pop_all())
+                    break
+            time.sleep(TICK)
+        return outcome
+
+    def _prepare(self, space: Workspace) -> Outcome | None:
+        """An outcome if the job cannot go on."""
+        try:
+            space.create()
+            failed = self._set_up(space)
+            if outcome := self._stopped_before_agent() or failed:
+                return outcome
+            space.begin_work()
+        except (*WORKTREE_ERRORS, ValueError) as error:
+            space.target = None
+            detail = one_line(f"the worktree could not be made: {complaint(error)}", 400)
+            failed = Outcome(Ending.NO_WORKTREE, detail, complaint(error), agent_started=False)
+            if not space.is_ours and space.tree.root.exists():  # an earlier job's work is still in the way
+                failed = replace(failed, ending=Ending.UNSAVED, kept_worktree=str(space.tree.root))
+            return self._stopped_before_agent() or failed
+        return None
+
+    def _set_up(self, space: Workspace) -> Outcome | None:
+        """The post-checkout hook, `copy` and `setup`. An outcome if `setup` fails."""
+        settings = self._settings
+        hook_ran = space.run_post_checkout()
+        for pattern in setup_files.copy_in(Path(self._spec.record.checkout), space.tree, settings.copy):
+            self._console.say(f"`copy` found nothing for {pattern}.")
+        if settings.setup and not self._stops.check():
+            self._progress.enter(JobStage.PREPARING, f"setup: {settings.setup}")
+            result = self._shell(settings.setup, space, linger=True)
+            if not result.succeeded:
+                why = result.interruption.detail if result.interruption else f"status {result.status}"
+                return Outcome(Ending.NO_WORKTREE, f"`setup` failed: {why}", result.output, agent_started=False)
+        if hook_ran or settings.copy or settings.setup:
+            space.setup_files = setup_files.survey(space.tree, space.start)
+        return None
+
+    def _work(self, space: Workspace) -> Outcome:
+        job = self._job
+        outcome = self._run_agent(space) if job.role else Outcome(Ending.DONE, agent_started=False)
+        # After a limit or a failed login the pane stays taken until the outcome says so, or more agents would start.
+        if outcome.ending not in (Ending.LIMITED, Ending.NO_LOGIN):
+            self._progress.current = replace(self._progress.current, cost_usd=outcome.cost_usd)
+            self._progress.enter(JobStage.CHECKING, "committing" if job.branch else "finishing")
+        self._write_journal(replace(self._journal, so_far=outcome))
+        outcome = with_work_saved(space, outcome)
+        changed = outcome.head is not None and outcome.head != (job.base or job.start)
+        if outcome.ending is not Ending.DONE or not self._settings.check or (job.role and not changed):
+            return outcome
+        self._write_journal(replace(self._journal, so_far=outcome))
+        if job.role:
+            with suppress(*WORKTREE_ERRORS):
+                space.drop_ignored()
+        return self._check(space, outcome)
+
+    def _run_agent(self, space: Workspace) -> Outcome:
+        try:
+            agent = agent_for(self._job.agent, self._settings.agents)
+            run = AgentRun(self._job, self._folder, space, self._steps, self._progress)
+            self._write_journal(replace(self._journal, agent_started=True))
+            return run.run(agent)
+        except (UserError, OSError) as error:
+            self._steps.end_all()
+            return Outcome(Ending.NO_WORKTREE, one_line(f"the agent could not be run: {error}"), agent_started=False)
+
+    def _check(self, space: Workspace, outcome: Outcome) -> Outcome:
+        gates = []
+        for gate in self._settings.check:
+            if stop := self._stops.check():
+                return stop.applied_to(outcome)
+            self._progress.enter(JobStage.CHECKING, f"{gate.name}: {gate.command}")
+            result = self._shell(gate.command, space)
+            if result.interruption and (stop := self._stops.check()):
+                return stop.applied_to(outcome)
+            self._console.say(f"{gate.name} {'passed' if result.succeeded else 'failed'}")
+            gates.append(GateResult(gate.name, result.succeeded, result.output_with_reason))
+        return replace(outcome, gates=tuple(gates))
+
+    def _shell(self, command: str, space: Workspace, *, linger: bool = False) -> StepResult:
+        self._console.say(f"$ {command}")
+        monitor = OutputMonitor(self._console, self._job.timeout)
+        return self._steps.run(["/bin/sh", "-c", command], space.tree.root, space.tree.env, monitor, linger=linger)
