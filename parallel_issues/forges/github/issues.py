@@ -16,7 +16,7 @@ from parallel_issues.forges.github.trust import AUTHOR, Author, Trust
 from parallel_issues.model.issue import Absence, Comment, Issue, Link, NoIssue, Ref
 
 _LINK = "number title state «stateReason» repository { nameWithOwner }"
-_LINKED = "number title state stateReason repository { nameWithOwner }"  # servers with links have reasons
+_LINKED = "number title state stateReason repository { nameWithOwner }"  # any server with links has stateReason
 _LISTS = {
     "labels": f"labels(%s) {{ {PAGE} nodes {{ name }} }}",
     "comments": f"comments(%s) {{ {PAGE} nodes {{ body isMinimized {AUTHOR} }} }}",
@@ -94,7 +94,7 @@ class IssueReader:
         return found
 
     def _read_long_lists(self, issues: Mapping[int, Json]) -> None:
-        """Every list to its end, but for a closed issue's comments, which no agent gets."""
+        """Read every list to its end, but for a closed issue's comments, which no agent gets."""
         lists = [
             (number, field, node.get(field))
             for number, node in issues.items()

@@ -100,7 +100,7 @@ class Trust:
         return [login for login in logins if login and login not in self._can_write and not login.endswith("[bot]")]
 
     def _ask_together(self, logins: list[str]) -> None:
-        # We ask about ourselves as well: a list that shows nobody at all is not one to believe.
+        # We ask about ourselves as well: if even we are not listed, the token cannot see collaborators.
         viewer = self._client.viewer
         asked = list(dict.fromkeys([*logins, viewer.lower()])) if viewer else logins
         answered: list[str] = []

@@ -11,13 +11,17 @@ _T = TypeVar("_T")
 
 
 class BackgroundLoop:
+    """The thread starts on first use, and again on any use after `close`."""
+
     def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._loop.set_default_executor(ThreadPoolExecutor(_GIT_AT_ONCE))
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
+        self._thread: threading.Thread | None = None
 
     def spawn(self, work: Coroutine[Any, Any, _T]) -> Future[_T]:
+        if self._thread is None:
+            self._loop = asyncio.new_event_loop()
+            self._loop.set_default_executor(ThreadPoolExecutor(_GIT_AT_ONCE))
+            self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+            self._thread.start()
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def call(self, work: Coroutine[Any, Any, _T]) -> _T:
@@ -33,6 +37,8 @@ class BackgroundLoop:
                 await asyncio.wait(others, timeout=0.1)
             await self._loop.shutdown_default_executor()
 
-        self.call(cancel_all())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
+        if self._thread:
+            self.call(cancel_all())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._thread = None

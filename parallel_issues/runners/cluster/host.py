@@ -15,7 +15,6 @@ from parallel_issues.runners.cluster.connection import Endpoint
 from parallel_issues.runners.cluster.masking import SecretMask
 from parallel_issues.runners.cluster.repository_identity import identify
 from parallel_issues.runners.cluster.wire import JobDetails, WorkerInfo, WorkerQuery
-from parallel_issues.runners.cluster.worker_registry import queue_name
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.system.git import Git
 from parallel_issues.system.remote import Remote
@@ -51,7 +50,6 @@ class Host:
             gates,
             started_at=time.time(),
         )
-        self.queue = queue_name(name, public_key)
         self._ssh = ssh
 
     def stop_file(self, job_id: str) -> Path:

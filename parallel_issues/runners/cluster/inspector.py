@@ -20,7 +20,7 @@ from parallel_issues.runners.cluster.worker_registry import ASK_EVERY, ask
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.structs import replace
 
-SSH_DESTINATION = re.compile(r"\w[\w.@:%+\[\]/-]*")  # of ssh: never an option
+SSH_DESTINATION = re.compile(r"\w[\w.@:%+\[\]/-]*")  # it can never be taken for an option
 _ASK_AGAIN_AFTER = 10  # seconds, for a worker that did not answer
 _T = TypeVar("_T")
 
@@ -28,7 +28,7 @@ _T = TypeVar("_T")
 class Inspector:
     def __init__(self, endpoint: Endpoint, root: Path, run_id: str, local: LocalRunner) -> None:
         self._endpoint, self._root, self._run, self._local = endpoint, root, run_id, local
-        self._background: BackgroundLoop | None = None
+        self._background = BackgroundLoop()
         self._client: Client | None = None
         self._infos: dict[str, tuple[float, WorkerInfo | None]] = {}
         self._silent_at: dict[str, float] = {}
@@ -88,9 +88,8 @@ class Inspector:
         return dict(sorted(commands.items()))
 
     def close(self) -> None:
-        if self._background:
-            self._background.close()
-        self._background = self._client = None
+        self._background.close()
+        self._client = None
 
     def _info(self, placement: Placement) -> WorkerInfo | None:
         asked_at, info = self._infos.get(placement.queue, (-math.inf, None))
@@ -103,7 +102,6 @@ class Inspector:
     def _ask(self, placement: Placement, query: WorkerQuery, kind: type[_T]) -> _T | None:
         if time.monotonic() - self._silent_at.get(placement.queue, -math.inf) < _ASK_AGAIN_AFTER:
             return None
-        self._background = self._background or BackgroundLoop()
         with suppress(Outage, BadMessage):
             self._client = self._client or self._background.call(self._endpoint.connect())
             if (answer := self._background.call(ask(self._client, placement.queue, query, kind))) is not None:

@@ -136,11 +136,10 @@ class RemoteJob:
             candidates = able_to_run(self._registry, job, cluster.gates)
             # A worker that fails at once always has room, and would use up the task's retries.
             untried = [each for each in candidates if (job.task, each.queue) not in cluster.failed_setups]
-            if chosen := choose_worker(
-                untried or candidates, job, cluster.busy_panes(), cluster.last_queue.get(job.task)
-            ):
-                self._progress = replace(self._progress, activity=f"going to {chosen.info.name}")
-                return self._record(Placement(chosen.queue, worker_name(chosen.queue), chosen.info.key, self._key))
+            last_queue = cluster.last_queue.get(job.task)
+            if chosen := choose_worker(self._registry, untried or candidates, job, cluster.busy_panes(), last_queue):
+                self._progress = replace(self._progress, activity=f"going to {chosen.name}")
+                return self._record(Placement(chosen.queue, chosen.name, chosen.key, self._key))
             if not (candidates or job.role):
                 return _unstarted(Ending.LOST, "the worker that could run the check has gone")
             # The run waits for its builder, but not without end for a reviewer that no worker has.

@@ -34,9 +34,9 @@ class TemporalRunner:
         self._endpoint = endpoint
         self._root = cluster_folder(remote.git, run_id)
         # For a check that no worker has the commands of.
-        self._local = LocalRunner(remote.git, settings, run_id, secrets=self._endpoint.secrets)
+        self._local = LocalRunner(remote.git, settings, run_id, secrets=endpoint.secrets)
         self._inspector = Inspector(self._endpoint, self._root, run_id, self._local)
-        self._background: BackgroundLoop | None = None
+        self._background = BackgroundLoop()
         self._cluster: ClusterContext | None = None  # from the first call that needs the workers
         self._jobs: dict[str, RemoteJob] = {}
         self._unreadable: set[str] = set()  # jobs whose record is damaged, until `start` writes it again
@@ -115,11 +115,10 @@ class TemporalRunner:
     def close(self) -> None:
         self._show_notices()
         if self._unreadable:
-            self._loop().call(self._open().registry.terminate(self._unreadable))
+            self._background.call(self._open().registry.terminate(self._unreadable))
             self._unreadable.clear()
-        if self._background:
-            self._background.close()
-        self._background = self._cluster = None
+        self._background.close()
+        self._cluster = None
         self._jobs.clear()
         self._seen.clear()
         self._inspector.close()
@@ -127,10 +126,6 @@ class TemporalRunner:
         if folders := job_folders(self._root):
             with suppress(Outage, Refusal):  # `clean` tries again
                 refs.sweep(self._remote, self._run, [folder.job_id for folder in folders if not folder.ended()])
-
-    def _loop(self) -> BackgroundLoop:
-        self._background = self._background or BackgroundLoop()
-        return self._background
 
     def _open(self) -> ClusterContext:
         if self._cluster is None:
@@ -140,14 +135,14 @@ class TemporalRunner:
             self._cluster = ClusterContext(
                 registry, remote, settings, key, self._notices.append, self._changed.set, self._jobs
             )
-            self._loop().call(registry.open())
+            self._background.call(registry.open())
         return self._cluster
 
     def _remote_job(self, folder: RemoteJobFolder) -> RemoteJob | None:
         """Starts to follow the job, if that has not begun. None if there is no record of it."""
         if folder.job_id not in self._jobs and (job := folder.job()):
             self._jobs[job.id] = RemoteJob(self._open(), job, folder)
-            self._loop().spawn(self._jobs[job.id].run())
+            self._background.spawn(self._jobs[job.id].run())
         return self._jobs.get(folder.job_id)
 
     def _observe_check(self, job_id: str) -> Progress | Outcome | None:
@@ -179,7 +174,7 @@ class TemporalRunner:
         if registry.fault:
             return {f"The Temporal server at {self._endpoint.address} does not answer. Waiting for it."}
         agent = self._settings.agent
-        infos = [worker.info for worker in registry.available()]
+        infos = registry.available()
         if not infos:
             lines = set(registry.problems())
             if self.panes():  # with none, the run itself says what it waits for

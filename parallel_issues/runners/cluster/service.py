@@ -22,14 +22,8 @@ from parallel_issues.runners.cluster.connection import RPC_LIMIT
 from parallel_issues.runners.cluster.host import Host
 from parallel_issues.runners.cluster.job_table import JobTable
 from parallel_issues.runners.cluster.wire import BadMessage, WorkerInfo, WorkerQuery
-from parallel_issues.runners.cluster.worker_registry import ASK_EVERY, FRESH, WorkerRegistry, ask
-from parallel_issues.runners.cluster.workflows import (
-    HEARTBEAT,
-    RUN_ACTIVITY,
-    STOP_ACTIVITY,
-    JobWorkflow,
-    PresenceWorkflow,
-)
+from parallel_issues.runners.cluster.worker_registry import ASK_EVERY, FRESH, WorkerRegistry, ask, worker_name
+from parallel_issues.runners.cluster.workflows import HEARTBEAT, JobWorkflow, PresenceWorkflow
 from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing
 
@@ -73,15 +67,13 @@ class WorkerService:
             host.say(f"The worker {host.name} has stopped, and left {left}. {advice}")
             return False
         with suppress(RPCError):
-            await client.get_workflow_handle(host.queue).terminate(reason="drained", rpc_timeout=RPC_LIMIT)
+            await client.get_workflow_handle(host.info.queue).terminate(reason="drained", rpc_timeout=RPC_LIMIT)
         host.say(f"The worker {host.name} has stopped.")
         return True
 
     async def _check_name(self, registry: WorkerRegistry) -> None:
         host = self._host
-        await registry.open(
-            lambda queue: queue != host.queue and queue.startswith(f"{wire.PRESENCE_WORKFLOW}/{host.name}/")
-        )
+        await registry.open(lambda queue: queue != host.info.queue and worker_name(queue) == host.name)
         registry.close()
         if registry.fault:
             raise UserError(f"The worker cannot start: {registry.fault}. Put that right, then start it again.")
@@ -104,7 +96,7 @@ class WorkerService:
     async def _poll(self, client: Client) -> None:
         # No workflow is cached, so none sticks to a process that may be gone. Their histories are tiny.
         worker = Worker(
-            client, task_queue=self._host.queue, workflows=[JobWorkflow, PresenceWorkflow],
+            client, task_queue=self._host.info.queue, workflows=[JobWorkflow, PresenceWorkflow],
             activities=[self._run, self._stop], workflow_runner=UnsandboxedWorkflowRunner(), max_cached_workflows=0,
             max_heartbeat_throttle_interval=HEARTBEAT, max_concurrent_activities=_MOST_ACTIVITIES,
         )  # fmt: skip
@@ -119,7 +111,7 @@ class WorkerService:
         host = self._host
         while True:
             await self._open_presence(client)
-            if not self._is_up and await ask(client, host.queue, WorkerQuery("worker"), WorkerInfo) is not None:
+            if not self._is_up and await ask(client, host.info.queue, WorkerQuery("worker"), WorkerInfo) is not None:
                 offer = f"{counted(host.info.panes, 'pane')} for {listing(host.info.agents, 10)}"
                 host.say(f"The worker {host.name} is up at {host.endpoint.address}: {offer}, in {host.repository}.")
                 self._is_up = True
@@ -127,10 +119,10 @@ class WorkerService:
 
     @tenacity.retry(retry=tenacity.retry_if_exception_type(RPCError), wait=tenacity.wait_fixed(1))
     async def _open_presence(self, client: Client) -> None:
-        host = self._host
+        host, queue = self._host, self._host.info.queue
         try:
             await client.start_workflow(
-                wire.PRESENCE_WORKFLOW, id=host.queue, task_queue=host.queue, execution_timeout=_PRESENCE_LIFE,
+                wire.PRESENCE_WORKFLOW, id=queue, task_queue=queue, execution_timeout=_PRESENCE_LIFE,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING, rpc_timeout=RPC_LIMIT,
             )  # fmt: skip
         except RPCError as error:
@@ -155,7 +147,7 @@ class WorkerService:
         )
         return wire.pack(info)
 
-    @activity.defn(name=RUN_ACTIVITY)
+    @activity.defn(name=wire.RUN_ACTIVITY)
     async def _run(self, message: Any) -> Any:
         """Only waits for the hosted job, so cancelling it touches no pane."""
         host = self._host
@@ -173,7 +165,7 @@ class WorkerService:
         host.say(f"Job {activity.info().workflow_id}: {private}.")
         raise ApplicationError(public, non_retryable=True)
 
-    @activity.defn(name=STOP_ACTIVITY)
+    @activity.defn(name=wire.STOP_ACTIVITY)
     async def _stop(self) -> None:
         if wire.is_name(job_id := str(activity.info().workflow_id)):
             self._host.stop_file(job_id).touch()

@@ -1,4 +1,4 @@
-"""The messages between an orchestrator and a worker. Their field names, and the workflows' names, are a format."""
+"""The messages between an orchestrator and a worker. Their field names, and the names below, are a format."""
 
 import math
 import re
@@ -17,6 +17,7 @@ from parallel_issues.structs import Struct, field, replace
 FORMAT = 1
 JOB_WORKFLOW = "parallel-issues-attempt"
 PRESENCE_WORKFLOW = "parallel-issues-worker"
+RUN_ACTIVITY, STOP_ACTIVITY = "run", "stop"
 KEY = r"\A[0-9a-f]{64}\Z"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,159}")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -77,6 +78,11 @@ class WorkerInfo(Struct, frozen=True):
     jobs: Mapping[str, Progress] = field(default_factory=dict)  # of the run that asked
     started_at: float = 0  # only compared with itself, to see that the worker has been started again
     clock: float | None = None  # the worker's, as it answered
+
+    @property
+    def queue(self) -> str:
+        """Its task queue, and the id of its presence workflow. It holds the key, as names need not be unique."""
+        return f"{PRESENCE_WORKFLOW}/{self.name}/{self.key[:16]}"
 
     def has_agent(self, name: str) -> bool:
         return name.casefold() in self.agents

@@ -1,6 +1,7 @@
 """The workers that serve a repository, kept up to date by asking each of them."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -24,11 +25,6 @@ FRESH = 2  # a job goes only to a worker that has answered within this many seco
 _AWAY = 6  # seconds of silence after which a worker's panes no longer count
 _CONNECT_FOR = 4
 _T = TypeVar("_T")
-
-
-def queue_name(name: str, public_key: str) -> str:
-    """A worker's task queue, and the id of its presence workflow. It holds the key, as names need not be unique."""
-    return f"{wire.PRESENCE_WORKFLOW}/{name}/{public_key[:16]}"
 
 
 def worker_name(queue: str) -> str:
@@ -59,15 +55,15 @@ class KnownWorker(Struct):
     def name(self) -> str:
         return worker_name(self.queue)
 
+    def info_if_available(self) -> WorkerInfo | None:
+        info = self.info
+        if info and self.silence < _AWAY and not info.draining and info.started_at != self.excluded_start:
+            return info
+        return None
+
     def exclude(self) -> None:
         """Give it no more jobs until it is started again."""
         self.excluded_start = self.info.started_at if self.info else None
-
-
-class AvailableWorker(Struct, frozen=True):
-    queue: str
-    info: WorkerInfo
-    answered_at: float
 
 
 class WorkerRegistry:
@@ -119,14 +115,12 @@ class WorkerRegistry:
         self._watched.add(queue)
         return self._add(queue)
 
-    def available(self) -> list[AvailableWorker]:
+    def available(self, answered_within: float = math.inf) -> list[WorkerInfo]:
         """Those that are up and take jobs."""
-        return [
-            AvailableWorker(worker.queue, info, worker.answered_at)
-            for worker in tuple(self.workers.values())
-            if (info := worker.info)
-            if worker.silence < _AWAY and not info.draining and info.started_at != worker.excluded_start
+        workers = [
+            each for each in tuple(self.workers.values()) if each.answered_at > time.monotonic() - answered_within
         ]
+        return [info for each in workers if (info := each.info_if_available())]
 
     def problems(self) -> list[str]:
         """A sentence on each worker that is up but cannot be used."""
@@ -174,7 +168,7 @@ class WorkerRegistry:
             answered = await self._ask(worker)
             worker.asked.set()
             self._on_change()
-            await asyncio.sleep(_ASK_UNUSABLE_EVERY if worker.problem and not worker.info else ASK_EVERY)
+            await asyncio.sleep(_ASK_UNUSABLE_EVERY if worker.problem else ASK_EVERY)
             if not (answered or self.fault):
                 worker.silence += min(time.monotonic() - began, RPC_LIMIT.total_seconds() + 2 * ASK_EVERY)
 
@@ -209,8 +203,8 @@ class WorkerListing(Struct, frozen=True):
 
 async def list_workers(endpoint: Endpoint, repository: RepositoryIdentity) -> WorkerListing:
     """Ask each worker once."""
-    registry = WorkerRegistry(endpoint, repository, "survey")
+    registry = WorkerRegistry(endpoint, repository, "listing")
     await registry.open()
     registry.close()
-    infos = sorted((worker.info for worker in registry.available()), key=lambda info: info.name)
+    infos = sorted(registry.available(), key=lambda info: info.name)
     return WorkerListing(tuple(infos), tuple(registry.problems()), registry.fault)

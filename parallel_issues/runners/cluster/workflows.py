@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 
-from parallel_issues.runners.cluster.wire import JOB_WORKFLOW, PRESENCE_WORKFLOW, Message
+from parallel_issues.runners.cluster.wire import JOB_WORKFLOW, PRESENCE_WORKFLOW, RUN_ACTIVITY, STOP_ACTIVITY, Message
 
-RUN_ACTIVITY, STOP_ACTIVITY = "run", "stop"
 HEARTBEAT = timedelta(seconds=2)
 _RETRY = RetryPolicy(maximum_interval=timedelta(seconds=2))
 

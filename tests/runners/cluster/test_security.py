@@ -11,7 +11,6 @@ from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Job, Role
 from parallel_issues.runners.cluster import sealing, wire
-from parallel_issues.runners.cluster.worker_registry import queue_name
 from parallel_issues.system.git import Git
 from tests.support.cluster_tls import SERVER_NAME, tls_proxy, write_certificates
 
@@ -56,7 +55,7 @@ def test_a_worker_refuses_another_format_and_unsound_fields(project, cluster, mo
     async def refusal(id, message):
         client = await wiring.endpoint.connect()
         with pytest.raises(WorkflowFailureError) as failure:
-            await client.execute_workflow(wire.JOB_WORKFLOW, message, id=id, task_queue=queue_name(info.name, info.key))
+            await client.execute_workflow(wire.JOB_WORKFLOW, message, id=id, task_queue=info.queue)
         return failure.value.cause.cause.message
 
     job = Job("j2", "../r1", "1", "A title", "--help", Role.BUILD, "mine")
