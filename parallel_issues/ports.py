@@ -1,13 +1,19 @@
-"""The seams between the engine and the world."""
+"""All that the engine and the sources use of the outside world."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Protocol
 
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, Review, Rules
+from parallel_issues.model.git import Merge
 from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
 from parallel_issues.model.job import Job, Outcome, Progress
-from parallel_issues.model.run import Decision, Phase, Snapshot
+from parallel_issues.model.run import Decision, LogEntry, Request, Run, Snapshot
+from parallel_issues.model.stages import Phase
+from parallel_issues.model.state import TaskState
+from parallel_issues.model.task import Plan
 
 
 class Tracker(Protocol):
@@ -115,3 +121,117 @@ class Operator(Protocol):
 
     def decide(self, snapshot: Snapshot, keys: Sequence[str], may_wait: bool) -> Decision | None:
         """Ask whether to merge these tasks. It never blocks: None until the same call can give the answer."""
+
+
+class Clock(Protocol):
+    def wall(self) -> float:
+        """The time of day, which may jump either way."""
+
+    def elapsed(self) -> float:
+        """Seconds since some moment. It never jumps, and goes on while the machine sleeps."""
+
+    def sleep(self, seconds: float) -> None: ...
+
+
+class VersionControl(Protocol):
+    """The user's repository. Any method may raise CommandError."""
+
+    def tip(self, branch: str) -> str | None: ...
+
+    def tree(self, commit: str) -> str: ...
+
+    def contains(self, commit: str, ancestor: str) -> bool: ...
+
+    def merge_base(self, one: str, other: str) -> str | None: ...
+
+    def commits(self, old: str, new: str) -> tuple[str, ...]:
+        """Those that `new` has and `old` lacks."""
+
+    def trailers(self, old: str, new: str, key: str) -> dict[str, str]:
+        """Of those commits, the ones with this trailer, by its value."""
+
+    def changed_files(self, old: str, new: str) -> tuple[str, ...]: ...
+
+    def files_under(self, commit: str, paths: Sequence[str]) -> tuple[str, ...]: ...
+
+    def read(self, commit: str, path: str) -> str | None: ...
+
+    def patch(self, old: str, new: str, paths: Sequence[str] = ()) -> str: ...
+
+    def merge(self, ours: str, theirs: str) -> Merge: ...
+
+    def overlay(self, tree: str, source: str, paths: Sequence[str]) -> str: ...
+
+    def commit(self, tree: str, parents: Sequence[str], message: str) -> str: ...
+
+    def checkouts(self) -> Mapping[str, Path]: ...
+
+    def set_branch(self, branch: str, commit: str) -> None: ...
+
+    def fast_forward(self, branch: str, old: str, new: str) -> bool:
+        """Also where it is checked out. False if it no longer is at `old`, and Refusal if it cannot be moved."""
+
+    def delete_branches(self, commits: Mapping[str, str]) -> None:
+        """Each only if it is at the commit given, and is not checked out."""
+
+    def set_ref(self, ref: str, commit: str | None) -> None: ...
+
+
+class RemoteRepository(Protocol):
+    """Any method may raise Outage or Refusal."""
+
+    @property
+    def name(self) -> str: ...
+
+    def refs(self, pattern: str) -> dict[str, str]: ...
+
+    def fetch(self, branch: str) -> str | None: ...
+
+    def push(self, commit: str, ref: str, *, expect: str | None) -> bool: ...
+
+    def delete(self, refs: Mapping[str, str]) -> None: ...
+
+
+class Checkout(Protocol):
+    """The user's working folder."""
+
+    def run_command(self, command: str, stdin: str) -> str | None:
+        """Run one of the user's shell commands. Gives how it failed, if it did."""
+
+    def append_results(self, document: str, report: str) -> None: ...
+
+
+class RunStore(Protocol):
+    """The state of all runs in the repository."""
+
+    def transaction(self) -> AbstractContextManager[None]: ...
+
+    def landing(self) -> AbstractContextManager[None]: ...
+
+    def is_live(self, run_id: str) -> bool: ...
+
+    def run(self, run_id: str) -> Run: ...
+
+    def plan(self, run_id: str) -> Plan: ...
+
+    def tasks(self, run_id: str) -> list[TaskState]: ...
+
+    def log(self, run_id: str) -> list[LogEntry]: ...
+
+    def requests(self, run_id: str) -> list[tuple[str, Request]]: ...
+
+    def claimants(self, other_than: str) -> list[tuple[str, TaskState]]: ...
+
+    def landed(self, commits: Collection[str], other_than: str) -> list[TaskState]: ...
+
+    def save_run(self, run: Run) -> None: ...
+
+    def save_task(self, run_id: str, task: TaskState) -> None: ...
+
+    def append(self, run_id: str, entry: LogEntry) -> None: ...
+
+    def drop_task(self, run_id: str, key: str) -> None: ...
+
+    def drop_request(self, number: str) -> None: ...
+
+    def keep(self, run_id: str, name: str, content: str) -> Path: ...

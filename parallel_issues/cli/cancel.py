@@ -15,8 +15,10 @@ def cancel(
     from parallel_issues.cli.terminal import Terminal
     from parallel_issues.cli.wiring import here
     from parallel_issues.errors import UserError
-    from parallel_issues.model.run import DONE, Ask, Phase, Request, RunState
+    from parallel_issues.model.run import Ask, Request, RunState
+    from parallel_issues.model.stages import DONE, Phase
     from parallel_issues.planning.names import key_name
+    from parallel_issues.render.reasons import advice
     from parallel_issues.runs.query import find_run, find_task, load
 
     git, store = here()
@@ -40,7 +42,7 @@ def cancel(
     after, was = load(store, run_id), {state.key: state.phase for state in before.tasks}
     for state in after.tasks:
         if state.phase is Phase.CANCELLED and was.get(state.key) is not Phase.CANCELLED:
-            terminal.say(f"{key_name(after.plan, state.key)} is cancelled. {state.advice}")
+            terminal.say(f"{key_name(after.plan, state.key)} is cancelled. {advice(after, state)}")
     terminal.say(f"Run {run_id} is {after.run.state}.")
     if any(state.cancelling for state in after.tasks):
         terminal.warn(f"Not every job could be stopped: {after.run.reason}. Run this again when that has passed.")

@@ -9,7 +9,7 @@ from parallel_issues.cli.choice import Choice
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.settings import Unknown
-from parallel_issues.model.run import Phase
+from parallel_issues.model.stages import Phase
 from parallel_issues.model.task import Batch, Kind, Origin, Plan, Task
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.issues.reader import Reader

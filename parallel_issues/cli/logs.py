@@ -17,7 +17,7 @@ def logs(
     import time
 
     from parallel_issues.cli.wiring import Wiring, here
-    from parallel_issues.model.run import SETTLED
+    from parallel_issues.model.stages import SETTLED
     from parallel_issues.runs.query import find_run, find_task, load
 
     git, store = here()

@@ -5,9 +5,11 @@ from threading import Thread
 
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.live import LiveView
-from parallel_issues.model.run import Answer, Decision, Snapshot, TaskState
+from parallel_issues.model.run import Answer, Decision, Snapshot
+from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name, path_text
 from parallel_issues.render.pull import commit_message
+from parallel_issues.render.reasons import reason
 from parallel_issues.text import counted, listing, one_line
 
 NOW, EDIT, HOLD, LEAVE = "commit now", "edit the message", "hold until the end", "leave it unmerged"
@@ -55,7 +57,7 @@ class TerminalOperator:
     def _ask_wave(self, snapshot: Snapshot, states: list[TaskState]) -> Decision:
         self.terminal.say("")
         for state in states:
-            facts = filter(None, [state.pr_url, counted(len(state.changed_files), "file"), state.reason])
+            facts = filter(None, [state.pr_url, counted(len(state.changed_files), "file"), reason(snapshot, state)])
             self.terminal.say(f"  {_title(snapshot, state)} ({', '.join(facts)})")
         question = f"Merge {counted(len(states), 'green task')} into {snapshot.run.target.branch}?"
         return Decision(Answer.MERGE if self.terminal.confirm(question) else Answer.NO)
@@ -65,7 +67,7 @@ class TerminalOperator:
         gates = ", ".join(f"{gate.name} {'passed' if gate.passed else 'failed'}" for gate in state.gates)
         facts = {
             "Summary": state.summary or "none given", "Files": listing(map(path_text, state.changed_files), 20),
-            "Checks": gates or state.reason or "none set", "PR": state.pr_url, "Message": message.strip(),
+            "Checks": gates or reason(snapshot, state) or "none set", "PR": state.pr_url, "Message": message.strip(),
         }  # fmt: skip
         self.terminal.say(f"\n{_title(snapshot, state)} is ready for {snapshot.run.target.branch}.")
         for name, text in facts.items():

@@ -11,7 +11,7 @@ from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.keys import FILE_NAME
 from parallel_issues.config.settings import Land
 from parallel_issues.errors import Outage, UserError
-from parallel_issues.lifecycle.states import run_branch
+from parallel_issues.lifecycle.branches import run_branch
 from parallel_issues.structs import Struct
 from parallel_issues.system import tmux
 from parallel_issues.system.documents import FOLDER

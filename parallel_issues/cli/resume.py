@@ -29,7 +29,8 @@ def resume(
     from parallel_issues.config.settings import MergeMode
     from parallel_issues.config.values import parse_choice, parse_money
     from parallel_issues.errors import UserError
-    from parallel_issues.model.run import SETTLED, Ask, Request
+    from parallel_issues.model.run import Ask, Request
+    from parallel_issues.model.stages import SETTLED
     from parallel_issues.render.run_json import run_json
     from parallel_issues.runs.query import find_run, load
 
@@ -61,15 +62,19 @@ def resume(
 
 
 def _revival(snapshot: "Snapshot", ask: "Ask", name: str) -> "Request":
-    from parallel_issues.engine.requests import RETRYABLE
     from parallel_issues.errors import UserError
-    from parallel_issues.model.run import Ask, Phase, Request
+    from parallel_issues.model.run import Ask, Request
+    from parallel_issues.model.stages import Phase, Stopped
+    from parallel_issues.render.reasons import reason
     from parallel_issues.runs.query import find_task
 
     state = find_task(snapshot, name)
     lifts_limit = ask is Ask.RETRY and state.phase is Phase.QUEUED and snapshot.run.limited_until
-    if state.phase not in RETRYABLE and not lifts_limit:
-        hints = {Phase.BLOCKED: f" Retry what blocks it: {state.reason}.", Phase.READY: " Land it with --merge auto."}
+    if not isinstance(state.stage, Stopped) and not lifts_limit:
+        hints = {
+            Phase.BLOCKED: f" Retry what blocks it: {reason(snapshot, state)}.",
+            Phase.READY: " Land it with --merge auto.",
+        }
         hint = hints.get(state.phase, "")
         raise UserError(f"Task {state.key} is {state.phase}, and --{ask} is for one that is held or has failed.{hint}")
     if ask is Ask.ACCEPT and not state.head:

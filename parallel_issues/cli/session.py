@@ -10,7 +10,7 @@ from parallel_issues.cli.views.live import LiveView
 from parallel_issues.cli.views.report import show_report
 from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.settings import Land
-from parallel_issues.engine.context import Parts
+from parallel_issues.engine.context import Ports
 from parallel_issues.engine.loop import Engine
 from parallel_issues.errors import UserError
 from parallel_issues.model.run import Run, RunState, Snapshot
@@ -19,6 +19,8 @@ from parallel_issues.ports import Board, Operator
 from parallel_issues.render.run_json import run_json
 from parallel_issues.runs import query
 from parallel_issues.structs import replace
+from parallel_issues.system.checkout import UserCheckout
+from parallel_issues.system.clock import SystemClock
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 
@@ -53,7 +55,7 @@ def wind_down(wiring: Wiring, store: Store, terminal: Terminal) -> Snapshot:
     return Engine(_parts(wiring, store, operator, needs_forge=False), wiring.run_id).wind_down()
 
 
-def _parts(wiring: Wiring, store: Store, operator: Operator, *, needs_forge: bool = True) -> Parts:
+def _parts(wiring: Wiring, store: Store, operator: Operator, *, needs_forge: bool = True) -> Ports:
     run, plan = store.run(wiring.run_id), store.plan(wiring.run_id)
     has_parents = plan.origin in (Origin.GITHUB, Origin.DESCRIPTION) and any(task.parent for task in plan.tasks)
     try:
@@ -63,7 +65,19 @@ def _parts(wiring: Wiring, store: Store, operator: Operator, *, needs_forge: boo
             raise
         operator.warn(f"GitHub will not be told: {error}")
         forge = None
-    return Parts(wiring.git, store, wiring.runner, operator, wiring.references, forge, wiring.remote, _board(run))
+    checkout = UserCheckout(wiring.git.root)
+    return Ports(
+        git=checkout,
+        checkout=checkout,
+        store=store,
+        runner=wiring.runner,
+        operator=operator,
+        clock=SystemClock(),
+        references=wiring.references,
+        forge=forge,
+        remote=wiring.remote,
+        board=_board(run),
+    )
 
 
 def _board(run: Run) -> Board | None:

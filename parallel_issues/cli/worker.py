@@ -93,7 +93,7 @@ def _destination(given: str | None) -> str:
 def _check_machine(wiring: "Wiring") -> list[str]:
     from parallel_issues.cli import preflight
     from parallel_issues.errors import Outage
-    from parallel_issues.lifecycle.states import run_branch
+    from parallel_issues.lifecycle.branches import run_branch
 
     warnings = preflight.require(list(preflight.tools(wiring)))
     try:

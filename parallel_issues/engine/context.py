@@ -1,140 +1,170 @@
-"""What the stages of a tick share: the run's state, saved as it changes, and the ways out to the world."""
+"""A run in memory. `send` is the only way to change a task: it calls `step`, saves, and carries out the effects."""
 
-import time
+from collections import defaultdict
 from collections.abc import Callable
-from shlex import quote
 
 from parallel_issues.config.settings import Settings
+from parallel_issues.engine.clock import RunClock
 from parallel_issues.engine.faults import Faults
-from parallel_issues.engine.notify import notify
-from parallel_issues.engine.target import TargetBranch
-from parallel_issues.errors import Outage, Refusal, UserError
-from parallel_issues.lifecycle import transitions as to
+from parallel_issues.engine.landers.port import Lander
+from parallel_issues.errors import Outage, Refusal
+from parallel_issues.lifecycle.capacity import Capacity
+from parallel_issues.lifecycle.effects import Effect
+from parallel_issues.lifecycle.events import Event, JobEnded, Refused
+from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.lifecycle.machine import step
 from parallel_issues.model.job import Progress
-from parallel_issues.model.run import Phase, Run, RunState, Snapshot, TaskState, in_order
-from parallel_issues.planning.names import task_name
-from parallel_issues.ports import Board, Forge, Operator, Runner
+from parallel_issues.model.run import LogEntry, Run, RunState, Snapshot
+from parallel_issues.model.state import TaskState, in_order
+from parallel_issues.planning.names import key_name
+from parallel_issues.ports import (
+    Board,
+    Checkout,
+    Clock,
+    Forge,
+    Operator,
+    RemoteRepository,
+    Runner,
+    RunStore,
+    VersionControl,
+)
+from parallel_issues.render import pauses
 from parallel_issues.render.templates import References
 from parallel_issues.structs import Struct, replace
-from parallel_issues.system.git import Git
 from parallel_issues.system.process import CommandError
-from parallel_issues.system.remote import Remote
-from parallel_issues.system.store import Store
 from parallel_issues.text import one_line
 
-_EVENTS = {Phase.FAILED: "task_failed", Phase.HELD: "task_held", Phase.WAITING: "task_waiting"}
 
-
-class Parts(Struct, frozen=True):
-    git: Git
-    store: Store
+class Ports(Struct, frozen=True):
+    git: VersionControl
+    checkout: Checkout
+    store: RunStore
     runner: Runner
     operator: Operator
+    clock: Clock
     references: References
     forge: Forge | None = None
-    remote: Remote | None = None
+    remote: RemoteRepository | None = None
     board: Board | None = None
 
 
 class Context:
-    def __init__(self, parts: Parts, run_id: str) -> None:
-        self.parts, self.git, self.store = parts, parts.git, parts.store
-        self.run = replace(parts.store.run(run_id), state=RunState.RUNNING, reason=None, advice=None, waits_for=())
-        self.plan = parts.store.plan(run_id)
-        self.states = {state.key: state for state in parts.store.tasks(run_id)}
+    def __init__(
+        self,
+        ports: Ports,
+        run_id: str,
+        make_lander: Callable[["Context"], Lander],
+        carry_out: Callable[["Context", TaskState, Effect], None],
+    ) -> None:
+        self.ports, self.git, self.store, self.runner = ports, ports.git, ports.store, ports.runner
+        self.run = replace(self.store.run(run_id), state=RunState.RUNNING, reason=None, advice=None, waits_for=())
+        self.plan = self.store.plan(run_id)
+        self.tasks = {task.key: task for task in self.store.tasks(run_id)}
         self.progress: dict[str, Progress] = {}
-        untouched = not any(state.history for state in self.states.values())
-        self.target = TargetBranch(parts.git, parts.remote, self.run, self.plan.base, untouched=untouched)
+        self.clock = RunClock(ports.clock, max([self.run.started_at, *(entry.at for entry in self.store.log(run_id))]))
         self.faults = Faults(self.settings.ci_timeout)
-        self.halt: tuple[str, str] | None = None  # why no agent may start any more, and the next step
+        self.halt: pauses.Pause | None = None  # why no agent may start any more
         self.stop_agents = False
-        self.void_claims: dict[tuple[str, str, str | None], bool] = {}  # of other runs, by run, task and head
-        self.limits = 0  # usage limits met in a row
-        self._moved: dict[str, None] = {}  # tasks whose new phase has not been announced
+        self.unannounced: dict[str, None] = {}  # the tasks whose new phase nobody has been told of
+        self._ordered: tuple[TaskState, ...] | None = None
+        self._repeats: defaultdict[str, set[type]] = defaultdict(set)  # events logged since a task last changed
+        self._carry_out = carry_out
+        self.lander = make_lander(self)
         self.begin_tick()
 
     def begin_tick(self) -> None:
         self.changed = False
         self.landing = False  # green work is about to land, so the next wave waits for it
         self.wake_at: float | None = None
-        self.target.forget()
+        self.lander.forget_tip()
 
     @property
     def settings(self) -> Settings:
         return self.run.settings
 
+    @property
+    def is_idle(self) -> bool:
+        """Nothing changed in this tick, and nothing is still to come."""
+        return not self.changed and self.wake_at is None
+
+    def now(self) -> float:
+        return self.clock.now()
+
     def wake_in(self, seconds: float) -> None:
-        """Say that something is still to come. A tick with no change and no such word ends the run."""
-        moment = time.time() + seconds
+        """Say that something is still to come."""
+        moment = self.now() + seconds
         self.wake_at = moment if self.wake_at is None else min(moment, self.wake_at)
 
-    def ordered(self) -> list[TaskState]:
-        return in_order(self.states.values())
+    def ordered(self) -> tuple[TaskState, ...]:
+        if self._ordered is None:
+            self._ordered = tuple(in_order(self.tasks.values()))
+        return self._ordered
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.run, self.plan, tuple(self.ordered()), time.time(), dict(self.progress))
+        return Snapshot(self.run, self.plan, self.ordered(), self.now(), dict(self.progress))
+
+    def capacity(self) -> Capacity:
+        return Capacity(self.snapshot(), self.runner.panes(), self.halt is not None)
+
+    def facts(self) -> Facts:
+        return Facts(self.settings, self.now(), self.run.target.branch, self.run.wave, self.stop_agents)
 
     def name(self, key: str) -> str:
-        return task_name(self.plan.by_key[key])
+        return key_name(self.plan, key)
 
-    def put(self, state: TaskState) -> None:
-        old = self.states.get(state.key)
-        if state.advice:
-            state = replace(state, advice=self.fill(state.advice, state.key))
-        if state == old:
-            return
-        if old is None or (old.step, old.phase) != (state.step, state.phase):
-            state = replace(state, since=time.time())
-            self.faults.drop_those_of(state.key)
-        with self.store.transaction():
-            if old is None or old.phase is not state.phase:
-                self._moved[state.key] = None
-                self.note_news()
-            self.store.save_task(self.run.id, state)
-        self.states[state.key] = state
-        self.changed = True
+    def base(self, task: TaskState) -> str:
+        """The commit that the task starts from, is compared with and lands on."""
+        return self.lander.tip()
 
-    def note_news(self) -> None:
-        """The last report is out of date, so the next is a new comment."""
-        if self.run.told:
-            self.put_run(replace(self.run, told=False, reports=self.run.reports + 1, ended_at=None))
+    def may_create_target(self) -> bool:
+        """Once any work has begun on it, a missing target was deleted by someone, and is not made again."""
+        return self.run.target.created and not any(task.history for task in self.tasks.values())
+
+    def send(self, key: str, event: Event) -> TaskState:
+        """Gives the task as it stands after the event and its effects.
+
+        A look that changes nothing is not logged, and one that only asks for an effect again is logged once.
+        """
+        before = self.tasks[key]
+        task, effects = step(before, event, self.facts())
+        if task != before:
+            ended_at = task.history[-1].ended_at if isinstance(event, JobEnded) else None
+            self._save(task, type(event).__name__, ended_at)
+        elif effects and type(event) not in self._repeats[key]:
+            self._repeats[key].add(type(event))
+            self._log(task, type(event).__name__)
+        for effect in effects:
+            self._carry_out(self, task, effect)
+        return self.tasks[key]
+
+    def add(self, task: TaskState) -> None:
+        self._save(task, "Added")
+
+    def drop(self, key: str) -> None:
+        self.store.drop_task(self.run.id, key)
+        del self.tasks[key]
+        self._ordered = None
 
     def put_run(self, run: Run) -> None:
         if run != self.run:
             self.store.save_run(run)
             self.run = run
 
-    def fill(self, advice: str, key: str = "") -> str:
-        return advice.replace("{run}", self.run.id).replace("{task}", quote(key))
-
-    def announce(self) -> None:
-        """Outside any transaction, because the user's command may be slow."""
-        moved, self._moved = self._moved, {}
-        for state in filter(None, map(self.states.get, moved)):
-            self.record(state)
-            if event := _EVENTS.get(state.phase):
-                notify(self.parts.operator, self.git.root, self.snapshot(), event, state)
-
-    def record(self, state: TaskState) -> None:
-        if self.parts.board and self.plan.by_key[state.key].source_file:
-            try:
-                self.parts.board.record(state.key, state.phase, state.reason or "")
-            except UserError as error:
-                self.parts.operator.warn(str(error))
-                if state.phase is Phase.QUEUED and not state.admitted:  # another run has taken its file
-                    self.put(to.settle(state, Phase.CANCELLED, str(error)))
+    def note_news(self) -> None:
+        """The last report is out of date, so the next is a new comment."""
+        if self.run.told:
+            self.put_run(replace(self.run, told=False, reports=self.run.reports + 1, ended_at=None))
 
     def attempt(self, name: str, action: Callable[[], object], key: str | None = None, *, vital: bool = True) -> bool:
-        """Do something that git or the forge may fail at. A passing fault is tried again, until the time limit.
+        """Do something that git or the forge may fail at. After a passing fault, a later tick does it again.
 
-        A lasting one holds the task `key`, or else stops the run. What is not `vital` never keeps the run waiting.
+        A lasting fault holds the task `key`, or else stops the run. What is not `vital` never keeps the run waiting.
         """
-        if (pause := self.faults.pause(name, time.time())) == 0:
+        if self.faults.pause(name, self.now()) == 0:
             try:
                 action()
             except Outage as outage:
-                self.faults.note(name, outage, time.time(), key, vital=vital)
-                pause = self.faults.pause(name, time.time())
+                self.faults.note(name, outage, self.now(), key, vital=vital)
             except (Refusal, CommandError) as error:
                 if "No space left on device" in str(error):
                     raise OSError(str(error)) from error
@@ -143,18 +173,34 @@ class Context:
             else:
                 self.faults.clear(name)
                 return True
-        if vital and pause is not None:
+        if vital and (pause := self.faults.pause(name, self.now())) is not None:
             self.wake_in(pause)
         return False
 
     def _refused(self, name: str, error: str, key: str | None, *, vital: bool) -> None:
-        advice = f"Put that right, then run {to.RESUME}."
         if key is not None:
             self.faults.clear(name)
-            self.put(to.hold(self.states[key], error, advice))
+            self.send(key, Refused(error))
             return
         self.faults.give_up(name)
         if vital:
-            self.halt = self.halt or (error, advice)
+            self.halt = self.halt or pauses.error(self.run, error)
         else:
-            self.parts.operator.warn(f"Could not {name}: {error}")
+            self.ports.operator.warn(f"Could not {name}: {error}")
+
+    def _save(self, task: TaskState, event: str, at: float | None = None) -> None:
+        before = self.tasks.get(task.key)
+        with self.store.transaction():
+            if before is None or before.phase is not task.phase:
+                self.unannounced[task.key] = None
+                self.note_news()
+            self.store.save_task(self.run.id, task)
+            self._log(task, event, at)
+        if before is None or type(before.stage) is not type(task.stage):
+            self.faults.drop_those_of(task.key)
+        self.tasks[task.key], self._ordered, self.changed = task, None, True
+        self._repeats.pop(task.key, None)
+
+    def _log(self, task: TaskState, event: str, at: float | None = None) -> None:
+        job = task.job.id if task.job else None
+        self.store.append(self.run.id, LogEntry(task.key, at or self.now(), event, task.phase, task.stage.why, job))

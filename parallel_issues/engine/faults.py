@@ -1,9 +1,10 @@
-"""Backing off from passing faults. Each operation has its own clock, so one that works cannot hide one that fails."""
+"""When to try again what has met a passing fault. The loop goes on meanwhile, so nothing here sleeps."""
 
 from parallel_issues.errors import Outage
 from parallel_issues.structs import Struct
 
 FIRST_PAUSE, LONGEST_PAUSE = 1, 30
+POLL = "poll"  # the name of the operation that reads all pull requests
 
 
 class Fault(Struct, frozen=True):
@@ -16,8 +17,10 @@ class Fault(Struct, frozen=True):
 
 
 class Faults:
-    def __init__(self, patience: float) -> None:
-        self.patience = patience
+    """By operation, so that one that works cannot hide one that fails."""
+
+    def __init__(self, time_limit: float) -> None:
+        self.time_limit = time_limit
         self.open: dict[str, Fault] = {}
         self._abandoned: set[str] = set()
 
@@ -30,7 +33,7 @@ class Faults:
     def pause(self, name: str, now: float) -> float | None:
         """How long until it may be tried; None once it has been given up."""
         fault = self.open.get(name)
-        if name in self._abandoned or (fault and fault.retry_at > fault.since + self.patience):
+        if name in self._abandoned or (fault and fault.retry_at > fault.since + self.time_limit):
             return None
         return max(fault.retry_at - now, 0) if fault else 0
 

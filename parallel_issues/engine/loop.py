@@ -1,129 +1,139 @@
-"""The reconcile loop. Each tick observes, decides, saves the intent and acts. Resuming is the same loop."""
+"""The reconcile loop. Each tick observes the world, and sends each task its events. Resuming is the same loop."""
 
-import time
+from collections.abc import Iterable
+from functools import partial
 
-from parallel_issues.engine import admission, capacity, clearance, ending, gating, observing, publishing, requests
-from parallel_issues.engine.consent import Consent
-from parallel_issues.engine.context import Context, Parts
-from parallel_issues.engine.landing import Landing
-from parallel_issues.engine.pulls import Pulls
-from parallel_issues.engine.reporting import Reporter
-from parallel_issues.engine.starting import start_jobs
-from parallel_issues.lifecycle.transitions import RESUME
-from parallel_issues.model.run import SETTLED, Phase, Snapshot
+from parallel_issues.config.settings import Land
+from parallel_issues.engine import admission, effects, ending, landing, notify, overlap, requests
+from parallel_issues.engine.consent import MergeQuestion
+from parallel_issues.engine.context import Context, Ports
+from parallel_issues.engine.jobs import Jobs
+from parallel_issues.engine.landers.local import LocalLander
+from parallel_issues.engine.landers.offline import OfflineLander
+from parallel_issues.engine.landers.port import Lander
+from parallel_issues.engine.landers.pull_request import PullRequestLander
+from parallel_issues.engine.other_runs import OtherRuns
+from parallel_issues.engine.report import Reporter
+from parallel_issues.lifecycle.events import Resumed, Tick
+from parallel_issues.lifecycle.machine import owed
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import SETTLED, Phase
+from parallel_issues.model.state import TaskState
+from parallel_issues.render import pauses
 from parallel_issues.structs import replace
-from parallel_issues.text import one_line
 
-CANCEL_PATIENCE = 15  # somebody is waiting at the terminal
-LONGEST_SLEEP = 1  # so that a request from another terminal is seen soon
+CANCEL_SECONDS = 15  # how long a cancellation waits out a fault, since somebody is at the terminal
+SHORTEST_SLEEP, LONGEST_SLEEP = 0.01, 1  # the second, so that a request from another terminal is seen soon
 
 
 class Engine:
-    """The caller holds the run's lock, from `Store.steering`."""
+    """The caller holds the run's lock."""
 
-    def __init__(self, parts: Parts, run_id: str) -> None:
-        self.ctx = ctx = Context(parts, run_id)
-        self.pulls = Pulls(ctx, parts.forge) if parts.forge and ctx.target.remote else None
-        self.consent = Consent(ctx)
-        self.landing = Landing(ctx, self.pulls, self.consent)
+    def __init__(self, ports: Ports, run_id: str) -> None:
+        self.ctx = ctx = Context(ports, run_id, _lander, effects.carry_out)
+        self.jobs = Jobs(ctx)
+        self.other_runs = OtherRuns(ctx)
+        self.question = MergeQuestion(ctx)
         self.reporter = Reporter(ctx)
 
     def drive(self) -> Snapshot:
         """Until nothing more can happen without a person."""
         ctx = self.ctx
-        self._wake_up()
+        self._catch_up()
         requests.take_requests(ctx)
-        if not ctx.run.cancelling:
-            requests.look_again(ctx)
-        admission.refresh_waits(ctx)
+        for task in () if ctx.run.cancelling else ctx.ordered():
+            ctx.attempt(f"look for a fix to {task.key}", partial(ctx.send, task.key, Resumed()), vital=False)
         while True:
             self._tick()
-            if not (ctx.changed or ctx.wake_at):
-                self.consent.ask(last_call=True)
-            if not (ctx.changed or ctx.wake_at) and self._is_complete():
-                self.reporter.open_final_pull()
-            stopped = ctx.stop_agents and not any(state.job for state in ctx.states.values())
-            if stopped or not self._rest():
-                return ending.end(ctx, self.reporter, steered=True)
+            if ctx.is_idle:
+                self.question.ask(last_call=True)
+            all_stopped = ctx.stop_agents and not any(task.job for task in ctx.ordered())
+            if all_stopped or not self._rest():
+                return ending.end(ctx, self.reporter)
 
     def break_off(self, error: Exception) -> Snapshot:
         """End as paused, after an error that no one task is to blame for, such as a full disk."""
-        self.ctx.halt = one_line(str(error), 600), f"Put that right, then run {RESUME}."
-        return ending.end(self.ctx, self.reporter, steered=True)
+        self.ctx.halt = pauses.error(self.ctx.run, str(error))
+        return ending.end(self.ctx, self.reporter)
 
     def wind_down(self) -> Snapshot:
         """Carry out cancellations for a run that has no orchestrator, and start nothing."""
         ctx = self.ctx
-        ctx.faults.patience = min(ctx.faults.patience, CANCEL_PATIENCE)
-        self._wake_up()
+        ctx.faults.time_limit = min(ctx.faults.time_limit, CANCEL_SECONDS)
+        self._catch_up()
         while True:
             ctx.begin_tick()
             requests.take_requests(ctx)
-            observing.observe_jobs(ctx, only_unwanted=True)
-            admission.block_dependants(ctx)
-            ctx.announce()
-            if self.pulls:
-                gating.leave_queue(ctx, self.pulls)
-            if not (ctx.changed or ctx.wake_at) and self._is_complete():
-                self.reporter.open_final_pull()
+            self.jobs.observe(only_unwanted=True)
+            admission.check_dependencies(ctx)
+            notify.announce(ctx)
+            self._do_what_is_owed(task for task in ctx.ordered() if not task.holds_claims)
             if not self._rest():
-                return ending.end(ctx, self.reporter, steered=False)
+                return ending.end(ctx, self.reporter, only_cancelled=True)
 
-    def _wake_up(self) -> None:
-        """Learn what happened while nobody was steering."""
+    def _catch_up(self) -> None:
+        """Learn what happened while the run had no orchestrator."""
         ctx = self.ctx
         ctx.store.save_run(ctx.run)
-        self.landing.recover()
-        if self.pulls:
-            self.pulls.poll_if_due()
-        for state in ctx.ordered():
-            ctx.record(state)
+        ctx.lander.catch_up()
+        for task in ctx.ordered():
+            notify.update_task_file(ctx, task)
 
     def _tick(self) -> None:
         ctx = self.ctx
         ctx.begin_tick()
         requests.take_requests(ctx)
-        ctx.announce()  # a task that is tried again takes its file back before it starts
-        observing.observe_jobs(ctx)
+        notify.announce(ctx)  # a task that is tried again takes its file back before it starts
+        self.jobs.observe()
         if ctx.settings.rolling:
             self._start()  # before anything that waits for the network
-        if self.pulls:
-            self.pulls.poll_if_due()
-        clearance.clear_diffs(ctx)
-        if self.pulls:
-            publishing.publish(ctx, self.pulls)
-            gating.follow_pulls(ctx, self.pulls)
-            gating.leave_queue(ctx, self.pulls)
-        self.consent.ask()
-        self.landing.land_next()
+        ctx.lander.observe()
+        overlap.check_diffs(ctx, self.other_runs)
+        self._do_what_is_owed(ctx.ordered())
+        self.question.ask()
+        landing.land_next(ctx)
         self._start()
-        ctx.put_run(replace(ctx.run, reason=self._holdup()))
-        ctx.parts.operator.show(ctx.snapshot())
-        ctx.announce()
+        ctx.put_run(replace(ctx.run, reason=self._why_waiting()))
+        ctx.ports.operator.show(ctx.snapshot())
+        notify.announce(ctx)
         self.reporter.show_progress()
 
     def _start(self) -> None:
-        admission.block_dependants(self.ctx)
-        admission.admit(self.ctx)
-        start_jobs(self.ctx)
+        admission.check_dependencies(self.ctx)
+        admission.admit(self.ctx, self.other_runs)
+        self.jobs.start()
+
+    def _do_what_is_owed(self, tasks: Iterable[TaskState]) -> None:
+        for task in filter(owed, tasks):
+            to_hold = task.key if task.holds_claims else None
+            self.ctx.attempt(f"update {task.key} on the forge", partial(self.ctx.send, task.key, Tick()), to_hold)
 
     def _rest(self) -> bool:
+        """Sleep until there may be more to do. False if there never will be."""
         ctx = self.ctx
-        if not ctx.changed and ctx.wake_at:
-            ctx.parts.runner.wait(min(max(ctx.wake_at - time.time(), 0.01), LONGEST_SLEEP))
-        return bool(ctx.changed or ctx.wake_at)
+        if (
+            ctx.is_idle
+            and not ctx.run.cancelling
+            and all(task.phase in SETTLED | {Phase.READY} for task in ctx.ordered())
+        ):
+            ctx.lander.finish()
+        if not ctx.changed and ctx.wake_at is not None:
+            ctx.runner.wait(min(max(ctx.wake_at - ctx.now(), SHORTEST_SLEEP), LONGEST_SLEEP))
+        return not ctx.is_idle
 
-    def _is_complete(self) -> bool:
-        phases = {state.phase for state in self.ctx.states.values()}
-        return not self.ctx.run.cancelling and phases <= SETTLED | {Phase.READY}
-
-    def _holdup(self) -> str | None:
-        ctx = self.ctx
-        if capacity.limited_for(ctx):
-            until = time.strftime("%a %H:%M", time.localtime(ctx.run.limited_until))
-            return f"a usage limit pauses all starts until {until}"
-        if not ctx.parts.runner.panes():
-            return "no worker is up that can take its tasks: waiting for one, from `parallel-issues worker`"
+    def _why_waiting(self) -> str | None:
+        ctx, capacity = self.ctx, self.ctx.capacity()
+        if capacity.limited_for():
+            return pauses.usage_limit(ctx.run.limited_until or 0)
+        if not capacity.panes:
+            return pauses.NO_WORKER
         if fault := ctx.faults.latest():
-            return f"trying again after a fault: {fault.message}"
-        return ctx.halt[0] if ctx.halt else None
+            return pauses.trying_again(fault.message)
+        return ctx.halt.reason if ctx.halt else None
+
+
+def _lander(ctx: Context) -> Lander:
+    forge, remote = ctx.ports.forge, ctx.ports.remote
+    if ctx.settings.land is not Land.PR:
+        return LocalLander(ctx)
+    return PullRequestLander(ctx, forge, remote) if forge and remote else OfflineLander()

@@ -1,29 +1,43 @@
-"""Telling the user that the run needs them or is over: by their `notify` command, or else by the bell."""
+"""Telling of a task's new phase: in its task file, and by the user's `notify` command or else the bell."""
 
 import json
-from pathlib import Path
 
-from parallel_issues.model.run import Snapshot, TaskState
-from parallel_issues.ports import Operator
+from parallel_issues.engine.context import Context
+from parallel_issues.errors import UserError
+from parallel_issues.lifecycle.events import TaskFileTaken
+from parallel_issues.model.stages import Phase
+from parallel_issues.model.state import TaskState
+from parallel_issues.render.reasons import advice, reason
 from parallel_issues.render.run_json import run_json
-from parallel_issues.system import process
-from parallel_issues.text import one_line
 
-TIME_LIMIT = 20
+_NOTIFIED = {Phase.FAILED: "task_failed", Phase.HELD: "task_held", Phase.WAITING: "task_waiting"}
 
 
-def notify(operator: Operator, checkout: Path, snapshot: Snapshot, event: str, task: TaskState | None = None) -> None:
-    run = snapshot.run
-    if not run.settings.notify:
-        operator.ring()
+def announce(ctx: Context) -> None:
+    """Outside any transaction, because the user's command may be slow."""
+    keys, ctx.unannounced = ctx.unannounced, {}
+    for task in filter(None, map(ctx.tasks.get, keys)):
+        update_task_file(ctx, task)
+        if task.phase in _NOTIFIED:
+            notify(ctx, _NOTIFIED[task.phase], task)
+
+
+def update_task_file(ctx: Context, task: TaskState) -> None:
+    if ctx.ports.board and ctx.plan.by_key[task.key].source_file:
+        try:
+            ctx.ports.board.record(task.key, task.phase, reason(ctx.snapshot(), task) or "")
+        except UserError as error:
+            ctx.ports.operator.warn(str(error))
+            ctx.send(task.key, TaskFileTaken(str(error)))
+
+
+def notify(ctx: Context, event: str, task: TaskState | None = None) -> None:
+    if not ctx.settings.notify:
+        ctx.ports.operator.ring()
         return
-    about = task or run
-    message = {
-        **run_json(snapshot), "event": event, "task": task and task.key, "reason": about.reason, "advice": about.advice,
-    }  # fmt: skip
-    done = process.run(
-        ["sh", "-c", run.settings.notify], cwd=checkout, stdin=json.dumps(message).encode() + b"\n",
-        timeout=TIME_LIMIT, check=False,
-    )  # fmt: skip
-    if done.status:
-        operator.warn(f"The notify command ended with status {done.status}: {one_line(done.complaint)}")
+    snapshot = ctx.snapshot()
+    message = {**run_json(snapshot), "event": event, "task": None}
+    if task:
+        message |= {"task": task.key, "reason": reason(snapshot, task), "advice": advice(snapshot, task)}
+    if failure := ctx.ports.checkout.run_command(ctx.settings.notify, json.dumps(message) + "\n"):
+        ctx.ports.operator.warn(f"The notify command ended with {failure}")

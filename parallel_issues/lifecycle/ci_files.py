@@ -2,6 +2,8 @@
 
 import re
 
+import yaml
+
 _WORKFLOWS = ".github/workflows/"
 _FOLDERS = (_WORKFLOWS, ".github/actions/", ".circleci/", ".buildkite/", ".woodpecker/", ".semaphore/", ".ci/")
 # The files by which an outside service knows to build a repository.
@@ -21,8 +23,6 @@ def is_workflow(path: str) -> bool:
 
 def may_run_on_pulls(workflow: str) -> bool:
     """False only where the workflow plainly has other triggers alone, such as a schedule or a tag."""
-    import yaml
-
     try:
         document = yaml.safe_load(workflow)
     except (yaml.YAMLError, ValueError, RecursionError, LookupError, AttributeError):  # the last two from `!!tags`

@@ -1,89 +1,86 @@
 """Who of a task's crew works next, and what their opinions add up to."""
 
-from parallel_issues.config.settings import Settings
-from parallel_issues.lifecycle import outcomes
 from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.facts import Facts
 from parallel_issues.model.job import Ending, Finding, Outcome, Role, Severity
-from parallel_issues.model.run import Brief, Cause, Member, Opinion, Phase, Step, TaskState, Verdict
+from parallel_issues.model.reasons import Failure, JobFault, Problem, ProblemKind
+from parallel_issues.model.stages import Publishing, Reported, Reviewing, Step
+from parallel_issues.model.state import Attempt, Brief, Cause, Member, Opinion, TaskState, Verdict
 from parallel_issues.structs import replace
-from parallel_issues.text import counted
 
 
-def builder(state: TaskState) -> Member | None:
-    return next((member for member in state.crew if member.role is Role.BUILD), None)
+def member_of(task: TaskState, attempt: Attempt) -> Member:
+    return next(member for member in task.crew if member.name == attempt.member)
 
 
-def next_member(state: TaskState) -> Member | None:
-    """None once everyone whom this step needs has been heard."""
-    writer = builder(state)
-    split = state.crew.index(writer) if writer else len(state.crew)
-    if state.step is Step.BUILD:
-        heard = {opinion.member for opinion in state.opinions}
-        return next((member for member in state.crew[:split] if member.name not in heard), writer)
-    if state.step is Step.REVIEW and not state.accepted:
-        heard = {opinion.member for opinion in current(state)}
-        return next((member for member in state.crew[split + 1 :] if member.name not in heard), None)
+def next_member(task: TaskState) -> Member | None:
+    """None once everyone whom its stage needs has been heard."""
+    builder = next((member for member in task.crew if member.role is Role.BUILD), None)
+    split = task.crew.index(builder) if builder else len(task.crew)
+    if to.step_of(task.stage) is Step.BUILD:
+        heard = {opinion.member for opinion in task.opinions}
+        return next((member for member in task.crew[:split] if member.name not in heard), builder)
+    if isinstance(task.stage, Reviewing) and not task.permissions.doubts_overruled:
+        heard = {opinion.member for opinion in _on_latest_build(task)}
+        return next((member for member in task.crew[split + 1 :] if member.name not in heard), None)
     return None
 
 
-def current(state: TaskState) -> list[Opinion]:
-    """The opinions on the latest build."""
-    return [opinion for opinion in state.opinions if opinion.round == len(state.builds)]
-
-
-def serious(opinion: Opinion) -> list[Finding]:
-    return [finding for finding in opinion.findings if finding.severity in (Severity.CRITICAL, Severity.HIGH)]
-
-
-def after_member(state: TaskState, member: Member, outcome: Outcome) -> TaskState:
-    # Without its login the other vendor's agent only fails to give an opinion; ours would stop the run.
-    if outcome.ending in outcomes.INTERRUPTIONS and not (member.second_opinion and outcome.ending is Ending.NO_LOGIN):
-        return outcomes.interrupted(state, outcome)
-    result, failure = outcome.result, None
+def opinion_of(task: TaskState, member: Member, outcome: Outcome) -> Opinion:
+    result = outcome.result
+    failure: Failure | None = None
     if outcome.ending is Ending.BLOCKED:
-        failure = f"the agent stopped as blocked: {outcome.detail or result.summary}"
+        failure = Problem(ProblemKind.AGENT_BLOCKED, detail=outcome.detail or result.summary)
     elif outcome.ending is not Ending.DONE:
-        if len(state.crew) == 1:
-            return outcomes.faulted(state, outcome)
-        failure = outcomes.describe(outcome)
-    elif result.findings is None and (state.step is Step.REVIEW or not result.summary):
-        failure = f"it handed in no findings{f': {result.problem}' if result.problem else ''}"
-    opinion = Opinion(member.name, member.agent, len(state.builds), result.summary, result.findings or (), failure)
-    return replace(to.advance(state, state.step), opinions=(*state.opinions, opinion))
+        failure = JobFault(outcome.ending, outcome.detail)
+    elif result.findings is None and (isinstance(task.stage, Reviewing) or not result.summary):
+        failure = Problem(ProblemKind.NO_FINDINGS, detail=result.problem or "")
+    return Opinion(member.name, member.agent, len(task.builds), result.summary, result.findings or (), failure)
 
 
-def after_review(state: TaskState, settings: Settings, following: Step) -> TaskState:
-    if not state.full_crew or state.accepted:
-        return to.advance(state, following)
-    found = [(opinion, finding) for opinion in current(state) for finding in serious(opinion)]
+def after_review(task: TaskState, following: Publishing, facts: Facts) -> TaskState:
+    if not task.full_crew or task.permissions.doubts_overruled:
+        return to.enter(task, following)
+    found = [(opinion, finding) for opinion in _on_latest_build(task) for finding in _serious(opinion)]
     if not found:
-        return to.advance(replace(state, verdict=_agreement(state)), following)
+        return to.enter(replace(task, verdict=_agreement(task)), following)
+    problem = Problem(ProblemKind.SERIOUS_FINDINGS, tuple(opinion.member for opinion, _ in found))
     output = "\n".join(f"- {finding.severity} ({opinion.member}): {finding.text}" for opinion, finding in found)
-    brief = Brief(Cause.REPAIR, f"review found {counted(len(found), 'Critical or High problem')}", output)
-    if to.can_repair(state, settings):
-        return to.repair(state, brief, settings)
-    advice = f"Compare the views in the report. Side with the builder by {to.ACCEPT}, or send it back by {to.RETRY}."
-    reason = f"builder and reviewer disagree: {found[0][1].text}"
-    return to.hold(replace(state, verdict=Verdict.DIVERGENT, brief=brief), reason, advice)
+    if to.can_repair(task, facts):
+        return to.repair(task, problem, facts, output)
+    task = replace(task, verdict=Verdict.DIVERGENT, brief=Brief(Cause.REPAIR, problem, output))
+    _, first = found[0]
+    return to.hold(task, Problem(ProblemKind.DISAGREEMENT, detail=first.text))
 
 
-def conclude(state: TaskState) -> TaskState:
+def conclude(task: TaskState) -> TaskState:
     """End a task that changes no code."""
-    given = [opinion for opinion in state.opinions if opinion.failure is None]
-    second = {member.name for member in state.crew if member.second_opinion}
-    own = [opinion for opinion in given if opinion.member not in second]
+    given = [opinion for opinion in task.opinions if opinion.failure is None]
+    own = [opinion for opinion in given if opinion.member not in _second_opinions(task)]
     if not own:
-        return to.fail(state, state.opinions[0].failure or "nothing was reported")
-    verdict = _agreement(state) if state.full_crew else None
-    if verdict is Verdict.CONSENSUS and any(map(serious, own)) != any(serious(o) for o in given if o not in own):
+        return to.fail(task, task.opinions[0].failure or Problem(ProblemKind.NO_FINDINGS))
+    others = [opinion for opinion in given if opinion not in own]
+    verdict = _agreement(task) if task.full_crew else None
+    if verdict is Verdict.CONSENSUS and any(map(_serious, own)) != any(map(_serious, others)):
         verdict = Verdict.DIVERGENT
     summaries = dict.fromkeys(opinion.summary for opinion in given if opinion.summary)
     findings = dict.fromkeys(finding for opinion in given for finding in opinion.findings)
-    state = replace(state, summary="\n\n".join(summaries), findings=tuple(findings), verdict=verdict)
-    return to.settle(state, Phase.REPORTED)
+    task = replace(task, summary="\n\n".join(summaries), findings=tuple(findings), verdict=verdict)
+    return to.enter(task, Reported())
 
 
-def _agreement(state: TaskState) -> Verdict:
-    second = {member.name for member in state.crew if member.second_opinion}
-    given = any(opinion.member in second and opinion.failure is None for opinion in current(state))
-    return Verdict.CONSENSUS if given else Verdict.SINGLE_SOURCE
+def _on_latest_build(task: TaskState) -> list[Opinion]:
+    return [opinion for opinion in task.opinions if opinion.round == len(task.builds)]
+
+
+def _serious(opinion: Opinion) -> list[Finding]:
+    return [finding for finding in opinion.findings if finding.severity in (Severity.CRITICAL, Severity.HIGH)]
+
+
+def _second_opinions(task: TaskState) -> set[str]:
+    return {member.name for member in task.crew if member.second_opinion}
+
+
+def _agreement(task: TaskState) -> Verdict:
+    heard = {opinion.member for opinion in _on_latest_build(task) if opinion.failure is None}
+    return Verdict.CONSENSUS if heard & _second_opinions(task) else Verdict.SINGLE_SOURCE

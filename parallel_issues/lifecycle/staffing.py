@@ -1,15 +1,16 @@
-"""Which tasks get a full crew, and who is in it."""
+"""A task's state when its run begins: above all, who is in its crew."""
 
 from collections.abc import Mapping
 from enum import StrEnum
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.lifecycle.states import BUILDER, first_state
+from parallel_issues.lifecycle.branches import task_branch
 from parallel_issues.model.job import Role
-from parallel_issues.model.run import Member, TaskState
+from parallel_issues.model.state import Member, TaskState
 from parallel_issues.model.task import Complexity, Kind, Origin, Plan, Risk, Task
 from parallel_issues.structs import Struct, field, replace
 
+BUILDER = "builder"
 SECOND_OPINION = "second-opinion"
 
 
@@ -42,6 +43,15 @@ class Staffing(Struct, frozen=True):
 def needs_full_crew(task: Task, plan: Plan, settings: Settings) -> bool:
     risky = task.risk is Risk.HIGH and (plan.origin is Origin.LIST or settings.reviewer is not None)
     return not task.closing and (settings.full_power or plan.full_power or risky)
+
+
+def first_state(run_id: str, task: Task, wave: int, position: int, settings: Settings) -> TaskState:
+    if task.builds:
+        member, branch = Member(BUILDER, Role.BUILD, settings.agent), task_branch(run_id, task.key)
+    else:
+        role = Role.RESEARCH if task.kind is Kind.RESEARCH else Role.REVIEW
+        member, branch = Member(task.kind.value, role, settings.agent), None
+    return TaskState(task.key, wave, position, branch=branch, claims=task.claims, crew=(member,))
 
 
 def first_states(run_id: str, plan: Plan, settings: Settings, staffing: Staffing) -> list[TaskState]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.model.run import Member
+from parallel_issues.model.state import Member
 from parallel_issues.model.task import Task
 from parallel_issues.render.markdown import blocks, code, fenced, section
 from parallel_issues.render.prompt import findings_part, prompt_variables, task_part

@@ -4,7 +4,9 @@ from collections import defaultdict
 
 from parallel_issues.lifecycle.ci_files import is_ci_file
 from parallel_issues.model.job import Role
-from parallel_issues.model.run import Cause, Phase, Snapshot, TaskState
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import Landed
+from parallel_issues.model.state import Cause, TaskState
 from parallel_issues.planning.names import key_name, key_names
 from parallel_issues.render.names import ticked
 from parallel_issues.render.progress import Cost
@@ -22,7 +24,7 @@ _AGAIN = {
 def crosscuts(snapshot: Snapshot) -> dict[str, list[str]]:
     """Sentences by heading. A heading with none is left out."""
     plan = snapshot.plan
-    unproved = [state.key for state in snapshot.tasks if state.unproved and state.phase is Phase.LANDED]
+    unproved = [state.key for state in snapshot.tasks if isinstance(state.stage, Landed) and state.stage.untested]
     found = {
         "Edits to CI configuration": [
             f"{key_name(plan, state.key)} changed {ticked(files)}"
@@ -40,7 +42,7 @@ def crosscuts(snapshot: Snapshot) -> dict[str, list[str]]:
 def _doubled_packages(snapshot: Snapshot) -> list[str]:
     adders: defaultdict[str, list[str]] = defaultdict(list)
     for state in snapshot.tasks:
-        for package in dict.fromkeys(state.added_packages):
+        for package in state.work.added_packages if state.work else ():
             adders[package].append(state.key)
     return [
         f"{ticked([package])} was added by {key_names(snapshot.plan, keys)}"

@@ -47,12 +47,12 @@ def plan_graph(plan: Plan) -> str:
 def gantt_chart(snapshot: Snapshot) -> str:
     lines: list[str] = []
     started = drawn = 0
-    longest = 0.0
+    longest, by_task = 0.0, spans(snapshot)
     for wave, states in waves_of(snapshot).items():
         bars: list[str] = []
         for state in states:
             # A wait of a moment would only add a row.
-            shown = [s for s in spans(snapshot, state) if s.activity is not Activity.WAIT or s.end - s.start >= 1]
+            shown = [s for s in by_task[state.key] if s.activity is not Activity.WAIT or s.end - s.start >= 1]
             started += bool(shown)
             if shown and len(lines) + len(bars) < _MOST_BARS:
                 task = snapshot.plan.by_key[state.key]

@@ -1,9 +1,11 @@
-"""Where a run stands, in plain words and numbers. `status` imports this, so it stays light."""
+"""Where a run stands, in plain words and numbers."""
 
 from collections import Counter
 from collections.abc import Iterable
 
-from parallel_issues.model.run import ACTIVE, GIVEN_UP, Attempt, Phase, RunState, Snapshot, TaskState
+from parallel_issues.model.run import RunState, Snapshot
+from parallel_issues.model.stages import ACTIVE, GIVEN_UP, Phase
+from parallel_issues.model.state import Attempt, TaskState
 from parallel_issues.structs import Struct
 
 _PHASE_WORDS = {
@@ -103,13 +105,6 @@ def needs_attention(snapshot: Snapshot) -> list[TaskState]:
         if state.phase in GIVEN_UP
         or state.phase is Phase.WAITING
         or (state.phase is Phase.READY and stopped)
-        or state.advice
         or state.kept_worktree
     ]
     return sorted(states, key=lambda state: state.phase in (Phase.BLOCKED, Phase.CANCELLED))
-
-
-def reason_of(snapshot: Snapshot, state: TaskState) -> str:
-    """Why it stands where it does. For a task that waits for approval, that is the agent's question."""
-    live = snapshot.progress.get(state.key)
-    return state.reason or (live.activity if live and state.phase is Phase.WAITING else "")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from parallel_issues.config.settings import Gate, Settings
-from parallel_issues.model.run import Brief, Cause
+from parallel_issues.model.state import Brief, Cause
 from parallel_issues.model.task import Complexity, Task
 from parallel_issues.planning.names import task_name
 from parallel_issues.render.markdown import blocks, bullets, clipped, code, codes, fenced, section
@@ -39,6 +39,7 @@ def build_prompt(
     settings: Settings,
     *,
     brief: Brief,
+    reason: str = "",
     held: Mapping[str, Sequence[str]],
     notes: Mapping[str, Mapping[str, str]] = {},
     findings: Mapping[str, str] = {},
@@ -46,7 +47,7 @@ def build_prompt(
     """`held` gives the files of other tasks, `notes` their notes by owned path, `findings` what others found."""
     variables = prompt_variables(task, settings, brief.cause, held)
     common = [references.render(name, variables) for name in _COMMON_PART]
-    return _joined(*common, task_part(task), findings_part(findings), _notes(notes), _this_attempt(brief))
+    return _joined(*common, task_part(task), findings_part(findings), _notes(notes), _this_attempt(brief, reason))
 
 
 def scout_prompt(references: References, task: Task) -> str:
@@ -135,12 +136,12 @@ def _notes(notes: Mapping[str, Mapping[str, str]]) -> str:
     return section("# Notes to apply", *(blocks(f"## {code(path)}", *texts) for path, texts in by_path.items()))
 
 
-def _this_attempt(brief: Brief) -> str:
+def _this_attempt(brief: Brief, reason: str) -> str:
     output = brief.output if len(brief.output) <= _MOST_OUTPUT else "…\n" + brief.output[-_MOST_OUTPUT:]
     return section(
         "# This attempt",
         _CAUSES.get(brief.cause, ""),
-        brief.reason and f"The reason: {one_line(brief.reason, 2000)}",
+        reason and f"The reason: {one_line(reason, 2000)}",
         section("## What was said or printed", output.strip() and fenced(output)),
         section(
             "## The earlier patch, which is not in this worktree",

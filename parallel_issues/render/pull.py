@@ -3,7 +3,9 @@
 import re
 
 from parallel_issues.model.job import Finding, GateResult, Severity
-from parallel_issues.model.run import Phase, Snapshot, TaskState
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import Phase
+from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.planning.names import task_name
 from parallel_issues.render import markdown as md

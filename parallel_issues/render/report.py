@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-from parallel_issues.model.run import ACTIVE, Phase, RunState, Snapshot, TaskState
+from parallel_issues.model.run import RunState, Snapshot
+from parallel_issues.model.stages import ACTIVE, Phase
+from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name
 from parallel_issues.render import markdown as md
 from parallel_issues.render.crosscuts import crosscuts
 from parallel_issues.render.mermaid import gantt_chart
 from parallel_issues.render.names import unlinked
-from parallel_issues.render.progress import Cost, needs_attention, progress_line, reason_of, task_seconds, waves_of
+from parallel_issues.render.progress import Cost, needs_attention, progress_line, task_seconds, waves_of
+from parallel_issues.render.reasons import reason
 from parallel_issues.render.report_facts import merge_order, next_step, totals, verdict_phrase, views
 from parallel_issues.text import duration, escape_for_github
 
@@ -87,8 +90,8 @@ def _opening(snapshot: Snapshot) -> str:
 def _attention(snapshot: Snapshot, most: int) -> str:
     run, plan = snapshot.run, snapshot.plan
 
-    def entry(subject: str, reason: str | None, advice: str | None) -> str:
-        lines = [reason and md.prose(unlinked(plan, reason)), advice and f"Next: {md.prose(unlinked(plan, advice))}"]
+    def entry(subject: str, why: str | None, advice: str | None) -> str:
+        lines = [why and md.prose(unlinked(plan, why)), advice and f"Next: {md.prose(unlinked(plan, advice))}"]
         return "\n".join(filter(None, [subject, md.bullets(filter(None, lines))]))
 
     # While it runs, the run's own reason is only what it waits for at the moment.
@@ -98,7 +101,7 @@ def _attention(snapshot: Snapshot, most: int) -> str:
     entries += [
         entry(
             f"**{state.phase.title()}:** {_task(snapshot, state)}",
-            reason_of(snapshot, state),
+            reason(snapshot, state),
             next_step(snapshot, state),
         )
         for state in states[:most]
@@ -114,8 +117,8 @@ def _results(snapshot: Snapshot, most: int) -> str:
     for state in [state for states in waves_of(snapshot).values() for state in states][:most]:
         seconds = task_seconds(snapshot, state)
         result = state.phase.value
-        if state.phase is Phase.QUEUED and state.reason:
-            result += f": {md.prose(unlinked(snapshot.plan, state.reason), 200)}"
+        if state.phase is Phase.QUEUED and (why := reason(snapshot, state)):
+            result += f": {md.prose(unlinked(snapshot.plan, why), 200)}"
         rows.append(
             [
                 *(str(state.wave), _task(snapshot, state), result, _where(state), str(len(state.builds))),

@@ -1,13 +1,15 @@
 """What there is to say about a run, as plain sentences for both the report and the terminal."""
 
 from collections.abc import Iterable
-from shlex import quote
 
 from parallel_issues.model.job import Finding
-from parallel_issues.model.run import Opinion, Phase, Snapshot, TaskState, Verdict
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import Phase
+from parallel_issues.model.state import Opinion, TaskState, Verdict
 from parallel_issues.planning.names import key_name
 from parallel_issues.render.names import ticked
 from parallel_issues.render.progress import Cost, run_seconds
+from parallel_issues.render.reasons import advice
 from parallel_issues.text import duration
 
 _VERDICT_NOTES = {
@@ -36,19 +38,8 @@ def merge_order(snapshot: Snapshot) -> list[str]:
 
 
 def next_step(snapshot: Snapshot, state: TaskState) -> str:
-    """The engine's advice, or else what goes for any task in this phase."""
-    run, key = snapshot.run.id, quote(state.key)
-    retry = f"`parallel-issues resume {run} --retry {key}`"
-    work = f"PR #{state.pr}" if state.pr else ticked([state.branch]) if state.branch else "its work"
-    usual = {
-        Phase.WAITING: f"Answer it in its pane: `parallel-issues attach {run} {key}`.",
-        Phase.READY: f"Merge {work}, or run `parallel-issues resume {run} --merge auto`.",
-        Phase.HELD: f"Look at {work}, then run {retry}.",
-        Phase.FAILED: f"Read `parallel-issues logs {key} --run {run}`, then run {retry}.",
-        Phase.BLOCKED: f"Settle what it depends on, then run `parallel-issues resume {run}`.",
-    }
     kept = f"Its worktree was kept at {ticked([state.kept_worktree])}." if state.kept_worktree else ""
-    return " ".join(filter(None, [state.advice or usual.get(state.phase), kept]))
+    return " ".join(filter(None, [advice(snapshot, state), kept]))
 
 
 def latest_opinions(state: TaskState) -> list[Opinion]:

@@ -1,7 +1,10 @@
 """A run as `--json` gives it."""
 
-from parallel_issues.model.run import Snapshot, TaskState
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.state import Opinion, TaskState
 from parallel_issues.render.progress import Cost, progress_line, task_host
+from parallel_issues.render.reasons import advice, reason, sentence
+from parallel_issues.structs import asdict
 
 
 def run_json(snapshot: Snapshot) -> dict[str, object]:
@@ -29,6 +32,22 @@ def run_json(snapshot: Snapshot) -> dict[str, object]:
     }
 
 
+def verdicts_json(snapshot: Snapshot) -> dict[str, object]:
+    """What each task's crew thought, for the run's folder."""
+
+    def opinion(state: TaskState, one: Opinion) -> dict[str, object]:
+        return asdict(one) | {"failure": sentence(snapshot, state, one.failure) if one.failure else None}
+
+    return {
+        state.key: {
+            "verdict": state.verdict,
+            "crew": state.crew,
+            "opinions": [opinion(state, o) for o in state.opinions],
+        }
+        for state in snapshot.tasks
+    }
+
+
 def _task_json(snapshot: Snapshot, state: TaskState) -> dict[str, object]:
     live = snapshot.progress.get(state.key)
     return {
@@ -44,8 +63,8 @@ def _task_json(snapshot: Snapshot, state: TaskState) -> dict[str, object]:
         "cost_usd": Cost.of(snapshot, [state]).known,
         "verdict": state.verdict.value if state.verdict else None,
         "host": task_host(snapshot, state),
-        "reason": state.reason,
-        "advice": state.advice,
+        "reason": reason(snapshot, state),
+        "advice": advice(snapshot, state),
         "pane": live.pane if live else None,
         "activity": (live.activity or None) if live else None,
     }

@@ -1,10 +1,12 @@
 """Who ran when, waited and reran."""
 
 from enum import StrEnum
+from itertools import pairwise
 
 from parallel_issues.model.job import Role
-from parallel_issues.model.run import Attempt, Cause, Snapshot, TaskState
-from parallel_issues.render.progress import run_end, task_end
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.state import Attempt, Cause
+from parallel_issues.render.progress import task_end
 from parallel_issues.structs import Struct
 
 
@@ -24,22 +26,25 @@ class Span(Struct, frozen=True):
     end: float
 
 
-def spans(snapshot: Snapshot, state: TaskState) -> list[Span]:
-    """From its first start to its end, without gaps."""
+def spans(snapshot: Snapshot) -> dict[str, list[Span]]:
+    """By task, from its first start to its end, without gaps. They are read from the run's log."""
     origin = snapshot.run.started_at
-    found: list[Span] = []
+    changes: dict[str, list[tuple[float, str | None]]] = {state.key: [] for state in snapshot.tasks}
+    for entry in snapshot.log:
+        theirs = changes.setdefault(entry.task, [])
+        last_at, last_job = theirs[-1] if theirs else (origin, None)
+        if entry.job != last_job:
+            theirs.append((max(entry.at, last_at), entry.job))
 
-    def wait_until(moment: float) -> None:
-        if found and moment > found[-1].end:
-            found.append(Span(Activity.WAIT, "waiting", found[-1].end, moment))
-
-    for attempt in state.history:
-        start = max(0, attempt.started_at - origin)
-        end = run_end(snapshot) if attempt.ended_at is None else attempt.ended_at
-        wait_until(start)
-        found.append(Span(*_kind(attempt), start, max(start, end - origin)))
-    if found:
-        wait_until(task_end(snapshot, state) - origin)
+    found: dict[str, list[Span]] = {}
+    for state in snapshot.tasks:
+        kinds = {attempt.id: _kind(attempt) for attempt in state.history}
+        moments = changes[state.key] + ([(task_end(snapshot, state), None)] if state.history else [])
+        found[state.key] = [
+            Span(*kinds.get(job or "", (Activity.WAIT, "waiting")), start - origin, max(start, end) - origin)
+            for (start, job), (end, _) in pairwise(moments)
+            if job or end > start
+        ]
     return found
 
 

@@ -2,7 +2,7 @@
 
 from parallel_issues.config.settings import Land, Settings
 from parallel_issues.errors import Outage, Refusal, UserError
-from parallel_issues.lifecycle.states import run_branch
+from parallel_issues.lifecycle.branches import run_branch
 from parallel_issues.model.run import Target
 from parallel_issues.structs import Struct
 from parallel_issues.system.git import Git

@@ -4,9 +4,9 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 
-from parallel_issues.engine.target import pin
-from parallel_issues.lifecycle.states import has_landed_whole, run_branch
-from parallel_issues.model.run import Phase, RunState
+from parallel_issues.lifecycle.branches import has_landed_whole, run_branch, target_ref
+from parallel_issues.model.run import RunState
+from parallel_issues.model.stages import Phase
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing
@@ -48,12 +48,15 @@ def _remove(git: Git, store: Store, run_id: str, *, dry_run: bool) -> str:
         for name, commit in branches.items()
         if name not in checkouts
         and (
-            (name == state.branch and commit == state.head and (has_landed_whole(state) or commit == state.base))
+            (name == state.branch and commit == state.head and has_landed_whole(state))
+            or (name == state.branch and state.work and commit == state.work.head == state.work.base)
             or (state.phase is Phase.LANDED and name.startswith(f"{state.branch}-attempt-"))
         )
     }
     if not dry_run:
-        deletions = [f"delete refs/heads/{name} {branches[name]}\n" for name in spent] + [f"delete {pin(run_id)}\n"]
+        deletions = [f"delete refs/heads/{name} {branches[name]}\n" for name in spent] + [
+            f"delete {target_ref(run_id)}\n"
+        ]
         git.run("update-ref", "--stdin", stdin="".join(deletions).encode())
         store.drop_run(run_id)
         shutil.rmtree(store.folder(run_id))

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 
 from parallel_issues.errors import UserError
 from parallel_issues.lifecycle.staffing import Staffing, first_states
-from parallel_issues.model.run import DONE, Phase, Run
+from parallel_issues.model.run import Run
+from parallel_issues.model.stages import DONE, Phase
 from parallel_issues.model.task import Origin, Plan, SkipReason, Task
 from parallel_issues.planning.names import task_name
 from parallel_issues.system.store import Store, encode

@@ -4,7 +4,9 @@ import time
 from typing import TYPE_CHECKING
 
 from parallel_issues.errors import UserError
-from parallel_issues.model.run import DONE, Phase, RunState, Snapshot, TaskState, in_order
+from parallel_issues.model.run import RunState, Snapshot
+from parallel_issues.model.stages import DONE, Phase
+from parallel_issues.model.state import TaskState, in_order
 from parallel_issues.structs import replace
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing

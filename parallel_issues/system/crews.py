@@ -9,8 +9,7 @@ from parallel_issues.config.encoding import read_input
 from parallel_issues.config.toml import parse_toml
 from parallel_issues.config.values import suggestion
 from parallel_issues.errors import UserError
-from parallel_issues.lifecycle.staffing import SECOND_OPINION, Crews, Lineup
-from parallel_issues.lifecycle.states import BUILDER
+from parallel_issues.lifecycle.staffing import BUILDER, SECOND_OPINION, Crews, Lineup
 from parallel_issues.model.task import READ_ONLY
 from parallel_issues.render.templates import OVERRIDES
 from parallel_issues.system.references import shipped_folder

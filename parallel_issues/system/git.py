@@ -8,16 +8,12 @@ from tempfile import TemporaryDirectory
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from parallel_issues.errors import UserError
+from parallel_issues.model.git import Merge
 from parallel_issues.structs import Struct
 from parallel_issues.system import process
 
 UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
 _FALLBACK_IDENTITY = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
-
-
-class Merge(Struct, frozen=True):
-    tree: str
-    conflicts: tuple[str, ...]
 
 
 class Git(Struct, frozen=True, dict=True):

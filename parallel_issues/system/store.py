@@ -3,7 +3,7 @@
 import os
 import shlex
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -12,12 +12,18 @@ import msgspec
 from tenacity import Retrying, retry_if_exception, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from parallel_issues.errors import DamagedRun, DamagedStore, UserError
-from parallel_issues.model.run import Request, Run, RunState, TaskState
+from parallel_issues.model.run import LogEntry, Request, Run, RunState
+from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
 from parallel_issues.structs import replace
+from parallel_issues.system import migration
 from parallel_issues.system.locks import locked
 
-FORMAT = 1
+FORMAT = 2
+_LOG_TABLE = (
+    "CREATE TABLE log (id INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, entry TEXT)",
+    "CREATE INDEX log_of_run ON log (run)",
+)
 _TABLES = (
     "CREATE TABLE runs (id TEXT PRIMARY KEY, started_at REAL, state TEXT, run TEXT)",
     "CREATE TABLE plans (run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, plan TEXT)",
@@ -26,6 +32,7 @@ _TABLES = (
     "CREATE INDEX admitted_tasks ON tasks (run) WHERE admitted",
     "CREATE INDEX landed_tasks ON tasks (landed_at)",
     "CREATE TABLE requests (id INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, request TEXT)",
+    *_LOG_TABLE,
 )
 _TABLE_NAMES = {"runs", "plans", "tasks", "requests"}
 BUSY_SECONDS = 120  # how long another process may keep the database locked
@@ -72,8 +79,19 @@ class Store:
         self._write("UPDATE runs SET state = ?, run = ? WHERE id = ?", run.state, encode(run), run.id)
 
     def save_task(self, run_id: str, task: TaskState) -> None:
-        values = run_id, task.key, task.admitted, task.landed_at, encode(task)
+        values = run_id, task.key, task.holds_claims, task.landed_at, encode(task)
         self._write("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?)", *values)
+
+    def append(self, run_id: str, entry: LogEntry) -> None:
+        self._write("INSERT INTO log (run, entry) VALUES (?, ?)", run_id, encode(entry))
+
+    def log(self, run_id: str) -> list[LogEntry]:
+        """The oldest first. Nothing is decided from it, so a damaged entry is only left out."""
+        entries = []
+        for (text,) in self._read("SELECT entry FROM log WHERE run = ? ORDER BY id", run_id):
+            with suppress(DamagedRun):
+                entries.append(_decode(run_id, "its log", LogEntry, text))
+        return entries
 
     def drop_task(self, run_id: str, key: str) -> None:
         self._write("DELETE FROM tasks WHERE run = ? AND key = ?", run_id, key)
@@ -113,7 +131,7 @@ class Store:
     def tasks(self, run_id: str) -> list[TaskState]:
         rows = self._read("SELECT key, state FROM tasks WHERE run = ?", run_id)
         planned = self.plan(run_id).by_key
-        tasks = [_decode(run_id, f"task {key!a}", TaskState, state) for key, state in rows]
+        tasks = [_decode_task(run_id, f"task {key!a}", state) for key, state in rows]
         keys = {task.key for task in tasks}
         if unplanned := keys - planned.keys():
             raise DamagedRun(run_id, f"task {min(unplanned)} is not in its plan")
@@ -137,8 +155,15 @@ class Store:
         """The tasks of other runs that hold claims, each with its run."""
         return self._tasks("admitted AND run != ?", other_than)
 
-    def landed_since(self, moment: float, other_than: str) -> list[tuple[str, TaskState]]:
-        return self._tasks("landed_at >= ? AND run != ?", moment, other_than)
+    def landed(self, commits: Collection[str], other_than: str) -> list[TaskState]:
+        """The tasks of other runs that landed as one of these commits."""
+        found = []
+        for run_id, state in self._read(
+            "SELECT run, state FROM tasks WHERE landed_at NOT NULL AND run != ?", other_than
+        ):
+            with suppress(DamagedRun):
+                found.append(_decode_task(run_id, "a task", state))
+        return [task for task in found if task.commit in commits]
 
     def post(self, run_id: str, requests: Iterable[Request]) -> None:
         with self.transaction():
@@ -201,13 +226,13 @@ class Store:
                 return not taken
         return False
 
-    def keep(self, run_id: str, name: str, content: str) -> None:
+    def keep(self, run_id: str, name: str, content: str) -> Path:
         """Write a file in the run's folder, whole or not at all."""
         file = self.folder(run_id) / name
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_name(f".{name}.{os.getpid()}")
         draft.write_text(content, encoding="utf-8", errors="replace")
-        draft.replace(file)
+        return draft.replace(file)
 
     def _record(self, run_id: str, what: str, kind: type[_Record], statement: str) -> _Record:
         if rows := self._read(statement, run_id):
@@ -224,7 +249,7 @@ class Store:
             if states := [state for owner, state in rows if owner == run_id]:
                 with suppress(UserError):
                     self.verify(run_id)
-                    found += [(run_id, _decode(run_id, "a task", TaskState, state)) for state in states]
+                    found += [(run_id, _decode_task(run_id, "a task", state)) for state in states]
         return found
 
     def _read(self, statement: str, *values: object) -> list[tuple[str, ...]]:
@@ -259,6 +284,8 @@ class Store:
             # Text that is not UTF-8 must fail when its record is decoded, and not fail the whole query.
             connection.text_factory = lambda data: data.decode(errors="surrogateescape")
             self._check_format(connection)
+            if _pragma(connection, "user_version") < FORMAT:
+                _add_log(connection)
             connection.execute("PRAGMA foreign_keys = ON")
             # A power cut may undo the last writes. That is safe, as every effect is looked for before it is made.
             connection.execute("PRAGMA synchronous = NORMAL")
@@ -303,6 +330,30 @@ class Store:
             f"Set it aside to start afresh: mv {file} {file}.damaged\n"
             "Its runs cannot be resumed, but their work is on branches: git branch --list 'parallel-issues/*'"
         )
+
+
+def _add_log(connection: sqlite3.Connection) -> None:
+    """From format 1 to 2. Tasks are converted as they are read, as an earlier release may still be writing some."""
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        if _pragma(connection, "user_version") == FORMAT:  # another process was first
+            return
+        for statement in (*_LOG_TABLE, f"PRAGMA user_version = {FORMAT}"):
+            connection.execute(statement)
+        for run_id, state in connection.execute("SELECT run, state FROM tasks").fetchall():
+            with suppress(DamagedRun):
+                entries = migration.log_of(_decode_task(run_id, "a task", state))
+                rows = [(run_id, encode(entry)) for entry in entries]
+                connection.executemany("INSERT INTO log (run, entry) VALUES (?, ?)", rows)
+
+
+def _decode_task(run_id: str, what: str, text: str) -> TaskState:
+    if "stage" in _decode(run_id, what, dict[str, msgspec.Raw], text):
+        return _decode(run_id, what, TaskState, text)
+    try:
+        return migration.task_of(_decode(run_id, what, migration.OldTask, text))
+    except ValueError as error:
+        raise DamagedRun(run_id, f"{what} cannot be read") from error
 
 
 def _decode(run_id: str, what: str, kind: type[_Record], text: str) -> _Record:

@@ -11,8 +11,10 @@ import pytest
 from parallel_issues.config.file import load_settings
 from parallel_issues.config.settings import Gate
 from parallel_issues.errors import UserError
+from parallel_issues.model.run import Snapshot
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.plan import plan_json
+from parallel_issues.render.run_json import run_json
 from parallel_issues.sources.saved_plan.load import load_plan
 from parallel_issues.system.store import Store, encode
 
@@ -44,9 +46,14 @@ def test_run_state_of_format_1(tmp_path):
     tasks = sorted(store.tasks(run_id), key=lambda task: task.key)
 
     assert [task.phase for task in tasks] == ["landed", "failed", "blocked"]
-    assert kept_whole(
-        old, json.loads(encode({"runs": [store.run(run_id)], "plans": [store.plan(run_id)], "tasks": tasks}))
-    )
+    assert kept_whole(old["runs"] + old["plans"], json.loads(encode([store.run(run_id), store.plan(run_id)])))
+    shown = run_json(Snapshot(store.run(run_id), store.plan(run_id), tuple(tasks), 0))["tasks"]
+    for before, task, after in zip(old["tasks"], tasks, shown, strict=True):
+        stored_now = json.loads(encode(task))
+        assert kept_whole({key: before[key] for key in before.keys() & stored_now.keys() - {"brief"}}, stored_now)
+        assert kept_whole({key: before[key] for key in before.keys() & after.keys()}, after)
+        assert task.head == before["head"]
+    assert [entry.job for entry in store.log(run_id) if entry.task == "1"] == [tasks[0].history[0].id, None, None]
 
 
 def test_run_state_of_a_later_format_is_refused(tmp_path):

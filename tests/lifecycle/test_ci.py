@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.forges.log_excerpt import excerpt
-from parallel_issues.lifecycle.ci import Expectation, Green, NoCI, Pending, Red, judge
 from parallel_issues.lifecycle.ci_files import may_run_on_pulls
+from parallel_issues.lifecycle.ci_gate import Green, NoCI, Pending, Red, judge
+from parallel_issues.lifecycle.events import Expectation
 from parallel_issues.model.forge import Check, CheckState, Pull, PullState
 from parallel_issues.structs import replace
 from parallel_issues.text import printable

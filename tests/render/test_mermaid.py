@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from parallel_issues.model.run import Phase, TaskState
+from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan, Task
 from parallel_issues.render.mermaid import gantt_chart, plan_graph
 from parallel_issues.structs import replace
 from parallel_issues.text import ZERO_WIDTH_SPACE, one_line
-from tests.support.sample_run import AWKWARD, attempt, issue, large_run, ordinary_run, running_run, snapshot_of
+from tests.support.sample_run import AWKWARD, attempt, issue, landed, large_run, ordinary_run, running_run, snapshot_of
 
 HERE = Path(__file__).parent
 KEYWORDS = [
@@ -37,7 +37,7 @@ def draw(*markdowns):
 
 def run_of(tasks):
     plan = Plan(waves=(tuple(task.key for task in tasks),), tasks=tuple(tasks))
-    return snapshot_of(plan, *(TaskState(task.key, 1, phase=Phase.LANDED, history=(attempt(0, 9),)) for task in tasks))
+    return snapshot_of(plan, *(landed(task.key, 1, None, 9, attempt(0, 9)) for task in tasks))
 
 
 @pytest.mark.full

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Comment
-from parallel_issues.model.run import Brief, Cause
+from parallel_issues.model.state import Brief, Cause
 from parallel_issues.model.task import Complexity
 from parallel_issues.render.prompt import build_prompt, sample_variables, scout_prompt
 from parallel_issues.render.templates import WAVE_GUIDE, References
@@ -58,8 +58,8 @@ def test_sub_agents_follow_complexity(prompt, complexity, words):
 
 def test_each_cause_is_explained_in_its_own_way_with_all_that_the_brief_holds(prompt):
     causes = [cause for cause in Cause if cause is not Cause.FIRST]
-    briefs = [Brief(cause, "it broke", "\x1b[31mFAILED", "+new line", "saved/732") for cause in causes]
-    parts = [prompt(brief=brief).split("# This attempt")[1] for brief in briefs]
+    briefs = [Brief(cause, None, "\x1b[31mFAILED", "+new line", "saved/732") for cause in causes]
+    parts = [prompt(brief=brief, reason="it broke").split("# This attempt")[1] for brief in briefs]
     assert len(set(parts)) == len(causes)
     for part in parts:
         assert not part.strip().startswith("The reason")

@@ -2,7 +2,7 @@ import re
 import subprocess
 
 from parallel_issues.model.job import Finding, GateResult, Severity
-from parallel_issues.model.run import Opinion, TaskState
+from parallel_issues.model.state import Opinion, TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.render.pull import commit_message, commit_title, final_pull, pull_body
 from parallel_issues.structs import replace

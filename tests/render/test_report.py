@@ -2,14 +2,29 @@ import re
 
 import pytest
 
+from parallel_issues.model import stages
 from parallel_issues.model.job import Finding, Severity
-from parallel_issues.model.run import Opinion, Phase, RunState, TaskState, Verdict
+from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, StoredText, Wait
+from parallel_issues.model.run import RunState
+from parallel_issues.model.state import Opinion, Publication, TaskState, Verdict
 from parallel_issues.model.task import Origin, Plan, Task
 from parallel_issues.render.progress import progress_line
 from parallel_issues.render.report import progress_comment, report, report_comment
 from parallel_issues.render.run_json import run_json
 from parallel_issues.structs import replace
-from tests.support.sample_run import DOCUMENT, attempt, large_run, ordinary_plan, ordinary_run, running_run, snapshot_of
+from tests.support.sample_run import (
+    DOCUMENT,
+    attempt,
+    held,
+    landed,
+    large_run,
+    ordinary_plan,
+    ordinary_run,
+    running_run,
+    snapshot_of,
+    state_in,
+    work,
+)
 
 
 def test_it_tells_what_happened_and_what_to_do():
@@ -17,8 +32,8 @@ def test_it_tells_what_happened_and_what_to_do():
     for expected in (
         "finished: **3/6 landed, 1 reported, 1 held, 1 blocked**",
         "Duration: 25m 00s",
-        "CI is red after 2 repairs",
-        "Next: Give the agent more rounds with `parallel-issues resume 0115-a1b2 --retry 734`.",
+        "after 2 repairs",
+        "Next: Give the agent more rounds with `parallel-issues resume 0115-a1b2 --retry 734`, or push a fix",
         "| 2 | #736 Add discount codes | landed | PR #753 | 2 | 16m 10s | $1.05 |",
         "#732 → #733 → #736",
         "The export reads each order twice.",
@@ -47,7 +62,7 @@ def test_unknown_cost_shows_as_unknown(history, cost):
 
 
 def test_a_paused_run_says_what_to_merge():
-    ready = TaskState("732", 1, phase=Phase.READY, pr=750)
+    ready = TaskState("732", 1, stage=stages.Ready(work("a.py"), 0), publication=Publication(pr=750, url="PR #750"))
     text = report(snapshot_of(ordinary_plan(), ready, state=RunState.PAUSED, reason="Unmerged work", advice="Merge it"))
     assert "- **The run**\n  - Unmerged work\n  - Next: Merge it" in text
     assert "Next: Merge PR #750" in text
@@ -56,8 +71,8 @@ def test_a_paused_run_says_what_to_merge():
 def test_a_dispute_shows_both_views_side_by_side():
     opinion = Opinion("review", "codex", 1, "Unsafe", (Finding(Severity.HIGH, "No escaping"),))
     state = TaskState(
-        "732", 1, phase=Phase.HELD, history=(attempt(0, 1),), summary="Safe", verdict=Verdict.DIVERGENT,
-        opinions=(replace(opinion, round=0, summary="Outdated"), opinion),
+        "732", 1, stage=held(Problem(ProblemKind.DISAGREEMENT)), history=(attempt(0, 1),), summary="Safe",
+        verdict=Verdict.DIVERGENT, opinions=(replace(opinion, round=0, summary="Outdated"), opinion),
     )  # fmt: skip
     text = report(snapshot_of(ordinary_plan(), state))
     assert "| builder | review (codex) |\n| --- | --- |\n| Safe | Unsafe<br><br>High: No escaping |" in text
@@ -66,9 +81,9 @@ def test_a_dispute_shows_both_views_side_by_side():
 
 def test_list_items_do_not_link_to_issues_but_pull_requests_do():
     plan = Plan(waves=(("1",), ("2",)), tasks=(Task("1", "A"), Task("2", "B")), origin=Origin.LIST)
-    held = TaskState("1", 1, phase=Phase.HELD, reason="PR #2 was closed")
-    text = report_comment(snapshot_of(plan, held, TaskState("2", 2, phase=Phase.BLOCKED, reason="#1 is held")))
-    assert re.findall(r".{3}#\d", text) == ["PR #2"]
+    closed = state_in(held(Problem(ProblemKind.PULL_CLOSED, detail="2")), "1", 1)
+    text = report_comment(snapshot_of(plan, closed, state_in(stages.Blocked(StoredText("#1 is held")), "2", 2)))
+    assert re.findall(r"(?:pull request )?#\d", text) == ["pull request #2"]
 
 
 @pytest.mark.parametrize("comment", [report_comment, progress_comment])
@@ -94,7 +109,7 @@ def test_progress_changes_with_phases_and_not_with_time():
 
 
 def test_the_progress_line():
-    states = [TaskState("732", 1, phase=Phase.LANDED), TaskState("733", 1, phase=Phase.WAITING)]
+    states = [landed("732", 1, None, 0), state_in(stages.Building(why=Wait(Awaited.APPROVAL)), "733", 1)]
     assert progress_line(snapshot_of(ordinary_plan(), *states)) == "1/2 landed, 1 waiting for approval"
 
 

@@ -19,11 +19,11 @@ EFFECTS = {
     "agent-start": ("runners.local:LocalRunner.start", "Role.BUILD", 4),
     "pane": ("system.tmux_server:TmuxServer.launch", "", 4),
     "check-start": ("runners.local:LocalRunner.start", "role=None", 1),
-    "task-state": ("system.store:Store.save_task", "Phase.(RUNNING|CHECKING|READY|LANDED)", 12),
+    "task-state": ("system.store:Store.save_task", "stage=(Building|OverlapCheck|Publishing|Ready|Landed)", 12),
     "run-state": ("system.store:Store.save_run", "", 3),
     "saved-patch": ("system.git:Git.set_branch", "attempt", 1),
     "tidy": ("system.git:Git.run", "update-ref --stdin", 1),
-    "report": ("engine.reporting:Reporter.write", "", 1),
+    "report": ("engine.report:Reporter.write", "", 1),
 }
 ON_GITHUB = {
     "push": ("system.remote:Remote.push", "", 3),
@@ -36,7 +36,7 @@ ON_GITHUB = {
 }
 LOCAL = {
     "target-creation": ("system.git:Git.set_branch", "^out ", 1),
-    "commit": ("engine.target:TargetBranch.land", "", 3),
+    "commit": ("system.checkout:UserCheckout.fast_forward", "", 3),
     "task-state": EFFECTS["task-state"],
 }
 MOMENTS = pytest.mark.parametrize("moment", ["before", "after"])

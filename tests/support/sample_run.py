@@ -1,21 +1,23 @@
 """Plans and runs to render: an ordinary one, a hostile one and a large one."""
 
 from parallel_issues.config.settings import Gate, Land, Settings
+from parallel_issues.model import stages
 from parallel_issues.model.job import Ending, Finding, GateResult, JobStage, Progress, Role, Severity
-from parallel_issues.model.run import (
-    Attempt,
-    Cause,
-    Opinion,
-    Phase,
-    Run,
-    RunState,
-    Snapshot,
-    Target,
-    TaskState,
-    Verdict,
+from parallel_issues.model.reasons import (
+    Awaited,
+    BrokenDependencies,
+    JobFault,
+    OutOfRepairs,
+    Problem,
+    ProblemKind,
+    StoredText,
+    Wait,
 )
+from parallel_issues.model.run import Run, RunState, Snapshot, Target
+from parallel_issues.model.state import Attempt, Cause, Opinion, Publication, TaskState, Verdict
 from parallel_issues.model.task import Evidence, Kind, Origin, OwnerHint, Plan, Priority, Skipped, SkipReason, Task
 from parallel_issues.structs import replace
+from parallel_issues.system.migration import log_of
 
 START = 1_800_000_000
 DOCUMENT = "docs/plans/2027-01-15-parallel-issues-0800.md"
@@ -46,11 +48,29 @@ def attempt(start, end, cost=None, cause=Cause.FIRST, role=Role.BUILD, **fields)
     return Attempt(f"job-{start}", role, cause, "abc", START + start, cost_usd=cost, **ended, **fields)
 
 
+def work(*files, packages=()):
+    return stages.Work("base", "head", "tree", files, packages)
+
+
+def state_in(stage, key, wave, *history, pr=None, **fields):
+    return TaskState(key, wave, stage=stage, history=history, publication=Publication(pr=pr), **fields)
+
+
+def landed(key, wave, pr, at, *history, changed_files=(), added_packages=(), **fields):
+    stage = stages.Landed(work(*changed_files, packages=added_packages), "c0ffee" * 6, START + at)
+    return state_in(stage, key, wave, *history, pr=pr, **fields)
+
+
+def held(why):
+    return stages.Held(None, stages.Step.BUILD, why)
+
+
 def snapshot_of(plan, *states, seconds=1500, progress=None, **fields):
     fields.setdefault("state", RunState.FINISHED)
     ended_at = None if fields["state"] is RunState.RUNNING else START + seconds
     run = Run("0115-a1b2", "/repo", SETTINGS, Target("trunk", "trunk"), START, ended_at=ended_at)
-    return Snapshot(replace(run, **fields), plan, states, START + seconds, progress or {})
+    log = tuple(entry for state in states for entry in log_of(state))
+    return Snapshot(replace(run, **fields), plan, states, START + seconds, progress or {}, log)
 
 
 def issue(number, title, *files, **fields):
@@ -87,14 +107,11 @@ def ordinary_plan():
 
 
 def ordinary_run():
-    def landed(key, wave, pr, at, *history, **fields):
-        return TaskState(key, wave, phase=Phase.LANDED, history=history, pr=pr, landed_at=START + at, **fields)
-
     return snapshot_of(
         ordinary_plan(),
         landed("732", 1, 750, 420, attempt(1, 300, 0.42), changed_files=("src/cart.py",), added_packages=("babel",)),
         TaskState(
-            "735", 1, phase=Phase.REPORTED, history=(attempt(1, 200, role=Role.RESEARCH),),
+            "735", 1, stage=stages.Reported(), history=(attempt(1, 200, role=Role.RESEARCH),),
             summary="The export reads each order twice.", findings=(Finding(Severity.MEDIUM, "No index on `day`."),),
         ),
         landed(
@@ -105,25 +122,24 @@ def ordinary_run():
             "733", 2, 751, 1300, attempt(1, 350, 0.5), attempt(430, 700, 0.3, Cause.RERUN),
             changed_files=("src/search.py",),
         ),
-        TaskState(
-            "734", 2, phase=Phase.HELD, history=(attempt(430, 1000, 1.1), attempt(1000, 1080, role=None)), pr=752,
-            reason="CI is red after 2 repairs: test_receipt_total failed",
-            advice="Give the agent more rounds with `parallel-issues resume 0115-a1b2 --retry 734`.",
+        state_in(
+            held(OutOfRepairs(Problem(ProblemKind.CI_FAILED, ("test_receipt_total",)), 2)),
+            "734", 2, attempt(430, 1000, 1.1), attempt(1000, 1080, role=None), pr=752,
         ),
-        TaskState("737", 3, phase=Phase.BLOCKED, reason="#734 is held"),
+        TaskState("737", 3, stage=stages.Blocked(BrokenDependencies({"734": "held"}))),
     )  # fmt: skip
 
 
 def running_run(seconds=600):
+    asking = stages.Building(why=Wait(Awaited.APPROVAL, detail="Run `rm -rf build`?"))
+    in_ci = stages.AwaitingCi(work(), 751, START, Wait(Awaited.RUNNING_CHECKS, ("tests",)))
     return snapshot_of(
         ordinary_plan(),
         *ordinary_run().tasks[:2],
-        TaskState("736", 2, phase=Phase.RUNNING, history=(attempt(430, None),)),
-        TaskState(
-            "733", 2, phase=Phase.CHECKING, history=(attempt(1, 350, 0.5),), pr=751, reason="waiting for CI: tests"
-        ),
-        TaskState("734", 2, phase=Phase.WAITING, history=(attempt(430, None),)),
-        TaskState("737", 3, reason="waits for #734"),
+        state_in(stages.Building(), "736", 2, attempt(430, None)),
+        state_in(in_ci, "733", 2, attempt(1, 350, 0.5), pr=751),
+        state_in(asking, "734", 2, attempt(430, None)),
+        state_in(stages.Queued(why=Wait(Awaited.DEPENDENCY, tasks=("734",))), "737", 3),
         seconds=seconds,
         state=RunState.RUNNING,
         progress={
@@ -147,16 +163,17 @@ def hostile_run(text):
         warnings=(text,), placement={key: text}, owner_hints=(OwnerHint(text, 0.5, 1),), document=DOCUMENT,
     )  # fmt: skip
     findings = (Finding(Severity.MEDIUM, text),)
-    state = TaskState(
-        "1", 1, phase=Phase.LANDED, history=(attempt(0, 5), attempt(8, 9, cause=Cause.RERUN, host=text)), summary=text,
+    state = landed(
+        "1", 1, None, 9, attempt(0, 5), attempt(8, 9, cause=Cause.RERUN, host=text), summary=text,
         findings=findings, changed_files=(f"x{text}",), added_packages=(text,), gates=(GateResult(text, True),),
     )  # fmt: skip
     disputed = replace(
-        state, key=key, wave=2, phase=Phase.HELD, reason=text, advice=text, kept_worktree=text,
+        state, key=key, wave=2, stage=stages.Held(state.work, stages.Step.BUILD, StoredText(text, text)),
+        kept_worktree=text,
         verdict=Verdict.DIVERGENT, opinions=(Opinion(text, text, 2, text, findings),),
     )  # fmt: skip
     progress = {key: Progress(JobStage.WORKING, text, pane=text)}
-    reported = replace(state, key="2", phase=Phase.REPORTED)
+    reported = replace(state, key="2", stage=stages.Reported())
     return snapshot_of(plan, state, reported, disputed, reason=text, advice=text, progress=progress)
 
 
@@ -168,9 +185,10 @@ def large_run(size, failing=()):
     waves = tuple(tuple(task.key for task in tasks[at : at + 4]) for at in range(0, size, 4))
     plan = Plan(waves=waves, tasks=tasks, document=DOCUMENT)
     states = [
-        TaskState(key, wave, phase=Phase.LANDED, history=(attempt(wave * 60, wave * 60 + 50, 0.1),), pr=5000 + int(key))
+        landed(key, wave, 5000 + int(key), wave * 60 + 50, attempt(wave * 60, wave * 60 + 50, 0.1))
         for key, wave in plan.wave_of.items()
     ]
     for n in failing:
-        states[n - 1] = replace(states[n - 1], phase=Phase.FAILED, reason=f"broke at step {n} " + "🔥" * 150)
+        why = JobFault(Ending.CRASHED, f"broke at step {n} " + "🔥" * 150)
+        states[n - 1] = replace(states[n - 1], stage=stages.Failed(None, stages.Step.BUILD, why))
     return snapshot_of(plan, *states, seconds=len(waves) * 60 + 60)

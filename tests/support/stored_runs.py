@@ -4,7 +4,9 @@ import sqlite3
 from contextlib import closing
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.model.run import Phase, Run, Target, TaskState
+from parallel_issues.model.run import Run, Target
+from parallel_issues.model.stages import AwaitingAgent, Landed
+from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Origin, Plan, Task
 
 _COLUMNS = {"runs": ("run", "id"), "plans": ("plan", "run"), "tasks": ("state", "run")}
@@ -32,7 +34,7 @@ def add_run(store, run_id, *, started_at=1000, **fields):
     """A run in which task 1 has landed and task 2 holds its claims."""
     tasks = tuple(Task(key, f"Issue {key}", issue=int(key)) for key in "12")
     plan = Plan(origin=Origin.EXPORT, base="0" * 40, tasks=tasks, waves=(("1", "2"),))
-    states = [TaskState("1", 1, phase=Phase.LANDED, landed_at=started_at), TaskState("2", 1, admitted=True)]
+    states = [TaskState("1", 1, stage=Landed(None, "c0ffee", started_at)), TaskState("2", 1, stage=AwaitingAgent())]
     store.create(Run(run_id, "/nowhere", Settings(), Target("trunk", "out"), started_at, **fields), plan, states)
 
 

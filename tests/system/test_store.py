@@ -37,7 +37,7 @@ def test_a_damaged_row_harms_only_its_run(tmp_path, how):
         store.verify("bad")
     assert store.ids() == ["good", "bad"]
     assert {run_id for run_id, _ in store.claimants("new")} == {"good"}
-    assert {run_id for run_id, _ in store.landed_since(0, "new")} == {"good"}
+    assert {task.commit for task in store.landed({"c0ffee"}, "new")} == {"c0ffee"}
 
     store.drop_run("bad")
     assert store.ids() == ["good"]

@@ -12,7 +12,7 @@ from parallel_issues.cli.views.report import show_report
 from parallel_issues.cli.views.runs import runs_table
 from parallel_issues.cli.views.status import live_table, status_table
 from parallel_issues.config.settings import Settings, Unknown
-from parallel_issues.model.run import Phase
+from parallel_issues.model.stages import Landed
 from parallel_issues.structs import replace
 from parallel_issues.text import printable
 from tests.support.planned import plan_of, task
@@ -102,10 +102,10 @@ def test_the_live_table_keeps_troubled_tasks_in_view(capsys):
 
 def test_without_a_terminal_there_is_a_line_for_each_change(capsys):
     first = running_run()
-    landed = replace(first.tasks[3], phase=Phase.LANDED, reason=None)
+    landed = replace(first.tasks[3], stage=Landed(None, "c0ffee", 0))
     with LiveView(Terminal(json=False)) as view:
         view.update(first)
-        assert "#733 checking: waiting for CI: tests" in capsys.readouterr().out
+        assert "#733 checking: waiting for CI (tests)" in capsys.readouterr().out
         view.update(running_run(seconds=700))
         view.update(replace(first, tasks=(*first.tasks[:3], landed, *first.tasks[4:])))
     assert capsys.readouterr().out == "[10m 00s] #733 landed: PR #751\n"

@@ -10,7 +10,9 @@ from rich.text import Text
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.layout import Hanging, bulleted, heading, sentence
 from parallel_issues.demo.project import AGENT, BRANCH, ISSUES
-from parallel_issues.model.run import Cause, Phase, Snapshot, TaskState
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import Phase
+from parallel_issues.model.state import Cause, TaskState
 from parallel_issues.text import counted, label, listing
 
 

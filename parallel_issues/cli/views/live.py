@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Self
 
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.status import live_table, outcome_of
-from parallel_issues.model.run import Phase, Snapshot
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import Phase
 from parallel_issues.planning.names import key_name
-from parallel_issues.render.progress import reason_of, run_seconds
+from parallel_issues.render.progress import run_seconds
+from parallel_issues.render.reasons import reason
 from parallel_issues.text import duration, one_line
 
 if TYPE_CHECKING:
@@ -101,10 +103,10 @@ class LiveView:
     def _tell(self, snapshot: Snapshot) -> None:
         lines: dict[str | None, str] = {}
         for state in snapshot.tasks:
-            reason = reason_of(snapshot, state) or (outcome_of(state) if state.phase is Phase.LANDED else "")
+            why = reason(snapshot, state) or (outcome_of(state) if state.phase is Phase.LANDED else "")
             # That a task starts out queued is no news.
-            if state.phase is not Phase.QUEUED or reason or state.key in self._told:
-                lines[state.key] = f"{key_name(snapshot.plan, state.key)} {state.phase}{reason and ': '}{reason}"
+            if state.phase is not Phase.QUEUED or why or state.key in self._told:
+                lines[state.key] = f"{key_name(snapshot.plan, state.key)} {state.phase}{why and ': '}{why}"
         run = snapshot.run
         lines[None] = f"run {run.id} {run.state}" + (f": {run.reason}" if run.reason else "")
         keys = sorted(lines, key=lambda key: (key is None) == bool(self._told))

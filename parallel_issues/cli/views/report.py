@@ -20,7 +20,8 @@ from parallel_issues.cli.views.layout import (
     sentence,
 )
 from parallel_issues.cli.views.status import attention, outcome_of, spent
-from parallel_issues.model.run import Snapshot, Verdict
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.state import Verdict
 from parallel_issues.planning.names import key_name, key_names
 from parallel_issues.render.crosscuts import crosscuts
 from parallel_issues.render.markdown import clipped
@@ -65,7 +66,7 @@ def _parts(snapshot: Snapshot) -> Iterator[RenderableType]:
     yield heading("Results")
     yield _results(snapshot)
     yield from more(len(snapshot.tasks) - _MOST_ROWS)
-    if any(state.history for state in snapshot.tasks):
+    if any(entry.job for entry in snapshot.log):
         yield heading("Timeline")
         yield _Timeline(snapshot)
     yield from _findings(snapshot)
@@ -125,7 +126,7 @@ def _side_by_side(theirs: Sequence[tuple[str, Sequence[str]]]) -> RenderableType
 
 class _Timeline:
     def __init__(self, snapshot: Snapshot) -> None:
-        self._rows = [(key_name(snapshot.plan, s.key), spans(snapshot, s)) for s in snapshot.tasks if s.history]
+        self._rows = [(key_name(snapshot.plan, key), row) for key, row in spans(snapshot).items() if row]
         self._seconds = max(run_seconds(snapshot), *(row[-1].end for _, row in self._rows), 0.001)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:

@@ -6,17 +6,19 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from parallel_issues.cli.views.layout import STATE_STYLES, Column, Grid, Hanging, heading, phase_text, plain, sentence
-from parallel_issues.model.run import ACTIVE, DONE, GIVEN_UP, Phase, Snapshot, TaskState
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import ACTIVE, DONE, GIVEN_UP, Phase
+from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name
 from parallel_issues.render.progress import (
     Cost,
     needs_attention,
     progress_line,
-    reason_of,
     run_seconds,
     task_host,
     task_seconds,
 )
+from parallel_issues.render.reasons import reason
 from parallel_issues.render.report_facts import next_step
 from parallel_issues.text import duration
 
@@ -64,7 +66,7 @@ def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
         task = snapshot.plan.by_key[state.key]
         name = (key_name(snapshot.plan, state.key), "bold")
         yield Hanging("  ", Text.assemble(phase_text(state.phase), " ", name, " ", plain(task.title, limit=100)))
-        yield from _explanation(reason_of(snapshot, state), next_step(snapshot, state))
+        yield from _explanation(reason(snapshot, state), next_step(snapshot, state))
 
 
 def outcome_of(state: TaskState) -> str:
@@ -106,7 +108,7 @@ def _grid(snapshot: Snapshot, states: list[TaskState]) -> Grid:
 
 def _row(snapshot: Snapshot, state: TaskState) -> list[Text]:
     live = snapshot.progress.get(state.key)
-    activity = (live.activity if live else "") or state.reason or outcome_of(state)
+    activity = (live.activity if live else "") or reason(snapshot, state) or outcome_of(state)
     if live and state.phase is Phase.RUNNING and live.active_at and snapshot.now - live.active_at >= _QUIET:
         activity = f"({duration(snapshot.now - live.active_at)} ago) {activity}"
     return [

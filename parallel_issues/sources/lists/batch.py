@@ -14,7 +14,7 @@ from parallel_issues.paths import Claims
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Mention, Reading
 from parallel_issues.reading.kinds import classify, risk_of
-from parallel_issues.reading.lists.items import Item, PunchList, parse_list
+from parallel_issues.reading.lists.items import Item, ParsedList, parse_list
 from parallel_issues.reading.lists.order import orders, without_orders
 from parallel_issues.sources.linking import External, ExternalState, link, skip, task_from
 from parallel_issues.structs import replace
@@ -98,7 +98,7 @@ def _size_warnings(total: int, ticked: int, settings: Settings) -> list[str]:
     return []
 
 
-def _stray_warnings(text: str, parsed: PunchList) -> list[str]:
+def _stray_warnings(text: str, parsed: ParsedList) -> list[str]:
     """A warning for the text that is in no item. The parser takes any first line for a title, so check that it is."""
     strays = {line.at: line.text for line in parsed.strays}
     for number, line in enumerate(map(str.strip, text.split("\n")[: parsed.items[0].line - 1]), 1):

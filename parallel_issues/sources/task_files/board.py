@@ -12,7 +12,7 @@ from tenacity import RetryError, Retrying, retry_if_exception_type, stop_after_d
 
 from parallel_issues.config.encoding import encode_like
 from parallel_issues.errors import UserError
-from parallel_issues.model.run import DONE, GIVEN_UP, Phase
+from parallel_issues.model.stages import DONE, GIVEN_UP, Phase
 from parallel_issues.sources.task_files.claim_block import with_claim, without_claim
 from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder
 from parallel_issues.system.atomic_write import write_atomically

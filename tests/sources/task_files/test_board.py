@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parallel_issues.errors import UserError
-from parallel_issues.model.run import Phase
+from parallel_issues.model.stages import Phase
 from parallel_issues.sources.task_files import board as board_module
 from parallel_issues.sources.task_files.board import TaskBoard
 from parallel_issues.sources.task_files.folder import TaskFolder

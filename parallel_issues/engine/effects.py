@@ -1,0 +1,85 @@
+"""Carrying out what `step` asks for. What concerns the target is left to the lander."""
+
+from parallel_issues.engine import work as works
+from parallel_issues.engine.context import Context
+from parallel_issues.engine.job_request import PATCH_LIMIT, job_for, next_job_id
+from parallel_issues.lifecycle import effects, events
+from parallel_issues.lifecycle.events import Comparison
+from parallel_issues.model.stages import Work
+from parallel_issues.model.state import TaskState
+
+
+def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
+    match effect:
+        case effects.StartJob():
+            ctx.runner.start(job_for(ctx, task))
+        case effects.StopJob(job):
+            ctx.runner.stop(job)
+        case effects.MoveBranch(head):
+            _move_branch(ctx, task, head)
+        case effects.SetWorkAside(work, why):
+            patch = ctx.git.patch(work.base, work.head)[:PATCH_LIMIT]
+            ctx.send(task.key, events.WorkSetAside(why, patch, _archive(ctx, task, work)))
+        case effects.PrepareMergeCheck(work, comparison):
+            merged = _merge_base_in(ctx, task, work, comparison.tip, comparison.tree)
+            ctx.send(task.key, events.MergeCheckPrepared(next_job_id(ctx, task), merged))
+        case effects.MergeBaseIn(work, comparison, retest):
+            merged = _merge_base_in(ctx, task, work, comparison.tip, comparison.tree)
+            _move_branch(ctx, task, merged.head)
+            ctx.send(task.key, events.BaseMergedIn(merged, retest))
+        case effects.PrepareConflict(work, comparison):
+            ctx.send(task.key, _prepare_conflict(ctx, task, work, comparison))
+        case effects.AdoptPush():
+            ctx.send(task.key, _adopt(ctx, task, effect))
+        case _:
+            ctx.lander.carry_out(task, effect)
+
+
+def _move_branch(ctx: Context, task: TaskState, head: str) -> None:
+    if task.branch and task.branch not in ctx.git.checkouts():
+        ctx.git.set_branch(task.branch, head)
+
+
+def _archive(ctx: Context, task: TaskState, work: Work) -> str:
+    """Keep the work on a branch of its own, and give that branch's name."""
+    name = f"{task.branch}-attempt-{len(task.builds)}"
+    if ctx.git.tip(name) not in (None, work.head):
+        name += f"-{work.head[:8]}"
+    ctx.git.set_branch(name, work.head)
+    return name
+
+
+def _merge_base_in(ctx: Context, task: TaskState, work: Work, base: str, tree: str) -> Work:
+    commit = ctx.git.commit(tree, [work.head, base], f"Merge {ctx.run.target.branch} into {task.branch}")
+    return works.read(ctx.git, commit, base)
+
+
+def _prepare_conflict(ctx: Context, task: TaskState, work: Work, comparison: Comparison) -> events.ConflictPrepared:
+    """The agent gets the merged result with people's side of each conflicting file, and its own side as a patch.
+
+    No conflict marker is ever committed, and the branch only moves forward.
+    """
+    git, tip, conflicts = ctx.git, comparison.tip, comparison.conflicts
+    # Where a file met a folder or a rename, the conflict is reported under a name that one side lacks.
+    paths = conflicts if set(conflicts) <= set(work.files) else ()
+    patch = git.patch(work.base, work.head, paths)[:PATCH_LIMIT]
+    kept = _archive(ctx, task, work)
+    merged = _merge_base_in(ctx, task, work, tip, git.overlay(comparison.tree, tip, paths) if paths else git.tree(tip))
+    _move_branch(ctx, task, merged.head)
+    return events.ConflictPrepared(merged, conflicts, patch, kept)
+
+
+def _adopt(ctx: Context, task: TaskState, effect: effects.AdoptPush) -> events.PushAdopted | events.Diverged:
+    git, ours, theirs, pushed = ctx.git, effect.work.head, effect.commit, task.publication.pushed
+    head = theirs
+    if not git.contains(theirs, ours):
+        if effect.keep_ours and ours != pushed:
+            merge = git.merge(ours, theirs) if pushed and git.contains(ours, pushed) else None
+            if merge is None or merge.conflicts:
+                return events.Diverged()
+            head = git.commit(merge.tree, [ours, theirs], f"Merge what was pushed to {task.branch}")
+        else:
+            _archive(ctx, task, effect.work)
+    work = works.read(git, head, ctx.base(task))
+    _move_branch(ctx, task, head)
+    return events.PushAdopted(theirs, work)

@@ -1,0 +1,97 @@
+"""What a runner is asked to do. It follows from the saved task, so a crash before the start loses nothing."""
+
+from parallel_issues.engine.context import Context
+from parallel_issues.lifecycle import closing, crews
+from parallel_issues.model.job import Job, Role
+from parallel_issues.model.stages import Phase, Reviewing
+from parallel_issues.model.state import Member, Opinion, TaskState
+from parallel_issues.render.crew_prompt import member_prompt
+from parallel_issues.render.prompt import build_prompt
+from parallel_issues.render.pull import commit_message
+from parallel_issues.render.reasons import sentence
+from parallel_issues.structs import replace
+from parallel_issues.text import slug
+
+PATCH_LIMIT = 100_000  # characters
+
+
+def next_job_id(ctx: Context, task: TaskState) -> str:
+    return f"{ctx.run.id}-{slug(task.key)}-{len(task.history) + 1}"
+
+
+def base_of_job(task: TaskState) -> str:
+    """What its latest job's changes count from."""
+    return task.work.base if task.work else task.history[-1].start
+
+
+def job_for(ctx: Context, task: TaskState) -> Job:
+    attempt, planned, settings = task.history[-1], ctx.plan.by_key[task.key], ctx.settings
+    job = Job(
+        attempt.id,
+        ctx.run.id,
+        task.key,
+        planned.title,
+        attempt.start,
+        attempt.role,
+        attempt=max(len(task.builds), 1),
+        base=base_of_job(task),
+        timeout=settings.timeout,
+        stall=settings.stall,
+        budget_usd=attempt.budget_usd,
+        auto_approve=settings.auto_approve,
+    )
+    if attempt.role is None:
+        return job
+    member = crews.member_of(task, attempt)
+    if attempt.role is not Role.BUILD:
+        return replace(job, agent=member.agent, prompt=_member_prompt(ctx, task, member))
+    return replace(
+        job,
+        agent=member.agent,
+        prompt=_builder_prompt(ctx, task),
+        branch=task.branch,
+        message=commit_message(planned),
+        session=task.session,
+        skill=settings.skill,
+    )
+
+
+def _builder_prompt(ctx: Context, task: TaskState) -> str:
+    planned, snapshot = ctx.plan.by_key[task.key], ctx.snapshot()
+    held = {
+        ctx.name(other.key): sorted(other.claims.files | other.claims.patterns)
+        for other in ctx.ordered()
+        if other.holds_claims and other.key != task.key and other.claims
+    }
+    notes = closing.notes(snapshot, planned) if planned.closing else {}
+    return build_prompt(
+        ctx.ports.references,
+        planned,
+        ctx.settings,
+        brief=task.brief,
+        reason=sentence(snapshot, task, task.brief.why) if task.brief.why else "",
+        held=held,
+        notes={ctx.name(key): theirs for key, theirs in notes.items() if key in task.applying},
+        findings=_findings(ctx, task),
+    )
+
+
+def _member_prompt(ctx: Context, task: TaskState, member: Member) -> str:
+    work = task.stage.work if isinstance(task.stage, Reviewing) else None
+    patch = ctx.git.patch(work.base, work.head)[:PATCH_LIMIT] if work else ""
+    # Members work independently. Only a second opinion on a report has to see that report.
+    findings = _findings(ctx, task, own=member.second_opinion and not work)
+    planned = ctx.plan.by_key[task.key]
+    return member_prompt(ctx.ports.references, planned, member, base=base_of_job(task), patch=patch, findings=findings)
+
+
+def _findings(ctx: Context, task: TaskState, *, own: bool = True) -> dict[str, str]:
+    """What reporting dependencies found, and what the task's own crew found before any build."""
+    needed = (ctx.tasks[key] for key in ctx.plan.by_key[task.key].depends_on)
+    found = {ctx.name(other.key): _as_text(other) for other in needed if other.phase is Phase.REPORTED}
+    early = [opinion for opinion in task.opinions if own and opinion.round == 0 and opinion.failure is None]
+    return found | {opinion.member: _as_text(opinion) for opinion in early}
+
+
+def _as_text(source: TaskState | Opinion) -> str:
+    return "\n".join([source.summary, *(f"- {finding.severity}: {finding.text}" for finding in source.findings)])

@@ -1,0 +1,113 @@
+"""Offering tasks their next job, following live jobs, and taking in the ones that have ended."""
+
+from functools import partial
+
+from parallel_issues.engine import work as works
+from parallel_issues.engine.context import Context
+from parallel_issues.engine.job_request import base_of_job, next_job_id
+from parallel_issues.engine.notify import notify
+from parallel_issues.lifecycle import crews
+from parallel_issues.lifecycle.capacity import wants_agent
+from parallel_issues.lifecycle.events import JobEnded, JobMissing, JobProgressed, MayStart
+from parallel_issues.model.job import Ending, Outcome, Role
+from parallel_issues.model.stages import SETTLED, AwaitingAgent, Reviewing, RunningJob, Verifying
+from parallel_issues.model.state import Attempt, TaskState
+from parallel_issues.render import pauses
+from parallel_issues.structs import replace
+
+LOOK_EVERY = 1
+MOST_LIMITS, LONGEST_LIMIT_PAUSE = 24, 1800
+
+
+class Jobs:
+    def __init__(self, ctx: Context) -> None:
+        self.ctx = ctx
+        self._limits_in_a_row = 0
+
+    def start(self) -> None:
+        ctx = self.ctx
+        for task in ctx.ordered():
+            if task.job is None and isinstance(task.stage, AwaitingAgent | Verifying | Reviewing):
+                ctx.attempt(f"start {task.key}", partial(self._offer_start, task), task.key)
+        capacity = ctx.capacity()
+        if not capacity.limited_for():
+            ctx.put_run(replace(ctx.run, limited_until=None))
+        elif not (ctx.halt or capacity.out_of_budget()) and any(map(_will_need_agent, ctx.ordered())):
+            ctx.wake_in(capacity.limited_for())
+
+    def observe(self, *, only_unwanted: bool = False) -> None:
+        for task in self.ctx.ordered():
+            if task.job and not (only_unwanted and isinstance(task.stage, RunningJob)):
+                self.ctx.attempt(f"follow {task.key}", partial(self._observe, task, task.job))
+
+    def _offer_start(self, task: TaskState) -> None:
+        ctx, share = self.ctx, None
+        if wants_agent(task):
+            capacity = ctx.capacity()
+            if not capacity.may_start():
+                return
+            share = capacity.share()
+            if capacity.free_panes() <= 0 or share == 0:
+                ctx.wake_in(LOOK_EVERY)
+                return
+        overlap = works.overlap_with_landed(ctx, task)
+        ctx.send(task.key, MayStart(next_job_id(ctx, task), ctx.base(task), overlap, share))
+
+    def _observe(self, task: TaskState, job: Attempt) -> None:
+        ctx = self.ctx
+        seen = ctx.runner.observe(job.id)
+        if isinstance(seen, Outcome):
+            self._take_in(task, job, seen)
+            return
+        if seen is None:
+            ctx.send(task.key, JobMissing())
+        else:
+            ctx.progress[task.key] = replace(seen, active_at=seen.active_at and ctx.clock.convert(seen.active_at))
+            ctx.send(task.key, JobProgressed(seen))
+        ctx.wake_in(LOOK_EVERY)
+
+    def _take_in(self, task: TaskState, job: Attempt, outcome: Outcome) -> None:
+        ctx, work = self.ctx, None
+        if job.role is Role.BUILD and outcome.head:
+            work = works.read(ctx.git, outcome.head, base_of_job(task))
+        if outcome.ended_at:
+            outcome = replace(outcome, ended_at=min(ctx.clock.convert(outcome.ended_at), ctx.now()))
+        if job.role and isinstance(task.stage, RunningJob):
+            self._halt_if_others_would_fail(task, job, outcome)
+        begins_pause = self._note_limit(outcome)
+        ctx.progress.pop(task.key, None)
+        ctx.send(task.key, JobEnded(outcome, work))
+        if begins_pause:
+            notify(ctx, "run_limited")
+
+    def _halt_if_others_would_fail(self, task: TaskState, job: Attempt, outcome: Outcome) -> None:
+        ctx, member = self.ctx, crews.member_of(task, job)
+        if outcome.ending is Ending.NO_LOGIN and not member.second_opinion:
+            ctx.stop_agents = True
+            ctx.halt = pauses.no_login(ctx.run, outcome, member.agent)
+        elif outcome.ending is Ending.UNSAVED:
+            ctx.halt = pauses.unsaved(ctx.run, outcome, ctx.name(task.key))
+
+    def _note_limit(self, outcome: Outcome) -> bool:
+        """Pause all starts until a usage limit ends. True if this begins a pause."""
+        ctx, now = self.ctx, self.ctx.now()
+        if outcome.ending is Ending.DONE:
+            self._limits_in_a_row = 0
+        if outcome.ending is not Ending.LIMITED:
+            return False
+        until = ctx.run.limited_until or 0
+        begins = until < now
+        if begins:
+            self._limits_in_a_row += 1
+            until = now + min((1 if outcome.reset_at else 30) * 2**self._limits_in_a_row, LONGEST_LIMIT_PAUSE)
+        if self._limits_in_a_row > MOST_LIMITS:
+            ctx.halt = pauses.lasting_limit(ctx.run, outcome)
+            return False
+        if outcome.reset_at:
+            until = max(until, ctx.clock.convert(outcome.reset_at))
+        ctx.put_run(replace(ctx.run, limited_until=until))
+        return begins
+
+
+def _will_need_agent(task: TaskState) -> bool:
+    return task.phase not in SETTLED and crews.next_member(task) is not None

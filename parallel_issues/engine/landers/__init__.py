@@ -1,0 +1,1 @@
+"""The two ways in which green work reaches the target."""

@@ -1,0 +1,77 @@
+"""Landing each task as one commit on a branch of the user's repository."""
+
+from parallel_issues.engine import work as works
+from parallel_issues.engine.context import Context
+from parallel_issues.engine.landers.port import Lander
+from parallel_issues.errors import Refusal
+from parallel_issues.lifecycle.effects import ConfirmLanded, LanderEffect, LandWork, Publish
+from parallel_issues.lifecycle.events import Published, WorkLanded
+from parallel_issues.model.stages import Phase, Work
+from parallel_issues.model.state import TaskState
+from parallel_issues.render.pull import commit_message
+
+TRAILER = "Parallel-Issues-Task"
+
+
+class LocalLander(Lander):
+    def __init__(self, ctx: Context) -> None:
+        self.ctx, self.git, self.target = ctx, ctx.git, ctx.run.target
+        self._tip: str | None = None
+        self._branch_at = ""  # where the branch stood when the tip was read
+
+    def tip(self) -> str:
+        if self._tip is None:
+            self._branch_at = self.git.tip(self.target.branch) or self._create()
+            self._tip = self.ctx.plan.base if self._is_behind(self._branch_at) else self._branch_at
+        return self._tip
+
+    def forget_tip(self) -> None:
+        self._tip = None
+
+    def catch_up(self) -> None:
+        """A commit may have reached the target just before a crash, or a person may have merged a branch."""
+        idle = [task for task in self.ctx.ordered() if task.changed_files and not (task.commit or task.job)]
+        tip = self.git.tip(self.target.branch) if idle else None
+        if tip is None:
+            return
+        ours = self.git.trailers(self.ctx.plan.base, tip, TRAILER)
+        for task in idle:
+            if task.branch in ours:
+                self.ctx.send(task.key, WorkLanded(ours[task.branch]))
+            elif task.work and task.phase in (Phase.READY, Phase.HELD) and works.is_within(self.git, task.work, tip):
+                self._landed_by_hand(task, task.work, tip)
+
+    def carry_out(self, task: TaskState, effect: LanderEffect) -> None:
+        match effect:
+            case Publish():
+                self.ctx.send(task.key, Published(pr=None))
+            case LandWork(tree=tree):
+                self._commit(task, tree)
+            case ConfirmLanded(work, tip):
+                self._landed_by_hand(task, work, tip)
+
+    def _commit(self, task: TaskState, tree: str) -> None:
+        message = task.message or commit_message(self.ctx.plan.by_key[task.key], task.summary)
+        commit = self.git.commit(tree, [self.tip()], f"{message.rstrip()}\n\n{TRAILER}: {task.branch}\n")
+        self.forget_tip()
+        if self.git.fast_forward(self.target.branch, self._branch_at, commit):
+            self.ctx.send(task.key, WorkLanded(commit))
+        else:
+            self.ctx.wake_in(0)
+
+    def _landed_by_hand(self, task: TaskState, work: Work, tip: str) -> None:
+        self.ctx.send(task.key, WorkLanded(work.head if self.git.contains(tip, work.head) else tip))
+
+    def _create(self) -> str:
+        if not self.ctx.may_create_target():
+            raise Refusal(f"the target branch {self.target.branch} has been deleted")
+        with self.ctx.store.landing():  # another run may be creating it too
+            tip = self.git.tip(self.target.branch)
+            if tip is None:
+                self.git.set_branch(self.target.branch, self.ctx.plan.base)
+        return tip or self.ctx.plan.base
+
+    def _is_behind(self, tip: str) -> bool:
+        """The user's own copy of the base branch may be behind the remote's, and work never starts on old code."""
+        behind = self.target.behind
+        return bool(behind and self.git.contains(tip, behind) and self.git.contains(self.ctx.plan.base, tip))

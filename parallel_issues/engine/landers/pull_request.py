@@ -1,0 +1,277 @@
+"""Landing each task by a pull request: push, open, follow CI and reviews, merge."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+from parallel_issues.config.settings import MergeMethod
+from parallel_issues.engine import work as works
+from parallel_issues.engine.context import Context
+from parallel_issues.engine.faults import POLL
+from parallel_issues.engine.landers.port import Lander
+from parallel_issues.engine.landers.pull_watcher import FIRST_PAUSE, PullWatcher
+from parallel_issues.errors import Outage, Refusal
+from parallel_issues.lifecycle import ci_gate, effects, events, pull_requests
+from parallel_issues.lifecycle.branches import run_branch, target_ref
+from parallel_issues.model.forge import CheckState, Merged, NotMerged, Pull, PullState
+from parallel_issues.model.reasons import Awaited, Wait
+from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Phase, Publishing, Ready, Work
+from parallel_issues.model.state import TaskState
+from parallel_issues.ports import Forge, RemoteRepository
+from parallel_issues.render.pull import commit_message, commit_title, final_pull, pull_body
+from parallel_issues.structs import replace
+from parallel_issues.text import listing
+
+MOST_LOGS = 3
+
+
+class PullRequestLander(Lander):
+    is_instant = False
+
+    def __init__(self, ctx: Context, forge: Forge, remote: RemoteRepository) -> None:
+        self.ctx, self.forge, self.remote = ctx, forge, remote
+        self.target = ctx.run.target.branch
+        self.watcher = PullWatcher(ctx, forge)
+        self._tip: str | None = None
+        self._followed: dict[str, tuple[float, type]] = {}  # by task: the poll that was last acted on, and its stage
+        self._delayed: dict[str, float] = {}  # by task: the poll that showed an obstacle to its merge
+
+    def tip(self) -> str:
+        if self._tip is None:
+            self._tip = self.remote.fetch(self.target) or self._create_target()
+            self.ctx.git.set_ref(target_ref(self.ctx.run.id), self._tip)
+        return self._tip
+
+    def forget_tip(self) -> None:
+        self._tip = None
+
+    def catch_up(self) -> None:
+        numbers = [task.pr for task in self.ctx.ordered() if task.pr and task.phase is not Phase.LANDED]
+        if numbers and self.watcher.is_due():
+            self.ctx.attempt(POLL, lambda: self._take_in(self.watcher.poll(numbers)))
+
+    def observe(self) -> None:
+        self.catch_up()
+        for task in self.ctx.ordered():
+            if not isinstance(task.stage, pull_requests.OnForge):
+                continue
+            is_news = self._followed.get(task.key) != (self.watcher.polled_at, type(task.stage))
+            if is_news and not self.ctx.attempt(f"follow {task.key} on GitHub", partial(self._follow, task), task.key):
+                continue
+            stage = self.ctx.tasks[task.key].stage
+            if isinstance(stage, AwaitingCi | InMergeQueue):
+                self.watcher.poll_within(stage.since + self.ctx.settings.ci_timeout - self.ctx.now())
+
+    def last_look(self, task: TaskState) -> bool:
+        if (
+            isinstance(task.stage, Ready)
+            and task.stage.obstacle
+            and self._delayed.get(task.key) == self.watcher.polled_at
+        ):
+            self.watcher.poll_within()
+            return False
+        self._follow(self._refresh(task))
+        task = self.ctx.tasks[task.key]
+        if not isinstance(task.stage, Ready):
+            return False
+        if wait := self._awaited(task):
+            self._delay(task, events.MergeDelayed(wait))
+        return wait is None
+
+    def must_update(self, task: TaskState) -> bool:
+        pull = self._pull(task)
+        return self.ctx.settings.retest or (not pull.has_queue and (pull.behind or self.watcher.rules().up_to_date))
+
+    def carry_out(self, task: TaskState, effect: effects.LanderEffect) -> None:
+        match effect:
+            case effects.Publish(work):
+                self._publish(task, work)
+            case effects.ReadCiFailure():
+                self._read_ci_failure(task, effect)
+            case effects.LookForPush():
+                self._look_for_push(task)
+            case effects.LandWork(work):
+                self._merge(task, work)
+            case effects.ConfirmLanded(work, tip):
+                self._refresh(task)  # a person may have merged it this moment
+                is_merged = self.ctx.git.contains(tip, work.head)
+                self.ctx.send(task.key, events.WorkLanded(work.head) if is_merged else events.NothingLeft())
+            case effects.Dequeue(pr):
+                self.forge.dequeue(pr)
+                self._refresh(task)
+                self.ctx.send(task.key, events.Dequeued())
+
+    def finish(self) -> None:
+        """With `--into`, open the pull request from the target to the base. A person merges it."""
+        run = self.ctx.run
+        has_landed = any(task.commit for task in self.ctx.ordered())
+        if has_landed and self.target != run.target.base and (run.final_pr is None or not run.told):
+            self.ctx.attempt("open the final pull request", self._open_final_pull)
+
+    def tidy(self) -> None:
+        ctx = self.ctx
+        ctx.git.set_ref(target_ref(ctx.run.id), None)
+        pushed = {f"refs/heads/{task.branch}": task.publication.pushed for task in ctx.ordered() if task.commit}
+        if pushed and not ctx.faults.open:
+            with suppress(Outage, Refusal):
+                there = self.remote.refs(f"refs/heads/{run_branch(ctx.run.id)}-*")
+                self.remote.delete({ref: commit for ref, commit in there.items() if pushed.get(ref) == commit})
+
+    def _create_target(self) -> str:
+        tip = None
+        if self.ctx.may_create_target():
+            try:
+                with self.ctx.store.landing():  # another run may be creating it too
+                    self.remote.push(self.ctx.plan.base, f"refs/heads/{self.target}", expect=None)
+            except Refusal:
+                if self.remote.fetch(self.target) is None:  # or else another clone was first
+                    raise
+            tip = self.remote.fetch(self.target)
+        if tip is None:
+            raise Refusal(f"the target branch {self.target} is gone from {self.remote.name}")
+        return tip
+
+    def _pull(self, task: TaskState) -> Pull:
+        return self.watcher.latest[task.pr or 0]
+
+    def _refresh(self, task: TaskState) -> TaskState:
+        """Read one pull request again, just before acting on it."""
+        if task.pr:
+            self._take_in(self.watcher.read([task.pr]))
+        return self.ctx.tasks[task.key]
+
+    def _take_in(self, pulls: Iterable[Pull]) -> None:
+        keys = {task.pr: task.key for task in self.ctx.ordered()}
+        for pull in pulls:
+            self.ctx.send(keys[pull.number], events.PullChanged(pull))
+            if pull.state is PullState.MERGED and pull.target == self.target:
+                self.forget_tip()
+                self.ctx.send(keys[pull.number], events.WorkLanded(pull.merge_commit or self.tip()))
+
+    def _follow(self, task: TaskState) -> None:
+        """Once per poll, since a verdict changes only with what the forge says."""
+        stage, pull = task.stage, self.watcher.latest.get(task.pr or 0)
+        if not isinstance(stage, pull_requests.OnForge):
+            return
+        if pull is None:
+            self.ctx.send(task.key, events.PullMissing(self.watcher.polled_at))
+        elif pull.head == task.publication.pushed or not self._look_for_push(task):
+            self._judge(task, stage.work, pull)
+        self._followed[task.key] = self.watcher.polled_at, type(self.ctx.tasks[task.key].stage)
+
+    def _judge(self, task: TaskState, work: Work, pull: Pull) -> None:
+        ctx, watcher = self.ctx, self.watcher
+        comparison = works.compare(ctx, task, work) if pull.conflicting else None
+        expected, reviews = watcher.expectation(work, pull), watcher.reviews(pull)
+        polled = events.PullPolled(pull, watcher.polled_at, watcher.steady_for(pull), expected, reviews, comparison)
+        after = ctx.send(task.key, polled)
+        if isinstance(after.stage, Ready):
+            watcher.note_green(pull)
+        elif isinstance(after.stage, AwaitingCi):
+            verdict = pull_requests.verdict(after, after.stage, polled, ctx.facts())
+            if isinstance(verdict, ci_gate.Pending) and verdict.settles_in is not None:
+                watcher.poll_within(verdict.settles_in)
+
+    def _look_for_push(self, task: TaskState) -> bool:
+        there = self.remote.fetch(str(task.branch))
+        if there is None or there == task.publication.pushed:
+            return False
+        self.ctx.send(task.key, events.PushSeen(there))
+        return True
+
+    def _publish(self, task: TaskState, work: Work) -> None:
+        """A person's commits on the branch are never overwritten."""
+        ctx, branch = self.ctx, str(task.branch)
+        found = None if task.pr else self.forge.find_pull(branch)
+        if found and found != task.publication.closed_pr:
+            task = ctx.send(task.key, events.PullFound(found))
+        if not isinstance(self._refresh(task).stage, Publishing):
+            return
+        there = self.remote.fetch(branch)
+        if there and not ctx.git.contains(work.head, there):
+            if there != task.publication.pushed:
+                ctx.send(task.key, events.PushSeen(there))
+                return
+            if task.publication.has_human_commits:
+                ctx.send(task.key, events.Diverged())
+                return
+        if there != work.head and not self.remote.push(work.head, f"refs/heads/{branch}", expect=there):
+            ctx.wake_in(1)
+            return
+        task, planned = ctx.send(task.key, events.Pushed(work.head)), ctx.plan.by_key[task.key]
+        number = self.forge.open_pull(branch, self.target, commit_title(planned), pull_body(planned, task, ctx.run.id))
+        self.watcher.expect_change(number)
+        ctx.send(task.key, events.Published(number))
+
+    def _read_ci_failure(self, task: TaskState, effect: effects.ReadCiFailure) -> None:
+        ctx, work = self.ctx, effect.work
+        inherited = self._failing(work.base)
+        own = [check for check in effect.failed if check.name not in inherited]
+        logs = own[:MOST_LOGS] if effect.with_logs else []
+        output = "\n\n".join(f"== {check.name} ==\n{self.forge.log(check)}" for check in logs)
+        is_mended = not own and ctx.base(task) != work.base and not self._failing(ctx.base(task))
+        failure = events.CiFailureRead(
+            failed=tuple(check.name for check in effect.failed),
+            own=tuple(check.name for check in own),
+            output=output,
+            mended_base=works.compare(ctx, task, work) if is_mended else None,
+        )
+        ctx.send(task.key, failure)
+
+    def _failing(self, commit: str) -> set[str]:
+        return {check.name for check in self.forge.checks(commit) if check.state is CheckState.FAILED}
+
+    def _awaited(self, task: TaskState) -> Wait | None:
+        pull = self.watcher.latest.get(task.pr or 0)
+        if pull is None:
+            return Wait(Awaited.PULL_REQUEST)
+        if pull.draft:
+            return Wait(Awaited.END_OF_DRAFT)
+        if reviews := self.watcher.reviews(pull):
+            return Wait(Awaited.SECOND_REVIEW, tuple(dict.fromkeys(review.author for review in reviews)))
+        return Wait(Awaited.REQUIRED_REVIEW) if pull.needs_review else None
+
+    def _merge(self, task: TaskState, work: Work) -> None:
+        pull = self._pull(task)
+        if pull.blocked and not pull.has_queue:  # an administrator's token would get past the rule, so we do not try
+            self._delay(task, events.MergeDelayed(Wait(Awaited.BRANCH_RULE)))
+            return
+        self.forget_tip()
+        result: Merged | NotMerged | None
+        if pull.has_queue:
+            result = self.forge.enqueue(pull.number, work.head)
+        else:
+            result = self.forge.merge(pull.number, work.head, self._method(), *self._message(task))
+        if result is None:
+            self.ctx.send(task.key, events.Enqueued(pull.number))
+            self.watcher.expect_change(pull.number)
+        elif isinstance(result, Merged):
+            self.ctx.send(task.key, events.WorkLanded(result.commit))
+        else:
+            self._delay(task, events.MergeRefused(result))
+
+    def _message(self, task: TaskState) -> tuple[str, str]:
+        message = task.message or commit_message(self.ctx.plan.by_key[task.key], task.summary)
+        title, _, body = message.partition("\n")
+        return title if task.message else f"{title} (#{task.pr})", body.strip()
+
+    def _method(self) -> MergeMethod:
+        allowed, wanted = self.watcher.rules().merge_methods, self.ctx.settings.merge_method
+        for method in [wanted] if wanted else MergeMethod:
+            if method in allowed:
+                return method
+        raise Refusal(f"{self.target} allows only these merge methods: {listing(allowed) or 'none'}")
+
+    def _delay(self, task: TaskState, event: events.MergeDelayed | events.MergeRefused) -> None:
+        stage = self.ctx.send(task.key, event).stage
+        self._delayed[task.key] = self.watcher.polled_at
+        if isinstance(stage, Ready) and stage.obstacle:
+            left = stage.obstacle.since + self.ctx.settings.ci_timeout - self.ctx.now()
+            self.watcher.poll_within(min(left, FIRST_PAUSE) if stage.obstacle.passing else left)
+
+    def _open_final_pull(self) -> None:
+        ctx = self.ctx
+        number = self.forge.open_pull(self.target, ctx.run.target.base, *final_pull(ctx.snapshot()))
+        pull = self.forge.pulls([number]).get(number)
+        ctx.note_news()
+        ctx.put_run(replace(ctx.run, final_pr=number, final_pr_url=pull.url if pull else None))

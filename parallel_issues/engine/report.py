@@ -1,0 +1,64 @@
+"""Telling the parent issues, the plan document and the run's folder how it went."""
+
+from functools import partial
+
+from parallel_issues.engine.context import Context
+from parallel_issues.errors import UserError
+from parallel_issues.model.run import Snapshot
+from parallel_issues.ports import Forge
+from parallel_issues.render.report import progress_comment, report, report_comment
+from parallel_issues.render.run_json import verdicts_json
+from parallel_issues.structs import replace
+from parallel_issues.system.store import encode
+
+EDIT_EVERY = 10  # seconds; GitHub allows 500 such writes an hour
+
+
+class Reporter:
+    def __init__(self, ctx: Context) -> None:
+        self.ctx, self.forge = ctx, ctx.ports.forge
+        self.parents = sorted({task.parent for task in ctx.plan.tasks if task.parent})
+        self.prefix = f"{ctx.run.id}:"
+        self._shown: dict[int, str] = {}
+        self._next_edit = 0.0
+
+    def snapshot(self) -> Snapshot:
+        return replace(self.ctx.snapshot(), log=tuple(self.ctx.store.log(self.ctx.run.id)))
+
+    def show_progress(self) -> None:
+        ctx = self.ctx
+        if not (self.forge and self.parents) or ctx.run.told or ctx.now() < self._next_edit:
+            return
+        text = progress_comment(ctx.snapshot())
+        for parent in self.parents:
+            if self._shown.get(parent) != text:
+                self._next_edit = ctx.now() + EDIT_EVERY * len(self.parents)
+                put = partial(self.forge.put_comment, parent, f"{self.prefix}progress", text)
+                if ctx.attempt(f"comment on #{parent}", put, vital=False):
+                    self._shown[parent] = text
+
+    def tell_parents(self) -> bool:
+        """As a new comment, because an edit notifies nobody. False if an outage kept a parent from hearing."""
+        if self.forge is None:
+            return True
+        names = {parent: f"comment on #{parent}" for parent in self.parents}
+        for parent, name in names.items():
+            self.ctx.faults.clear(name)
+            self.ctx.attempt(name, partial(self._tell, self.forge, parent), vital=False)
+        return self.ctx.faults.open.keys().isdisjoint(names.values())
+
+    def write(self) -> None:
+        ctx, snapshot = self.ctx, self.snapshot()
+        text = report(snapshot)
+        kept = ctx.store.keep(ctx.run.id, "report.md", text)
+        if any(task.full_crew or task.opinions for task in snapshot.tasks):
+            ctx.store.keep(ctx.run.id, "verdicts.json", encode(verdicts_json(snapshot)))
+        try:
+            ctx.ports.checkout.append_results(ctx.plan.document, text)
+        except (OSError, UserError) as error:
+            ctx.ports.operator.warn(f"The results could not be added to the plan ({error}). They are in {kept}.")
+
+    def _tell(self, forge: Forge, parent: int) -> None:
+        marker = f"{self.prefix}report-{self.ctx.run.reports}"
+        forge.put_comment(parent, marker, report_comment(self.snapshot()))
+        forge.remove_comments(parent, self.prefix, keep=marker)

@@ -1,0 +1,89 @@
+"""Which queued tasks take up their claims: a wave at a time, or one by one under `--rolling`."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import networkx as nx
+
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.model.reasons import Awaited, BrokenDependencies, Wait
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import DONE, GIVEN_UP, SETTLED, Blocked, Queued, Unadmitted
+from parallel_issues.model.state import TaskState
+from parallel_issues.model.task import Plan, Task
+from parallel_issues.planning import scheduler
+from parallel_issues.structs import replace
+
+Claimant = tuple[str, TaskState]  # a task of another run, after that run's id
+
+
+def broken_dependencies(task: Task, states: Mapping[str, TaskState]) -> dict[str, str]:
+    return {key: states[key].phase.value for key in task.depends_on if states[key].phase in GIVEN_UP}
+
+
+def dependencies_checked(task: TaskState, broken: Mapping[str, str]) -> TaskState:
+    if broken:
+        return to.enter(task, Blocked(BrokenDependencies(broken)))
+    return to.enter(task, Queued()) if isinstance(task.stage, Blocked) else task
+
+
+def claims_checked(task: TaskState, stage: Unadmitted, wait: Wait | None) -> TaskState:
+    """With nothing to wait for, it keeps the reason for which it was queued."""
+    was_waiting = isinstance(stage.why, Wait) and stage.why.on is not Awaited.NEW_LOOK
+    return to.enter(task, replace(stage, why=wait)) if wait or was_waiting else task
+
+
+def waits(snapshot: Snapshot, queued: Sequence[TaskState], foreign: Sequence[Claimant]) -> dict[str, Wait]:
+    """By key, for those that wait for more than a pane or each other."""
+    holders: list[tuple[str | None, TaskState]] = [(None, task) for task in snapshot.tasks if task.holds_claims]
+    found = {
+        task.key: Wait(Awaited.CLAIM, task.claims.common(holder.claims), (holder.key,), run)
+        for task in queued
+        for run, holder in [*holders, *foreign]
+        if task.claims.meets(holder.claims)
+    }
+    unsettled = {task.key for task in snapshot.tasks if task.phase not in SETTLED}
+    for task in queued:
+        if snapshot.plan.by_key[task.key].closing and unsettled - {task.key}:
+            found[task.key] = Wait(Awaited.OTHER_TASKS)
+
+    done = {task.key for task in snapshot.tasks if task.phase in DONE}
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_edges_from((key, task.key) for task in queued for key in snapshot.plan.by_key[task.key].depends_on)
+    startable = {task.key for task in queued} - found.keys()
+    for key in nx.topological_sort(graph):
+        missing = [other for other in graph.predecessors(key) if other not in done and other not in startable]
+        if missing and key in startable:
+            startable.remove(key)
+            found[key] = Wait(Awaited.DEPENDENCY, tasks=(missing[-1],))
+    return found
+
+
+def rolling(snapshot: Snapshot, free: Sequence[TaskState], slots: int) -> tuple[str, ...]:
+    """The keys to admit now."""
+    done = {task.key for task in snapshot.tasks if task.phase in DONE}
+    live = [_with_claims(snapshot.plan, task) for task in snapshot.tasks if task.holds_claims]
+    return scheduler.admit([_with_claims(snapshot.plan, task) for task in free], done, live, slots)
+
+
+def remaining_waves(snapshot: Snapshot, free: Sequence[TaskState], panes: int) -> scheduler.Waves:
+    plan, number = snapshot.plan, snapshot.run.wave + 1
+    placed = [task for task in free if task.wave >= number and task.position >= 0]
+    planned = [[task.key for task in wave] for _, wave in groupby(placed, lambda task: task.wave)]
+    if panes > (plan.panes or panes):  # workers that have joined since the plan was made would stand idle under it
+        planned = []
+    seen = [(plan.by_key[task.key], task.changed_files) for task in snapshot.tasks if task.changed_files]
+    return scheduler.reschedule([_with_claims(plan, task) for task in free], planned, seen, panes, number)
+
+
+def _with_claims(plan: Plan, state: TaskState) -> Task:
+    """The task as planned, with the claims that it has now."""
+    task = plan.by_key[state.key]
+    if state.claims == task.claims and not state.claims_are_exact:
+        return task
+    files = tuple(sorted(state.claims.files))
+    likelihoods = dict.fromkeys(files, 1.0)
+    if not state.claims_are_exact:
+        likelihoods = {**task.likelihoods, **likelihoods}
+    patterns = tuple(sorted(state.claims.patterns))
+    return replace(task, files=files, predicted_files=(), patterns=patterns, likelihoods=likelihoods)

@@ -1,0 +1,113 @@
+"""What `resume` and `cancel` do to a task."""
+
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.effects import LookForPush
+from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.model.reasons import Hold, OutOfRepairs, Problem, ProblemKind, StoredText, TimedOut
+from parallel_issues.model.stages import (
+    DONE,
+    AwaitingCi,
+    Cancelling,
+    Held,
+    InMergeQueue,
+    Ready,
+    Step,
+    Stopped,
+    Work,
+)
+from parallel_issues.model.state import Brief, Cause, TaskState, Tries
+from parallel_issues.structs import replace
+
+# Holds that can come right with no agent, so that a plain `resume` checks the task again.
+RECHECKED_ON_RESUME = frozenset(
+    {
+        ProblemKind.PULL_CLOSED,
+        ProblemKind.RETARGETED,
+        ProblemKind.LEFT_QUEUE,
+        ProblemKind.BASE_RED,
+        ProblemKind.BASE_KEEPS_MOVING,
+        ProblemKind.MERGE_REFUSED,
+        ProblemKind.REFUSED,
+    }
+)
+
+
+def resumed(task: TaskState, facts: Facts) -> TaskState | LookForPush:
+    """The time that no orchestrator was there does not count against `ci_timeout`."""
+    stage = task.stage
+    if isinstance(stage, Held):
+        return _recheck(task, stage, facts)
+    task = replace(task, retests=None)
+    if isinstance(stage, AwaitingCi | InMergeQueue):
+        return to.enter(task, replace(stage, since=facts.now))
+    if isinstance(stage, Ready):
+        return to.enter(task, replace(stage, obstacle=None))
+    return task
+
+
+def cancel(task: TaskState) -> TaskState:
+    if task.phase in DONE:
+        return task
+    if task.job and task.holds_claims:
+        return to.enter(task, Cancelling(task.work, to.step_of(task.stage)))
+    return to.cancel(task)
+
+
+def retry(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> TaskState:
+    permissions = replace(task.permissions, doubts_overruled=False)
+    task = replace(_without_closed_pull(task), tries=Tries(), retests=None, permissions=permissions, verdict=None)
+    turned_down = stage.during is Step.BUILD or (stage.during is Step.REVIEW and isinstance(stage, Held))
+    if work and work.files and not turned_down:
+        return to.requeue(task, work, facts, needs_agent=False)
+    if task.builds and task.brief.cause is Cause.FIRST:
+        task = replace(task, brief=Brief(Cause.RETRY, stage.why))
+    opinions = tuple(opinion for opinion in task.opinions if opinion.failure is None)
+    return to.requeue(replace(task, opinions=opinions), work, facts, needs_agent=True)
+
+
+def accept(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> TaskState:
+    if not (work and work.files):
+        return retry(task, stage, work, facts)
+    if work.head == task.brief.unresolved:
+        unresolved = Problem(ProblemKind.CONFLICT_UNRESOLVED, detail=task.brief.patch_branch or "")
+        return to.hold(task, unresolved)
+    ci_waived = task.permissions.ci_waived or (isinstance(stage, Held) and _lacked_ci(stage.why))
+    permissions = replace(task.permissions, doubts_overruled=True, ci_waived=ci_waived)
+    task = replace(_without_closed_pull(task), permissions=permissions, brief=Brief(), retests=None)
+    return to.requeue(task, work, facts, needs_agent=False)
+
+
+def _recheck(task: TaskState, stage: Held, facts: Facts) -> TaskState | LookForPush:
+    why = stage.why
+    if task.job or _is_closed(task):
+        return task
+    if isinstance(why, OutOfRepairs) or (isinstance(why, StoredText) and why.out_of_repairs):
+        if task.pr is None:
+            return task
+        if stage.during is not Step.DELIVER:  # the agent's last try was never pushed, but a person's fix may have been
+            return LookForPush()
+    elif not _can_come_right(why):
+        return task
+    return to.requeue(replace(task, retests=None), stage.work, facts, needs_agent=stage.during is Step.BUILD)
+
+
+def _can_come_right(why: Hold) -> bool:
+    if isinstance(why, StoredText):
+        return why.recheck_on_resume
+    return isinstance(why, TimedOut) or (isinstance(why, Problem) and why.kind in RECHECKED_ON_RESUME)
+
+
+def _lacked_ci(why: Hold) -> bool:
+    if isinstance(why, TimedOut | StoredText):
+        return why.no_checks
+    return why == Problem(ProblemKind.NOTHING_PROVES_IT)
+
+
+def _is_closed(task: TaskState) -> bool:
+    return task.pr is not None and task.pr == task.publication.closed_pr
+
+
+def _without_closed_pull(task: TaskState) -> TaskState:
+    if not _is_closed(task):
+        return task
+    return replace(task, publication=replace(task.publication, pr=None, url=None, enqueued=False))

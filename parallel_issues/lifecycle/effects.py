@@ -1,0 +1,84 @@
+"""What `step` can ask the engine to do. Each is safe to do again, and its result comes back as an event."""
+
+from parallel_issues.lifecycle.events import Comparison
+from parallel_issues.model.forge import Check
+from parallel_issues.model.reasons import Overlap, Problem
+from parallel_issues.model.stages import Work
+from parallel_issues.structs import Struct
+
+
+class StartJob(Struct, frozen=True):
+    pass
+
+
+class StopJob(Struct, frozen=True):
+    job: str
+
+
+class SetWorkAside(Struct, frozen=True):
+    """Keep the work on a branch of its own, so that the agent can start over."""
+
+    work: Work
+    why: Overlap | Problem
+
+
+class PrepareConflict(Struct, frozen=True):
+    work: Work
+    comparison: Comparison
+
+
+class PrepareMergeCheck(Struct, frozen=True):
+    work: Work
+    comparison: Comparison
+
+
+class MergeBaseIn(Struct, frozen=True):
+    work: Work
+    comparison: Comparison
+    retest: bool = False  # it is about to land, and CI has to run on the merged result first
+
+
+class MoveBranch(Struct, frozen=True):
+    head: str
+
+
+class AdoptPush(Struct, frozen=True):
+    work: Work
+    commit: str
+    keep_ours: bool  # merge the agent's unpushed commits with it, and do not set them aside
+
+
+class Publish(Struct, frozen=True):
+    work: Work
+
+
+class LandWork(Struct, frozen=True):
+    work: Work
+    tree: str
+
+
+class ConfirmLanded(Struct, frozen=True):
+    """The target already has all of the work. Find out whether that means that it has landed."""
+
+    work: Work
+    tip: str
+
+
+class ReadCiFailure(Struct, frozen=True):
+    work: Work
+    failed: tuple[Check, ...]
+    with_logs: bool
+
+
+class LookForPush(Struct, frozen=True):
+    pass
+
+
+class Dequeue(Struct, frozen=True):
+    pr: int
+
+
+JobEffect = StartJob | StopJob
+GitEffect = SetWorkAside | PrepareConflict | PrepareMergeCheck | MergeBaseIn | MoveBranch | AdoptPush
+LanderEffect = Publish | LandWork | ConfirmLanded | ReadCiFailure | LookForPush | Dequeue
+Effect = JobEffect | GitEffect | LanderEffect

@@ -1,0 +1,247 @@
+"""What can happen to a task. An event carries all that was observed, so that deciding needs no git or network."""
+
+from collections.abc import Mapping
+
+from parallel_issues.model.forge import NotMerged, Pull, Review
+from parallel_issues.model.job import Outcome, Progress
+from parallel_issues.model.reasons import Overlap, Problem, Wait
+from parallel_issues.model.stages import Work
+from parallel_issues.structs import Struct
+
+
+class Event(Struct, frozen=True):
+    pass
+
+
+class Tick(Event, frozen=True):
+    """Asks for the effect that the stage still owes, which an outage or a crash may have cut short."""
+
+
+# Scheduling
+
+
+class DependenciesChecked(Event, frozen=True):
+    broken: Mapping[str, str]  # the phases of those that were given up
+
+
+class ClaimsChecked(Event, frozen=True):
+    wait: Wait | None
+
+
+class Placed(Event, frozen=True):
+    wave: int
+    position: int
+
+
+class Admitted(Event, frozen=True):
+    notes: tuple[str, ...] = ()  # for the closing task: the tasks whose notes it is to apply
+
+
+class NotesArrived(Event, frozen=True):
+    """A task has landed notes after the closing task did."""
+
+    branch: str
+
+
+# Jobs
+
+
+class MayStart(Event, frozen=True):
+    job: str  # the id to give it
+    base: str
+    overlap: Overlap | None  # with what has landed since its work began
+    budget_usd: float | None = None
+
+
+class JobMissing(Event, frozen=True):
+    """The job is on record, and the runner has never heard of it."""
+
+
+class JobProgressed(Event, frozen=True):
+    progress: Progress
+
+
+class JobEnded(Event, frozen=True):
+    outcome: Outcome
+    work: Work | None = None  # what a builder left on its branch
+
+
+# The work in git
+
+
+class OverlapChecked(Event, frozen=True):
+    overlap: Overlap | None
+    wave: int  # the one that it belongs to if it goes on
+
+
+class EarlierTasksPending(Event, frozen=True):
+    tasks: tuple[str, ...]
+
+
+class WorkSetAside(Event, frozen=True):
+    why: Overlap | Problem
+    patch: str
+    branch: str
+
+
+class ConflictPrepared(Event, frozen=True):
+    """`work` is merged with the base, and has the base's side of each conflicting file."""
+
+    work: Work
+    files: tuple[str, ...]
+    patch: str
+    branch: str
+
+
+class BaseMergedIn(Event, frozen=True):
+    work: Work
+    retest: bool
+
+
+class MergeCheckPrepared(Event, frozen=True):
+    job: str
+    merged: Work
+
+
+class Comparison(Struct, frozen=True):
+    """How a task's work stands to the commit that it would land on."""
+
+    tip: str
+    tree: str  # what landing would give
+    overlap: Overlap | None = None
+    rewritten: bool = False  # the tip lacks the commit that the work began on
+    conflicts: tuple[str, ...] = ()
+    adds_nothing: bool = False
+    is_behind: bool = False  # the work lacks the tip
+
+
+# Pull requests
+
+
+class PullFound(Event, frozen=True):
+    number: int
+
+
+class Pushed(Event, frozen=True):
+    head: str
+
+
+class Published(Event, frozen=True):
+    pr: int | None  # None where work lands without one
+
+
+class PullChanged(Event, frozen=True):
+    """Its state, base or address may differ from what was known."""
+
+    pull: Pull
+
+
+class Expectation(Struct, frozen=True):
+    required: frozenset[str] = frozenset()  # must pass, however long they take to appear
+    usual: frozenset[str] = frozenset()  # seen on this run's other pull requests, so worth a short wait
+    has_ci: bool = False
+
+
+class PullPolled(Event, frozen=True):
+    pull: Pull
+    at: float
+    steady_for: float  # seconds since its checks last changed
+    expected: Expectation
+    reviews: tuple[Review, ...] = ()
+    comparison: Comparison | None = None  # if the forge says that it conflicts
+
+
+class PullMissing(Event, frozen=True):
+    at: float
+
+
+class CiFailureRead(Event, frozen=True):
+    failed: tuple[str, ...]
+    own: tuple[str, ...]  # those that are not red on the base too
+    output: str = ""
+    mended_base: Comparison | None = None  # if a newer base is not red
+
+
+class PushSeen(Event, frozen=True):
+    """The branch on the remote is at a commit that we did not push."""
+
+    commit: str
+
+
+class PushAdopted(Event, frozen=True):
+    commit: str
+    work: Work
+
+
+class Diverged(Event, frozen=True):
+    """A person's commits on the remote do not merge with the agent's newer ones."""
+
+
+class Enqueued(Event, frozen=True):
+    pr: int
+
+
+class Dequeued(Event, frozen=True):
+    pass
+
+
+# Landing
+
+
+class TurnToLand(Event, frozen=True):
+    comparison: Comparison
+    must_update: bool = False  # CI has to run on a head that contains the tip
+
+
+class MergeDelayed(Event, frozen=True):
+    wait: Wait
+
+
+class MergeRefused(Event, frozen=True):
+    refusal: NotMerged
+
+
+class NothingLeft(Event, frozen=True):
+    """The target has all of its changes, though its pull request is still open."""
+
+
+class WorkLanded(Event, frozen=True):
+    commit: str
+
+
+# People, and faults
+
+
+class Resumed(Event, frozen=True):
+    pass
+
+
+class MergeApproved(Event, frozen=True):
+    head: str | None  # what the person was shown
+    message: str | None = None
+
+
+class ApprovalWithdrawn(Event, frozen=True):
+    pass
+
+
+class CancelAsked(Event, frozen=True):
+    pass
+
+
+class RetryAsked(Event, frozen=True):
+    work: Work | None  # with any commits that a person has added to its branch
+
+
+class AcceptAsked(Event, frozen=True):
+    work: Work | None
+
+
+class Refused(Event, frozen=True):
+    """git or the forge said no, and will go on saying so."""
+
+    error: str
+
+
+class TaskFileTaken(Event, frozen=True):
+    error: str

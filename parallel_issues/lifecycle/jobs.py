@@ -1,0 +1,250 @@
+"""Starting a task's jobs, and what their progress and their ends mean for it."""
+
+from collections.abc import Sequence
+
+from parallel_issues.lifecycle import crews
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.effects import SetWorkAside
+from parallel_issues.lifecycle.events import JobEnded, MayStart, WorkSetAside
+from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.model.job import Ending, GateResult, JobStage, Outcome, Progress, Role, StoppedBy
+from parallel_issues.model.reasons import Awaited, JobFault, Problem, ProblemKind, StoredText, Wait
+from parallel_issues.model.stages import (
+    AwaitingAgent,
+    Building,
+    Cancelling,
+    MergeCheck,
+    OverlapCheck,
+    Publishing,
+    Ready,
+    Reviewing,
+    RunningJob,
+    Stage,
+    Stopped,
+    Verifying,
+    Work,
+)
+from parallel_issues.model.state import Attempt, Brief, Cause, Member, Permissions, TaskState
+from parallel_issues.structs import replace
+
+MOST_RETRIES = 1
+MOST_LOSSES = 5  # a job that keeps losing its supervisor is probably what kills it
+
+FAULTS = frozenset({Ending.CRASHED, Ending.TIMED_OUT, Ending.STALLED, Ending.NO_WORKTREE})
+# Not the task's fault, so it goes on later with no retry used.
+INTERRUPTIONS = frozenset(
+    {Ending.LIMITED, Ending.NO_LOGIN, Ending.OVER_BUDGET, Ending.STOPPED, Ending.LOST, Ending.UNSAVED}
+)
+
+
+def start_agent(task: TaskState, stage: AwaitingAgent, event: MayStart, facts: Facts) -> TaskState | SetWorkAside:
+    member, work = crews.next_member(task), stage.work
+    if member is None:
+        return crews.conclude(task)
+    cause = Cause.FIRST
+    if member.role is Role.BUILD:
+        if work and event.overlap and not stage.goes_first:
+            return SetWorkAside(work, event.overlap)
+        cause = task.brief.cause
+        if work and not work.files and cause is not Cause.CONFLICT:
+            work = None
+    start = work.head if work else event.base
+    attempt = Attempt(event.job, member.role, cause, start, facts.now, event.budget_usd, member.name)
+    return _launch(task, Building(work, stage.goes_first), attempt)
+
+
+def start_review(task: TaskState, stage: Reviewing, event: MayStart, facts: Facts) -> TaskState:
+    member = crews.next_member(task)
+    if member is None:
+        return crews.after_review(task, Publishing(stage.work), facts)
+    attempt = Attempt(event.job, member.role, Cause.FIRST, stage.work.head, facts.now, event.budget_usd, member.name)
+    return _launch(task, Reviewing(stage.work), attempt)
+
+
+def start_verifying(task: TaskState, stage: Verifying, event: MayStart, facts: Facts) -> TaskState | SetWorkAside:
+    if event.overlap and not stage.goes_first:
+        return SetWorkAside(stage.work, event.overlap)
+    if facts.settings.check and task.tested != stage.work.tree:
+        return start_check(task, replace(stage, why=None), event.job, stage.work.head, facts)
+    return to.enter(task, OverlapCheck(stage.work, stage.goes_first))
+
+
+def start_check(task: TaskState, stage: Verifying | MergeCheck, job: str, commit: str, facts: Facts) -> TaskState:
+    return _launch(task, stage, Attempt(job, None, Cause.FIRST, commit, facts.now))
+
+
+def start_over(task: TaskState, event: WorkSetAside) -> TaskState:
+    """Send the agent to the new base in a new conversation, with its earlier patch at hand."""
+    brief = Brief(Cause.RERUN, event.why, patch=event.patch, patch_branch=event.branch)
+    task = replace(task, brief=brief, session=None, permissions=Permissions())
+    return to.enter(task, AwaitingAgent(why=event.why))
+
+
+def is_wanted(task: TaskState, facts: Facts, progress: Progress | None = None) -> bool:
+    """Whether its job should go on. A check costs nothing, so it does even when the agents are stopped."""
+    has_agent = task.job and task.job.role and not (progress and progress.stage is JobStage.CHECKING)
+    return isinstance(task.stage, RunningJob) and not (facts.stop_agents and has_agent)
+
+
+def progressed(task: TaskState, job: Attempt, progress: Progress) -> TaskState:
+    stage = task.stage
+    if not task.holds_claims:
+        return task
+    if progress.host != job.host:
+        task = replace(task, history=(*task.history[:-1], replace(job, host=progress.host)))
+    if job.role is Role.BUILD:
+        task = to.claim(task, progress.changed_files)
+    question = Wait(Awaited.APPROVAL, detail=progress.activity) if progress.stage is JobStage.WAITING else None
+    if isinstance(stage, Building):
+        agent_exited = progress.stage is JobStage.CHECKING and job.role is Role.BUILD
+        return to.enter(task, replace(stage, why=question, agent_exited=agent_exited))
+    if isinstance(stage, Reviewing):
+        return to.enter(task, replace(stage, why=question))
+    return task
+
+
+def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskState:
+    outcome = event.outcome
+    job = replace(
+        job,
+        ending=outcome.ending,
+        ended_at=max(outcome.ended_at or facts.now, job.started_at),
+        cost_usd=outcome.cost_usd,
+        agent_started=outcome.agent_started,
+        host=outcome.host or job.host,
+    )
+    task = replace(task, history=(*task.history[:-1], job), kept_worktree=outcome.kept_worktree)
+    if event.work and isinstance(task.stage, Building | Cancelling | Stopped):
+        task = to.enter(task, replace(task.stage, work=event.work))
+    match task.stage:
+        case Cancelling():
+            return to.cancel(task)
+        case Building() as stage if job.role is Role.BUILD:
+            return _after_build(task, stage, outcome, facts)
+        case Building(work, goes_first):
+            return _after_member(task, AwaitingAgent(work, goes_first), crews.member_of(task, job), outcome)
+        case Reviewing(work):
+            return _after_member(task, Reviewing(work), crews.member_of(task, job), outcome)
+        case Verifying() as stage:
+            return _after_verifying(task, stage, outcome, facts)
+        case MergeCheck() as stage:
+            return _after_merge_check(task, stage, outcome, facts)
+    return task
+
+
+def _launch(task: TaskState, stage: Stage, attempt: Attempt) -> TaskState:
+    return to.enter(replace(task, history=(*task.history, attempt)), stage)
+
+
+def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Facts) -> TaskState:
+    result, work, brief = outcome.result, stage.work, task.brief
+    task = replace(
+        task,
+        summary=result.summary or task.summary,
+        notes={**task.notes, **result.notes},
+        findings=task.findings if result.findings is None else result.findings,
+        gates=outcome.gates,
+        session=outcome.session or task.session,
+        permissions=Permissions(),
+        retests=None,
+    )
+    if outcome.ending in INTERRUPTIONS | FAULTS:
+        if outcome.agent_started:
+            cause = Cause.RETRY if outcome.ending in FAULTS else Cause.CONTINUE
+            task = _briefed(task, Brief(cause, _fault(outcome), outcome.output))
+        return _again(task, AwaitingAgent(work, stage.goes_first, _fault(outcome)), outcome)
+    if outcome.ending is Ending.BLOCKED:
+        blocked = Problem(ProblemKind.AGENT_BLOCKED, detail=outcome.detail or result.summary)
+        return to.hold(_briefed(task, Brief(Cause.RETRY, blocked)), blocked)
+    if isinstance(brief.why, Problem | StoredText) and work and work.head == brief.unresolved:
+        return to.repair_with(task, brief, brief.why, facts)
+    if not (work and work.files):
+        return to.fail(_briefed(task, Brief()), Problem(ProblemKind.NO_CHANGE, detail=result.summary))
+    if outcome.ending is Ending.HOOK_REFUSED:
+        return to.repair(task, Problem(ProblemKind.HOOK_REFUSED), facts, outcome.output)
+    if failed := _failed(outcome):
+        return _repair_gates(task, ProblemKind.CHECK_FAILED, failed, facts)
+    task = replace(task, brief=Brief())
+    if _has_unreported_gates(outcome, facts):
+        return to.enter(task, Verifying(work, stage.goes_first))
+    return to.enter(_tested(task, work, facts), OverlapCheck(work, stage.goes_first))
+
+
+def _after_member(task: TaskState, stage: AwaitingAgent | Reviewing, member: Member, outcome: Outcome) -> TaskState:
+    # Without its login the other vendor's agent only fails to give an opinion, where ours would stop the run.
+    excused = member.second_opinion and outcome.ending is Ending.NO_LOGIN
+    works_alone = len(task.crew) == 1
+    if (outcome.ending in INTERRUPTIONS and not excused) or (outcome.ending in FAULTS and works_alone):
+        return _again(task, replace(stage, why=_fault(outcome)), outcome)
+    opinion = crews.opinion_of(task, member, outcome)
+    return to.enter(replace(task, opinions=(*task.opinions, opinion)), stage)
+
+
+def _after_verifying(task: TaskState, stage: Verifying, outcome: Outcome, facts: Facts) -> TaskState:
+    if outcome.ending is not Ending.DONE:
+        return _again(task, replace(stage, why=_fault(outcome)), outcome)
+    task = replace(task, gates=outcome.gates)
+    if failed := _failed(outcome):
+        return _repair_gates(task, ProblemKind.CHECK_FAILED, failed, facts)
+    if _has_unreported_gates(outcome, facts):
+        return to.fail(task, Problem(ProblemKind.CHECK_NOT_RUN))
+    return to.enter(_tested(task, stage.work, facts), OverlapCheck(stage.work, stage.goes_first))
+
+
+def _after_merge_check(task: TaskState, stage: MergeCheck, outcome: Outcome, facts: Facts) -> TaskState:
+    ready = Ready(stage.work, facts.now, has_turn=True)
+    if outcome.ending is not Ending.DONE:
+        return _again(task, ready, outcome)
+    task = replace(task, gates=outcome.gates)
+    if failed := _failed(outcome):
+        if to.can_repair(task, facts):  # the agent has to see the failure, so it goes on from the merged result
+            task = to.enter(task, replace(stage, work=stage.merged))
+        return _repair_gates(task, ProblemKind.MERGE_CHECK_FAILED, failed, facts)
+    if _has_unreported_gates(outcome, facts):
+        return to.fail(task, Problem(ProblemKind.CHECK_NOT_RUN))
+    return to.enter(_tested(task, stage.merged, facts), ready)
+
+
+def _again(task: TaskState, stage: Stage, outcome: Outcome) -> TaskState:
+    """Have a job that broke off done again from `stage`, within the limits."""
+    tries = task.tries
+    if outcome.stopped_by is StoppedBy.CTRL_C:
+        return to.hold(task, Problem(ProblemKind.CTRL_C))
+    if outcome.ending is Ending.LOST:
+        tries = replace(tries, interruptions=tries.interruptions + 1)
+        if tries.interruptions > MOST_LOSSES:
+            return to.fail(task, replace(_fault(outcome), times=tries.interruptions))
+    elif outcome.ending not in INTERRUPTIONS:
+        if tries.retries >= MOST_RETRIES:
+            return to.fail(task, _fault(outcome))
+        tries = replace(tries, retries=tries.retries + 1)
+    return to.enter(replace(task, tries=tries), stage)
+
+
+def _briefed(task: TaskState, brief: Brief) -> TaskState:
+    """A repair or rerun that did not come off still needs what it was told, so that stays."""
+    if task.brief.cause in (Cause.REPAIR, Cause.RERUN, Cause.CONFLICT):
+        return task
+    return replace(task, brief=brief)
+
+
+def _fault(outcome: Outcome) -> JobFault:
+    return JobFault(outcome.ending, outcome.detail)
+
+
+def _tested(task: TaskState, work: Work, facts: Facts) -> TaskState:
+    return replace(task, tested=work.tree) if facts.settings.check else task
+
+
+def _failed(outcome: Outcome) -> list[GateResult]:
+    return [gate for gate in outcome.gates if not gate.passed]
+
+
+def _repair_gates(task: TaskState, kind: ProblemKind, failed: Sequence[GateResult], facts: Facts) -> TaskState:
+    output = "\n\n".join(f"== {gate.name} ==\n{gate.output}" for gate in failed)
+    return to.repair(task, Problem(kind, tuple(gate.name for gate in failed)), facts, output)
+
+
+def _has_unreported_gates(outcome: Outcome, facts: Facts) -> bool:
+    """A cluster's worker runs its own clone's gates, which need not be the run's."""
+    return bool({gate.name for gate in facts.settings.check} - {gate.name for gate in outcome.gates})

@@ -1,0 +1,169 @@
+"""The one function that changes a task. An event that does not fit the task's stage changes nothing."""
+
+from parallel_issues.lifecycle import admission, closing, control, crews, jobs, merge_gate, pull_requests
+from parallel_issues.lifecycle import events as e
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.effects import AdoptPush, Dequeue, Effect, MoveBranch, Publish, StartJob, StopJob
+from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.model import stages as s
+from parallel_issues.model.job import Ending, Outcome
+from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
+from parallel_issues.model.state import TaskState
+from parallel_issues.structs import replace
+
+Decided = TaskState | Effect | None  # the changed task, or what to do first, or that the event does not apply
+
+
+def step(task: TaskState, event: e.Event, facts: Facts) -> tuple[TaskState, tuple[Effect, ...]]:
+    for decide in (_on_job, _on_schedule, _on_work, _on_pull_request, _on_landing, _on_person):
+        decided = decide(task, event, facts)
+        if isinstance(decided, TaskState):
+            return decided, _follow_up(task, decided, event, facts)
+        if decided is not None:
+            return task, (decided,)
+    return task, ()
+
+
+def owed(task: TaskState) -> Effect | None:
+    """The effect that a `Tick` asks for."""
+    # Only a task that waits in the merge queue may be merged by it. Any other has let go of its claims or its proof.
+    if task.publication.enqueued and task.pr and not isinstance(task.stage, pull_requests.OnForge | s.Landed):
+        return Dequeue(task.pr)
+    return Publish(task.stage.work) if isinstance(task.stage, s.Publishing) else None
+
+
+def _follow_up(before: TaskState, after: TaskState, event: e.Event, facts: Facts) -> tuple[Effect, ...]:
+    """The effects that follow once the change is saved."""
+    if len(after.history) > len(before.history):
+        return (StartJob(),)
+    if isinstance(event, e.JobProgressed) and after.job and not jobs.is_wanted(after, facts, event.progress):
+        return (StopJob(after.job.id),)
+    if isinstance(before.stage, s.MergeCheck) and after.work == before.stage.merged:
+        return (MoveBranch(before.stage.merged.head),)
+    return ()
+
+
+def _on_job(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+    match task.job, task.stage, event:
+        case None, s.AwaitingAgent() as awaiting, e.MayStart() as start:
+            return jobs.start_agent(task, awaiting, start, facts)
+        case None, s.Verifying() as verifying, e.MayStart() as start:
+            return jobs.start_verifying(task, verifying, start, facts)
+        case None, s.Reviewing() as reviewing, e.MayStart() as start:
+            return jobs.start_review(task, reviewing, start, facts)
+        case job, _, e.JobMissing() if job:
+            if jobs.is_wanted(task, facts):
+                return StartJob()
+            return jobs.ended(task, job, e.JobEnded(Outcome(Ending.STOPPED, agent_started=False)), facts)
+        case job, _, e.JobProgressed(progress) if job:
+            return jobs.progressed(task, job, progress)
+        case job, _, e.JobEnded() as ended if job:
+            return jobs.ended(task, job, ended, facts)
+    return None
+
+
+def _on_schedule(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+    match task.stage, event:
+        case _, e.Tick():
+            return owed(task)
+        case s.Queued(work=None) | s.Blocked(), e.DependenciesChecked(broken):
+            return admission.dependencies_checked(task, broken)
+        case s.Queued() | s.Deferred() as stage, e.ClaimsChecked(wait):
+            return admission.claims_checked(task, stage, wait)
+        case s.Queued() | s.Deferred(), e.Placed(wave, position):
+            return replace(task, wave=wave, position=position)
+        case s.Queued(work), e.Admitted(notes):
+            return to.enter(closing.given(task, notes), s.AwaitingAgent(work))
+        case s.Deferred(work), e.Admitted():
+            return to.enter(task, s.Verifying(work))
+        case s.Landed(), e.NotesArrived(branch) if task.job is None:
+            return closing.another_round(task, branch, facts)
+    return None
+
+
+def _on_work(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+    match task.stage, event:
+        case s.OverlapCheck() as stage, e.EarlierTasksPending(tasks):
+            return to.enter(task, replace(stage, why=Wait(Awaited.EARLIER_TASKS, tasks=tasks)))
+        case s.OverlapCheck(work), e.OverlapChecked(overlap, wave):
+            if overlap:
+                return to.postpone(task, work, overlap, facts)
+            task = to.enter(replace(task, wave=wave), s.Reviewing(work))
+            return task if crews.next_member(task) else crews.after_review(task, s.Publishing(work), facts)
+        case s.AwaitingAgent() | s.Verifying() | s.Ready(), e.WorkSetAside() as set_aside:
+            return jobs.start_over(task, set_aside)
+        case s.AwaitingCi() | s.Ready() as green, e.ConflictPrepared() as prepared:
+            return merge_gate.hand_over_conflict(task, green, prepared, facts)
+        case s.AwaitingCi() | s.Ready(), e.BaseMergedIn(work, retest):
+            return merge_gate.base_merged_in(task, work, facts, retest=retest)
+    return None
+
+
+def _on_pull_request(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+    match task.stage, event:
+        case s.Publishing(), e.PullFound(number):
+            return replace(task, publication=replace(task.publication, pr=number))
+        case s.Publishing(), e.Pushed(head):
+            return replace(task, publication=replace(task.publication, pushed=head))
+        case s.Publishing() as publishing, e.Published() as published:
+            return pull_requests.published(task, publishing, published, facts)
+        case s.Publishing() | s.AwaitingCi() | s.Ready() | s.InMergeQueue() as stage, e.PushSeen(commit):
+            return AdoptPush(stage.work, commit, keep_ours=True)
+        case s.Held(work), e.PushSeen(commit) if work:  # the person mended it as they saw it, without the failed repair
+            return AdoptPush(work, commit, keep_ours=False)
+        case s.Publishing() | s.AwaitingCi() | s.Ready() | s.InMergeQueue() | s.Held(), e.PushAdopted() as adopted:
+            return pull_requests.adopted(task, adopted, facts)
+        case s.Publishing() | s.AwaitingCi() | s.Ready() | s.InMergeQueue(), e.Diverged():
+            return to.hold(task, Problem(ProblemKind.DIVERGED))
+        case s.AwaitingCi() | s.Ready() | s.InMergeQueue() as on_forge, e.PullPolled() as polled:
+            return pull_requests.polled(task, on_forge, polled, facts)
+        case s.AwaitingCi() | s.InMergeQueue() as waiting, e.PullMissing(at) if at > waiting.since:
+            return pull_requests.wait(task, waiting, Wait(Awaited.PULL_REQUEST), at, facts)
+        case s.AwaitingCi() | s.Ready() as red, e.CiFailureRead() as failure:
+            return pull_requests.ci_failed(task, red.work, failure, facts)
+        case _, e.PullChanged(pull):
+            return pull_requests.changed(task, pull, facts)
+        case _, e.Dequeued():
+            return replace(task, publication=replace(task.publication, enqueued=False))
+    return None
+
+
+def _on_landing(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+    match task.stage, event:
+        case s.Ready() as ready, e.TurnToLand() as turn if task.job is None:
+            return merge_gate.turn_to_land(task, ready, turn, facts)
+        case s.Ready() as ready, e.MergeCheckPrepared() as prepared:
+            return merge_gate.start_merge_check(task, ready, prepared, facts)
+        case s.Ready() as ready, e.MergeDelayed(wait):
+            return merge_gate.delayed(task, ready, wait, facts)
+        case s.Ready() as ready, e.MergeRefused(refusal):
+            return merge_gate.refused(task, ready, refusal, facts)
+        case s.Ready() as ready, e.Enqueued(pr):
+            return merge_gate.enqueued(task, ready, pr, facts)
+        case s.Ready(), e.NothingLeft():
+            return to.hold(task, Problem(ProblemKind.NOTHING_LEFT))
+        case _, e.WorkLanded(commit) if task.phase not in s.DONE:
+            return merge_gate.landed(task, commit, facts)
+    return None
+
+
+def _on_person(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+    match task.stage, event:
+        case _, e.Resumed():
+            return control.resumed(task, facts)
+        case _, e.MergeApproved(head, message) if head == task.head:
+            return replace(task, permissions=replace(task.permissions, merge=True), message=message or task.message)
+        case _, e.ApprovalWithdrawn():
+            return to.without_approval(task)
+        case _, e.CancelAsked():
+            return control.cancel(task)
+        case s.Held() | s.Failed() | s.Cancelled() as stopped, e.RetryAsked(work) if task.job is None:
+            return control.retry(task, stopped, work, facts)
+        case s.Held() | s.Failed() | s.Cancelled() as stopped, e.AcceptAsked(work) if task.job is None:
+            return control.accept(task, stopped, work, facts)
+        case _, e.Refused(error) if task.holds_claims:
+            return to.hold(task, Problem(ProblemKind.REFUSED, detail=error))
+        case s.Queued() | s.Deferred(), e.TaskFileTaken(error):
+            taken = Problem(ProblemKind.TASK_FILE_TAKEN, detail=error)
+            return to.enter(task, s.Cancelled(task.work, to.step_of(task.stage), taken))
+    return None

@@ -1,0 +1,156 @@
+"""Whether green work may land now, so that the target never fails the check by our hand."""
+
+from collections.abc import Iterable
+
+from parallel_issues.config.settings import MergeMode, Settings
+from parallel_issues.lifecycle import jobs
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.effects import (
+    ConfirmLanded,
+    Effect,
+    LandWork,
+    MergeBaseIn,
+    PrepareConflict,
+    PrepareMergeCheck,
+    SetWorkAside,
+)
+from parallel_issues.lifecycle.events import Comparison, ConflictPrepared, MergeCheckPrepared, TurnToLand
+from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.model.forge import MergeRefusal, NotMerged
+from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
+from parallel_issues.model.stages import (
+    Delivering,
+    Held,
+    InMergeQueue,
+    Landed,
+    MergeCheck,
+    Obstacle,
+    Publishing,
+    Ready,
+    Verifying,
+    Work,
+)
+from parallel_issues.model.state import Brief, Cause, Retests, TaskState
+from parallel_issues.structs import replace
+
+MOST_REFUSALS = 3
+MOST_RETESTS = 3  # more are allowed until `ci_timeout` has passed too
+
+
+def has_consent(task: TaskState, settings: Settings) -> bool:
+    return settings.merge is MergeMode.AUTO or task.permissions.merge
+
+
+def holds_turn(task: TaskState) -> bool:
+    return isinstance(task.stage, Delivering) and task.stage.has_turn
+
+
+def is_next(task: TaskState, moving: Iterable[TaskState], settings: Settings) -> bool:
+    """Whether it may land before the other builders that are `moving`."""
+    others = [other for other in moving if other.key != task.key]
+    if holds_turn(task) or any(map(holds_turn, others)):
+        return holds_turn(task)
+    return settings.rolling or not any(
+        other.wave == task.wave and other.position < task.position and not isinstance(other.stage, InMergeQueue)
+        for other in others
+    )
+
+
+def turn_to_land(task: TaskState, stage: Ready, event: TurnToLand, facts: Facts) -> TaskState | Effect:
+    work, comparison, settings = stage.work, event.comparison, facts.settings
+    if not has_consent(task, settings):
+        return task
+    if _lacks_proof(task, stage, settings):
+        return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
+    if comparison.tip == work.base:
+        return LandWork(work, comparison.tree)
+    if comparison.overlap:
+        return to.postpone(task, work, comparison.overlap, facts)
+    if comparison.rewritten:  # merging would bring back the commits that were taken off the target
+        return SetWorkAside(work, Problem(ProblemKind.BASE_REWRITTEN))
+    if comparison.conflicts:
+        return conflict(task, work, comparison, facts)
+    if comparison.adds_nothing:
+        return ConfirmLanded(work, comparison.tip)
+    needs_check = bool(settings.check) and task.tested != comparison.tree
+    needs_update = event.must_update and comparison.is_behind
+    if (needs_check or needs_update) and _is_outrun(task, comparison.tip, facts):
+        return to.hold(task, Problem(ProblemKind.BASE_KEEPS_MOVING))
+    if needs_check:
+        return PrepareMergeCheck(work, comparison)
+    if needs_update:
+        return MergeBaseIn(work, comparison, retest=True)
+    return LandWork(work, comparison.tree)
+
+
+def start_merge_check(task: TaskState, stage: Ready, event: MergeCheckPrepared, facts: Facts) -> TaskState:
+    task = _retested(task, event.merged.base, facts)
+    return jobs.start_check(task, MergeCheck(stage.work, event.merged), event.job, event.merged.head, facts)
+
+
+def base_merged_in(task: TaskState, work: Work, facts: Facts, *, retest: bool) -> TaskState:
+    """For a retest the check has already passed on this tree, and only CI is left."""
+    if retest:
+        return to.enter(_retested(task, work.base, facts), Publishing(work, has_turn=True))
+    return to.enter(task, Verifying(work, goes_first=True))
+
+
+def conflict(task: TaskState, work: Work, comparison: Comparison, facts: Facts) -> TaskState | PrepareConflict:
+    if to.can_repair(task, facts):
+        return PrepareConflict(work, comparison)
+    return to.repair(task, Problem(ProblemKind.CONFLICT, comparison.conflicts), facts)
+
+
+def hand_over_conflict(task: TaskState, stage: Delivering, event: ConflictPrepared, facts: Facts) -> TaskState:
+    problem = Problem(ProblemKind.CONFLICT, event.files)
+    brief = Brief(Cause.CONFLICT, problem, patch=event.patch, patch_branch=event.branch, unresolved=event.work.head)
+    return to.repair_with(to.enter(task, replace(stage, work=event.work)), brief, problem, facts)
+
+
+def delayed(task: TaskState, stage: Ready, wait: Wait, facts: Facts, kind: MergeRefusal | None = None) -> TaskState:
+    if _lacks_proof(task, stage, facts.settings):
+        return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
+    last = stage.obstacle or Obstacle(wait, facts.now)
+    refusals = last.refusals + (kind is MergeRefusal.OTHER)
+    if refusals >= MOST_REFUSALS:
+        return to.hold(task, Problem(ProblemKind.MERGE_REFUSED, detail=wait.detail))
+    if facts.now - last.since >= facts.settings.ci_timeout:
+        return to.hold(task, TimedOut(wait))
+    passing = kind in (MergeRefusal.MOVED, MergeRefusal.OTHER)
+    obstacle = Obstacle(wait, last.since, refusals, passing)
+    return to.enter(task, replace(stage, obstacle=obstacle, has_turn=stage.has_turn and passing))
+
+
+def refused(task: TaskState, stage: Ready, refusal: NotMerged, facts: Facts) -> TaskState:
+    return delayed(task, stage, Wait(Awaited.MERGE_ALLOWED, detail=refusal.reason), facts, refusal.kind)
+
+
+def enqueued(task: TaskState, stage: Ready, pr: int, facts: Facts) -> TaskState:
+    """With a check set it keeps the turn, as the next task has to be tested together with it."""
+    task = replace(task, publication=replace(task.publication, enqueued=True))
+    return to.enter(task, InMergeQueue(stage.work, pr, facts.now, stage.untested, bool(facts.settings.check)))
+
+
+def landed(task: TaskState, commit: str, facts: Facts) -> TaskState:
+    stage = task.stage
+    untested = isinstance(stage, Ready | InMergeQueue) and stage.untested
+    if isinstance(stage, Held):
+        untested = stage.why == Problem(ProblemKind.NOTHING_PROVES_IT)
+    return to.enter(task, Landed(task.work, commit, facts.now, untested))
+
+
+def _lacks_proof(task: TaskState, stage: Ready, settings: Settings) -> bool:
+    return stage.untested and not (settings.merge_without_ci or task.permissions.ci_waived or task.permissions.merge)
+
+
+def _retested(task: TaskState, tip: str, facts: Facts) -> TaskState:
+    retests = task.retests or Retests(facts.now)
+    return replace(task, retests=replace(retests, tips=retests.tips | {tip}))
+
+
+def _is_outrun(task: TaskState, tip: str, facts: Facts) -> bool:
+    """Each new commit on the target starts the test again, which must not go on for ever."""
+    retests = task.retests
+    if retests is None or tip in retests.tips:
+        return False
+    return len(retests.tips) >= MOST_RETESTS and facts.now - retests.since > facts.settings.ci_timeout

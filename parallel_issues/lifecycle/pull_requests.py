@@ -1,0 +1,140 @@
+"""What CI, reviewers and other people's doings on a pull request mean for its task."""
+
+import math
+
+from parallel_issues.lifecycle import ci_gate, merge_gate
+from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, ReadCiFailure
+from parallel_issues.lifecycle.events import CiFailureRead, Published, PullPolled, PushAdopted
+from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.model.forge import Pull, PullState, Review
+from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
+from parallel_issues.model.stages import (
+    AwaitingCi,
+    Held,
+    InMergeQueue,
+    Publishing,
+    Ready,
+    Unadmitted,
+    Verifying,
+    Work,
+)
+from parallel_issues.model.state import Brief, TaskState
+from parallel_issues.structs import replace
+
+QUEUE_LAG = 5  # seconds; a poll just after enqueueing may not show the entry yet
+
+OnForge = AwaitingCi | Ready | InMergeQueue
+
+
+def published(task: TaskState, stage: Publishing, event: Published, facts: Facts) -> TaskState:
+    if event.pr is None:
+        return to.enter(task, Ready(stage.work, facts.now))
+    task = replace(task, publication=replace(task.publication, pr=event.pr))
+    return to.enter(task, AwaitingCi(stage.work, event.pr, facts.now, Wait(Awaited.CI), stage.has_turn))
+
+
+def changed(task: TaskState, pull: Pull, facts: Facts) -> TaskState:
+    """A person may have closed, reopened or retargeted it."""
+    known = replace(task.publication, url=pull.url)
+    if pull.queued and task.holds_claims:
+        known = replace(known, enqueued=True)
+    if pull.state is PullState.CLOSED and (task.holds_claims or isinstance(task.stage, Unadmitted)):
+        task = replace(task, publication=replace(known, closed_pr=pull.number))
+        return _hold(task, Problem(ProblemKind.PULL_CLOSED, detail=str(pull.number)))
+    if pull.state is PullState.OPEN and known.closed_pr == pull.number:
+        known = replace(known, closed_pr=None)
+    task = replace(task, publication=known)
+    if pull.target != facts.target and task.holds_claims:
+        return _hold(task, Problem(ProblemKind.RETARGETED, (pull.target,), str(pull.number)))
+    return task
+
+
+def polled(task: TaskState, stage: OnForge, event: PullPolled, facts: Facts) -> TaskState | Effect:
+    pull = event.pull
+    if isinstance(stage, InMergeQueue):
+        if pull.queued:
+            return wait(task, stage, stage.why, event.at, facts)
+        if event.at - stage.since > QUEUE_LAG:
+            return to.hold(task, Problem(ProblemKind.LEFT_QUEUE))
+        return task
+    if pull.queued:
+        return to.enter(task, InMergeQueue(stage.work, pull.number, facts.now, has_turn=stage.has_turn))
+    if unanswered := [review for review in event.reviews if review.id not in task.publication.answered_reviews]:
+        return _answer(task, unanswered, facts)
+    # The forge starts no workflow on a pull request that conflicts, so waiting for CI would be in vain.
+    if event.comparison and event.comparison.overlap:
+        return to.postpone(task, stage.work, event.comparison.overlap, facts)
+    if event.comparison and event.comparison.conflicts:
+        return merge_gate.conflict(task, stage.work, event.comparison, facts)
+    return _judge(task, stage, event, facts)
+
+
+def wait(
+    task: TaskState, stage: AwaitingCi | InMergeQueue, why: Wait, at: float, facts: Facts, *, no_checks: bool = False
+) -> TaskState:
+    """`at` is when the forge was last asked, so that time alone, as in an outage, never holds a task."""
+    if at - stage.since >= facts.settings.ci_timeout:
+        return to.hold(task, TimedOut(why, no_checks))
+    return to.enter(task, replace(stage, why=why)) if isinstance(stage, AwaitingCi) else task
+
+
+def ci_failed(task: TaskState, work: Work, event: CiFailureRead, facts: Facts) -> TaskState | Effect:
+    if event.own:
+        return to.repair(task, Problem(ProblemKind.CI_FAILED, event.own), facts, event.output)
+    newer = event.mended_base
+    if newer and not (newer.overlap or newer.conflicts or newer.rewritten):
+        return MergeBaseIn(work, newer)
+    return to.hold(task, Problem(ProblemKind.BASE_RED, event.failed))
+
+
+def adopted(task: TaskState, event: PushAdopted, facts: Facts) -> TaskState:
+    """A person's commits pass the check, the Iron Rule and CI like any other change."""
+    known = replace(task.publication, pushed=event.commit, has_human_commits=True)
+    task = replace(to.without_approval(task), publication=known)
+    if isinstance(task.stage, Held):
+        return to.requeue(replace(task, brief=Brief()), event.work, facts, needs_agent=False)
+    task = to.enter(task, Verifying(event.work, goes_first=True))
+    return task if event.work.files else to.hold(task, Problem(ProblemKind.CHANGES_UNDONE))
+
+
+def _hold(task: TaskState, problem: Problem) -> TaskState:
+    """A cancellation that is under way stands."""
+    return task if task.cancelling else to.hold(task, problem)
+
+
+def _answer(task: TaskState, reviews: list[Review], facts: Facts) -> TaskState:
+    authors = tuple(dict.fromkeys(review.author for review in reviews))
+    words = "\n\n".join(f"{review.author}:\n{review.text}" for review in reviews)
+    if to.can_repair(task, facts):
+        answered = task.publication.answered_reviews + tuple(review.id for review in reviews)
+        task = replace(task, publication=replace(task.publication, answered_reviews=answered))
+    return to.repair(task, Problem(ProblemKind.CHANGES_REQUESTED, authors), facts, words)
+
+
+def verdict(
+    task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts: Facts
+) -> ci_gate.Green | ci_gate.NoCI | ci_gate.Red | ci_gate.Pending:
+    expected = event.expected
+    if task.permissions.ci_waived or (isinstance(stage, Ready) and stage.untested):
+        expected = replace(expected, has_ci=False)
+    waited = steady = math.inf  # work that is ready has had both pauses
+    if isinstance(stage, AwaitingCi):
+        waited, steady = event.at - stage.since, event.steady_for
+    return ci_gate.judge(event.pull, stage.work.head, expected, facts.settings, waited=waited, steady=steady)
+
+
+def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts: Facts) -> TaskState | Effect:
+    found = verdict(task, stage, event, facts)
+    if isinstance(found, ci_gate.Red):
+        return ReadCiFailure(stage.work, found.failed, with_logs=to.can_repair(task, facts))
+    if isinstance(stage, Ready):
+        if isinstance(found, ci_gate.Pending):
+            return to.enter(task, AwaitingCi(stage.work, event.pull.number, facts.now, found.wait, stage.has_turn))
+        return task
+    if isinstance(found, ci_gate.Pending):
+        if found.settles_in is not None:
+            return to.enter(task, replace(stage, why=found.wait))
+        return wait(task, stage, found.wait, event.at, facts, no_checks=not event.pull.checks)
+    untested = isinstance(found, ci_gate.NoCI) and not facts.settings.check
+    return to.enter(task, Ready(stage.work, facts.now, untested, stage.has_turn))

@@ -1,0 +1,130 @@
+"""Why a task waits, runs again or has stopped. These are values: `render/reasons.py` has the words for them."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from parallel_issues.model.job import Ending
+from parallel_issues.structs import Struct
+
+
+class Awaited(StrEnum):
+    DEPENDENCY = "dependency"
+    CLAIM = "claim"
+    OTHER_TASKS = "other-tasks"  # the closing task goes last
+    EARLIER_TASKS = "earlier-tasks"  # in merge order
+    NEW_LOOK = "new-look"  # its turn to pass the gates again, after it was held
+    APPROVAL = "approval"  # a person's answer in the agent's pane
+    CI = "ci"
+    PULL_REQUEST = "pull-request"
+    PUSHED_COMMIT = "pushed-commit"
+    RUNNING_CHECKS = "running-checks"
+    REQUIRED_CHECKS = "required-checks"
+    WORKFLOW = "workflow"
+    FIRST_CHECK = "first-check"
+    ANY_CI = "any-ci"
+    SLOWER_CHECKS = "slower-checks"
+    END_OF_DRAFT = "end-of-draft"
+    SECOND_REVIEW = "second-review"
+    REQUIRED_REVIEW = "required-review"
+    BRANCH_RULE = "branch-rule"
+    MERGE_ALLOWED = "merge-allowed"
+    MERGE_CHECK = "merge-check"
+    MERGE_QUEUE = "merge-queue"
+
+
+class Wait(Struct, frozen=True, tag="wait"):
+    on: Awaited
+    names: tuple[str, ...] = ()  # of files, checks or people
+    tasks: tuple[str, ...] = ()
+    run: str | None = None  # another run, which holds the claim
+    detail: str = ""  # an agent's or the forge's own words
+
+
+class ProblemKind(StrEnum):
+    # The builder is asked to repair these.
+    CHECK_FAILED = "check-failed"
+    MERGE_CHECK_FAILED = "merge-check-failed"
+    HOOK_REFUSED = "hook-refused"
+    CI_FAILED = "ci-failed"
+    CHANGES_REQUESTED = "changes-requested"
+    SERIOUS_FINDINGS = "serious-findings"
+    CONFLICT = "conflict"
+    BASE_REWRITTEN = "base-rewritten"
+    # These hold the task.
+    AGENT_BLOCKED = "agent-blocked"
+    CTRL_C = "ctrl-c"
+    DISAGREEMENT = "disagreement"
+    CONFLICT_UNRESOLVED = "conflict-unresolved"
+    DIVERGED = "diverged"
+    CHANGES_UNDONE = "changes-undone"
+    PULL_CLOSED = "pull-closed"
+    RETARGETED = "retargeted"
+    LEFT_QUEUE = "left-queue"
+    BASE_RED = "base-red"
+    BASE_KEEPS_MOVING = "base-keeps-moving"
+    NOTHING_PROVES_IT = "nothing-proves-it"
+    NOTHING_LEFT = "nothing-left"
+    MERGE_REFUSED = "merge-refused"
+    REFUSED = "refused"  # by git or the forge
+    # These fail it.
+    NO_CHANGE = "no-change"
+    CHECK_NOT_RUN = "check-not-run"
+    NO_FINDINGS = "no-findings"
+    # These cancel it.
+    CANCELLED = "cancelled"
+    TASK_FILE_TAKEN = "task-file-taken"
+    # A remark on a task that is ready.
+    UNTESTED = "untested"
+
+
+class Problem(Struct, frozen=True, tag="problem"):
+    kind: ProblemKind
+    names: tuple[str, ...] = ()  # of files, checks or people
+    detail: str = ""  # an agent's, git's or the forge's own words
+
+
+class Overlap(Struct, frozen=True, tag="overlap"):
+    """Other tasks changed some of the same files, and go first."""
+
+    tasks: tuple[str, ...]
+    tasks_of_other_runs: tuple[str, ...]
+    files: tuple[str, ...]
+
+
+class Postponed(Struct, frozen=True, tag="postponed"):
+    overlap: Overlap
+
+
+class JobFault(Struct, frozen=True, tag="job-fault"):
+    ending: Ending
+    detail: str = ""
+    times: int = 1
+
+
+class BrokenDependencies(Struct, frozen=True, tag="broken-dependencies"):
+    phases: Mapping[str, str]  # by task
+
+
+class TimedOut(Struct, frozen=True, tag="timed-out"):
+    wait: Wait
+    no_checks: bool = False  # CI never reported anything
+
+
+class StoredText(Struct, frozen=True, tag="stored-text"):
+    """A reason from run state of format 1, which kept sentences, and flags for what to do on `resume`."""
+
+    reason: str
+    advice: str | None = None
+    recheck_on_resume: bool = False
+    out_of_repairs: bool = False
+    no_checks: bool = False
+
+
+class OutOfRepairs(Struct, frozen=True, tag="out-of-repairs"):
+    problem: Problem | StoredText
+    repairs: int
+
+
+Failure = Problem | JobFault | StoredText
+Hold = Problem | OutOfRepairs | TimedOut | StoredText
+Reason = Wait | Overlap | Postponed | BrokenDependencies | Failure | Hold

@@ -1,0 +1,255 @@
+"""The stages of a task's life. Each holds the data that exists only in it. docs/architecture.md draws them."""
+
+from enum import StrEnum
+from typing import ClassVar
+
+from parallel_issues.model.reasons import (
+    Awaited,
+    BrokenDependencies,
+    Failure,
+    Hold,
+    JobFault,
+    Problem,
+    ProblemKind,
+    Reason,
+    StoredText,
+    Wait,
+)
+from parallel_issues.structs import Struct
+
+
+class Phase(StrEnum):
+    """What users see of a stage. Scripts match on these, so none may be added."""
+
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    CHECKING = "checking"
+    READY = "ready"
+    LANDED = "landed"
+    REPORTED = "reported"
+    HELD = "held"
+    FAILED = "failed"
+    BLOCKED = "blocked"
+    CANCELLED = "cancelled"
+
+
+ACTIVE = frozenset({Phase.RUNNING, Phase.WAITING, Phase.CHECKING})
+DONE = frozenset({Phase.LANDED, Phase.REPORTED})
+GIVEN_UP = frozenset({Phase.HELD, Phase.FAILED, Phase.BLOCKED, Phase.CANCELLED})
+SETTLED = DONE | GIVEN_UP
+
+
+class Step(StrEnum):
+    """How far a task had come when it was stopped, which decides where a retry takes it up."""
+
+    BUILD = "build"
+    CHECK = "check"
+    REVIEW = "review"
+    DELIVER = "deliver"
+
+
+class Work(Struct, frozen=True):
+    """A task's change in git."""
+
+    base: str  # the commit that it builds on
+    head: str
+    tree: str  # of the head; empty in work that was stored in format 1
+    files: tuple[str, ...]
+    added_packages: tuple[str, ...] = ()
+
+
+class Queued(Struct, frozen=True, tag="queued"):
+    """Waits to take up its claims, and then for an agent."""
+
+    work: Work | None = None
+    why: Reason | None = None
+    phase: ClassVar = Phase.QUEUED
+
+
+class Deferred(Struct, frozen=True, tag="deferred"):
+    """Waits to take up its claims, with finished work that goes on from the check."""
+
+    work: Work
+    why: Reason | None = None
+    phase: ClassVar = Phase.QUEUED
+
+
+class AwaitingAgent(Struct, frozen=True, tag="awaiting-agent"):
+    """Holds its claims. Its builder, or a crew member who comes first, starts when a pane and the budget allow."""
+
+    work: Work | None = None
+    goes_first: bool = False  # it passed the Iron Rule before this repair, so it wins any new collision
+    why: Reason | None = None
+    phase: ClassVar = Phase.QUEUED
+
+
+class Building(Struct, frozen=True, tag="building"):
+    """The job of its builder, or of a crew member who comes first, is under way."""
+
+    work: Work | None = None
+    goes_first: bool = False
+    why: Wait | None = None  # the agent asks for approval
+    agent_exited: bool = False
+
+    @property
+    def phase(self) -> Phase:
+        if self.why:
+            return Phase.WAITING
+        return Phase.CHECKING if self.agent_exited else Phase.RUNNING
+
+
+class Verifying(Struct, frozen=True, tag="verifying"):
+    """The check runs on a head that its builder's job did not test."""
+
+    work: Work
+    goes_first: bool = False
+    why: JobFault | None = None
+    phase: ClassVar = Phase.CHECKING
+
+
+class OverlapCheck(Struct, frozen=True, tag="overlap-check"):
+    """Its diff waits to be judged by the Iron Rule."""
+
+    work: Work
+    goes_first: bool = False
+    why: Wait | None = None
+    phase: ClassVar = Phase.CHECKING
+
+
+class Reviewing(Struct, frozen=True, tag="reviewing"):
+    """The crew members who come after the builder give their opinions."""
+
+    work: Work
+    why: Wait | JobFault | None = None
+
+    @property
+    def phase(self) -> Phase:
+        return Phase.WAITING if isinstance(self.why, Wait) else Phase.CHECKING
+
+
+class Publishing(Struct, frozen=True, tag="publishing"):
+    """Its head is to be pushed, and its pull request opened. Work that lands locally passes straight through."""
+
+    work: Work
+    has_turn: bool = False  # it is being tested against the target, so nothing else may land
+    why: ClassVar = None
+    phase: ClassVar = Phase.CHECKING
+
+
+class AwaitingCi(Struct, frozen=True, tag="awaiting-ci"):
+    work: Work
+    pr: int
+    since: float
+    why: Wait
+    has_turn: bool = False
+    phase: ClassVar = Phase.CHECKING
+
+
+class Obstacle(Struct, frozen=True):
+    """What keeps the forge from merging green work."""
+
+    wait: Wait
+    since: float
+    refusals: int = 0
+    passing: bool = False  # about to go away, so later tasks and the next wave wait for it
+
+
+class Ready(Struct, frozen=True, tag="ready"):
+    """Green, and waits for consent and its turn to land."""
+
+    work: Work
+    since: float
+    untested: bool = False  # there is neither CI nor a check
+    has_turn: bool = False
+    obstacle: Obstacle | None = None
+    phase: ClassVar = Phase.READY
+
+    @property
+    def why(self) -> Wait | Problem | None:
+        if self.obstacle:
+            return self.obstacle.wait
+        return Problem(ProblemKind.UNTESTED) if self.untested else None
+
+
+class MergeCheck(Struct, frozen=True, tag="merge-check"):
+    """The check runs on the result of merging its work with a target that has moved."""
+
+    work: Work
+    merged: Work
+    has_turn: ClassVar = True
+    why: ClassVar = Wait(Awaited.MERGE_CHECK)
+    phase: ClassVar = Phase.CHECKING
+
+
+class InMergeQueue(Struct, frozen=True, tag="in-merge-queue"):
+    work: Work
+    pr: int
+    since: float
+    untested: bool = False
+    has_turn: bool = False
+    why: ClassVar = Wait(Awaited.MERGE_QUEUE)
+    phase: ClassVar = Phase.READY
+
+
+class Cancelling(Struct, frozen=True, tag="cancelling"):
+    """Keeps its claims until its job has stopped and saved its work."""
+
+    work: Work | None
+    during: Step
+    why: ClassVar = None
+
+    @property
+    def phase(self) -> Phase:
+        return Phase.RUNNING if self.during is Step.BUILD else Phase.CHECKING
+
+
+class Landed(Struct, frozen=True, tag="landed"):
+    work: Work | None  # none if a person merged its pull request while its agent was starting over
+    commit: str
+    at: float
+    untested: bool = False
+    why: ClassVar = None
+    phase: ClassVar = Phase.LANDED
+
+
+class Reported(Struct, frozen=True, tag="reported"):
+    work: ClassVar = None
+    why: ClassVar = None
+    phase: ClassVar = Phase.REPORTED
+
+
+class Blocked(Struct, frozen=True, tag="blocked"):
+    why: BrokenDependencies | StoredText
+    work: ClassVar = None
+    phase: ClassVar = Phase.BLOCKED
+
+
+class Held(Struct, frozen=True, tag="held"):
+    work: Work | None
+    during: Step
+    why: Hold
+    phase: ClassVar = Phase.HELD
+
+
+class Failed(Struct, frozen=True, tag="failed"):
+    work: Work | None
+    during: Step
+    why: Failure
+    phase: ClassVar = Phase.FAILED
+
+
+class Cancelled(Struct, frozen=True, tag="cancelled"):
+    work: Work | None
+    during: Step
+    why: Problem | StoredText
+    phase: ClassVar = Phase.CANCELLED
+
+
+Unadmitted = Queued | Deferred
+Producing = AwaitingAgent | Building | Verifying | OverlapCheck
+Delivering = Publishing | AwaitingCi | Ready | MergeCheck | InMergeQueue
+HoldingClaims = Producing | Reviewing | Delivering | Cancelling
+RunningJob = Building | Verifying | Reviewing | MergeCheck  # a job that is found in any other stage is stopped
+Stopped = Held | Failed | Cancelled
+Stage = Unadmitted | HoldingClaims | Stopped | Blocked | Landed | Reported

@@ -1,0 +1,206 @@
+"""What a run knows of one task. Only `lifecycle.machine.step` changes it. New fields need defaults."""
+
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+
+from parallel_issues.model.job import Ending, Finding, GateResult, Role, Session
+from parallel_issues.model.reasons import Failure, Reason
+from parallel_issues.model.stages import Cancelling, HoldingClaims, Landed, Phase, Queued, Stage, Work
+from parallel_issues.paths import Claims
+from parallel_issues.structs import Struct, field
+
+
+class Cause(StrEnum):
+    """Why an agent starts."""
+
+    FIRST = "first"
+    RETRY = "retry"  # the last attempt crashed, stalled or timed out
+    CONTINUE = "continue"  # it was interrupted through no fault of its own
+    RERUN = "rerun"  # its diff collided with another task's
+    REPAIR = "repair"  # the check, CI, a hook or a reviewer turned it down
+    CONFLICT = "conflict"  # it no longer merges with people's commits
+
+
+class Brief(Struct, frozen=True):
+    """What the next builder is told beyond the task itself."""
+
+    cause: Cause = Cause.FIRST
+    why: Reason | None = None
+    output: str = ""  # a log, or a reviewer's words
+    patch: str = ""  # earlier work that is not in the worktree
+    patch_branch: str | None = None  # where all of that work is
+    unresolved: str | None = None  # the commit that still lacks the conflicting part
+
+
+class Attempt(Struct, frozen=True):
+    """One job of a task."""
+
+    id: str
+    role: Role | None  # None for a job that only runs the check
+    cause: Cause
+    start: str
+    started_at: float
+    budget_usd: float | None = None
+    member: str = ""  # of the task's crew
+    agent_started: bool = True
+    ended_at: float | None = None
+    ending: Ending | None = None
+    cost_usd: float | None = None
+    host: str | None = None
+
+
+class Member(Struct, frozen=True):
+    """One of a task's crew. They work in order, one at a time."""
+
+    name: str
+    role: Role
+    agent: str
+    brief: str = ""
+    second_opinion: bool = False
+
+
+class Opinion(Struct, frozen=True):
+    """What a read-only member handed in."""
+
+    member: str
+    agent: str
+    round: int  # how many builds had been made by then
+    summary: str = ""
+    findings: tuple[Finding, ...] = ()
+    failure: Failure | None = None
+
+
+class Verdict(StrEnum):
+    CONSENSUS = "consensus"
+    DIVERGENT = "divergent"
+    SINGLE_SOURCE = "single-source"
+    FAILED = "failed"
+
+
+class Tries(Struct, frozen=True):
+    """How many further starts a task has used, of each kind that is limited."""
+
+    retries: int = 0
+    repairs: int = 0
+    interruptions: int = 0
+
+
+class Permissions(Struct, frozen=True):
+    """What a person has allowed for the work as it stands. A new build voids it."""
+
+    merge: bool = False
+    doubts_overruled: bool = False  # those of a blocked agent or of reviewers
+    ci_waived: bool = False
+
+
+class Publication(Struct, frozen=True):
+    """The task's branch and pull request on the forge."""
+
+    pushed: str | None = None  # the last head known to be there
+    has_human_commits: bool = False
+    pr: int | None = None
+    url: str | None = None
+    closed_pr: int | None = None  # one that a person closed, which is never opened again unasked
+    answered_reviews: tuple[str, ...] = ()
+    enqueued: bool = False  # it may be in the forge's merge queue
+
+
+class Retests(Struct, frozen=True):
+    """The commits of a moving target that one build has been tested against."""
+
+    since: float
+    tips: frozenset[str] = frozenset()
+
+
+class TaskState(Struct, frozen=True):
+    key: str
+    wave: int
+    position: int = 0  # in its wave's merge order; -1 until the scheduler has placed it again
+    stage: Stage = Queued()
+    branch: str | None = None
+    claims: Claims = field(default_factory=Claims)  # those of the plan, and whatever it has been seen to change
+    claims_are_exact: bool = False  # they are the files of a real diff
+
+    crew: tuple[Member, ...] = ()
+    full_crew: bool = False
+    opinions: tuple[Opinion, ...] = ()
+    verdict: Verdict | None = None
+
+    history: tuple[Attempt, ...] = ()
+    tries: Tries = Tries()
+    brief: Brief = Brief()
+    session: Session | None = None
+    kept_worktree: str | None = None
+    summary: str = ""
+    notes: Mapping[str, str] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+
+    gates: tuple[GateResult, ...] = ()
+    tested: str | None = None  # the last tree that passed the check
+    retests: Retests | None = None
+    publication: Publication = Publication()
+    permissions: Permissions = Permissions()
+    message: str | None = None  # the commit message, if a person wrote it
+
+    applying: tuple[str, ...] = ()  # the tasks whose notes a closing task was given
+    applied: tuple[str, ...] = ()  # and those that it landed in earlier rounds
+
+    @property
+    def phase(self) -> Phase:
+        return self.stage.phase
+
+    @property
+    def holds_claims(self) -> bool:
+        return isinstance(self.stage, HoldingClaims)
+
+    @property
+    def cancelling(self) -> bool:
+        return isinstance(self.stage, Cancelling)
+
+    @property
+    def work(self) -> Work | None:
+        return self.stage.work
+
+    @property
+    def head(self) -> str | None:
+        return self.work.head if self.work else None
+
+    @property
+    def changed_files(self) -> tuple[str, ...]:
+        return self.work.files if self.work else ()
+
+    @property
+    def pr(self) -> int | None:
+        return self.publication.pr
+
+    @property
+    def pr_url(self) -> str | None:
+        return self.publication.url
+
+    @property
+    def commit(self) -> str | None:
+        return self.stage.commit if isinstance(self.stage, Landed) else None
+
+    @property
+    def landed_at(self) -> float | None:
+        return self.stage.at if isinstance(self.stage, Landed) else None
+
+    @property
+    def job(self) -> Attempt | None:
+        """The job that is under way."""
+        return self.history[-1] if self.history and self.history[-1].ending is None else None
+
+    @property
+    def builds(self) -> tuple[Attempt, ...]:
+        return tuple(attempt for attempt in self.history if attempt.role is Role.BUILD and attempt.agent_started)
+
+    @property
+    def cost_usd(self) -> float | None:
+        """What is known of the cost; None if no agent reported any."""
+        costs = [attempt.cost_usd for attempt in self.history if attempt.cost_usd is not None]
+        return round(sum(costs), 6) if costs else None
+
+
+def in_order(states: Iterable[TaskState]) -> list[TaskState]:
+    """By wave, then in merge order."""
+    return sorted(states, key=lambda state: (state.wave, state.position, state.key))

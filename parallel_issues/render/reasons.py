@@ -1,0 +1,232 @@
+"""The sentence that says why a task is where it is, and the advice on what to do about it."""
+
+from shlex import quote
+
+from parallel_issues.model.job import Ending
+from parallel_issues.model.reasons import (
+    Awaited,
+    BrokenDependencies,
+    JobFault,
+    OutOfRepairs,
+    Overlap,
+    Postponed,
+    Problem,
+    ProblemKind,
+    Reason,
+    StoredText,
+    TimedOut,
+    Wait,
+)
+from parallel_issues.model.run import RunState, Snapshot
+from parallel_issues.model.stages import Blocked, Cancelled, Failed, Held, InMergeQueue, Phase, Ready
+from parallel_issues.model.state import TaskState
+from parallel_issues.planning.names import key_name
+from parallel_issues.text import counted, duration, label, listing, one_line
+
+_WAITS = {
+    Awaited.DEPENDENCY: "{tasks} to land",
+    Awaited.CLAIM: "{tasks}, which holds {names}",
+    Awaited.OTHER_TASKS: "the other tasks to settle",
+    Awaited.EARLIER_TASKS: "{tasks}, earlier in merge order",
+    Awaited.CI: "CI",
+    Awaited.PULL_REQUEST: "GitHub to show pull request #{pr}",
+    Awaited.PUSHED_COMMIT: "GitHub to show the pushed commit",
+    Awaited.RUNNING_CHECKS: "CI ({names})",
+    Awaited.REQUIRED_CHECKS: "required checks that have not appeared ({names})",
+    Awaited.WORKFLOW: "a workflow that has not finished",
+    Awaited.FIRST_CHECK: "CI, which has reported no check",
+    Awaited.ANY_CI: "any CI to appear",
+    Awaited.SLOWER_CHECKS: "slower checks to appear",
+    Awaited.END_OF_DRAFT: "the pull request to leave draft",
+    Awaited.SECOND_REVIEW: "{more_names} to review it again",
+    Awaited.REQUIRED_REVIEW: "a required review",
+    Awaited.BRANCH_RULE: "a rule of {target} that blocks the merge",
+    Awaited.MERGE_ALLOWED: "GitHub to allow the merge ({detail})",
+    Awaited.MERGE_QUEUE: "the merge queue",
+}
+# Those that do not begin with "waiting for".
+_OTHER_WAITS = {
+    Awaited.NEW_LOOK: "to be looked at again",
+    Awaited.APPROVAL: "{detail}",
+    Awaited.MERGE_CHECK: "checking it together with {target}",
+}
+_ENDINGS = {
+    Ending.CRASHED: "the agent failed",
+    Ending.TIMED_OUT: "the agent timed out",
+    Ending.STALLED: "the agent stalled",
+    Ending.NO_WORKTREE: "its worktree could not be set up",
+    Ending.LIMITED: "the agent hit a usage limit",
+    Ending.NO_LOGIN: "the agent is not logged in",
+    Ending.OVER_BUDGET: "the agent reached its share of the budget",
+    Ending.STOPPED: "the agent was stopped",
+    Ending.LOST: "the job was interrupted",
+    Ending.UNSAVED: "its work could not be committed",
+}
+# The sentence, and the advice where the problem holds a task.
+_PROBLEMS = {
+    ProblemKind.CHECK_FAILED: ("the check failed{gates}", ""),
+    ProblemKind.MERGE_CHECK_FAILED: ("the check fails once it is merged with {target}{gates}", ""),
+    ProblemKind.HOOK_REFUSED: ("a commit hook refused the change", ""),
+    ProblemKind.CI_FAILED: ("CI failed ({names})", ""),
+    ProblemKind.CHANGES_REQUESTED: ("{more_names} asked for changes", ""),
+    ProblemKind.SERIOUS_FINDINGS: ("review found {problems}", ""),
+    ProblemKind.CONFLICT: ("it conflicts with newer commits on {target} in {more_names}", ""),
+    ProblemKind.BASE_REWRITTEN: ("the history of {target} was rewritten", ""),
+    ProblemKind.AGENT_BLOCKED: (
+        "the agent stopped as blocked: {detail}",
+        "Clear what blocks it and run {retry}{or_accept}.",
+    ),
+    ProblemKind.CTRL_C: ("somebody pressed Ctrl-C in its pane", "Go on from where it was with {retry}."),
+    ProblemKind.DISAGREEMENT: (
+        "builder and reviewer disagree: {detail}",
+        "Compare the views in the report. Side with the builder by {accept}, or send it back by {retry}.",
+    ),
+    ProblemKind.CONFLICT_UNRESOLVED: (
+        "its branch still lacks the part that conflicted, which is on {detail}",
+        "Commit that part to {branch} and run {accept}, or else {retry}.",
+    ),
+    ProblemKind.DIVERGED: (
+        "a person pushed to {branch}, and the agent's newer work does not merge with their commits",
+        "Merge the remote's {branch} into the local branch of that name, then run {accept}.",
+    ),
+    ProblemKind.CHANGES_UNDONE: ("a person's push took back all of its changes", "Start it again with {retry}."),
+    ProblemKind.PULL_CLOSED: (
+        "pull request #{detail} was closed",
+        "Reopen it and run {resume}, or have a new one opened with {retry}.",
+    ),
+    ProblemKind.RETARGETED: (
+        "pull request #{detail} now goes into {names}, not {target}",
+        "Change its base back, then run {resume}.",
+    ),
+    ProblemKind.LEFT_QUEUE: ("it was taken out of the merge queue", "See why at {url}, then run {resume}."),
+    ProblemKind.BASE_RED: ("CI is already red on the base, {target} ({names})", "Fix {target}, then run {resume}."),
+    ProblemKind.BASE_KEEPS_MOVING: (
+        "{target} kept moving while it was being tested against it",
+        "Run {resume} at a quieter time, or merge it yourself.",
+    ),
+    ProblemKind.NOTHING_PROVES_IT: (
+        "the repository has no CI and no check is set, so nothing proves it",
+        "Look at {url} and merge it with {accept}. For later runs, set `check`, or `merge_without_ci = true`.",
+    ),
+    ProblemKind.NOTHING_LEFT: (
+        "{target} already has all of its changes",
+        "Nothing is left to land. Close its pull request and its issue.",
+    ),
+    ProblemKind.MERGE_REFUSED: ("GitHub refused the merge: {detail}", "See to {url}, then run {resume}."),
+    ProblemKind.REFUSED: ("{detail}", "Put that right, then run {resume}."),
+    ProblemKind.NO_CHANGE: ("the agent changed nothing{it_said}{notes_alone}", ""),
+    ProblemKind.CHECK_NOT_RUN: ("the check did not run", ""),
+    ProblemKind.NO_FINDINGS: ("it handed in no findings{because}", ""),
+    ProblemKind.CANCELLED: ("cancelled on request", ""),
+    ProblemKind.TASK_FILE_TAKEN: ("{detail}", ""),
+    ProblemKind.UNTESTED: ("untested: there is no CI and no check", ""),
+}
+
+
+def reason(snapshot: Snapshot, task: TaskState) -> str | None:
+    why = task.stage.why
+    return one_line(sentence(snapshot, task, why), 600) if why else None
+
+
+def sentence(snapshot: Snapshot, task: TaskState, why: Reason) -> str:
+    match why:
+        case Wait() if why.on in _OTHER_WAITS:
+            return _fill(_OTHER_WAITS[why.on], snapshot, task, why)
+        case Wait():
+            return _fill(f"waiting for {_WAITS[why.on]}", snapshot, task, why)
+        case TimedOut(wait):
+            return _fill(
+                f"waited {duration(snapshot.run.settings.ci_timeout)} for {_WAITS[wait.on]}", snapshot, task, wait
+            )
+        case Problem():
+            return _fill(_PROBLEMS[why.kind][0], snapshot, task, why)
+        case OutOfRepairs(problem, repairs):
+            return sentence(snapshot, task, problem) + (f", after {counted(repairs, 'repair')}" if repairs else "")
+        case Overlap(tasks, foreign, files):
+            names = [key_name(snapshot.plan, key) for key in tasks] + [
+                f"{label(key)} of another run" for key in foreign
+            ]
+            return f"{listing(names, 3)} also changed {listing(files, 3)}"
+        case Postponed(overlap):
+            return f"moved to a later wave: {sentence(snapshot, task, overlap)}"
+        case BrokenDependencies(phases):
+            return "it depends on " + listing(f"{key_name(snapshot.plan, key)} ({phases[key]})" for key in phases)
+        case JobFault():
+            return job_fault(why)
+        case StoredText():
+            return why.reason
+
+
+def job_fault(fault: JobFault) -> str:
+    text = _ENDINGS.get(fault.ending, f"the job ended as {fault.ending}")
+    if fault.detail:
+        text += f": {fault.detail}"
+    return f"{text}, {fault.times} times" if fault.times > 1 else text
+
+
+def advice(snapshot: Snapshot, task: TaskState) -> str | None:
+    """The next step, for a task that needs a person."""
+    if isinstance(task.stage.why, StoredText):
+        return task.stage.why.advice
+    template = _advice(snapshot, task)
+    return _fill(template, snapshot, task) if template else None
+
+
+def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
+    match task.stage:
+        case Held(why=Problem(kind)):
+            return _PROBLEMS[kind][1]
+        case Held(why=TimedOut(no_checks=True)):
+            return "See to {url}, then run {resume}. If no CI runs for this change, go on without it: {accept}."
+        case Held(why=TimedOut()):
+            return "See to {url}, then run {resume}."
+        case Held() if task.pr:
+            return "Give the agent more rounds with {retry}, or push a fix to its pull request and run {resume}."
+        case Held():
+            return "Give the agent more rounds with {retry}, or commit a fix to the branch {branch} and run {accept}."
+        case Failed():
+            return "Read {logs}, then try again with {retry}."
+        case Blocked():
+            return "It runs once that has landed; then {resume}."
+        case Cancelled(why=Problem(ProblemKind.CANCELLED)):
+            kept = "Its work is on the branch {branch}. " if task.changed_files else ""
+            still_open = "Its pull request is still open: {url}. " if task.pr_url else ""
+            return kept + still_open + "Take it up again with {retry}."
+        case InMergeQueue() if snapshot.run.state is not RunState.RUNNING:
+            return "It is in the merge queue. Follow it with {resume}."
+        case Ready() if snapshot.run.state is not RunState.RUNNING:
+            how = "Merge {url}, or" if task.pr_url else "To land it,"
+            return how + " run `parallel-issues resume {run} --merge auto`."
+    return "Answer in its pane: `parallel-issues attach {run} {key}`." if task.phase is Phase.WAITING else None
+
+
+def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Problem | None = None) -> str:
+    run, key = snapshot.run.id, quote(task.key)
+    accept = f"`parallel-issues resume {run} --accept {key}`"
+    words = {
+        "run": run,
+        "key": key,
+        "target": snapshot.run.target.branch,
+        "branch": task.branch,
+        "pr": task.pr,
+        "url": task.pr_url or "its pull request",
+        "resume": f"`parallel-issues resume {run}`",
+        "retry": f"`parallel-issues resume {run} --retry {key}`",
+        "accept": accept,
+        "logs": f"`parallel-issues logs {key} --run {run}`",
+        "or_accept": f", or go on with its work as it stands: {accept}" if task.changed_files else "",
+        "notes_alone": " (notes alone are no change: run such a task without `owned`)" if task.notes else "",
+    }
+    if why:
+        words |= {
+            "names": listing(why.names, 3),
+            "more_names": listing(why.names),
+            "gates": "" if why.names == ("check",) else f" ({listing(why.names)})",
+            "problems": counted(len(why.names), "Critical or High problem"),
+            "detail": why.detail or "it gave no reason",
+            "it_said": why.detail and f"; it said: {why.detail}",
+            "because": why.detail and f": {why.detail}",
+        }
+    if isinstance(why, Wait):
+        words["tasks"] = f"run {why.run}" if why.run else listing((key_name(snapshot.plan, k) for k in why.tasks), 3)
+    return template.format_map(words)

@@ -1,0 +1,71 @@
+"""The user's checkout, as the engine uses it: its branches, its plan document and its `notify` command."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from glob import glob
+
+from parallel_issues.errors import Refusal
+from parallel_issues.system import documents, process
+from parallel_issues.system.git import Git
+from parallel_issues.text import one_line
+
+COMMAND_SECONDS = 20
+
+
+class UserCheckout(Git, frozen=True):
+    def commits(self, old: str, new: str) -> tuple[str, ...]:
+        return tuple(self.line("rev-list", f"{old}..{new}").split())
+
+    def trailers(self, old: str, new: str, key: str) -> dict[str, str]:
+        layout = f"--format=%H %(trailers:key={key},valueonly,separator=%x20)"
+        lines = self.names("log", "-z", "--no-show-signature", layout, f"{old}..{new}")
+        return {words[-1]: words[0] for words in map(str.split, lines) if len(words) > 1}
+
+    def files_under(self, commit: str, paths: Sequence[str]) -> tuple[str, ...]:
+        return self.names("ls-tree", "-rz", "--name-only", "--full-tree", commit, *paths)
+
+    def fast_forward(self, branch: str, old: str, new: str) -> bool:
+        folder = self.checkouts().get(branch)
+        if folder is None:
+            self._refuse_mid_rebase(branch)
+            done = self.run("update-ref", f"refs/heads/{branch}", new, old, check=False)
+        elif self.tip(branch) == old:
+            flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet")
+            done = Git(folder).run("merge", *flags, new, check=False)
+        else:
+            return False  # a fast-forward would undo a reset made this moment
+        if done.status and self.tip(branch) == old:
+            where = f", which is checked out in {folder}," if folder else ""
+            raise Refusal(f"{branch}{where} could not be fast-forwarded: {one_line(done.complaint, 400)}")
+        return not done.status
+
+    def delete_branches(self, commits: Mapping[str, str]) -> None:
+        listed = self.line("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads/")
+        tips, checkouts = dict(map(str.split, listed.splitlines())), self.checkouts()
+        deletions = [
+            f"delete refs/heads/{branch} {commit}\n"
+            for branch, commit in commits.items()
+            if tips.get(branch) == commit and branch not in checkouts
+        ]
+        self.run("update-ref", "--stdin", stdin="".join(deletions).encode())
+
+    def set_ref(self, ref: str, commit: str | None) -> None:
+        self.run("update-ref", *([ref, commit] if commit else ["-d", ref]))
+
+    def run_command(self, command: str, stdin: str) -> str | None:
+        argv = ["sh", "-c", command]
+        done = process.run(argv, cwd=self.root, stdin=stdin.encode(), timeout=COMMAND_SECONDS, check=False)
+        return f"status {done.status}: {one_line(done.complaint)}" if done.status else None
+
+    def append_results(self, document: str, report: str) -> None:
+        documents.append_results(self.root, document, report)
+
+    def _refuse_mid_rebase(self, branch: str) -> None:
+        """A branch that is being rebased counts as not checked out, and the rebase would then undo our commit."""
+        common = self.common_dir
+        # Worktrees come and go meanwhile, which `Path.glob` does not survive.
+        for folder in (common, *(common / name for name in glob("worktrees/*", root_dir=common))):  # noqa: PTH207
+            for note in (folder / "rebase-merge/head-name", folder / "rebase-apply/head-name"):
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    if note.read_text(errors="replace").strip() == f"refs/heads/{branch}":
+                        raise Refusal(f"{branch} is being rebased")
