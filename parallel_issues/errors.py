@@ -23,9 +23,13 @@ class DamagedRun(UserError):
     def __init__(self, run_id: str, cause: str) -> None:
         self.run_id = run_id
         self.cause = cause
-        self.advice = "Its work is on branches, which stay when `parallel-issues clean --older-than 0s` removes it."
+        self.advice = f"Its work is on branches, which stay when you remove it with `parallel-issues clean {run_id}`."
         super().__init__(f"Run {run_id} is damaged: {cause}. {self.advice}")
 
 
 class DamagedStore(OSError):
     """The file that holds every run cannot be read. The message says how to set it aside."""
+
+
+class Unresponsive(Exception):
+    """A run's orchestrator is alive, but does not act on a request. The message says what is needed."""

@@ -1,72 +1,139 @@
-"""The commands. Each is a function of the same name in its own file, loaded only when it is needed."""
+"""The typer app, in which `run` is the command when none is named."""
 
+import os
 import re
-from collections.abc import Sequence
-from importlib import import_module
-from typing import cast
+import shlex
+from difflib import get_close_matches
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.completion import install_callback, show_callback
+from typer.core import TyperGroup
 
-from parallel_issues.cli.help import PROGRAM, GroupedHelp, overview
+from parallel_issues.cli.commands import attach, cancel, clean, demo, doctor, init, logs, resume, run, status, worker
+from parallel_issues.cli.commands.list import list_runs
 from parallel_issues.errors import UserError
 
-COMMANDS = ("run", "status", "list", "attach", "logs", "resume", "cancel", "clean", "doctor", "init", "demo", "worker")
+PROGRAM = "parallel-issues"
+_COMPLETION_FLAGS = {"--install-completion": install_callback, "--show-completion": show_callback}
 _OTHER_NAMES = {"ls": "list", "stop": "cancel", "abort": "cancel", "kill": "cancel", "continue": "resume"}
 _PASTED_OPTION = re.compile(r"[–—]-?([a-z][a-z-]*)")  # a word processor makes a dash of two hyphens
 
 
-def dispatch(arguments: Sequence[str]) -> None:
-    match [f"--{pasted[1]}" if (pasted := _PASTED_OPTION.fullmatch(word)) else word for word in arguments]:
-        case ["help" | "--help" | "-h", name, *_] if name in COMMANDS:
-            _invoke(name, ["--help"])
-        case [] | ["help" | "--help" | "-h" | "-help" | "-?", *_]:
-            print(overview({name: load(name) for name in COMMANDS}))
-        case ["--version", *_] | ["version" | "-V" | "-v"]:
-            from importlib.metadata import version
+class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words = [f"--{pasted[1]}" if (pasted := _PASTED_OPTION.fullmatch(word)) else word for word in args]
+        if not ctx.resilient_parsing:  # as it is during completion
+            words = self._usual_form(ctx, words)
+        if words and words[0] not in (*self.commands, *_COMPLETION_FLAGS, "--help", "--version"):
+            words = ["run", *words]
+        return super().parse_args(ctx, words)
 
-            print(f"{PROGRAM} {version(PROGRAM)}")
-        case ["--show-completion" | "--install-completion" as flag, *shell]:
-            from parallel_issues.cli import completion
+    def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
+        offers = super().shell_complete(ctx, incomplete) + self.commands["run"].shell_complete(ctx, incomplete)
+        return list({offer.value: offer for offer in offers}.values())
 
-            print(completion.script(shell) if flag == "--show-completion" else completion.install(shell))
-        case ["--complete", *words]:
-            from parallel_issues.cli import completion
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """With the help of `run` below, as most people never name that command."""
+        super().format_help(ctx, formatter)
+        command = self.commands["run"]
+        command.format_help(typer.Context(command, ctx, "[run]"), formatter)
 
-            print(completion.complete(words or [""], COMMANDS, load), end="")
-        case [name, *rest] if name in COMMANDS:
-            _invoke(name, rest)
-        case ["--json", name, *rest] if name in COMMANDS and not _names_task_files(rest):
-            _invoke(name, ["--json", *rest])
-        case words:
-            _refuse_unknown_command(words)
-            _invoke("run", words)
+    def _usual_form(self, ctx: Any, words: list[str]) -> list[str]:
+        """Rewrite the other ways to ask for help, the version or JSON, and refuse a mistyped command."""
+        names_task_files = any(word.partition("=")[0] == "--tasks" for word in words)
+        match words:
+            case ["help" | "--help" | "-h", name, *_] if name in self.commands:
+                return [name, "--help"]
+            case [] | ["help" | "--help" | "-h" | "-help" | "-?", *_]:
+                return ["--help"]
+            case ["--version", *_] | ["version" | "-V" | "-v"]:
+                return ["--version"]
+            case [flag, *shell] if flag in _COMPLETION_FLAGS:
+                self._set_up_completion(ctx, flag, shell[0] if shell else os.environ.get("SHELL", ""))
+            case ["--json", name, *rest] if name in self.commands and not names_task_files:
+                return [name, "--json", *rest]
+            case [word, *_] if word.isalpha() and word not in self.commands and not names_task_files:
+                raise self._unknown_command(word)
+        return words
+
+    def _set_up_completion(self, ctx: Any, flag: str, shell: str) -> None:
+        """typer's flags take no shell's name, though the functions behind them do."""
+        shell = Path(shell).name.lower()
+        if shell not in ("bash", "zsh", "fish"):
+            raise UserError(f"Completion is for bash, zsh and fish. Name one, as in `{PROGRAM} {flag} zsh`.")
+        by_hand = f"Have your shell load what `{PROGRAM} --show-completion {shell}` prints."
+        variable = {"zsh": "ZDOTDIR", "fish": "XDG_CONFIG_HOME"}.get(shell, "")
+        if flag == "--install-completion" and os.environ.get(variable):
+            typer.echo(f"Warning: this ignores {variable}. If Tab does nothing: {by_hand}", err=True)
+        try:
+            _COMPLETION_FLAGS[flag](ctx, self.params[0], shell)
+        except UnicodeDecodeError:
+            raise UserError(f"Your shell's start-up file is not UTF-8, so it is left as it is. {by_hand}") from None
+
+    def _unknown_command(self, word: str) -> UserError:
+        close = get_close_matches(word.lower(), (*self.commands, "help"), 1, 0.65)
+        if near := _OTHER_NAMES.get(word.lower()) or next(iter(close), None):
+            return UserError(f"There is no command `{word}`. Did you mean `{PROGRAM} {near}`?")
+        return UserError(
+            f"`{word[:60]}` is neither a command nor an issue's number. The commands are {', '.join(self.commands)}. "
+            'To hand over a job in words, give --describe "TEXT".'
+        )
 
 
-def load(name: str) -> TyperCommand:
-    app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    function = getattr(import_module(f"parallel_issues.cli.{name}"), "list_" if name == "list" else name)
-    app.command(name, cls=GroupedHelp, context_settings={"help_option_names": ["--help", "-h"]})(function)
-    return cast(TyperCommand, typer.main.get_command(app))
+app = typer.Typer(cls=_Commands, context_settings={"help_option_names": ["--help", "-h"]})
 
 
-def _invoke(name: str, arguments: list[str]) -> None:
-    load(name).main(arguments, prog_name=f"{PROGRAM} {name}")
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"{PROGRAM} {version(PROGRAM)}")
+        raise typer.Exit
 
 
-def _names_task_files(words: Sequence[str]) -> bool:
-    return any(word.partition("=")[0] == "--tasks" for word in words)
+@app.callback()
+def _program(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Turn issues into merged, green pull requests, with coding agents working side by side.
+
+    \b
+    parallel-issues demo
+    parallel-issues 732-743 --panes 3
+    parallel-issues --parent 700 --dry-run
+    parallel-issues --label ready --yes --merge auto
+    parallel-issues --list todo.txt --check 'make test'
+    """
 
 
-def _refuse_unknown_command(words: Sequence[str]) -> None:
-    if not words[0].isalpha() or _names_task_files(words):
-        return
-    from difflib import get_close_matches
+def _example(words: str) -> str:
+    return f"Example: {PROGRAM} {words}"
 
-    typed = words[0].lower()
-    if near := _OTHER_NAMES.get(typed) or next(iter(get_close_matches(typed, (*COMMANDS, "help"), 1, 0.65)), None):
-        raise UserError(f"There is no command `{words[0]}`. Did you mean `{PROGRAM} {near}`?")
-    raise UserError(
-        f"`{words[0][:60]}` is neither a command nor an issue's number. The commands are {', '.join(COMMANDS)}. "
-        'To hand over a job in words, give --describe "TEXT".'
-    )
+
+app.command(epilog="Settings can also go in .parallel-issues.toml. A TIME is such as 90s, 10m, 2h or 30d.")(run.run)
+app.command(epilog=_example("status --watch"))(status.status)
+app.command("list", epilog=_example("list --json"))(list_runs)
+app.command(epilog=_example("attach 734"))(attach.attach)
+app.command(epilog=_example("logs 734 --follow"))(logs.logs)
+app.command(epilog=_example("resume --retry 734"))(resume.resume)
+app.command(epilog=_example("cancel --task 734"))(cancel.cancel)
+app.command(epilog=_example("clean --older-than 7d --dry-run"))(clean.clean)
+app.command(epilog=_example("doctor --agent codex"))(doctor.doctor)
+app.command()(init.init)
+app.command(epilog=_example("demo --agent claude"))(demo.demo)
+app.command(epilog=_example("worker --temporal host:7233 --name mini"))(worker.worker)
+
+
+def dispatch(arguments: list[str]) -> int:
+    """Gives the exit status."""
+    if arguments[:1] == ["--complete"]:
+        # The scripts that release 0.1.0 installed ask in this way, and take a word a line, as typer's does for bash.
+        words = arguments[1:] or [""]
+        os.environ["_PARALLEL_ISSUES_COMPLETE"] = "complete_bash"
+        os.environ.update(COMP_WORDS=shlex.join([PROGRAM, *words]), COMP_CWORD=str(len(words)))
+    try:
+        return typer.main.get_command(app).main(arguments, PROGRAM, standalone_mode=False) or 0
+    except typer.TyperException as error:
+        error.show()  # type: ignore[attr-defined]  # plain, like every other error, where typer would draw a box
+        return error.exit_code

@@ -1,7 +1,6 @@
 """Asking whether a plan may run, and changing it on request."""
 
 import shlex
-from collections.abc import Callable, Iterable
 from itertools import dropwhile
 
 from rich.text import Text
@@ -9,15 +8,12 @@ from rich.text import Text
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.layout import Hanging, sentence
 from parallel_issues.cli.views.plan import show_plan
-from parallel_issues.config.settings import MergeMode, Settings
+from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Plan
-from parallel_issues.paths import Claims
 from parallel_issues.planning import adjust
 from parallel_issues.planning.names import key_names
-
-Resolve = Callable[[Iterable[str]], Claims]
-Rethink = Callable[[Plan, str], Plan]
+from parallel_issues.runs.prompter import Resolve, Rethink
 
 _COMMANDS = {
     "drop": ("drop TASK...", "leave tasks out"),
@@ -31,6 +27,14 @@ _FILLERS = {"move": ("to", "wave"), "depends": ("on", "and"), "drop": ("and",)}
 
 class _NotACommand(UserError):
     """The line may be feedback in words, such as "move the tests into their own task"."""
+
+
+class TerminalPrompter(Terminal):
+    def show_plan(self, plan: Plan, settings: Settings) -> None:
+        show_plan(self, plan, settings)
+
+    def approve(self, plan: Plan, settings: Settings, resolve: Resolve, rethink: Rethink | None) -> Plan | None:
+        return approve(self, plan, settings, resolve, rethink)
 
 
 def approve(
@@ -54,16 +58,6 @@ def approve(
                 show_plan(terminal, plan, settings)
 
 
-def ask_merge_mode(terminal: Terminal, target: str) -> MergeMode:
-    terminal.say(
-        f"How should green work be merged into {target}?\n"
-        "  auto   as soon as it is green, so that you can walk away\n"
-        "  ask    after asking you, at the end of each wave\n"
-        "  never  not at all: it is left for you"
-    )
-    return MergeMode(terminal.choose("Merge:", ("auto", "ask", "never"), "ask"))
-
-
 def _show_help(terminal: Terminal, rethink: Rethink | None) -> None:
     entries = [*_COMMANDS.values(), ("help", "show this again"), ("done", "go back to the question")]
     if rethink:
@@ -73,7 +67,7 @@ def _show_help(terminal: Terminal, rethink: Rethink | None) -> None:
 
 def _adjusted(plan: Plan, line: str, resolve: Resolve, rethink: Rethink | None) -> Plan:
     try:
-        changed = _obey(plan, line, resolve)
+        changed = _apply_command(plan, line, resolve)
     except _NotACommand:
         if rethink is None:
             raise
@@ -83,7 +77,7 @@ def _adjusted(plan: Plan, line: str, resolve: Resolve, rethink: Rethink | None) 
     return changed
 
 
-def _obey(plan: Plan, line: str, resolve: Resolve) -> Plan:
+def _apply_command(plan: Plan, line: str, resolve: Resolve) -> Plan:
     verb, *rest = line.split(maxsplit=1)
     verb = _ALIASES.get(verb.casefold(), verb.casefold())
     if verb not in _COMMANDS:

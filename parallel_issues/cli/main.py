@@ -1,73 +1,72 @@
 """The entry point, and the one place where errors become exit statuses."""
 
-import gc
+import errno
 import os
-import signal
 import sys
 import time
+import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
-from parallel_issues.errors import DamagedStore, Outage, UserError
+from platformdirs import user_log_path
+
+from parallel_issues.cli import hang_up
+from parallel_issues.cli.exit_status import ATTENTION, BUG, INTERRUPTED, USAGE
+from parallel_issues.errors import DamagedStore, Outage, Unresponsive, UserError
+from parallel_issues.system import limits
 from parallel_issues.text import printable
 
-ATTENTION, USAGE, BUG, INTERRUPTED = 1, 2, 3, 130
+_MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EACCES, errno.EFBIG, None)
+_RESUME = "A run that had begun goes on with `parallel-issues resume`."
 
 
 def main() -> NoReturn:
-    gc.set_threshold(100_000)  # importing makes no garbage, only work for the collector
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:  # under nohup, a hang-up stays ignored
-            signal.signal(number, signal.default_int_handler)
-    status = execute(sys.argv[1:])
-    try:
+    hang_up.interrupt_on_hang_up()
+    status = INTERRUPTED
+    with suppress(KeyboardInterrupt, OSError):  # the latter from an output that takes nothing, as on a full disk
+        status = execute(sys.argv[1:])
         sys.stdout.flush()
         sys.stderr.flush()
-    finally:
-        # A thread may still be waiting for an answer on the terminal, and would hold up an ordinary exit.
-        os._exit(status)
+    # A thread may still be waiting for an answer on the terminal, and would hold up an ordinary exit.
+    os._exit(INTERRUPTED if hang_up.closed.is_set() else status)
 
 
 def execute(arguments: Sequence[str]) -> int:
     try:
+        # Here, so that Ctrl-C or a low limit while the libraries load is handled like any other.
         from parallel_issues.cli.app import dispatch
 
-        dispatch(arguments)
+        return dispatch(list(arguments))
     except SystemExit as leaving:
         return leaving.code if isinstance(leaving.code, int) else 0
     except KeyboardInterrupt:
         return INTERRUPTED
-    except (UserError, Outage) as error:
-        again = " Try again when it is back." if isinstance(error, Outage) else ""
-        _complain(f"Error: {str(error).rstrip('.') + '.' if again else error}{again}")
-        return USAGE
-    except DamagedStore as error:
-        _complain(f"Error: {error}")
-        return ATTENTION
-    except BrokenPipeError:
-        return ATTENTION
     except Exception as error:
-        if _is_machine_fault(error):
-            _complain(f"Error: {error}\nPut that right. A run that had begun goes on with `parallel-issues resume`.")
-            return ATTENTION
-        _complain(f"A bug in parallel-issues: {type(error).__name__}: {error}\n{_log_traceback()}")
-        _complain("A run that had begun has lost nothing, and goes on with `parallel-issues resume`.")
-        return BUG
-    return 0
+        status, message = _explain(error)
+    with suppress(OSError):
+        print(printable(message), file=sys.stderr)
+    return status
 
 
-def _is_machine_fault(error: Exception) -> bool:
-    import errno
-
-    codes = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EACCES, errno.EFBIG, errno.ENOMEM, None)
-    return (isinstance(error, OSError) and error.errno in codes) or "No space left on device" in str(error)
+def _explain(error: Exception) -> tuple[int, str]:
+    if isinstance(error, Outage):
+        return USAGE, f"Error: {str(error).rstrip('.')}. Try again when it is back."
+    if limit := limits.explain(error):
+        return ATTENTION, f"Error: {limit}\n{_RESUME}"
+    if isinstance(error, UserError):
+        return USAGE, f"Error: {error}"
+    if isinstance(error, DamagedStore | Unresponsive):
+        return ATTENTION, f"Error: {error}"
+    if (isinstance(error, OSError) and error.errno in _MACHINE_FAULTS) or "No space left on device" in str(error):
+        return ATTENTION, f"Error: {error}\nPut that right. {_RESUME}"
+    return BUG, (
+        f"A bug in parallel-issues: {type(error).__name__}: {error}\n{_log_traceback()}\n"
+        "A run that had begun has lost nothing, and goes on with `parallel-issues resume`."
+    )
 
 
 def _log_traceback() -> str:
-    import traceback
-
-    from platformdirs import user_log_path
-
     file = user_log_path("parallel-issues") / f"crash-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +74,3 @@ def _log_traceback() -> str:
     except OSError:
         return traceback.format_exc()
     return f"The traceback is in {file}. Please send it with your report."
-
-
-def _complain(text: str) -> None:
-    print(printable(text), file=sys.stderr)

@@ -66,9 +66,12 @@ class TerminalOperator:
         message = state.message or commit_message(snapshot.plan.by_key[state.key], state.summary)
         gates = ", ".join(f"{gate.name} {'passed' if gate.passed else 'failed'}" for gate in state.gates)
         facts = {
-            "Summary": state.summary or "none given", "Files": listing(map(path_text, state.changed_files), 20),
-            "Checks": gates or reason(snapshot, state) or "none set", "PR": state.pr_url, "Message": message.strip(),
-        }  # fmt: skip
+            "Summary": state.summary or "none given",
+            "Files": listing(map(path_text, state.changed_files), 20),
+            "Checks": gates or reason(snapshot, state) or "none set",
+            "PR": state.pr_url,
+            "Message": message.strip(),
+        }
         self.terminal.say(f"\n{_title(snapshot, state)} is ready for {snapshot.run.target.branch}.")
         for name, text in facts.items():
             if text:

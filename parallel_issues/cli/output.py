@@ -1,4 +1,4 @@
-"""The one object that `--json` puts on stdout."""
+"""Output that is for programs: logs as they are, and the one object of `--json`."""
 
 import sys
 
@@ -7,7 +7,11 @@ import msgspec
 from parallel_issues.system.store import encode
 
 
+def print_bytes(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
 def print_json(value: object) -> None:
     text = value if isinstance(value, bytes) else msgspec.json.format(encode(value).encode())
-    sys.stdout.buffer.write(text.rstrip() + b"\n")
-    sys.stdout.buffer.flush()
+    print_bytes(text.rstrip() + b"\n")

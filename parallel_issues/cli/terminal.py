@@ -1,6 +1,5 @@
 """Talking to the person at the terminal, if there is one."""
 
-import io
 import os
 import stat
 import sys
@@ -91,7 +90,7 @@ class Terminal:
     def _keyboard(self) -> TextIO | None:
         try:
             if sys.stdin.isatty():
-                return _forgiving(sys.stdin)
+                return open(sys.stdin.fileno(), errors="replace", closefd=False)
             mode = os.fstat(sys.stdin.fileno()).st_mode
             if (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)) and self.console.file.isatty():
                 return open("/dev/tty", errors="replace")  # noqa: PTH123
@@ -101,21 +100,10 @@ class Terminal:
 
 
 def _console(*, stderr: bool) -> Console:
-    _forgiving(sys.stderr if stderr else sys.stdout)
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not console.is_terminal and "COLUMNS" not in os.environ:
         console.width = _PIPE_WIDTH
     return console
-
-
-def _forgiving(stream: TextIO) -> TextIO:
-    """A character that the locale lacks must not end a run."""
-    if isinstance(stream, io.TextIOWrapper) and stream.errors in ("strict", "surrogateescape"):
-        try:
-            stream.reconfigure(errors="replace")
-        except io.UnsupportedOperation:  # it has been read from already
-            return stream
-    return stream
 
 
 def _menu(options: Sequence[str]) -> Text:

@@ -9,28 +9,44 @@ from parallel_issues.system.git import Git
 from parallel_issues.system.remote import Remote
 from parallel_issues.text import counted
 
+BRANCH_FOLDER = run_branch("").removesuffix("/")
 
-class Start(Struct, frozen=True):
+
+class StartingPoint(Struct, frozen=True):
     target: Target
     commit: str
     warnings: tuple[str, ...] = ()
 
 
-def find_start(git: Git, remote: Remote | None, settings: Settings, run_id: str) -> Start:
+def find_start(git: Git, remote: Remote | None, settings: Settings, run_id: str) -> StartingPoint:
     warnings: list[str] = []
     base, commit = _base(git, remote, settings, warnings)
     on_remote = remote if settings.land is Land.PR and not warnings else None  # a dry run makes do without it
     name = settings.into or (base if settings.land is Land.PR else run_branch(run_id))
     if settings.into:
-        _check_name(git, name)
-    tip = commit if on_remote and name == base else on_remote.fetch(name) if on_remote else git.tip(name)
+        _check_name(git, on_remote, name)
+    if on_remote and name == base:
+        tip: str | None = commit
+    else:
+        tip = on_remote.fetch(name) if on_remote else git.tip(name)
     behind = tip if tip and name == base and tip != commit and git.contains(commit, tip) else None
-    commit = commit if behind else tip or commit
+    if tip and not behind:
+        commit = tip
     local = git.tip(base)
     if local and not git.contains(commit, local):
         ahead = counted(int(git.line("rev-list", "--count", f"{commit}..{local}")), "commit")
         warnings.append(f"Your {base} has {ahead} that agents will not see. They start from {commit[:10]}.")
-    return Start(Target(base, name, tip is None, remote.name if remote else None, behind), commit, tuple(warnings))
+    return StartingPoint(
+        Target(base, name, tip is None, remote.name if remote else None, behind), commit, tuple(warnings)
+    )
+
+
+def local_branches(git: Git) -> list[str]:
+    return git.line("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
+
+
+def remote_branches(remote: Remote) -> list[str]:
+    return [ref.removeprefix("refs/heads/") for ref in remote.refs("refs/heads/*")]
 
 
 def _base(git: Git, remote: Remote | None, settings: Settings, warnings: list[str]) -> tuple[str, str]:
@@ -68,10 +84,11 @@ def _last_known_default(git: Git, remote: Remote) -> str | None:
     return head.removeprefix(prefix) or git.current_branch()
 
 
-def _check_name(git: Git, name: str) -> None:
+def _check_name(git: Git, remote: Remote | None, name: str) -> None:
     if name == "HEAD" or git.run("check-ref-format", f"refs/heads/{name}", check=False).status:
         raise UserError(f"--into is {name!r}, which git does not take as a branch's name. Choose another.")
-    taken = [*git.line("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines(), run_branch("…")]
-    for other in taken:
+    if name.lower() == BRANCH_FOLDER:
+        raise UserError(f"git cannot have a branch {name} beside {run_branch('…')}. Choose another name for --into.")
+    for other in local_branches(git) + (remote_branches(remote) if remote else []):
         if other.startswith(f"{name}/") or name.startswith(f"{other}/"):
             raise UserError(f"git cannot have a branch {name} beside {other}. Choose another name for --into.")

@@ -1,65 +1,111 @@
-"""Removing old runs: their records, logs and worktrees, and the branches of work that landed."""
+"""Removing runs: their records, logs and worktrees, and the branches of work that landed."""
 
 import shutil
 import time
 from collections.abc import Callable, Iterator
 
+from parallel_issues.config.settings import Settings
+from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle.branches import has_landed_whole, run_branch, target_ref
-from parallel_issues.model.run import RunState
+from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Phase
+from parallel_issues.runners.cluster import refs
+from parallel_issues.runners.cluster.job_folder import cluster_folder
+from parallel_issues.runs.query import Unreadable, all_runs, load_or_describe
+from parallel_issues.runs.services import Services
+from parallel_issues.structs import Struct
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing
 
-Sweep = Callable[[str], list[str]]  # removes a run's worktrees, and gives those that still hold work
-PLANNING_TIME = 86400  # a folder with no run may belong to a plan that still awaits approval
+PLANNING_SECONDS = 86400  # a folder with no run may belong to a plan that still awaits approval
 
 
-def clean_runs(git: Git, store: Store, cutoff: float, sweep: Sweep, *, dry_run: bool) -> Iterator[str]:
-    """Gives a line for each run that is old enough."""
-    known = store.ids()
-    for run_id in reversed(known):
-        run = store.run(run_id)
-        if (run.ended_at or run.started_at) > cutoff:
-            continue
-        with store.steering(run_id) as ours:
-            if not ours or run.state in (RunState.RUNNING, RunState.PAUSED):
-                yield f"Kept run {run_id}: it is {run.state}. To let it go, `parallel-issues cancel {run_id}` first."
-            elif kept := sweep(run_id):
-                yield f"Kept run {run_id}: there is unsaved work in {listing(kept)}."
-            else:
-                yield _remove(git, store, run_id, dry_run=dry_run)
-    for folder in sorted((store.home / "runs").glob("*")):
-        old = folder.stat().st_mtime < min(cutoff, time.time() - PLANNING_TIME)
-        if old and folder.name not in known and not store.is_live(folder.name) and not sweep(folder.name):
-            if not dry_run:
-                shutil.rmtree(folder)
-            yield f"{'Would remove' if dry_run else 'Removed'} the logs of the plan {folder.name}."
+class Cleaner(Struct, frozen=True):
+    git: Git
+    store: Store
+    warn: Callable[[str], None]
+    dry_run: bool = False
+
+    def older_than(self, seconds: float) -> Iterator[str]:
+        """Gives a line for each run that is old enough."""
+        now = time.time()
+        latest_start = 0.0
+        for found in reversed(list(all_runs(self.store))):
+            run = found.run
+            # The clock may have been wrong. No run ended in the future, or before an earlier run began.
+            if run.started_at <= now:
+                latest_start = max(latest_start, run.started_at)
+            ended = max(run.ended_at or run.started_at or self._last_change(run.id), latest_start)
+            if max(now - ended, 0) >= seconds:
+                yield self.remove(run.id)
+        known = self.store.ids()
+        for folder in sorted((self.store.home / "runs").glob("*/")):
+            old = now - self._last_change(folder.name) > max(seconds, PLANNING_SECONDS)
+            unused = folder.name not in known and not self.store.is_live(folder.name)
+            if old and unused and not self._remove_worktrees(folder.name, Settings()):
+                if not self.dry_run:
+                    shutil.rmtree(folder)
+                yield f"{self._verb} the logs of the plan {folder.name}."
+
+    def remove(self, run_id: str) -> str:
+        """Says what was done, or why the run stays."""
+        found = load_or_describe(self.store, run_id)
+        state = found.run.state
+        # A damaged run can be neither resumed nor cancelled, so it may go though it is unfinished.
+        unfinished = isinstance(found, Snapshot) and state in (RunState.RUNNING, RunState.PAUSED)
+        with self.store.steering(run_id) as ours:
+            if unfinished or not ours:
+                return f"Kept run {run_id}: it is {state}. To let it go, `parallel-issues cancel {run_id}` first."
+            if kept := self._remove_worktrees(run_id, found.run.settings):
+                return f"Kept run {run_id}: there is unsaved work in {listing(kept)}."
+            return self._remove_record(load_or_describe(self.store, run_id))
+
+    @property
+    def _verb(self) -> str:
+        return "Would remove" if self.dry_run else "Removed"
+
+    def _last_change(self, run_id: str) -> float:
+        folder = self.store.folder(run_id)
+        return folder.stat().st_mtime if folder.exists() else 0
+
+    def _remove_worktrees(self, run_id: str, settings: Settings) -> list[str]:
+        """And the refs that a cluster used. Gives the worktrees that still hold work."""
+        services = Services(self.git, settings, run_id)
+        if not self.dry_run and cluster_folder(self.git, run_id).exists() and services.remote:
+            try:
+                refs.sweep(services.remote, run_id)
+            except (Outage, Refusal) as error:
+                self.warn(f"Refs of run {run_id} may be left under {refs.PREFIX}/: {error}.")
+        return [str(path) for path in services.local_runner.remove_leftovers(self.dry_run)]
+
+    def _remove_record(self, found: Snapshot | Unreadable) -> str:
+        run_id = found.run.id
+        pattern = f"refs/heads/{run_branch(run_id)}-*"
+        listed = self.git.line("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", pattern)
+        branches = dict(map(str.split, listed.splitlines()))
+        landed = _landed_branches(found, branches) - self.git.checkouts().keys() if isinstance(found, Snapshot) else ()
+        if not self.dry_run:
+            deletions = [f"delete refs/heads/{name} {branches[name]}\n" for name in landed]
+            self.git.run(
+                "update-ref", "--stdin", stdin="".join([*deletions, f"delete {target_ref(run_id)}\n"]).encode()
+            )
+            self.store.drop_run(run_id)
+            shutil.rmtree(self.store.folder(run_id))
+        stays = listing(sorted(name for name in branches if name not in landed)) if len(branches) > len(landed) else ""
+        if isinstance(found, Unreadable):
+            return f"{self._verb} run {run_id}, which is damaged." + (f" Its work stays on {stays}." if stays else "")
+        return f"{self._verb} run {run_id}." + (f" Work that did not land stays on {stays}." if stays else "")
 
 
-def _remove(git: Git, store: Store, run_id: str, *, dry_run: bool) -> str:
-    listed = git.line(
-        "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/heads/{run_branch(run_id)}-*"
-    )
-    branches, checkouts = dict(map(str.split, listed.splitlines())), git.checkouts()
-    spent = {
-        name
-        for state in store.tasks(run_id)
-        for name, commit in branches.items()
-        if name not in checkouts
-        and (
-            (name == state.branch and commit == state.head and has_landed_whole(state))
-            or (name == state.branch and state.work and commit == state.work.head == state.work.base)
-            or (state.phase is Phase.LANDED and name.startswith(f"{state.branch}-attempt-"))
-        )
-    }
-    if not dry_run:
-        deletions = [f"delete refs/heads/{name} {branches[name]}\n" for name in spent] + [
-            f"delete {target_ref(run_id)}\n"
-        ]
-        git.run("update-ref", "--stdin", stdin="".join(deletions).encode())
-        store.drop_run(run_id)
-        shutil.rmtree(store.folder(run_id))
-    stays = sorted(branches.keys() - spent)
-    note = f" Work that did not land stays on {listing(stays)}." if stays else ""
-    return f"{'Would remove' if dry_run else 'Removed'} run {run_id}.{note}"
+def _landed_branches(snapshot: Snapshot, branches: dict[str, str]) -> set[str]:
+    """Of `branches`, which maps names to commits, those that hold no work but what has landed or was replaced."""
+    landed = set()
+    for state in snapshot.tasks:
+        for name, commit in branches.items():
+            untouched = name == state.branch and commit == state.head
+            replaced = state.phase is Phase.LANDED and name.startswith(f"{state.branch}-attempt-")
+            empty = state.work is not None and commit == state.work.base
+            if replaced or (untouched and (has_landed_whole(state) or empty)):
+                landed.add(name)
+    return landed

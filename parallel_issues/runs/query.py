@@ -1,27 +1,81 @@
-"""Looking at a run from outside."""
+"""Finding runs and tasks in the store, and reading them."""
 
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
-from parallel_issues.errors import UserError
-from parallel_issues.model.run import RunState, Snapshot
+from parallel_issues.config.settings import Settings
+from parallel_issues.errors import DamagedRun, UserError
+from parallel_issues.model.run import Run, RunState, Snapshot, Target
 from parallel_issues.model.stages import DONE, Phase
 from parallel_issues.model.state import TaskState, in_order
-from parallel_issues.structs import replace
+from parallel_issues.model.task import Plan
+from parallel_issues.render.run_json import run_json
+from parallel_issues.runs.orchestrators import wait_notice
+from parallel_issues.structs import Struct
+from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing
 
-if TYPE_CHECKING:  # `status` starts faster without it
-    from parallel_issues.ports import Runner
+
+class Unreadable(Struct, frozen=True):
+    """What can still be said of a damaged run."""
+
+    run: Run  # a stand-in, if the run's own row is what is damaged
+    error: DamagedRun
+
+
+def open_repository(warn: Callable[[str], None]) -> tuple[Git, Store]:
+    """The checkout that holds the current folder. `warn` is told when a stopped process holds up the store."""
+    git = Git.find(Path.cwd())
+    store = Store(git.home)
+    store.on_wait = wait_notice(store, warn)
+    return git, store
 
 
 def load(store: Store, run_id: str) -> Snapshot:
+    store.requests(run_id)  # so that a run with a damaged request counts as damaged everywhere
     return Snapshot(store.run(run_id), store.plan(run_id), tuple(in_order(store.tasks(run_id))), time.time())
 
 
-def with_progress(snapshot: Snapshot, runner: "Runner") -> Snapshot:
-    seen = {state.key: runner.peek(state.job.id) for state in snapshot.tasks if state.job}
-    return replace(snapshot, progress={key: progress for key, progress in seen.items() if progress})
+def load_or_describe(store: Store, run_id: str) -> Snapshot | Unreadable:
+    try:
+        return load(store, run_id)
+    except DamagedRun as error:
+        with suppress(DamagedRun):
+            return Unreadable(store.run(run_id), error)
+        state = RunState.PAUSED if run_id in store.ids(unfinished=True) else RunState.FINISHED
+        if store.is_live(run_id):
+            state = RunState.RUNNING
+        return Unreadable(Run(run_id, "", Settings(), Target("", ""), 0, state=state), error)
+
+
+def all_runs(store: Store) -> Iterator[Snapshot | Unreadable]:
+    """The newest first."""
+    for run_id in store.ids():
+        with suppress(UserError):  # `clean` has just removed it
+            yield load_or_describe(store, run_id)
+
+
+def sound_runs(store: Store, ids: Iterable[str]) -> Iterator[Snapshot]:
+    """Passes over runs that are damaged, or that `clean` has just removed."""
+    for run_id in ids:
+        with suppress(UserError):
+            yield load(store, run_id)
+
+
+def as_json(found: Snapshot | Unreadable) -> dict[str, object]:
+    if isinstance(found, Snapshot):
+        return {**run_json(found), "damaged": False}
+    return {
+        **run_json(Snapshot(found.run, Plan(), (), time.time())),
+        "reason": f"it is damaged: {found.error.cause}",
+        "advice": found.error.advice,
+        "progress": "damaged",
+        "cost_complete": False,
+        "damaged": True,
+    }
 
 
 def find_run(store: Store, name: str | None) -> str:
@@ -29,11 +83,22 @@ def find_run(store: Store, name: str | None) -> str:
     ids = store.ids()
     if not ids:
         raise UserError("This repository has no runs yet. Start one, as in `parallel-issues 732-743`.")
-    found = [run_id for run_id in ids if name is None or name in run_id]
-    if name is None or name in ids or len(found) == 1:
-        return name if name in ids else found[0]
+    if name is None:
+        return ids[0]
+    found = [name] if name in ids else [run_id for run_id in ids if name in run_id]
+    if len(found) == 1:
+        return found[0]
     problem = f"Several runs match {name!r}: {listing(found)}." if found else f"There is no run {name!r}."
     raise UserError(f"{problem} `parallel-issues list` shows the runs of this repository.")
+
+
+def run_with_task(store: Store, task: str, among: Iterable[str]) -> str | None:
+    """The first of these runs whose plan has the task."""
+    for run_id in among:
+        with suppress(DamagedRun):
+            if task.removeprefix("#") in store.plan(run_id).by_key:
+                return run_id
+    return None
 
 
 def find_task(snapshot: Snapshot, name: str) -> TaskState:

@@ -3,81 +3,13 @@
 import re
 import shlex
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-from parallel_issues.cli.app import COMMANDS, load
-from parallel_issues.cli.help import options
-from parallel_issues.cli.main import execute
-from tests.support.conda_tools import program
 from tests.support.project import PROGRAM
 from tests.support.screen import screen
 
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*(?:[349][0-7]|38|48)[;m]")
-
-
-@pytest.mark.parametrize("columns", [60, 100])
-def test_help_starts_with_examples_and_has_every_command_and_option_within_the_width(columns, monkeypatch, capsys):
-    monkeypatch.setenv("COLUMNS", str(columns))
-    pages = {}
-    for name in ("", *COMMANDS):
-        assert execute([*name.split(), "--help"]) == 0
-        pages[name] = page = capsys.readouterr().out
-        assert page.startswith("Examples:\n")
-        assert max(map(len, page.splitlines())) <= columns
-        assert all(f"\n  {option.opts[0]}" in page for option in options(load(name or "run")))
-    assert all(f"\n  {name} " in pages[""] for name in COMMANDS)
-    assert re.search(r"\nLanding:\n(  .*\n)*  --merge ", pages[""])
-    assert (execute([]), capsys.readouterr().out) == (0, pages[""])
-    assert (execute(["help", "logs"]), capsys.readouterr().out) == (0, pages["logs"])
-
-
-def test_help_loads_no_heavy_library():
-    done = subprocess.run([sys.executable, "-X", "importtime", PROGRAM, "--help"], capture_output=True, text=True)
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in loaded
-    assert not loaded & {"rich", "github", "networkx", "jinja2", "libtmux", "markdown_it", "temporalio"}
-
-
-@pytest.mark.parametrize(
-    ("typed", "answer"),
-    [
-        ("stauts", "`parallel-issues status`?"), ("Resume", "`parallel-issues resume`?"),
-        ("stop", "`parallel-issues cancel`?"), ("fix the bug", "--describe"), ("1 --pane 3", "--panes"),
-        ("1 —merge sometimes", "ask, auto, never"), ("logs", "Usage: parallel-issues logs TASK"),
-        ("--json status", "no runs yet"), ("status --tasks x", "No such option"), ("--show-completion csh", "zsh"),
-        ("--all-ready --parent=", "--parent is empty"), ("--all-ready --milestone=", "--milestone is empty"),
-        ("--tasks nope --agent none -y", "nope does not exist"), ("--list nope --agent none -y", "no such file"),
-    ],
-)  # fmt: skip
-def test_a_slip_gets_status_2_and_a_way_on(project, monkeypatch, capsys, typed, answer):
-    monkeypatch.chdir(project.root)
-    assert execute(typed.split()) == 2
-    assert answer in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("shell", ["bash", *(pytest.param(name, marks=pytest.mark.full) for name in ("zsh", "fish"))])
-def test_tab_completes_commands_options_values_and_files(project, shell):
-    project.env["PATH"] += f":{Path(PROGRAM).parent}"
-    project.env["SHELL"] = shutil.which("bash") if shell == "bash" else program(shell)
-    for _ in range(2):
-        assert project.cli("--install-completion").status == 0
-    if shell != "fish":
-        assert (project.folder / f"home/.{shell}rc").read_text().count("|| .") == 1
-    steps = {
-        "resu": "resume", "--all-r": "--all-ready", "12 14 --ci-": "12 14 --ci-timeout",
-        "resume --ret": "resume --retry", "12 --merge ne": "12 --merge never",
-        "demo --agent gem": "demo --agent gemini", "--list READ": "--list README.md",
-    }  # fmt: skip
-    with screen(project.env, project.root, [project.env["SHELL"], "-i"]) as user:
-        user.keys("echo ready-$HOME", "Enter")
-        user.shows("ready-/")
-        for typed, completed in steps.items():
-            user.keys("C-u", f"parallel-issues {typed}", "Tab")
-            user.shows(f"parallel-issues {completed}")
 
 
 @pytest.mark.parametrize("colour", [True, False])

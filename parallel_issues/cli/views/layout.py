@@ -12,7 +12,7 @@ from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
 _GAP = 2
-_GLUE = "\ufdd0"  # a noncharacter, as rich breaks lines even at a no-break space
+_NO_BREAK = "\ufdd0"  # a noncharacter, as rich breaks lines even at a no-break space
 # Each has a mark of its own, so that nothing rests on colour.
 _PHASES = {
     Phase.QUEUED: ("·", "dim"),
@@ -62,10 +62,10 @@ class Hanging(Struct, frozen=True):
         width = max(10, options.max_width - label.cell_len)
         text = self.text.copy()
         # A command that fits on a line is kept on one, so that it can be copied.
-        text.plain = CODE_SPAN.sub(lambda s: s[0].replace(" ", _GLUE) if len(s[0]) < width else s[0], text.plain)
+        text.plain = CODE_SPAN.sub(lambda s: s[0].replace(" ", _NO_BREAK) if len(s[0]) < width else s[0], text.plain)
         for index, line in enumerate(text.wrap(console, width, overflow="fold")):
             line.rstrip()
-            line.plain = line.plain.replace(_GLUE, " ")
+            line.plain = line.plain.replace(_NO_BREAK, " ")
             yield Text.assemble(" " * label.cell_len if index else label, line)
 
 

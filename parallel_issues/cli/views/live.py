@@ -4,7 +4,9 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+from rich.live import Live
 
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.status import live_table, outcome_of
@@ -14,9 +16,6 @@ from parallel_issues.planning.names import key_name
 from parallel_issues.render.progress import run_seconds
 from parallel_issues.render.reasons import reason
 from parallel_issues.text import duration, one_line
-
-if TYPE_CHECKING:
-    from rich.live import Live
 
 _INTERVAL = 1.0
 
@@ -67,8 +66,6 @@ class LiveView:
 
     def _start(self) -> None:
         if self._draws:
-            from rich.live import Live
-
             with self._lock:
                 self._live = Live(
                     console=self._terminal.console,

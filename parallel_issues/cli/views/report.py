@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.table import Table
 from rich.text import Text
 
 from parallel_issues.cli.terminal import Terminal
@@ -111,8 +112,6 @@ def _findings(snapshot: Snapshot) -> Iterator[RenderableType]:
 
 
 def _side_by_side(theirs: Sequence[tuple[str, Sequence[str]]]) -> RenderableType:
-    from rich.table import Table
-
     table = Table(box=None, padding=(0, 0, 0, 2), header_style="dim", show_header=len(theirs) > 1)
     cells = []
     for who, (summary, *findings) in theirs:

@@ -1,14 +1,15 @@
 """Every run of a repository, for `list`."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 from rich.text import Text
 
-from parallel_issues.cli.views.layout import STATE_STYLES, Column, Grid, plain
+from parallel_issues.cli.views.layout import STATE_STYLES, Column, Grid, Hanging, plain, sentence
 from parallel_issues.model.run import Snapshot
 from parallel_issues.render.progress import Cost, progress_line, run_seconds
+from parallel_issues.runs.query import Unreadable
 from parallel_issues.text import duration
 
 _COLUMNS = (
@@ -22,17 +23,30 @@ _COLUMNS = (
 )
 
 
-def runs_table(snapshots: Iterable[Snapshot]) -> RenderableType:
-    rows = [
-        [
-            Text(snapshot.run.id, "bold"),
-            Text(snapshot.run.state.value, STATE_STYLES[snapshot.run.state]),
-            Text(time.strftime("%Y-%m-%d %H:%M", time.localtime(snapshot.run.started_at))),
-            Text(progress_line(snapshot)),
-            plain(snapshot.run.target.branch),
-            Text(duration(run_seconds(snapshot))),
-            Text(str(Cost.of_run(snapshot))),
-        ]
-        for snapshot in snapshots
+def runs_table(runs: Sequence[Snapshot | Unreadable]) -> RenderableType:
+    if not runs:
+        return Text("No runs yet in this repository.")
+    rows = [_row(found) if isinstance(found, Snapshot) else _damaged_row(found) for found in runs]
+    notes = [damage_note(found) for found in runs if isinstance(found, Unreadable)]
+    return Group(Grid(_COLUMNS, rows), *notes)
+
+
+def damage_note(found: Unreadable) -> RenderableType:
+    return Hanging("", sentence(str(found.error)))
+
+
+def _row(snapshot: Snapshot) -> list[Text]:
+    run = snapshot.run
+    return [
+        Text(run.id, "bold"),
+        Text(run.state.value, STATE_STYLES[run.state]),
+        Text(time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started_at))),
+        Text(progress_line(snapshot)),
+        plain(run.target.branch),
+        Text(duration(run_seconds(snapshot))),
+        Text(str(Cost.of_run(snapshot))),
     ]
-    return Grid(_COLUMNS, rows) if rows else Text("No runs yet in this repository.")
+
+
+def _damaged_row(found: Unreadable) -> list[Text]:
+    return [Text(found.run.id, "bold"), Text("damaged", "bold red"), *(Text() for _ in _COLUMNS[2:])]

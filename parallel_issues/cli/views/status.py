@@ -1,4 +1,4 @@
-"""A run at a glance. `status` has 0.3 s to answer, so this imports little."""
+"""A run at a glance, for `status` and the live view."""
 
 from collections.abc import Iterator
 

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.settings import AgentSettings, Gate, Settings
 from parallel_issues.model.job import Ending, JobStage, Outcome, Progress, Role
+from parallel_issues.runs.services import Services
 from tests.support.cluster import Cluster
 
 GATE = "test ! -e bad || { echo bad is there; exit 1; }"
@@ -32,7 +32,7 @@ def make(request, bench, tmp_path):
         settings = Settings(panes=3, agent="sh", agents=agents, check=(Gate("check", GATE),), temporal=address)
 
         def runner():
-            made = Wiring(bench.git, settings, "r1").runner
+            made = Services(bench.git, settings, "r1").runner
             stack.callback(made.close)
             return made
 

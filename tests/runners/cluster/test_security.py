@@ -7,10 +7,10 @@ from base64 import b64decode
 import pytest
 from temporalio.client import WorkflowFailureError
 
-from parallel_issues.cli.wiring import Wiring
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Job, Role
 from parallel_issues.runners.cluster import sealing, wire
+from parallel_issues.runs.services import Services
 from parallel_issues.system.git import Git
 from tests.support.cluster_tls import SERVER_NAME, tls_proxy, write_certificates
 
@@ -49,11 +49,11 @@ def test_no_secret_prompt_or_command_enters_a_history(project, cluster):
 def test_a_worker_refuses_another_format_and_unsound_fields(project, cluster, monkeypatch):
     worker = cluster.worker("w1")
     monkeypatch.setattr("os.environ", project.env)
-    wiring = Wiring(Git(project.root), Settings(temporal=cluster.server.address), "r1")
-    (info,) = wiring.workers.available
+    services = Services(Git(project.root), Settings(temporal=cluster.server.address), "r1")
+    (info,) = services.cluster.workers.available
 
     async def refusal(id, message):
-        client = await wiring.endpoint.connect()
+        client = await services.cluster.endpoint.connect()
         with pytest.raises(WorkflowFailureError) as failure:
             await client.execute_workflow(wire.JOB_WORKFLOW, message, id=id, task_queue=info.queue)
         return failure.value.cause.cause.message

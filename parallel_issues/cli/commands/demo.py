@@ -1,0 +1,57 @@
+"""`parallel-issues demo`: a whole run on a sample project."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from parallel_issues.cli import completion
+from parallel_issues.cli import options as o
+from parallel_issues.cli.exit_status import INTERRUPTED
+from parallel_issues.cli.terminal import Terminal
+from parallel_issues.cli.views.demo import show_closing, show_opening
+from parallel_issues.demo.project import BRANCH, ISSUES, create_project
+from parallel_issues.demo.sample import load_sample
+from parallel_issues.runs import query
+from parallel_issues.system.store import Store
+
+_PAUSE, _UNWATCHED_PAUSE = 0.9, 0.05  # seconds between the scripted agent's steps
+
+
+def demo(
+    agent: Annotated[
+        o.Text,
+        o.option("--agent", "NAME", "A real agent, such as claude, at its usual cost.", o.AGENTS, completion.agents),
+    ] = None,
+    agent_command: o.AgentCommand = None,
+    yes: Annotated[bool, o.option("--yes -y", None, "Approve the plan without asking.")] = False,
+    json: o.Json = False,
+) -> None:
+    """Watch a run on a sample project. It needs no account."""
+    from parallel_issues.cli import foreground
+    from parallel_issues.runs.chosen_work import ChosenWork
+
+    terminal, sample = Terminal(json), load_sample()
+    yes = yes or not terminal.interactive
+    flags = o.given(agent=agent, agent_command=agent_command, yes=yes, json=json, into=BRANCH, merge="auto")
+    folder = Path(tempfile.mkdtemp(prefix="parallel-issues-demo-")).resolve()
+    store, status = None, None
+    try:
+        git = create_project(folder, sample, _PAUSE if terminal.console.is_terminal else _UNWATCHED_PAUSE)
+        store = Store(git.home)
+        os.chdir(folder)
+        show_opening(terminal, folder, len(sample.issues), agent or agent_command)
+        status = foreground.start(ChosenWork(issues=ISSUES), flags)
+    finally:
+        run_id = next(iter(store.ids()), None) if store else None
+        if run_id and status in (None, INTERRUPTED):
+            # A real run outlives Ctrl-C. Nobody would come back for this one.
+            terminal.say("\nThe demo leaves nothing running, so it ends this run for you.")
+            foreground.cancel(run_id, (), terminal)
+        elif status is None:
+            shutil.rmtree(folder, ignore_errors=True)
+    show_closing(terminal, folder, query.load(store, run_id) if run_id else None)
+    raise typer.Exit(status)

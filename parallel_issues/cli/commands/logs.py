@@ -1,0 +1,26 @@
+"""`parallel-issues logs`."""
+
+import sys
+from functools import partial
+from typing import Annotated
+
+from parallel_issues.cli import completion
+from parallel_issues.cli import options as o
+from parallel_issues.cli.output import print_bytes
+from parallel_issues.cli.terminal import Terminal
+from parallel_issues.runs import query
+from parallel_issues.runs.jobs import RunJobs
+
+
+def logs(
+    task: Annotated[str, o.argument("TASK", "An issue number, or a task's key.", completion.task_keys)],
+    run: Annotated[
+        o.Text, o.option("--run", "RUN", "By default, the latest run that has the task.", complete=completion.run_ids)
+    ] = None,
+    follow: Annotated[bool, o.option("--follow", None, "Keep printing until the task settles.")] = False,
+) -> None:
+    """Print what a task's agents and checks did."""
+    git, store = query.open_repository(Terminal().warn)
+    run_id = query.find_run(store, run or query.run_with_task(store, task, store.ids()))
+    for part in RunJobs(git, store, run_id).log(task, partial(print, file=sys.stderr), follow=follow):
+        print_bytes(part)

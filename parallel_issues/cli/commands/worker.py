@@ -1,0 +1,34 @@
+"""`parallel-issues worker`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from parallel_issues.cli import options as o
+from parallel_issues.cli.exit_status import INTERRUPTED
+from parallel_issues.cli.terminal import Terminal
+from parallel_issues.runs.jobs import require_cluster_extra
+from parallel_issues.system.git import Git
+
+
+def worker(
+    temporal: Annotated[o.Text, o.option("--temporal", "HOST:PORT", "The server (TEMPORAL_ADDRESS).")] = None,
+    name: Annotated[o.Text, o.option("--name", "NAME", "As `status` shows it (this machine's name).")] = None,
+    panes: Annotated[o.Text, o.option("--panes", "N", "Agents at a time on this machine (4).")] = None,
+    ssh: Annotated[o.Text, o.option("--ssh", "USER@HOST", "How `attach` reaches this machine.")] = None,
+    insecure: o.Insecure = False,
+) -> None:
+    """Run this repository's jobs for a Temporal cluster. Ctrl-C drains."""
+    require_cluster_extra()
+    from parallel_issues.runs.worker import serve
+
+    terminal = Terminal()
+
+    def say(text: str) -> None:
+        terminal.say(f"{time.strftime('%H:%M:%S')} {text}")
+
+    flags = o.given(temporal=temporal, panes=panes, temporal_insecure=insecure)
+    if not serve(Git.find(Path.cwd()), flags, name, ssh, say, terminal.warn):
+        raise typer.Exit(INTERRUPTED)

@@ -1,0 +1,52 @@
+"""Writing a starter configuration, from what a checkout holds."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from parallel_issues.config.detect import Project, detect
+from parallel_issues.config.keys import FILE_NAME
+from parallel_issues.config.starter import starter
+from parallel_issues.errors import UserError
+from parallel_issues.planning.owners import ownable
+from parallel_issues.sources.predict import hubs
+from parallel_issues.system.git import Git
+
+_OWNED_SHARE = 0.15  # of recent changes; below it, a wave of four seldom has two tasks that touch the file
+_ENV_FILE = re.compile(r"(?:.*/)?\.env(?:\.(?:local|dev|development|test)){0,2}")  # never production's secrets
+
+
+def write_starter(git: Git) -> tuple[Path, str]:
+    """Gives the file and its text."""
+    path = git.root / FILE_NAME
+    text = "" if path.exists() else _starter(git)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise UserError(f"{path} exists already, and is left as it is. Edit it, or remove it first.") from None
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Check the folder's rights and the disk.") from None
+    return path, text
+
+
+def _starter(git: Git) -> str:
+    head = git.resolve("HEAD")
+    if head:
+        project = Project(frozenset(git.files(head)), partial(git.read, head))
+    else:  # nothing is committed yet
+        files = git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        project = Project(frozenset(files), partial(_read, git.root))
+    shares = hubs(git, head) if head else {}
+    owned = {
+        path: share
+        for path, share in sorted(shares.items(), key=lambda entry: -entry[1])
+        if share >= _OWNED_SHARE and ownable(path) and path in project.files and path.isprintable()
+    }
+    ignored = git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    copy = [path for path in ignored if _ENV_FILE.fullmatch(path) and path.isprintable()]
+    return starter(detect(project), copy, owned)
+
+
+def _read(root: Path, name: str) -> str | None:
+    return (root / name).read_text(encoding="utf-8", errors="replace") if (root / name).is_file() else None

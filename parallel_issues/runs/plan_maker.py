@@ -1,0 +1,126 @@
+"""From the work that the command line names to a verified plan."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from parallel_issues.config.settings import Unknown
+from parallel_issues.model.stages import Phase
+from parallel_issues.model.task import Batch, Kind, Origin, Plan, Task
+from parallel_issues.planning.planner import make_plan
+from parallel_issues.reading.issues.reader import Reader
+from parallel_issues.render.prompt import scout_prompt
+from parallel_issues.runs.chosen_work import ChosenWork
+from parallel_issues.runs.prompter import Prompter
+from parallel_issues.runs.query import sound_runs
+from parallel_issues.runs.services import Services
+from parallel_issues.sources.describe.planner import Describer
+from parallel_issues.sources.issues.export import collect_export
+from parallel_issues.sources.issues.github import collect
+from parallel_issues.sources.issues.query import IssueQuery
+from parallel_issues.sources.lists.batch import collect_list, first_batch, with_kind
+from parallel_issues.sources.predict import predict_files
+from parallel_issues.sources.saved_plan.load import load_plan
+from parallel_issues.sources.scouting import scout
+from parallel_issues.sources.task_files.batch import collect_task_files
+from parallel_issues.structs import replace
+from parallel_issues.system.store import Store
+from parallel_issues.text import one_line
+
+RUNS_LEARNED_FROM = 20
+
+
+class PlanMaker:
+    def __init__(self, work: ChosenWork, services: Services, store: Store, prompter: Prompter, base: str) -> None:
+        self.work = work
+        self.services = services
+        self.store = store
+        self.prompter = prompter
+        self.base = base
+        self.settings = services.settings
+        self._scouting_usd: list[float] = []
+        address = services.known_address
+        self.reader = Reader(services.git.files(base), address.repo if address else None, self.settings.vocabulary)
+
+    def plan(self) -> Plan:
+        return self._saved_plan() if self.work.plan else self._planned(self._collect())
+
+    def rethink(self, plan: Plan, feedback: str) -> Plan:
+        self.prompter.say(f"Asking {self.settings.agent} to plan again…")
+        return self._planned(self.describer.rethink(plan, feedback))
+
+    @property
+    def cost_usd(self) -> float | None:
+        planner = self.describer.cost_usd if self.work.describe else None
+        costs = self._scouting_usd + ([] if planner is None else [planner])
+        return sum(costs) if costs else None
+
+    @cached_property
+    def describer(self) -> Describer:
+        git, runner, run_id = self.services.git, self.services.runner, self.services.run_id
+        text = str(self.work.describe)
+        return Describer(text, git, self.base, self.settings, self.reader, runner, run_id, self.services.references)
+
+    def _collect(self) -> Batch:
+        work = self.work
+        if work.issues:
+            return collect_export(work.text, self.reader, work.query)
+        if work.tasks:
+            return collect_task_files(Path(work.tasks), work.words, self.reader, all_ready=work.all_ready)
+        if work.punch_list:
+            return self._punch_list()
+        if work.describe:
+            self.prompter.say(f"Asking {self.settings.agent} to split the work into units…")
+            return self.describer.propose()
+        return collect(self.services.tracker, self.reader, work.query, self.settings.owned)
+
+    def _planned(self, batch: Batch) -> Plan:
+        services, settings = self.services, self.settings
+        if settings.unknown is Unknown.SCOUT and any(task.builds and not task.names_files for task in batch.tasks):
+            self.prompter.say(f"Asking {settings.agent} which files the tasks will change…")
+            batch = scout(
+                batch, services.git, self.base, settings, self.reader, services.runner, services.run_id,
+                lambda task: scout_prompt(services.references, task),
+            )  # fmt: skip
+            self._scouting_usd += [] if batch.cost_usd is None else [batch.cost_usd]
+        predicted = predict_files(batch, services.git, self.base, settings, self._earlier_work())
+        return replace(make_plan(predicted.batch, settings, self.base, predicted.hubs), full_power=batch.full_power)
+
+    def _earlier_work(self) -> list[tuple[str, tuple[str, ...]]]:
+        """The text and the changed files of tasks that recent runs got green."""
+        earlier = []
+        for snapshot in sound_runs(self.store, self.store.ids()[:RUNS_LEARNED_FROM]):
+            for state in snapshot.tasks:
+                if state.phase in (Phase.LANDED, Phase.READY):
+                    task = snapshot.plan.by_key[state.key]
+                    earlier.append((f"{task.title}\n{task.body}", state.changed_files))
+        return earlier
+
+    def _saved_plan(self) -> Plan:
+        def fetch(numbers: Sequence[int]) -> Batch:
+            return collect(self.services.tracker, self.reader, IssueQuery(numbers), self.settings.owned)
+
+        on_github = self.work.origin is Origin.GITHUB
+        panes = self.settings.panes if self.work.sets_panes else None
+        plan = load_plan(self.work.text, self.reader, fetch if on_github else None, panes=panes)
+        moved = plan.base and plan.base != self.base
+        note = f"The plan was made on {plan.base[:10]}. Work starts from {self.base[:10]}."
+        return replace(plan, base=self.base, warnings=plan.warnings + ((note,) if moved else ()))
+
+    def _punch_list(self) -> Batch:
+        settings, prompter = self.settings, self.prompter
+        batch = collect_list(self.work.text, self.reader, settings)
+        asks = prompter.interactive and not (settings.yes or settings.dry_run)
+        size = len(batch.tasks)
+        question = f"The list has {size} items to run. Take only the first {settings.list_warn} now?"
+        if asks and size > settings.list_warn and prompter.confirm(question):
+            batch = first_batch(batch, settings.list_warn)
+
+        def with_clear_kind(task: Task) -> Task:
+            if task.kind is not Kind.AMBIGUOUS or not (asks or settings.yes):
+                return task
+            kinds = [kind.value for kind in Kind if kind is not Kind.AMBIGUOUS]
+            question = f'What kind of work is item {task.key}, "{one_line(task.title, 70)}"?'
+            return with_kind(task, Kind(prompter.choose(question, kinds, Kind.DEV.value)) if asks else Kind.DEV)
+
+        return replace(batch, tasks=tuple(map(with_clear_kind, batch.tasks)))

@@ -1,0 +1,70 @@
+"""Consent to a second opinion, which sends code to another vendor."""
+
+from parallel_issues.agents import registry
+from parallel_issues.errors import UserError
+from parallel_issues.lifecycle.staffing import Consent, Staffing, needs_full_crew
+from parallel_issues.model.task import Origin, Plan, SkipReason
+from parallel_issues.runs import preflight
+from parallel_issues.runs.prompter import Prompter
+from parallel_issues.runs.services import Services
+from parallel_issues.system.crews import load_crews
+
+DEFAULT_REVIEWER = "codex"
+_REMEMBERED = "no-second-opinion"
+
+
+def crew_line(plan: Plan, services: Services) -> str | None:
+    full = sum(needs_full_crew(task, plan, services.settings) for task in plan.tasks)
+    routed = sum(skipped.reason is SkipReason.ROUTED for skipped in plan.skipped)
+    worth_saying = full or routed or plan.origin is Origin.LIST
+    return f"Crews: {routed} routed, {len(plan.tasks) - full} light, {full} full-crew." if worth_saying else None
+
+
+def choose_crews(plan: Plan, services: Services, prompter: Prompter, *, named_by_flag: bool) -> Staffing:
+    settings = services.settings
+    if not any(needs_full_crew(task, plan, settings) for task in plan.tasks):
+        return Staffing()
+    crews, reviewer = load_crews(services.git.root), settings.reviewer
+    if reviewer:
+        preflight.require([preflight.agent(services, "reviewer", reviewer)])
+    elif settings.agent != DEFAULT_REVIEWER and _is_installed(DEFAULT_REVIEWER, services):
+        reviewer = DEFAULT_REVIEWER
+    consent = _consent(reviewer, services, prompter, named_by_flag=named_by_flag) if reviewer else None
+    if consent not in (Consent.VERIFY, Consent.TAKE_OVER):
+        why = f"there is no consent to send code to {reviewer}" if reviewer else "there is no reviewer"
+        if settings.full_power or plan.full_power:
+            raise UserError(
+                f"Full power needs a second opinion, and {why}. Name an agent with --reviewer NAME (with --yes, that "
+                "is consent), or run without full power."
+            )
+        prompter.warn(f"High-risk tasks get no second opinion, as {why}. They will be flagged as single-source.")
+    elif reviewer == settings.agent:
+        prompter.warn(f"{reviewer} both builds and reviews, so its second opinion is less independent.")
+    return Staffing(crews, reviewer, consent)
+
+
+def _is_installed(agent: str, services: Services) -> bool:
+    """On the machines where the run's agents run."""
+    if services.settings.temporal:
+        return bool(services.cluster.workers.with_agent(agent))
+    return registry.installed(agent, services.settings)
+
+
+def _consent(reviewer: str, services: Services, prompter: Prompter, *, named_by_flag: bool) -> Consent:
+    settings, remembered = services.settings, services.git.home / _REMEMBERED
+    if settings.yes:
+        return Consent.VERIFY if settings.reviewer else Consent.SKIP
+    if remembered.exists() and not named_by_flag:
+        return Consent.NEVER
+    prompter.say(
+        f"A second opinion from {reviewer} sends your code to its vendor.\n"
+        f"  verify     {settings.agent} builds, and {reviewer} checks the result\n"
+        f"  take over  {reviewer} builds, and {settings.agent} checks the result\n"
+        "  skip       no second opinion this time\n"
+        "  never      none in this repository, unless you give --reviewer"
+    )
+    consent = Consent(prompter.choose("Second opinion:", [answer.value for answer in Consent], Consent.SKIP.value))
+    if consent is Consent.NEVER:
+        remembered.parent.mkdir(parents=True, exist_ok=True)
+        remembered.touch()
+    return consent

@@ -1,0 +1,108 @@
+"""The real things behind the ports, for one run in one checkout. Each is made on first use."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from parallel_issues.config.settings import Land, Settings
+from parallel_issues.errors import UserError
+from parallel_issues.forges.github.address import Address, find_token, locate
+from parallel_issues.forges.github.connect import connect
+from parallel_issues.ports import Forge, Runner, Tracker
+from parallel_issues.render.templates import References
+from parallel_issues.runners.local import LocalRunner
+from parallel_issues.runs.jobs import require_cluster_extra
+from parallel_issues.structs import Struct
+from parallel_issues.system.git import Git
+from parallel_issues.system.references import load_references
+from parallel_issues.system.remote import Remote, remote_name, token_credentials
+
+if TYPE_CHECKING:  # it needs the extra `cluster`
+    from parallel_issues.runs.cluster import ClusterAccess
+
+TRACKER_RETRY_SECONDS = 300  # nothing else is waiting while issues are collected
+FORGE_RETRY_SECONDS = 3  # the engine has other tasks to see to, and does its own waiting
+
+
+class Services(Struct, frozen=True, dict=True):
+    git: Git
+    settings: Settings
+    run_id: str
+    warn: Callable[[str], None] = lambda text: None
+
+    @cached_property
+    def known_address(self) -> Address | None:
+        return locate(self.git, self.settings.repo)
+
+    @property
+    def address(self) -> Address:
+        if self.known_address is None:
+            raise UserError(
+                "This checkout's `origin` names no GitHub repository. Give --repo OWNER/NAME, or work without GitHub: "
+                "--issues FILE, --tasks DIR or --list FILE, with --land local."
+            )
+        return self.known_address
+
+    @cached_property
+    def token(self) -> str:
+        return find_token(self.address.host)
+
+    @cached_property
+    def tracker(self) -> Tracker:
+        def on_wait(cause: str, seconds: float) -> None:
+            if seconds >= 2:
+                self.warn(f"{cause.rstrip('.')}. Trying again in {seconds:.0f} s.")
+
+        patience = min(TRACKER_RETRY_SECONDS, self.settings.ci_timeout)
+        return connect(self.address, self.token, patience=patience, on_wait=on_wait)[0]
+
+    @cached_property
+    def forge(self) -> Forge:
+        return connect(self.address, self.token, patience=min(FORGE_RETRY_SECONDS, self.settings.ci_timeout))[1]
+
+    @cached_property
+    def remote(self) -> Remote | None:
+        name = remote_name(self.git)
+        if name is None:
+            return None
+        if token := self._push_token:
+            return Remote(self.git, name, token_credentials(self.address.host, token))
+        return Remote(self.git, name)
+
+    @property
+    def shared_remote(self) -> Remote:
+        if self.remote is None:
+            raise UserError(
+                "Code travels between machines through a git remote, and this checkout has none. Add one that every "
+                "machine can push to: git remote add origin URL"
+            )
+        return self.remote
+
+    @cached_property
+    def runner(self) -> Runner:
+        return self.cluster.runner(self.settings, self.run_id) if self.settings.temporal else self.local_runner
+
+    @cached_property
+    def local_runner(self) -> LocalRunner:
+        # The token may have come from `gh`, and be exported under a name that we cannot guess.
+        secrets = [self._push_token] if self._push_token else []
+        return LocalRunner(self.git, self.settings, self.run_id, secrets=secrets)
+
+    @cached_property
+    def cluster(self) -> "ClusterAccess":
+        require_cluster_extra()
+        from parallel_issues.runs.cluster import ClusterAccess
+
+        return ClusterAccess(self.settings, lambda: self.shared_remote)
+
+    @cached_property
+    def references(self) -> References:
+        return load_references(self.git.root)
+
+    @cached_property
+    def _push_token(self) -> str | None:
+        with suppress(UserError):  # whoever needs the token for the API says that it is missing
+            if self.settings.land is Land.PR:
+                return self.token
+        return None
