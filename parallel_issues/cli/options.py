@@ -16,7 +16,12 @@ def option(
     flags: str, metavar: str | None, text: str, group: str | None = None, complete: Completer | None = None
 ) -> Any:
     return typer.Option(
-        *flags.split(), metavar=metavar, help=text, rich_help_panel=group, show_default=False, autocompletion=complete
+        *flags.split(),
+        metavar=metavar or "",
+        help=text,
+        rich_help_panel=group,
+        autocompletion=complete,
+        show_default=False,
     )
 
 
