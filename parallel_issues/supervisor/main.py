@@ -154,7 +154,7 @@ class _Supervisor:
                 why = result.interruption.detail if result.interruption else f"status {result.status}"
                 return Outcome(Ending.NO_WORKTREE, f"`setup` failed: {why}", result.output, agent_started=False)
         if hook_ran or settings.copy or settings.setup:
-            space.setup_files = setup_files.survey(space.tree, space.start)
+            space.setup = setup_files.survey(space.tree, space.start)
         return None
 
     def _work(self, space: Workspace) -> Outcome:

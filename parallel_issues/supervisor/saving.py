@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from parallel_issues.structs import Struct, field
-from parallel_issues.supervisor import setup_files
 from parallel_issues.supervisor.setup_files import SetupFiles
+from parallel_issues.supervisor.staging import snapshot, stage, staged
 from parallel_issues.system.git import Git
 from parallel_issues.system.worktree import NO_HOOKS, RunStep, Worktree, WorktreeStatus, remove_tree
 from parallel_issues.text import closes_issues, listing, slug
@@ -48,17 +48,6 @@ def on_a_branch(git: Git, commit: str, but: str | None = None) -> bool:
     return any(ref != f"refs/heads/{but}" for ref in refs.splitlines())
 
 
-def snapshot(tree: Worktree, leave_out: SetupFiles, message: str) -> str | None:
-    """A commit of the worktree as it is, on no branch and past no hook. HEAD itself if nothing has changed."""
-    status = tree.status()
-    _stage(tree, status, leave_out, status.head)
-    files = tree.line("write-tree")
-    if status.head and files == tree.resolve(status.head, "tree"):
-        return status.head
-    parents = ["-p", status.head] if status.head else []
-    return tree.run("commit-tree", *parents, "-m", message, files, env=tree.fallback_identity).text.strip()
-
-
 class Saver:
     def __init__(self, tree: Worktree, target: CommitTarget, run_step: RunStep, hooks: Sequence[str] = ()) -> None:
         self._tree = tree
@@ -73,19 +62,19 @@ class Saver:
         tree.repair(target.branch)
         self._save_submodules(tree, target.branch)
         status = self._return_to_branch()
-        if unresolved := [path for path in status.unmerged if _has_markers(tree.root / path)]:
+        unresolved = [path for path in status.unmerged if _has_markers(tree.root / path)]
+        if unresolved:
             self._mistakes.append(f"left a conflict unresolved in {listing(unresolved)}")
         head = status.head or target.start
         may_nest = head != target.start or any((tree.root / path).is_dir() for path in status.changed)
         if may_nest and self._unlink_nested_repositories():
             status = tree.status()
-        if start_missing := not tree.contains(head, target.start):
+        start_missing = not tree.contains(head, target.start)
+        if start_missing:
             self._merge_base_into_stale_work(head)
             status = tree.status()
-        dirty = _stage(tree, status, target.setup, target.start)
-        if head != target.start and (parents := self._parents_if_squashed(head, start_missing=start_missing)):
-            tree.run("update-ref", "HEAD", parents[0])
-            self._merge_with(parents[1:])
+        dirty = stage(tree, status, target.setup, target.start)
+        if head != target.start and self._undo_unfit_commits(head, start_missing=start_missing):
             dirty = True
         refusal = None
         if dirty or (tree.git_dir / "MERGE_HEAD").exists():
@@ -126,7 +115,7 @@ class Saver:
     def _unlink_nested_repositories(self) -> bool:
         """Whether there were any. An agent's `git add` records one as a pointer, without its files."""
         tree = self._tree
-        changes = setup_files.staged(tree, self._target.start).items()
+        changes = staged(tree, self._target.start).items()
         links = {path for path, (old, new) in changes if new.startswith("160000") and not old.startswith("160000")}
         for path in links - set(tree.submodules().values() if links else ()):
             if (tree.root / path / ".git").exists():
@@ -145,17 +134,22 @@ class Saver:
         else:
             tree.run("read-tree", "--reset", "-u", merge.tree)
 
-    def _parents_if_squashed(self, head: str, *, start_missing: bool) -> list[str]:
-        """If the agent's commits may not go on as they are, the parents of the one commit that replaces them."""
+    def _undo_unfit_commits(self, head: str, *, start_missing: bool) -> bool:
+        """If the agent's commits may not go on as they are, move HEAD back so that one commit replaces them."""
         tree, target = self._tree, self._target
         own = [head, "--not", target.start, target.base, f"--exclude=*/{target.branch}", "--remotes"]
         messages = tree.line("rev-list", "--format=%B", *own)
         if not (start_missing or closes_issues(messages) or self._touch_setup_files(own)):
-            return []
+            return False
         # What it merged in stays merged, or other people's changes would pass for its own.
         edges = [line[1:] for line in tree.line("rev-list", "--boundary", *own).split() if line[0] == "-"]
         ends = tree.line("merge-base", "--independent", target.start, *(edges if messages else [head])).split()
-        return sorted(ends, key=lambda commit: commit != target.start)
+        first, *merged = sorted(ends, key=lambda commit: commit != target.start)
+        tree.run("update-ref", "HEAD", first)
+        if merged:
+            with (tree.git_dir / "MERGE_HEAD").open("a") as file:
+                file.writelines(f"{parent}\n" for parent in merged)
+        return True
 
     def _touch_setup_files(self, commits: Sequence[str]) -> bool:
         setup = self._target.setup
@@ -165,11 +159,6 @@ class Saver:
         options = ["--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", "--no-renames"]
         touched = self._tree.run("diff-tree", *options, stdin=listed).text.split("\0")
         return any(path in setup.tracked or setup.covers(path) for path in touched)
-
-    def _merge_with(self, parents: Sequence[str]) -> None:
-        if parents:
-            with (self._tree.git_dir / "MERGE_HEAD").open("a") as file:
-                file.writelines(f"{parent}\n" for parent in parents)
 
     def _commit(self) -> str | None:
         """Gives what a hook said if it refused."""
@@ -185,7 +174,7 @@ class Saver:
                 return None
             status, output = self._git_commit(self._hooks)
         if not status:
-            if self._restage():  # it did so without objecting, or it staged set-up files
+            if self._restage():  # a hook rewrote files without objecting, or staged set-up files
                 message = tree.line("log", "-1", "--no-show-signature", "--format=%B")  # hooks may have added to it
                 self._commit_without_hooks(message, "--amend")
             return None
@@ -237,7 +226,7 @@ class Saver:
         if not status.changed and not status.untracked and not self._target.setup:
             return False
         before = tree.line("write-tree")
-        _stage(tree, status, self._target.setup, self._target.start)
+        stage(tree, status, self._target.setup, self._target.start)
         return tree.line("write-tree") != before
 
     def _save_submodules(self, parent: Worktree, branch: str) -> None:
@@ -248,8 +237,8 @@ class Saver:
                 continue
             name = f"{branch}-submodule-{slug(path)}"
             self._save_submodules(inner, name)
-            left = self._target.setup.submodules.get(str(inner.root.relative_to(self._tree.root)), SetupFiles())
-            commit = snapshot(inner, left, self._target.message)
+            setup = self._target.setup.submodules.get(str(inner.root.relative_to(self._tree.root)), SetupFiles())
+            commit = snapshot(inner, setup, self._target.message)
             given = self._target.start if parent is self._tree else "HEAD"
             recorded = parent.run("rev-parse", f"{given}:{path}", check=False).text.strip()
             if commit and commit != recorded and inner.line("rev-list", "-1", commit, "--not", "--remotes", "--tags"):
@@ -260,35 +249,10 @@ class Saver:
                 self._mistakes.append(f"changed the submodule {path}, and that work is on the branch {name}")
 
 
-def _stage(tree: Worktree, status: WorktreeStatus, leave_out: SetupFiles, start: str | None) -> bool:
-    """Whether there was anything to stage. Set-up files are passed over, so that no secret even becomes an object."""
-    new = [path for path in status.untracked if not leave_out.covers(path)]
-    if nested := [path for path in new if path.endswith("/")]:
-        for path in nested:  # git would record a pointer to a repository that is about to go, and not its files
-            remove_tree(tree.root / path / ".git")
-        return _stage(tree, tree.status(), leave_out, start)
-    paths = [*status.changed, *new]
-    displaced = {path for path in status.changed if _is_displaced(tree.root / path)}
-    rest = [path for path in paths if path not in displaced]
-    for options, chosen in ((["--force-remove"], displaced), (["--add", "--remove", "--replace"], rest)):
-        if listed := os.fsencode("".join(f"{path}\0" for path in chosen)):
-            tree.run("update-index", *options, "-z", "--stdin", stdin=listed)
-    if start:
-        setup_files.unstage(tree, leave_out, start)
-    return bool(paths)
-
-
 def _was_committed_in(tree: Worktree, commit: str) -> bool:
     moves = tree.run("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--", check=False)
     made = tuple(f"{commit} {command}" for command in ("commit", "cherry-pick", "revert", "am"))
     return any(move.startswith(made) for move in moves.text.splitlines())
-
-
-def _is_displaced(file: Path) -> bool:
-    """Whether a folder has taken its place, or a link that of its folder. update-index refuses such a path."""
-    if os.path.realpath(file.parent) != str(file.parent):
-        return True
-    return file.is_dir() and not file.is_symlink() and any(file.iterdir()) and not (file / ".git").exists()
 
 
 def _has_markers(file: Path) -> bool:

@@ -1,4 +1,4 @@
-"""What `copy` and `setup` leave in a worktree, and how it is kept out of commits."""
+"""What `copy` and `setup` leave in a worktree."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from parallel_issues.paths import folders
 from parallel_issues.structs import Struct, field
 from parallel_issues.system.worktree import Worktree
 
-_DELETED = "deleted"
+DELETED = "deleted"  # in place of an index entry
 
 
 class SetupFiles(Struct, frozen=True):
@@ -77,43 +77,6 @@ def untouched(tree: Worktree, setup: SetupFiles) -> set[str]:
     return {path for path, entry in _entries(tree, setup.tracked).items() if entry == setup.tracked[path]}
 
 
-def unstage(tree: Worktree, setup: SetupFiles, start: str) -> None:
-    """Take the set-up files out of the index. The files stay, for the checks."""
-    if not setup:
-        return
-    wanted = {}
-    for path, (before, now) in staged(tree, start).items():
-        if path in setup.tracked:
-            wanted[path] = _without_setup(tree, before, setup.tracked[path], now)
-        elif setup.covers(path) and before.startswith("000000"):
-            wanted[path] = before
-    if wanted:
-        lines = "".join(f"{entry}\t{path}\0" for path, entry in wanted.items())
-        tree.run("update-index", "-z", "--index-info", stdin=os.fsencode(lines))
-
-
-def _without_setup(tree: Worktree, before: str, prepared: str, now: str) -> str:
-    """The agent's edit alone where it is apart from set-up's, and otherwise the file as the agent left it."""
-    if now == prepared or (prepared == _DELETED and now.startswith("000000")):
-        return before
-    if not all(entry.startswith("100") for entry in (before, prepared, now)):
-        return now
-    versions = [tree.git_dir / name for name in ("now", "prepared", "before")]
-    for file, entry in zip(versions, (now, prepared, before), strict=True):
-        file.write_bytes(tree.run("cat-file", "blob", entry.split()[1]).stdout)
-    merged = tree.run("merge-file", "--stdout", *map(str, versions), check=False)
-    if merged.status:
-        return now
-    return f"{now.split()[0]} {tree.run('hash-object', '-w', '--stdin', stdin=merged.stdout).text.strip()}"
-
-
-def staged(tree: Worktree, commit: str) -> dict[str, tuple[str, str]]:
-    """For each path in which the index differs from the commit, its entry in both."""
-    words = tree.run("diff-index", "--cached", "-z", "--no-renames", commit).text.split("\0")
-    changes = ((change.removeprefix(":").split(), path) for change, path in zip(words[::2], words[1::2], strict=False))
-    return {path: (f"{part[0]} {part[2]}", f"{part[1]} {part[3]}") for part, path in changes}
-
-
 def _entries(tree: Worktree, paths: Iterable[str]) -> dict[str, str]:
     """The index entries that these files would get. A scratch index leaves the real one unlocked."""
     if not (paths := list(paths)):
@@ -125,4 +88,4 @@ def _entries(tree: Worktree, paths: Iterable[str]) -> dict[str, str]:
     tree.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=listed, env=env)
     rows = (row.partition("\t") for row in tree.run("ls-files", "-sz", env=env).text.split("\0") if row)
     found = {path: entry.rpartition(" ")[0] for entry, _, path in rows}
-    return {path: found.get(path, _DELETED) for path in paths}
+    return {path: found.get(path, DELETED) for path in paths}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from parallel_issues.model.job import Role
 from parallel_issues.structs import Struct, field
-from parallel_issues.supervisor import records, saving, setup_files
+from parallel_issues.supervisor import records, saving, setup_files, staging
 from parallel_issues.supervisor.records import JobRecord
 from parallel_issues.supervisor.saving import CommitTarget, NotSaved, Saved, Saver
 from parallel_issues.supervisor.setup_files import SetupFiles
@@ -79,7 +79,7 @@ class Workspace(WorktreeSlot):
         super().__init__(tree, Path(job_record.home))
         self.branch = job.branch if job.role is Role.BUILD else None
         self.start = job.start
-        self.setup_files = SetupFiles()
+        self.setup = SetupFiles()
         self.target: CommitTarget | None = None
         self.is_ours = False
 
@@ -90,7 +90,7 @@ class Workspace(WorktreeSlot):
         if self.tree.registrations() or os.path.lexists(self.tree.root):
             self._clear()
         tip = self.repository.tip(self.branch) if self.branch else None
-        if self.branch and tip and not self.repository.contains(self.start, tip):
+        if tip and not self.repository.contains(self.start, tip):
             self._keep(tip, but=self.branch)
         records.write(self._record_file, WorktreeRecord(self._job.id))
         self.is_ours = True
@@ -116,7 +116,7 @@ class Workspace(WorktreeSlot):
         """From here on, what changes in a builder's worktree is work."""
         if self.branch:
             message = self._job.message.strip() or self._job.title.strip() or self._job.task
-            self.target = CommitTarget(self.branch, self.start, self._job.base or self.start, message, self.setup_files)
+            self.target = CommitTarget(self.branch, self.start, self._job.base or self.start, message, self.setup)
             records.write(self._record_file, WorktreeRecord(self._job.id, self.target), durable=True)
 
     def reclaim(self) -> None:
@@ -135,7 +135,7 @@ class Workspace(WorktreeSlot):
 
     def changed_files(self) -> tuple[str, ...]:
         """What the agent has changed so far, committed or not."""
-        tree, setup = self.tree, self.setup_files
+        tree, setup = self.tree, self.setup
         status = tree.status()
         paths = {*status.changed, *status.untracked}
         base = self._job.base or self.start
@@ -147,9 +147,8 @@ class Workspace(WorktreeSlot):
     def drop_ignored(self) -> None:
         """The checks are to see what a fresh worktree of the commit would hold."""
         for path in self.tree.status(ignored=True).ignored:
-            if not self.setup_files.covers(path) and not any(
-                left.startswith(path) for left in self.setup_files.untracked
-            ):
+            holds_setup_files = any(made.startswith(path) for made in self.setup.untracked)
+            if not self.setup.covers(path) and not holds_setup_files:
                 with suppress(OSError):
                     remove_tree(self.tree.root / path)
 
@@ -172,7 +171,7 @@ class Workspace(WorktreeSlot):
         """Save what an earlier job, or anybody else, left at our path. Then remove it."""
         tree, record = self.tree, self.read_record()
         if record and not record.target:
-            pass
+            pass  # all of it is on a branch already
         elif not tree.registrations():
             aside = tree.root.with_name(f"{tree.root.name}.found-{time.time_ns()}")
             tree.root.rename(aside)
@@ -181,7 +180,7 @@ class Workspace(WorktreeSlot):
             self._continue_from(self._save(record.target).head, record.target)
         elif tree.root.is_dir():
             tree.repair(self.branch)
-            if commit := saving.snapshot(tree.at(tree.root), SetupFiles(), "Save what was left in a worktree"):
+            if commit := staging.snapshot(tree.at(tree.root), SetupFiles(), "Save what was left in a worktree"):
                 self._keep(commit)
         else:
             self._keep_heads(self.branch)

@@ -103,15 +103,15 @@ def test_silence_is_a_stall_but_output_or_any_file_change_is_not(bench):
     assert [bench.outcome(runner, f"j{n}").ending for n in range(3)] == [Ending.STALLED, Ending.DONE, Ending.DONE]
 
 
-@pytest.mark.parametrize("blow", ["kill", "term", "tmux"])
-def test_a_job_whose_supervisor_or_server_dies_is_lost_with_its_work_saved(bench, blow):
+@pytest.mark.parametrize("cause", ["kill", "term", "tmux"])
+def test_a_job_whose_supervisor_or_server_dies_is_lost_with_its_work_saved(bench, cause):
     runner = bench.runner(setup="touch made")
     bench.start(runner, bench.job(BUSY))
     bench.said("agent")
-    if blow == "tmux":
+    if cause == "tmux":
         os.kill(int(bench.tmux(runner, "display-message", "-p", "#{pid}")), signal.SIGKILL)
     else:
-        os.kill(bench.supervisor(runner), signal.SIGKILL if blow == "kill" else signal.SIGTERM)
+        os.kill(bench.supervisor(runner), signal.SIGKILL if cause == "kill" else signal.SIGTERM)
     outcome = bench.outcome(runner)
     assert (outcome.ending, bench.changed(outcome)) == (Ending.LOST, ("x",))
     assert all_gone(bench) and not bench.worktrees()
@@ -295,7 +295,7 @@ def test_a_disk_that_takes_no_more_objects_leaves_the_worktree_for_the_next_job(
 
 
 @pytest.mark.full
-def test_a_supervisor_killed_at_a_random_moment_loses_nothing_and_commits_no_residue(bench):
+def test_a_supervisor_killed_at_a_random_moment_loses_nothing_and_commits_no_setup_file(bench):
     chance = random.Random(1)
     runner = bench.runner(setup="touch made; echo setup >> b.txt", check=(Gate("check", "touch coverage"),))
     script = 'echo work > f{0}; touch "$OUT/wrote{0}"'
@@ -306,7 +306,7 @@ def test_a_supervisor_killed_at_a_random_moment_loses_nothing_and_commits_no_res
         bench.start(runner, bench.job(script.format(n), id=f"k{n}", start=head))
         bench.until(runner.log_file(f"k{n}").with_name("journal.json").exists)
         journal = records.read(runner.log_file(f"k{n}").with_name("journal.json"), records.Journal)
-        time.sleep(chance.uniform(0, span / 3))  # the moment of the blow, not a wait
+        time.sleep(chance.uniform(0, span / 3))  # the moment of the kill, not a wait
         send_signal(journal.pid, journal.identity, signal.SIGKILL)
         outcome = bench.outcome(runner, f"k{n}")
         head = outcome.head

@@ -132,9 +132,9 @@ def test_pitfall_lfs_is_configured_but_not_installed(bench):
 
 def test_pitfall_lfs_content_is_not_downloaded(bench):
     configure_lfs(bench)
-    stand_in = Path(os.environ["PATH"], "git-lfs")
-    stand_in.write_text('#!/bin/sh\n[ $1 = smudge ] && echo "skip=$GIT_LFS_SKIP_SMUDGE" > "$OUT/smudge"\ncat\n')
-    stand_in.chmod(0o755)
+    fake = Path(os.environ["PATH"], "git-lfs")
+    fake.write_text('#!/bin/sh\n[ $1 = smudge ] && echo "skip=$GIT_LFS_SKIP_SMUDGE" > "$OUT/smudge"\ncat\n')
+    fake.chmod(0o755)
     bench.run('echo "skip=$GIT_LFS_SKIP_SMUDGE" > "$OUT/agent"')
     assert (bench.said("smudge"), bench.said("agent")) == ("skip=1", "skip=")
 
