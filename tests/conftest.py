@@ -1,7 +1,9 @@
-"""Property tests are seeded, keep nothing between runs, and do not fail because the machine is busy."""
-
+import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.project import Project
+
+# Property tests are seeded, keep nothing between runs, and do not fail because the machine is busy.
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -11,3 +13,14 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path_factory):
+    with Project(tmp_path_factory.mktemp("p")) as project:
+        yield project
+
+
+@pytest.fixture
+def github(project):
+    return project.on_github()

@@ -93,12 +93,9 @@ def find_run(store: Store, name: str | None) -> str:
 
 
 def run_with_task(store: Store, task: str, among: Iterable[str]) -> str | None:
-    """The first of these runs whose plan has the task."""
-    for run_id in among:
-        with suppress(DamagedRun):
-            if task.removeprefix("#") in store.plan(run_id).by_key:
-                return run_id
-    return None
+    """The first of these runs that is sound and has the task."""
+    having = (each.run.id for each in sound_runs(store, among) if task.removeprefix("#") in each.plan.by_key)
+    return next(having, None)
 
 
 def find_task(snapshot: Snapshot, name: str) -> TaskState:

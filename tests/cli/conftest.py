@@ -4,7 +4,6 @@ import sys
 import pytest
 
 from parallel_issues.cli.terminal import Terminal
-from tests.support.project import Project
 
 
 @pytest.fixture(autouse=True)
@@ -27,9 +26,3 @@ def typing(monkeypatch):
     with os.fdopen(device) as stdin:
         yield terminal
     os.close(keyboard)
-
-
-@pytest.fixture
-def project(tmp_path_factory):
-    with Project(tmp_path_factory.mktemp("p")) as project:
-        yield project
