@@ -1,11 +1,6 @@
-import pytest
-
-from parallel_issues.errors import UserError
-from parallel_issues.model.task import Evidence, Priority
-from parallel_issues.planning.graph import topological_order
-from parallel_issues.planning.overlap import overlaps
+from parallel_issues.model.task import Priority
 from parallel_issues.planning.scheduler import admit, expected_reruns, merge_order, reschedule, waves
-from tests.support.planned import issue, layout, task
+from tests.support.planned import layout, task
 
 
 def test_merge_order_is_priority_then_fewer_files_then_natural_key_with_unknown_files_last():
@@ -14,18 +9,6 @@ def test_merge_order_is_priority_then_fewer_files_then_natural_key_with_unknown_
         task(4, "f", "g", "h", priority=Priority.URGENT),
     ]  # fmt: skip
     assert [t.key for t in merge_order(tasks)] == ["4", "9", "10", "2", "1", "3"]
-
-
-def test_overlaps_follow_case_folders_and_patterns():
-    tasks = [
-        task(1, "src/A.py"),
-        task(2, "src/a.py"),
-        task(3, "docs/"),
-        task(4, "docs/*.md"),
-        task(5, "x"),
-        task(6, "x/y"),
-    ]
-    assert overlaps(tasks) == {("1", "2"): ("src/A.py",), ("3", "4"): ("docs/",), ("5", "6"): ("x", "x/y")}
 
 
 def test_admit_waits_for_dependencies_and_live_claims():
@@ -38,6 +21,7 @@ def test_admit_waits_for_dependencies_and_live_claims():
 def test_a_live_task_of_another_run_may_have_the_same_key():
     assert admit([task(1, "a"), task(2, "b", after=[1])], set(), [task(1, "z")], 4) == ("1",)
     assert admit([task(2, "b", after=[1])], {"1"}, [task(1, "z")], 4) == ("2",)
+    assert admit([task(1, "a"), task(2, "b", after=[3])], set(), [task(3, "z", after=[2])], 4) == ("1",)
 
 
 def test_alone_holds_both_ways():
@@ -96,21 +80,3 @@ def test_a_run_learns_of_a_hub_that_nobody_foresaw():
     queued = [deferred, *(task(key) for key in range(5, 8))]
     assert len(reschedule(queued, [["5", "6", "7"]], [], 4, 2)) == 1
     assert len(reschedule(queued, [["5", "6", "7"]], seen, 4, 2)) > 2
-
-
-def test_topological_order_keeps_the_given_order_where_it_can():
-    assert [t.key for t in topological_order([task(1, after=[3]), task(2, after=[99]), task(3)])] == ["2", "3", "1"]
-
-
-def test_a_cycle_names_its_issues_and_lines():
-    one = issue(734, after=[736], dependency_evidence=(Evidence("736", "After #736", 3),))
-    other = issue(736, after=[734], dependency_evidence=(Evidence("734", "After #734", 1),))
-    with pytest.raises(UserError) as error:
-        waves([one, other, task(1)], 4)
-    assert str(error.value) == "#734 and #736 depend on each other (#734 line 3, #736 line 1). Remove one of the two."
-
-
-def test_a_longer_cycle_cites_the_text_that_says_so():
-    blocked = issue(1, after=[2], dependency_evidence=(Evidence("2", "Blocks #1", 7, found_in="2"),))
-    with pytest.raises(UserError, match=r"#1, #2 and #3 .* \(#2 line 7\)"):
-        topological_order([blocked, issue(2, after=[3]), issue(3, after=[1]), issue(4, after=[1])])

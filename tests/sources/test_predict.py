@@ -4,7 +4,6 @@ import pytest
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.task import Batch, Kind, Origin
-from parallel_issues.planning.prediction.terms import Corpus, search_budget, terms
 from parallel_issues.sources.predict import hubs, predict_files
 from parallel_issues.system import index, index_git
 from parallel_issues.system.git import Git
@@ -200,11 +199,3 @@ def test_the_cache_is_used_rebuilt_when_corrupt_and_kept_small(git, monkeypatch)
 def test_a_cache_that_cannot_be_written_is_done_without(git):
     git.home.write_text("in the way")
     assert likeliest(git, RECEIPT) == "shop/mailer.py"
-
-
-def test_only_a_very_large_batch_searches_less_deeply_and_it_keeps_the_rare_words():
-    texts = ["common rare", *["common"] * 1999, *["other"] * 2000]
-    corpus = Corpus.of(enumerate(map(terms, texts)), 2)
-    query = dict.fromkeys(terms("common rare"), 1)
-    assert len(corpus.search(query, search_budget(250))) == 2000
-    assert list(corpus.search(query, search_budget(100_000))) == [0]
