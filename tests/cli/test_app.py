@@ -105,6 +105,8 @@ def test_tab_completes_commands_options_values_files_runs_and_tasks(project, she
     with screen(project.env, project.root, [project.env["SHELL"], "-i"], columns=150) as user:
         user.keys("echo ready-$HOME", "Enter")
         user.shows("ready-/")
+        if shell == "zsh":  # the first Tab only loads typer's script
+            user.keys("parallel-issues x", "Tab")
         for typed, completed in steps.items():
             user.keys("C-u", f"parallel-issues {typed}", "Tab")
             user.shows(f"parallel-issues {completed}")
