@@ -1,1 +1,1 @@
-"""Commands, wiring and display."""
+"""The command line: commands, questions and display."""

@@ -34,28 +34,21 @@ class TerminalPrompter(Terminal):
         show_plan(self, plan, settings)
 
     def approve(self, plan: Plan, settings: Settings, resolve: Resolve, rethink: Rethink | None) -> Plan | None:
-        return approve(self, plan, settings, resolve, rethink)
-
-
-def approve(
-    terminal: Terminal, plan: Plan, settings: Settings, resolve: Resolve, rethink: Rethink | None = None
-) -> Plan | None:
-    """The plan as approved, or None for Cancel. It has been shown already."""
-    while True:
-        answer = terminal.choose("Run this plan?", ("Yes", "Adjust", "Cancel"), "Cancel", insist=True)
-        if answer != "Adjust":
-            return plan if answer == "Yes" else None
-        _show_help(terminal, rethink)
-        while (line := terminal.ask("adjust>")).casefold() not in ("", "done"):
-            if line.casefold() in ("help", "?"):
-                _show_help(terminal, rethink)
-                continue
-            try:
-                plan = _adjusted(plan, line, resolve, rethink)
-            except UserError as error:
-                terminal.console.print(Hanging(Text("Not changed. ", "bold yellow"), sentence(str(error))))
-            else:
-                show_plan(terminal, plan, settings)
+        while True:
+            answer = self.choose("Run this plan?", ("Yes", "Adjust", "Cancel"), "Cancel", insist=True)
+            if answer != "Adjust":
+                return plan if answer == "Yes" else None
+            _show_help(self, rethink)
+            while (line := self.ask("adjust>")).casefold() not in ("", "done"):
+                if line.casefold() in ("help", "?"):
+                    _show_help(self, rethink)
+                    continue
+                try:
+                    plan = _adjusted(plan, line, resolve, rethink)
+                except UserError as error:
+                    self.console.print(Hanging(Text("Not changed. ", "bold yellow"), sentence(str(error))))
+                else:
+                    show_plan(self, plan, settings)
 
 
 def _show_help(terminal: Terminal, rethink: Rethink | None) -> None:

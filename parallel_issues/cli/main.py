@@ -15,7 +15,7 @@ from parallel_issues.cli import hang_up
 from parallel_issues.cli.exit_status import ATTENTION, BUG, INTERRUPTED, USAGE
 from parallel_issues.errors import DamagedStore, Outage, Unresponsive, UserError
 from parallel_issues.system import limits
-from parallel_issues.text import printable
+from parallel_issues.text import one_line, printable
 
 _MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EACCES, errno.EFBIG, None)
 _RESUME = "A run that had begun goes on with `parallel-issues resume`."
@@ -53,7 +53,7 @@ def _explain(error: Exception) -> tuple[int, str]:
     if isinstance(error, Outage):
         return USAGE, f"Error: {str(error).rstrip('.')}. Try again when it is back."
     if limit := limits.explain(error):
-        return ATTENTION, f"Error: {limit}\n{_RESUME}"
+        return ATTENTION, f"Error: {limit}\nIt showed as: {one_line(str(error) or repr(error), 400)}\n{_RESUME}"
     if isinstance(error, UserError):
         return USAGE, f"Error: {error}"
     if isinstance(error, DamagedStore | Unresponsive):

@@ -1,4 +1,4 @@
-"""Recognising errors that come from the system's limits on open files, processes and threads."""
+"""Recognising errors that come from the system's limits on open files, processes, threads and memory."""
 
 import errno
 import os
@@ -7,6 +7,7 @@ import resource
 FEWEST_FILES = 32  # below this, a run or its jobs fail part of the way through
 # By their words, because they also reach us through git's output, the dynamic loader and other errors' messages.
 _OUT_OF_PROCESSES = (os.strerror(errno.EAGAIN), "can't start new thread")
+_OUT_OF_MEMORY = (os.strerror(errno.ENOMEM), "failed to map segment", "Out of memory")
 
 
 def too_few_files() -> str | None:
@@ -23,7 +24,7 @@ def explain(error: BaseException) -> str | None:
         return _files_message()
     if any(sign in words for sign in _OUT_OF_PROCESSES):
         return "The limit on processes and threads is reached. End some, or raise it: see `ulimit -u`."
-    if isinstance(error, MemoryError) or os.strerror(errno.ENOMEM) in words:
+    if isinstance(error, MemoryError) or any(sign in words for sign in _OUT_OF_MEMORY):
         return "The limit on memory is reached. Close some programs, or raise it: see `ulimit -v`."
     return explain(error.__cause__) if error.__cause__ else None
 

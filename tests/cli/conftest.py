@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from parallel_issues.cli.terminal import Terminal
+from parallel_issues.cli.approval import TerminalPrompter
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def typing(monkeypatch):
     def terminal(*lines):
         os.write(keyboard, "".join(f"{line}\n" for line in lines).encode() + b"\x04")
         monkeypatch.setattr(sys, "stdin", stdin)
-        return Terminal(json=False)
+        return TerminalPrompter(json=False)
 
     with os.fdopen(device) as stdin:
         yield terminal

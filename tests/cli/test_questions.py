@@ -1,6 +1,5 @@
 import pytest
 
-from parallel_issues.cli.approval import approve
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.config.settings import Settings
 from parallel_issues.paths import Claims
@@ -10,7 +9,7 @@ PLAN = plan_of(task(1, "a"), task(2, "b"), task(3, "a"))
 
 
 def approved(terminal, rethink=None):
-    return approve(terminal, PLAN, Settings(), Claims.of, rethink)
+    return terminal.approve(PLAN, Settings(), Claims.of, rethink)
 
 
 @pytest.mark.parametrize(

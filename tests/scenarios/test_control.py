@@ -1,4 +1,4 @@
-"""Watching and steering a run from a second terminal, and the limits that it keeps to."""
+"""Watching and controlling a run from a second terminal, and the limits that it keeps to."""
 
 import json
 import shlex

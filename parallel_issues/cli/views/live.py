@@ -1,11 +1,10 @@
 """A run as it goes: a table that redraws itself on a terminal, and plain lines anywhere else."""
 
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
+from rich.console import RenderableType
 from rich.live import Live
 
 from parallel_issues.cli.terminal import Terminal
@@ -17,8 +16,6 @@ from parallel_issues.render.progress import run_seconds
 from parallel_issues.render.reasons import reason
 from parallel_issues.text import duration, one_line
 
-_INTERVAL = 1.0
-
 
 class LiveView:
     """The table is wiped at the end, to make way for the report."""
@@ -26,11 +23,8 @@ class LiveView:
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
         self._draws = terminal.console.is_terminal and not terminal.console.is_dumb_terminal
-        self._lock = threading.RLock()
         self._live: Live | None = None
-        self._timer: threading.Timer | None = None
         self._latest: Snapshot | None = None
-        self._due = 0.0
         self._told: dict[str | None, str] = {}  # by task; None is the run
 
     def __enter__(self) -> Self:
@@ -41,19 +35,27 @@ class LiveView:
         self._stop()
 
     def update(self, snapshot: Snapshot) -> None:
+        self._latest = snapshot
         if not self._draws:
             self._tell(snapshot)
-            return
-        with self._lock:
-            self._latest = snapshot
-            wait = self._due - time.monotonic()
-            if wait <= 0:
-                self._draw()
-            elif self._timer is None:
-                # The next update may be half a minute away, so this one is put off and not dropped.
-                self._timer = threading.Timer(wait, self._draw)
-                self._timer.daemon = True
-                self._timer.start()
+
+    def _start(self) -> None:
+        if self._draws:
+            self._live = Live(
+                console=self._terminal.console,
+                get_renderable=self._table,
+                refresh_per_second=2,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._live.start(refresh=True)
+            self._terminal.drawing = True
+
+    def _stop(self) -> None:
+        if self._live:
+            self._live.stop()
+        self._terminal.drawing = False
 
     @contextmanager
     def suspended(self) -> Iterator[None]:
@@ -64,38 +66,8 @@ class LiveView:
         finally:
             self._start()
 
-    def _start(self) -> None:
-        if self._draws:
-            with self._lock:
-                self._live = Live(
-                    console=self._terminal.console,
-                    auto_refresh=False,
-                    transient=True,
-                    redirect_stdout=False,
-                    redirect_stderr=False,
-                )
-                self._live.start()
-                self._terminal.drawing = True
-                self._draw()
-
-    def _stop(self) -> None:
-        with self._lock:
-            self._cancel_timer()
-            if self._live:
-                self._live.stop()
-            self._live, self._terminal.drawing = None, False
-
-    def _draw(self) -> None:
-        with self._lock:
-            self._cancel_timer()
-            if self._live and self._latest:
-                self._live.update(live_table(self._latest, self._terminal.console.height - 1), refresh=True)
-                self._due = time.monotonic() + _INTERVAL
-
-    def _cancel_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._timer = None
+    def _table(self) -> RenderableType:
+        return live_table(self._latest, self._terminal.console.height - 1) if self._latest else ""
 
     def _tell(self, snapshot: Snapshot) -> None:
         lines: dict[str | None, str] = {}
