@@ -95,5 +95,5 @@ def _label(task: Task) -> str:
 
 
 def _escape(text: str) -> str:
-    # Defused last, because `fix:` becomes `fix#58;`.
+    # Escaped for GitHub last, because `fix:` becomes `fix#58;`.
     return escape_for_github(_SYNTAX.sub(lambda match: f"#{_NAMED.get(match[0], ord(match[0]))};", text))
