@@ -2,7 +2,6 @@
 
 import errno
 import os
-import resource
 import shutil
 import signal
 import time
@@ -24,7 +23,7 @@ from parallel_issues.supervisor import records
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Launched
 from parallel_issues.supervisor.recovery import recover
 from parallel_issues.supervisor.workspace import WorktreeSlot
-from parallel_issues.system import process
+from parallel_issues.system import limits, process
 from parallel_issues.system.git import Git
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process_tree import send_signal
@@ -37,7 +36,6 @@ if TYPE_CHECKING:
 
 _POLL = 0.1
 _STOP_LIMIT = 60  # seconds after which a supervisor that has not obeyed `stop` is killed
-_FEWEST_OPEN_FILES = 32  # tmux, the supervisors and git inherit our limit, and with less they fail half way
 
 
 class _RunPlaces(Struct, frozen=True):
@@ -76,7 +74,7 @@ class LocalRunner:
         folder = self._folder(job.id)
         if folder.was_started():
             return
-        if 0 <= resource.getrlimit(resource.RLIMIT_NOFILE)[0] < _FEWEST_OPEN_FILES:
+        if limits.too_few_files():  # tmux, the supervisor and git would inherit the limit, and fail the task
             raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
         try:
             self._launch(job, folder)
