@@ -39,14 +39,13 @@ def move(plan: Plan, key: str, wave: int) -> Plan:
         shared = any(task.claims.meets(plan.by_key[other].claims) for other in layout[wave - 1][:-1])
         raise UserError(f"{refusal} {found[0]}{rule if shared else ''} Choose another wave.")
     for option in _ways_to_make_room(plan, layout, wave - 1):
-        waves = _in_merge_order(plan, filter(None, option))
-        moved = replace(plan, waves=waves)
+        moved = replace(plan, waves=_in_merge_order(plan, filter(None, option)))
         if not violations(moved):
             tasks = [
                 replace(other, not_before=moved.wave_of[other.key]) if other.not_before or other is task else other
                 for other in plan.tasks
             ]
-            return arranged(plan, tasks, waves)
+            return arranged(plan, tasks, moved.waves)
     raise UserError(f"{refusal} It is full, and none of its tasks can make room. Move one of them out first.")
 
 

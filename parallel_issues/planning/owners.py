@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from parallel_issues.model.task import Complexity, Kind, Task
-from parallel_issues.paths import Claims, as_glob, fold, is_pattern, matches
+from parallel_issues.paths import Claims, as_glob, fold, matches
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
@@ -56,22 +56,19 @@ def with_owner(tasks: Sequence[Task], owned: Sequence[str]) -> list[Task]:
         )
         for task in tasks
     ]
-    return [*builders, _closing_task(sorted(entries.files | entries.patterns), {task.key for task in tasks})]
-
-
-def _closing_task(owned: Sequence[str], taken: set[str]) -> Task:
-    key = CLOSING_KEY
+    key, taken = CLOSING_KEY, {task.key for task in tasks}
     while key in taken:
         key += "-closing"
-    goal = f"Apply the other tasks' notes to {listing(owned)}"
-    return Task(
+    goal = f"Apply the other tasks' notes to {listing(sorted(entries.files | entries.patterns))}"
+    closing = Task(
         key=key,
         title=goal,
         goal=f"{goal}.",
-        files=tuple(entry for entry in owned if not is_pattern(entry)),
-        patterns=tuple(filter(is_pattern, owned)),
+        files=tuple(sorted(entries.files)),
+        patterns=tuple(sorted(entries.patterns)),
         complexity=Complexity.SIMPLE,
         kind=Kind.DOCS,
         alone=True,
         closing=True,
     )
+    return [*builders, closing]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from parallel_issues.model.task import Plan, Task
+from parallel_issues.planning.graph import ConflictGraph
 from parallel_issues.planning.names import key_name, key_names, task_name
-from parallel_issues.planning.overlap import conflict_graph
 from parallel_issues.planning.risk import chances, collision_chance
 from parallel_issues.text import listing
 
@@ -12,9 +12,9 @@ _LEAST_REPORTED_CHANCE = 0.1
 
 
 def placement(plan: Plan) -> dict[str, str]:
-    conflicts = conflict_graph(plan.tasks)
+    conflicts = ConflictGraph(plan.tasks)
     return {
-        task.key: _reason(plan, task, [plan.tasks[other] for other in sorted(conflicts[position])])
+        task.key: _reason(plan, task, [plan.tasks[other] for other in sorted(conflicts.colliding_with(position))])
         for position, task in enumerate(plan.tasks)
     }
 

@@ -12,7 +12,7 @@ from parallel_issues.planning.graph import blocked_by, dependency_graph
 from parallel_issues.planning.names import key_name, key_names
 from parallel_issues.planning.owners import ownable, with_owner
 from parallel_issues.planning.placement import placement
-from parallel_issues.planning.scheduler import Waves, expected_reruns, merge_order, waves
+from parallel_issues.planning.scheduler import Waves, expected_reruns, waves
 from parallel_issues.planning.take import take
 from parallel_issues.planning.verify import verify
 from parallel_issues.structs import replace
@@ -32,7 +32,9 @@ def make_plan(batch: Batch, settings: Settings, base: str, hubs: Mapping[str, fl
     plan = without_blocked(_apply_unknown_setting(plan, settings.unknown))
     tasks = with_owner(plan.tasks, settings.owned)
     if settings.take is not None:
-        return _plan_for_take(plan, tasks, settings.take)
+        taken = take(replace(plan, tasks=tuple(tasks)), settings.take)
+        plan = arranged(taken, taken.tasks, taken.waves)
+        return replace(plan, placement={**plan.placement, **taken.placement})
     plan = replan(plan, tasks)
     return replace(plan, owner_hints=_owner_hints(plan, hubs))
 
@@ -63,9 +65,8 @@ def _apply_unknown_setting(plan: Plan, unknown: Unknown) -> Plan:
         detail = "Names no file. Name its files, or pass --unknown predict."
         return _skip(plan, SkipReason.OPAQUE, dict.fromkeys(without_files, detail))
     if unknown is Unknown.ALONE:
-        return replace(
-            plan, tasks=tuple(replace(task, alone=task.alone or task.key in without_files) for task in plan.tasks)
-        )
+        tasks = (replace(task, alone=True) if task.key in without_files else task for task in plan.tasks)
+        return replace(plan, tasks=tuple(tasks))
     return plan
 
 
@@ -73,18 +74,6 @@ def _skip(plan: Plan, reason: SkipReason, details: Mapping[str, str]) -> Plan:
     skipped = (Skipped(task.key, reason, details[task.key], task.title) for task in plan.tasks if task.key in details)
     kept = tuple(task for task in plan.tasks if task.key not in details)
     return replace(plan, tasks=kept, skipped=(*plan.skipped, *skipped))
-
-
-def _plan_for_take(plan: Plan, tasks: Sequence[Task], most: int) -> Plan:
-    taken = take([task for task in tasks if not task.closing], most)
-    closing = [task for task in tasks if task.closing and taken.tasks]
-    spare = [f"Also ready, but beyond --take {most}: {key_names(plan, taken.spare, 10)}."] if taken.spare else []
-    plan = replace(plan, skipped=(*plan.skipped, *taken.skipped), warnings=(*plan.warnings, *spare))
-    ordered, width = merge_order(taken.tasks), plan.panes or most
-    groups = [*(ordered[start : start + width] for start in range(0, len(ordered), width)), closing]
-    layout = tuple(tuple(task.key for task in group) for group in groups if group)
-    plan = arranged(plan, [*taken.tasks, *closing], layout)
-    return replace(plan, placement={**plan.placement, **taken.reasons})
 
 
 def _owner_hints(plan: Plan, hubs: Mapping[str, float]) -> tuple[OwnerHint, ...]:

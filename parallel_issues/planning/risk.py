@@ -1,14 +1,13 @@
 """How likely tasks are to collide in files that they have not claimed, and what a plan is then expected to cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from math import ceil, sqrt
+from math import ceil, prod, sqrt
 
 from parallel_issues.model.task import Task
+from parallel_issues.planning.graph import TaskSet
 from parallel_issues.structs import replace
-
-TaskSet = frozenset[int]  # tasks, named by their position in merge order
 
 _CLAIMED = 0.8  # the chance that a task changes a file that it claims, where nothing better is known
 _PRIOR_ATTEMPTS = 2  # the prediction counts as this many attempts, against what a run then shows
@@ -36,20 +35,14 @@ class Risks:
 
     def with_any(self, task: int, wave: TaskSet) -> float:
         """The chance that the task collides with any in the wave."""
-        no_collision = 1.0
-        for other in sorted(wave):
-            no_collision *= 1 - self._between(task, other)
-        return 1 - no_collision
+        return 1.0 - prod(1 - self._between(task, other) for other in sorted(wave))
 
     def reruns(self, wave: TaskSet) -> list[float]:
         """Each task's chance of a rerun. Only an earlier task that itself goes on can cause one."""
         no_rerun: dict[int, float] = {}
         for task in sorted(wave):
-            no_collision = 1.0
-            for other, not_rerun in no_rerun.items():
-                no_collision *= 1 - not_rerun * self._between(other, task)
-            no_rerun[task] = no_collision
-        return [1 - no_collision for no_collision in no_rerun.values()]
+            no_rerun[task] = prod(1 - chance * self._between(other, task) for other, chance in no_rerun.items())
+        return [1.0 - chance for chance in no_rerun.values()]
 
     def cost(self, waves: Sequence[TaskSet], panes: int) -> float:
         """Expected waves times expected agent runs, so that time and money count alike.
@@ -79,10 +72,8 @@ def chances(task: Task) -> Mapping[str, float]:
 
 
 def collision_chance(one: Mapping[str, float], other: Mapping[str, float]) -> float:
-    no_collision = 1.0
-    for path in sorted(one.keys() & other.keys()):  # in order, so that rounding is the same in every process
-        no_collision *= 1 - one[path] * other[path]
-    return 1 - no_collision
+    # Sorted, so that rounding is the same in every process.
+    return 1.0 - prod(1 - one[path] * other[path] for path in sorted(one.keys() & other.keys()))
 
 
 def with_observed_files(queued: Sequence[Task], seen: Sequence[tuple[Task, tuple[str, ...]]]) -> list[Task]:
@@ -95,18 +86,16 @@ def with_observed_files(queued: Sequence[Task], seen: Sequence[tuple[Task, tuple
         unpredicted = count - sum(files.get(path, 0) for files in predicted)
         if count > 1 and unpredicted > 0:
             increases[path] = unpredicted / (unpredicted + len(predicted) - count + _PRIOR_ATTEMPTS)
-    return [task if _is_exact(task) else _with_increases(task, increases.items()) for task in queued]
 
+    def updated(task: Task) -> Task:
+        from_real_diff = task.files and all(task.likelihoods.get(path) == 1 for path in task.files)
+        if from_real_diff or task.closing:
+            return task
+        known = chances(task)
+        raised = {path: 1 - (1 - known.get(path, 0)) * (1 - chance) for path, chance in increases.items()}
+        return replace(task, likelihoods={**task.likelihoods, **raised})
 
-def _is_exact(task: Task) -> bool:
-    """Whether its files come from a real diff."""
-    return task.closing or (bool(task.files) and all(task.likelihoods.get(path) == 1 for path in task.files))
-
-
-def _with_increases(task: Task, increases: Iterable[tuple[str, float]]) -> Task:
-    known = chances(task)
-    raised = {path: 1 - (1 - known.get(path, 0)) * (1 - chance) for path, chance in increases}
-    return replace(task, likelihoods={**task.likelihoods, **raised}) if raised else task
+    return list(map(updated, queued))
 
 
 def _convolve(one: Sequence[float], other: Sequence[float]) -> list[float]:

@@ -10,7 +10,7 @@ from parallel_issues.planning.search import best_waves
 from parallel_issues.structs import replace
 
 Waves = tuple[tuple[str, ...], ...]
-_RANK = {priority: rank for rank, priority in enumerate(Priority)}
+PRIORITY_RANK = {priority: rank for rank, priority in enumerate(Priority)}
 _NUMBER = re.compile(r"([0-9]+)")
 
 
@@ -22,7 +22,7 @@ def merge_order(tasks: Sequence[Task]) -> list[Task]:
 
     def rank(task: Task) -> tuple[object, ...]:
         natural = [(len(part), part) if index % 2 else (0, part) for index, part in enumerate(_NUMBER.split(task.key))]
-        return task.closing, _RANK[task.priority], not task.names_files, len(task.files), natural
+        return task.closing, PRIORITY_RANK[task.priority], not task.names_files, len(task.files), natural
 
     return sorted(tasks, key=rank)
 
@@ -60,20 +60,17 @@ def reschedule(
     first: int,
 ) -> Waves:
     """The remaining waves: as `planned` and approved if still valid, else new ones that use the files `seen`."""
-    by_key = {task.key: task for task in queued}
-    kept = tuple(filter(None, (tuple(key for key in wave if key in by_key) for wave in planned)))
-    if sorted(key for wave in kept for key in wave) == sorted(by_key) and _is_valid(kept, Constraints(queued), panes):
-        return kept
+    position = {task.key: number for number, task in enumerate(queued)}
+    kept = tuple(filter(None, (tuple(key for key in wave if key in position) for wave in planned)))
+    if sorted(key for wave in kept for key in wave) == sorted(position):
+        constraints = Constraints(queued)
+        groups = [frozenset(position[key] for key in wave) for wave in kept]
+        collides = any(constraints.excluded_by(task) & wave for wave in groups for task in wave)
+        if not collides and all(len(wave) <= panes for wave in kept) and constraints.in_order(groups):
+            return kept
     return waves(with_observed_files(queued, seen), panes, first)
 
 
 def expected_reruns(tasks: Sequence[Task], layout: Waves) -> float:
     by_key = {task.key: task for task in tasks}
     return sum(sum(Risks([by_key[key] for key in wave]).reruns(frozenset(range(len(wave))))) for wave in layout)
-
-
-def _is_valid(layout: Waves, constraints: Constraints, panes: int) -> bool:
-    position = {task.key: number for number, task in enumerate(constraints.tasks)}
-    groups = [frozenset(position[key] for key in keys) for keys in layout]
-    collides = any(constraints.excluded_by(frozenset({task})) & wave for wave in groups for task in wave)
-    return not collides and all(len(keys) <= panes for keys in layout) and constraints.in_order(groups)

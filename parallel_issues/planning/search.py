@@ -5,7 +5,7 @@ from itertools import combinations, product
 from math import ceil
 
 from parallel_issues.planning.constraints import Constraints
-from parallel_issues.planning.risk import TaskSet
+from parallel_issues.planning.graph import TaskSet
 
 _TOLERANCES = (1, 0.5, 0.25)
 # Likelihoods are rough, so an added wave must bring the expected cost down to this share. One file that many tasks
@@ -30,8 +30,13 @@ def best_waves(constraints: Constraints, panes: int, first: int) -> list[TaskSet
     def cost(waves: list[TaskSet]) -> float:
         return risks.cost(waves, panes) / (margin if len(waves) > fewest else 1)
 
-    if any(task.not_before for task in tasks):  # a person is arranging this plan, so it should change little
-        return min(layouts, key=lambda waves: (_displacement(constraints, waves, first), cost(waves)))
+    def displacement(waves: list[TaskSet]) -> int:
+        wave_of = {task: number for number, wave in enumerate(waves, first) for task in wave}
+        return sum(abs(wave_of[task] - wave) for task, wave in moved.items())
+
+    moved = {position: task.not_before for position, task in enumerate(tasks) if task.not_before}
+    if moved:  # a person is arranging this plan, so it should change little
+        return min(layouts, key=lambda waves: (displacement(waves), cost(waves)))
     best = min(layouts, key=cost)
     lowest, effort, has_dependencies = cost(best), _EFFORT, any(constraints.chain.values())
     while effort > 0:
@@ -67,16 +72,6 @@ def _greedy(constraints: Constraints, panes: int, first: int, tolerance: float |
     return waves
 
 
-def _displacement(constraints: Constraints, waves: list[TaskSet], first: int) -> int:
-    """How far tasks are from the waves that a person moved them to."""
-    return sum(
-        abs(number - constraints.tasks[task].not_before)
-        for number, wave in enumerate(waves, first)
-        for task in wave
-        if constraints.tasks[task].not_before
-    )
-
-
 def _nearby_layouts(constraints: Constraints, waves: list[TaskSet], panes: int) -> Iterator[list[TaskSet]]:
     """Layouts without conflicts that are one exchange away. It may empty a wave, or add one before the closing task."""
     added = sum(not wave & constraints.closing for wave in waves)
@@ -84,7 +79,7 @@ def _nearby_layouts(constraints: Constraints, waves: list[TaskSet], panes: int) 
     for early, late in combinations(range(added + 1), 2):
         for delayed, advanced in _exchanges(waves[early], waves[late], panes):
             stays_early, stays_late = waves[early] - delayed, waves[late] - advanced
-            if constraints.excluded_by(delayed) & stays_late or constraints.excluded_by(advanced) & stays_early:
+            if constraints.excluded_by(*delayed) & stays_late or constraints.excluded_by(*advanced) & stays_early:
                 continue
             changed = list(waves)
             changed[early], changed[late] = stays_early | advanced, stays_late | delayed

@@ -1,32 +1,24 @@
 """`--take N`: up to N ready tasks that can all run at once."""
 
-from collections.abc import Sequence
-
-from parallel_issues.model.task import Priority, Skipped, SkipReason, Task
+from parallel_issues.model.task import Plan, Priority, Skipped, SkipReason, Task
 from parallel_issues.planning.constraints import Constraints
-from parallel_issues.planning.names import capitalised, task_name
-from parallel_issues.planning.scheduler import merge_order
-from parallel_issues.structs import Struct
+from parallel_issues.planning.names import capitalised, key_names, task_name
+from parallel_issues.planning.scheduler import PRIORITY_RANK, merge_order
+from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing
 
 
-class Taken(Struct, frozen=True):
-    tasks: tuple[Task, ...]
-    reasons: dict[str, str]
-    skipped: tuple[Skipped, ...]
-    spare: tuple[str, ...]  # ready and free of conflicts, but beyond the number asked for
-
-
-def take(tasks: Sequence[Task], most: int) -> Taken:
-    """By priority, then whatever unblocks most, then whatever rules out fewest others."""
+def take(plan: Plan, most: int) -> Plan:
+    """Choose by priority, then whatever unblocks most, then whatever rules out fewest others. Not yet verified."""
+    tasks = [task for task in plan.tasks if not task.closing]
     ordered = merge_order(tasks)
     constraints = Constraints(ordered)
-    excluded = [constraints.excluded_by(frozenset({task})) for task in range(len(ordered))]
+    excluded = [constraints.excluded_by(task) for task in range(len(ordered))]
     free = {task for task, needs in enumerate(constraints.needs) if not needs}
     chosen: set[int] = set()
 
     def rank(task: int) -> tuple[int, ...]:
-        return list(Priority).index(ordered[task].priority), -constraints.chain[task], len(excluded[task] & free), task
+        return PRIORITY_RANK[ordered[task].priority], -constraints.chain[task], len(excluded[task] & free), task
 
     while free and len(chosen) < most:
         best = min(free, key=rank)
@@ -34,16 +26,24 @@ def take(tasks: Sequence[Task], most: int) -> Taken:
         free -= {best, *excluded[best]}
 
     position = {task.key: number for number, task in enumerate(ordered)}
-    skipped = []
+    picked, skipped, reasons = [], list(plan.skipped), {}
     for task in tasks:
-        if needs := constraints.needs[position[task.key]]:
-            blockers = listing(task_name(ordered[other]) for other in sorted(needs))
-            skipped.append(Skipped(task.key, SkipReason.DEP_BLOCKED, f"Waits for {blockers}.", task.title))
+        if position[task.key] in chosen:
+            picked.append(task)
+            reasons[task.key] = _reason(task, sum(task.key in other.depends_on for other in tasks))
+        elif needs := constraints.needs[position[task.key]]:
+            detail = f"Waits for {key_names(plan, constraints.keys(needs))}."
+            skipped.append(Skipped(task.key, SkipReason.DEP_BLOCKED, detail, task.title))
         elif conflicting := excluded[position[task.key]] & chosen:
             skipped.append(_ruled_out(task, ordered[min(conflicting)]))
-    picked = tuple(task for task in tasks if position[task.key] in chosen)
-    reasons = {task.key: _reason(task, sum(task.key in other.depends_on for other in tasks)) for task in picked}
-    return Taken(picked, reasons, tuple(skipped), constraints.keys(free))
+
+    keys, width = constraints.keys(chosen), plan.panes or most
+    waves = [keys[start : start + width] for start in range(0, len(keys), width)]
+    if closing := [task for task in plan.tasks if task.closing and picked]:
+        waves.append(tuple(task.key for task in closing))
+    if spare := key_names(plan, constraints.keys(free), 10):
+        plan = replace(plan, warnings=(*plan.warnings, f"Also ready, but beyond --take {most}: {spare}."))
+    return replace(plan, tasks=(*picked, *closing), waves=tuple(waves), skipped=tuple(skipped), placement=reasons)
 
 
 def _ruled_out(task: Task, other: Task) -> Skipped:

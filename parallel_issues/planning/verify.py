@@ -1,8 +1,7 @@
 """The Zero-Conflict Check. It shares no code with the scheduler, so that it catches the scheduler's bugs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from itertools import combinations
 
 from parallel_issues.errors import UserError
@@ -22,12 +21,15 @@ def verify(plan: Plan) -> None:
 
 
 def violations(plan: Plan) -> list[str]:
-    # A saved plan is checked before its issues are fetched, when only its origin says that its keys are issues.
-    name = label if is_of_issues(plan) else partial(key_name, plan)
-    return [capitalised(line) for rule in (_membership, _waves, _dependencies) for line in rule(plan, name)]
+    return [capitalised(line) for line in _violations(plan)]
 
 
-def _membership(plan: Plan, name: Callable[[str], str]) -> Iterator[str]:
+def _violations(plan: Plan) -> Iterator[str]:
+    def name(key: str) -> str:
+        # A saved plan is checked before its issues are fetched, when only its origin says that its keys are issues.
+        return label(key) if is_of_issues(plan) else key_name(plan, key)
+
+    wave_of = plan.wave_of
     placed = Counter(key for wave in plan.waves for key in wave)
     for key, count in Counter(task.key for task in plan.tasks).items():
         if count > 1:
@@ -36,12 +38,10 @@ def _membership(plan: Plan, name: Callable[[str], str]) -> Iterator[str]:
             yield f"{name(key)} is in no wave."
     for key, count in placed.items():
         if key not in plan.by_key:
-            yield f"Wave {plan.wave_of[key]} holds {name(key)}, which is not among the tasks."
+            yield f"Wave {wave_of[key]} holds {name(key)}, which is not among the tasks."
         elif count > 1:
             yield f"{name(key)} is in the waves {count} times."
 
-
-def _waves(plan: Plan, name: Callable[[str], str]) -> Iterator[str]:
     for number, wave in enumerate(plan.waves, 1):
         if plan.panes is not None and len(wave) > plan.panes:
             yield f"Wave {number} holds {len(wave)} tasks, but --panes is {plan.panes}."
@@ -56,12 +56,9 @@ def _waves(plan: Plan, name: Callable[[str], str]) -> Iterator[str]:
                 common = listing(one.claims.common(other.claims))
                 yield f"{name(one.key)} and {name(other.key)} both change {common} in wave {number}."
 
-
-def _dependencies(plan: Plan, name: Callable[[str], str]) -> Iterator[str]:
     for task in plan.tasks:
-        wave = plan.wave_of.get(task.key)
         for key in task.depends_on:
             if key not in plan.by_key:
                 yield f"{name(task.key)} depends on {name(key)}, which is not in the plan."
-            elif wave is not None and plan.wave_of.get(key, 0) >= wave:
-                yield f"{name(task.key)} in wave {wave} depends on {name(key)} in wave {plan.wave_of[key]}."
+            elif task.key in wave_of and wave_of.get(key, 0) >= wave_of[task.key]:
+                yield f"{name(task.key)} in wave {wave_of[task.key]} depends on {name(key)} in wave {wave_of[key]}."

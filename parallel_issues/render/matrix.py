@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from parallel_issues.model.task import Plan, Task
 from parallel_issues.paths import Claims
+from parallel_issues.planning.graph import overlaps
 from parallel_issues.planning.names import key_name, key_names, task_name
-from parallel_issues.planning.overlap import overlaps
 from parallel_issues.render import markdown as md
 from parallel_issues.render.plan_facts import FILES_UNKNOWN, files_unknown
 

@@ -7,8 +7,8 @@ from itertools import islice
 
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.task import Plan, Task
+from parallel_issues.planning.graph import overlaps
 from parallel_issues.planning.names import task_name
-from parallel_issues.planning.overlap import overlaps
 from parallel_issues.render.markdown import blocks, fenced
 from parallel_issues.render.progress import waves_of
 from parallel_issues.render.timeline import Activity, Span, spans

@@ -2,7 +2,14 @@ import pytest
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Evidence
-from parallel_issues.planning.graph import blocked_by, chain_lengths, dependency_graph, topological_order
+from parallel_issues.planning.graph import (
+    ConflictGraph,
+    blocked_by,
+    chain_lengths,
+    dependency_graph,
+    overlaps,
+    topological_order,
+)
 from parallel_issues.planning.scheduler import waves
 from tests.support.planned import issue, task
 
@@ -34,3 +41,21 @@ def test_a_longer_cycle_cites_the_text_that_says_so():
     blocked = issue(1, after=[2], dependency_evidence=(Evidence("2", "Blocks #1", 7, found_in="2"),))
     with pytest.raises(UserError, match=r"#1, #2 and #3 .* \(#2 line 7\)"):
         topological_order([blocked, issue(2, after=[3]), issue(3, after=[1]), issue(4, after=[1])])
+
+
+def test_overlaps_follow_case_folders_and_patterns():
+    tasks = [
+        task(1, "src/A.py"),
+        task(2, "src/a.py"),
+        task(3, "docs/"),
+        task(4, "docs/*.md"),
+        task(5, "x"),
+        task(6, "x/y"),
+    ]
+    assert overlaps(tasks) == {("1", "2"): ("src/A.py",), ("3", "4"): ("docs/",), ("5", "6"): ("x", "x/y")}
+
+
+def test_no_task_conflicts_with_itself():
+    graph = ConflictGraph([task(1, "a", "a/b", "a/*"), task(2, "c"), task(3, "A/d")])
+    assert [graph.colliding_with(position) for position in range(3)] == [{2}, set(), {0}]
+    assert graph.colliding_with(0, 2) == set()

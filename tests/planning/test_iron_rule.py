@@ -11,7 +11,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.task import Plan, Priority
 from parallel_issues.paths import Claims
 from parallel_issues.planning.adjust import add_claims, add_dependency, drop, move
-from parallel_issues.planning.overlap import overlaps
+from parallel_issues.planning.graph import overlaps
 from parallel_issues.planning.scheduler import admit, reschedule, waves
 from parallel_issues.planning.verify import violations
 from parallel_issues.structs import replace
