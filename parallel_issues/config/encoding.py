@@ -19,8 +19,13 @@ def read_input(path: str | Path, what: str, limit: int = MAX_INPUT_BYTES) -> str
 
 
 def read_bytes(path: str | Path, name: str, limit: int) -> bytes:
+    file = Path(path).expanduser() if str(path).startswith("~/") else Path(path)  # a shell leaves `--plan=~/x` as it is
     try:
-        data = _read(str(path), limit + 1)
+        if str(path) == "-":
+            data = sys.stdin.buffer.read(limit + 1) if sys.stdin else b""
+        else:
+            with file.open("rb") as source:
+                data = source.read(limit + 1)
     except FileNotFoundError:
         raise UserError(f"Cannot read {name}: there is no such file. Check the path.") from None
     except IsADirectoryError:
@@ -56,17 +61,9 @@ def plain_lines(text: str) -> str:
     return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
 
 
-def encode_like(original: bytes, text: str, errors: str = "strict") -> bytes:
+def encode_like(original: bytes, text: str) -> bytes:
     """The text in the encoding of `original`, with the same byte-order mark."""
     encoding = json.detect_encoding(original)
     if original.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):  # Python would write the machine's byte order
-        return f"\ufeff{text}".encode(f"{encoding}-be", errors)
-    return text.encode(encoding, errors)
-
-
-def _read(path: str, size: int) -> bytes:
-    if path == "-":
-        return sys.stdin.buffer.read(size) if sys.stdin else b""
-    source = Path(path).expanduser() if path.startswith("~/") else Path(path)  # a shell leaves `--plan=~/x` as it is
-    with source.open("rb") as file:
-        return file.read(size)
+        return f"\ufeff{text}".encode(f"{encoding}-be", "replace")
+    return text.encode(encoding, "replace")

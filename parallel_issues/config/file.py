@@ -1,83 +1,217 @@
-"""The configuration file, with the command line's flags laid over it."""
+"""The configuration file, with the command line's flags laid over it. Every field of Settings is a key."""
 
-from collections.abc import Mapping
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from parallel_issues.config import keys
+from parallel_issues.config import settings, values
 from parallel_issues.config.encoding import MEGABYTE, read_input
-from parallel_issues.config.keys import FILE_NAME, KeyLocation
-from parallel_issues.config.settings import COMMAND_AGENT, WORKERS_AGENT, AgentSettings, Settings, Unknown
-from parallel_issues.config.toml import parse_toml
+from parallel_issues.config.settings import COMMAND_AGENT, WORKERS_AGENT, AgentSettings, Gate, Settings, Unknown
+from parallel_issues.config.toml import line_of, parse_toml
+from parallel_issues.config.values import quoted
 from parallel_issues.errors import UserError
-from parallel_issues.structs import Struct, replace
+from parallel_issues.structs import Struct
+
+FILE_NAME = ".parallel-issues.toml"
+_SHORTHANDS = ("max", "agent_command", "no_auto_approve", "no_route", "mode")
+KEYS = frozenset({*Settings.__struct_fields__, *_SHORTHANDS, "model", "args"})
+_AGENT_KEYS = AgentSettings.__struct_fields__
+_GATE_NAMES = ("check", "json", "model", "copy", "base")  # keys that are also likely names for a gate
+_WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
 
 
-class _LocatedValue(Struct, frozen=True):
-    value: Any
-    place: KeyLocation
+class Mode(StrEnum):
+    LIGHT = "light"
+    PRODUCTION = "production"
 
 
-_Layer = dict[str, _LocatedValue]  # what the file or the flags set, by the names of the fields of Settings
+class KeyLocation(Struct, frozen=True):
+    """Where a value was given: a key in the file's text, or else a flag."""
+
+    path: tuple[str, ...] = ()
+    text: str | None = None
+
+    def __str__(self) -> str:
+        if self.text is None:
+            return "--" + ".".join(self.path).replace("_", "-")
+        line = line_of(self.text, self.path)
+        return f"{quoted('.'.join(self.path))} ({FILE_NAME}{f' line {line}' if line else ''})"
 
 
 def load_settings(checkout: Path, flags: Mapping[str, object], *, hands_out_jobs: bool = False) -> Settings:
-    """`flags` holds the options that were given, under their keys' names and as they were from_flags."""
-    file = _file_layer(checkout / FILE_NAME)
-    from_flags = _read_layer({key: value for key, value in flags.items() if value is not None}, KeyLocation())
-    given = file | from_flags
-    _check_panes(given)
-    chosen = {name: entry.value for name, entry in given.items() if name not in ("command", "model", "args")}
+    """`flags` holds the options under their keys' names, with None for those that were not given."""
+    path = checkout / FILE_NAME
+    text = read_input(path, "the configuration", MEGABYTE) if path.exists() or path.is_symlink() else ""
+    places: dict[str, KeyLocation] = {}
+    in_file = _read_layer(parse_toml(text, FILE_NAME, KEYS), KeyLocation(text=text), places)
+    in_flags = _read_layer({key: value for key, value in flags.items() if value is not None}, KeyLocation(), places)
+    chosen = {name: value for name, value in (in_file | in_flags).items() if name not in _AGENT_KEYS}
+    limit = chosen.get("max_panes")
+    for name in ("panes", "take"):
+        if limit and chosen.get(name, 0) > limit:
+            problem = f"{places[name]} is {chosen[name]}, above the {limit} that {places['max_panes']} allows"
+            raise UserError(f"{problem}. Ask for {limit} or fewer, or raise the limit.")
     wanted = max(Settings().panes, chosen.get("take", 0))
-    chosen.setdefault("panes", min(wanted, chosen.get("max_panes", wanted)))
+    chosen.setdefault("panes", min(wanted, limit or wanted))
     if "take" in chosen:
         chosen.setdefault("unknown", Unknown.SKIP)
-    if hands_out_jobs and chosen.get("temporal"):
-        chosen.setdefault("agent", WORKERS_AGENT)
-    settings = Settings(**chosen)
-    return replace(settings, agents=_agents(settings, file, from_flags))
+    chosen.setdefault("agent", WORKERS_AGENT if hands_out_jobs and chosen.get("temporal") else Settings().agent)
+    chosen["agents"] = _agents(chosen["agent"], in_file, in_flags)
+    return Settings(**chosen)
 
 
-def _file_layer(path: Path) -> _Layer:
-    if not path.exists() and not path.is_symlink():
-        return {}
-    text = read_input(path, "the configuration", MEGABYTE)
-    return _read_layer(parse_toml(text, FILE_NAME, keys.KEYS), KeyLocation(text=text))
-
-
-def _read_layer(table: Mapping[str, object], top: KeyLocation) -> _Layer:
-    layer: _Layer = {}
-    for key, written, place in keys.entries(table, top, keys.KEYS):
-        for name, value in keys.read(key, written, place).items():
-            if name in layer and layer[name].value != value:
-                raise UserError(f"{layer[name].place} and {place} disagree. Keep one of the two.")
-            layer[name] = _LocatedValue(value, place)
+def _read_layer(table: Mapping[str, object], top: KeyLocation, places: dict[str, KeyLocation]) -> dict[str, Any]:
+    """What the file or the flags set, by the names of the fields. Adds to `places` where each was set."""
+    layer: dict[str, Any] = {}
+    for key, written, place in _entries(table, top, KEYS):
+        for name, value in _fields_set_by(key, written, place).items():
+            if layer.setdefault(name, value) != value:
+                raise UserError(f"{places[name]} and {place} disagree. Keep one of the two.")
+            places[name] = place
     return layer
 
 
-def _check_panes(given: _Layer) -> None:
-    if limit := given.get("max_panes"):
-        for entry in filter(None, (given.get("panes"), given.get("take"))):
-            if entry.value > limit.value:
-                raise UserError(
-                    f"{entry.place} is {entry.value}, above the {limit.value} that {limit.place} allows. "
-                    f"Ask for {limit.value} or fewer, or raise the limit."
-                )
-
-
-def _agents(settings: Settings, file: _Layer, from_flags: _Layer) -> dict[str, AgentSettings]:
-    agents = dict(settings.agents)
-
-    def set_field(name: str, field: str, value: Any) -> None:
-        agents[name] = replace(agents.get(name, AgentSettings()), **{field: value})
-
-    if command := (file | from_flags).get("command"):
-        set_field(COMMAND_AGENT, "command", command.value)
+def _agents(chosen: str, in_file: Mapping[str, Any], in_flags: Mapping[str, Any]) -> dict[str, AgentSettings]:
+    """The `[agents]` tables, with the top-level `command`, `model` and `args` entered for their agents."""
+    agents: dict[str, dict[str, Any]] = defaultdict(dict, in_file.get("agents", {}))
+    if command := in_flags.get("command") or in_file.get("command"):
+        agents[COMMAND_AGENT]["command"] = command
     # A model's name means nothing to another vendor's agent, so it stays with the agent that the file names.
-    owner = file["agent"].value if "agent" in file else settings.agent
+    owner = in_file.get("agent", chosen)
     for field in ("model", "args"):
-        if field in file and not getattr(agents.get(owner), field, None):
-            set_field(owner, field, file[field].value)
-        if field in from_flags:
-            set_field(settings.agent, field, from_flags[field].value)
-    return agents
+        if field in in_file:
+            agents[owner][field] = agents[owner].get(field) or in_file[field]
+        if field in in_flags:
+            agents[chosen][field] = in_flags[field]
+    return {name: AgentSettings(**fields) for name, fields in agents.items()}
+
+
+def _entries(table: object, place: KeyLocation, known: Collection[str] = ()) -> list[tuple[str, object, KeyLocation]]:
+    """A table's entries, with keys in lower case. Where they are `known`, `-` reads as `_` and others are refused."""
+    if not isinstance(table, Mapping):
+        raise UserError(f"{place} is {quoted(table)}. Write it as a table, under `[{'.'.join(place.path)}]`.")
+    entries = {}
+    for written, value in table.items():
+        key = values.key_name(written) if known else written.strip().lower()
+        at = KeyLocation((*place.path, written), place.text)
+        if known and key not in known:
+            raise UserError(f"{at} is not a setting.{_unknown_key_advice(key, place, known)}")
+        if key in entries:
+            raise UserError(f"{at} is set twice, in two spellings. Keep one.")
+        entries[key] = (key, value, at)
+    return list(entries.values())
+
+
+def _unknown_key_advice(key: str, place: KeyLocation, known: Collection[str]) -> str:
+    if place.path and key in KEYS:
+        return " A top-level key must stand above the first [table]: move it up."
+    if not place.path and key in _WORK_OPTIONS:
+        return f" It chooses the work: give `--{key.replace('_', '-')}` on the command line."
+    if not place.path and key in ("parallel_issues", "tool"):
+        return " Settings stand at the top of the file, under no table: remove that line."
+    return values.suggestion(key, known) or f" Remove it, or use the nearest key, `{values.nearest(key, known, 0)}`."
+
+
+def _fields_set_by(key: str, value: object, place: KeyLocation) -> dict[str, object]:
+    if key == "max":
+        return {"panes": values.parse_count(value, place), "rolling": True}
+    if key == "agent_command":
+        return {"agent": COMMAND_AGENT, "command": _command(value, place)}
+    if key == "mode":
+        return {"full_power": values.parse_choice(value, place, Mode) is Mode.PRODUCTION}
+    if key.startswith("no_"):
+        return {key.removeprefix("no_"): not values.parse_switch(value, place)}
+    return {key: _PARSERS[key](value, place)}
+
+
+def _name(value: object, place: KeyLocation) -> str:
+    if not (name := values.parse_text(value, place)):
+        raise UserError(f"{place} is empty. Give a name, or leave it out.")
+    return name.lower()
+
+
+def _branch(value: object, place: KeyLocation) -> str:
+    name = values.parse_text(str(value) if type(value) is int else value, place)
+    if not re.fullmatch(r"[^\s-]\S*", name):
+        raise UserError(f"{place} is {quoted(value)}, which git does not take as a branch. Give a branch's name.")
+    return name
+
+
+def _repo(value: object, place: KeyLocation) -> str:
+    written = values.parse_text(value, place).removesuffix("/").removesuffix(".git")
+    found = re.fullmatch(r"(?:(?:https?://)?(?:www\.)?github\.com/)?(\w[\w.-]*/\.?[\w-][\w.-]*)", written, re.I | re.A)
+    if not found:
+        raise UserError(f"{place} is {quoted(value)}. Write it as OWNER/NAME.")
+    return found[1]
+
+
+def _time_limit(value: object, place: KeyLocation) -> float:
+    if not (seconds := values.parse_duration(value, place)):
+        raise UserError(f"{place} is zero, which would end every attempt at once. Give a longer time.")
+    return seconds
+
+
+def _paths(value: object, place: KeyLocation) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(values.parse_path(path, place) for path in values.parse_texts(value, place)))
+
+
+def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
+    if isinstance(value, list | tuple):
+        raise UserError(f"{place} is a list. Write one shell command as text, or name several in a `[check]` table.")
+    if not isinstance(value, Mapping):
+        command = values.parse_command(value, place)
+        return (Gate("check", command),) if command else ()
+    gates = []
+    for name, written, at in _entries(value, place):
+        # A setting written below `[check]` lands in that table, and must not be run as a command.
+        if name.replace("-", "_") in KEYS.difference(_GATE_NAMES):
+            raise UserError(f"{at} is a setting, not a gate. Move it above the first [table], or rename the gate.")
+        if not (command := values.parse_command(written, at)):
+            raise UserError(f"{at} is empty, so it could never fail. Give it a command, or remove it.")
+        gates.append(Gate(at.path[-1].strip(), command))
+    return tuple(gates)
+
+
+def _command(value: object, place: KeyLocation) -> tuple[str, ...]:
+    words = values.parse_words(value, place)
+    if not words or not words[0].strip():
+        raise UserError(f"{place} is empty. Give the program to start, and its arguments.")
+    return (words[0].strip(), *words[1:])
+
+
+def _agent_table(table: object, place: KeyLocation) -> dict[str, object]:
+    return {key: _PARSERS[key](value, at) for key, value, at in _entries(table, place, _AGENT_KEYS)}
+
+
+def _lists(value: object, place: KeyLocation) -> dict[str, tuple[str, ...]]:
+    return {key.replace("-", "_"): values.parse_texts(items, at) for key, items, at in _entries(value, place)}
+
+
+_PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
+    **{key: values.parse_switch for key, kind in Settings.__annotations__.items() if kind is bool},
+    **dict.fromkeys(("panes", "max_panes", "take", "list_warn", "list_max"), values.parse_count),
+    **dict.fromkeys(("timeout", "stall", "lease"), _time_limit),
+    **dict.fromkeys(("ci_timeout", "ci_settle", "ci_grace"), values.parse_duration),
+    **dict.fromkeys(("model", "skill", "temporal"), lambda value, place: values.parse_text(value, place) or None),
+    **dict.fromkeys(("setup", "notify"), lambda value, place: values.parse_command(value, place) or None),
+    **dict.fromkeys(("base", "into"), _branch),
+    **dict.fromkeys(("copy", "owned"), _paths),
+    "land": partial(values.parse_choice, choices=settings.Land),
+    "merge": partial(values.parse_choice, choices=settings.MergeMode),
+    "merge_method": partial(values.parse_choice, choices=settings.MergeMethod),
+    "unknown": partial(values.parse_choice, choices=Unknown),
+    "agent": _name,
+    "agents": lambda value, place: {name: _agent_table(table, at) for name, table, at in _entries(value, place)},
+    "command": _command,
+    "args": values.parse_words,
+    "reviewer": lambda value, place: values.parse_text(value, place).lower() or None,
+    "repo": _repo,
+    "check": _gates,
+    "budget": values.parse_money,
+    "repairs": partial(values.parse_count, least=0),
+    "vocabulary": _lists,
+}

@@ -12,7 +12,7 @@ from parallel_issues.text import one_line
 
 _E = TypeVar("_E", bound=StrEnum)
 _NUMBER = r"(?:[0-9]{1,12}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})"
-_PART = re.compile(rf"({_NUMBER})\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)(?![a-z])\s*")
+_PART = rf"({_NUMBER})\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)(?![a-z])\s*"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 MAX_DAYS = 36500
@@ -44,11 +44,9 @@ def parse_duration(text: object, what: object) -> float:
         if float(written):
             raise UserError(f"{what} is {written}, with no unit. Add s, m, h or d, as in `{written}m`.")
         return 0.0
-    seconds, position = 0.0, 0
-    while part := _PART.match(written, position):
-        seconds, position = seconds + float(part[1]) * _SECONDS[part[2][0]], part.end()
-    if not written or position < len(written):
+    if not re.fullmatch(f"(?:{_PART})+", written):
         raise UserError(f"{what} is {quoted(text)}, not a duration. Write a number with s, m, h or d, as in `60m`.")
+    seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in re.findall(_PART, written))
     if seconds > MAX_DAYS * _SECONDS["d"]:
         raise UserError(f"{what} is {quoted(text)}, over the limit of {MAX_DAYS}d. Give a shorter time.")
     return seconds
@@ -109,9 +107,7 @@ def parse_texts(value: object, what: object) -> tuple[str, ...]:
 def parse_words(value: object, what: object) -> tuple[str, ...]:
     """Arguments for a program: a list as it is, or one text split as a shell would."""
     if isinstance(value, list | tuple):
-        if any(
-            isinstance(word, bool) or not isinstance(word, str | int | float) or "\0" in str(word) for word in value
-        ):
+        if any(type(word) not in (str, int, float) or "\0" in str(word) for word in value):
             raise UserError(f"{what} is {quoted(value)}. Write each argument as text, in quotes.")
         return tuple(map(str, value))
     try:

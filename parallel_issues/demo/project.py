@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from parallel_issues.config.keys import FILE_NAME
+from parallel_issues.config.file import FILE_NAME
 from parallel_issues.demo.sample import Sample
 from parallel_issues.errors import UserError
 from parallel_issues.system import process

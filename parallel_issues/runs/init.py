@@ -4,9 +4,8 @@ import re
 from functools import partial
 from pathlib import Path
 
-from parallel_issues.config.detect import Project, detect
-from parallel_issues.config.keys import FILE_NAME
-from parallel_issues.config.starter import starter
+from parallel_issues.config.file import FILE_NAME
+from parallel_issues.config.starter import Project, detect, starter
 from parallel_issues.errors import UserError
 from parallel_issues.planning.owners import ownable
 from parallel_issues.sources.predict import hubs

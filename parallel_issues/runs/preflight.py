@@ -8,7 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from parallel_issues.agents import registry
-from parallel_issues.config.keys import FILE_NAME
+from parallel_issues.config.file import FILE_NAME
 from parallel_issues.config.settings import Land
 from parallel_issues.errors import Outage, UserError
 from parallel_issues.forges.github.address import is_actions_token, parse_remote

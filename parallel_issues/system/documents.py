@@ -1,14 +1,14 @@
 """Plan documents in `docs/plans/`. Paths are relative to the checkout."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 
-from parallel_issues.config.encoding import encode_like
+from parallel_issues.config.encoding import decode_exactly, encode_like
 from parallel_issues.errors import UserError
 from parallel_issues.system.atomic_write import write_atomically
 from parallel_issues.text import one_line
@@ -24,15 +24,12 @@ def create_document(checkout: Path, text: str, now: datetime) -> str:
     stem = f"{FOLDER}/{now:%Y-%m-%d}-parallel-issues-{now:%H%M}"
     with _writing(f"{stem}.md"):
         (checkout / FOLDER).mkdir(parents=True, exist_ok=True)
-        path, number = f"{stem}.md", 1
+        names = (f"{stem}-{number}.md" if number > 1 else f"{stem}.md" for number in count(1))
         while True:
-            try:
-                with (checkout / path).open("xb") as file:
-                    file.write(text.encode(errors="replace"))
+            path = next(names)
+            with suppress(FileExistsError), (checkout / path).open("xb") as file:
+                file.write(text.encode(errors="replace"))
                 return path
-            except FileExistsError:
-                number += 1
-                path = f"{stem}-{number}.md"
 
 
 def rewrite_document(checkout: Path, path: str, text: str) -> None:
@@ -45,16 +42,14 @@ def append_results(checkout: Path, path: str, report: str) -> None:
     with _writing(path):
         file = _locate(checkout, path)
         data = file.read_bytes() if file.exists() else b"# Parallel issues plan\n"
-        encoding = json.detect_encoding(data)
-        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"  # keeps the bytes of a code page
-        text = data.decode(encoding, errors)
+        text = decode_exactly(data, f"the plan document {one_line(path)}")
         newline = "\r\n" if "\r\n" in text else "\n"
         results = f"{_HEADING}\n\n{report.strip()}\n\n{_END}\n".replace("\n", newline)
         if old := _RESULTS.search(text):
             text = text[: old.start()] + results + text[old.end() :]
         else:
             text = text.rstrip("\r\n") + newline * 2 + results
-        write_atomically(file, encode_like(data, text, errors))
+        write_atomically(file, encode_like(data, text))
 
 
 def _locate(checkout: Path, path: str) -> Path:

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import fields
 
-from parallel_issues.config import keys
-from parallel_issues.config.file import load_settings
+from parallel_issues.config.file import FILE_NAME, KEYS, load_settings
 from parallel_issues.config.settings import AgentSettings, Gate, Land, Settings, Unknown
 from parallel_issues.errors import UserError
 from tests.support.saved_text import as_saved, json_values
@@ -36,7 +35,7 @@ def load(tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkout")
 
     def load(text="", **flags):
-        (folder / keys.FILE_NAME).write_bytes(text if isinstance(text, bytes) else text.encode())
+        (folder / FILE_NAME).write_bytes(text if isinstance(text, bytes) else text.encode())
         return load_settings(folder, flags)
 
     return load
@@ -183,7 +182,7 @@ def test_a_mistake_is_named_with_its_place(load, text, flags, message):
         load(text, **flags)
 
 
-@given(key=st.sampled_from(sorted(keys.KEYS)), value=json_values)
+@given(key=st.sampled_from(sorted(KEYS)), value=json_values)
 def test_any_value_gives_settings_that_a_run_can_store_or_an_error_with_the_line(load, key, value):
     try:
         settings = load(f"\n{key} = {json.dumps(value).replace(': ', ' = ')}")
@@ -194,9 +193,9 @@ def test_any_value_gives_settings_that_a_run_can_store_or_an_error_with_the_line
 
 
 @pytest.mark.parametrize("field", fields(Settings), ids=lambda field: field.name)
-def test_every_setting_can_be_read_and_is_in_the_manual(field):
+def test_every_setting_can_be_read_and_is_in_the_manual(load, field):
     with pytest.raises(UserError, match=field.name.replace("_", "-")):
-        keys.read(field.name, object(), keys.KeyLocation((field.name,)))
+        load(**{field.name: object()})
     assert re.search(rf"`\[?{field.name}\b", MANUAL)
 
 

@@ -17,7 +17,7 @@ def test_plans_of_the_same_minute_never_share_a_file(tmp_path):
     assert [(tmp_path / path).read_text() for path in paths] == list("abcd")
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("latin-1", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_later_results_replace_only_the_earlier_ones(tmp_path, encoding, newline):
     path = create_document(tmp_path, "", NOW)
     file = tmp_path / path
@@ -31,6 +31,14 @@ def test_later_results_replace_only_the_earlier_ones(tmp_path, encoding, newline
     assert file.read_bytes() == once
     expected = "# Plan é\n\n## Execution Results\n\nsecond \\1\n\n<!-- end of execution results -->\n\nMy note\n"
     assert once.decode(encoding) == expected.replace("\n", newline)
+
+
+def test_a_document_in_a_legacy_code_page_is_refused_and_left_as_it_is(tmp_path):
+    path = create_document(tmp_path, "", NOW)
+    (tmp_path / path).write_bytes(b"# Plan\ncaf\xe9\n")
+    with pytest.raises(UserError, match=r"line 2 is not valid UTF-8\. Save it as UTF-8"):
+        append_results(tmp_path, path, "results")
+    assert (tmp_path / path).read_bytes() == b"# Plan\ncaf\xe9\n"
 
 
 def test_without_the_end_mark_results_stop_at_the_next_section(tmp_path):
