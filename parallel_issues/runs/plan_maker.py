@@ -15,8 +15,8 @@ from parallel_issues.runs.prompter import Prompter
 from parallel_issues.runs.query import sound_runs
 from parallel_issues.runs.services import Services
 from parallel_issues.sources.describe.planner import Describer
+from parallel_issues.sources.issues.batch import collect
 from parallel_issues.sources.issues.export import collect_export
-from parallel_issues.sources.issues.github import collect
 from parallel_issues.sources.issues.query import IssueQuery
 from parallel_issues.sources.lists.batch import collect_list, first_batch, with_kind
 from parallel_issues.sources.predict import predict_files

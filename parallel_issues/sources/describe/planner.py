@@ -82,7 +82,10 @@ class Describer(Struct, dict=True):
                 f"{' '.join(problems[:5])} "
                 "Describe the work in more detail, try another --agent, or write the tasks yourself for --list."
             ) from None
-        return self._batch(units)
+        titles = {unit.key: unit.title for unit in units}
+        tasks = [self._task(unit, titles) for unit in units]
+        tasks, warnings = with_single_owners(tasks, Claims.of(self.settings.owned))
+        return Batch(Origin.DESCRIPTION, tuple(tasks), warnings=tuple(warnings))
 
     def _prompt(self, previous: Sequence[Unit], problems: Sequence[str], rejected: Sequence[Unit]) -> str:
         variables = {
@@ -129,16 +132,10 @@ class Describer(Struct, dict=True):
     def _tree(self) -> frozenset[str]:
         return frozenset(map(fold, self.git.files(self.base)))
 
-    def _batch(self, units: Sequence[Unit]) -> Batch:
-        titles = {unit.key: unit.title for unit in units}
-        tasks = [self._task(unit, titles) for unit in units]
-        tasks, warnings = with_single_owners(tasks, Claims.of(self.settings.owned))
-        return Batch(Origin.DESCRIPTION, tuple(tasks), warnings=tuple(warnings))
-
     def _task(self, unit: Unit, titles: dict[str, str]) -> Task:
         """Files and dependencies come from the unit's lists, not from its body, which also mentions other tasks."""
-        task = task_from(unit.key, unit.title, self.reader.read(unit.title, unit.body))
-        found = classify_build(unit.title, unit.body)
+        reading = self.reader.read(unit.title, unit.body)
+        task = task_from(unit.key, unit.title, reading, classify_build(unit.title, unit.body))
         if unit.files:
             claims = self.reader.resolve(unit.files)
             new = sorted(path for path in claims.files if fold(path) not in self._tree)
@@ -149,15 +146,8 @@ class Describer(Struct, dict=True):
                 file_evidence=tuple(Evidence(path, "the planning agent's list") for path in entries_of(task)),
                 doubts=(f"Not in the repository, so taken to be new: {listing(new)}.",) if new else (),
             )
-        return replace(
-            task,
-            kind=found.kind,
-            risk=found.risk,
-            depends_on=unit.depends_on,
-            dependency_evidence=tuple(
-                Evidence(key, "the planning agent's order", title=titles[key]) for key in unit.depends_on
-            ),
-        )
+        evidence = (Evidence(key, "the planning agent's order", title=titles[key]) for key in unit.depends_on)
+        return replace(task, depends_on=unit.depends_on, dependency_evidence=tuple(evidence))
 
 
 def _as_json(units: Sequence[Unit]) -> str:

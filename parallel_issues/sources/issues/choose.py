@@ -1,6 +1,6 @@
 """Which issues a run is asked to consider."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Issue, IssueState, fold_name
@@ -14,26 +14,21 @@ MAX_DEPTH = 16  # twice as deep as GitHub nests sub-issues
 
 def choose(cache: IssueCache, query: IssueQuery) -> tuple[list[int], list[str]]:
     """Fetch the issues that the query chooses. Gives their numbers, and warnings."""
-    if query.is_empty:
-        raise UserError("No issues were chosen. Give numbers, --parent, --label, --milestone or --all-ready.")
-    if not query.names_issues:
+    if not query.numbers and query.parent is None:
         chosen = sorted(cache.source.open_issues(query.labels, query.milestone))
         check_size(len(chosen))
         cache.fetch(chosen)
         return chosen, [] if chosen else ["No open issue matches."]
 
-    check_size(len(query.numbers))
-    below: list[int] = []
-    warnings: list[str] = []
-    if query.parent is None:
-        cache.fetch(query.numbers)
-    else:
-        cache.fetch([*query.numbers, query.parent])
-        below, warnings = _descendants(cache, query.parent)
+    cache.fetch([*query.numbers, query.parent] if query.parent else query.numbers)
+    below, warnings = _descendants(cache, query.parent) if query.parent else ([], [])
     chosen = list(dict.fromkeys([*query.numbers, *below]))
     check_size(len(chosen))
-    if query.filters:
-        matching = _matching(cache, chosen, query)
+    if query.labels or query.milestone is not None:
+        issues = cache.issues(chosen)
+        matching = {issue.number for issue in issues if matches_filters(issue, query.labels, query.milestone)}
+        # Only the source knows milestones by number, and reports a misspelt name.
+        matching = matching or set(cache.source.open_issues(query.labels, query.milestone))
         if rest := [f"#{number}" for number in chosen if number not in matching]:
             warnings.append(f"Left out, as not open or not matching --label or --milestone: {listing(rest, 20)}.")
         chosen = [number for number in chosen if number in matching]
@@ -47,22 +42,14 @@ def matches_filters(issue: Issue, labels: Collection[str], milestone: str | None
     return issue.state is IssueState.OPEN and has_labels and bool(in_milestone)
 
 
-def _matching(cache: IssueCache, chosen: Sequence[int], query: IssueQuery) -> set[int]:
-    """If no fetched issue matches, ask the source, which knows milestones by number and reports a misspelt name."""
-    issues = filter(None, map(cache.issue, chosen))
-    fetched = {issue.number for issue in issues if matches_filters(issue, query.labels, query.milestone)}
-    return fetched or set(cache.source.open_issues(query.labels, query.milestone))
-
-
 def _descendants(cache: IssueCache, parent: int) -> tuple[list[int], list[str]]:
     """The issues below the parent, fetched with one request per level, and warnings."""
-    root = cache.issue(parent)
-    if not root:
+    root = cache.found[parent]
+    if not isinstance(root, Issue):
         raise UserError(f"--parent {parent}: no issue with that number was found. Check the number and the repository.")
     if not cache.children(root):
-        raise UserError(
-            f"#{parent} has no sub-issues and no task list of issues. To work on it alone, leave out --parent."
-        )
+        advice = "To work on it alone, leave out --parent."
+        raise UserError(f"#{parent} has no sub-issues and no task list of issues. {advice}")
     warnings = [] if root.state is IssueState.OPEN else [f"The parent #{parent} is closed."]
     seen, level = {parent: None}, [root]
     for _ in range(MAX_DEPTH + 1):
@@ -78,5 +65,5 @@ def _descendants(cache: IssueCache, parent: int) -> tuple[list[int], list[str]]:
         seen |= numbers
         check_size(len(seen) - 1)
         cache.fetch(numbers)
-        level = [issue for issue in map(cache.issue, numbers) if issue and issue.state is not IssueState.DROPPED]
+        level = [issue for issue in cache.issues(numbers) if issue.state is not IssueState.DROPPED]
     raise UserError(f"The issues under #{parent} nest deeper than the limit of {MAX_DEPTH}. Choose a lower parent.")

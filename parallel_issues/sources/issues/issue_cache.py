@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from typing import Protocol
 
 from parallel_issues.model.issue import Comment, Issue, Link, NoIssue, Ref
 from parallel_issues.reading.issues.reader import Reader
-from parallel_issues.reading.issues.result import Reading, Target
+from parallel_issues.reading.issues.result import Edge, Mention, Reading
 from parallel_issues.reading.visible import visible
-from parallel_issues.structs import replace
+from parallel_issues.sources.linking import local
+from parallel_issues.structs import Struct, field, replace
 
+NATIVE_LINK = "GitHub's blocked-by link"
 _OWN_COMMENT = "<!-- parallel-issues:"
 _TICK = re.compile(r"\[[xX]\](?= )")
 
@@ -26,33 +29,36 @@ class IssueSource(Protocol):
     def pull_files(self, numbers: Iterable[int]) -> Mapping[int, tuple[str, ...]]: ...
 
 
-class IssueCache:
-    def __init__(self, source: IssueSource, reader: Reader, repo: str | None, parent: int | None) -> None:
-        self.source, self.repo, self.parent = source, repo, parent
-        self.found: dict[int, Issue | NoIssue] = {}
-        self._reader = reader
-        self._readings: dict[int, Reading] = {}
+class IssueCache(Struct):
+    source: IssueSource
+    reader: Reader
+    repo: str | None
+    parent: int | None  # given as --parent
+    edges: Mapping[int, Iterable[Edge]] = {}  # native links that an Issue has no place for, by the issue that has them
+    found: dict[int, Issue | NoIssue] = field(default_factory=dict)
+    _readings: dict[int, Reading] = field(default_factory=dict)
 
     def fetch(self, numbers: Iterable[int]) -> None:
         if wanted := [number for number in dict.fromkeys(numbers) if number not in self.found]:
             self.found.update(self.source.issues(wanted))
 
-    def issue(self, number: int) -> Issue | None:
-        found = self.found.get(number)
-        return found if isinstance(found, Issue) else None
+    def issues(self, numbers: Iterable[int]) -> list[Issue]:
+        """Those of the numbers that have been fetched, and are issues."""
+        return [found for found in map(self.found.get, numbers) if isinstance(found, Issue)]
 
     def reading(self, issue: Issue) -> Reading:
+        """What its text says, with its native links added."""
         if issue.number not in self._readings:
             # Whatever its labels say, the issue given as --parent is an epic, and its task list names children.
             labels = (*issue.labels, "epic") if issue.number == self.parent else issue.labels
-            reading = self._reader.read(
-                issue.title, issue.body, labels=labels, number=issue.number, comments=trusted_comments(issue)
-            )
+            read = partial(self.reader.read, issue.title, labels=labels, number=issue.number)
+            reading = read(issue.body, comments=trusted_comments(issue))
             # The reader passes over ticked boxes, but in an epic's list it is the child's own state that counts.
-            if reading.is_epic and (unticked := _TICK.sub("[ ]", issue.body)) != issue.body:
-                whole = self._reader.read(issue.title, unticked, labels=labels, number=issue.number)
-                reading = replace(reading, children=whole.children)
-            self._readings[issue.number] = self._with_local_refs(reading)
+            if reading.is_epic and _TICK.search(issue.body):
+                reading = replace(reading, children=read(_TICK.sub("[ ]", issue.body)).children)
+            waits_for = (*reading.waits_for, *(Mention(link.ref, None, NATIVE_LINK) for link in issue.blocked_by))
+            between = (*reading.between, *self.edges.get(issue.number, ()))
+            self._readings[issue.number] = replace(reading, waits_for=waits_for, between=between)
         return self._readings[issue.number]
 
     def is_epic(self, issue: Issue) -> bool:
@@ -60,41 +66,18 @@ class IssueCache:
 
     def children(self, issue: Issue) -> list[Ref]:
         listed = self.reading(issue).children if self.is_epic(issue) else ()
-        refs = dict.fromkeys([*(link.ref for link in issue.sub_issues), *listed])
-        return [ref for ref in refs if ref != Ref(issue.number)]
+        return self._others(issue, [*(link.ref for link in issue.sub_issues), *listed])
 
     def parents(self, issue: Issue) -> list[Ref]:
         """The parent by GitHub's link, then the one that the text names."""
-        refs = (issue.parent.ref if issue.parent else None, self.reading(issue).parent)
-        return [ref for ref in dict.fromkeys(refs) if ref and ref != Ref(issue.number)]
+        return self._others(issue, [issue.parent.ref if issue.parent else None, self.reading(issue).parent])
 
-    def _with_local_refs(self, reading: Reading) -> Reading:
-        """Make references to our own repository local, where only the export and not the reader knows its name."""
-        if not self.repo or self.repo == self._reader.repo:
-            return reading
-        ours = self.repo.lower()
-
-        def ref(target: Ref) -> Ref:
-            return Ref(target.number) if (target.repo or "").lower() == ours else target
-
-        def local(target: Target) -> Target:
-            return ref(target) if isinstance(target, Ref) else target
-
-        return replace(
-            reading,
-            waits_for=tuple(replace(mention, target=local(mention.target)) for mention in reading.waits_for),
-            blocks=tuple(replace(mention, target=local(mention.target)) for mention in reading.blocks),
-            between=tuple(replace(e, waiter=local(e.waiter), blocker=local(e.blocker)) for e in reading.between),
-            parent=reading.parent and ref(reading.parent),
-            children=tuple(map(ref, reading.children)),
-        )
+    def _others(self, issue: Issue, refs: Iterable[Ref | None]) -> list[Ref]:
+        distinct = dict.fromkeys(local(ref, self.repo) for ref in refs if ref)
+        return [ref for ref in distinct if ref != Ref(issue.number)]
 
 
 def trusted_comments(issue: Issue) -> tuple[Comment, ...]:
     """What people with write access added, as GitHub shows it. Our own reports are no part of the task."""
-    shown = (
-        Comment(comment.author, visible(comment.body).strip())
-        for comment in issue.comments
-        if comment.trusted and _OWN_COMMENT not in comment.body
-    )
-    return tuple(comment for comment in shown if comment.body)
+    trusted = (comment for comment in issue.comments if comment.trusted and _OWN_COMMENT not in comment.body)
+    return tuple(Comment(comment.author, body) for comment in trusted if (body := visible(comment.body).strip()))

@@ -11,14 +11,15 @@ from parallel_issues.structs import Struct
 MAX_ISSUES = 5000
 MAX_NUMBER = 2**31 - 1  # GraphQL's Int
 _GAP = r"[\s,;、&+\[\]()<>'\"“”‘’`\u200b\ufeff]"
-_SEPARATOR = re.compile(rf"(?:{_GAP}|and\b|\.(?=\s|$))*", re.IGNORECASE)
 _REPO = r"[\w.-]{1,100}/[\w.-]{1,100}"
 _ITEM = re.compile(
     rf"""(?: (?:https?://)? (?P<host>[\w.-]{{1,253}}(?::\d{{1,5}})?) / (?P<url_repo>{_REPO}) / (?:issues|pull)
              / (?P<number>[0-9]+) (?:[/?\#][^\s,;<>]*)?
            | (?: (?P<repo>{_REPO})\# | \#\s? | gh- )? (?P<first>[0-9]+)
              (?: \s* (?:[-‐‑‒–—―−~〜]{{1,2}} | \.{{2,3}} | to | through) \s* (?:\#|gh-)? (?P<last>[0-9]+) )?
-        ) (?={_GAP}|\#|\.(?:\s|$)|$)""",
+        ) (?={_GAP}|\#|\.(?:\s|$)|$)
+        | (?P<separator> {_GAP} | and\b | \.(?=\s|$) )
+        | (?P<other>\S+)""",
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -39,32 +40,23 @@ class IssueQuery(Struct, frozen=True):
     all_ready: bool = False
 
     @property
-    def names_issues(self) -> bool:
-        return bool(self.numbers) or self.parent is not None
-
-    @property
-    def filters(self) -> bool:
-        return bool(self.labels) or self.milestone is not None
-
-    @property
     def is_empty(self) -> bool:
-        return not (self.names_issues or self.filters or self.all_ready)
+        return not (self.numbers or self.parent or self.labels or self.all_ready) and self.milestone is None
 
 
 def parse_issue_numbers(words: Sequence[str]) -> IssueNumbers:
     text = unicodedata.normalize("NFKC", " ".join(words))
     numbers: dict[int, None] = {}
     repo = host = None
-    position = _after_separators(text, 0)
-    while position < len(text):
-        item = _ITEM.match(text, position)
-        if not item:
-            raise UserError(_not_a_number_message(text[position:].split()[0]))
+    for item in _ITEM.finditer(text):
+        if item["separator"]:
+            continue
+        if item["other"]:
+            raise UserError(_not_a_number_message(item["other"]))
         numbers.update(dict.fromkeys(_numbers(item)))
         check_size(len(numbers))
         repo = _only_one(repo, item["url_repo"] or item["repo"], "repositories")
         host = _only_one(host, item["host"] and item["host"].lower().removeprefix("www."), "hosts")
-        position = _after_separators(text, item.end())
     if text.strip() and not numbers:
         raise UserError(_not_a_number_message(text))
     return IssueNumbers(tuple(numbers), repo, host)
@@ -73,11 +65,6 @@ def parse_issue_numbers(words: Sequence[str]) -> IssueNumbers:
 def check_size(count: int) -> None:
     if count > MAX_ISSUES:
         raise UserError(f"That is {count:,} issues, over the limit of {MAX_ISSUES:,} a run. Choose fewer.")
-
-
-def _after_separators(text: str, position: int) -> int:
-    gap = _SEPARATOR.match(text, position)
-    return gap.end() if gap else position
 
 
 def _numbers(item: re.Match[str]) -> range:

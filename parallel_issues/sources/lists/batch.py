@@ -1,14 +1,14 @@
 """A pasted list as a batch of tasks, keyed by position."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import networkx
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.config.title import is_title
 from parallel_issues.errors import UserError
-from parallel_issues.model.issue import Ref
+from parallel_issues.model.issue import IssueState, Ref
 from parallel_issues.model.task import READ_ONLY, Batch, Kind, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
 from parallel_issues.reading.issues.reader import Reader
@@ -16,7 +16,7 @@ from parallel_issues.reading.issues.result import Mention, Reading
 from parallel_issues.reading.kinds import classify, risk_of
 from parallel_issues.reading.lists.items import Item, ParsedList, parse_list
 from parallel_issues.reading.lists.order import orders, without_orders
-from parallel_issues.sources.linking import External, ExternalState, link, skip, task_from
+from parallel_issues.sources.linking import External, link, skip, task_from
 from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing, one_line
 
@@ -28,29 +28,28 @@ def collect_list(text: str, reader: Reader, settings: Settings) -> Batch:
         raise UserError(f"The list is over the limit of {MAX_CHARACTERS:,} characters. Is it the right file?")
     parsed = parse_list(text)
     items = {str(position): item for position, item in enumerate(parsed.items, 1)}
-    ticked = {key: item for key, item in items.items() if item.ticked}
-    warnings = _size_warnings(len(items), len(ticked), settings)
-    warnings += _stray_warnings(text, parsed)
+    warnings = _size_warnings(parsed.items, settings) + _stray_warnings(text, parsed)
+    # People refer to the numbers that they wrote. Where those repeat or are missing, positions count.
+    positions = {item.number: int(key) for key, item in items.items() if item.number is not None}
+    if len(positions) < len(items):
+        positions = {int(key): int(key) for key in items}
 
-    keys = _keys_by_number(items)
-    tasks, readings, routed = [], {}, []
+    tasks, readings, done, met, routed = [], {}, [], {}, []
     for key, item in items.items():
         if item.ticked:
+            done.append(Skipped(key, SkipReason.CLOSED, "It is ticked off.", one_line(item.title)))
+            met[key] = External(item.title, IssueState.COMPLETED)
             continue
-        readings[key], unknown = _read(item, reader, keys)
-        warnings += [
-            f"Item {key} names item {number}, which is not in the list, so it sets no order." for number in unknown
-        ]
+        readings[key], unknown = _read(item, reader, positions)
+        warnings += [f"Item {key} names item {n}, which is not in the list, so it sets no order." for n in unknown]
         found = classify(without_orders(item.text))
-        tasks.append(with_kind(task_from(key, item.title, readings[key]), found.kind))
+        tasks.append(with_kind(task_from(key, item.title, readings[key], found), found.kind))
         if found.route and settings.route:
-            routed.append(Skipped(key, SkipReason.ROUTED, _routed_detail(item, found.route), tasks[-1].title))
+            command = shlex.join(["parallel-issues", "--describe", one_line(item.text, MAX_CHARACTERS)])
+            detail = f"It is too big for a list item: {found.route}. Keep it with --no-route, or run: {command}"
+            routed.append(Skipped(key, SkipReason.ROUTED, detail, tasks[-1].title))
 
-    done = tuple(
-        Skipped(key, SkipReason.CLOSED, "It is ticked off.", one_line(item.title)) for key, item in ticked.items()
-    )
-    batch = Batch(Origin.LIST, tuple(tasks), done, tuple(warnings), full_power=parsed.full_power)
-    met = {key: External(item.title, ExternalState.MET) for key, item in ticked.items()}
+    batch = Batch(Origin.LIST, tuple(tasks), tuple(done), tuple(warnings), full_power=parsed.full_power)
     batch = skip(link(batch, readings, met), routed)
     return replace(batch, warnings=(*batch.warnings, *_kind_warnings(batch.tasks, len(routed), len(tasks))))
 
@@ -82,20 +81,15 @@ def with_kind(task: Task, kind: Kind) -> Task:
     return replace(task, files=tuple(sorted(claims.files)), patterns=tuple(sorted(claims.patterns)))
 
 
-def _size_warnings(total: int, ticked: int, settings: Settings) -> list[str]:
-    count = total - ticked
-    if not total:
+def _size_warnings(items: Sequence[Item], settings: Settings) -> list[str]:
+    if not items:
         raise UserError("The list has no items. Write one per line, numbered or bulleted.")
+    count = sum(not item.ticked for item in items)
     if count > settings.list_max:
-        raise UserError(
-            f"The list has {count} items, and the limit is {settings.list_max}. "
-            "Split it, or raise `list_max` in .parallel-issues.toml."
-        )
-    if count > settings.list_warn:
-        return [
-            f"The list has {count} items. More than {settings.list_warn} are hard to review at once: consider batches."
-        ]
-    return []
+        advice = "Split it, or raise `list_max` in .parallel-issues.toml."
+        raise UserError(f"The list has {count} items, and the limit is {settings.list_max}. {advice}")
+    advice = f"More than {settings.list_warn} are hard to review at once: consider batches."
+    return [f"The list has {count} items. {advice}"] if count > settings.list_warn else []
 
 
 def _stray_warnings(text: str, parsed: ParsedList) -> list[str]:
@@ -111,54 +105,33 @@ def _stray_warnings(text: str, parsed: ParsedList) -> list[str]:
     return [f"No item holds line {lines}, so no agent sees it. Indent it under an item, or number it."]
 
 
-def _keys_by_number(items: Mapping[str, Item]) -> dict[int, str]:
-    """People refer to the numbers that they wrote. Where those repeat or are missing, positions count."""
-    written = {item.number: key for key, item in items.items() if item.number is not None}
-    return written if len(written) == len(items) else {int(key): key for key in items}
-
-
-def _read(item: Item, reader: Reader, keys: Mapping[int, str]) -> tuple[Reading, list[int]]:
-    """The item's reading, with numbers turned into keys, and the numbers that are no item."""
+def _read(item: Item, reader: Reader, positions: Mapping[int, int]) -> tuple[Reading, list[int]]:
+    """The item's reading, with written numbers turned into positions, and the numbers that are no item."""
     reading = reader.read("", item.text)
     waits, blocks = list(reading.waits_for), list(reading.blocks)
     for order in orders(item.text):
         (waits if order.waits else blocks).append(Mention(Ref(order.number), None, order.quote))
     unknown: dict[int, None] = {}
 
-    def with_keys(mentions: Sequence[Mention]) -> tuple[Mention, ...]:
-        found = []
+    def by_position(mentions: Sequence[Mention]) -> Iterator[Mention]:
         for mention in mentions:
-            target = mention.target
-            if isinstance(target, Ref) and not target.repo:
-                if target.number not in keys:
-                    unknown[target.number] = None
-                    continue
-                target = Ref(int(keys[target.number]))
-            elif isinstance(target, str) and any(orders(f"after {target}")):
-                continue  # "item 2" is no title
-            found.append(Mention(target, item.line, mention.quote))
-        return tuple(found)
+            match mention.target:
+                case Ref(number, None) if number not in positions:
+                    unknown[number] = None
+                case Ref(number, None):
+                    yield Mention(Ref(positions[number]), item.line, mention.quote)
+                case target if isinstance(target, Ref) or not any(orders(f"after {target}")):  # "item 2" is no title
+                    yield replace(mention, line=item.line)
 
-    reading = replace(reading, waits_for=with_keys(waits), blocks=with_keys(blocks), between=(), goal=item.title)
+    reading = replace(reading, waits_for=tuple(by_position(waits)), blocks=tuple(by_position(blocks)), between=())
     # The reader counts lines from the top of the item, and people from the top of the list.
     evidence = tuple(replace(each, line=item.line) for each in reading.file_evidence)
-    return replace(reading, file_evidence=evidence), list(unknown)
+    return replace(reading, goal=item.title, file_evidence=evidence), list(unknown)
 
 
-def _routed_detail(item: Item, reason: str) -> str:
-    command = shlex.join(["parallel-issues", "--describe", one_line(item.text, MAX_CHARACTERS)])
-    return f"It is too big for a list item: {reason}. Keep it with --no-route, or run: {command}"
-
-
-def _kind_warnings(tasks: Sequence[Task], routed: int, total: int) -> list[str]:
-    warnings = [
-        f"Item {task.key} is complex, with three or more steps or four or more subsystems. Consider splitting it."
-        for task in tasks
-        if task.kind is Kind.COMPLEX
-    ]
+def _kind_warnings(tasks: Sequence[Task], routed: int, total: int) -> Iterator[str]:
+    for key in (task.key for task in tasks if task.kind is Kind.COMPLEX):
+        yield f"Item {key} is complex, with three or more steps or four or more subsystems. Consider splitting it."
     if routed * 2 > total:
-        warnings.append(
-            f"Over half of the list is routed ({routed} of {counted(total, 'item')}). "
-            "Work of this size is better planned with --describe."
-        )
-    return warnings
+        share = f"{routed} of {counted(total, 'item')}"
+        yield f"Over half of the list is routed ({share}). Work of this size is better planned with --describe."

@@ -7,16 +7,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from parallel_issues.errors import UserError
+from parallel_issues.model.issue import IssueState
 from parallel_issues.model.task import Batch, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims, fold
 from parallel_issues.reading.issues.reader import Reader
-from parallel_issues.reading.issues.result import Reading
 from parallel_issues.reading.issues.titles import TitleIndex
 from parallel_issues.reading.kinds import classify_build
-from parallel_issues.sources.linking import External, ExternalState, link, not_ready, skip, task_from
-from parallel_issues.sources.task_files.fields import mistyped_fields, status_field
-from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder, is_task
-from parallel_issues.sources.task_files.read import read_task, text_of, title_for, with_dependencies
+from parallel_issues.sources.linking import External, link, not_ready, skip, task_from
+from parallel_issues.sources.task_files.fields import mistyped_fields, status_field, title_of
+from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder
+from parallel_issues.sources.task_files.read import read_task, with_dependencies
 from parallel_issues.structs import replace
 from parallel_issues.text import listing, one_line
 
@@ -27,39 +27,37 @@ def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, al
     """No names choose every planned task. `all_ready` adds to the names those that can start now."""
     task_folder = TaskFolder(folder)
     files = _by_key(task_folder)
-    named = dict.fromkeys(key for name in names for key in _matching(name, files, task_folder.path))
-    chosen = dict(named)
-    warnings: list[str] = []
-    if all_ready or not names:
-        planned, warnings = _planned(files, task_folder.path)
-        chosen |= dict.fromkeys(planned)
+    named = [key for name in names for key in _matching(name, files, task_folder.path)]
+    planned, warnings = _planned(files, task_folder.path) if all_ready or not names else ([], [])
+    chosen = [files[key] for key in dict.fromkeys([*named, *planned])]
     if len(chosen) > MAX_TASKS:
-        raise UserError(
-            f"{len(chosen)} task files are chosen, and a run takes {MAX_TASKS}. Choose some by name or glob."
-        )
+        problem = f"{len(chosen)} task files are chosen, and a run takes {MAX_TASKS}"
+        raise UserError(f"{problem}. Choose some by name or glob.")
 
     titles = {key: _title(file) for key, file in files.items()}
-    ready = [key for key in chosen if files[key].status is FileStatus.PLANNED]
-    not_planned = tuple(
-        _skipped(files[key], titles[key]) for key in chosen if files[key].status is not FileStatus.PLANNED
-    )
     known = TitleIndex(titles)
-    readings, skipped = {}, []
-    for key in ready:
-        warnings += _field_warnings(files[key])
-        readings[key], missing = with_dependencies(read_task(files[key], reader), files[key], known)
+    tasks, readings, not_planned, skipped = [], {}, [], []
+    for file in chosen:
+        key, title = file.key, titles[file.key]
+        if file.status is not FileStatus.PLANNED:
+            not_planned.append(_skipped(file, title))
+            continue
+        warnings += mistyped_fields(file.body, file.path.name)
+        reading, missing = with_dependencies(read_task(file, reader), file, known)
+        readings[key] = reading
+        classified = classify_build(f"{title}\n{reading.goal}", reading.body)
+        tasks.append(replace(task_from(key, title, reading, classified), source_file=str(file.path)))
         if missing:
-            skipped.append(
-                Skipped(key, SkipReason.DEP_BLOCKED, _missing_dependency_detail(missing, known), titles[key])
-            )
-    tasks = tuple(_task(files[key], titles[key], reading) for key, reading in readings.items())
+            name, found = one_line(missing[0], 80), known.find(missing[0])
+            meaning = f"could mean {listing(found)}" if found else "matches no task file"
+            detail = f'It depends on "{name}", which {meaning}. Name a task file there, or remove it.'
+            skipped.append(Skipped(key, SkipReason.DEP_BLOCKED, detail, title))
     externals = {key: _external(file, titles[key]) for key, file in files.items() if key not in readings}
-    batch = link(Batch(Origin.TASK_FILES, tasks, not_planned, tuple(warnings)), readings, externals)
+    batch = link(Batch(Origin.TASK_FILES, tuple(tasks), tuple(not_planned), tuple(warnings)), readings, externals)
 
-    in_progress = {key: read_task(file, reader) for key, file in files.items() if _is_in_progress(file)}
     skipped += [not_ready(task) for task in batch.tasks if all_ready and task.depends_on and task.key not in named]
     left = {task.key for task in batch.tasks}
-    return skip(batch, [*_conflicts(batch.tasks, in_progress), *(entry for entry in skipped if entry.key in left)])
+    return skip(batch, [*_conflicts(batch.tasks, files, reader), *(entry for entry in skipped if entry.key in left)])
 
 
 def _by_key(task_folder: TaskFolder) -> dict[str, TaskFile]:
@@ -69,9 +67,8 @@ def _by_key(task_folder: TaskFolder) -> dict[str, TaskFile]:
         if first is not file and first.folder == file.folder is not FileStatus.DONE:
             raise UserError(f"{first.path} and {file.path} are both the task {file.key}. Rename one of them.")
     if not files:
-        raise UserError(
-            f"There are no task files in {task_folder.path}. Put Markdown files into it, or into its planned/."
-        )
+        advice = "Put Markdown files into it, or into its planned/."
+        raise UserError(f"There are no task files in {task_folder.path}. {advice}")
     return files
 
 
@@ -82,7 +79,7 @@ def _matching(name: str, files: Mapping[str, TaskFile], folder: Path) -> list[st
         if form in files:
             return [form]
         same = [key for key in files if fold(key) == fold(form)]
-        if found := same or [key for key in files if fnmatchcase(fold(key), fold(form)) and is_task(files[key])]:
+        if found := same or [key for key in files if fnmatchcase(fold(key), fold(form)) and files[key].is_task]:
             return found
     if "," in name:
         return [key for part in name.split(",") if part.strip() for key in _matching(part, files, folder)]
@@ -94,38 +91,24 @@ def _matching(name: str, files: Mapping[str, TaskFile], folder: Path) -> list[st
 
 def _planned(files: Mapping[str, TaskFile], folder: Path) -> tuple[list[str], list[str]]:
     """The tasks that nobody has started, and warnings."""
-    waiting = [
-        file for file in files.values() if is_task(file) and file.status in (FileStatus.PLANNED, FileStatus.SET_ASIDE)
-    ]
+    not_started = (FileStatus.PLANNED, FileStatus.SET_ASIDE)
+    waiting = [file for file in files.values() if file.is_task and file.status in not_started]
     flat = [file for file in files.values() if file.folder is None]
     # Beside files that have a status, one without is a note.
     notes = [file.key for file in waiting if file.folder is None and file.written_status is None]
-    if not notes or all(status_field(text_of(file)) is None for file in flat):
+    if not notes or all(status_field(file.body) is None for file in flat):
         return [file.key for file in waiting], [] if waiting else [f"No task in {folder} is planned."]
     warning = f"Left out for lack of a **Status:** field: {listing(notes)}. Add one, or choose the file by name."
     return [file.key for file in waiting if file.key not in notes], [warning]
 
 
-def _field_warnings(file: TaskFile) -> list[str]:
-    return [
-        f'Line {number} of {file.path.name} ("{one_line(line, 60)}") is read as prose, not as a field. '
-        f"To set the field, write `{name}: VALUE`."
-        for number, line, name in mistyped_fields(text_of(file))
-    ]
-
-
 def _title(file: TaskFile) -> str:
     try:
-        return one_line(title_for(file))
+        return one_line(title_of(file.body) or file.key)
     except UserError:
         if file.folder is not FileStatus.DONE:
             raise
         return file.key  # a file in done/ need not be readable
-
-
-def _task(file: TaskFile, title: str, reading: Reading) -> Task:
-    found = classify_build(f"{title}\n{reading.goal}", reading.body)
-    return replace(task_from(file.key, title, reading), kind=found.kind, risk=found.risk, source_file=str(file.path))
 
 
 def _status_phrase(file: TaskFile) -> str:
@@ -145,23 +128,14 @@ def _skipped(file: TaskFile, title: str) -> Skipped:
 
 
 def _external(file: TaskFile, title: str) -> External:
-    return External(
-        title, ExternalState.MET if file.status is FileStatus.DONE else ExternalState.OPEN, _status_phrase(file)
-    )
+    state = IssueState.COMPLETED if file.status is FileStatus.DONE else IssueState.OPEN
+    return External(title, state, _status_phrase(file))
 
 
-def _missing_dependency_detail(missing: Sequence[str], known: TitleIndex) -> str:
-    name = missing[0]
-    meaning = f"could mean {listing(known.find(name))}" if known.find(name) else "matches no task file"
-    return f'It depends on "{one_line(name, 80)}", which {meaning}. Name a task file there, or remove it.'
-
-
-def _is_in_progress(file: TaskFile) -> bool:
-    return file.status is FileStatus.IN_PROGRESS and is_task(file)
-
-
-def _conflicts(tasks: Sequence[Task], in_progress: Mapping[str, Reading]) -> Iterator[Skipped]:
-    held = {key: Claims(frozenset(reading.files), frozenset(reading.patterns)) for key, reading in in_progress.items()}
+def _conflicts(tasks: Sequence[Task], files: Mapping[str, TaskFile], reader: Reader) -> Iterator[Skipped]:
+    in_progress = [file for file in files.values() if file.status is FileStatus.IN_PROGRESS and file.is_task]
+    readings = {file.key: read_task(file, reader) for file in in_progress}
+    held = {key: Claims(frozenset(reading.files), frozenset(reading.patterns)) for key, reading in readings.items()}
     for task in tasks:
         if key := next((key for key, claims in held.items() if task.claims.meets(claims)), None):
             detail = f"It shares {listing(task.claims.common(held[key]))} with {key}, which is in progress."

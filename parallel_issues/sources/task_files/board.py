@@ -3,9 +3,8 @@
 import fcntl
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
 
 from tenacity import RetryError, Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
@@ -18,6 +17,7 @@ from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, Task
 from parallel_issues.system.atomic_write import write_atomically
 
 _LOCK_SECONDS = 30
+_WHILE_LOCKED = retry_if_exception_type(BlockingIOError)
 
 
 class TaskBoard:
@@ -49,17 +49,16 @@ class TaskBoard:
             file = self._find(files, key)
             if file is None or file.folder is FileStatus.DONE:
                 return
-            mine = self._owns(file)
             if phase is Phase.CANCELLED:
                 self._release(folder, file)
             elif phase in DONE:
-                if mine or file.status is FileStatus.PLANNED:
+                if self._owns(file) or file.status is FileStatus.PLANNED:
                     self._update(folder, file, FileStatus.DONE, note)
             elif file.status is FileStatus.DONE:
                 return
             elif phase not in GIVEN_UP:
                 self._update(folder, self._claimable(folder, files, key), FileStatus.IN_PROGRESS)
-            elif mine:
+            elif self._owns(file):
                 self._update(folder, file, FileStatus.IN_PROGRESS, note or f"The task ended as {phase}.", "blocked")
 
     def _owns(self, file: TaskFile) -> bool:
@@ -89,50 +88,31 @@ class TaskBoard:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         started = file.claim.started if file.claim and self._owns(file) else now
         _rewrite(file.path, file, with_claim(file.text, self._run, started, word or status.value, note))
-        _move(folder, file, status)
+        folder.move(file, status)
 
     def _release(self, folder: TaskFolder, file: TaskFile | None) -> None:
         if file and self._owns(file) and file.status is not FileStatus.DONE:
-            _rewrite(_move(folder, file, FileStatus.PLANNED), file, without_claim(file.text))
+            _rewrite(folder.move(file, FileStatus.PLANNED), file, without_claim(file.text))
 
     @contextmanager
     def _locked(self) -> Iterator[TaskFolder]:
         """Locks the folder itself, so that no lock file is left among the user's own."""
         folder = TaskFolder(self._path)
+        retrying = Retrying(stop=stop_after_delay(_LOCK_SECONDS), wait=wait_fixed(0.01), retry=_WHILE_LOCKED)
         try:
-            descriptor = os.open(folder.path, os.O_RDONLY)
-            try:
-                _lock(descriptor, folder.path)
+            with ExitStack() as stack:
+                descriptor = os.open(folder.path, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                retrying(fcntl.flock, descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 yield folder
-            finally:
-                os.close(descriptor)
+        except RetryError:
+            problem = f"Another process has held {folder.path} for {_LOCK_SECONDS} s"
+            raise UserError(f"{problem}. End it or let it finish, then try again.") from None
         except OSError as error:
-            raise UserError(
-                f"Cannot update the task files in {folder.path}: {error}. Put that right, then try again."
-            ) from None
-
-
-def _lock(descriptor: int, path: Path) -> None:
-    """tenacity times the wait on the monotonic clock, so a change of the time of day does not affect it."""
-    retrying = Retrying(
-        retry=retry_if_exception_type(BlockingIOError), wait=wait_fixed(0.01), stop=stop_after_delay(_LOCK_SECONDS)
-    )
-    try:
-        retrying(fcntl.flock, descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except RetryError:
-        problem = f"Another process has held {path} for {_LOCK_SECONDS} s"
-        raise UserError(f"{problem}. End it or let it finish, then try again.") from None
+            problem = f"Cannot update the task files in {folder.path}: {error}"
+            raise UserError(f"{problem}. Put that right, then try again.") from None
 
 
 def _rewrite(path: Path, file: TaskFile, text: str) -> None:
     if text != file.text:
         write_atomically(path, encode_like(file.data, text))
-
-
-def _move(folder: TaskFolder, file: TaskFile, status: FileStatus) -> Path:
-    if file.folder in (None, status):
-        return file.path
-    target = folder.folder_for(status)
-    target.mkdir(exist_ok=True)
-    names = (f"{file.key}.{number}{file.path.suffix}" if number > 1 else file.path.name for number in count(1))
-    return file.path.rename(next(target / name for name in names if not os.path.lexists(target / name)))

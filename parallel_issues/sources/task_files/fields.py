@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from parallel_issues.config.values import nearest
 from parallel_issues.structs import Struct
+from parallel_issues.text import one_line
 
 _NAMES = r"status|title|files|dependencies|depends(?:[ _-]?on)?|blocked[ _-]?by|priority|estimate"
-_ALIASES = {"dependson": "depends", "dependencies": "depends", "blockedby": "depends"}
 _LINE = re.compile(r"([^\r\n]*)(?:\r{0,2}\n|\r|\Z)")
 _BOLD = re.compile(rf"(\*\*|__) ?(?P<name>{_NAMES}) ?(?:[:：] ?\1|\1 ?[:：])[ \t]*", re.IGNORECASE)
 _PLAIN = re.compile(rf"[\s>#-]*+(?:\* )?(?:\*\*)?(?P<name>{_NAMES})[ \t]*+[:：][ \t]*", re.IGNORECASE)
@@ -31,7 +31,6 @@ class TaskField(Struct, frozen=True):
     start: int  # of the value in the text
     line: int
     items: tuple[str, ...] = ()  # the list below it, if the value is empty
-    in_front_matter: bool = False
 
 
 class _VisibleLine(Struct, frozen=True):
@@ -59,14 +58,15 @@ def title_of(text: str) -> str | None:
     return next((heading[1].strip() for heading in headings if heading), None)
 
 
-def mistyped_fields(text: str) -> Iterator[tuple[int, str, str]]:
-    """The number and text of each line that is probably meant as a field but is not read as one, and that field."""
+def mistyped_fields(text: str, file_name: str) -> Iterator[str]:
+    """A warning for each line that is probably meant as a field, but is not read as one."""
     read = {field.line for field in fields_of(text) if field.value not in _FOLDED_TEXT}
     for row in _rows(text):
         label = (_FRONT_MATTER_LABEL if row.in_front_matter else _BODY_LABEL).match(row.text)
         meant = label and nearest(label["name"], _SPELLINGS, cutoff=0.8)
         if meant and row.line not in read:
-            yield row.line, row.text, _SPELLINGS[meant]
+            problem = f'Line {row.line} of {file_name} ("{one_line(row.text, 60)}") is read as prose, not as a field'
+            yield f"{problem}. To set the field, write `{_SPELLINGS[meant]}: VALUE`."
 
 
 def _fields_at(rows: list[_VisibleLine], index: int) -> Iterator[TaskField]:
@@ -78,34 +78,27 @@ def _fields_at(rows: list[_VisibleLine], index: int) -> Iterator[TaskField]:
     if single and not (labels and labels[0].start("name") == single.start("name")):
         labels.insert(0, single)
     for label in labels:
-        name = re.sub(r"[ _-]", "", label["name"].lower())
+        name = re.sub(r"(?:depend|blocked).*", "depends", label["name"].lower())
         value = _VALUE_END.split(row.text[label.end() :], maxsplit=1)[0]
         if row.in_front_matter:
             value = value.partition(" #")[0]
         value = value.rstrip(" \t\\")
-        start, line = row.start + label.end(), row.line
-        items = () if value else _items(rows, index + 1)
-        if label.re is _HEADING and not items:
-            below = next((rows[at] for at in range(index + 1, len(rows)) if rows[at].text.strip()), None)
-            if name != "status" or not below or below.text.lstrip().startswith("#"):
-                continue
-            value = below.text.strip()
-            start, line = below.start + below.text.index(value), below.line
-        yield TaskField(_ALIASES.get(name, name), value, start, line, items, row.in_front_matter)
+        items = () if value else tuple(_items(rows, index + 1))
+        if label.re is not _HEADING or items:
+            yield TaskField(name, value, row.start + label.end(), row.line, items)
+        elif name == "status" and index + 1 < len(rows) and not rows[index + 1].text.lstrip().startswith("#"):
+            below, value = rows[index + 1], rows[index + 1].text.strip()
+            yield TaskField(name, value, below.start + below.text.index(value), below.line)
 
 
-def _items(rows: list[_VisibleLine], first: int) -> tuple[str, ...]:
-    items: list[str] = []
-    for index in range(first, len(rows)):
-        if found := _ITEM.match(rows[index].text):
-            items.append(found[1].strip())
-        elif rows[index].text.strip():
-            break
-    return tuple(items)
+def _items(rows: list[_VisibleLine], index: int) -> Iterator[str]:
+    while index < len(rows) and (item := _ITEM.match(rows[index].text)):
+        yield item[1].strip()
+        index += 1
 
 
 def _rows(text: str) -> Iterator[_VisibleLine]:
-    """The lines outside code blocks and comments."""
+    """The lines that are not blank, outside code blocks and comments."""
     fence, hidden, front, begun = "", False, False, False
     for number, found in enumerate(_LINE.finditer(text), 1):
         line = found[1].lstrip("\ufeff")
@@ -119,6 +112,6 @@ def _rows(text: str) -> Iterator[_VisibleLine]:
             hidden = "-->" not in line
         elif opening:
             fence = opening[1]
-        else:
+        elif line.strip():
             yield _VisibleLine(line, found.end(1) - len(line), number, front)
         begun = begun or bool(line.strip())

@@ -1,18 +1,19 @@
 """A folder of task files, flat or with planned/, in-progress/ and done/, and the status of each file."""
 
+import os
 import re
 from enum import StrEnum
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
-from parallel_issues.config.encoding import MEGABYTE, decode_exactly, read_bytes
+from parallel_issues.config.encoding import MEGABYTE, decode_exactly, plain_lines, read_bytes
 from parallel_issues.errors import UserError
 from parallel_issues.paths import fold
 from parallel_issues.sources.task_files.claim_block import ClaimBlock, parse_claim, without_claim
 from parallel_issues.sources.task_files.fields import status_field
 from parallel_issues.structs import Struct
 
-MAX_FILE_BYTES = MEGABYTE
 _SUFFIXES = (".md", ".markdown")
 _NO_TASK = re.compile(r"(?:readme|index|template|_.*|.*[._-]template)$", re.IGNORECASE)
 
@@ -47,14 +48,23 @@ class TaskFile(Struct, frozen=True, dict=True):
     def key(self) -> str:
         return self.path.stem
 
+    @property
+    def is_task(self) -> bool:
+        """False for a README or a template, which runs only when it is named."""
+        return not _NO_TASK.match(self.key)
+
     @cached_property
     def data(self) -> bytes:
-        return read_bytes(self.path, f"the task file {self.path}", MAX_FILE_BYTES)
+        return read_bytes(self.path, f"the task file {self.path}", MEGABYTE)
 
     @cached_property
     def text(self) -> str:
         """With the line endings as saved, so that a rewrite keeps them."""
         return decode_exactly(self.data, f"the task file {self.path}")
+
+    @cached_property
+    def body(self) -> str:
+        return plain_lines(without_claim(self.text))
 
     @cached_property
     def claim(self) -> ClaimBlock | None:
@@ -91,28 +101,26 @@ class TaskFolder:
             raise UserError(f"The task folder {path} {problem}. Give --tasks the folder that holds the task files.")
         self.path = path.parent if _status_of_folder(path) is FileStatus.PLANNED else path
 
-    def folder_for(self, status: FileStatus) -> Path:
-        """The folder's path, in the spelling on disk if it exists."""
-        return self._folders().get(status, self.path / status.value)
-
     def files(self) -> list[TaskFile]:
         """The files that are there now. Each is read on first use."""
         folders = self._folders()
         # git keeps no empty folder, so planned/ may be missing.
-        flat = FileStatus.PLANNED not in folders
-        found = [TaskFile(path, None) for path in _markdown(self.path)] if flat else []
+        found = [] if FileStatus.PLANNED in folders else _task_files(self.path, None)
         for status in (FileStatus.IN_PROGRESS, FileStatus.PLANNED, FileStatus.DONE):
-            if status in folders:
-                found += [TaskFile(path, status) for path in _markdown(folders[status])]
+            found += _task_files(folders[status], status) if status in folders else []
         return found
+
+    def move(self, file: TaskFile, status: FileStatus) -> Path:
+        """Move the file to the folder of that status, under a name that is free. In a flat folder it stays."""
+        if file.folder in (None, status):
+            return file.path
+        target = self._folders().get(status, self.path / status.value)
+        target.mkdir(exist_ok=True)
+        names = (f"{file.key}.{number}{file.path.suffix}" if number > 1 else file.path.name for number in count(1))
+        return file.path.rename(next(target / name for name in names if not os.path.lexists(target / name)))
 
     def _folders(self) -> dict[FileStatus, Path]:
         return {status: path for path in _entries(self.path) if (status := _status_of_folder(path)) and path.is_dir()}
-
-
-def is_task(file: TaskFile) -> bool:
-    """False for a README or a template, which runs only when it is named."""
-    return not _NO_TASK.match(file.key)
 
 
 def _status_of_folder(path: Path) -> FileStatus | None:
@@ -126,9 +134,8 @@ def _entries(folder: Path) -> list[Path]:
         raise UserError(f"Cannot list the task folder {folder}: {error.strerror}. Check its rights.") from None
 
 
-def _markdown(folder: Path) -> list[Path]:
-    """The Markdown files in natural order: wish-2 before wish-10."""
+def _task_files(folder: Path, status: FileStatus | None) -> list[TaskFile]:
+    """In natural order: wish-2 before wish-10."""
     paths = [path for path in _entries(folder) if path.suffix.lower() in _SUFFIXES and path.name[0] != "."]
-    return sorted(
-        filter(Path.is_file, paths), key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(12), fold(path.stem))
-    )
+    paths.sort(key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(12), fold(path.stem)))
+    return [TaskFile(path, status) for path in paths if path.is_file()]

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from parallel_issues.config.encoding import plain_lines
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Evidence
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Mention, Reading
 from parallel_issues.reading.issues.titles import TitleIndex
-from parallel_issues.sources.task_files.claim_block import without_claim
 from parallel_issues.sources.task_files.fields import TaskField, fields_of, title_of
 from parallel_issues.sources.task_files.folder import TaskFile
 from parallel_issues.structs import replace
@@ -21,22 +19,14 @@ _LINK = re.compile(r"\[[^\[\]]{0,300}\]\(<?([^()<>]{1,300}\.md)>?\)", re.IGNOREC
 _REMARK = re.compile(r"\s\([^()]*\)|\s[-–—]\s.*|:\s.*|~~[^~]*~~")
 _SEPARATOR = re.compile(r"[,;]|\s(?:and|&|\+)\s")
 _TASK_NAME = re.compile(r"[^\s/]+|\S+\.md|[A-Za-z]+ #?\d+")
+_PLAIN_PATH = re.compile(r"[\w./@+-]*[./][\w./@+-]*[\w/]")
 _WRAPPING = " \t`*\"'[]"
 
 
-def text_of(file: TaskFile) -> str:
-    return plain_lines(without_claim(file.text))
-
-
-def title_for(file: TaskFile) -> str:
-    return title_of(text_of(file)) or file.key
-
-
 def read_task(file: TaskFile, reader: Reader) -> Reading:
-    text = text_of(file)
-    fields = fields_of(text)
+    fields = fields_of(file.body)
     labels = [f"priority: {field.value.strip(_WRAPPING)}" for field in fields if field.name == "priority"]
-    reading = reader.read(title_for(file), text, labels=labels[:1])
+    reading = reader.read(title_of(file.body) or file.key, file.body, labels=labels[:1])
     for field in fields:
         if field.name == "files":
             reading = _with_files(reading, field, reader)
@@ -46,20 +36,18 @@ def read_task(file: TaskFile, reader: Reader) -> Reading:
 def with_dependencies(reading: Reading, file: TaskFile, names: TitleIndex) -> tuple[Reading, list[str]]:
     """The reading with the dependencies of its fields, and those among them that match no task file."""
     waits, missing = [], []
-    fields = [field for field in fields_of(text_of(file)) if field.name == "depends"]
-    for field in fields:
-        for entry in (field.value, *field.items):
-            for name in _dependencies(entry, names):
-                found = names.find(name)
-                # A library or a source file in this field is no task, and linking notes it as a doubt.
-                if len(found) == 1 or not (found or _TASK_NAME.fullmatch(name)):
-                    waits.append(Mention(name, field.line, f"Depends on: {entry}"))
-                else:
-                    missing.append(name)
-    entries = [entry for field in fields for entry in (field.value, *field.items) if entry]
-    for mention in reading.waits_for:
-        if not any(entry in mention.quote for entry in entries):
-            waits.append(_by_name(mention, names))
+    fields = [field for field in fields_of(file.body) if field.name == "depends"]
+    entries = [(entry, field.line) for field in fields for entry in (field.value, *field.items) if entry]
+    for entry, line in entries:
+        for name in _dependencies(entry, names):
+            found = names.find(name)
+            # A library or a source file in this field is no task, and linking notes it as a doubt.
+            if len(found) == 1 or not (found or _TASK_NAME.fullmatch(name)):
+                waits.append(Mention(name, line, f"Depends on: {entry}"))
+            else:
+                missing.append(name)
+    in_prose = [mention for mention in reading.waits_for if not any(entry in mention.quote for entry, _ in entries)]
+    waits += [_by_name(mention, names) for mention in in_prose]
     blocks = tuple(_by_name(mention, names) for mention in reading.blocks)
     return replace(reading, waits_for=tuple(waits), blocks=blocks), missing
 
@@ -90,14 +78,10 @@ def _dependencies(entry: str, names: TitleIndex) -> Iterator[str]:
 
 def _with_files(reading: Reading, field: TaskField, reader: Reader) -> Reading:
     """A plain list of paths counts in full, also a new file with a bare name. Prose is left to the reader."""
-    entries = [part.strip(" \t`\"'") for entry in (field.value, *field.items) for part in entry.split(",")]
-    if field.value.startswith("[") and field.value.endswith("]") and "](" not in field.value:
-        entries = [part.strip(" \t`\"'") for part in field.value[1:-1].split(",")]
-    paths = [
-        entry
-        for entry in entries
-        if re.fullmatch(r"[\w./@+-]*[./][\w./@+-]*[\w/]", entry) and not _NOTHING.match(entry)
-    ]
+    bracketed = field.value.startswith("[") and field.value.endswith("]") and "](" not in field.value
+    written = field.value[1:-1] if bracketed else ",".join((field.value, *field.items))
+    entries = (entry.strip(" \t`\"'") for entry in written.split(","))
+    paths = [entry for entry in entries if _PLAIN_PATH.fullmatch(entry) and not _NOTHING.match(entry)]
     claims = reader.resolve(paths)
     new = sorted((claims.files | claims.patterns).difference(reading.files, reading.patterns, reading.keep_out))
     return replace(

@@ -5,7 +5,7 @@ import pytest
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.reader import Reader
-from parallel_issues.sources.issues.github import collect
+from parallel_issues.sources.issues.batch import collect
 from parallel_issues.sources.issues.query import IssueQuery
 from tests.forges.github import backlog as b
 from tests.support.fake_github import NEVER, graph

@@ -8,7 +8,7 @@ import pytest
 from parallel_issues.forges.github.address import Address
 from parallel_issues.forges.github.connect import connect
 from parallel_issues.reading.issues.reader import Reader
-from parallel_issues.sources.issues.github import collect
+from parallel_issues.sources.issues.batch import collect
 from parallel_issues.sources.issues.query import IssueQuery
 from parallel_issues.sources.saved_plan.load import load_plan
 from tests.support.fake_github import FakeGitHub
