@@ -21,6 +21,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # a test installs the last release
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

@@ -38,7 +38,7 @@ class HandedIn(Struct, frozen=True):
     result: AgentResult = AgentResult()
 
 
-class _Unreadable(Exception):
+class _BadResult(Exception):
     pass
 
 
@@ -46,14 +46,14 @@ def read_result(text: str | bytes) -> HandedIn:
     """Never raises: a key that cannot be read counts as left out, and `result.problem` says why."""
     try:
         fields = _fields(_document(text))
-    except _Unreadable as error:
+    except _BadResult as error:
         return HandedIn(result=AgentResult(problem=f"the result {error}"))
     problems: list[str] = []
 
     def read(key: str, convert: Callable[[object], _T]) -> _T | None:
         try:
             return None if fields.get(key) is None else convert(fields[key])
-        except _Unreadable as error:
+        except _BadResult as error:
             problems.append(f"`{key}` {error}")
             return None
 
@@ -103,7 +103,7 @@ def amount(value: object) -> float | None:
 
 def _document(text: str | bytes) -> object:
     if len(text) > MAX_SIZE:
-        raise _Unreadable(f"is longer than {MAX_SIZE:,} characters")
+        raise _BadResult(f"is longer than {MAX_SIZE:,} characters")
     if isinstance(text, bytes):
         text = text.decode(json.detect_encoding(text), errors="replace")
     text = text.lstrip("\ufeff").strip()
@@ -112,12 +112,12 @@ def _document(text: str | bytes) -> object:
     try:
         return _DECODER.decode(text if text.startswith("{") else split_message(text)[1] or text)
     except (ValueError, RecursionError) as error:
-        raise _Unreadable(f"is not JSON: {one_line(str(error))}") from None
+        raise _BadResult(f"is not JSON: {one_line(str(error))}") from None
 
 
 def _fields(value: object) -> dict[str, object]:
     if not isinstance(value, dict):
-        raise _Unreadable(f"has {_shown(value)} where an object belongs")
+        raise _BadResult(f"has {_shown(value)} where an object belongs")
     folded = {re.sub(r"[\s_-]", "", key).lower(): item for key, item in value.items()}
     return folded | {key: folded.get(key.replace("_", "")) for key in ("cost_usd", "reset_at", "depends_on")}
 
@@ -130,7 +130,7 @@ def _text(value: object) -> str:
     if isinstance(value, list) and all(isinstance(line, str) for line in value):
         value = "\n".join(value)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise _Unreadable(f"has {_shown(value)} where text belongs")
+        raise _BadResult(f"has {_shown(value)} where text belongs")
     # JSON can spell half of a surrogate pair and a NUL, which no file or command line takes.
     return str(value).encode(errors="replace").decode().replace("\0", "").strip()
 
@@ -141,13 +141,13 @@ def _names(value: object) -> tuple[str, ...]:
 
 def _status(value: object) -> Ending:
     if (status := _STATUSES.get(_text(value).lower())) is None:
-        raise _Unreadable(f"is {_shown(value)}, not done, blocked or limited")
+        raise _BadResult(f"is {_shown(value)}, not done, blocked or limited")
     return status
 
 
 def _notes(value: object) -> dict[str, str]:
     if not isinstance(value, dict):
-        raise _Unreadable("is not an object of paths and texts")
+        raise _BadResult("is not an object of paths and texts")
     return {_text(path): _text(note) for path, note in value.items() if note is not None}
 
 
@@ -155,7 +155,7 @@ def _finding(value: object) -> Finding:
     fields = _fields(value)
     severity = _SEVERITIES.get(str(fields.get("severity")).strip().lower())
     if severity is None:
-        raise _Unreadable(f"has the severity {_shown(fields.get('severity'))}, not critical, high, medium or low")
+        raise _BadResult(f"has the severity {_shown(fields.get('severity'))}, not critical, high, medium or low")
     return Finding(severity, _text(fields.get("text") or fields.get("message") or fields.get("description") or ""))
 
 
@@ -163,7 +163,7 @@ def _unit(value: object, position: int) -> Unit:
     fields = {key: item for key, item in _fields(value).items() if item is not None}
     title = _text(fields.get("title", ""))
     if not title:
-        raise _Unreadable(f"has no title in item {position}")
+        raise _BadResult(f"has no title in item {position}")
     key, body = _text(fields.get("key", "")) or str(position), _text(fields.get("body", ""))
     return Unit(key, title, body, _names(fields.get("files", [])), _names(fields.get("depends_on", [])))
 

@@ -22,7 +22,7 @@ _OTHER_NAMES = {"ls": "list", "stop": "cancel", "abort": "cancel", "kill": "canc
 _PASTED_OPTION = re.compile(r"[–—]-?([a-z][a-z-]*)")  # a word processor makes a dash of two hyphens
 
 
-class _Commands(TyperGroup):
+class _CommandGroup(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         words = [f"--{pasted[1]}" if (pasted := _PASTED_OPTION.fullmatch(word)) else word for word in args]
         if not ctx.resilient_parsing:  # as it is during completion
@@ -83,7 +83,7 @@ class _Commands(TyperGroup):
         )
 
 
-app = typer.Typer(cls=_Commands, context_settings={"help_option_names": ["--help", "-h"]})
+app = typer.Typer(cls=_CommandGroup, context_settings={"help_option_names": ["--help", "-h"]})
 
 
 def _print_version(asked: bool) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from parallel_issues.config.settings import Settings
 from parallel_issues.engine.clock import RunClock
 from parallel_issues.engine.faults import Faults
-from parallel_issues.engine.landers.port import Lander
+from parallel_issues.engine.lander import Lander
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle.capacity import Capacity
 from parallel_issues.lifecycle.effects import Effect

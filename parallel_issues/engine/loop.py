@@ -8,9 +8,9 @@ from parallel_issues.engine import admission, effects, ending, landing, notify, 
 from parallel_issues.engine.consent import MergeQuestion
 from parallel_issues.engine.context import Context, Ports
 from parallel_issues.engine.jobs import Jobs
+from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.local import LocalLander
 from parallel_issues.engine.landers.offline import OfflineLander
-from parallel_issues.engine.landers.port import Lander
 from parallel_issues.engine.landers.pull_request import PullRequestLander
 from parallel_issues.engine.other_runs import OtherRuns
 from parallel_issues.engine.report import Reporter

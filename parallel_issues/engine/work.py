@@ -37,7 +37,8 @@ def landed_since(ctx: Context, task: TaskState) -> tuple[list[TaskState], list[T
         return [], []
     commits = set(ctx.git.commits(work.base, ctx.base(task)))
     ours = [other for other in ctx.ordered() if other.commit in commits]
-    return ours, ctx.store.landed(commits, ctx.run.id) if len(commits) > len(ours) else []
+    theirs = ctx.store.landed(commits, ctx.run.id) if len(commits) > len(ours) else []
+    return ours, [other for _, other in theirs]
 
 
 def overlap_with_landed(ctx: Context, task: TaskState) -> Overlap | None:

@@ -58,7 +58,7 @@ def retry(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> T
     task = replace(_without_closed_pull(task), tries=Tries(), retests=None, permissions=permissions, verdict=None)
     turned_down = stage.during is Step.BUILD or (stage.during is Step.REVIEW and isinstance(stage, Held))
     if work and work.files and not turned_down:
-        return to.requeue(task, work, facts, needs_agent=False)
+        return to.requeue(replace(task, tries=Tries(granted_repairs=1)), work, facts, needs_agent=False)
     if task.builds and task.brief.cause is Cause.FIRST:
         task = replace(task, brief=Brief(Cause.RETRY, stage.why))
     opinions = tuple(opinion for opinion in task.opinions if opinion.failure is None)

@@ -90,7 +90,7 @@ def _on_work(task: TaskState, event: e.Event, facts: Facts) -> Decided:
                 return to.postpone(task, work, overlap, facts)
             task = to.enter(replace(task, wave=wave), s.Reviewing(work))
             return task if crews.next_member(task) else crews.after_review(task, s.Publishing(work), facts)
-        case s.AwaitingAgent() | s.Verifying() | s.Ready(), e.WorkSetAside() as set_aside:
+        case s.AwaitingAgent() | s.Verifying() | s.AwaitingCi() | s.Ready(), e.WorkSetAside() as set_aside:
             return jobs.start_over(task, set_aside)
         case s.AwaitingCi() | s.Ready() as green, e.ConflictPrepared() as prepared:
             return merge_gate.hand_over_conflict(task, green, prepared, facts)

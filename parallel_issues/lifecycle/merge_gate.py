@@ -64,12 +64,8 @@ def turn_to_land(task: TaskState, stage: Ready, event: TurnToLand, facts: Facts)
         return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
     if comparison.tip == work.base:
         return LandWork(work, comparison.tree)
-    if comparison.overlap:
-        return to.postpone(task, work, comparison.overlap, facts)
-    if comparison.rewritten:  # merging would bring back the commits that were taken off the target
-        return SetWorkAside(work, Problem(ProblemKind.BASE_REWRITTEN))
-    if comparison.conflicts:
-        return conflict(task, work, comparison, facts)
+    if decided := if_unmergeable(task, work, comparison, facts):
+        return decided
     if comparison.adds_nothing:
         return ConfirmLanded(work, comparison.tip)
     needs_check = bool(settings.check) and task.tested != comparison.tree
@@ -95,7 +91,14 @@ def base_merged_in(task: TaskState, work: Work, facts: Facts, *, retest: bool) -
     return to.enter(task, Verifying(work, goes_first=True))
 
 
-def conflict(task: TaskState, work: Work, comparison: Comparison, facts: Facts) -> TaskState | PrepareConflict:
+def if_unmergeable(task: TaskState, work: Work, comparison: Comparison, facts: Facts) -> TaskState | Effect | None:
+    """What happens to work that must not be merged with its base as it is. None if it may be."""
+    if comparison.overlap:
+        return to.postpone(task, work, comparison.overlap, facts)
+    if comparison.rewritten:  # merging would bring back the commits that were taken off the target
+        return SetWorkAside(work, Problem(ProblemKind.BASE_REWRITTEN))
+    if not comparison.conflicts:
+        return None
     if to.can_repair(task, facts):
         return PrepareConflict(work, comparison)
     return to.repair(task, Problem(ProblemKind.CONFLICT, comparison.conflicts), facts)

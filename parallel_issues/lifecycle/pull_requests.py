@@ -63,10 +63,8 @@ def polled(task: TaskState, stage: OnForge, event: PullPolled, facts: Facts) -> 
     if unanswered := [review for review in event.reviews if review.id not in task.publication.answered_reviews]:
         return _answer(task, unanswered, facts)
     # The forge starts no workflow on a pull request that conflicts, so waiting for CI would be in vain.
-    if event.comparison and event.comparison.overlap:
-        return to.postpone(task, stage.work, event.comparison.overlap, facts)
-    if event.comparison and event.comparison.conflicts:
-        return merge_gate.conflict(task, stage.work, event.comparison, facts)
+    if event.comparison and (decided := merge_gate.if_unmergeable(task, stage.work, event.comparison, facts)):
+        return decided
     return _judge(task, stage, event, facts)
 
 
@@ -82,9 +80,8 @@ def wait(
 def ci_failed(task: TaskState, work: Work, event: CiFailureRead, facts: Facts) -> TaskState | Effect:
     if event.own:
         return to.repair(task, Problem(ProblemKind.CI_FAILED, event.own), facts, event.output)
-    newer = event.mended_base
-    if newer and not (newer.overlap or newer.conflicts or newer.rewritten):
-        return MergeBaseIn(work, newer)
+    if newer := event.mended_base:
+        return merge_gate.if_unmergeable(task, work, newer, facts) or MergeBaseIn(work, newer)
     return to.hold(task, Problem(ProblemKind.BASE_RED, event.failed))
 
 

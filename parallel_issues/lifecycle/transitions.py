@@ -79,7 +79,8 @@ def cancel(task: TaskState) -> TaskState:
 
 
 def can_repair(task: TaskState, facts: Facts) -> bool:
-    return task.tries.repairs < facts.settings.repairs and not task.permissions.doubts_overruled
+    allowed = max(facts.settings.repairs, task.tries.granted_repairs)
+    return task.tries.repairs < allowed and not task.permissions.doubts_overruled
 
 
 def repair(task: TaskState, problem: Problem | StoredText, facts: Facts, output: str = "") -> TaskState:

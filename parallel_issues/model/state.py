@@ -83,6 +83,7 @@ class Tries(Struct, frozen=True):
     retries: int = 0
     repairs: int = 0
     interruptions: int = 0
+    granted_repairs: int = 0  # by `--retry`, which has to reach the agent even with `repairs = 0`
 
 
 class Permissions(Struct, frozen=True):

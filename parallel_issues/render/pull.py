@@ -1,6 +1,7 @@
 """Commit messages and pull requests. Only the closing keywords written here are live."""
 
 import re
+from collections.abc import Sequence
 
 from parallel_issues.model.job import Finding, GateResult, Severity
 from parallel_issues.model.run import Snapshot
@@ -44,10 +45,10 @@ def pull_body(task: Task, state: TaskState, run_id: str) -> str:
     return body + "\n"
 
 
-def final_pull(snapshot: Snapshot) -> tuple[str, str]:
+def final_pull(snapshot: Snapshot, of_other_runs: Sequence[Task] = ()) -> tuple[str, str]:
     """The pull request from `--into` to the base."""
     run, by_key = snapshot.run, snapshot.plan.by_key
-    landed = [by_key[state.key] for state in snapshot.tasks if state.phase is Phase.LANDED]
+    landed = [*of_other_runs, *(by_key[state.key] for state in snapshot.tasks if state.phase is Phase.LANDED)]
     left = [state for state in snapshot.tasks if state.phase not in (Phase.LANDED, Phase.REPORTED)]
     title = f"Merge {counted(len(landed), 'task')} from {run.target.branch} into {run.target.base}"
     opening = (

@@ -54,7 +54,7 @@ class Cleaner(Struct, frozen=True):
         state = found.run.state
         # A damaged run can be neither resumed nor cancelled, so it may go though it is unfinished.
         unfinished = isinstance(found, Snapshot) and state in (RunState.RUNNING, RunState.PAUSED)
-        with self.store.steering(run_id) as ours:
+        with self.store.orchestrating(run_id) as ours:
             if unfinished or not ours:
                 return f"Kept run {run_id}: it is {state}. To let it go, `parallel-issues cancel {run_id}` first."
             if kept := self._remove_worktrees(run_id, found.run.settings):

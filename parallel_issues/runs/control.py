@@ -43,7 +43,7 @@ def resume_requests(
 def resume(git: Git, store: Store, snapshot: Snapshot, requests: list[Request], drive: Drive, warn: Say) -> int | None:
     """What `drive` gives, or None if the run's own orchestrator has taken up the requests."""
     run_id, services = snapshot.run.id, services_of(git, snapshot.run)
-    with store.steering(run_id) as ours:
+    with store.orchestrating(run_id) as ours:
         if ours:
             retries = any(request.ask is Ask.RETRY for request in requests)
             if retries or any(state.phase not in SETTLED for state in snapshot.tasks):
@@ -146,7 +146,7 @@ def _await_orchestrator(
     remind_after = QUIET_SECONDS
     while store.requests(run_id) or not is_done():
         if not store.is_live(run_id):
-            with store.steering(run_id) as ours:
+            with store.orchestrating(run_id) as ours:
                 if ours and (store.requests(run_id) or not is_done()):
                     return take_over()
         # The user may have typed this in the very shell where `fg` is needed, so do not keep it busy.

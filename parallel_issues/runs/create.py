@@ -85,7 +85,7 @@ def create(proposal: Proposal) -> Iterator[Services]:
         settings = replace(settings, panes=plan.panes)
     run = Run(services.run_id, str(services.git.root), settings, target, time.time())
     run = replace(run, task_folder=_task_folder(work, plan), planning_usd=maker.cost_usd)
-    with store.steering(run.id):
+    with store.orchestrating(run.id):
         _record(store, run, plan, staffing)
         if settings.merge is MergeMode.ASK and not prompter.interactive:
             prompter.warn(f"Nothing will be merged into {target.branch} unasked. Give --merge auto to allow it.")

@@ -12,8 +12,9 @@ from parallel_issues.model.stages import DONE, Phase
 from parallel_issues.model.state import TaskState, in_order
 from parallel_issues.model.task import Plan
 from parallel_issues.render.run_json import run_json
+from parallel_issues.render.task_log import task_log
 from parallel_issues.runs.orchestrators import wait_notice
-from parallel_issues.structs import Struct
+from parallel_issues.structs import Struct, replace
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing
@@ -104,6 +105,11 @@ def find_task(snapshot: Snapshot, name: str) -> TaskState:
             return state
     keys = listing((state.key for state in snapshot.tasks), 20)
     raise UserError(f"Run {snapshot.run.id} has no task {name!r}. Its tasks are {keys}.")
+
+
+def task_events(store: Store, run_id: str, name: str) -> str:
+    snapshot = replace(load(store, run_id), log=tuple(store.log(run_id)))
+    return task_log(snapshot, find_task(snapshot, name))
 
 
 def went_well(snapshot: Snapshot) -> bool:

@@ -1,122 +1,34 @@
 """Reading a task that was stored in format 1 of the run state, which had flags and sentences in place of stages."""
 
-from collections.abc import Mapping
+from typing import Any
+
+import msgspec
 
 from parallel_issues.model import stages
-from parallel_issues.model.job import Finding, GateResult, Role, Session
+from parallel_issues.model.job import Role
 from parallel_issues.model.reasons import Awaited, StoredText, Wait
 from parallel_issues.model.run import LogEntry
-from parallel_issues.model.stages import Phase, Stage, Step, Work
-from parallel_issues.model.state import (
-    Attempt,
-    Brief,
-    Cause,
-    Member,
-    Opinion,
-    Permissions,
-    Publication,
-    TaskState,
-    Tries,
-    Verdict,
-)
-from parallel_issues.paths import Claims
-from parallel_issues.structs import Struct
+from parallel_issues.model.stages import Phase, Step, Work
+from parallel_issues.model.state import Permissions, Publication, TaskState, Tries
 
 _STEPS = {"build": Step.BUILD, "verify": Step.CHECK, "turn": Step.CHECK, "review": Step.REVIEW}
-_UNCHANGED = (
-    "key", "wave", "position", "branch", "claims", "crew", "full_crew", "verdict", "history", "session",
-    "kept_worktree", "summary", "notes", "findings", "gates", "tested", "message", "applying", "applied",
-)  # fmt: skip
+_PUBLICATION = ("pushed", "shared", "pr", "pr_url", "closed_pr", "answered_reviews")
 
 
-class OldBrief(Struct, frozen=True):
-    cause: Cause
-    reason: str
-    output: str
-    patch: str
-    patch_branch: str | None
-    unresolved: str | None
-
-
-class OldOpinion(Struct, frozen=True):
-    member: str
-    agent: str
-    round: int
-    summary: str
-    findings: tuple[Finding, ...]
-    failure: str | None
-
-
-class OldTask(Struct, frozen=True):
-    key: str
-    wave: int
-    position: int
-    phase: Phase
-    step: str
-    since: float
-    reason: str | None
-    advice: str | None
-    patient: bool
-    exhausted: bool
-    admitted: bool
-    claims: Claims
-    exact: bool
-    crew: tuple[Member, ...]
-    full_crew: bool
-    opinions: tuple[OldOpinion, ...]
-    history: tuple[Attempt, ...]
-    brief: OldBrief
-    retries: int
-    repairs: int
-    interruptions: int
-    session: Session | None
-    branch: str | None
-    base: str | None
-    head: str | None
-    changed_files: tuple[str, ...]
-    cleared: bool
-    gates: tuple[GateResult, ...]
-    tested: str | None
-    summary: str
-    notes: Mapping[str, str]
-    findings: tuple[Finding, ...]
-    added_packages: tuple[str, ...]
-    kept_worktree: str | None
-    pr: int | None
-    pr_url: str | None
-    pushed: str | None
-    shared: bool
-    answered_reviews: tuple[str, ...]
-    closed_pr: int | None
-    unproved: bool
-    accepted: bool
-    ci_waived: bool
-    approved: bool
-    message: str | None
-    merging: bool
-    applying: tuple[str, ...]
-    applied: tuple[str, ...]
-    cancelling: bool
-    commit: str | None
-    landed_at: float | None
-    verdict: Verdict | None
-
-
-def task_of(old: OldTask) -> TaskState:
-    """Raises ValueError for a combination that format 1 never wrote."""
-    brief, enqueued = old.brief, old.step == "queue"
-    return TaskState(
-        **{name: getattr(old, name) for name in _UNCHANGED},
-        stage=_stage(old),
-        claims_are_exact=old.exact,
-        opinions=tuple(map(_opinion, old.opinions)),
-        tries=Tries(old.retries, old.repairs, old.interruptions),
-        brief=Brief(brief.cause, _text(brief.reason), brief.output, brief.patch, brief.patch_branch, brief.unresolved),
-        publication=Publication(
-            old.pushed, old.shared, old.pr, old.pr_url, old.closed_pr, old.answered_reviews, enqueued
-        ),
-        permissions=Permissions(old.approved, old.accepted, old.ci_waived),
-    )
+def task_of(old: dict[str, Any]) -> TaskState:
+    """Fields that are not named here are the same in both formats."""
+    changed = {
+        "stage": _stage(old),
+        "claims_are_exact": old["exact"],
+        "opinions": [opinion | {"failure": _text(opinion["failure"])} for opinion in old["opinions"]],
+        "tries": Tries(old["retries"], old["repairs"], old["interruptions"]),
+        "brief": old["brief"] | {"why": _text(old["brief"]["reason"])},
+        "publication": Publication(*(old[name] for name in _PUBLICATION)),
+        "permissions": Permissions(old["approved"], old["accepted"], old["ci_waived"]),
+    }
+    task = msgspec.to_builtins(old | changed)
+    task["publication"]["enqueued"] = old["step"] == "queue"
+    return msgspec.convert(task, TaskState)
 
 
 def log_of(task: TaskState) -> list[LogEntry]:
@@ -136,64 +48,46 @@ def _text(sentence: str | None) -> StoredText | None:
     return StoredText(sentence) if sentence else None
 
 
-def _opinion(old: OldOpinion) -> Opinion:
-    return Opinion(old.member, old.agent, old.round, old.summary, old.findings, _text(old.failure))
-
-
-def _stage(old: OldTask) -> Stage:
-    work = Work(old.base, old.head, "", old.changed_files, old.added_packages) if old.base and old.head else None
-    during = _STEPS.get(old.step, Step.DELIVER)
-    why = StoredText(old.reason or "", old.advice, old.patient, old.exhausted, old.unproved)
-    match old.phase:
-        case Phase.LANDED if old.commit:
-            return stages.Landed(work, old.commit, old.landed_at or old.since, old.unproved)
-        case Phase.REPORTED:
+def _stage(old: dict[str, Any]) -> stages.Stage:
+    work = Work(old["base"], old["head"], "", old["changed_files"], old["added_packages"]) if old["head"] else None
+    during = _STEPS.get(old["step"], Step.DELIVER)
+    why = StoredText(old["reason"] or "", old["advice"], old["patient"], old["exhausted"], old["unproved"])
+    question = Wait(Awaited.APPROVAL, detail=why.reason) if old["phase"] == "waiting" else None
+    match old:
+        case {"phase": "landed"}:
+            return stages.Landed(work, old["commit"], old["landed_at"], old["unproved"])
+        case {"phase": "reported"}:
             return stages.Reported()
-        case Phase.BLOCKED:
+        case {"phase": "blocked"}:
             return stages.Blocked(why)
-        case Phase.HELD:
+        case {"phase": "held"}:
             return stages.Held(work, during, why)
-        case Phase.FAILED:
+        case {"phase": "failed"}:
             return stages.Failed(work, during, why)
-        case Phase.CANCELLED:
+        case {"phase": "cancelled"}:
             return stages.Cancelled(work, during, why)
-    if old.cancelling:
-        return stages.Cancelling(work, during)
-    if during is Step.BUILD:
-        return _building(old, work)
-    if work is None:
-        raise ValueError(f"no work at the step {old.step}")
-    return _built(old, work)
-
-
-def _question(old: OldTask) -> Wait | None:
-    return Wait(Awaited.APPROVAL, detail=old.reason or "") if old.phase is Phase.WAITING else None
-
-
-def _building(old: OldTask, work: Work | None) -> Stage:
-    if not old.admitted:
-        return stages.Queued(work, _text(old.reason))
-    if old.history and old.history[-1].ending is None:
-        return stages.Building(work, old.cleared, _question(old), old.phase is Phase.CHECKING)
-    return stages.AwaitingAgent(work, old.cleared, _text(old.reason))
-
-
-def _built(old: OldTask, work: Work) -> Stage:
-    if not old.admitted:
-        return stages.Deferred(work, _text(old.reason))
-    match old.step:
-        case "verify":
-            return stages.Verifying(work, old.cleared)
-        case "turn":
-            return stages.OverlapCheck(work, old.cleared)
-        case "review":
-            return stages.Reviewing(work, _question(old))
-        case "publish":
-            return stages.Publishing(work, old.merging)
-        case "ci" if old.pr:
-            return stages.AwaitingCi(work, old.pr, old.since, Wait(Awaited.CI), old.merging)
-        case "queue" if old.pr:
-            return stages.InMergeQueue(work, old.pr, old.since, old.unproved, old.merging)
-        case "land" | "combine":  # a check of the merged result that was under way is stopped, and done again
-            return stages.Ready(work, old.since, old.unproved, old.merging)
-    raise ValueError(f"no stage for the step {old.step}")
+        case {"cancelling": True}:
+            return stages.Cancelling(work, during)
+        case {"step": "build", "admitted": False}:
+            return stages.Queued(work, _text(why.reason))
+        case {"step": "build", "history": [*_, {"ending": None}]}:
+            return stages.Building(work, old["cleared"], question, old["phase"] == "checking")
+        case {"step": "build"}:
+            return stages.AwaitingAgent(work, old["cleared"], _text(why.reason))
+        case {"admitted": False} if work:
+            return stages.Deferred(work, _text(why.reason))
+        case {"step": "verify"} if work:
+            return stages.Verifying(work, old["cleared"])
+        case {"step": "turn"} if work:
+            return stages.OverlapCheck(work, old["cleared"])
+        case {"step": "review"} if work:
+            return stages.Reviewing(work, question)
+        case {"step": "publish"} if work:
+            return stages.Publishing(work, old["merging"])
+        case {"step": "ci"} if work:
+            return stages.AwaitingCi(work, old["pr"], old["since"], Wait(Awaited.CI), old["merging"])
+        case {"step": "queue"} if work:
+            return stages.InMergeQueue(work, old["pr"], old["since"], old["unproved"], old["merging"])
+        case {"step": "land" | "combine"} if work:  # a check of the merged result is stopped, and done again
+            return stages.Ready(work, old["since"], old["unproved"], old["merging"])
+    raise ValueError("format 1 has no such state")

@@ -155,15 +155,11 @@ class Store:
         """The tasks of other runs that hold claims, each with its run."""
         return self._tasks("admitted AND run != ?", other_than)
 
-    def landed(self, commits: Collection[str], other_than: str) -> list[TaskState]:
-        """The tasks of other runs that landed as one of these commits."""
-        found = []
-        for run_id, state in self._read(
-            "SELECT run, state FROM tasks WHERE landed_at NOT NULL AND run != ?", other_than
-        ):
-            with suppress(DamagedRun):
-                found.append(_decode_task(run_id, "a task", state))
-        return [task for task in found if task.commit in commits]
+    def landed(self, commits: Collection[str], other_than: str) -> list[tuple[str, TaskState]]:
+        """The tasks of other runs that landed as one of these commits, each with its run."""
+        names_one = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(state, value))"  # spares decoding the rest
+        found = self._tasks(f"landed_at NOT NULL AND run != ? AND {names_one}", other_than, encode(list(commits)))
+        return [(run_id, task) for run_id, task in found if task.commit in commits]
 
     def post(self, run_id: str, requests: Iterable[Request]) -> None:
         with self.transaction():
@@ -178,7 +174,7 @@ class Store:
         self._write("DELETE FROM requests WHERE id = ?", number)
 
     @contextmanager
-    def steering(self, run_id: str) -> Iterator[bool]:
+    def orchestrating(self, run_id: str) -> Iterator[bool]:
         """Try to be the run's one orchestrator. The system lets go of the lock when the process dies."""
         lock = self.folder(run_id) / "lock"
         lock.parent.mkdir(parents=True, exist_ok=True)
@@ -348,11 +344,10 @@ def _add_log(connection: sqlite3.Connection) -> None:
 
 
 def _decode_task(run_id: str, what: str, text: str) -> TaskState:
-    if "stage" in _decode(run_id, what, dict[str, msgspec.Raw], text):
-        return _decode(run_id, what, TaskState, text)
+    fields = _decode(run_id, what, dict[str, object], text)
     try:
-        return migration.task_of(_decode(run_id, what, migration.OldTask, text))
-    except ValueError as error:
+        return msgspec.convert(fields, TaskState) if "stage" in fields else migration.task_of(fields)
+    except (msgspec.ValidationError, LookupError, TypeError, ValueError) as error:
         raise DamagedRun(run_id, f"{what} cannot be read") from error
 
 

@@ -16,9 +16,11 @@ from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.plan import plan_json
 from parallel_issues.render.run_json import run_json
 from parallel_issues.sources.saved_plan.load import load_plan
+from parallel_issues.system.migration import task_of
 from parallel_issues.system.store import Store, encode
 
 SAMPLES = Path(__file__).parent
+LIVE_JOB = {"id": "job", "role": "build", "cause": "first", "start": "abc", "started_at": 1, "ending": None}
 
 
 def kept_whole(old, new):
@@ -82,3 +84,33 @@ def test_a_configuration_of_the_first_release(tmp_path):
     assert (settings.panes, settings.timeout, settings.copy, settings.owned) == (3, 2700, (".env",), ("CHANGELOG.md",))
     assert settings.check == (Gate("lint", "ruff check"),)
     assert settings.agents[settings.agent].command == ("my-agent", "--headless")
+
+
+@pytest.mark.parametrize(
+    ("stage", "fields"),
+    [
+        ("Queued", {"phase": "queued", "step": "build"}),
+        ("Deferred", {"phase": "queued", "step": "verify"}),
+        ("AwaitingAgent", {"phase": "queued", "step": "build", "admitted": True}),
+        ("Building", {"phase": "running", "step": "build", "admitted": True, "history": [LIVE_JOB]}),
+        ("Building", {"phase": "waiting", "step": "build", "admitted": True, "history": [LIVE_JOB]}),
+        ("Building", {"phase": "checking", "step": "build", "admitted": True, "history": [LIVE_JOB]}),
+        ("Cancelling", {"phase": "running", "step": "build", "admitted": True, "cancelling": True}),
+        ("Verifying", {"phase": "checking", "step": "verify", "admitted": True}),
+        ("OverlapCheck", {"phase": "checking", "step": "turn", "admitted": True}),
+        ("Reviewing", {"phase": "waiting", "step": "review", "admitted": True}),
+        ("Publishing", {"phase": "checking", "step": "publish", "admitted": True}),
+        ("AwaitingCi", {"phase": "checking", "step": "ci", "admitted": True, "pr": 7}),
+        ("Ready", {"phase": "ready", "step": "land", "admitted": True}),
+        ("InMergeQueue", {"phase": "ready", "step": "queue", "admitted": True, "pr": 7}),
+        ("Held", {"phase": "held", "step": "queue", "pr": 7}),
+        ("Cancelled", {"phase": "cancelled", "step": "ci"}),
+    ],
+)
+def test_each_step_of_format_1_keeps_its_phase_claims_and_work(tmp_path, stage, fields):
+    old = stored(tmp_path)["tasks"][0] | fields
+
+    task = task_of(old)
+
+    assert (type(task.stage).__name__, task.phase, task.holds_claims) == (stage, old["phase"], old["admitted"])
+    assert (task.head, task.pr, task.publication.enqueued) == (old["head"], old["pr"], old["step"] == "queue")

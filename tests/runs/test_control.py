@@ -101,7 +101,7 @@ def test_cancel_names_an_orchestrator_that_hangs_and_takes_over_when_it_ends(com
     run_id, running = live
     running.kill()
     monkeypatch.setattr(control, "QUIET_SECONDS", 0)
-    hung = Store(commands.store.home).steering(run_id)
+    hung = Store(commands.store.home).orchestrating(run_id)
     assert hung.__enter__()
 
     def say(text):

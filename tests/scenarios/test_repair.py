@@ -1,5 +1,7 @@
 """Failing checks, conflicts with people, and changes that only break together."""
 
+import re
+
 from tests.support.fake_github import Job
 
 AUTO = ("--merge", "auto")
@@ -122,3 +124,30 @@ def test_an_agent_that_says_it_is_blocked_is_held_and_retry_keeps_its_earlier_co
 
     assert project.resume("--retry", "#1").status == 0
     assert project.landed("a.py") == ["a", "1"]
+
+
+def test_retry_reaches_the_agent_even_where_no_repairs_are_allowed(project, github):
+    project.configure(repairs=0)
+    github.ci = lambda commit: [Job("test", "failure" if "bug" in commit.read("a.py") else "success")]
+    project.issue(1, does=["echo bug > a.py", "echo mended > a.py"])
+    assert project.run("--merge", "auto").phases == {"1": "held"}
+
+    assert (project.resume("--retry", "1").phases, project.starts(1)) == ({"1": "landed"}, 2)
+
+
+def test_logs_say_why_a_task_is_where_it_is(project):
+    project.configure(check="false", repairs=1)
+    project.issue(1, does="echo working; echo 1 >> a.py")
+    project.run()
+
+    why, both = project.cli("logs", "1", "--why").out, project.cli("logs", "1")
+
+    steps = [
+        "Why #1 is held",
+        "admitted",
+        "queued: the check failed",
+        "held: the check failed, after 1 repair",
+        "Next:",
+    ]
+    assert re.search(".*".join(steps), why, re.DOTALL)
+    assert ("working" in why, "working" in both.out, both.err) == (False, True, why)

@@ -37,7 +37,7 @@ def test_a_damaged_row_harms_only_its_run(tmp_path, how):
         store.verify("bad")
     assert store.ids() == ["good", "bad"]
     assert {run_id for run_id, _ in store.claimants("new")} == {"good"}
-    assert {task.commit for task in store.landed({"c0ffee"}, "new")} == {"c0ffee"}
+    assert {run_id for run_id, _ in store.landed({"c0ffee"}, "new")} == {"good"}
 
     store.drop_run("bad")
     assert store.ids() == ["good"]
@@ -126,7 +126,7 @@ def test_a_process_that_only_looks_is_not_taken_for_an_orchestrator(tmp_path):
 
     threading.Thread(target=look, daemon=True).start()
     looking.wait()
-    with store.steering("run") as ours, Store(tmp_path).steering("run") as theirs:
+    with store.orchestrating("run") as ours, Store(tmp_path).orchestrating("run") as theirs:
         assert (ours, theirs, store.orchestrator_pid("run")) == (True, False, os.getpid())
     assert store.orchestrator_pid("run") is None
 
@@ -136,7 +136,7 @@ def _use_stores(folder, name, rounds, barrier):
         home = folder / str(number)
         barrier.wait(60)
         Store(home).ids()
-        with Store(home).steering(name) as ours:
+        with Store(home).orchestrating(name) as ours:
             add_run(Store(home), name)
             assert ours and name in Store(home).ids()
             for run_id in Store(home).ids():

@@ -18,9 +18,12 @@ def logs(
         o.Text, o.option("--run", "RUN", "By default, the latest run that has the task.", complete=completion.run_ids)
     ] = None,
     follow: Annotated[bool, o.option("--follow", None, "Keep printing until the task settles.")] = False,
+    why: Annotated[bool, o.option("--why", None, "Print only the events that brought the task where it is.")] = False,
 ) -> None:
-    """Print what a task's agents and checks did."""
+    """Print what a task's agents and checks did, and why it is where it is."""
     git, store = query.open_repository(Terminal().warn)
     run_id = query.find_run(store, run or query.run_with_task(store, task, store.ids()))
-    for part in RunJobs(git, store, run_id).log(task, partial(print, file=sys.stderr), follow=follow):
-        print_bytes(part)
+    if not why:
+        for part in RunJobs(git, store, run_id).log(task, partial(print, file=sys.stderr), follow=follow):
+            print_bytes(part)
+    print(query.task_events(store, run_id, task), file=sys.stdout if why else sys.stderr)

@@ -2,7 +2,7 @@
 
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
-from parallel_issues.engine.landers.port import Lander
+from parallel_issues.engine.lander import Lander
 from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle.effects import ConfirmLanded, LanderEffect, LandWork, Publish
 from parallel_issues.lifecycle.events import Published, WorkLanded

@@ -1,6 +1,6 @@
 """For cancelling a run that lands by pull request, where there is no token or no remote."""
 
-from parallel_issues.engine.landers.port import Lander
+from parallel_issues.engine.lander import Lander
 from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle.effects import LanderEffect
 from parallel_issues.model.state import TaskState

@@ -8,7 +8,7 @@ from parallel_issues.config.settings import MergeMethod
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.faults import POLL
-from parallel_issues.engine.landers.port import Lander
+from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.pull_watcher import FIRST_PAUSE, PullWatcher
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import ci_gate, effects, events, pull_requests
@@ -183,7 +183,7 @@ class PullRequestLander(Lander):
         """A person's commits on the branch are never overwritten."""
         ctx, branch = self.ctx, str(task.branch)
         found = None if task.pr else self.forge.find_pull(branch)
-        if found and found != task.publication.closed_pr:
+        if found and not self._is_left_closed(task, found):
             task = ctx.send(task.key, events.PullFound(found))
         if not isinstance(self._refresh(task).stage, Publishing):
             return
@@ -202,6 +202,11 @@ class PullRequestLander(Lander):
         number = self.forge.open_pull(branch, self.target, commit_title(planned), pull_body(planned, task, ctx.run.id))
         self.watcher.expect_change(number)
         ctx.send(task.key, events.Published(number))
+
+    def _is_left_closed(self, task: TaskState, number: int) -> bool:
+        """A person has asked for a new one in place of this, and has not reopened or merged it since."""
+        was_closed = number == task.publication.closed_pr
+        return was_closed and all(pull.state is PullState.CLOSED for pull in self.watcher.read([number]))
 
     def _read_ci_failure(self, task: TaskState, effect: effects.ReadCiFailure) -> None:
         ctx, work = self.ctx, effect.work
@@ -270,8 +275,13 @@ class PullRequestLander(Lander):
             self.watcher.poll_within(min(left, FIRST_PAUSE) if stage.obstacle.passing else left)
 
     def _open_final_pull(self) -> None:
-        ctx = self.ctx
-        number = self.forge.open_pull(self.target, ctx.run.target.base, *final_pull(ctx.snapshot()))
+        """Other runs may have landed on the same branch, and their issues would stay open without their keywords."""
+        ctx, base = self.ctx, self.ctx.run.target.base
+        with ctx.store.landing():
+            self.forget_tip()
+            commits = ctx.git.commits(self.remote.fetch(base) or ctx.plan.base, self.tip())
+            others = [ctx.store.plan(run_id).by_key[task.key] for run_id, task in ctx.store.landed(commits, ctx.run.id)]
+            number = self.forge.open_pull(self.target, base, *final_pull(ctx.snapshot(), others))
         pull = self.forge.pulls([number]).get(number)
         ctx.note_news()
         ctx.put_run(replace(ctx.run, final_pr=number, final_pr_url=pull.url if pull else None))

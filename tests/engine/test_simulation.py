@@ -1,0 +1,92 @@
+"""Seeded histories of the real engine. `python -m tests.support.simulation SEED` prints one."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from parallel_issues.lifecycle.ci_gate import Green
+from parallel_issues.model import stages
+from tests.support.simulation.history import simulate
+
+BATCH = 100
+ARCHITECTURE = Path(__file__).parents[2] / "docs/architecture.md"
+
+
+def diagram():
+    """The diagram's arrows, each as the moves between stages that it stands for."""
+    (text,) = re.findall(r"```mermaid\n(.*?)```", ARCHITECTURE.read_text(), re.DOTALL)
+    arrows, members, inside = [], {}, []
+    for line in map(str.strip, text.splitlines()):
+        if line.startswith("state "):
+            inside.append(line.split()[1])
+        elif line == "}":
+            inside.pop()
+        elif arrow := re.match(r"(\w+) --> (\w+)", line):
+            arrows.append(arrow.groups())
+        elif line.isalpha():
+            for group in [*inside, line]:
+                members.setdefault(group, set()).add(line)
+    return {(a, b): {(x, y) for x in members[a] for y in members[b]} for a, b in arrows}
+
+
+def undrawn(histories):
+    drawn = set().union(*diagram().values())
+    return {(old, new) for moves in histories for old, new in moves if old != new} - drawn
+
+
+def plain_and_full(plain, full):
+    return [*plain, *(pytest.param(value, marks=pytest.mark.full) for value in full)]
+
+
+@pytest.mark.parametrize("first", plain_and_full(range(0, 300, BATCH), range(300, 10_000, BATCH)))
+def test_the_promises_hold_and_tasks_move_only_as_the_diagram_shows(first):
+    assert not undrawn(simulate(seed).store.transitions for seed in range(first, first + BATCH))
+
+
+@pytest.mark.parametrize("seed", plain_and_full([0], range(1, 21)))
+def test_a_crash_before_and_after_every_effect(seed):
+    effects = simulate(seed, crash_at=(0, "never")).world.effects
+
+    for number in range(1, effects + 1):
+        assert "CRASH before" in simulate(seed, crash_at=(number, "before")).story()
+        simulate(seed, crash_at=(number, "after"))  # an effect that meets an outage has no after
+
+
+def test_the_diagram_has_every_stage():
+    named = {name for moves in diagram().values() for move in moves for name in move}
+
+    assert named == {stage.__name__ for stage in get_args(stages.Stage)}
+
+
+@pytest.mark.full
+def test_every_arrow_of_the_diagram_is_taken():
+    arrows, seeds = diagram(), iter(range(5000))
+    while arrows and (seed := next(seeds, None)) is not None:
+        taken = simulate(seed).store.transitions
+        arrows = {arrow: moves for arrow, moves in arrows.items() if not moves & taken}
+
+    assert not list(arrows)
+
+
+@pytest.mark.parametrize(
+    ("rule", "broken", "complaint"),
+    [
+        ("lifecycle.iron_rule.overlap", lambda *_: None, "Iron Rule"),
+        ("lifecycle.merge_gate.has_consent", lambda *_: True, "merged unasked"),
+        ("lifecycle.ci_gate.judge", lambda *_, **__: Green(), "unproved: . by CI"),
+        ("lifecycle.jobs._failed", lambda _: [], "unproved: . by check"),
+        ("lifecycle.pull_requests._hold", lambda task, _: task, "effect twice"),
+        ("lifecycle.control.retry", lambda task, *_: task, "tasks are stuck"),
+        ("engine.clock.RunClock.now", lambda self: self._clock.wall(), "does not stop"),
+    ],
+)
+def test_a_broken_rule_is_caught_and_told_with_its_seed_and_events(monkeypatch, rule, broken, complaint):
+    monkeypatch.setattr(f"parallel_issues.{rule}", broken)
+
+    with pytest.raises(AssertionError, match=complaint) as caught:
+        for seed in range(300):
+            simulate(seed)
+
+    assert re.search(r"Seed \d+.*task \d: Admitted", str(caught.value), re.DOTALL)

@@ -1,0 +1,58 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parallel_issues.config.settings import Settings
+from parallel_issues.lifecycle.ci_gate import Green, NoCI, Pending, Red, judge
+from parallel_issues.lifecycle.events import Expectation
+from parallel_issues.model.forge import Check, CheckState, Pull, PullState
+from parallel_issues.structs import replace
+
+GREEN = Pull(1, "url", PullState.OPEN, "new", "main", checked="new", checks=(Check("test", CheckState.PASSED),))
+EMPTY = replace(GREEN, checks=())
+NOTHING_KNOWN = Expectation()
+
+
+def verdict(pull, expected=NOTHING_KNOWN, waited=999, steady=999, **settings):
+    return type(judge(pull, "new", expected, Settings(**settings), waited=waited, steady=steady))
+
+
+def test_green_needs_a_settled_set_of_checks_on_the_pushed_commit():
+    assert verdict(GREEN) is Green
+    assert verdict(GREEN, steady=1) is Pending
+    assert verdict(replace(GREEN, checked="old")) is Pending
+    assert verdict(replace(GREEN, head="theirs", checked="theirs")) is Pending
+    assert verdict(replace(GREEN, workflows_pending=True)) is Pending
+
+
+def test_a_red_check_of_an_earlier_commit_is_not_red():
+    red = replace(GREEN, checks=(Check("test", CheckState.FAILED),))
+    assert (verdict(red), verdict(replace(red, checked="old"))) == (Red, Pending)
+
+
+def test_a_usual_check_gets_a_short_wait_and_a_required_one_all_the_time():
+    usual = Expectation(usual=frozenset({"slow"}))
+    assert (verdict(GREEN, usual, waited=5), verdict(GREEN, usual)) == (Pending, Green)
+    assert verdict(GREEN, Expectation(required=frozenset({"slow"}))) is Pending
+
+
+def test_no_checks_is_no_ci_only_where_none_is_expected_and_after_a_wait():
+    assert (verdict(EMPTY, waited=1), verdict(EMPTY)) == (Pending, NoCI)
+    assert verdict(EMPTY, Expectation(has_ci=True)) is Pending
+
+
+def test_a_short_time_limit_shortens_the_pauses():
+    assert verdict(GREEN, steady=2, ci_timeout=4) is Green
+
+
+names, commits = st.sampled_from("abc"), st.sampled_from(["new", "old"])
+checks = st.lists(st.builds(Check, names, st.sampled_from(CheckState), summary=st.just("")), max_size=3).map(tuple)
+
+
+@given(checks, st.frozensets(names), commits, st.none() | commits, st.booleans())
+def test_nothing_but_passed_checks_on_the_exact_head_is_ever_green(checks, required, head, checked, has_ci):
+    pull = replace(GREEN, head=head, checked=checked, checks=checks)
+    passed = {check.name for check in checks if check.state is CheckState.PASSED}
+    proved = head == checked == "new" and checks and required <= passed
+    proved = proved and all(check.state is CheckState.PASSED for check in checks)
+
+    assert (verdict(pull, Expectation(required, has_ci=has_ci)) is Green) == bool(proved)

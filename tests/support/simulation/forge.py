@@ -1,0 +1,186 @@
+"""The forge in memory: pull requests, CI that takes its time, reviews, rules and a merge queue."""
+
+from dataclasses import dataclass, field
+
+from parallel_issues.model.forge import (
+    Check,
+    CheckState,
+    Merged,
+    MergeRefusal,
+    NotMerged,
+    Pull,
+    PullState,
+    Rules,
+)
+from tests.support.simulation.runner import RED
+
+
+@dataclass
+class OpenedPull:
+    number: int
+    branch: str
+    target: str
+    state: PullState = PullState.OPEN
+    head: str = ""  # as it was when it was closed or merged
+    merge_commit: str | None = None
+    approved: bool = False
+    draft: bool = False
+    queued: bool = False
+    enqueued_by_person: bool = False
+    reviews: list = field(default_factory=list)
+
+
+@dataclass
+class CiRun:
+    appears_at: float
+    ends_at: float
+    passes: bool
+
+
+class MemoryForge:
+    def __init__(self, world, promises, git, remote):
+        self.world, self.promises, self.git, self.remote = world, promises, git, remote
+        self.has_ci, self.has_queue, self.needs_review, self.up_to_date = (
+            world.random.random() < odds for odds in (0.8, 0.2, 0.2, 0.15)
+        )
+        self.opened, self.ci, self.comments = {}, {}, {}
+        world.as_time_passes.append(self._drain_queue)
+
+    def open_pulls(self):
+        return [pull for pull in self.opened.values() if pull.state is PullState.OPEN]
+
+    def head(self, pull):
+        return self.remote.branches[pull.branch] if pull.state is PullState.OPEN else pull.head
+
+    def end(self, pull, state):
+        pull.head, pull.state, pull.queued = self.head(pull), state, False
+
+    def squash(self, pull, *, by_tool):
+        """False if it conflicts."""
+        tip, head = self.remote.branches[pull.target], self.head(pull)
+        merge = self.git.merge(tip, head)
+        if not merge.conflicts:
+            pull.merge_commit = self.git.commit(merge.tree, [tip], f"Pull request {pull.number}")
+            if by_tool:
+                self.promises.landing(pull.branch, tip, pull.merge_commit, head)
+            self.remote.branches[pull.target] = pull.merge_commit
+            self.end(pull, PullState.MERGED)
+        return not merge.conflicts
+
+    def ci_state(self, commit):
+        """None while CI has shown nothing."""
+        world = self.world
+        if commit not in self.ci:
+            appears_at = world.seconds + (500 if world.happens("network", 0.03) else world.random.uniform(0, 3))
+            passes = RED not in {line for _, line in self.git.lines(commit)} and not world.happens("network", 0.03)
+            self.ci[commit] = CiRun(appears_at, appears_at + world.random.uniform(0, 10), passes)
+        run = self.ci[commit]
+        if not self.has_ci or world.seconds < run.appears_at:
+            return None
+        if world.seconds < run.ends_at:
+            return CheckState.PENDING
+        return CheckState.PASSED if run.passes else CheckState.FAILED
+
+    def rerun_ci(self, commit):
+        if commit in self.ci:
+            self.ci[commit].ends_at = self.world.seconds + 5
+
+    def rules(self, branch):
+        self.world.request("reading the rules")
+        return Rules(up_to_date=self.up_to_date)
+
+    def checks(self, commit):
+        self.world.request("reading checks")
+        failed = self.has_ci and any(line == RED for _, line in self.git.lines(commit))
+        return (Check("test", CheckState.FAILED),) if failed else ()
+
+    def has_run_ci(self, branch):
+        return self.has_ci
+
+    def log(self, check):
+        return "It failed."
+
+    def requested_changes(self, number):
+        return tuple(self.opened[number].reviews)
+
+    def find_pull(self, branch):
+        self.world.request("finding a pull request")
+        return self.find_latest(branch)
+
+    def find_latest(self, branch):
+        return max((pull.number for pull in self.opened.values() if pull.branch == branch), default=None)
+
+    def open_pull(self, branch, target, title, body):
+        with self.world.effect(f"opening a pull request from {branch}", remote=True):
+            number = next((pull.number for pull in self.open_pulls() if pull.branch == branch), None)
+            if number is None:
+                self.promises.opening(branch)
+                number = 100 + len(self.opened)
+                self.opened[number] = OpenedPull(number, branch, target)
+        return number
+
+    def pulls(self, numbers):
+        self.world.request("a poll")
+        return {number: self._shown(self.opened[number]) for number in numbers}
+
+    def merge(self, number, head, method, title, message):
+        pull = self.opened[number]
+        with self.world.effect(f"merging {number}", remote=True):
+            if self.world.happens("network", 0.1):
+                return NotMerged("Not now", self.world.random.choice(list(MergeRefusal)))
+            if pull.state is PullState.OPEN and self.head(pull) == head:
+                self.squash(pull, by_tool=True)
+        return Merged(pull.merge_commit) if pull.merge_commit else NotMerged("It moved", MergeRefusal.MOVED)
+
+    def enqueue(self, number, head):
+        pull = self.opened[number]
+        with self.world.effect(f"enqueueing {number}", remote=True):
+            if self.head(pull) != head:
+                return NotMerged("It moved", MergeRefusal.MOVED)
+            self.promises.merging(pull.branch, head)
+            pull.queued = True
+        return None
+
+    def dequeue(self, number):
+        with self.world.effect(f"dequeueing {number}", remote=True):
+            self.opened[number].queued = False
+
+    def put_comment(self, issue, marker, body):
+        with self.world.effect(f"commenting {marker}", remote=True):
+            self.comments[marker] = body
+
+    def remove_comments(self, issue, prefix, keep):
+        with self.world.effect("removing comments", remote=True):
+            self.comments = {keep: self.comments[keep]}
+
+    def _shown(self, pull):
+        head, tip = self.head(pull), self.remote.branches[pull.target]
+        state, is_open = self.ci_state(head), pull.state is PullState.OPEN
+        needs_review = self.needs_review and not pull.approved
+        return Pull(
+            pull.number,
+            f"pull/{pull.number}",
+            pull.state,
+            head,
+            pull.target,
+            checked=head,
+            checks=(Check("test", state),) if state else (),
+            draft=pull.draft,
+            conflicting=is_open and bool(self.git.merge(tip, head).conflicts),
+            behind=self.up_to_date and not self.git.contains(head, tip),
+            blocked=needs_review,
+            needs_review=needs_review,
+            changes_requested=bool(pull.reviews),
+            has_queue=self.has_queue,
+            queued=pull.queued,
+            merge_commit=pull.merge_commit,
+        )
+
+    def _drain_queue(self):
+        for pull in self.open_pulls():
+            if pull.queued and self.world.random.random() < 0.3:
+                pull.queued = False
+                merged = not self.world.happens("network", 0.15) and self.squash(pull, by_tool=False)
+                self.world.say(f"the queue {'merges' if merged else 'ejects'} {pull.number}")
+                if merged and not pull.enqueued_by_person:
+                    self.promises.queue_merged(pull)

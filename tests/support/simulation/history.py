@@ -1,0 +1,165 @@
+"""One run, from its plan until all that can land has landed."""
+
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from parallel_issues.config.settings import Gate, Land, MergeMode, Settings
+from parallel_issues.engine.context import Ports
+from parallel_issues.engine.loop import Engine
+from parallel_issues.lifecycle.staffing import Consent, Staffing, first_states
+from parallel_issues.model.reasons import Problem, ProblemKind
+from parallel_issues.model.run import Ask, Request, Run, Target
+from parallel_issues.model.stages import DONE, Held, Stopped
+from parallel_issues.model.task import Batch, Kind, Origin, Task
+from parallel_issues.planning.planner import make_plan
+from parallel_issues.system.crews import load_crews
+from parallel_issues.system.references import load_references
+from tests.support.simulation.forge import MemoryForge
+from tests.support.simulation.git import MemoryGit, MemoryRemote
+from tests.support.simulation.people import People
+from tests.support.simulation.promises import Promises
+from tests.support.simulation.runner import FILES, FLAWS, OWNED, MemoryRunner
+from tests.support.simulation.store import MemoryStore
+from tests.support.simulation.world import Crash, World
+
+RUN = "run"
+# Holds that no retry ends, since a person has to merge by hand or close the issue.
+NEEDS_HANDS = {Problem(ProblemKind.DIVERGED), Problem(ProblemKind.NOTHING_LEFT)}
+
+
+def simulate(seed, crash_at=None):
+    """Gives the history. A broken promise, or any error of the engine's, is raised with the seed and the events."""
+    history = History(World(seed, crash_at))
+    try:
+        history.play()
+    except Exception as error:
+        raise AssertionError(f"{error!r}\n{history.story()}") from error
+    return history
+
+
+@cache
+def _shipped():
+    nowhere = Path(__file__).parent
+    return load_references(nowhere), load_crews(nowhere)
+
+
+class History:
+    def __init__(self, world):
+        self.world, self.story = world, world.story
+        self.settings = settings = _settings(world.random)
+        self.promises = promises = Promises(self)
+        self.git, self.remote = MemoryGit(world, promises), MemoryRemote(world, promises)
+        self.forge = MemoryForge(world, promises, self.git, self.remote) if settings.land is Land.PR else None
+        self.target = settings.into or "main"
+        base = self.target_branches()["main"] = self.git.commit(self.git.write_tree({("base", "1")}), [], "First")
+        self.plan = make_plan(Batch(Origin.GITHUB, _tasks(world.random)), settings, base)
+        run = Run(RUN, "", settings, Target("main", self.target, created=bool(settings.into)), world.wall())
+        staffing = Staffing(_shipped()[1], "reviewer", Consent.VERIFY)
+        self.store = MemoryStore(world, promises, run, self.plan, first_states(RUN, self.plan, settings, staffing))
+        self.runner = MemoryRunner(world, promises, self.git, self.plan, settings)
+        self.people = People(self)
+        world.say(f"{settings}\n{[(task.key, task.files, task.depends_on) for task in self.plan.tasks]}")
+
+    def target_branches(self):
+        return self.remote.branches if self.forge else self.git.branches
+
+    def play(self):
+        for _ in range(self.world.random.randint(1, 3)):
+            self._orchestrate()
+            self._nobody_steers()
+        self._calm_down()
+        for _ in range(6):
+            self._orchestrate()
+            if not self._take_up_all():
+                break
+        left = [task for task in self.store.states.values() if task.phase not in DONE]
+        assert not left or any(map(_needs_hands, left)), f"tasks are stuck: {[task.key for task in left]}"
+        self.promises.history_ends()
+
+    def _engine(self):
+        self.promises.orchestrator_starts()
+        people, remote = self.people, self.forge and self.remote
+        ports = Ports(self.git, people, self.store, self.runner, people, self.world, _shipped()[0], self.forge, remote)
+        return Engine(ports, RUN)
+
+    def _orchestrate(self):
+        """`resume`, again after each crash."""
+        while True:
+            self.world.say("an orchestrator starts")
+            with suppress(Crash):
+                snapshot = self._engine().drive()
+                self.world.say(f"the run is {snapshot.run.state}: {snapshot.run.reason}")
+                self.promises.orchestrator_ends(snapshot)
+                return
+            self._nobody_steers()
+
+    def _nobody_steers(self):
+        for _ in range(self.world.random.choice([0, 1, 5])):
+            self.world.sleep(2)
+        if self.world.happens("people", 0.05):
+            self.people.cancel()
+            with suppress(Crash):
+                self._engine().wind_down()
+
+    def _calm_down(self):
+        """From here on nothing goes wrong, so that whatever does not land is stuck."""
+        self.world.is_calm = True
+        self.world.say("all calms down")
+        branches = self.target_branches()
+        if self.target in branches:
+            flaws = [entry for entry in self.git.lines(branches[self.target]) if entry[1] in FLAWS]
+            branches[self.target] = self.git.edit(branches[self.target], remove=flaws)
+        self.store.post(Request(Ask.MERGE, MergeMode.AUTO))
+        self.store.post(Request(Ask.BUDGET, "1000"))
+
+    def _take_up_all(self):
+        self.world.sleep(600)
+        left = [task for task in self.store.states.values() if task.phase not in DONE and not _needs_hands(task)]
+        for task in left:
+            if isinstance(task.stage, Stopped):
+                ask = Ask.ACCEPT if task.stage.why == Problem(ProblemKind.NOTHING_PROVES_IT) else Ask.RETRY
+                self.promises.taken_up(task, ask)
+                self.store.post(Request(ask, task.key))
+        return bool(left)
+
+
+def _needs_hands(task):
+    return isinstance(task.stage, Held) and task.stage.why in NEEDS_HANDS
+
+
+def _settings(random):
+    def sometimes(value, odds, otherwise=None):
+        return value if random.random() < odds else otherwise
+
+    return Settings(
+        panes=random.randint(1, 4),
+        rolling=sometimes(True, 0.4, False),
+        land=sometimes(Land.PR, 0.65, Land.LOCAL),
+        into=sometimes("out", 0.25),
+        merge=random.choice([MergeMode.AUTO] * 3 + list(MergeMode)),
+        check=sometimes((Gate("check", "test"),), 0.7, ()),
+        retest=sometimes(True, 0.15, False),
+        full_power=sometimes(True, 0.15, False),
+        owned=sometimes((OWNED,), 0.2, ()),
+        repairs=random.choice([0, 1, 2, 2]),
+        budget=sometimes(0.5, 0.1),
+        ci_timeout=40,
+        ci_settle=2,
+        ci_grace=4,
+    )
+
+
+def _tasks(random):
+    return tuple(
+        Task(
+            str(number),
+            f"Task {number}",
+            depends_on=tuple(str(other) for other in range(1, number) if random.random() < 0.15),
+            files=tuple(random.sample(FILES, random.choice([0, 1, 1, 2]))),
+            kind=Kind.RESEARCH if random.random() < 0.08 else Kind.DEV,
+            issue=number,
+            parent=99,
+        )
+        for number in range(1, random.randint(2, 5) + 1)
+    )

@@ -1,0 +1,115 @@
+"""The person at the terminal, and their colleagues on the forge."""
+
+from parallel_issues.config.settings import MergeMode
+from parallel_issues.model.forge import PullState, Review
+from parallel_issues.model.run import Answer, Ask, Decision, Request
+from parallel_issues.model.stages import Stopped
+from tests.support.simulation.runner import FILES, RED
+
+
+class People:
+    def __init__(self, history):
+        self.history, self.world, self.git = history, history.world, history.git
+        self.store, self.forge, self.promises = history.store, history.forge, history.promises
+        self.random = self.world.random
+        self.world.as_time_passes.append(self.act)
+
+    def act(self):
+        for chance, action in [
+            (0.02, self.commit_to_target),
+            (0.003, self.rewrite_target),
+            (0.005, self.cancel),
+            (0.03, self.take_up),
+            (0.005, self.change_merge_mode),
+        ]:
+            if self.world.happens("people", chance):
+                action()
+        for pull in list(self.forge.opened.values()) if self.forge else ():
+            if self.world.happens("people", 0.03) and pull.branch != self.history.target:
+                self.act_on(pull)
+            if self.world.is_calm or self.random.random() < 0.1:
+                pull.approved, pull.draft = True, False
+                pull.reviews = [review for review in pull.reviews if self.random.random() < 0.5]
+
+    def commit_to_target(self):
+        branches, target = self.history.target_branches(), self.history.target
+        if target in branches:
+            line = self.random.choice(["", "!"]) + f"person at {self.world.seconds:.2f}"
+            add = [(self.random.choice(FILES), line)] if self.random.random() < 0.85 else [("base", RED)]
+            branches[target] = self.git.edit(branches[target], add, {("base", RED)} - set(add))
+            self.world.say(f"a person commits {add} to the target as {branches[target]}")
+
+    def rewrite_target(self):
+        """They take back their own last commit."""
+        branches, target = self.history.target_branches(), self.history.target
+        if self.git.messages.get(branches.get(target)) == "An edit" and not self.promises.is_work(branches[target]):
+            self.world.say(f"a person drops {branches[target]} from the target")
+            (branches[target],) = self.git.parents[branches[target]]
+
+    def cancel(self):
+        self.store.post(Request(Ask.CANCEL, self.random.choice(["", *self.store.states, *self.store.states])))
+
+    def take_up(self):
+        stopped = [task for task in self.store.states.values() if isinstance(task.stage, Stopped)]
+        if stopped:
+            task, ask = self.random.choice(stopped), self.random.choice([Ask.RETRY, Ask.ACCEPT])
+            if task.head and self.git.tip(task.branch) and self.random.random() < 0.3:
+                self.git.branches[task.branch] = self._add_commit(self.git.tip(task.branch))
+            self.promises.taken_up(task, ask)
+            self.store.post(Request(ask, task.key))
+
+    def change_merge_mode(self):
+        self.store.post(Request(Ask.MERGE, self.random.choice(list(MergeMode))))
+
+    def act_on(self, pull):
+        remote = self.history.remote.branches
+        action = self.random.choice(["push", "push", "review", "review", "close", "merge", "draft", "enqueue", "rerun"])
+        if pull.state is PullState.CLOSED and self.forge.find_latest(pull.branch) == pull.number:
+            action, pull.state = "reopen", PullState.OPEN
+        elif pull.state is not PullState.OPEN:
+            return
+        elif action == "push":
+            remote[pull.branch], pull.queued = self._add_commit(remote[pull.branch]), False
+            self.promises.pushed_by_people.add(remote[pull.branch])
+        elif action == "review":
+            pull.reviews.append(Review(f"review {len(self.world.lines)}", "colleague", "Rename it."))
+        elif action == "close":
+            self.forge.end(pull, PullState.CLOSED)
+        elif action == "merge":
+            self.forge.squash(pull, by_tool=False)
+        elif action == "enqueue":
+            pull.queued = pull.enqueued_by_person = self.forge.has_queue
+        elif action == "rerun":
+            self.forge.rerun_ci(remote[pull.branch])
+        else:
+            pull.draft = True
+        self.world.say(f"a person acts on {pull.number}: {action}")
+
+    def _add_commit(self, head):
+        line = self.random.choice(["", "", "!"]) + f"fix at {self.world.seconds:.2f}"
+        return self.git.edit(head, [(self.random.choice(FILES), line)])
+
+    # The port `Operator`.
+
+    def decide(self, snapshot, keys, may_wait):
+        if self.random.random() < 0.5:
+            return None
+        answer = self.random.choice([Answer.MERGE] * 4 + [Answer.NO] + [Answer.LATER] * may_wait)
+        self.world.say(f"a person answers {answer} for {keys}")
+        if answer is Answer.MERGE:
+            self.promises.approved.update(keys)
+        return Decision(answer)
+
+    def show(self, snapshot):
+        self.promises.after_tick()
+
+    def warn(self, text):
+        self.world.say(f"warning: {text}")
+
+    def ring(self):
+        pass
+
+    # The port `Checkout`.
+
+    def append_results(self, document, report):
+        pass

@@ -1,0 +1,135 @@
+"""What must hold in every history. It is judged by what the ports saw, and not by what the engine believes."""
+
+from collections import Counter
+from itertools import combinations
+
+from parallel_issues.config.settings import MergeMode
+from parallel_issues.model.forge import CheckState, PullState
+from parallel_issues.model.job import JobStage, Role
+from parallel_issues.model.run import Ask
+from parallel_issues.model.stages import ACTIVE, DONE, Phase
+from parallel_issues.model.state import Cause
+from tests.support.simulation.runner import passes_check
+
+MOST_TICKS, MOST_SECONDS = 5000, 3000  # of one orchestrator's life
+
+
+class Promises:
+    def __init__(self, history):
+        self.history, self.world = history, history.world
+        self.passed = set()  # trees
+        self.approved, self.accepted = set(), set()  # tasks, since their builders last started
+        self.may_reopen = Counter()  # by branch
+        self.pushed_by_people = set()
+        self.landings = {}  # by task branch: the commit, and the files that it changed
+        self.ticks = self.began = 0
+
+    def orchestrator_starts(self):
+        self.ticks, self.began = 0, self.world.seconds
+
+    def after_tick(self):
+        self.ticks += 1
+        assert self.ticks < MOST_TICKS and self.world.seconds - self.began < MOST_SECONDS, "the run does not stop"
+
+    def after_step(self):
+        history = self.history
+        tasks = list(history.store.states.values())
+        ours = [(task, self.landings[task.branch][1]) for task in tasks if task.commit and task.branch in self.landings]
+        for (one, files), (other, theirs) in combinations(ours, 2):
+            assert one.wave != other.wave or not files & theirs, f"Iron Rule: {one.key} and {other.key} share a wave"
+        for task in tasks:
+            if task.commit:
+                tip = history.target_branches()[history.target]
+                assert history.git.contains(tip, task.commit), f"task {task.key} is called landed, and is not"
+
+    def checking(self, commit):
+        passed = passes_check(self.history.git.lines(commit))
+        if passed:
+            self.passed.add(self.history.git.tree(commit))
+        return passed
+
+    def taken_up(self, task, ask):
+        self.may_reopen[task.branch] += 1
+        if ask is Ask.ACCEPT:
+            self.accepted.add(task.key)
+
+    def is_work(self, commit):
+        return any(task.commit == commit for task in self.history.store.states.values())
+
+    def starting(self, job):
+        history = self.history
+        task, live = history.store.states[job.task], history.runner.live()
+        assert task.job and task.job.id == job.id, f"job {job.id} starts before it is on record"
+        assert all(started.job.task != job.task for started in live), f"effect twice: task {job.task} has two jobs"
+        agents = [started for started in live if started.job.role and started.progress.stage is not JobStage.CHECKING]
+        assert not job.role or len(agents) < history.settings.panes, "more agents than panes"
+        for key in history.plan.by_key[job.task].depends_on:
+            needed = history.store.states[key]
+            assert needed.phase in DONE, f"task {job.task} starts before task {key} is done"
+            assert not needed.commit or history.git.contains(job.start, needed.commit), f"{job.id} lacks task {key}"
+        if job.role is Role.BUILD:
+            earlier = [started.job for started in history.runner.jobs.values() if started.job.branch == job.branch]
+            has_built = any(attempt.id == other.id for other in earlier for attempt in task.builds)
+            assert not (has_built and task.job.cause is Cause.FIRST), f"effect twice: {job.id} starts for no reason"
+            self.approved.discard(job.task)
+
+    def pushing(self, old, new):
+        git = self.history.git
+        lost = {commit for commit in self.pushed_by_people if old and git.contains(old, commit)} - git.ancestors[new]
+        assert not lost, f"work lost: the push overwrites a person's {lost}"
+
+    def opening(self, branch):
+        earlier = [pull for pull in self.history.forge.opened.values() if pull.branch == branch]
+        assert len(earlier) <= self.may_reopen[branch], f"effect twice: a second pull request from {branch}"
+        assert all(pull.state is PullState.CLOSED for pull in earlier), f"effect twice: {branch} was merged before"
+
+    def merging(self, branch, head, result=None):
+        """The tool has `head` merged, which gives the commit `result` where that is known."""
+        history, git, task = self.history, self.history.git, self._task(branch)
+        settings = history.store.current.settings
+        is_asked = settings.merge is MergeMode.AUTO or task.key in self.approved
+        assert is_asked, f"merged unasked: task {task.key}"
+        if result is None:
+            result = git.merge(history.target_branches()[history.target], head).tree
+        assert not settings.check or git.tree_of.get(result, result) in self.passed, f"unproved: {task.key} by check"
+        if history.forge and history.forge.ci_state(head) is not CheckState.PASSED:
+            may_lack_ci = not history.forge.has_ci and (settings.check or task.key in self.approved)
+            is_excused = history.forge.ci_state(head) is None and (may_lack_ci or task.key in self.accepted)
+            assert is_excused, f"unproved: {task.key} by CI"
+
+    def landing(self, branch, old, new, head=None):
+        self.merging(branch, head, new)
+        assert self.history.git.changed_files(old, new), f"unproved: {branch} lands no change"
+        self._note_landing(branch, old, new)
+
+    def queue_merged(self, pull):
+        """A task that was stopped may be merged before the tool has had a chance to take it out of the queue."""
+        if self._task(pull.branch).phase is Phase.READY:
+            self._note_landing(pull.branch, self.history.git.parents[pull.merge_commit][0], pull.merge_commit)
+
+    def orchestrator_ends(self, snapshot):
+        is_halted = snapshot.run.reason is not None
+        assert is_halted or not self.history.runner.live(), "the run ends while a job goes on"
+        assert is_halted or not any(task.phase in ACTIVE for task in snapshot.tasks), "the run ends with work to do"
+
+    def history_ends(self):
+        history, git = self.history, self.history.git
+        kept = set().union(*(git.ancestors[tip] for tip in git.branches.values()))
+        landed = {task.key for task in history.store.states.values() if task.commit}
+        for started in history.runner.jobs.values():
+            head = started.outcome.head
+            assert head in (None, started.job.start, *kept) or started.job.task in landed, f"work lost: {head}"
+        assert not history.forge or len(history.forge.comments) == 1, "effect twice: the parent has several comments"
+
+    def _task(self, branch):
+        return next(task for task in self.history.store.states.values() if task.branch == branch)
+
+    def _note_landing(self, branch, old, new):
+        git, jobs = self.history.git, self.history.runner.jobs
+        assert branch not in self.landings, f"effect twice: {branch} lands again"
+        written = [(path, jobs[line].job) for path, line in git.lines(new) - git.lines(old) if line in jobs]
+        for other, (commit, files) in self.landings.items():
+            for path, job in written:
+                is_blind = path in files and not git.contains(job.start, commit)
+                assert not is_blind, f"Iron Rule: {job.id} changed {path} without the work of {other}"
+        self.landings[branch] = new, set(git.changed_files(old, new))

@@ -1,0 +1,124 @@
+"""Jobs in memory, with agents that err in every way that the engine has an answer to."""
+
+from dataclasses import dataclass
+
+from parallel_issues.model.job import (
+    AgentResult,
+    Ending,
+    Finding,
+    GateResult,
+    Job,
+    JobStage,
+    Outcome,
+    Progress,
+    Role,
+    Severity,
+    StoppedBy,
+)
+from parallel_issues.structs import replace
+
+FILES = ("a.py", "b.py", "c.py", "d.py", "e.py", "f.py")
+OWNED = "CHANGES"
+# Lines that fail the check, that fail CI, and two that fail the check only together.
+BROKEN, RED, LEFT, RIGHT = FLAWS = ("broken", "red", "left", "right")
+BAD_ENDINGS = [ending for ending in Ending if ending is not Ending.DONE]
+
+
+def passes_check(lines):
+    flaws = {line for _, line in lines}
+    return BROKEN not in flaws and not flaws >= {LEFT, RIGHT}
+
+
+@dataclass
+class StartedJob:
+    job: Job
+    ends_at: float
+    progress: Progress
+    outcome: Outcome | None = None
+
+
+class MemoryRunner:
+    def __init__(self, world, promises, git, plan, settings):
+        self.world, self.promises, self.git, self.plan, self.settings = world, promises, git, plan, settings
+        self.jobs = {}
+        world.as_time_passes.append(self._go_on)
+
+    def live(self):
+        return [started for started in self.jobs.values() if started.outcome is None]
+
+    def panes(self):
+        return self.settings.panes
+
+    def start(self, job):
+        with self.world.effect(f"starting {job.id}"):
+            if job.id not in self.jobs:
+                self.promises.starting(job)
+                ends_at = self.world.seconds + self.world.random.uniform(0.5, 8)
+                self.jobs[job.id] = StartedJob(job, ends_at, Progress(JobStage.WORKING, active_at=self.world.wall()))
+
+    def observe(self, job_id):
+        started = self.jobs.get(job_id)
+        return started and (started.outcome or started.progress)
+
+    def stop(self, job_id):
+        with self.world.effect(f"stopping {job_id}"):
+            if self.jobs[job_id].outcome is None:
+                self._end(self.jobs[job_id], Ending.STOPPED, StoppedBy.REQUEST)
+
+    def wait(self, seconds):
+        self.world.sleep(seconds)
+
+    def close(self):
+        pass
+
+    def _go_on(self):
+        world = self.world
+        for started in self.live():
+            if world.seconds >= started.ends_at:
+                ending = world.random.choice(BAD_ENDINGS) if world.happens("agent", 0.12) else Ending.DONE
+                self._end(started, ending, StoppedBy.CTRL_C if ending is Ending.STOPPED else None)
+            elif started.job.role and started.progress.stage is not JobStage.CHECKING:
+                stage = JobStage.WAITING if world.happens("agent", 0.05) else JobStage.WORKING
+                stage = JobStage.CHECKING if started.ends_at - world.seconds < 1 else stage
+                started.progress = replace(started.progress, stage=stage)
+
+    def _end(self, started, ending, stopped_by):
+        world, job = self.world, started.job
+        head = self._build(job) if job.role is Role.BUILD and ending is not Ending.NO_WORKTREE else None
+        gates = ()
+        runs_check = ending is Ending.DONE and job.role in (None, Role.BUILD) and not world.happens("agent", 0.03)
+        if runs_check and self.settings.check:
+            gates = (GateResult("check", self.promises.checking(head or job.start)),)
+        findings = (Finding(Severity.HIGH, "Unsafe"),) if world.happens("agent", 0.2) else ()
+        notes = {OWNED: f"A note of {job.task}"} if world.random.random() < 0.4 else {}
+        started.outcome = Outcome(
+            ending,
+            head=head,
+            result=AgentResult("Done", notes, findings),
+            gates=gates,
+            cost_usd=min(0.1, job.budget_usd or 1) if job.role else None,
+            reset_at=world.wall() + 20 if ending is Ending.LIMITED else None,
+            agent_started=ending is not Ending.NO_WORKTREE,
+            ended_at=world.wall(),
+            stopped_by=stopped_by,
+        )
+        world.say(
+            f"job {job.id} ends as {ending}, with {head and sorted(self.git.lines(head) ^ self.git.lines(job.start))}"
+        )
+
+    def _build(self, job):
+        """As the supervisor does, it keeps a branch's old commit if the job does not start from it."""
+        world, git, head = self.world, self.git, job.start
+        if not world.happens("agent", 0.04):
+            files = {*self.plan.by_key[job.task].files} or {world.random.choice(FILES)}
+            if world.happens("agent", 0.25):
+                files.add(world.random.choice(FILES))
+            add = {(path, job.id) for path in files}
+            if world.happens("agent", 0.25):
+                add.add((min(files), world.random.choice(FLAWS)))
+            flaws = {entry for entry in git.lines(head) if entry[1] in FLAWS and entry[0] != "base"}
+            head = git.edit(head, add, () if world.happens("agent", 0.3) else flaws - add)
+        if (old := git.tip(job.branch)) and not git.contains(head, old):
+            git.branches[f"{job.branch}-saved-{old}"] = old
+        git.branches[job.branch] = head
+        return head
