@@ -7,7 +7,7 @@ import time
 import unittest
 from pathlib import Path
 
-from parallel_issues.demo.sample import Edit, load_sample
+from parallel_issues.demo.project import Edit, load_sample
 
 
 def main(pause: float) -> None:

@@ -1,13 +1,16 @@
-"""Laying the sample out as a git repository of its own."""
+"""The sample project: its files and issues as `sample.toml` gives them, and a git repository made from them."""
 
 import json
 import shlex
 import sys
+import tomllib
 from pathlib import Path
 
+import msgspec
+
 from parallel_issues.config.file import FILE_NAME
-from parallel_issues.demo.sample import Sample
 from parallel_issues.errors import UserError
+from parallel_issues.structs import Struct
 from parallel_issues.system import process
 from parallel_issues.system.git import Git
 
@@ -19,6 +22,31 @@ _GIT_SETTINGS = {
     "core.hooksPath": ".git/hooks", "core.excludesFile": "", "core.autocrlf": "false", "core.fsmonitor": "false",
     "gc.auto": "0", "maintenance.auto": "false",
 }  # fmt: skip
+
+
+class Edit(Struct, frozen=True):
+    file: str
+    new: str
+    old: str | None = None  # without it, `new` goes at the end
+
+
+class SampleIssue(Struct, frozen=True):
+    number: int
+    title: str
+    labels: tuple[str, ...]
+    body: str
+    summary: str
+    edits: tuple[Edit, ...]
+
+
+class Sample(Struct, frozen=True):
+    files: dict[str, str]
+    issues: tuple[SampleIssue, ...]
+
+
+def load_sample() -> Sample:
+    text = Path(__file__).with_name("sample.toml").read_text(encoding="utf-8")
+    return msgspec.convert(tomllib.loads(text), Sample)
 
 
 def create_project(folder: Path, sample: Sample, pause: float) -> Git:

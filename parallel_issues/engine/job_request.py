@@ -5,8 +5,7 @@ from parallel_issues.lifecycle import closing, crews
 from parallel_issues.model.job import Job, Role
 from parallel_issues.model.stages import Phase, Reviewing
 from parallel_issues.model.state import Member, Opinion, TaskState
-from parallel_issues.render.crew_prompt import member_prompt
-from parallel_issues.render.prompt import build_prompt
+from parallel_issues.render.prompt import build_prompt, member_prompt
 from parallel_issues.render.pull import commit_message
 from parallel_issues.render.reasons import sentence
 from parallel_issues.structs import replace

@@ -18,7 +18,7 @@ _Claimants = Mapping[str, TaskSet]  # by folded path or pattern
 
 
 def dependency_graph(tasks: Sequence[Task]) -> "networkx.DiGraph[int]":
-    """An edge leads from a task to each that waits for it. Other dependencies count as met. A cycle is a UserError."""
+    """An edge leads from a task to each that waits for it. Unknown keys count as met. A cycle is a UserError."""
     position = {task.key: number for number, task in enumerate(tasks)}
     graph: networkx.DiGraph[int] = networkx.empty_graph(len(tasks), networkx.DiGraph)
     for waiter, task in enumerate(tasks):

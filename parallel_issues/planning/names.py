@@ -43,6 +43,11 @@ def path_text(path: str) -> str:
     return path if path.isprintable() else "".join(map(_escaped, path))
 
 
+def backticked(paths: Iterable[str], most: int = 5) -> str:
+    """Paths for a plain sentence. Both the Markdown and the terminal show what is in backticks as code."""
+    return listing((f"`{path_text(path)}`" for path in paths), most)
+
+
 def _plain_name(key: str) -> str:
     return f"task {key}" if key.isdigit() else one_line(path_text(key), 100)
 

@@ -1,4 +1,4 @@
-"""From a batch of tasks to a verified plan."""
+"""From a batch of tasks to a verified plan that says why each task is in its wave."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,16 +8,18 @@ from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Batch, OwnerHint, Plan, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
-from parallel_issues.planning.graph import blocked_by, dependency_graph
-from parallel_issues.planning.names import key_name, key_names
+from parallel_issues.planning.graph import ConflictGraph, blocked_by, dependency_graph
+from parallel_issues.planning.names import key_name, key_names, task_name
 from parallel_issues.planning.owners import ownable, with_owner
-from parallel_issues.planning.placement import placement
+from parallel_issues.planning.risk import chances, collision_chance
 from parallel_issues.planning.scheduler import Waves, expected_reruns, waves
 from parallel_issues.planning.take import take
 from parallel_issues.planning.verify import verify
 from parallel_issues.structs import replace
+from parallel_issues.text import listing
 
 _MOST_HINTS = 3
+_LEAST_REPORTED_CHANCE = 0.1
 
 
 def make_plan(batch: Batch, settings: Settings, base: str, hubs: Mapping[str, float] = {}) -> Plan:
@@ -48,7 +50,12 @@ def arranged(plan: Plan, tasks: Sequence[Task], layout: Waves) -> Plan:
     """The plan with these tasks in these waves, verified and explained."""
     plan = replace(plan, tasks=tuple(tasks), waves=layout)
     verify(plan)
-    return replace(plan, placement=placement(plan), expected_reruns=round(expected_reruns(tasks, layout), 2))
+    conflicts = ConflictGraph(tasks)
+    placement = {
+        task.key: _why_this_wave(plan, task, [tasks[other] for other in sorted(conflicts.colliding_with(position))])
+        for position, task in enumerate(tasks)
+    }
+    return replace(plan, placement=placement, expected_reruns=round(expected_reruns(tasks, layout), 2))
 
 
 def without_blocked(plan: Plan) -> Plan:
@@ -92,3 +99,41 @@ def _owner_hints(plan: Plan, hubs: Mapping[str, float]) -> tuple[OwnerHint, ...]
         if saved > 0:
             hints.append(OwnerHint(path, round(hubs[path], 2), saved))
     return tuple(hints)
+
+
+def _why_this_wave(plan: Plan, task: Task, conflicting: Sequence[Task]) -> str:
+    wave = plan.wave_of[task.key]
+    if task.closing:
+        return "Runs last, to apply the others' notes to the owned files."
+    if task.not_before == wave:
+        return "Moved here by hand."
+    reasons = []
+    if task.depends_on:
+        reasons.append(f"Waits for {key_names(plan, task.depends_on)}.")
+    if earlier := [other for other in conflicting if plan.wave_of[other.key] < wave]:
+        other = max(earlier, key=lambda other: plan.wave_of[other.key])
+        common = listing(task.claims.common(other.claims), 3)
+        reasons.append(f"Follows {task_name(other)}, which also changes {common}.")
+    if task.alone:
+        reasons.append("Runs alone." if task.names_files else "Runs alone, because its files are unknown.")
+    if reasons:
+        return " ".join(reasons)
+    if wave > 1:
+        return _why_not_earlier(plan, task, [plan.by_key[key] for key in plan.waves[wave - 2]])
+    if later := [task_name(other) for other in plan.tasks if task.key in other.depends_on]:
+        return f"Goes first, to unblock {listing(later, 3)}."
+    return "Waits for nothing." if task.names_files else "Waits for nothing, but its files are unknown."
+
+
+def _why_not_earlier(plan: Plan, task: Task, previous: Sequence[Task]) -> str:
+    mine = chances(task)
+    chance, key = max(((collision_chance(mine, chances(other)), other.key) for other in previous), default=(0, ""))
+    if chance >= _LEAST_REPORTED_CHANCE:
+        theirs = chances(plan.by_key[key])
+        path = max(sorted(mine), key=lambda path: mine[path] * theirs.get(path, 0))
+        return f"Kept apart from {key_name(plan, key)}: a {chance:.0%} chance of a common file, most likely {path}."
+    if len(previous) == plan.panes:
+        return "The wave before is full."
+    if any(other.alone for other in previous):
+        return "The wave before holds a task that runs alone."
+    return "Placed here to keep the waves few and reruns unlikely."

@@ -1,13 +1,13 @@
-"""Other people's text, set in Markdown so that it reads as it was written and does nothing else."""
+"""Other people's text, escaped for Markdown: it shows as written, and cannot format, mention or close anything."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from parallel_issues.planning.names import path_text
-from parallel_issues.render.names import CODE_SPAN
 from parallel_issues.text import ZERO_WIDTH_SPACE, escape_for_github, listing, one_line, printable
 
 GITHUB_LIMIT = 65_000  # of 65,536 characters; the rest is for the hidden marker that the forge adds
+CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 
 _SYNTAX = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|(?<!\S)#(?=#*(?:\s|$))")
 _ENTITY = re.compile(r"&(?=#?\w+;)")
@@ -18,15 +18,13 @@ _BULLET = re.compile(r"\s*[-*+]\s+(?=\S)")
 
 def inline(text: str, limit: int = 300) -> str:
     """One line, in which no character is syntax."""
-    return _no_block(_escape(escape_for_github(one_line(text, limit))))
+    return _escape_block_start(_escape(one_line(text, limit)))
 
 
 def prose(text: str, limit: int = 1000) -> str:
     """Like `inline`, for a sentence in which backticks mark commands and paths."""
     parts = CODE_SPAN.split(one_line(text, limit))
-    return _no_block(
-        "".join(code(part) if index % 2 else _escape(escape_for_github(part)) for index, part in enumerate(parts))
-    )
+    return _escape_block_start("".join(code(part) if index % 2 else _escape(part) for index, part in enumerate(parts)))
 
 
 def quoted(text: str, limit: int) -> str:
@@ -74,11 +72,11 @@ def blocks(*parts: str) -> str:
 
 
 def section(heading: str, *parts: str) -> str:
-    """Nothing at all where there is nothing to put under the heading."""
+    """Empty if all the parts are."""
     return blocks(heading, *parts) if any(parts) else ""
 
 
-def folded(summary: str, content: str) -> str:
+def collapsed(summary: str, content: str) -> str:
     return blocks(f"<details><summary>{summary}</summary>", content, "</details>")
 
 
@@ -92,11 +90,11 @@ def fits_github(text: str) -> bool:
 
 
 def _escape(text: str) -> str:
-    text = _SYNTAX.sub(r"\\\g<0>", _EMOJI.sub(":" + ZERO_WIDTH_SPACE, text))
+    text = _SYNTAX.sub(r"\\\g<0>", _EMOJI.sub(":" + ZERO_WIDTH_SPACE, escape_for_github(text)))
     return _ENTITY.sub("&amp;", text).replace("<", "&lt;")
 
 
-def _no_block(line: str) -> str:
+def _escape_block_start(line: str) -> str:
     return _BLOCK_START.sub(r"\g<0>\\", line)
 
 

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import groupby, islice
 
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.task import Plan, Task
 from parallel_issues.planning.graph import overlaps
 from parallel_issues.planning.names import task_name
 from parallel_issues.render.markdown import blocks, fenced
-from parallel_issues.render.progress import waves_of
 from parallel_issues.render.timeline import Activity, Span, spans
 from parallel_issues.text import escape_for_github, one_line
 
@@ -48,10 +47,10 @@ def gantt_chart(snapshot: Snapshot) -> str:
     lines: list[str] = []
     started = drawn = 0
     longest, by_task = 0.0, spans(snapshot)
-    for wave, states in waves_of(snapshot).items():
+    for wave, states in groupby(snapshot.tasks, lambda state: state.wave):
         bars: list[str] = []
         for state in states:
-            # A wait of a moment would only add a row.
+            # A wait of under a second gets no row.
             shown = [s for s in by_task[state.key] if s.activity is not Activity.WAIT or s.end - s.start >= 1]
             started += bool(shown)
             if shown and len(lines) + len(bars) < _MOST_BARS:

@@ -1,9 +1,8 @@
-"""What there is to say about a plan, as plain sentences for both the document and the terminal."""
+"""Facts about a plan as plain sentences, shared by the plan document and the terminal."""
 
 from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
 from parallel_issues.model.task import Evidence, Kind, Plan, Priority, Risk, Skipped, SkipReason, Task
-from parallel_issues.planning.names import key_name, key_names
-from parallel_issues.render.names import ticked
+from parallel_issues.planning.names import backticked, key_name, key_names
 from parallel_issues.text import counted
 
 FILES_UNKNOWN = "files unknown"
@@ -39,20 +38,20 @@ def chosen_line(plan: Plan, settings: Settings) -> str:
     return f"chosen {sum(not task.closing for task in plan.tasks)} / requested {settings.take}"
 
 
-def circumstances(plan: Plan, settings: Settings) -> list[tuple[str, str]]:
-    """What approving the plan agrees to."""
-    base = [settings.base and ticked([settings.base]), plan.base and ticked([plan.base[:12]])]
+def settings_summary(plan: Plan, settings: Settings) -> list[tuple[str, str]]:
+    """The settings that a person agrees to by approving the plan, as names and values."""
+    base = [settings.base and backticked([settings.base]), plan.base and backticked([plan.base[:12]])]
     landing = [
         {Land.PR: "a pull request per task", Land.LOCAL: "a local commit per task", None: ""}[settings.land],
-        settings.into and f"into {ticked([settings.into])}",
+        settings.into and f"into {backticked([settings.into])}",
         settings.merge and _MERGING[settings.merge],
     ]
     facts = {
         "Repository": plan.repo or "",
         "Base": " at ".join(filter(None, base)),
         "Agent": settings.agent + (f", reviewed by {settings.reviewer}" if settings.reviewer else ""),
-        "Check": ticked(gate.command for gate in settings.check) or "none",
-        "Owned": ticked(settings.owned),
+        "Check": backticked(gate.command for gate in settings.check) or "none",
+        "Owned": backticked(settings.owned),
         "Landing": ", ".join(filter(None, landing)),
     }
     return [(name, value) for name, value in facts.items() if value]
@@ -64,12 +63,12 @@ def files_unknown(task: Task) -> bool:
 
 
 def files_phrase(task: Task, most: int) -> str:
-    named = ticked(task.patterns + task.files, most) or (FILES_UNKNOWN if task.builds else "none, as it only reads")
-    return f"{named}; predicted {ticked(task.predicted_files, most)}" if task.predicted_files else named
+    named = backticked(task.patterns + task.files, most) or (FILES_UNKNOWN if task.builds else "none, as it only reads")
+    return f"{named}; predicted {backticked(task.predicted_files, most)}" if task.predicted_files else named
 
 
 def traits(task: Task) -> list[str]:
-    """Its complexity, and whatever else sets it apart."""
+    """The task's complexity, and each other property that is not the default."""
     found = [
         task.complexity.value,
         task.kind.value if task.kind is not Kind.DEV else "",
@@ -83,7 +82,7 @@ def traits(task: Task) -> list[str]:
 
 
 def dependencies(plan: Plan, task: Task) -> list[tuple[str, str, Evidence | None]]:
-    """The name and title of each blocker, with the line behind it. Blockers that are already met count too."""
+    """The name and title of each blocker, with the evidence for it. Blockers that are already met count too."""
     evidence = {item.subject: item for item in reversed(task.dependency_evidence)}
     found = []
     for key in dict.fromkeys([*task.depends_on, *(item.subject for item in task.dependency_evidence)]):
@@ -94,13 +93,13 @@ def dependencies(plan: Plan, task: Task) -> list[tuple[str, str, Evidence | None
     return found
 
 
-def whereabouts(plan: Plan, evidence: Evidence) -> str:
+def location(plan: Plan, evidence: Evidence) -> str:
     """`line 3`, `#732 line 3`, or nothing."""
     parts = [evidence.found_in and key_name(plan, evidence.found_in), evidence.line and f"line {evidence.line}"]
     return " ".join(part for part in parts if part)
 
 
-def conflict_verdict(plan: Plan) -> str:
+def conflict_check_result(plan: Plan) -> str:
     if not plan.tasks:
         return "There is nothing to run."
     unknown = [task.key for task in plan.tasks if files_unknown(task)]
@@ -112,8 +111,8 @@ def conflict_verdict(plan: Plan) -> str:
     )
 
 
-def cautions(plan: Plan, settings: Settings) -> list[str]:
-    """What to know before saying yes."""
+def warnings(plan: Plan, settings: Settings) -> list[str]:
+    """The warnings of the plan, then those about outsiders and missing checks."""
     found = list(plan.warnings)
     if outsiders := [task.key for task in plan.tasks if task.outsider]:
         found.append(
@@ -128,13 +127,13 @@ def cautions(plan: Plan, settings: Settings) -> list[str]:
     return found
 
 
-def outlook(plan: Plan, settings: Settings) -> list[str]:
+def reruns_and_hints(plan: Plan, settings: Settings) -> list[str]:
     reruns = f"Expected reruns: {plan.expected_reruns:.1f}"
     guessed = plan.expected_reruns or settings.unknown is Unknown.PREDICT
     if not guessed and any(files_unknown(task) and not task.alone for task in plan.tasks):
         reruns += ", counting only known files"
     hints = [
-        f"{ticked([hint.path])} is in {hint.share:.0%} of recent changes: owning it saves "
+        f"{backticked([hint.path])} is in {hint.share:.0%} of recent changes: owning it saves "
         f"{counted(hint.waves_saved, 'wave') if hint.waves_saved else 'reruns'}. Pass it to `--owned`."
         for hint in plan.owner_hints
     ]

@@ -1,4 +1,4 @@
-"""Where a run stands, in plain words and numbers."""
+"""The progress, times and costs of a run and its tasks."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import ACTIVE, GIVEN_UP, Phase
 from parallel_issues.model.state import Attempt, TaskState
+from parallel_issues.planning.names import backticked
+from parallel_issues.render.reasons import advice
 from parallel_issues.structs import Struct
 
 _PHASE_WORDS = {
@@ -24,7 +26,7 @@ _PHASE_WORDS = {
 
 class Cost(Struct, frozen=True):
     known: float | None = None
-    unreported: int = 0  # agent runs that told no cost
+    unreported: int = 0  # agent runs that reported no cost
 
     @classmethod
     def of(cls, snapshot: Snapshot, states: Iterable[TaskState]) -> "Cost":
@@ -60,13 +62,8 @@ def progress_line(snapshot: Snapshot) -> str:
     return ", ".join([f"{counts[Phase.LANDED]}/{len(snapshot.tasks)} landed", *others])
 
 
-def run_end(snapshot: Snapshot) -> float:
-    run = snapshot.run
-    return snapshot.now if run.state is RunState.RUNNING or run.ended_at is None else run.ended_at
-
-
 def run_seconds(snapshot: Snapshot) -> float:
-    return max(0, run_end(snapshot) - snapshot.run.started_at)
+    return max(0, _run_end(snapshot) - snapshot.run.started_at)
 
 
 def task_end(snapshot: Snapshot, state: TaskState) -> float:
@@ -74,7 +71,7 @@ def task_end(snapshot: Snapshot, state: TaskState) -> float:
     if state.landed_at is not None:
         return state.landed_at
     if state.phase in ACTIVE or state.job:
-        return run_end(snapshot)
+        return _run_end(snapshot)
     return state.history[-1].ended_at or state.history[-1].started_at
 
 
@@ -88,16 +85,8 @@ def task_host(snapshot: Snapshot, state: TaskState) -> str | None:
     return next(filter(None, hosts), None)
 
 
-def waves_of(snapshot: Snapshot) -> dict[int, list[TaskState]]:
-    """As they came out, which reruns make different from the plan."""
-    waves: dict[int, list[TaskState]] = {}
-    for state in snapshot.tasks:
-        waves.setdefault(state.wave, []).append(state)
-    return waves
-
-
 def needs_attention(snapshot: Snapshot) -> list[TaskState]:
-    """Causes come before the tasks that they block."""
+    """Blocked and cancelled tasks come last, after the tasks that may be the cause."""
     stopped = snapshot.run.state is not RunState.RUNNING
     states = [
         state
@@ -108,3 +97,13 @@ def needs_attention(snapshot: Snapshot) -> list[TaskState]:
         or state.kept_worktree
     ]
     return sorted(states, key=lambda state: state.phase in (Phase.BLOCKED, Phase.CANCELLED))
+
+
+def next_step(snapshot: Snapshot, state: TaskState) -> str:
+    kept = f"Its worktree was kept at {backticked([state.kept_worktree])}." if state.kept_worktree else ""
+    return " ".join(filter(None, [advice(snapshot, state), kept]))
+
+
+def _run_end(snapshot: Snapshot) -> float:
+    run = snapshot.run
+    return snapshot.now if run.state is RunState.RUNNING or run.ended_at is None else run.ended_at

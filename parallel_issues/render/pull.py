@@ -1,9 +1,9 @@
-"""Commit messages and pull requests. Only the closing keywords written here are live."""
+"""Commit messages and pull requests. Closing keywords in other people's text are disabled."""
 
 import re
 from collections.abc import Sequence
 
-from parallel_issues.model.job import Finding, GateResult, Severity
+from parallel_issues.model.job import Severity
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
@@ -19,23 +19,25 @@ _PATCH_DIVIDER = re.compile(r"^(?=---)", re.MULTILINE)  # git looks for no trail
 
 
 def commit_title(task: Task) -> str:
-    return _inert(one_line(task.title, 200) or f"Complete {task_name(task)}")
+    return _escape_message(one_line(task.title, 200) or f"Complete {task_name(task)}")
 
 
 def commit_message(task: Task, summary: str = "") -> str:
     body = md.clipped(printable(summary).strip(), 4000)
-    return _inert(md.blocks(commit_title(task), body, f"Refs #{task.issue}" if task.issue else ""))
+    return _escape_message(md.blocks(commit_title(task), body, f"Refs #{task.issue}" if task.issue else ""))
 
 
 def pull_body(task: Task, state: TaskState, run_id: str) -> str:
     reviewed = (finding for opinion in latest_opinions(state) for finding in opinion.findings)
-    findings = [found for found in dict.fromkeys([*state.findings, *reviewed]) if found.severity is not Severity.LOW]
+    serious = [found for found in dict.fromkeys([*state.findings, *reviewed]) if found.severity is not Severity.LOW]
+    findings = [f"**{finding.severity.title()}:** {md.prose(finding.text)}" for finding in serious]
+    gates = [f"{md.inline(gate.name)}: {'passed' if gate.passed else '**failed**'}" for gate in state.gates]
     for most in (50, 10, 1):
         text = md.blocks(
             md.section("## Summary", md.quoted(state.summary, 200 * most) or md.inline(task.title)),
-            md.section("## Checks", md.bullets(map(_gate, state.gates), most) or "No check ran before the push."),
+            md.section("## Checks", md.bullets(gates, most) or "No check ran before the push."),
             f"Review verdict: {verdict_phrase(state)}." if state.verdict else "",
-            md.section("## Findings left open", md.bullets(map(_finding, findings), most)),
+            md.section("## Findings left open", md.bullets(findings, most)),
             f"<sub>Written by a coding agent for {md.inline(task_name(task))}, "
             f"in parallel-issues run {md.code(run_id)}.</sub>",
         )
@@ -56,35 +58,24 @@ def final_pull(snapshot: Snapshot, of_other_runs: Sequence[Task] = ()) -> tuple[
         "This pull request is left for a person to merge."
     )
     missing = [f"{md.inline(task_name(by_key[state.key]))} ({state.phase})" for state in left]
-    for most in (None, 200, 20):
-        # Only titles give way to the limit, as an issue without its keyword would stay open.
-        lines = [_landed_line(task, titled=most is None or index < most) for index, task in enumerate(landed)]
+    closing = [f"Closes #{task.issue}" if task.issue else "" for task in landed]
+    titled = [
+        f"{keyword or md.inline(task_name(task))} · {md.inline(task.title, 120)}"
+        for keyword, task in zip(closing, landed, strict=True)
+    ]
+    for most in (len(snapshot.tasks), 200, 20):
+        # Only titles are dropped to fit the limit, as an issue without its keyword would stay open.
         body = md.blocks(
             escape_for_github(opening),
-            md.section("## Landed", md.bullets(filter(None, lines))),
+            md.section("## Landed", md.bullets(filter(None, titled[:most] + closing[most:]))),
             md.section("## Not included", md.bullets(missing, most)),
         )
         if md.fits_github(body):
             break
-    return _inert(one_line(title)), body + "\n"
+    return _escape_message(one_line(title)), body + "\n"
 
 
-def _finding(finding: Finding) -> str:
-    return f"**{finding.severity.title()}:** {md.prose(finding.text)}"
-
-
-def _landed_line(task: Task, *, titled: bool) -> str:
-    if not titled:
-        return f"Closes #{task.issue}" if task.issue else ""
-    name = f"Closes #{task.issue}" if task.issue else md.inline(task_name(task))
-    return f"{name} · {md.inline(task.title, 120)}"
-
-
-def _gate(gate: GateResult) -> str:
-    return f"{md.inline(gate.name)}: {'passed' if gate.passed else '**failed**'}"
-
-
-def _inert(message: str) -> str:
-    """Nor may a message switch CI off, or forge the trailers by which landed work is found again."""
+def _escape_message(message: str) -> str:
+    """A message that cannot close an issue, skip CI, or imitate the trailers that identify landed work."""
     message = _SKIP_CI.sub("[" + ZERO_WIDTH_SPACE, escape_for_github(message))
     return _PATCH_DIVIDER.sub(" ", _TRAILER.sub(rf"\1{ZERO_WIDTH_SPACE}", message))

@@ -1,22 +1,23 @@
-"""The report of a run in Markdown, and the comments that tell a parent issue."""
+"""The report of a run in Markdown, and the comments that show it on a parent issue."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import ACTIVE, Phase
 from parallel_issues.model.state import TaskState
-from parallel_issues.planning.names import key_name
+from parallel_issues.model.task import Plan
+from parallel_issues.planning.names import is_of_issues, key_name
 from parallel_issues.render import markdown as md
-from parallel_issues.render.crosscuts import crosscuts
+from parallel_issues.render import report_facts as facts
 from parallel_issues.render.mermaid import gantt_chart
-from parallel_issues.render.names import unlinked
-from parallel_issues.render.progress import Cost, needs_attention, progress_line, task_seconds, waves_of
+from parallel_issues.render.progress import Cost, needs_attention, next_step, progress_line, task_seconds
 from parallel_issues.render.reasons import reason
-from parallel_issues.render.report_facts import merge_order, next_step, totals, verdict_phrase, views
-from parallel_issues.text import duration, escape_for_github
+from parallel_issues.text import ZERO_WIDTH_SPACE, duration, escape_for_github
 
+_REFERENCE = re.compile(r"(?<!PR )(?<!pull request )(?<![\w&])#(\d+)\b")
 _ALL = 1_000_000
-# How many entries to keep in each list, and how many of the tasks that need attention. Those give way last.
+# How many entries to keep in each list, and how many of the tasks that need attention. Those are cut last.
 _SHORTENINGS = [(200, _ALL), (50, _ALL), (10, _ALL), (0, _ALL), (0, 200), (0, 100), (0, 50), (0, 20), (0, 3), (0, 0)]
 
 
@@ -41,40 +42,36 @@ def _comment(snapshot: Snapshot, heading: str, write: Callable[[Snapshot, int, i
         f"in its folder; {md.code(f'parallel-issues status {snapshot.run.id}')} lists every task."
     )
     for most, most_urgent in [(_ALL, _ALL), *_SHORTENINGS]:
-        text = (
-            escape_for_github(md.blocks(heading, pointer if most < _ALL else "", write(snapshot, most, most_urgent)))
-            + "\n"
-        )
+        body = write(snapshot, most, most_urgent)
+        text = escape_for_github(md.blocks(heading, pointer if most < _ALL else "", body)) + "\n"
         if md.fits_github(text):
             break
     return text
 
 
 def _report(snapshot: Snapshot, most: int, most_urgent: int) -> str:
-    order = merge_order(snapshot)
+    order = facts.merge_order(snapshot)
+    across = [
+        md.blocks(f"**{heading}**", md.bullets(map(md.prose, lines), max(most, 3)))
+        for heading, lines in facts.across_tasks(snapshot).items()
+    ]
     return md.blocks(
         _opening(snapshot),
-        md.bullets(f"{name}: {md.prose(value)}" for name, value in totals(snapshot)),
+        md.bullets(f"{name}: {md.prose(value)}" for name, value in facts.totals(snapshot)),
         _attention(snapshot, most_urgent),
         md.section("### Results by wave", _results(snapshot, most)),
         md.section("### Merge order", " → ".join([*map(md.inline, order[:most]), *["…"] * (len(order) > most > 0)])),
         md.section("### Findings", *_findings(snapshot, most)),
-        md.section(
-            "### Across tasks",
-            *(
-                md.blocks(f"**{heading}**", md.bullets(map(md.prose, lines), max(most, 3)))
-                for heading, lines in crosscuts(snapshot).items()
-            ),
-        ),
+        md.section("### Across tasks", *across),
         md.section("### Skipped", _skipped(snapshot, most)),
         md.section("### Timeline", gantt_chart(snapshot) if most else ""),
     )
 
 
 def _progress(snapshot: Snapshot, most: int, most_urgent: int) -> str:
-    # Where not all fit, those under way are the news.
+    # If not all fit, those under way are shown first.
     states = snapshot.tasks if most == _ALL else sorted(snapshot.tasks, key=lambda state: state.phase not in ACTIVE)
-    rows = [[str(s.wave), _task(snapshot, s), s.phase.value, _where(s)] for s in states[:most]]
+    rows = [[str(s.wave), _task(snapshot, s), s.phase.value, _work_reference(s)] for s in states[:most]]
     return md.blocks(
         _opening(snapshot),
         _attention(snapshot, most_urgent),
@@ -91,21 +88,16 @@ def _attention(snapshot: Snapshot, most: int) -> str:
     run, plan = snapshot.run, snapshot.plan
 
     def entry(subject: str, why: str | None, advice: str | None) -> str:
-        lines = [why and md.prose(unlinked(plan, why)), advice and f"Next: {md.prose(unlinked(plan, advice))}"]
+        lines = [why and _sentence(plan, why), advice and f"Next: {_sentence(plan, advice)}"]
         return "\n".join(filter(None, [subject, md.bullets(filter(None, lines))]))
 
     # While it runs, the run's own reason is only what it waits for at the moment.
-    speaks = run.advice or (run.reason and run.state is not RunState.RUNNING)
-    entries = [entry("**The run**", run.reason, run.advice)] if speaks else []
+    has_reason = run.advice or (run.reason and run.state is not RunState.RUNNING)
+    entries = [entry("**The run**", run.reason, run.advice)] if has_reason else []
     states = needs_attention(snapshot)
-    entries += [
-        entry(
-            f"**{state.phase.title()}:** {_task(snapshot, state)}",
-            reason(snapshot, state),
-            next_step(snapshot, state),
-        )
-        for state in states[:most]
-    ]
+    for state in states[:most]:
+        subject = f"**{state.phase.title()}:** {_task(snapshot, state)}"
+        entries.append(entry(subject, reason(snapshot, state), next_step(snapshot, state)))
     if rest := states[most:]:
         entries.append("Also: " + md.inline(", ".join(f"{key_name(plan, s.key)} {s.phase}" for s in rest), 20_000))
     return md.section("### Needs attention", md.bullets(entries))
@@ -114,25 +106,22 @@ def _attention(snapshot: Snapshot, most: int) -> str:
 def _results(snapshot: Snapshot, most: int) -> str:
     verdicts = any(state.verdict for state in snapshot.tasks)
     rows = []
-    for state in [state for states in waves_of(snapshot).values() for state in states][:most]:
+    for state in snapshot.tasks[:most]:
         seconds = task_seconds(snapshot, state)
         result = state.phase.value
         if state.phase is Phase.QUEUED and (why := reason(snapshot, state)):
-            result += f": {md.prose(unlinked(snapshot.plan, why), 200)}"
-        rows.append(
-            [
-                *(str(state.wave), _task(snapshot, state), result, _where(state), str(len(state.builds))),
-                *("" if seconds is None else duration(seconds), str(Cost.of(snapshot, [state]))),
-                *[verdict_phrase(state)] * verdicts,
-            ]
-        )
+            result += f": {_sentence(snapshot.plan, why, 200)}"
+        row = [str(state.wave), _task(snapshot, state), result, _work_reference(state), str(len(state.builds))]
+        row += ["" if seconds is None else duration(seconds), str(Cost.of(snapshot, [state]))]
+        rows.append([*row, facts.verdict_phrase(state)] if verdicts else row)
     headers = ["Wave", "Task", "Result", "Work", "Attempts", "Time", "Cost", *["Verdict"] * verdicts]
     return _table(headers, rows, len(snapshot.tasks))
 
 
 def _findings(snapshot: Snapshot, most: int) -> list[str]:
     parts = []
-    for state, theirs in [(state, found) for state in snapshot.tasks if (found := views(state))][:most]:
+    for state in list(filter(facts.findings_by_agent, snapshot.tasks))[:most]:
+        theirs = facts.findings_by_agent(state)
         if len(theirs) > 1:
             cells = ["<br><br>".join(md.prose(line, 2000) for line in lines[:most] if line) for _, lines in theirs]
             body = md.table([md.inline(who) for who, _ in theirs], [[cell or "No findings." for cell in cells]])
@@ -147,14 +136,23 @@ def _findings(snapshot: Snapshot, most: int) -> list[str]:
 def _skipped(snapshot: Snapshot, most: int) -> str:
     plan = snapshot.plan
     rows = [
-        [
-            md.inline(f"{key_name(plan, one.key)} {one.title}", 140),
-            one.reason.value,
-            md.prose(unlinked(plan, one.detail)),
-        ]
+        [md.inline(f"{key_name(plan, one.key)} {one.title}", 140), one.reason.value, _sentence(plan, one.detail)]
         for one in plan.skipped[:most]
     ]
     return _table(["Task", "Reason", "Detail"], rows, len(plan.skipped))
+
+
+def _sentence(plan: Plan, text: str, limit: int = 1000) -> str:
+    """As Markdown. Where `#3` names a task that is no issue, GitHub is kept from linking it to issue 3."""
+
+    def unlink(match: re.Match[str]) -> str:
+        if task := plan.by_key.get(match[1]):
+            is_issue = str(task.issue) == task.key
+        else:
+            is_issue = is_of_issues(plan) or all(skipped.key != match[1] for skipped in plan.skipped)
+        return match[0] if is_issue else f"#{ZERO_WIDTH_SPACE}{match[1]}"
+
+    return md.prose(_REFERENCE.sub(unlink, text), limit)
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], total: int) -> str:
@@ -167,7 +165,7 @@ def _task(snapshot: Snapshot, state: TaskState) -> str:
     return md.inline(f"{key_name(snapshot.plan, state.key)} {snapshot.plan.by_key[state.key].title}", 140)
 
 
-def _where(state: TaskState) -> str:
+def _work_reference(state: TaskState) -> str:
     if state.pr:
         return f"PR #{state.pr}"
     if state.commit:

@@ -33,7 +33,7 @@ def run_json(snapshot: Snapshot) -> dict[str, object]:
 
 
 def verdicts_json(snapshot: Snapshot) -> dict[str, object]:
-    """What each task's crew thought, for the run's folder."""
+    """Each task's verdict and its crew's opinions, as saved in the run's folder."""
 
     def opinion(state: TaskState, one: Opinion) -> dict[str, object]:
         return asdict(one) | {"failure": sentence(snapshot, state, one.failure) if one.failure else None}

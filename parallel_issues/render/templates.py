@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from traceback import walk_tb
 
 from jinja2 import FunctionLoader, StrictUndefined, meta, nodes
@@ -10,35 +9,38 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from parallel_issues.errors import UserError
 from parallel_issues.render import markdown
-from parallel_issues.structs import Struct, field
 from parallel_issues.text import one_line
 
 WAVE_GUIDE = "wave-analysis-guide.md"
 OVERRIDES = ".parallel-issues"
 
 
-class References(Struct, frozen=True, dict=True):
+class References:
     """The built-in templates and the repository's overrides, by file name."""
 
-    shipped: Mapping[str, str]
-    overrides: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def wave_guide(self) -> str:
-        """Plain text, not a template."""
-        return self._text(WAVE_GUIDE)
+    def __init__(self, shipped: Mapping[str, str], overrides: Mapping[str, str]) -> None:
+        self._shipped, self.overrides = shipped, overrides
+        texts = {**shipped, **overrides}
+        self.wave_guide = texts.get(WAVE_GUIDE, "")  # plain text, not a template
+        self._environment = ImmutableSandboxedEnvironment(
+            loader=FunctionLoader(lambda name: (texts[name], name, None) if name in shipped else None),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self._environment.filters.update(code=markdown.code, codes=markdown.codes, fenced=markdown.fenced)
 
     def render(self, name: str, variables: Mapping[str, object]) -> str:
         with self._as_user_error(name):
             return self._environment.get_template(name).render(variables).strip()
 
     def check_overrides(self, samples: Sequence[Mapping[str, object]]) -> None:
-        """Fail now, and not hours into a run. `samples` are the variables that prompts have in common."""
+        """Raise a UserError for a broken override before a run starts. `samples` hold the variables of every prompt."""
         for name in sorted(self.overrides.keys() - {WAVE_GUIDE}):
             with self._as_user_error(name):
                 self._environment.get_template(name)
             used = self._variables(self.overrides[name])
-            known = {*samples[0], *self._variables(self.shipped[name])}
+            known = {*samples[0], *self._variables(self._shipped[name])}
             if unknown := sorted((line, variable) for variable, line in used.items() if variable not in known):
                 line, variable = unknown[0]
                 raise _template_error(name, line, f"there is no variable '{variable}', only {', '.join(sorted(known))}")
@@ -46,25 +48,11 @@ class References(Struct, frozen=True, dict=True):
                 for sample in samples:
                     self.render(name, sample)
 
-    def _text(self, name: str) -> str:
-        return self.overrides[name] if name in self.overrides else self.shipped[name]
-
     def _variables(self, source: str) -> dict[str, int]:
         """The variables that a template needs, each with the first line that uses it."""
         tree = self._environment.parse(source)
         needed = meta.find_undeclared_variables(tree)
         return {node.name: node.lineno for node in reversed(list(tree.find_all(nodes.Name))) if node.name in needed}
-
-    @cached_property
-    def _environment(self) -> ImmutableSandboxedEnvironment:
-        environment = ImmutableSandboxedEnvironment(
-            loader=FunctionLoader(lambda name: (self._text(name), name, None) if name in self.shipped else None),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        environment.filters.update(code=markdown.code, codes=markdown.codes, fenced=markdown.fenced)
-        return environment
 
     @contextmanager
     def _as_user_error(self, name: str) -> Iterator[None]:

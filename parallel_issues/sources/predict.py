@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.task import Batch
-from parallel_issues.planning.prediction.history import PastChange, hub_shares
 from parallel_issues.planning.prediction.likelihood import predict
-from parallel_issues.planning.prediction.signals import IndexedRepository
+from parallel_issues.planning.prediction.repository import IndexedRepository, PastChange, hub_shares
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.system import index
 from parallel_issues.system.git import Git

@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from parallel_issues.demo.sample import load_sample
+from parallel_issues.demo.project import load_sample
 from tests.support.model_server import Fail, ModelServer, Say, Shell, Tool, Write
 from tests.support.project import until
 from tests.support.real_agents import agent_environment

@@ -5,7 +5,7 @@ import pytest
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.task import Batch, Kind, Origin
 from parallel_issues.sources.predict import hubs, predict_files
-from parallel_issues.system import index, index_git
+from parallel_issues.system import index
 from parallel_issues.system.git import Git
 from tests.support.planned import plan_of, task
 
@@ -184,7 +184,7 @@ def test_the_cache_is_used_rebuilt_when_corrupt_and_kept_small(git, monkeypatch)
     cold = predicted(git, RECEIPT)
     (file,) = (git.home / "index").iterdir()
     with monkeypatch.context() as patch:
-        patch.delattr(index_git, "contents")
+        patch.delattr(index, "_contents")
         assert predicted(git, RECEIPT) == cold
     stored = file.read_bytes()
     for damaged in b"", stored[:-9], stored.replace(b"mailer", b"maller"):

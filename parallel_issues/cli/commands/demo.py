@@ -13,8 +13,7 @@ from parallel_issues.cli import options as o
 from parallel_issues.cli.exit_status import INTERRUPTED
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.demo import show_closing, show_opening
-from parallel_issues.demo.project import BRANCH, ISSUES, create_project
-from parallel_issues.demo.sample import load_sample
+from parallel_issues.demo.project import BRANCH, ISSUES, create_project, load_sample
 from parallel_issues.runs import query
 from parallel_issues.system.store import Store
 

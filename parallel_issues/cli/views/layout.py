@@ -7,7 +7,7 @@ from rich.text import Text
 
 from parallel_issues.model.run import RunState
 from parallel_issues.model.stages import Phase
-from parallel_issues.render.names import CODE_SPAN
+from parallel_issues.render.markdown import CODE_SPAN
 from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 

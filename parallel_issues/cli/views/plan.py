@@ -30,7 +30,7 @@ def show_plan(terminal: Terminal, plan: Plan, settings: Settings) -> None:
 
 def _parts(plan: Plan, settings: Settings) -> Iterator[RenderableType]:
     yield heading(f"Plan: {facts.headline(plan, settings)}", facts.chosen_line(plan, settings))
-    yield from labelled(facts.circumstances(plan, settings))
+    yield from labelled(facts.settings_summary(plan, settings))
     if len(plan.tasks) <= _MOST_IN_FULL or settings.take:
         for number, wave in enumerate(plan.waves, 1):
             yield heading(f"Wave {number}", counted(len(wave), "task"))
@@ -47,10 +47,10 @@ def _parts(plan: Plan, settings: Settings) -> Iterator[RenderableType]:
         yield from more(len(group) - _MOST_SKIPPED)
     yield Text()
     certain = not any(facts.files_unknown(task) for task in plan.tasks)
-    yield from bulleted([facts.conflict_verdict(plan)], 1, *(("✓", "green") if certain else ("?", "yellow")))
-    yield from bulleted(facts.outlook(plan, settings), 10)
+    yield from bulleted([facts.conflict_check_result(plan)], 1, *(("✓", "green") if certain else ("?", "yellow")))
+    yield from bulleted(facts.reruns_and_hints(plan, settings), 10)
     # The tool's own come last, and must not be the ones that are cut.
-    cautions = facts.cautions(plan, settings)
+    cautions = facts.warnings(plan, settings)
     yield from bulleted(cautions[: len(plan.warnings)], 20, "!", "bold yellow")
     yield from bulleted(cautions[len(plan.warnings) :], 20, "!", "bold yellow")
     yield Text()
@@ -104,5 +104,5 @@ def _files(task: Task, most: int) -> Text:
 
 
 def _quote(plan: Plan, evidence: Evidence) -> str:
-    where, quote = facts.whereabouts(plan, evidence), one_line(evidence.quote, 100) or path_text(evidence.subject)
+    where, quote = facts.location(plan, evidence), one_line(evidence.quote, 100) or path_text(evidence.subject)
     return f"{where}: “{quote}”" if where else quote

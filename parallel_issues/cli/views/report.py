@@ -24,11 +24,10 @@ from parallel_issues.cli.views.status import attention, outcome_of, spent
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Verdict
 from parallel_issues.planning.names import key_name, key_names
-from parallel_issues.render.crosscuts import crosscuts
 from parallel_issues.render.markdown import clipped
 from parallel_issues.render.plan_facts import skipped_by_reason
 from parallel_issues.render.progress import progress_line, run_seconds
-from parallel_issues.render.report_facts import merge_order, totals, views
+from parallel_issues.render.report_facts import across_tasks, findings_by_agent, merge_order, totals
 from parallel_issues.render.timeline import Activity, Span, spans
 from parallel_issues.text import duration, one_line, printable
 
@@ -71,7 +70,7 @@ def _parts(snapshot: Snapshot) -> Iterator[RenderableType]:
         yield heading("Timeline")
         yield _Timeline(snapshot)
     yield from _findings(snapshot)
-    for title, lines in crosscuts(snapshot).items():
+    for title, lines in across_tasks(snapshot).items():
         yield heading(title)
         yield from bulleted(lines, 10)
     if groups := skipped_by_reason(plan):
@@ -103,7 +102,7 @@ def _results(snapshot: Snapshot) -> Grid:
 
 def _findings(snapshot: Snapshot) -> Iterator[RenderableType]:
     for state in snapshot.tasks:
-        if not (theirs := views(state)):
+        if not (theirs := findings_by_agent(state)):
             continue
         title = one_line(snapshot.plan.by_key[state.key].title, 100)
         yield heading(f"Findings of {key_name(snapshot.plan, state.key)}", title)

@@ -13,13 +13,13 @@ from parallel_issues.planning.names import key_name
 from parallel_issues.render.progress import (
     Cost,
     needs_attention,
+    next_step,
     progress_line,
     run_seconds,
     task_host,
     task_seconds,
 )
 from parallel_issues.render.reasons import reason
-from parallel_issues.render.report_facts import next_step
 from parallel_issues.text import duration
 
 _QUIET = 60  # seconds without a sign of life that are worth showing

@@ -39,14 +39,8 @@ def _terms_of(word: bytes) -> tuple[bytes, ...]:
     if len(word) > _LONGEST_WORD:
         return ()
     parts = _PART.findall(word)
-    stems = filter(None, map(_stem, parts))
+    stems = [_ENDING.sub(b"", part.lower()) for part in parts if len(part) > 1]
     return (*stems, b"_".join(parts).lower()) if len(parts) > 1 else tuple(stems)
-
-
-@lru_cache(maxsize=1 << 16)
-def _stem(part: bytes) -> bytes:
-    """The stem of a word, or nothing for a single letter."""
-    return _ENDING.sub(b"", part.lower()) if len(part) > 1 else b""
 
 
 class Corpus(Struct, frozen=True):
@@ -61,18 +55,15 @@ class Corpus(Struct, frozen=True):
         for number, counts in documents:
             size += 1
             damping = _K1 * (1 - _B + _B * sum(counts.values()) / usual_length)
-            entry = {
-                count: number << 8 | 1 + int((_LEVELS - 1) * count / (count + damping)) for count in {*counts.values()}
-            }
             for term, count in counts.items():
-                postings[term].append(entry[count])
+                postings[term].append(number << 8 | 1 + int((_LEVELS - 1) * count / (count + damping)))
         return cls(size, {term: entries.tobytes() for term, entries in postings.items()})
 
     def frequency(self, term: bytes) -> int:
         return len(self.postings.get(term, b"")) // 4
 
     def rarity(self, term: bytes) -> float:
-        return self._rarity(self.frequency(term))
+        return log((self.size + 1) / (self.frequency(term) + 0.5))
 
     def holders(self, term: bytes) -> dict[int, float]:
         """The documents that hold the term, each with a weight of up to 1."""
@@ -88,13 +79,10 @@ class Corpus(Struct, frozen=True):
             budget -= len(entries)
             if budget < 0:
                 break
-            weight = query[term] * self._rarity(len(entries)) / _LEVELS
+            weight = query[term] * self.rarity(term) / _LEVELS
             for entry in entries:
                 scores[entry >> 8] += weight * (entry & _LEVELS)
         return scores
-
-    def _rarity(self, frequency: int) -> float:
-        return log((self.size + 1) / (frequency + 0.5))
 
 
 def search_budget(tasks: int) -> int:

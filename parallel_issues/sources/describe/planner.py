@@ -14,7 +14,7 @@ from parallel_issues.paths import Claims, fold
 from parallel_issues.ports import Runner
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.kinds import classify_build
-from parallel_issues.render.templates import WAVE_GUIDE, References
+from parallel_issues.render.templates import References
 from parallel_issues.sources.describe.single_owner import with_single_owners
 from parallel_issues.sources.describe.validate import MAX_UNITS, entries_of, problems_of, tidied
 from parallel_issues.sources.linking import task_from
@@ -93,7 +93,7 @@ class Describer(Struct, dict=True):
             "panes": self.settings.panes,
             "most": MAX_UNITS,
             "owned": list(self.settings.owned),
-            "guide": self.references.wave_guide if WAVE_GUIDE in self.references.shipped else "",
+            "guide": self.references.wave_guide,
             "previous": _as_json(previous),
             "feedback": list(self._feedback),
             "problems": list(problems),

@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from parallel_issues.model.task import Evidence, Task
 from parallel_issues.paths import Claims
 from parallel_issues.planning.graph import blocked_by
+from parallel_issues.planning.names import backticked
 from parallel_issues.render.markdown import quoted
-from parallel_issues.render.names import ticked
 from parallel_issues.sources.describe.validate import entries_of
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
@@ -83,7 +83,7 @@ def _as_non_owner(task: Task, owner: Task, paths: Sequence[str], first: bool) ->
         files=tuple(path for path in task.files if path not in paths),
         file_evidence=tuple(evidence for evidence in task.file_evidence if evidence.subject not in paths),
         keep_out=(*task.keep_out, *paths),
-        body=f'{task.body}\n\nDo not change {ticked(paths, len(paths))}. Another task, "{owner.title}", {when}.',
+        body=f'{task.body}\n\nDo not change {backticked(paths, len(paths))}. Another task, "{owner.title}", {when}.',
     )
     return _with_blockers(task, [owner], paths) if first else task
 
@@ -92,7 +92,7 @@ def _as_owner(owner: Task, others: Sequence[Task], paths: Sequence[str], first: 
     when = "start after this one" if first else "have been done"
     needs = "\n\n".join(quoted(f"{task.title}\n{task.body}", 2000) for task in others)
     body = (
-        f"{owner.body}\n\nOnly this task changes {ticked(paths, len(paths))}. The tasks quoted below {when}. "
+        f"{owner.body}\n\nOnly this task changes {backticked(paths, len(paths))}. The tasks quoted below {when}. "
         f"Make the changes there that they call for, and leave the rest of their work to them.\n\n{needs}"
     )
     return _with_blockers(replace(owner, body=body), [] if first else others, paths)

@@ -1,14 +1,14 @@
-"""What a repository's past changes say: which files change often, which together, and which after what words."""
+"""What a repository's names, content and history say about its files, worked out once for all tasks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache
 from heapq import nlargest
 
-from parallel_issues.planning.prediction.terms import Corpus, relative, terms
+from parallel_issues.planning.prediction.terms import Corpus, is_symbol, relative, search_budget, terms
 from parallel_issues.structs import Struct
 
-TEST_WORDS = frozenset({b"test", b"spec"})
+_TEST_WORDS = frozenset({b"test", b"spec"})
 _MOST_FILES = 40  # a wider change, such as a reformatting, says nothing of any one file
 _USUAL_MESSAGE = 40  # terms
 _HALF_LIFE = 100  # changes
@@ -16,16 +16,14 @@ _RECENT = 100  # changes
 _MOST_BUSY = 40  # files
 _ONE_FILE_WEIGHT = 0.25  # the weight of a change to one file: more often a version bump or a typo than a task
 _MOST_SIMILAR = 20
+_MOST_NAMESAKES = 200  # files with one word in their paths; a commoner word leads to no test
+_MOST_COUNTERPARTS = 5
 _PRIOR_CHANGES = 4  # changes that count against every share, so that a short history proves little
 
 
 class PastChange(Struct, frozen=True):
     message: str
     files: tuple[str, ...]
-
-
-def is_test(path: str) -> bool:
-    return not TEST_WORDS.isdisjoint(terms(path))
 
 
 def informative_changes(changes: Iterable[PastChange], tree: Container[str]) -> list[PastChange]:
@@ -53,18 +51,32 @@ class IndexedChanges(Struct, frozen=True):
         return cls(tuple(change.files for change in changes), messages)
 
 
-class History:
-    """The commits, and the tasks that this tool has run before."""
+class Index(Struct, frozen=True):
+    """The search indexes of one commit. Documents are numbered by their place in `paths`."""
 
-    def __init__(self, commits: IndexedChanges, earlier: IndexedChanges) -> None:
-        self._sources = commits, earlier
-        self._changes_to: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+    paths: tuple[str, ...]
+    path_terms: Corpus
+    contents: Corpus
+    past: IndexedChanges
+
+
+class IndexedRepository:
+    """Its history is the commits, and the `earlier` tasks that this tool has run. `tasks` is the size of the batch."""
+
+    def __init__(self, index: Index, earlier: Sequence[PastChange], tasks: int) -> None:
+        self.index = index
+        self.budget = search_budget(tasks)
+        self.tree = frozenset(index.paths)
         self.tested_share = cache(self._tested_share)
+        self.companions = cache(self._companions)
+        self._name = cache(_name_terms)
+        self._sources = index.past, IndexedChanges.of(informative_changes(earlier, self.tree))
+        self._changes_to: dict[str, list[tuple[str, ...]]] = defaultdict(list)
         recent = (files for changes in self._sources for files in changes.files[:_RECENT])
-        self._tested = [files for files in recent if any(map(is_test, files))]
+        self._tested = [files for files in recent if any(map(_is_test, files))]
         weights: dict[str, float] = defaultdict(float)
         total = 0.0
-        for changes in earlier, commits:
+        for changes in reversed(self._sources):
             for age, files in enumerate(changes.files):
                 weight = 0.5 ** (age / _HALF_LIFE) * (1 if len(files) > 1 else _ONE_FILE_WEIGHT)
                 total += weight
@@ -79,21 +91,48 @@ class History:
         count = sum(path in files for files in self._tested)
         return (count + _PRIOR_CHANGES * self.shares.get(path, 0)) / (len(self._tested) + _PRIOR_CHANGES)
 
-    def similar(self, query: Mapping[bytes, float], budget: int) -> dict[str, float]:
+    def similar(self, query: Mapping[bytes, float]) -> dict[str, float]:
         """Each file's share of the changes whose words are most like the query, or of all if none is."""
         found = defaultdict(float, self.busiest)
         total = 1.0
         for changes in self._sources:
-            for number, similarity in relative(changes.messages.search(query, budget), _MOST_SIMILAR).items():
+            for number, similarity in relative(changes.messages.search(query, self.budget), _MOST_SIMILAR).items():
                 total += similarity**3
                 for path in changes.files[number]:
                     found[path] += similarity**3
         return {path: weight / total for path, weight in found.items()}
 
-    def companions(self, path: str) -> Mapping[str, float]:
-        """The files that change with this one most, each with its share of this one's changes."""
+    def name_share(self, path: str, query: Mapping[bytes, float]) -> float:
+        """How much of the file's name the query holds, rare words counting most."""
+        name = self._name(path)
+        if query.keys().isdisjoint(name):
+            return 0
+        rarities = {term: self.index.path_terms.rarity(term) for term in sorted(name)}
+        return sum(rarity for term, rarity in rarities.items() if term in query) / (sum(rarities.values()) + 1)
+
+    def _companions(self, path: str) -> Mapping[str, float]:
+        """The files that change with this one most, each with its share of this one's changes. Its test gets more."""
         changes = self._changes_to.get(path, [])[: 2 * _MOST_SIMILAR]
-        counts = Counter(other for files in changes for other in files if other != path)
-        return {
-            other: count / (len(changes) + _PRIOR_CHANGES) for other, count in counts.most_common(_MOST_SIMILAR // 2)
-        }
+        counts = Counter(other for files in changes for other in files if other != path).most_common(_MOST_SIMILAR // 2)
+        shares = {other: count / (len(changes) + _PRIOR_CHANGES) for other, count in counts}
+        return shares | {other: (1 + shares.get(other, 0)) / 2 for other in self._test_counterparts(path)}
+
+    def _test_counterparts(self, path: str) -> list[str]:
+        """The tests that are named after a module, or the modules that a test is named after."""
+        corpus, subject = self.index.path_terms, self._name(path) - _TEST_WORDS
+        rarest = min(sorted(subject), key=corpus.frequency, default=b"")
+        holders = corpus.holders(rarest) if corpus.frequency(rarest) <= _MOST_NAMESAKES else {}
+        others = (self.index.paths[number] for number in holders)
+        found = [other for other in others if self._name(other) - _TEST_WORDS == subject]
+        counterparts = [other for other in found if _is_test(other) != _is_test(path)]
+        return counterparts if len(counterparts) <= _MOST_COUNTERPARTS else []
+
+
+def _is_test(path: str) -> bool:
+    return not _TEST_WORDS.isdisjoint(terms(path))
+
+
+def _name_terms(path: str) -> frozenset[bytes]:
+    name = path.rpartition("/")[2]
+    stem = name.rpartition(".")[0] or name
+    return frozenset(term for term in terms(stem) if not is_symbol(term))
