@@ -1,4 +1,6 @@
-"""The exceptions that the command line tells apart. Anything else is a bug."""
+"""The exit statuses other than 0, and the exceptions that the command line tells apart. Any other is a bug."""
+
+ATTENTION, USAGE, BUG, INTERRUPTED = 1, 2, 3, 130
 
 
 class UserError(Exception):

@@ -12,8 +12,7 @@ import typer
 from typer.completion import install_callback, show_callback
 from typer.core import TyperGroup
 
-from parallel_issues.cli.commands import attach, cancel, clean, demo, doctor, init, logs, resume, run, status, worker
-from parallel_issues.cli.commands.list import list_runs
+from parallel_issues.cli.commands import demo, logs, maintain, observe, run, worker
 from parallel_issues.errors import UserError
 
 PROGRAM = "parallel-issues"
@@ -27,7 +26,7 @@ class _CommandGroup(TyperGroup):
         words = [f"--{pasted[1]}" if (pasted := _PASTED_OPTION.fullmatch(word)) else word for word in args]
         if not ctx.resilient_parsing:  # as it is during completion
             words = self._usual_form(ctx, words)
-        if words and words[0] not in (*self.commands, *_COMPLETION_FLAGS, "--help", "--version"):
+        if words and words[0] not in (*self.commands, *_COMPLETION_FLAGS, "--help"):
             words = ["run", *words]
         return super().parse_args(ctx, words)
 
@@ -42,7 +41,7 @@ class _CommandGroup(TyperGroup):
         command.format_help(typer.Context(command, ctx, "[run]"), formatter)
 
     def _usual_form(self, ctx: Any, words: list[str]) -> list[str]:
-        """Rewrite the other ways to ask for help, the version or JSON, and refuse a mistyped command."""
+        """Rewrite the other ways to ask for help or JSON, answer for the version, and refuse a mistyped command."""
         names_task_files = any(word.partition("=")[0] == "--tasks" for word in words)
         match words:
             case ["help" | "--help" | "-h", name, *_] if name in self.commands:
@@ -50,7 +49,8 @@ class _CommandGroup(TyperGroup):
             case [] | ["help" | "--help" | "-h" | "-help" | "-?", *_]:
                 return ["--help"]
             case ["--version", *_] | ["version" | "-V" | "-v"]:
-                return ["--version"]
+                print(f"{PROGRAM} {version(PROGRAM)}")
+                raise typer.Exit
             case [flag, *shell] if flag in _COMPLETION_FLAGS:
                 self._set_up_completion(ctx, flag, shell[0] if shell else os.environ.get("SHELL", ""))
             case ["--json", name, *rest] if name in self.commands and not names_task_files:
@@ -86,16 +86,8 @@ class _CommandGroup(TyperGroup):
 app = typer.Typer(cls=_CommandGroup, context_settings={"help_option_names": ["--help", "-h"]})
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"{PROGRAM} {version(PROGRAM)}")
-        raise typer.Exit
-
-
 @app.callback()
-def _program(
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
-) -> None:
+def _program(_: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
     """Turn issues into merged, green pull requests, with coding agents working side by side.
 
     \b
@@ -107,22 +99,19 @@ def _program(
     """
 
 
-def _example(words: str) -> str:
-    return f"Example: {PROGRAM} {words}"
-
-
+_EXAMPLE = f"Example: {PROGRAM}"
 app.command(epilog="Settings can also go in .parallel-issues.toml. A TIME is such as 90s, 10m, 2h or 30d.")(run.run)
-app.command(epilog=_example("status --watch"))(status.status)
-app.command("list", epilog=_example("list --json"))(list_runs)
-app.command(epilog=_example("attach 734"))(attach.attach)
-app.command(epilog=_example("logs 734 --follow"))(logs.logs)
-app.command(epilog=_example("resume --retry 734"))(resume.resume)
-app.command(epilog=_example("cancel --task 734"))(cancel.cancel)
-app.command(epilog=_example("clean --older-than 7d --dry-run"))(clean.clean)
-app.command(epilog=_example("doctor --agent codex"))(doctor.doctor)
-app.command()(init.init)
-app.command(epilog=_example("demo --agent claude"))(demo.demo)
-app.command(epilog=_example("worker --temporal host:7233 --name mini"))(worker.worker)
+app.command(epilog=f"{_EXAMPLE} status --watch")(observe.status)
+app.command("list", epilog=f"{_EXAMPLE} list --json")(observe.list_runs)
+app.command(epilog=f"{_EXAMPLE} attach 734")(observe.attach)
+app.command(epilog=f"{_EXAMPLE} logs 734 --follow")(logs.logs)
+app.command(epilog=f"{_EXAMPLE} resume --retry 734")(run.resume)
+app.command(epilog=f"{_EXAMPLE} cancel --task 734")(run.cancel)
+app.command(epilog=f"{_EXAMPLE} clean --older-than 7d --dry-run")(maintain.clean)
+app.command(epilog=f"{_EXAMPLE} doctor --agent codex")(maintain.doctor)
+app.command()(maintain.init)
+app.command(epilog=f"{_EXAMPLE} demo --agent claude")(demo.demo)
+app.command(epilog=f"{_EXAMPLE} worker --temporal host:7233 --name mini")(worker.worker)
 
 
 def dispatch(arguments: list[str]) -> int:

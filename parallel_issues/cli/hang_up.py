@@ -9,8 +9,11 @@ import sys
 import threading
 from typing import Any, TextIO
 
-closed = threading.Event()  # the terminal has closed, or the reader of a pipe has left
+from parallel_issues.errors import ATTENTION, INTERRUPTED
+
+detached = threading.Event()  # an interruption has left a run in progress
 _interrupted = threading.Event()
+_losses: set[int] = set()  # EIO once the terminal has closed, and EPIPE once the reader of a pipe has left
 
 
 class _Stream(io.FileIO):
@@ -20,11 +23,11 @@ class _Stream(io.FileIO):
         except OSError as error:
             if error.errno not in (errno.EIO, errno.EPIPE) or stat.S_ISREG(os.fstat(self.fileno()).st_mode):
                 raise
-        if not closed.is_set():
-            closed.set()
-            if not _interrupted.is_set():
-                # A signal, because this may be a thread that draws or asks.
-                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+            is_first = not _losses
+            _losses.add(error.errno)
+        if is_first and not _interrupted.is_set():
+            # A signal, because this may be a thread that draws or asks.
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
         return len(data)
 
 
@@ -34,6 +37,12 @@ def interrupt_on_hang_up() -> None:
         if signal.getsignal(number) != signal.SIG_IGN:  # under nohup, a hang-up stays ignored
             signal.signal(number, _interrupt)
     sys.stdout, sys.stderr = _guarded(sys.stdout), _guarded(sys.stderr)
+
+
+def exit_status(usual: int) -> int:
+    if errno.EIO in _losses or detached.is_set():
+        return INTERRUPTED
+    return ATTENTION if _losses else usual
 
 
 def _interrupt(number: int, _: object) -> None:

@@ -5,15 +5,13 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
 from platformdirs import user_log_path
 
 from parallel_issues.cli import hang_up
-from parallel_issues.cli.exit_status import ATTENTION, BUG, INTERRUPTED, USAGE
-from parallel_issues.errors import DamagedStore, Outage, Unresponsive, UserError
+from parallel_issues.errors import ATTENTION, BUG, INTERRUPTED, USAGE, DamagedStore, Outage, Unresponsive, UserError
 from parallel_issues.system import limits
 from parallel_issues.text import one_line, printable
 
@@ -29,15 +27,15 @@ def main() -> NoReturn:
         sys.stdout.flush()
         sys.stderr.flush()
     # A thread may still be waiting for an answer on the terminal, and would hold up an ordinary exit.
-    os._exit(INTERRUPTED if hang_up.closed.is_set() else status)
+    os._exit(hang_up.exit_status(status))
 
 
-def execute(arguments: Sequence[str]) -> int:
+def execute(arguments: list[str]) -> int:
     try:
         # Here, so that Ctrl-C or a low limit while the libraries load is handled like any other.
         from parallel_issues.cli.app import dispatch
 
-        return dispatch(list(arguments))
+        return dispatch(arguments)
     except SystemExit as leaving:
         return leaving.code if isinstance(leaving.code, int) else 0
     except KeyboardInterrupt:

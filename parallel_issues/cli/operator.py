@@ -1,7 +1,8 @@
 """The person at the terminal, as the engine sees them."""
 
 from collections.abc import Sequence
-from threading import Thread
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.live import LiveView
@@ -15,52 +16,39 @@ from parallel_issues.text import counted, listing, one_line
 NOW, EDIT, HOLD, LEAVE = "commit now", "edit the message", "hold until the end", "leave it unmerged"
 
 
-class TerminalOperator:
-    def __init__(self, terminal: Terminal, view: LiveView) -> None:
-        self.terminal, self.view = terminal, view
-        self._asking = False
-        self._answer: Decision | Exception | None = None
+class TerminalOperator(Terminal):
+    _question: Future[Decision] | None = None  # the one that is being asked
+
+    @cached_property
+    def view(self) -> LiveView:
+        return LiveView(self)
 
     def show(self, snapshot: Snapshot) -> None:
-        if not self._asking:
+        if not self._question:
             self.view.update(snapshot)
 
-    def warn(self, text: str) -> None:
-        self.terminal.warn(text)
-
-    def ring(self) -> None:
-        self.terminal.bell()
-
     def decide(self, snapshot: Snapshot, keys: Sequence[str], may_wait: bool) -> Decision | None:
-        if not self.terminal.interactive:
+        if not self.interactive:
             return Decision(Answer.NO)
-        if not self._asking:
-            self._asking, self._answer = True, None
-            states = [state for state in snapshot.tasks if state.key in keys]
-            Thread(target=self._ask, args=(snapshot, states, may_wait), daemon=True).start()
-        answer = self._answer
-        self._asking = answer is None
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+        question = self._question or ThreadPoolExecutor().submit(self._ask, snapshot, keys, may_wait)
+        self._question = None if question.done() else question
+        return None if self._question else question.result()
 
-    def _ask(self, snapshot: Snapshot, states: list[TaskState], may_wait: bool) -> None:
-        try:
-            with self.view.suspended():
-                self.terminal.bell()
-                rolling = snapshot.run.settings.rolling
-                decision = self._ask_one(snapshot, states[0], may_wait) if rolling else self._ask_wave(snapshot, states)
-            self._answer = decision
-        except Exception as error:
-            self._answer = error
+    def _ask(self, snapshot: Snapshot, keys: Sequence[str], may_wait: bool) -> Decision:
+        states = [state for state in snapshot.tasks if state.key in keys]
+        with self.view.suspended():
+            self.ring()
+            if snapshot.run.settings.rolling:
+                return self._ask_one(snapshot, states[0], may_wait)
+            return self._ask_wave(snapshot, states)
 
     def _ask_wave(self, snapshot: Snapshot, states: list[TaskState]) -> Decision:
-        self.terminal.say("")
+        self.say("")
         for state in states:
             facts = filter(None, [state.pr_url, counted(len(state.changed_files), "file"), reason(snapshot, state)])
-            self.terminal.say(f"  {_title(snapshot, state)} ({', '.join(facts)})")
+            self.say(f"  {_title(snapshot, state)} ({', '.join(facts)})")
         question = f"Merge {counted(len(states), 'green task')} into {snapshot.run.target.branch}?"
-        return Decision(Answer.MERGE if self.terminal.confirm(question) else Answer.NO)
+        return Decision(Answer.MERGE if self.confirm(question) else Answer.NO)
 
     def _ask_one(self, snapshot: Snapshot, state: TaskState, may_wait: bool) -> Decision:
         message = state.message or commit_message(snapshot.plan.by_key[state.key], state.summary)
@@ -72,19 +60,19 @@ class TerminalOperator:
             "PR": state.pr_url,
             "Message": message.strip(),
         }
-        self.terminal.say(f"\n{_title(snapshot, state)} is ready for {snapshot.run.target.branch}.")
+        self.say(f"\n{_title(snapshot, state)} is ready for {snapshot.run.target.branch}.")
         for name, text in facts.items():
             if text:
-                self.terminal.say(f"  {name:<9}" + text.replace("\n", "\n" + " " * 11))
+                self.say(f"  {name:<9}" + text.replace("\n", "\n" + " " * 11))
         not_now = HOLD if may_wait else LEAVE
-        answer = self.terminal.choose("Land it?", (NOW, EDIT, not_now), not_now, insist=True)
+        answer = self.choose("Land it?", (NOW, EDIT, not_now), not_now, insist=True)
         if answer == EDIT:
             title, _, body = message.partition("\n")
-            edited = f"{self.terminal.ask('First line of the message', title)}\n{body}"
-            return Decision(Answer.NO) if self.terminal.at_end else Decision(Answer.MERGE, edited)
+            edited = f"{self.ask('First line of the message', title)}\n{body}"
+            return Decision(Answer.NO) if self.at_end else Decision(Answer.MERGE, edited)
         if answer == NOW:
             return Decision(Answer.MERGE)
-        return Decision(Answer.NO if self.terminal.at_end else Answer.LATER)
+        return Decision(Answer.NO if self.at_end else Answer.LATER)
 
 
 def _title(snapshot: Snapshot, state: TaskState) -> str:

@@ -1,36 +1,52 @@
-"""Options that several commands share. Values arrive as typed, and the configuration's own parsers read them."""
+"""Options that commands share, and what Tab offers. Values arrive as typed, for the configuration's parsers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
-from parallel_issues.cli import completion
+from parallel_issues.agents.registry import BUILT_IN
 from parallel_issues.config.settings import Land, MergeMode
+from parallel_issues.errors import UserError
+from parallel_issues.runs import query
 
 WORK, PLAN, LANDING, AGENTS, LIMITS = "What to work on", "Planning", "Landing", "Agents", "Limits"
-Completer = Callable[..., Sequence[str]]
+Completer = Callable[..., Iterable[str]]
 
 
-def option(
-    flags: str, metavar: str | None, text: str, group: str | None = None, complete: Completer | None = None
-) -> Any:
-    return typer.Option(
-        *flags.split(),
-        metavar=metavar or "",
-        help=text,
-        rich_help_panel=group,
-        autocompletion=complete,
-        show_default=False,
-    )
+def option(flags: str, metavar: str, text: str, group: str | None = None, tab: Completer | None = None) -> Any:
+    named = partial(typer.Option, *flags.split(), show_default=False)
+    return named(metavar=metavar, help=text, rich_help_panel=group, autocompletion=tab)
 
 
-def argument(metavar: str, text: str, complete: Completer) -> Any:
-    return typer.Argument(metavar=metavar, help=text, show_default=False, autocompletion=complete)
+def switch(flags: str, text: str, group: str | None = None) -> Any:
+    return option(flags, "", text, group)
+
+
+def argument(metavar: str, text: str, tab: Completer | None = None) -> Any:
+    return typer.Argument(metavar=metavar, help=text, autocompletion=tab)
 
 
 def task_option(flag: str, text: str) -> Any:
-    return option(flag, "TASK", text, complete=completion.task_keys)
+    return option(flag, "TASK", text, tab=task_keys)
+
+
+def agents() -> list[str]:
+    return list(BUILT_IN)
+
+
+def run_ids() -> Iterable[str]:
+    with suppress(UserError, OSError):  # there may be no checkout, or no sound store
+        yield from query.open_repository(lambda warning: None)[1].ids()
+
+
+def task_keys(context: typer.Context) -> Iterable[str]:
+    """Of the run that the command line names so far, or else of the latest."""
+    with suppress(UserError, OSError):
+        _, store = query.open_repository(lambda warning: None)
+        yield from store.plan(query.find_run(store, context.params.get("run"))).by_key
 
 
 def given(**flags: Any) -> dict[str, Any]:
@@ -39,18 +55,17 @@ def given(**flags: Any) -> dict[str, Any]:
 
 
 Text = str | None
-Json = Annotated[bool, option("--json", None, "Print one JSON object; all else goes to stderr.")]
-RunName = Annotated[Text, argument("RUN", "Any part of its id. The latest by default.", completion.run_ids)]
+Texts = list[str] | None
+Json = Annotated[bool, switch("--json", "Print one JSON object; all else goes to stderr.")]
+RunName = Annotated[Text, argument("RUN", "Any part of its id. The latest by default.", run_ids)]
 Repo = Annotated[Text, option("--repo", "OWNER/NAME", "The repository. That of origin by default.", WORK)]
 Landing = Annotated[
-    Text, option("--land", "pr|local", "A pull request or a local commit per task.", LANDING, lambda: list(Land))
+    Text, option("--land", "pr|local", "A pull request or a local commit per task.", LANDING, lambda: Land)
 ]
 Merge = Annotated[
-    Text, option("--merge", "ask|auto|never", "Whether green work is merged.", LANDING, lambda: list(MergeMode))
+    Text, option("--merge", "ask|auto|never", "Whether green work is merged.", LANDING, lambda: MergeMode)
 ]
-Agent = Annotated[
-    Text, option("--agent", "NAME", "claude (default), codex, gemini or your own.", AGENTS, completion.agents)
-]
+Agent = Annotated[Text, option("--agent", "NAME", "claude (default), codex, gemini or your own.", AGENTS, agents)]
 AgentCommand = Annotated[Text, option("--agent-command", "CMD", "Any program that reads a prompt.", AGENTS)]
 Budget = Annotated[Text, option("--budget", "USD", "Start no agent once this much is spent.", LIMITS)]
-Insecure = Annotated[bool, option("--temporal-insecure", None, "Allow plain text beyond loopback.")]
+Insecure = Annotated[bool, switch("--temporal-insecure", "Allow plain text beyond loopback.")]

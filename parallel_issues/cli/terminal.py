@@ -4,14 +4,18 @@ import os
 import stat
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TextIO
 
+import msgspec
+import typer
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.text import Text
 
+from parallel_issues.system.store import encode
 from parallel_issues.text import printable
 
 _PIPE_WIDTH = 160  # a log has no edge, and rich's 80 would cut its lines short
@@ -44,9 +48,15 @@ class Terminal:
         console = self.console if self.drawing and self._errors.is_terminal else self._errors
         console.print(Text.assemble(("Warning: ", "bold yellow"), printable(text)), soft_wrap=True)
 
+    def print_json(self, value: object) -> None:
+        """The one object of `--json`, if that was asked for."""
+        if self.json:
+            typer.echo(value.rstrip() if isinstance(value, bytes) else msgspec.json.format(encode(value).encode()))
+
     def choose(self, question: str, options: Sequence[str], default: str, *, insist: bool = False) -> str:
         """`default` is the safe answer: it is taken when nobody answers, and on a bare Enter unless `insist`."""
-        prompt = Text.assemble((printable(question), "bold"), " ", _menu(options))
+        menu = Text(" / ").join(_underlined(option, options) for option in options)
+        prompt = Text.assemble((printable(question), "bold"), " ", menu)
         prompt.append(": " if insist else f" ({default}): ")
         while (answer := self._read(prompt)) is not None and (answer or insist):
             typed = " ".join(answer.casefold().split())
@@ -64,22 +74,19 @@ class Terminal:
         hint = f" ({printable(default)})" if default else ""
         return self._read(Text.assemble((printable(question), "bold"), hint, " ")) or default
 
-    def bell(self) -> None:
+    def ring(self) -> None:
         self._asker.bell()
 
     def _read(self, prompt: Text) -> str | None:
         if self._keyboard is None or self.at_end:
             return None
         self._asker.print(prompt, end="", soft_wrap=True)
-        try:
-            line = self._keyboard.readline()
-        except OSError:  # the terminal has hung up
-            line = ""
-        if not line:
-            self.at_end = True
-            self._asker.print()
-            return None
-        return printable(line).strip()
+        with suppress(OSError):  # the terminal has hung up
+            if line := self._keyboard.readline():
+                return printable(line).strip()
+        self.at_end = True
+        self._asker.print()
+        return None
 
     @property
     def _asker(self) -> Console:
@@ -88,14 +95,12 @@ class Terminal:
 
     @cached_property
     def _keyboard(self) -> TextIO | None:
-        try:
+        with suppress(AttributeError, OSError, ValueError):  # no stdin at all, or no controlling terminal
             if sys.stdin.isatty():
                 return open(sys.stdin.fileno(), errors="replace", closefd=False)
             mode = os.fstat(sys.stdin.fileno()).st_mode
             if (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)) and self.console.file.isatty():
                 return open("/dev/tty", errors="replace")  # noqa: PTH123
-        except (AttributeError, OSError, ValueError):  # no stdin at all, or no controlling terminal
-            pass
         return None
 
 
@@ -106,14 +111,9 @@ def _console(*, stderr: bool) -> Console:
     return console
 
 
-def _menu(options: Sequence[str]) -> Text:
-    """Each option, with the letters underlined that tell it from the others."""
-    entries = []
-    for option in options:
-        others = [other.casefold() for other in options if other != option]
-        size = 1
-        while size < len(option) and any(other.startswith(option[:size].casefold()) for other in others):
-            size += 1
-        entries.append(Text(option))
-        entries[-1].stylize("bold underline cyan", 0, size)
-    return Text(" / ").join(entries)
+def _underlined(option: str, options: Sequence[str]) -> Text:
+    """In the letters that tell it from the others."""
+    size = 1
+    while size < len(option) and sum(each.casefold().startswith(option[:size].casefold()) for each in options) > 1:
+        size += 1
+    return Text.assemble((option[:size], "bold underline cyan"), option[size:])

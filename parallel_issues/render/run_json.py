@@ -24,6 +24,7 @@ def run_json(snapshot: Snapshot) -> dict[str, object]:
         "ended_at": run.ended_at,
         "cost_usd": cost.known,
         "cost_complete": not cost.unreported,
+        "damaged": False,
         "tasks": [_task_json(snapshot, state) for state in snapshot.tasks],
         "skipped": [
             {"key": skipped.key, "reason": skipped.reason.value, "detail": skipped.detail}

@@ -4,7 +4,6 @@ from parallel_issues.config.settings import Land, Settings
 from parallel_issues.errors import Outage, Refusal, UserError
 from parallel_issues.lifecycle.branches import run_branch
 from parallel_issues.model.run import Target
-from parallel_issues.structs import Struct
 from parallel_issues.system.git import Git
 from parallel_issues.system.remote import Remote
 from parallel_issues.text import counted
@@ -12,23 +11,17 @@ from parallel_issues.text import counted
 BRANCH_FOLDER = run_branch("").removesuffix("/")
 
 
-class StartingPoint(Struct, frozen=True):
-    target: Target
-    commit: str
-    warnings: tuple[str, ...] = ()
-
-
-def find_start(git: Git, remote: Remote | None, settings: Settings, run_id: str) -> StartingPoint:
+def find_start(git: Git, remote: Remote | None, settings: Settings, run_id: str) -> tuple[Target, str, list[str]]:
+    """The target, the commit that work starts from, and warnings."""
     warnings: list[str] = []
     base, commit = _base(git, remote, settings, warnings)
     on_remote = remote if settings.land is Land.PR and not warnings else None  # a dry run makes do without it
     name = settings.into or (base if settings.land is Land.PR else run_branch(run_id))
     if settings.into:
         _check_name(git, on_remote, name)
-    if on_remote and name == base:
-        tip: str | None = commit
-    else:
-        tip = on_remote.fetch(name) if on_remote else git.tip(name)
+    tip = git.tip(name)
+    if on_remote:
+        tip = commit if name == base else on_remote.fetch(name)
     behind = tip if tip and name == base and tip != commit and git.contains(commit, tip) else None
     if tip and not behind:
         commit = tip
@@ -36,17 +29,15 @@ def find_start(git: Git, remote: Remote | None, settings: Settings, run_id: str)
     if local and not git.contains(commit, local):
         ahead = counted(int(git.line("rev-list", "--count", f"{commit}..{local}")), "commit")
         warnings.append(f"Your {base} has {ahead} that agents will not see. They start from {commit[:10]}.")
-    return StartingPoint(
-        Target(base, name, tip is None, remote.name if remote else None, behind), commit, tuple(warnings)
-    )
+    return Target(base, name, tip is None, remote.name if remote else None, behind), commit, warnings
 
 
 def local_branches(git: Git) -> list[str]:
     return git.line("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
 
 
-def remote_branches(remote: Remote) -> list[str]:
-    return [ref.removeprefix("refs/heads/") for ref in remote.refs("refs/heads/*")]
+def remote_branches(remote: Remote | None) -> list[str]:
+    return [ref.removeprefix("refs/heads/") for ref in remote.refs("refs/heads/*")] if remote else []
 
 
 def _base(git: Git, remote: Remote | None, settings: Settings, warnings: list[str]) -> tuple[str, str]:
@@ -89,6 +80,6 @@ def _check_name(git: Git, remote: Remote | None, name: str) -> None:
         raise UserError(f"--into is {name!r}, which git does not take as a branch's name. Choose another.")
     if name.lower() == BRANCH_FOLDER:
         raise UserError(f"git cannot have a branch {name} beside {run_branch('…')}. Choose another name for --into.")
-    for other in local_branches(git) + (remote_branches(remote) if remote else []):
+    for other in local_branches(git) + remote_branches(remote):
         if other.startswith(f"{name}/") or name.startswith(f"{other}/"):
             raise UserError(f"git cannot have a branch {name} beside {other}. Choose another name for --into.")

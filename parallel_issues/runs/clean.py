@@ -9,8 +9,7 @@ from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle.branches import has_landed_whole, run_branch, target_ref
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Phase
-from parallel_issues.runners.cluster import refs
-from parallel_issues.runners.cluster.job_folder import cluster_folder
+from parallel_issues.runners.cluster import job_folder, refs
 from parallel_issues.runs.query import Unreadable, all_runs, load_or_describe
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import Struct
@@ -53,7 +52,7 @@ class Cleaner(Struct, frozen=True):
         found = load_or_describe(self.store, run_id)
         state = found.run.state
         # A damaged run can be neither resumed nor cancelled, so it may go though it is unfinished.
-        unfinished = isinstance(found, Snapshot) and state in (RunState.RUNNING, RunState.PAUSED)
+        unfinished = not isinstance(found, Unreadable) and state in (RunState.RUNNING, RunState.PAUSED)
         with self.store.orchestrating(run_id) as ours:
             if unfinished or not ours:
                 return f"Kept run {run_id}: it is {state}. To let it go, `parallel-issues cancel {run_id}` first."
@@ -72,40 +71,36 @@ class Cleaner(Struct, frozen=True):
     def _remove_worktrees(self, run_id: str, settings: Settings) -> list[str]:
         """And the refs that a cluster used. Gives the worktrees that still hold work."""
         services = Services(self.git, settings, run_id)
-        if not self.dry_run and cluster_folder(self.git, run_id).exists() and services.remote:
+        if not self.dry_run and job_folder.cluster_folder(self.git, run_id).exists() and services.remote:
             try:
                 refs.sweep(services.remote, run_id)
             except (Outage, Refusal) as error:
                 self.warn(f"Refs of run {run_id} may be left under {refs.PREFIX}/: {error}.")
         return [str(path) for path in services.local_runner.remove_leftovers(self.dry_run)]
 
-    def _remove_record(self, found: Snapshot | Unreadable) -> str:
+    def _remove_record(self, found: Snapshot) -> str:
         run_id = found.run.id
         pattern = f"refs/heads/{run_branch(run_id)}-*"
         listed = self.git.line("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", pattern)
         branches = dict(map(str.split, listed.splitlines()))
-        landed = _landed_branches(found, branches) - self.git.checkouts().keys() if isinstance(found, Snapshot) else ()
+        landed = set(_landed_branches(found, branches)) - self.git.checkouts().keys()
         if not self.dry_run:
-            deletions = [f"delete refs/heads/{name} {branches[name]}\n" for name in landed]
-            self.git.run(
-                "update-ref", "--stdin", stdin="".join([*deletions, f"delete {target_ref(run_id)}\n"]).encode()
-            )
+            deletions = "".join(f"delete refs/heads/{name} {branches[name]}\n" for name in landed)
+            self.git.run("update-ref", "--stdin", stdin=f"{deletions}delete {target_ref(run_id)}\n".encode())
             self.store.drop_run(run_id)
             shutil.rmtree(self.store.folder(run_id))
-        stays = listing(sorted(name for name in branches if name not in landed)) if len(branches) > len(landed) else ""
+        stays = listing(sorted(branches.keys() - landed))
         if isinstance(found, Unreadable):
             return f"{self._verb} run {run_id}, which is damaged." + (f" Its work stays on {stays}." if stays else "")
         return f"{self._verb} run {run_id}." + (f" Work that did not land stays on {stays}." if stays else "")
 
 
-def _landed_branches(snapshot: Snapshot, branches: dict[str, str]) -> set[str]:
+def _landed_branches(snapshot: Snapshot, branches: dict[str, str]) -> Iterator[str]:
     """Of `branches`, which maps names to commits, those that hold no work but what has landed or was replaced."""
-    landed = set()
     for state in snapshot.tasks:
         for name, commit in branches.items():
             untouched = name == state.branch and commit == state.head
             replaced = state.phase is Phase.LANDED and name.startswith(f"{state.branch}-attempt-")
             empty = state.work is not None and commit == state.work.base
             if replaced or (untouched and (has_landed_whole(state) or empty)):
-                landed.add(name)
-    return landed
+                yield name

@@ -1,9 +1,12 @@
-"""Finding runs and tasks in the store, and reading them."""
+"""Finding runs and tasks in the store, and telling how they stand."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+import psutil
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import DamagedRun, UserError
@@ -13,25 +16,28 @@ from parallel_issues.model.state import TaskState, in_order
 from parallel_issues.model.task import Plan
 from parallel_issues.render.run_json import run_json
 from parallel_issues.render.task_log import task_log
-from parallel_issues.runs.orchestrators import wait_notice
-from parallel_issues.structs import Struct, replace
+from parallel_issues.structs import replace
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing
 
 
-class Unreadable(Struct, frozen=True):
-    """What can still be said of a damaged run."""
+class Unreadable(Snapshot, frozen=True, kw_only=True):
+    """A damaged run. It has no tasks, and `run` is a stand-in if the run's own row is what is damaged."""
 
-    run: Run  # a stand-in, if the run's own row is what is damaged
     error: DamagedRun
 
 
 def open_repository(warn: Callable[[str], None]) -> tuple[Git, Store]:
     """The checkout that holds the current folder. `warn` is told when a stopped process holds up the store."""
     git = Git.find(Path.cwd())
-    store = Store(git.home)
-    store.on_wait = wait_notice(store, warn)
+    warn_once = cache(warn)
+
+    def on_wait() -> None:
+        for notice in stopped_notices(store):
+            warn_once(f"Waiting for a lock that another run may hold. {notice}")
+
+    store = Store(git.home, on_wait)
     return git, store
 
 
@@ -40,19 +46,18 @@ def load(store: Store, run_id: str) -> Snapshot:
     return Snapshot(store.run(run_id), store.plan(run_id), tuple(in_order(store.tasks(run_id))), time.time())
 
 
-def load_or_describe(store: Store, run_id: str) -> Snapshot | Unreadable:
+def load_or_describe(store: Store, run_id: str) -> Snapshot:
     try:
         return load(store, run_id)
     except DamagedRun as error:
-        with suppress(DamagedRun):
-            return Unreadable(store.run(run_id), error)
         state = RunState.PAUSED if run_id in store.ids(unfinished=True) else RunState.FINISHED
-        if store.is_live(run_id):
-            state = RunState.RUNNING
-        return Unreadable(Run(run_id, "", Settings(), Target("", ""), 0, state=state), error)
+        run = Run(run_id, "", Settings(), Target("", ""), 0, RunState.RUNNING if store.is_live(run_id) else state)
+        with suppress(DamagedRun):
+            run = store.run(run_id)
+        return Unreadable(run, Plan(), (), time.time(), error=error)
 
 
-def all_runs(store: Store) -> Iterator[Snapshot | Unreadable]:
+def all_runs(store: Store) -> Iterator[Snapshot]:
     """The newest first."""
     for run_id in store.ids():
         with suppress(UserError):  # `clean` has just removed it
@@ -66,11 +71,10 @@ def sound_runs(store: Store, ids: Iterable[str]) -> Iterator[Snapshot]:
             yield load(store, run_id)
 
 
-def as_json(found: Snapshot | Unreadable) -> dict[str, object]:
-    if isinstance(found, Snapshot):
-        return {**run_json(found), "damaged": False}
-    return {
-        **run_json(Snapshot(found.run, Plan(), (), time.time())),
+def as_json(found: Snapshot) -> dict[str, object]:
+    if not isinstance(found, Unreadable):
+        return run_json(found)
+    return run_json(found) | {
         "reason": f"it is damaged: {found.error.cause}",
         "advice": found.error.advice,
         "progress": "damaged",
@@ -115,3 +119,20 @@ def task_events(store: Store, run_id: str, name: str) -> str:
 def went_well(snapshot: Snapshot) -> bool:
     good = DONE | {Phase.READY}
     return snapshot.run.state is RunState.FINISHED and all(state.phase in good for state in snapshot.tasks)
+
+
+def stopped_notice(store: Store, run_id: str) -> str | None:
+    """How to wake the run's orchestrator, if it is alive but stopped. It then still holds its locks."""
+    pid = store.orchestrator_pid(run_id)
+    with suppress(psutil.Error):
+        if pid and psutil.Process(pid).status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
+            return (
+                f"The orchestrator of run {run_id}, process {pid}, is stopped, as by Ctrl-Z. "
+                f"Let it go on with `fg` in its terminal, or with `kill -CONT {pid}`."
+            )
+    return None
+
+
+def stopped_notices(store: Store) -> list[str]:
+    """For every run. This reads no database, so it works while that is locked."""
+    return [notice for folder in store.home.glob("runs/*/") if (notice := stopped_notice(store, folder.name))]

@@ -11,9 +11,7 @@ from parallel_issues.system.store import Store
 from parallel_issues.text import listing
 
 
-def refuse_repeats(
-    store: Store, *, plan: Plan | None = None, issues: Collection[int] = (), repo: str | None = None
-) -> None:
+def refuse(store: Store, *, plan: Plan | None = None, issues: Collection[int] = (), repo: str | None = None) -> None:
     wanted = {_issue(repo, number) for number in issues}
     if plan:
         wanted |= {_identity(plan, task) for task in plan.tasks if not task.closing}
@@ -23,12 +21,10 @@ def refuse_repeats(
         run_id, theirs = snapshot.run.id, snapshot.plan
         left = (theirs.by_key[state.key] for state in snapshot.tasks if state.phase not in DONE | {Phase.CANCELLED})
         if same := [task_name(task) for task in left if _identity(theirs, task) in wanted]:
-            how = "Go on with `parallel-issues resume"
-            if store.is_live(run_id):
-                how = "Follow it with `parallel-issues status"
+            how, command = ("Follow it", "status") if store.is_live(run_id) else ("Go on", "resume")
             raise UserError(
-                f"Run {run_id} is unfinished, and already has {listing(same)}. {how} {run_id}`, or end it with "
-                f"`parallel-issues cancel {run_id}`."
+                f"Run {run_id} is unfinished, and already has {listing(same)}. {how} with "
+                f"`parallel-issues {command} {run_id}`, or end it with `parallel-issues cancel {run_id}`."
             )
 
 

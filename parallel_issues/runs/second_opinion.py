@@ -1,6 +1,7 @@
 """Consent to a second opinion, which sends code to another vendor."""
 
 from parallel_issues.agents import registry
+from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.lifecycle.staffing import Consent, Staffing, needs_full_crew
 from parallel_issues.model.task import Origin, Plan, SkipReason
@@ -13,11 +14,11 @@ DEFAULT_REVIEWER = "codex"
 _REMEMBERED = "no-second-opinion"
 
 
-def crew_line(plan: Plan, services: Services) -> str | None:
-    full = sum(needs_full_crew(task, plan, services.settings) for task in plan.tasks)
+def announce_crews(plan: Plan, settings: Settings, prompter: Prompter) -> None:
+    full = sum(needs_full_crew(task, plan, settings) for task in plan.tasks)
     routed = sum(skipped.reason is SkipReason.ROUTED for skipped in plan.skipped)
-    worth_saying = full or routed or plan.origin is Origin.LIST
-    return f"Crews: {routed} routed, {len(plan.tasks) - full} light, {full} full-crew." if worth_saying else None
+    if full or routed or plan.origin is Origin.LIST:
+        prompter.say(f"Crews: {routed} routed, {len(plan.tasks) - full} light, {full} full-crew.")
 
 
 def choose_crews(plan: Plan, services: Services, prompter: Prompter, *, named_by_flag: bool) -> Staffing:

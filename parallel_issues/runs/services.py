@@ -3,20 +3,28 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from parallel_issues.config.settings import Land, Settings
+from parallel_issues.engine.context import Ports
+from parallel_issues.engine.loop import Engine
 from parallel_issues.errors import UserError
 from parallel_issues.forges.github.address import Address, find_token, locate
 from parallel_issues.forges.github.connect import connect
-from parallel_issues.ports import Forge, Runner, Tracker
+from parallel_issues.model.task import Origin
+from parallel_issues.ports import Operator, Runner, Tracker
 from parallel_issues.render.templates import References
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.runs.jobs import require_cluster_extra
+from parallel_issues.sources.task_files.board import TaskBoard
 from parallel_issues.structs import Struct
+from parallel_issues.system.checkout import UserCheckout
+from parallel_issues.system.clock import SystemClock
 from parallel_issues.system.git import Git
 from parallel_issues.system.references import load_references
 from parallel_issues.system.remote import Remote, remote_name, token_credentials
+from parallel_issues.system.store import Store
 
 if TYPE_CHECKING:  # it needs the extra `cluster`
     from parallel_issues.runs.cluster import ClusterAccess
@@ -25,11 +33,38 @@ TRACKER_RETRY_SECONDS = 300  # nothing else is waiting while issues are collecte
 FORGE_RETRY_SECONDS = 3  # the engine has other tasks to see to, and does its own waiting
 
 
-class Services(Struct, frozen=True, dict=True):
+class Services(Struct, dict=True):
     git: Git
     settings: Settings
     run_id: str
     warn: Callable[[str], None] = lambda text: None
+
+    def engine(self, store: Store, operator: Operator, *, needs_forge: bool) -> Engine:
+        """For the stored run, whose lock the caller holds."""
+        run, plan = store.run(self.run_id), store.plan(self.run_id)
+        has_parents = plan.origin in (Origin.GITHUB, Origin.DESCRIPTION) and any(task.parent for task in plan.tasks)
+        forge = None
+        try:
+            if run.settings.land is Land.PR or has_parents:
+                _, forge = connect(self.address, self.token, patience=min(FORGE_RETRY_SECONDS, run.settings.ci_timeout))
+        except UserError as error:
+            if needs_forge and run.settings.land is Land.PR:
+                raise
+            operator.warn(f"GitHub will not be told: {error}")
+        checkout = UserCheckout(self.git.root)
+        ports = Ports(
+            git=checkout,
+            checkout=checkout,
+            store=store,
+            runner=self.runner,
+            operator=operator,
+            clock=SystemClock(),
+            references=self.references,
+            forge=forge,
+            remote=self.remote,
+            board=TaskBoard(Path(run.task_folder), run.id) if run.task_folder else None,
+        )
+        return Engine(ports, run.id)
 
     @cached_property
     def known_address(self) -> Address | None:
@@ -58,17 +93,10 @@ class Services(Struct, frozen=True, dict=True):
         return connect(self.address, self.token, patience=patience, on_wait=on_wait)[0]
 
     @cached_property
-    def forge(self) -> Forge:
-        return connect(self.address, self.token, patience=min(FORGE_RETRY_SECONDS, self.settings.ci_timeout))[1]
-
-    @cached_property
     def remote(self) -> Remote | None:
         name = remote_name(self.git)
-        if name is None:
-            return None
-        if token := self._push_token:
-            return Remote(self.git, name, token_credentials(self.address.host, token))
-        return Remote(self.git, name)
+        credentials = token_credentials(self.address.host, self._push_token) if name and self._push_token else {}
+        return Remote(self.git, name, credentials) if name else None
 
     @property
     def shared_remote(self) -> Remote:

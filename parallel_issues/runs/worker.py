@@ -4,7 +4,7 @@ import asyncio
 import getpass
 import re
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 from parallel_issues.config.file import load_settings
@@ -14,12 +14,11 @@ from parallel_issues.runners.cluster.host import Host, home_of
 from parallel_issues.runners.cluster.inspector import SSH_DESTINATION
 from parallel_issues.runners.cluster.service import WorkerService
 from parallel_issues.runs import preflight
+from parallel_issues.runs.control import Say
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import replace
 from parallel_issues.system.git import Git
 from parallel_issues.system.locks import locked
-
-Say = Callable[[str], None]
 
 
 def serve(git: Git, flags: Mapping[str, object], name: str | None, ssh: str | None, say: Say, warn: Say) -> bool:
@@ -33,8 +32,12 @@ def serve(git: Git, flags: Mapping[str, object], name: str | None, ssh: str | No
     with locked(home / "lock", wait=False) as ours:
         if not ours:
             raise UserError(f"A worker called {name} is already running in this clone. Give another --name.")
-        for warning in _check_machine(services):
+        for warning in preflight.require(preflight.tools(git)):
             warn(warning)
+        try:
+            preflight.check_push(services)
+        except Outage as error:  # a restart must not fail on this while its jobs' leases run out
+            warn(f"{error}. No job can start here until that passes.")
         host = Host(services.shared_remote, settings, endpoint, name, ssh, say)
         if not host.info.agents:
             raise UserError(
@@ -60,12 +63,3 @@ def _destination(given: str | None) -> str:
     if not SSH_DESTINATION.fullmatch(given):
         raise UserError(f"--ssh takes what ssh takes as a destination, such as ana@build-2, and not {given!r}.")
     return given
-
-
-def _check_machine(services: Services) -> list[str]:
-    warnings = preflight.require(preflight.tools(services))
-    try:
-        preflight.check_push(services)
-    except Outage as error:  # a restart must not fail on this while its jobs' leases run out
-        warnings.append(f"{error}. No job can start here until that passes.")
-    return warnings

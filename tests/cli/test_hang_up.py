@@ -76,11 +76,14 @@ def test_a_hang_up_alone_detaches_and_says_so(project):
     assert (result.status, result.json["state"], result.json["reason"]) == (130, "paused", "detached")
 
 
-@pytest.mark.parametrize("command", ["--help", "list", "list --json", "stauts"])
-def test_a_quick_command_whose_reader_has_gone(project, command):
+@pytest.mark.parametrize("command", ["--help", "list", "list --json", "stauts", "logs 1", "--list todo.txt --yes"])
+def test_outside_a_run_a_reader_that_has_gone_gives_status_1(project, command):
+    project.issue(1)
+    project.run()
+    (project.root / "todo.txt").write_text("- Add a line to `a.py`\n")
     reader, writer = os.pipe()
     os.close(reader)
     done = subprocess.run([PROGRAM, *command.split()], cwd=project.root, env=project.env, stdout=writer, stderr=writer)
     os.close(writer)
 
-    assert done.returncode == 130
+    assert (done.returncode, len(project.cli("list", "--json").json["runs"])) == (1, 1)

@@ -116,6 +116,7 @@ def test_the_progress_line():
 def test_the_json_of_a_run():
     data = run_json(running_run())
     assert (data["schema"], data["run"], data["state"], data["cost_complete"]) == (1, "0115-a1b2", "running", False)
+    assert data["damaged"] is False
     assert data["tasks"][2] == {
         "key": "736", "title": "Add discount codes", "phase": "running", "wave": 2, "attempts": 1, "branch": None,
         "commit": None, "pr": None, "changed_files": [], "cost_usd": 0.31, "verdict": None, "host": None,

@@ -8,7 +8,6 @@ import pytest
 from parallel_issues.config.file import load_settings
 from parallel_issues.runs import control, create
 from parallel_issues.runs.chosen_work import ChosenWork
-from parallel_issues.runs.drive import drive
 from parallel_issues.runs.query import open_repository
 
 
@@ -49,22 +48,25 @@ class Commands:
         self.project.configure()
         (export := self.project.stage / "issues.json").write_text(json.dumps(self.project.issues))
         work = ChosenWork(tuple(map(str, numbers)), issues=str(export))
-        return create.propose(self.git, self.store, work, load_settings(self.git.root, flags), flags, self.person)
+        return create.Proposal(self.git, self.store, work, load_settings(self.git.root, flags), flags, self.person)
 
     def create(self, *numbers, **flags):
         """The id of a run that is on record, and has started nothing."""
-        with create.create(self.propose(*numbers, yes=True, **flags)) as services:
+        with self.propose(*numbers, yes=True, **flags).create() as services:
             return services.run_id
 
     def run(self, *numbers, **flags):
-        with create.create(self.propose(*numbers, yes=True, **flags)) as services:
+        with self.propose(*numbers, yes=True, **flags).create() as services:
             return self.drive(services)
 
     def drive(self, services):
-        return drive(services, self.store, self.person)
+        return control.drive(services, self.store, self.person)
+
+    def control(self, run_id):
+        return control.RunControl(self.git, self.store, run_id, self.person, self.person.say)
 
     def cancel(self, run_id, *tasks):
-        return control.cancel(self.git, self.store, run_id, tasks, self.person, self.person.say)
+        return self.control(run_id).cancel(tasks)
 
 
 @pytest.fixture

@@ -11,10 +11,8 @@ from tests.support.project import until
 from tests.support.stored_runs import damage
 
 
-def resume(commands, run_id, retry=(), accept=(), merge=None):
-    snapshot = query.load(commands.store, run_id)
-    requests = control.resume_requests(snapshot, retry, accept, merge, None)
-    return control.resume(commands.git, commands.store, snapshot, requests, commands.drive, commands.person.warn)
+def resume(commands, run_id, **asked):
+    return commands.control(run_id).resume(commands.drive, **asked)
 
 
 def phases(commands, run_id):

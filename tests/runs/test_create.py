@@ -8,7 +8,7 @@ from tests.support.stored_runs import DAMAGE, add_run, damage
 def test_an_approved_plan_becomes_a_run_with_the_merge_mode_that_was_chosen(commands):
     commands.person.answers = ["yes", "never"]
 
-    with create.create(commands.propose(1, 2)) as services:
+    with commands.propose(1, 2).create() as services:
         assert commands.store.is_live(services.run_id)
 
     assert commands.store.run(services.run_id).settings.merge == "never"

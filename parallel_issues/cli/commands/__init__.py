@@ -1,5 +1,4 @@
-"""A file per command: its options, a call into `runs`, and the output.
+"""The commands: their options, a call into `runs`, and the output. One that returns a number exits with it.
 
-Every command's file is loaded for `--help`, `status` and each Tab. So a command that plans or drives a run imports
-that part, and with it PyGithub, networkx and Jinja, in its body.
+All are loaded for `--help`, `status` and each Tab. So those that need PyGithub, networkx or Jinja import in their body.
 """

@@ -6,14 +6,11 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from parallel_issues.cli import completion
 from parallel_issues.cli import options as o
-from parallel_issues.cli.exit_status import INTERRUPTED
-from parallel_issues.cli.terminal import Terminal
+from parallel_issues.cli.operator import TerminalOperator
 from parallel_issues.cli.views.demo import show_closing, show_opening
 from parallel_issues.demo.project import BRANCH, ISSUES, create_project, load_sample
+from parallel_issues.errors import INTERRUPTED
 from parallel_issues.runs import query
 from parallel_issues.system.store import Store
 
@@ -22,18 +19,17 @@ _PAUSE, _UNWATCHED_PAUSE = 0.9, 0.05  # seconds between the scripted agent's ste
 
 def demo(
     agent: Annotated[
-        o.Text,
-        o.option("--agent", "NAME", "A real agent, such as claude, at its usual cost.", o.AGENTS, completion.agents),
+        o.Text, o.option("--agent", "NAME", "A real agent, such as claude, at its usual cost.", o.AGENTS, o.agents)
     ] = None,
     agent_command: o.AgentCommand = None,
-    yes: Annotated[bool, o.option("--yes -y", None, "Approve the plan without asking.")] = False,
+    yes: Annotated[bool, o.switch("--yes -y", "Approve the plan without asking.")] = False,
     json: o.Json = False,
-) -> None:
+) -> int:
     """Watch a run on a sample project. It needs no account."""
     from parallel_issues.cli import foreground
-    from parallel_issues.runs.chosen_work import ChosenWork
+    from parallel_issues.runs import chosen_work, control
 
-    terminal, sample = Terminal(json), load_sample()
+    terminal, sample = TerminalOperator(json), load_sample()
     yes = yes or not terminal.interactive
     flags = o.given(agent=agent, agent_command=agent_command, yes=yes, json=json, into=BRANCH, merge="auto")
     folder = Path(tempfile.mkdtemp(prefix="parallel-issues-demo-")).resolve()
@@ -43,14 +39,14 @@ def demo(
         store = Store(git.home)
         os.chdir(folder)
         show_opening(terminal, folder, len(sample.issues), agent or agent_command)
-        status = foreground.start(ChosenWork(issues=ISSUES), flags)
+        status = foreground.start(chosen_work.ChosenWork(issues=ISSUES), flags)
     finally:
         run_id = next(iter(store.ids()), None) if store else None
-        if run_id and status in (None, INTERRUPTED):
+        if store and run_id and status in (None, INTERRUPTED):
             # A real run outlives Ctrl-C. Nobody would come back for this one.
             terminal.say("\nThe demo leaves nothing running, so it ends this run for you.")
-            foreground.cancel(run_id, (), terminal)
+            control.RunControl(git, store, run_id, terminal, terminal.say).cancel()
         elif status is None:
             shutil.rmtree(folder, ignore_errors=True)
     show_closing(terminal, folder, query.load(store, run_id) if run_id else None)
-    raise typer.Exit(status)
+    return status

@@ -4,26 +4,26 @@ import sys
 from functools import partial
 from typing import Annotated
 
-from parallel_issues.cli import completion
+import typer
+
 from parallel_issues.cli import options as o
-from parallel_issues.cli.output import print_bytes
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.runs import query
 from parallel_issues.runs.jobs import RunJobs
 
 
 def logs(
-    task: Annotated[str, o.argument("TASK", "An issue number, or a task's key.", completion.task_keys)],
+    task: Annotated[str, o.argument("TASK", "An issue number, or a task's key.", o.task_keys)],
     run: Annotated[
-        o.Text, o.option("--run", "RUN", "By default, the latest run that has the task.", complete=completion.run_ids)
+        o.Text, o.option("--run", "RUN", "By default, the latest run that has the task.", tab=o.run_ids)
     ] = None,
-    follow: Annotated[bool, o.option("--follow", None, "Keep printing until the task settles.")] = False,
-    why: Annotated[bool, o.option("--why", None, "Print only the events that brought the task where it is.")] = False,
+    follow: Annotated[bool, o.switch("--follow", "Keep printing until the task settles.")] = False,
+    why: Annotated[bool, o.switch("--why", "Print only the events that brought the task where it is.")] = False,
 ) -> None:
     """Print what a task's agents and checks did, and why it is where it is."""
     git, store = query.open_repository(Terminal().warn)
     run_id = query.find_run(store, run or query.run_with_task(store, task, store.ids()))
     if not why:
         for part in RunJobs(git, store, run_id).log(task, partial(print, file=sys.stderr), follow=follow):
-            print_bytes(part)
+            typer.echo(part, nl=False)
     print(query.task_events(store, run_id, task), file=sys.stdout if why else sys.stderr)

@@ -4,11 +4,9 @@ import time
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from parallel_issues.cli import options as o
-from parallel_issues.cli.exit_status import INTERRUPTED
 from parallel_issues.cli.terminal import Terminal
+from parallel_issues.errors import INTERRUPTED
 from parallel_issues.runs.jobs import require_cluster_extra
 from parallel_issues.system.git import Git
 
@@ -19,7 +17,7 @@ def worker(
     panes: Annotated[o.Text, o.option("--panes", "N", "Agents at a time on this machine (4).")] = None,
     ssh: Annotated[o.Text, o.option("--ssh", "USER@HOST", "How `attach` reaches this machine.")] = None,
     insecure: o.Insecure = False,
-) -> None:
+) -> int:
     """Run this repository's jobs for a Temporal cluster. Ctrl-C drains."""
     require_cluster_extra()
     from parallel_issues.runs.worker import serve
@@ -30,5 +28,4 @@ def worker(
         terminal.say(f"{time.strftime('%H:%M:%S')} {text}")
 
     flags = o.given(temporal=temporal, panes=panes, temporal_insecure=insecure)
-    if not serve(Git.find(Path.cwd()), flags, name, ssh, say, terminal.warn):
-        raise typer.Exit(INTERRUPTED)
+    return 0 if serve(Git.find(Path.cwd()), flags, name, ssh, say, terminal.warn) else INTERRUPTED

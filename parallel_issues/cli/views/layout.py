@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.text import Text
 
-from parallel_issues.model.run import RunState
 from parallel_issues.model.stages import Phase
 from parallel_issues.render.markdown import CODE_SPAN
 from parallel_issues.structs import Struct
@@ -27,7 +27,6 @@ _PHASES = {
     Phase.BLOCKED: ("⊘", "red"),
     Phase.CANCELLED: ("–", "dim"),
 }
-STATE_STYLES = {RunState.RUNNING: "cyan", RunState.PAUSED: "yellow", RunState.FINISHED: "", RunState.CANCELLED: "dim"}
 
 
 def plain(text: str, style: str = "", limit: int = 300) -> Text:
@@ -85,54 +84,45 @@ def more(number: int) -> Iterator[Text]:
         yield Text(f"  … and {number:,} more in the plan document", "dim")
 
 
-class Column(Struct, frozen=True):
+class Column(Struct):
     header: str
+    cells: Sequence[Text | str]
+    style: str = ""  # of the cells that are plain strings
     least: int | None = None  # it may be cut down to this width
     spare: int = 0  # where the table is too wide, the column with the highest goes; 0 never does
     right: bool = False
+
+    def fitted(self, width: int) -> Iterator[Text]:
+        for cell in Text(self.header, "dim"), *self.cells:
+            text = Text.assemble((cell, self.style) if isinstance(cell, str) else cell, overflow="ellipsis")
+            text.align("right" if self.right else "left", width)
+            yield text
 
 
 class Grid(Struct, frozen=True):
     """A line per row at any width. rich's own table would squeeze every column alike."""
 
     columns: Sequence[Column]
-    rows: Sequence[Sequence[Text]]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
-        widths = self._widths(options.max_width)
-        headers = [Text(column.header, "dim") for column in self.columns]
-        for row in [headers, *self.rows] if self.rows else []:
-            line = Text(" " * _GAP, no_wrap=True, overflow="ellipsis").join(
-                _fitted(row[index], width, right=self.columns[index].right) for index, width in widths.items()
-            )
+        shown = [self.columns[index].fitted(width) for index, width in self._widths(options.max_width).items()]
+        for row in zip(*shown, strict=True):
+            line = Text(" " * _GAP, no_wrap=True, overflow="ellipsis").join(row)
             line.rstrip()
             yield line
 
     def _widths(self, room: int) -> dict[int, int]:
         """By the index of each column that is shown. One with nothing in it is not."""
-        wanted = {
-            index: max(widest, len(column.header))
-            for index, column in enumerate(self.columns)
-            if (widest := max((row[index].cell_len for row in self.rows), default=0))
-        }
-        widths = {
-            index: min(width, max(self.columns[index].least or width, len(self.columns[index].header)))
-            for index, width in wanted.items()
-        }
-
-        def free() -> int:
-            return room - sum(widths.values()) - _GAP * (len(widths) - 1)
-
+        wanted, widths = {}, {}
+        for index, column in enumerate(self.columns):
+            if widest := max((cell_len(str(cell)) for cell in column.cells), default=0):
+                wanted[index] = max(widest, len(column.header))
+                widths[index] = min(wanted[index], column.least or wanted[index])
+        free = room - sum(widths.values()) - _GAP * (len(widths) - 1)
         for index in sorted(widths, key=lambda index: -self.columns[index].spare):
-            if free() < 0 and self.columns[index].spare:
-                del widths[index]
-        while free() > 0 and (short := [index for index in widths if widths[index] < wanted[index]]):
-            widths[min(short, key=widths.__getitem__)] += 1
+            if free < 0 and self.columns[index].spare:
+                free += widths.pop(index) + _GAP
+        for _ in range(free):
+            if short := [index for index in widths if widths[index] < wanted[index]]:
+                widths[min(short, key=widths.__getitem__)] += 1
         return widths
-
-
-def _fitted(cell: Text, width: int, *, right: bool) -> Text:
-    cell = cell.copy()
-    cell.truncate(width, overflow="ellipsis")
-    padding = " " * (width - cell.cell_len)
-    return Text.assemble(padding, cell) if right else Text.assemble(cell, padding)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Self
 
 from rich.console import RenderableType
@@ -16,6 +17,8 @@ from parallel_issues.render.progress import run_seconds
 from parallel_issues.render.reasons import reason
 from parallel_issues.text import duration, one_line
 
+_Live = partial(Live, refresh_per_second=2, transient=True, redirect_stdout=False, redirect_stderr=False)
+
 
 class LiveView:
     """The table is wiped at the end, to make way for the report."""
@@ -28,43 +31,31 @@ class LiveView:
         self._told: dict[str | None, str] = {}  # by task; None is the run
 
     def __enter__(self) -> Self:
-        self._start()
+        if self._draws:
+            # A new one each time, as one that starts again would wipe the lines above it.
+            self._live = _Live(console=self._terminal.console, get_renderable=self._table)
+            self._live.start(refresh=True)
+            self._terminal.drawing = True
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop()
+        if self._live:
+            self._live.stop()
+        self._terminal.drawing = False
 
     def update(self, snapshot: Snapshot) -> None:
         self._latest = snapshot
         if not self._draws:
             self._tell(snapshot)
 
-    def _start(self) -> None:
-        if self._draws:
-            self._live = Live(
-                console=self._terminal.console,
-                get_renderable=self._table,
-                refresh_per_second=2,
-                transient=True,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
-            self._live.start(refresh=True)
-            self._terminal.drawing = True
-
-    def _stop(self) -> None:
-        if self._live:
-            self._live.stop()
-        self._terminal.drawing = False
-
     @contextmanager
     def suspended(self) -> Iterator[None]:
         """Leave the screen to a question."""
-        self._stop()
+        self.__exit__()
         try:
             yield
         finally:
-            self._start()
+            self.__enter__()
 
     def _table(self) -> RenderableType:
         return live_table(self._latest, self._terminal.console.height - 1) if self._latest else ""

@@ -79,21 +79,17 @@ def _task(plan: Plan, task: Task, *, why: bool) -> Iterator[RenderableType]:
 
 
 def _overview(plan: Plan) -> Iterator[RenderableType]:
-    tasks = [plan.by_key[key] for wave in plan.waves for key in wave]
-    rows = [
-        [
-            Text(str(plan.wave_of[task.key])),
-            Text(task_name(task), "bold"),
-            Text.assemble(("outsider: " if task.outsider else "", "yellow"), plain(task.title)),
-            _files(task, 2),
-            Text(", ".join(key_name(plan, key) for key in task.depends_on[:5])),
-        ]
-        for task in tasks[:_MOST_LINES]
+    tasks = [plan.by_key[key] for wave in plan.waves for key in wave][:_MOST_LINES]
+    titles = [Text.assemble(("outsider: " if task.outsider else "", "yellow"), plain(task.title)) for task in tasks]
+    blockers = [", ".join(key_name(plan, key) for key in task.depends_on[:5]) for task in tasks]
+    columns = [
+        Column("Wave", [str(plan.wave_of[task.key]) for task in tasks], right=True),
+        Column("Task", [task_name(task) for task in tasks], "bold", least=12),
+        Column("Title", titles, least=16),
+        Column("Files", [_files(task, 2) for task in tasks], least=14),
+        Column("After", blockers, least=10, spare=1),
     ]
-    yield Text()
-    columns = [Column("Wave", right=True), Column("Task", 12), Column("Title", 16), Column("Files", 14)]
-    yield Grid([*columns, Column("After", 10, spare=1)], rows)
-    yield from more(len(tasks) - _MOST_LINES)
+    yield Group(Text(), Grid(columns), *more(len(plan.tasks) - _MOST_LINES))
 
 
 def _files(task: Task, most: int) -> Text:

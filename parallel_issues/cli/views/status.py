@@ -1,47 +1,55 @@
-"""A run at a glance, for `status` and the live view."""
+"""Runs at a glance, for `status`, `list` and the live view."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from parallel_issues.cli.views.layout import STATE_STYLES, Column, Grid, Hanging, heading, phase_text, plain, sentence
-from parallel_issues.model.run import Snapshot
+from parallel_issues.cli.views.layout import Column, Grid, Hanging, heading, phase_text, plain, sentence
+from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import ACTIVE, DONE, GIVEN_UP, Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name
-from parallel_issues.render.progress import (
-    Cost,
-    needs_attention,
-    next_step,
-    progress_line,
-    run_seconds,
-    task_host,
-    task_seconds,
-)
+from parallel_issues.render import progress
+from parallel_issues.render.progress import Cost, progress_line, run_seconds
 from parallel_issues.render.reasons import reason
+from parallel_issues.runs.query import Unreadable
 from parallel_issues.text import duration
 
 _QUIET = 60  # seconds without a sign of life that are worth showing
-_COLUMNS = (
-    Column("Wave", spare=5, right=True),
-    Column("Task", 12),
-    Column("Title", 14, spare=4),
-    Column("Pane", 8, spare=3),
-    Column("Phase"),
-    Column("Activity", 20),
-    Column("Time", spare=2, right=True),
-    Column("Cost", spare=1, right=True),
-)
+_STYLES = {RunState.RUNNING: "cyan", RunState.PAUSED: "yellow", RunState.FINISHED: "", RunState.CANCELLED: "dim"}
+
+
+def runs_table(runs: Sequence[Snapshot]) -> RenderableType:
+    def cells(cell: Callable[[Snapshot], Text | str], damaged: Text | str = "") -> list[Text | str]:
+        return [damaged if isinstance(found, Unreadable) else cell(found) for found in runs]
+
+    starts = cells(lambda found: time.strftime("%Y-%m-%d %H:%M", time.localtime(found.run.started_at)))
+    columns = [
+        Column("Run", [found.run.id for found in runs], "bold"),
+        Column("State", cells(_run_state, damaged=Text("damaged", "bold red"))),
+        Column("Started", starts, spare=3),
+        Column("Progress", cells(progress_line), least=20),
+        Column("Target", cells(lambda found: plain(found.run.target.branch)), least=16, spare=4),
+        Column("Time", cells(lambda found: duration(run_seconds(found))), spare=2, right=True),
+        Column("Cost", cells(lambda found: str(Cost.of_run(found))), spare=1, right=True),
+    ]
+    notes = [status_table(found) for found in runs if isinstance(found, Unreadable)]
+    return Group(Grid(columns), *notes) if runs else Text("No runs yet in this repository.")
 
 
 def status_table(snapshot: Snapshot) -> RenderableType:
-    return Group(_title(snapshot), _grid(snapshot, list(snapshot.tasks)), _summary(snapshot), *attention(snapshot))
+    if isinstance(snapshot, Unreadable):
+        return Hanging("", sentence(str(snapshot.error)))
+    summary = Text(progress_line(snapshot), "bold")
+    return Group(_title(snapshot), _grid(snapshot, snapshot.tasks), summary, *attention(snapshot))
 
 
 def live_table(snapshot: Snapshot, height: int) -> RenderableType:
     """At most `height` lines. Where not every task fits, those under way or in trouble are shown."""
-    below = [_summary(snapshot), *([sentence(snapshot.run.reason, "yellow")] if snapshot.run.reason else [])]
+    why = [sentence(snapshot.run.reason, "yellow")] if snapshot.run.reason else []
+    below = [Text(progress_line(snapshot), "bold"), *why]
     room = max(1, height - len(below) - 2)
     states = list(snapshot.tasks)
     if len(states) > room:
@@ -56,7 +64,7 @@ def live_table(snapshot: Snapshot, height: int) -> RenderableType:
 
 def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
     """In full, whatever a line of the table had to cut short."""
-    run, states = snapshot.run, needs_attention(snapshot)
+    run, states = snapshot.run, progress.needs_attention(snapshot)
     if states or run.advice:
         yield heading("Needs attention")
     if run.reason or run.advice:
@@ -66,18 +74,19 @@ def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
         task = snapshot.plan.by_key[state.key]
         name = (key_name(snapshot.plan, state.key), "bold")
         yield Hanging("  ", Text.assemble(phase_text(state.phase), " ", name, " ", plain(task.title, limit=100)))
-        yield from _explanation(reason(snapshot, state), next_step(snapshot, state))
+        yield from _explanation(reason(snapshot, state), progress.next_step(snapshot, state))
 
 
 def outcome_of(state: TaskState) -> str:
     return f"PR #{state.pr}" if state.pr else (state.commit or "")[:10]
 
 
-def spent(snapshot: Snapshot, state: TaskState) -> list[Text]:
-    """Its time and its cost."""
-    seconds, cost = task_seconds(snapshot, state), Cost.of(snapshot, [state])
-    money = str(cost).replace(" + unknown", "+?")
-    return [Text("" if seconds is None else duration(seconds)), Text(money, "dim" if cost.known is None else "")]
+def spent(snapshot: Snapshot, states: Sequence[TaskState]) -> tuple[Column, Column]:
+    seconds = [progress.task_seconds(snapshot, state) for state in states]
+    costs = [Cost.of(snapshot, [state]) for state in states]
+    money = [Text(str(cost).replace(" + unknown", "+?"), "dim" if cost.known is None else "") for cost in costs]
+    times = ["" if each is None else duration(each) for each in seconds]
+    return Column("Time", times, spare=2, right=True), Column("Cost", money, spare=1, right=True)
 
 
 def _explanation(reason: str | None, advice: str | None) -> Iterator[Hanging]:
@@ -90,36 +99,37 @@ def _explanation(reason: str | None, advice: str | None) -> Iterator[Hanging]:
 def _title(snapshot: Snapshot) -> Text:
     run, cost = snapshot.run, str(Cost.of_run(snapshot))
     facts = f"  {duration(run_seconds(snapshot))}" + (f"  cost {cost}" if cost else "")
-    return Text.assemble((f"Run {run.id} ", "bold"), (run.state.value, STATE_STYLES[run.state]), (facts, "dim"))
+    return Text.assemble((f"Run {run.id} ", "bold"), _run_state(snapshot), (facts, "dim"))
 
 
-def _summary(snapshot: Snapshot) -> Text:
-    return Text(progress_line(snapshot), "bold")
+def _run_state(snapshot: Snapshot) -> Text:
+    return Text(snapshot.run.state.value, _STYLES[snapshot.run.state])
 
 
-def _grid(snapshot: Snapshot, states: list[TaskState]) -> Grid:
-    columns = list(_COLUMNS)
-    if any(task_host(snapshot, state) for state in states):
-        columns[3] = Column("Host", 12, spare=3)
+def _grid(snapshot: Snapshot, states: Sequence[TaskState]) -> Grid:
+    hosts = [progress.task_host(snapshot, state) for state in states]
+    panes = [live.pane if (live := snapshot.progress.get(state.key)) else None for state in states]
+    places = [plain(host or pane or "", "dim") for host, pane in zip(hosts, panes, strict=True)]
+    times, costs = spent(snapshot, states)
     if Cost.of_run(snapshot).known is None:
-        columns[-1] = Column("Cost", spare=6, right=True)
-    return Grid(columns, [_row(snapshot, state) for state in states])
+        costs.spare = 6
+    columns = [
+        Column("Wave", [str(state.wave) for state in states], "dim", spare=5, right=True),
+        Column("Task", [key_name(snapshot.plan, state.key) for state in states], "bold", least=12),
+        Column("Title", [plain(snapshot.plan.by_key[s.key].title, limit=60) for s in states], least=14, spare=4),
+        Column("Host", places, least=12, spare=3) if any(hosts) else Column("Pane", places, least=8, spare=3),
+        Column("Phase", [phase_text(state.phase) for state in states]),
+        Column("Activity", [_activity(snapshot, state) for state in states], least=20),
+    ]
+    return Grid([*columns, times, costs])
 
 
-def _row(snapshot: Snapshot, state: TaskState) -> list[Text]:
+def _activity(snapshot: Snapshot, state: TaskState) -> Text:
     live = snapshot.progress.get(state.key)
     activity = (live.activity if live else "") or reason(snapshot, state) or outcome_of(state)
     if live and state.phase is Phase.RUNNING and live.active_at and snapshot.now - live.active_at >= _QUIET:
         activity = f"({duration(snapshot.now - live.active_at)} ago) {activity}"
-    return [
-        Text(str(state.wave), "dim"),
-        Text(key_name(snapshot.plan, state.key), "bold"),
-        plain(snapshot.plan.by_key[state.key].title, limit=60),
-        plain(task_host(snapshot, state) or (live.pane if live else None) or "", "dim"),
-        phase_text(state.phase),
-        plain(activity, "dim" if state.phase in DONE or state.phase is Phase.QUEUED else ""),
-        *spent(snapshot, state),
-    ]
+    return plain(activity, "dim" if state.phase in DONE or state.phase is Phase.QUEUED else "")
 
 
 def _urgency(state: TaskState) -> int:
