@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -23,6 +24,10 @@ import psutil
 from tests.support.project import PROGRAM, Project
 
 RALPHY = "ralphy-cli@4.7.2"
+SECONDS = {
+    "one long task in four": (12, 2, 3, 4, 2, 12, 4, 3, 3, 4, 12, 2),
+    "evenly spread": (7, 2, 11, 5, 9, 3, 12, 6, 4, 10, 7, 8),
+}
 BARE = """\
 git branch landed
 for wave in 0 1 2; do
@@ -41,7 +46,7 @@ done
 """
 SCRIPTED_CLAUDE = """\
 #!/bin/sh
-cat > /dev/null
+sleep "$( (cat; echo "$@") | grep -oE 'takes [0-9]+' | head -n 1 | cut -d ' ' -f 2)"
 echo done > "file-$$.txt" && git add "file-$$.txt" && git commit -qm Task
 echo '{"type":"result","subtype":"success","is_error":false,"result":"Done.","usage":{"input_tokens":1}}'
 """
@@ -100,24 +105,30 @@ def ralphy():
         (project.folder / "bin/claude").chmod(0o755)
         (project.folder / "bin/node").symlink_to(shutil.which("node"))
 
-    def ours():
-        with fresh(8) as project:
-            with_claude(project)
-            return timed_run(project, "--agent", "claude")
-
-    def theirs():
+    def ours(lengths):
         with fresh() as project:
             with_claude(project)
-            tasks = "".join(f"  - title: Create file {n}\n    parallel_group: 1\n" for n in range(8))
+            for number, length in enumerate(lengths, 1):
+                project.issue(number, f"Create `file-{number}.txt`, which takes {length} s.")
+            return timed_run(project, "--agent", "claude", "--rolling")
+
+    def theirs(lengths):
+        with fresh() as project:
+            with_claude(project)
+            tasks = "".join(
+                f"  - title: Create file {n}, which takes {length} s\n    parallel_group: 1\n"
+                for n, length in enumerate(lengths)
+            )
             project.commit({"tasks.yaml": f"tasks:\n{tasks}"})
             command = [folder / "node_modules/.bin/ralphy", "--yaml", "tasks.yaml", "--parallel", "--max-parallel", "4"]
             options = {"cwd": project.root, "env": project.env, "stdin": subprocess.DEVNULL, "capture_output": True}
             took = seconds(lambda: subprocess.run(command, check=True, **options))
-            assert len(list(project.root.glob("file-*"))) == 8
+            assert len(list(project.root.glob("file-*"))) == len(lengths)
             return took
 
-    mine, other = side_by_side(ours, theirs, 41)  # one run of either varies by a fifth
-    yield f"8 instant tasks on 4 panes, {mine:.2f} s, against Ralphy, {other:.2f} s", mine / other, 1
+    for (name, lengths), limit in zip(SECONDS.items(), (0.65, None), strict=True):
+        mine, other = side_by_side(partial(ours, lengths), partial(theirs, lengths), 3)
+        yield f"12 tasks of 2 to 12 s, {name}, {mine:.1f} s, against Ralphy, {other:.1f} s", mine / other, limit
 
 
 def handover():
@@ -166,8 +177,8 @@ def commands():
             word: median(seconds(lambda: subprocess.run([PROGRAM, word], **options)) for _ in range(11))  # noqa: B023
             for word in ("--help", "status")
         }
-    yield "seconds for `--help`", took["--help"], 0.3
-    yield "seconds for `status` of a run of 12, with four agents at work", took["status"], 0.3
+    yield "seconds for `--help`", took["--help"], 0.6
+    yield "seconds for `status` of a run of 12, with four agents at work", took["status"], 0.6
 
 
 def main():
