@@ -16,10 +16,8 @@ from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
 
 
-class Tracker(Protocol):
-    """Where issues are read. Any method may raise Outage or Refusal."""
-
-    def repository(self) -> Repository: ...
+class IssueSource(Protocol):
+    """Where issues are read: a tracker, or an export."""
 
     def issues(self, numbers: Iterable[int]) -> Mapping[int, Issue | NoIssue]:
         """An entry for every number."""
@@ -31,6 +29,12 @@ class Tracker(Protocol):
         """The state and title of issues or pull requests in any repository. Unreadable ones are left out."""
 
     def pull_files(self, numbers: Iterable[int]) -> Mapping[int, tuple[str, ...]]: ...
+
+
+class Tracker(IssueSource, Protocol):
+    """Where issues are read and filed. Any method may raise Outage or Refusal."""
+
+    def repository(self) -> Repository: ...
 
     def create_issue(self, marker: str, title: str, body: str) -> int:
         """Find the issue that carries `marker`, or else file it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -90,20 +90,20 @@ def _agents(chosen: str, in_file: Mapping[str, Any], in_flags: Mapping[str, Any]
     return {name: AgentSettings(**fields) for name, fields in agents.items()}
 
 
-def _entries(table: object, place: KeyLocation, known: Collection[str] = ()) -> list[tuple[str, object, KeyLocation]]:
+def _entries(table: object, place: KeyLocation, known: Collection[str] = ()) -> Iterator[tuple[str, Any, KeyLocation]]:
     """A table's entries, with keys in lower case. Where they are `known`, `-` reads as `_` and others are refused."""
     if not isinstance(table, Mapping):
         raise UserError(f"{place} is {quoted(table)}. Write it as a table, under `[{'.'.join(place.path)}]`.")
-    entries = {}
+    seen = set()
     for written, value in table.items():
         key = values.key_name(written) if known else written.strip().lower()
         at = KeyLocation((*place.path, written), place.text)
         if known and key not in known:
             raise UserError(f"{at} is not a setting.{_unknown_key_advice(key, place, known)}")
-        if key in entries:
+        if key in seen:
             raise UserError(f"{at} is set twice, in two spellings. Keep one.")
-        entries[key] = (key, value, at)
-    return list(entries.values())
+        seen.add(key)
+        yield key, value, at
 
 
 def _unknown_key_advice(key: str, place: KeyLocation, known: Collection[str]) -> str:

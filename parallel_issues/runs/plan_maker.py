@@ -83,8 +83,8 @@ class PlanMaker:
                 lambda task: scout_prompt(services.references, task),
             )  # fmt: skip
             self._scouting_usd += [] if batch.cost_usd is None else [batch.cost_usd]
-        predicted = predict_files(batch, services.git, self.base, settings, self._earlier_work())
-        return replace(make_plan(predicted.batch, settings, self.base, predicted.hubs), full_power=batch.full_power)
+        batch, hubs = predict_files(batch, services.git, self.base, settings, self._earlier_work())
+        return replace(make_plan(batch, settings, self.base, hubs), full_power=batch.full_power)
 
     def _earlier_work(self) -> list[tuple[str, tuple[str, ...]]]:
         """The text and the changed files of tasks that recent runs got green."""

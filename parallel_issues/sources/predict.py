@@ -6,7 +6,7 @@ from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.task import Batch
 from parallel_issues.planning.prediction.likelihood import predict
 from parallel_issues.planning.prediction.repository import IndexedRepository, PastChange, hub_shares
-from parallel_issues.structs import Struct, field, replace
+from parallel_issues.structs import replace
 from parallel_issues.system import index
 from parallel_issues.system.git import Git
 
@@ -14,25 +14,20 @@ _MOST_EARLIER = 300
 _MOST_TEXT = 3000
 
 
-class PredictedBatch(Struct, frozen=True):
-    batch: Batch
-    hubs: Mapping[str, float] = field(default_factory=dict)  # often-changed files, with their share of changes
-
-
 def predict_files(
     batch: Batch, git: Git, base: str, settings: Settings, earlier: Sequence[tuple[str, tuple[str, ...]]] = ()
-) -> PredictedBatch:
-    """`earlier` holds the text and the real files of this tool's earlier tasks, newest first."""
+) -> tuple[Batch, Mapping[str, float]]:
+    """The batch with predictions, and the `hubs`. `earlier` holds earlier tasks' text and files, newest first."""
     commit = git.resolve(base) if batch.tasks else None
     if commit is None:
-        return PredictedBatch(batch)
+        return batch, {}
     if settings.unknown is not Unknown.PREDICT:
-        return PredictedBatch(batch, hubs(git, commit))
+        return batch, hubs(git, commit)
     found = index.load(git, commit)
     changes = [PastChange(text[:_MOST_TEXT], files) for text, files in earlier[:_MOST_EARLIER]]
     repository = IndexedRepository(found, changes, len(batch.tasks))
     tasks = tuple(predict(task, repository) if task.builds else task for task in batch.tasks)
-    return PredictedBatch(replace(batch, tasks=tasks), hub_shares(found.past.files))
+    return replace(batch, tasks=tasks), hub_shares(found.past.files)
 
 
 def hubs(git: Git, base: str) -> Mapping[str, float]:

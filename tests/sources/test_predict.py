@@ -53,7 +53,7 @@ def clone(git, *options):
 
 
 def predicted(git, *tasks, earlier=(), **settings):
-    return predict_files(Batch(Origin.EXPORT, tasks), git, "HEAD", Settings(**settings), earlier).batch.tasks
+    return predict_files(Batch(Origin.EXPORT, tasks), git, "HEAD", Settings(**settings), earlier)[0].tasks
 
 
 def likeliest(git, one, **options):
@@ -133,11 +133,11 @@ def test_a_changelog_that_no_task_speaks_of_is_predicted_and_offered_an_owner(gi
     for number in range(12):
         commit(git, "Work", [f"part{number}.py", "CHANGES"])
     batch = Batch(Origin.EXPORT, tuple(task(key, f"part{key}.py") for key in range(12)))
-    found = predict_files(batch, git, "HEAD", Settings())
-    plan = plan_of(*found.batch.tasks, hubs=found.hubs)
+    predicted, shares = predict_files(batch, git, "HEAD", Settings())
+    plan = plan_of(*predicted.tasks, hubs=shares)
     assert len(plan.waves) > 6
     assert [(hint.path, hint.waves_saved) for hint in plan.owner_hints] == [("CHANGES", 8)]
-    assert len(plan_of(*found.batch.tasks, owned=("CHANGES",)).waves) == 4
+    assert len(plan_of(*predicted.tasks, owned=("CHANGES",)).waves) == 4
 
 
 def test_an_empty_history_predicts_nothing(tmp_path):
@@ -155,9 +155,9 @@ def test_a_shallow_clone_is_indexed_again_once_it_is_deepened(git):
     shallow = clone(git, "--depth=1")
     batch = Batch(Origin.EXPORT, (RECEIPT,))
     assert likeliest(shallow, RECEIPT) == "shop/mailer.py"
-    assert predict_files(batch, shallow, "HEAD", Settings()).hubs == {}
+    assert predict_files(batch, shallow, "HEAD", Settings())[1] == {}
     shallow.run("fetch", "-q", "--unshallow")
-    assert predict_files(batch, shallow, "HEAD", Settings()).hubs == {"CHANGES": 1}
+    assert predict_files(batch, shallow, "HEAD", Settings())[1] == {"CHANGES": 1}
 
 
 def test_a_partial_clone_is_read_without_fetching(git):

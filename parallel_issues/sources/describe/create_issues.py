@@ -1,7 +1,5 @@
 """Files a plan's tasks as sub-issues of a new parent."""
 
-from collections.abc import Mapping
-
 from parallel_issues.model.task import Plan, Task
 from parallel_issues.planning.graph import topological_order
 from parallel_issues.planning.planner import arranged
@@ -28,7 +26,12 @@ def file_issues(tracker: Tracker, plan: Plan, description: str, run_id: str) -> 
         native &= tracker.link_issue(numbers[task.key], parent, blockers)
 
     keys = {task.key: str(numbers.get(task.key, task.key)) for task in plan.tasks}
-    tasks = [_with_issue_number(task, keys, numbers.get(task.key), parent) for task in plan.tasks]
+    tasks = []
+    for task in plan.tasks:
+        depends_on = tuple(keys.get(key, key) for key in task.depends_on)
+        evidence = [replace(each, subject=keys.get(each.subject, each.subject)) for each in task.dependency_evidence]
+        renamed = replace(task, key=keys[task.key], depends_on=depends_on, dependency_evidence=tuple(evidence))
+        tasks.append(renamed if task.closing else replace(renamed, issue=numbers[task.key], parent=parent))
     unlinked = f"This server lacks some native links, so the issues under #{parent} state their order in their text."
     plan = replace(plan, repo=tracker.repository().name, warnings=(*plan.warnings, *([] if native else [unlinked])))
     return arranged(plan, tasks, tuple(tuple(keys[key] for key in wave) for wave in plan.waves))
@@ -41,16 +44,4 @@ def _body(task: Task, parent: int, blockers: list[int]) -> str:
         "\n".join(f"Depends on #{number}" for number in blockers),
         section("## Files to change", bullets(map(code, entries_of(task)))),
         section("## Task", escape_for_github(printable(task.body))),
-    )
-
-
-def _with_issue_number(task: Task, keys: Mapping[str, str], number: int | None, parent: int) -> Task:
-    evidence = (replace(entry, subject=keys.get(entry.subject, entry.subject)) for entry in task.dependency_evidence)
-    return replace(
-        task,
-        key=keys[task.key],
-        issue=number,
-        parent=parent if number else None,
-        depends_on=tuple(keys.get(key, key) for key in task.depends_on),
-        dependency_evidence=tuple(evidence),
     )

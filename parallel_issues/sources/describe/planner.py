@@ -63,31 +63,6 @@ class Describer(Struct, dict=True):
         return self._plan([Unit(t.key, t.title, t.body, entries_of(t), t.depends_on) for t in tasks])
 
     def _plan(self, previous: Sequence[Unit]) -> Batch:
-        problems: list[str] = []
-        units: Sequence[Unit] = ()
-
-        def ask() -> list[str]:
-            """The problems of the agent's answer. A second try is shown the first answer and its problems."""
-            nonlocal problems, units
-            outcome = self._run_planner(self._prompt(previous, problems, units))
-            units = tidied(outcome.result.tasks or ())
-            problems = _answer_problems(outcome) or problems_of(units, self._tree)[:_MOST_PROBLEMS]
-            return problems
-
-        try:
-            Retrying(retry=retry_if_result(bool), stop=stop_after_attempt(2))(ask)
-        except RetryError:
-            raise UserError(
-                f"The planning agent ({self.settings.agent}) gave no usable plan in two tries. "
-                f"{' '.join(problems[:5])} "
-                "Describe the work in more detail, try another --agent, or write the tasks yourself for --list."
-            ) from None
-        titles = {unit.key: unit.title for unit in units}
-        tasks = [self._task(unit, titles) for unit in units]
-        tasks, warnings = with_single_owners(tasks, Claims.of(self.settings.owned))
-        return Batch(Origin.DESCRIPTION, tuple(tasks), warnings=tuple(warnings))
-
-    def _prompt(self, previous: Sequence[Unit], problems: Sequence[str], rejected: Sequence[Unit]) -> str:
         variables = {
             "description": self.text,
             "panes": self.settings.panes,
@@ -96,10 +71,35 @@ class Describer(Struct, dict=True):
             "guide": self.references.wave_guide,
             "previous": _as_json(previous),
             "feedback": list(self._feedback),
-            "problems": list(problems),
-            "rejected": _as_json(rejected[:MAX_UNITS]),
         }
-        return self.references.render("planner-template.md", variables)
+        problems: list[str] = []
+        units: Sequence[Unit] = ()
+
+        def ask() -> list[str]:
+            """The problems of the agent's answer. A second try is shown the first answer and its problems."""
+            nonlocal problems, units
+            last_try = {"problems": problems, "rejected": _as_json(units[:MAX_UNITS])}
+            outcome = self._run_planner(self.references.render("planner-template.md", variables | last_try))
+            units = tidied(outcome.result.tasks or ())
+            if outcome.ending is not Ending.DONE:
+                problems = [f"It {_how_it_ended(outcome)}."]
+            elif outcome.result.tasks is None:
+                cause = f": {outcome.result.problem}" if outcome.result.problem else ""
+                problems = [f"The answer has no list of `tasks`{cause}."]
+            else:
+                problems = problems_of(units, self._tree)[:_MOST_PROBLEMS]
+            return problems
+
+        try:
+            Retrying(retry=retry_if_result(bool), stop=stop_after_attempt(2))(ask)
+        except RetryError:
+            problem = f"The planning agent ({self.settings.agent}) gave no usable plan in two tries"
+            advice = "Describe the work in more detail, try another --agent, or write the tasks yourself for --list."
+            raise UserError(f"{problem}. {' '.join(problems[:5])} {advice}") from None
+        titles = {unit.key: unit.title for unit in units}
+        tasks = [self._task(unit, titles) for unit in units]
+        tasks, warnings = with_single_owners(tasks, Claims.of(self.settings.owned))
+        return Batch(Origin.DESCRIPTION, tuple(tasks), warnings=tuple(warnings))
 
     def _run_planner(self, prompt: str) -> Outcome:
         settings = self.settings
@@ -121,7 +121,7 @@ class Describer(Struct, dict=True):
             stall=settings.stall,
             budget_usd=budget,
         )
-        outcome = run_jobs(self.runner, [job], 1)[job.id]
+        (outcome,) = run_jobs(self.runner, [job], 1)
         if outcome.cost_usd is not None:
             self.cost_usd = (self.cost_usd or 0) + outcome.cost_usd
         if advice := _ADVICE.get(outcome.ending):
@@ -157,11 +157,3 @@ def _as_json(units: Sequence[Unit]) -> str:
 def _how_it_ended(outcome: Outcome) -> str:
     said = one_line(outcome.detail or outcome.result.summary or outcome.output[-300:], 400).rstrip(".")
     return f"ended as {outcome.ending}" + (f": {said}" if said else "")
-
-
-def _answer_problems(outcome: Outcome) -> list[str]:
-    if outcome.ending is not Ending.DONE:
-        return [f"It {_how_it_ended(outcome)}."]
-    if outcome.result.tasks is None:
-        return [f"The answer has no list of `tasks`{f': {outcome.result.problem}' if outcome.result.problem else ''}."]
-    return []

@@ -1,7 +1,7 @@
 """Gives a file that many of a planner's units need to one of them, so that the rest can run side by side."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from parallel_issues.model.task import Evidence, Task
@@ -24,14 +24,16 @@ _NEEDED_FIRST = re.compile(
 
 def with_single_owners(tasks: Sequence[Task], owned: Claims) -> tuple[list[Task], list[str]]:
     """The tasks, and a warning for each file that got an owner. `owned` paths have their owner already."""
-    counts = Counter(path for task in tasks for path in _plain_files(task))
-    shared = sorted(path for path, count in counts.items() if count >= _LEAST_SHARERS and not owned.covers(path))
     current, warnings = {task.key: task for task in tasks}, []
+    needed_by: dict[str, list[str]] = defaultdict(list)
+    for task in tasks:
+        for path in set(entries_of(task)).difference(task.patterns):
+            needed_by[path].append(task.key)
     # Files that the same units need go together, or each would get a different owner.
-    groups: dict[tuple[tuple[str, ...], bool], list[str]] = {}
-    for path in shared:
-        keys = tuple(task.key for task in tasks if path in _plain_files(task))
-        groups.setdefault((keys, bool(_NEEDED_FIRST.fullmatch(path.rpartition("/")[2]))), []).append(path)
+    groups: dict[tuple[tuple[str, ...], bool], list[str]] = defaultdict(list)
+    for path, sharers in sorted(needed_by.items()):
+        if len(sharers) >= _LEAST_SHARERS and not owned.covers(path):
+            groups[tuple(sharers), bool(_NEEDED_FIRST.fullmatch(path.rpartition("/")[2]))].append(path)
     for (keys, needed_first), paths in groups.items():
         choice = _owner([current[key] for key in keys], list(current.values()), paths, needed_first)
         if choice is None:
@@ -40,15 +42,9 @@ def with_single_owners(tasks: Sequence[Task], owned: Claims) -> tuple[list[Task]
         others = [current[key] for key in keys if key != owner.key]
         current |= {task.key: _as_non_owner(task, owner, paths, first) for task in others}
         current[owner.key] = _as_owner(owner, others, paths, first)
-        warnings.append(
-            f"{len(keys)} tasks need {listing(paths)}, so only {owner.key} makes those changes, "
-            f"{'before' if first else 'after'} the others."
-        )
+        outcome = f"only {owner.key} makes those changes, {'before' if first else 'after'} the others"
+        warnings.append(f"{len(keys)} tasks need {listing(paths)}, so {outcome}.")
     return list(current.values()), warnings
-
-
-def _plain_files(task: Task) -> list[str]:
-    return [entry for entry in entries_of(task) if entry not in task.patterns]
 
 
 def _owner(
@@ -101,8 +97,5 @@ def _as_owner(owner: Task, others: Sequence[Task], paths: Sequence[str], first: 
 def _with_blockers(task: Task, blockers: Sequence[Task], paths: Sequence[str]) -> Task:
     new = [blocker for blocker in blockers if blocker.key not in task.depends_on]
     evidence = (Evidence(blocker.key, f"the single owner of {listing(paths)}", title=blocker.title) for blocker in new)
-    return replace(
-        task,
-        depends_on=(*task.depends_on, *(blocker.key for blocker in new)),
-        dependency_evidence=(*task.dependency_evidence, *evidence),
-    )
+    task = replace(task, depends_on=(*task.depends_on, *(blocker.key for blocker in new)))
+    return replace(task, dependency_evidence=(*task.dependency_evidence, *evidence))

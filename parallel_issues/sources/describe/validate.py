@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Unit
@@ -52,27 +52,22 @@ def problems_of(units: Sequence[Unit], tree: Collection[str]) -> list[str]:
     problems = [f"More than one task has the key {_quoted(key)}." for key, count in counts.items() if count > 1]
     keys = {unit.key for unit in units}
     for unit in units:
-        problems += _problems(unit, keys, tree)
+        name = _quoted(unit.key)
+        if not _KEY.fullmatch(unit.key):
+            problems.append(f"The key {name} must be at most 64 letters, digits, `-` and `_`.")
+        unknown = (key for key in unit.depends_on if key not in keys)
+        problems += [f"Task {name} depends on {_quoted(key)}, which is no task's key." for key in unknown]
+        if len(unit.files) > _MOST_ENTRIES:
+            problems.append(f"Task {name} lists more than {_MOST_ENTRIES} paths, where folders would do.")
+        for path in unit.files[:_MOST_ENTRIES]:
+            if problem := _path_problem(path, tree):
+                problems.append(f"Task {name} lists {_quoted(path)}, which {problem}.")
     if not problems:
         try:
             topological_order([Task(unit.key, unit.title, unit.depends_on) for unit in units])
         except UserError as cycle:
             return [str(cycle)]
     return problems
-
-
-def _problems(unit: Unit, keys: Collection[str], tree: Collection[str]) -> Iterator[str]:
-    name = _quoted(unit.key)
-    if not _KEY.fullmatch(unit.key):
-        yield f"The key {name} must be at most 64 letters, digits, `-` and `_`."
-    for key in unit.depends_on:
-        if key not in keys:
-            yield f"Task {name} depends on {_quoted(key)}, which is no task's key."
-    if len(unit.files) > _MOST_ENTRIES:
-        yield f"Task {name} lists more than {_MOST_ENTRIES} paths, where folders would do."
-    for path in unit.files[:_MOST_ENTRIES]:
-        if problem := _path_problem(path, tree):
-            yield f"Task {name} lists {_quoted(path)}, which {problem}."
 
 
 def _path_problem(path: str, tree: Collection[str]) -> str | None:

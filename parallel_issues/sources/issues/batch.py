@@ -8,9 +8,8 @@ from parallel_issues.paths import Claims
 from parallel_issues.ports import Tracker
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.kinds import classify_build
-from parallel_issues.sources.issues.choose import choose
 from parallel_issues.sources.issues.issue_cache import IssueCache, trusted_comments
-from parallel_issues.sources.issues.query import MAX_NUMBER, IssueQuery
+from parallel_issues.sources.issues.query import MAX_NUMBER, IssueQuery, choose
 from parallel_issues.sources.linking import External, key_of, link, local, not_ready, skip, task_from
 from parallel_issues.structs import replace
 from parallel_issues.text import listing, one_line

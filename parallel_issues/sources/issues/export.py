@@ -10,9 +10,8 @@ from parallel_issues.model.task import Batch, Origin
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Edge
 from parallel_issues.sources.issues.batch import build_batch
-from parallel_issues.sources.issues.choose import matches_filters
 from parallel_issues.sources.issues.issue_cache import NATIVE_LINK, IssueCache
-from parallel_issues.sources.issues.query import MAX_NUMBER, IssueQuery
+from parallel_issues.sources.issues.query import MAX_NUMBER, IssueQuery, matches_filters
 from parallel_issues.sources.json_text import field_name, fields_of, json_values, storable, title_warnings
 from parallel_issues.sources.linking import local
 from parallel_issues.structs import replace

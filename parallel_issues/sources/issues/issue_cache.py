@@ -1,11 +1,11 @@
 """The issues fetched so far, each read at most once."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Protocol
 
-from parallel_issues.model.issue import Comment, Issue, Link, NoIssue, Ref
+from parallel_issues.model.issue import Comment, Issue, NoIssue, Ref
+from parallel_issues.ports import IssueSource
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Edge, Mention, Reading
 from parallel_issues.reading.visible import visible
@@ -15,18 +15,6 @@ from parallel_issues.structs import Struct, field, replace
 NATIVE_LINK = "GitHub's blocked-by link"
 _OWN_COMMENT = "<!-- parallel-issues:"
 _TICK = re.compile(r"\[[xX]\](?= )")
-
-
-class IssueSource(Protocol):
-    """The part of the Tracker port that an export can answer too."""
-
-    def issues(self, numbers: Iterable[int]) -> Mapping[int, Issue | NoIssue]: ...
-
-    def open_issues(self, labels: Collection[str] = (), milestone: str | None = None) -> list[int]: ...
-
-    def links(self, refs: Iterable[Ref]) -> Mapping[Ref, Link]: ...
-
-    def pull_files(self, numbers: Iterable[int]) -> Mapping[int, tuple[str, ...]]: ...
 
 
 class IssueCache(Struct):

@@ -7,20 +7,29 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from parallel_issues.errors import UserError
-from parallel_issues.model.issue import IssueState
-from parallel_issues.model.task import Batch, Origin, Skipped, SkipReason, Task
+from parallel_issues.model.issue import IssueState, Ref
+from parallel_issues.model.task import Batch, Evidence, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims, fold
 from parallel_issues.reading.issues.reader import Reader
+from parallel_issues.reading.issues.result import Mention, Reading
 from parallel_issues.reading.issues.titles import TitleIndex
 from parallel_issues.reading.kinds import classify_build
 from parallel_issues.sources.linking import External, link, not_ready, skip, task_from
-from parallel_issues.sources.task_files.fields import mistyped_fields, status_field, title_of
+from parallel_issues.sources.task_files.fields import TaskField, fields_of, mistyped_fields, status_field, title_of
 from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder
-from parallel_issues.sources.task_files.read import read_task, with_dependencies
 from parallel_issues.structs import replace
 from parallel_issues.text import listing, one_line
 
 MAX_TASKS = 1000
+_NOTHING = re.compile(
+    r"\W*(?:(?:none|nothing|no|no dependencies|n/?a|null|nil|tbd|unknown)\s*(?:$|[.,;:()*_—–]|- )|$)", re.I
+)
+_LINK = re.compile(r"\[[^\[\]]{0,300}\]\(<?([^()<>]{1,300}\.md)>?\)", re.IGNORECASE)
+_REMARK = re.compile(r"\s\([^()]*\)|\s[-–—]\s.*|:\s.*|~~[^~]*~~")
+_SEPARATOR = re.compile(r"[,;]|\s(?:and|&|\+)\s")
+_TASK_NAME = re.compile(r"[^\s/]+|\S+\.md|[A-Za-z]+ #?\d+")
+_PLAIN_PATH = re.compile(r"[\w./@+-]*[./][\w./@+-]*[\w/]")
+_WRAPPING = " \t`*\"'[]"
 
 
 def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, all_ready: bool = False) -> Batch:
@@ -43,7 +52,7 @@ def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, al
             not_planned.append(_skipped(file, title))
             continue
         warnings += mistyped_fields(file.body, file.path.name)
-        reading, missing = with_dependencies(read_task(file, reader), file, known)
+        reading, missing = _with_dependencies(_read(file, reader), file, known)
         readings[key] = reading
         classified = classify_build(f"{title}\n{reading.goal}", reading.body)
         tasks.append(replace(task_from(key, title, reading, classified), source_file=str(file.path)))
@@ -52,7 +61,10 @@ def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, al
             meaning = f"could mean {listing(found)}" if found else "matches no task file"
             detail = f'It depends on "{name}", which {meaning}. Name a task file there, or remove it.'
             skipped.append(Skipped(key, SkipReason.DEP_BLOCKED, detail, title))
-    externals = {key: _external(file, titles[key]) for key, file in files.items() if key not in readings}
+    externals = {}
+    for key, file in files.items():
+        state = IssueState.COMPLETED if file.status is FileStatus.DONE else IssueState.OPEN
+        externals[key] = External(titles[key], state, _status_phrase(file))
     batch = link(Batch(Origin.TASK_FILES, tuple(tasks), tuple(not_planned), tuple(warnings)), readings, externals)
 
     skipped += [not_ready(task) for task in batch.tasks if all_ready and task.depends_on and task.key not in named]
@@ -127,16 +139,77 @@ def _skipped(file: TaskFile, title: str) -> Skipped:
     return Skipped(file.key, reason, f"It {_status_phrase(file)}.", title)
 
 
-def _external(file: TaskFile, title: str) -> External:
-    state = IssueState.COMPLETED if file.status is FileStatus.DONE else IssueState.OPEN
-    return External(title, state, _status_phrase(file))
-
-
 def _conflicts(tasks: Sequence[Task], files: Mapping[str, TaskFile], reader: Reader) -> Iterator[Skipped]:
     in_progress = [file for file in files.values() if file.status is FileStatus.IN_PROGRESS and file.is_task]
-    readings = {file.key: read_task(file, reader) for file in in_progress}
+    readings = {file.key: _read(file, reader) for file in in_progress}
     held = {key: Claims(frozenset(reading.files), frozenset(reading.patterns)) for key, reading in readings.items()}
     for task in tasks:
         if key := next((key for key, claims in held.items() if task.claims.meets(claims)), None):
             detail = f"It shares {listing(task.claims.common(held[key]))} with {key}, which is in progress."
             yield Skipped(task.key, SkipReason.FILE_CONFLICT, detail, task.title)
+
+
+def _read(file: TaskFile, reader: Reader) -> Reading:
+    """Its prose is read as an issue's is, and its labelled fields literally."""
+    fields = fields_of(file.body)
+    labels = [f"priority: {field.value.strip(_WRAPPING)}" for field in fields if field.name == "priority"]
+    reading = reader.read(title_of(file.body) or file.key, file.body, labels=labels[:1])
+    for field in fields:
+        if field.name == "files":
+            reading = _with_files(reading, field, reader)
+    return reading
+
+
+def _with_dependencies(reading: Reading, file: TaskFile, names: TitleIndex) -> tuple[Reading, list[str]]:
+    """The reading with the dependencies of its fields, and those among them that match no task file."""
+
+    def by_name(mention: Mention) -> Mention:
+        """`#7` means `007-search.md`, where there is such a file."""
+        if isinstance(target := mention.target, Ref) and not target.repo and names.find(str(target.number)):
+            return replace(mention, target=str(target.number))
+        return mention
+
+    waits, missing = [], []
+    fields = [field for field in fields_of(file.body) if field.name == "depends"]
+    entries = [(entry, field.line) for field in fields for entry in (field.value, *field.items) if entry]
+    for entry, line in entries:
+        for name in _dependencies(entry, names):
+            found = names.find(name)
+            # A library or a source file in this field is no task, and linking notes it as a doubt.
+            if len(found) == 1 or not (found or _TASK_NAME.fullmatch(name)):
+                waits.append(Mention(name, line, f"Depends on: {entry}"))
+            else:
+                missing.append(name)
+    in_prose = [mention for mention in reading.waits_for if not any(entry in mention.quote for entry, _ in entries)]
+    waits += map(by_name, in_prose)
+    return replace(reading, waits_for=tuple(waits), blocks=tuple(map(by_name, reading.blocks))), missing
+
+
+def _dependencies(entry: str, names: TitleIndex) -> Iterator[str]:
+    if _NOTHING.match(entry):
+        return
+    entry = _LINK.sub(lambda link: link[1].replace("%20", " "), entry)
+    for part in re.split("[,;]", _REMARK.sub("", entry)):
+        pieces = [piece.strip(_WRAPPING + ".#") for piece in _SEPARATOR.split(part)]
+        for piece in filter(None, pieces):
+            words = [word.strip(_WRAPPING) for word in piece.split()]
+            if len(words) > 1 and all(re.search(r"[\d_-]", word) and names.find(word) for word in words):
+                yield from words
+            elif names.find(piece) or not names.find(part):
+                yield piece
+            else:  # a title with `and` in it
+                yield part
+
+
+def _with_files(reading: Reading, field: TaskField, reader: Reader) -> Reading:
+    """A plain list of paths counts in full, also a new file with a bare name. Prose is left to the reader."""
+    bracketed = field.value.startswith("[") and field.value.endswith("]") and "](" not in field.value
+    written = field.value[1:-1] if bracketed else ",".join((field.value, *field.items))
+    entries = (entry.strip(" \t`\"'") for entry in written.split(","))
+    paths = [entry for entry in entries if _PLAIN_PATH.fullmatch(entry) and not _NOTHING.match(entry)]
+    claims = reader.resolve(paths)
+    new = sorted((claims.files | claims.patterns).difference(reading.files, reading.patterns, reading.keep_out))
+    files = tuple(sorted({*reading.files, *claims.files.intersection(new)}))
+    patterns = tuple(sorted({*reading.patterns, *claims.patterns.intersection(new)}))
+    evidence = (Evidence(path, "its list of files", field.line) for path in new)
+    return replace(reading, files=files, patterns=patterns, file_evidence=(*reading.file_evidence, *evidence))

@@ -87,12 +87,14 @@ class TaskBoard:
         """Write the claim and move the file. `word` is written in place of the status's own name."""
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         started = file.claim.started if file.claim and self._owns(file) else now
-        _rewrite(file.path, file, with_claim(file.text, self._run, started, word or status.value, note))
+        text = with_claim(file.text, self._run, started, word or status.value, note)
+        if text != file.text:
+            write_atomically(file.path, encode_like(file.data, text))
         folder.move(file, status)
 
     def _release(self, folder: TaskFolder, file: TaskFile | None) -> None:
         if file and self._owns(file) and file.status is not FileStatus.DONE:
-            _rewrite(folder.move(file, FileStatus.PLANNED), file, without_claim(file.text))
+            write_atomically(folder.move(file, FileStatus.PLANNED), encode_like(file.data, without_claim(file.text)))
 
     @contextmanager
     def _locked(self) -> Iterator[TaskFolder]:
@@ -111,8 +113,3 @@ class TaskBoard:
         except OSError as error:
             problem = f"Cannot update the task files in {folder.path}: {error}"
             raise UserError(f"{problem}. Put that right, then try again.") from None
-
-
-def _rewrite(path: Path, file: TaskFile, text: str) -> None:
-    if text != file.text:
-        write_atomically(path, encode_like(file.data, text))
