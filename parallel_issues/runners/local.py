@@ -20,21 +20,21 @@ from parallel_issues.model.job import Job, JobStage, Outcome, Progress, Role
 from parallel_issues.structs import Struct
 from parallel_issues.supervisor import main as supervisor
 from parallel_issues.supervisor import records
-from parallel_issues.supervisor.records import JobFolder, JobRecord, Launched
+from parallel_issues.supervisor.records import JobFolder, JobRecord
 from parallel_issues.supervisor.recovery import recover
 from parallel_issues.supervisor.workspace import WorktreeSlot
 from parallel_issues.system import limits, process
 from parallel_issues.system.git import Git
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process_tree import send_signal
-from parallel_issues.system.tmux import socket_for
+from parallel_issues.system.tmux import Pane, socket_for
 from parallel_issues.system.worktree import Worktree
 from parallel_issues.text import slug
 
 if TYPE_CHECKING:
     from parallel_issues.system.tmux_server import TmuxServer
 
-_POLL = 0.1
+_POLL = 0.05
 _STOP_LIMIT = 60  # seconds after which a supervisor that has not obeyed `stop` is killed
 
 
@@ -107,8 +107,8 @@ class LocalRunner:
             return progress
         if not folder.was_started():
             return None
-        launched = records.read(folder.launched, Launched)
-        return Progress(JobStage.PREPARING, pane=launched.pane if launched else None)
+        launched = records.read(folder.launched, Pane)
+        return Progress(JobStage.PREPARING, pane=launched.id if launched else None)
 
     def stop(self, job_id: str) -> None:
         with suppress(FileNotFoundError):
@@ -201,7 +201,7 @@ class LocalRunner:
         spec = supervisor.JobSpec(record, self._settings, self._environment())
         pane = self._tmux.launch(process.python_command(supervisor.__name__, str(folder.path)), records.encode(spec))
         # If we die before this, the job is started again, and only one of its supervisors takes it.
-        records.write(folder.launched, Launched(pane.pid, pane.identity, pane.id))
+        records.write(folder.launched, pane)
 
     def _recover(self, folder: JobFolder) -> Outcome | None:
         """None if somebody else has the job after all."""

@@ -13,6 +13,7 @@ from parallel_issues.runners.cluster import job_folder, refs
 from parallel_issues.runs.query import Unreadable, all_runs, load_or_describe
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import Struct
+from parallel_issues.system.checkout import UserCheckout
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing
@@ -83,7 +84,7 @@ class Cleaner(Struct, frozen=True):
         pattern = f"refs/heads/{run_branch(run_id)}-*"
         listed = self.git.line("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", pattern)
         branches = dict(map(str.split, listed.splitlines()))
-        landed = set(_landed_branches(found, branches)) - self.git.checkouts().keys()
+        landed = set(_landed_branches(found, branches)) - UserCheckout(self.git.root).checkouts().keys()
         if not self.dry_run:
             deletions = "".join(f"delete refs/heads/{name} {branches[name]}\n" for name in landed)
             self.git.run("update-ref", "--stdin", stdin=f"{deletions}delete {target_ref(run_id)}\n".encode())

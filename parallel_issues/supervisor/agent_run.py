@@ -1,66 +1,115 @@
 """The agent's part of a job: starting it, watching it, and reading how it ended."""
 
+import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from parallel_issues.agents.base import Agent, EventReader, ExitReport, JobPaths
-from parallel_issues.agents.result import MAX_SIZE, HandedIn, read_result
+from parallel_issues.agents.base import Agent, ExitReport, JobPaths
+from parallel_issues.agents.result import MAX_SIZE, read_result
 from parallel_issues.model.job import Ending, Job, JobStage, Outcome
 from parallel_issues.structs import replace
 from parallel_issues.supervisor.approval import Questions
-from parallel_issues.supervisor.console import LogFile
+from parallel_issues.supervisor.console import append_to_log
 from parallel_issues.supervisor.interruptions import Interruption
-from parallel_issues.supervisor.progress import ProgressFile, StallDetector
-from parallel_issues.supervisor.records import JobFolder
-from parallel_issues.supervisor.steps import OutputMonitor, OutputTail, StepRunner
+from parallel_issues.supervisor.steps import ProgramRun, extend_tail
 from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace
 from parallel_issues.text import duration, one_line
 
 _STATUS_INTERVAL = 1.0  # between looks at the files that the agent has changed
 _STATUS_SHARE = 0.02  # of the time, at most, however large the repository
+_PROCESS_SCAN_INTERVAL = 5.0
+_SCANS_PER_STALL = 10
 _FATAL_EVENT = Interruption(Ending.CRASHED, "")  # the agent's reader says why
 _WITHOUT_SUMMARY = {Ending.BLOCKED: "the agent says that it is blocked", Ending.LIMITED: "it says that it is limited"}
 
 
-class AgentRun:
-    def __init__(self, job: Job, folder: JobFolder, space: Workspace, steps: StepRunner, progress: ProgressFile):
-        self.job = job
-        self.folder = folder
-        self.space = space
-        self.steps = steps
-        self.progress = progress
-        self.questions = None if job.auto_approve else Questions(folder.questions, steps.console)
+class AgentRun(ProgramRun):
+    def __init__(self, agent: Agent, job: Job, space: Workspace) -> None:
+        super().__init__(space.steps.console, job.timeout)
+        self._agent = agent
+        self._job = job
+        self._space = space
+        self._folder = self.console.folder
+        tree = space.tree
+        self._reader = agent.reader(job, tree.root)
+        self._questions = None if job.auto_approve else Questions(self.console)
+        watched = (tree.root, tree.git_dir / "index", tree.git_dir / "logs", self._folder.result)
+        self._stall = StallDetector(job.stall, watched)
+        self._ticked = self.began
+        self._next_status = self.began + _STATUS_INTERVAL / 2
+        self._next_scan = self.began + _PROCESS_SCAN_INTERVAL
+        self._question = ""
+        self._stderr = ""
 
-    def run(self, agent: Agent) -> Outcome:
-        job, tree, folder = self.job, self.space.tree, self.folder
+    def run(self) -> Outcome:
+        job, tree, folder = self._job, self._space.tree, self._folder
         env = dict(tree.env)
         paths = JobPaths(tree.root, tree.git_dir, tree.shared, folder.path, folder.result)
-        if self.questions:
-            env["PARALLEL_ISSUES_ASK"] = str(self.questions.program)
-            paths = replace(paths, approval_command=self.questions.command)
-        launch = agent.launch(job, paths)
+        if self._questions:
+            env["PARALLEL_ISSUES_ASK"] = str(self._questions.program)
+            paths = replace(paths, approval_command=self._questions.command)
+        launch = self._agent.launch(job, paths)
         folder.prompt.write_bytes(launch.prompt.encode(errors="replace"))
-        self.progress.enter(JobStage.WORKING, f"starting {agent.name}")
-        reader = agent.reader(job, tree.root)
-        monitor = _AgentMonitor(self, reader)
-        result = self.steps.run(launch.argv, tree.root, {**env, **launch.env}, monitor, stdin=folder.prompt)
-        interruption = result.interruption
-        if interruption and interruption.ending is Ending.NO_WORKTREE:
-            return Outcome(Ending.NO_WORKTREE, one_line(interruption.detail, 400), agent_started=False)
-        report = reader.finish(result.status, monitor.stderr.text())
-        if report.session_missing and job.session and not interruption:
-            self.steps.console.say("The earlier conversation is gone, so the agent starts a new one.")
-            self.job = replace(job, session=None)
-            return self.run(agent)
-        outcome = conclude(report, folder.result, None if interruption is _FATAL_EVENT else interruption)
-        return outcome if outcome.ending is Ending.DONE else replace(outcome, output=result.output)
+        self.console.enter(JobStage.WORKING, f"starting {self._agent.name}")
+        self._space.steps.run(launch.argv, tree.root, {**env, **launch.env}, self, stdin=folder.prompt)
+        if self.interruption and self.interruption.ending is Ending.NO_WORKTREE:
+            return Outcome(Ending.NO_WORKTREE, one_line(self.interruption.detail, 400), agent_started=False)
+        report = self._reader.finish(self.status, self._stderr.strip())
+        if report.session_missing and job.session and not self.interruption:
+            self.console.say("The earlier conversation is gone, so the agent starts a new one.")
+            return AgentRun(self._agent, replace(job, session=None), self._space).run()
+        outcome = conclude(report, folder.result, None if self.interruption is _FATAL_EVENT else self.interruption)
+        return outcome if outcome.ending is Ending.DONE else replace(outcome, output=self.tail.strip())
+
+    def on_output(self, lines: Sequence[str], *, stderr: bool) -> None:
+        self._stall.note_activity()
+        if stderr:
+            self._stderr = extend_tail(self._stderr, lines)
+        else:
+            append_to_log(self._folder.events, lines)
+            lines = [shown for line in lines for shown in self._reader.feed(line)]
+        super().on_output(lines, stderr=stderr)
+        progress = replace(self.console.progress, active_at=time.time(), cost_usd=self._reader.cost_usd)
+        if lines and not self._question:
+            progress = replace(progress, activity=one_line(lines[-1][:2000]) or progress.activity)
+        self.console.progress = progress
+
+    def tick(self) -> Interruption | None:
+        now, console, steps = time.monotonic(), self.console, self._space.steps
+        if self._question:  # the wait for a person counts towards no limit
+            self.began += now - self._ticked
+            self._stall.note_activity()
+        self._ticked = now
+        if self._questions and (question := self._questions.poll()) != self._question:
+            self._question = question
+            console.enter(JobStage.WAITING if question else JobStage.WORKING, question or "answered")
+        if now >= self._next_status and self._space.branch:
+            with suppress(*WORKTREE_ERRORS):  # the agent's own git may be half way through something
+                console.progress = replace(console.progress, changed_files=self._space.changed_files())
+            self._next_status = now + max(_STATUS_INTERVAL, (time.monotonic() - now) / _STATUS_SHARE)
+        if now >= self._next_scan:  # if we die, nothing else finds a process that has dropped the mark
+            if steps.processes.known != steps.processes.members():
+                steps.record_processes()
+            self._next_scan = now + _PROCESS_SCAN_INTERVAL
+        if self._stall.scan_if_due():
+            console.progress = replace(console.progress, active_at=time.time())
+        console.write_progress()
+        if self._reader.fatal:
+            return _FATAL_EVENT
+        if self._stall.has_stalled:
+            return Interruption(Ending.STALLED, f"no output and no change for {duration(self._job.stall)}")
+        return super().tick()
 
 
 def conclude(report: ExitReport, result_file: Path, interruption: Interruption | None) -> Outcome:
     """Why we ended the agent counts first, then the status in its result, then its events."""
-    handed_in = _handed_in(result_file, report)
+    data = b""
+    if result_file.is_file():
+        with suppress(OSError), result_file.open("rb") as file:
+            data = file.read(MAX_SIZE + 1)
+    handed_in = read_result(data if data.strip() else report.handed_in or "")
     result = replace(handed_in.result, summary=handed_in.result.summary or report.summary)
     ending, detail = report.ending, report.detail
     if handed_in.status in _WITHOUT_SUMMARY and ending in (Ending.DONE, Ending.CRASHED):
@@ -76,69 +125,44 @@ def conclude(report: ExitReport, result_file: Path, interruption: Interruption |
     return interruption.applied_to(outcome) if interruption else outcome
 
 
-def _handed_in(file: Path, report: ExitReport) -> HandedIn:
-    data = b""
-    if file.is_file():
-        with suppress(OSError), file.open("rb") as opened:
-            data = opened.read(MAX_SIZE + 1)
-    return read_result(data if data.strip() else report.handed_in or "")
+class StallDetector:
+    """An agent has stalled when it has printed nothing and changed no file for `limit` seconds.
+
+    Walking the files is slow, so it is done only while the agent is silent, ten times in `limit`. Their times are
+    compared with those of the previous walk and never with the clock, which may have been set.
+    """
+
+    def __init__(self, limit: float, places: Sequence[Path]) -> None:
+        self._limit = limit
+        self._places = places
+        self.note_activity()
+
+    def note_activity(self) -> None:
+        self._active_at = self._scanned_at = time.monotonic()
+        self._fingerprint: int | None = None
+
+    def scan_if_due(self) -> bool:
+        """Whether a file was seen to change."""
+        if time.monotonic() - self._scanned_at < self._limit / _SCANS_PER_STALL:
+            return False
+        before, self._fingerprint = self._fingerprint, _fingerprint(self._places)
+        self._scanned_at = time.monotonic()
+        if self._fingerprint != before:  # the first walk counts too, as a file may have changed just before it
+            self._active_at = self._scanned_at
+        return before not in (None, self._fingerprint)
+
+    @property
+    def has_stalled(self) -> bool:
+        return self._scanned_at - self._active_at >= self._limit
 
 
-class _AgentMonitor(OutputMonitor):
-    def __init__(self, run: AgentRun, reader: EventReader) -> None:
-        super().__init__(run.steps.console, run.job.timeout)
-        self._run = run
-        self._reader = reader
-        self._progress = run.progress
-        self._events = LogFile(run.folder.events)
-        tree = run.space.tree
-        watched = (tree.root, tree.git_dir / "index", tree.git_dir / "logs", run.folder.result)
-        self._stall = StallDetector(run.job.stall, watched)
-        self._ticked = self.began
-        self._next_status = self.began + _STATUS_INTERVAL / 2
-        self._question = ""
-        self.stderr = OutputTail()
-
-    def on_output(self, lines: Sequence[str], *, stderr: bool) -> None:
-        self._stall.note_activity()
-        if stderr:
-            self.stderr.add(lines)
-        else:
-            self._events.write("".join(f"{line}\n" for line in lines).encode())
-            lines = [shown for line in lines for shown in self._reader.feed(line)]
-        super().on_output(lines, stderr=stderr)
-        progress = replace(self._progress.current, active_at=time.time(), cost_usd=self._reader.cost_usd)
-        if lines and not self._question:
-            progress = replace(progress, activity=one_line(lines[-1][:2000]) or progress.activity)
-        self._progress.current = progress
-
-    def tick(self) -> Interruption | None:
-        now = time.monotonic()
-        if self._question:  # the wait for a person counts towards no limit
-            self.began += now - self._ticked
-            self._stall.note_activity()
-        self._ticked = now
-        self._show_question()
-        if now >= self._next_status:
-            self._update_changed_files()
-            self._run.steps.scan_processes()
-            self._next_status = now + max(_STATUS_INTERVAL, (time.monotonic() - now) / _STATUS_SHARE)
-        if self._stall.scan_if_due():
-            self._progress.current = replace(self._progress.current, active_at=time.time())
-        self._progress.flush()
-        if self._reader.fatal:
-            return _FATAL_EVENT
-        if self._stall.has_stalled:
-            return Interruption(Ending.STALLED, f"no output and no change for {duration(self._run.job.stall)}")
-        return super().tick()
-
-    def _show_question(self) -> None:
-        question = self._run.questions.poll() if self._run.questions else ""
-        if question != self._question:
-            self._question = question
-            self._progress.enter(JobStage.WAITING if question else JobStage.WORKING, question or "answered")
-
-    def _update_changed_files(self) -> None:
-        if self._run.space.branch:
-            with suppress(*WORKTREE_ERRORS):  # the agent's own git may be half way through something
-                self._progress.current = replace(self._progress.current, changed_files=self._run.space.changed_files())
+def _fingerprint(places: Sequence[Path]) -> int:
+    """A number that changes when anything in these files and folders does."""
+    total = 0
+    for place in places:
+        for parent, _, files in os.walk(place) if place.is_dir() else [(str(place), [], [])]:
+            for path in (Path(parent), *(Path(parent, name) for name in files)):
+                with suppress(OSError):
+                    found = path.lstat()
+                    total += hash((found.st_ino, found.st_ctime_ns, found.st_size))
+    return total

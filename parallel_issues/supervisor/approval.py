@@ -2,15 +2,22 @@
 
 import json
 import os
+import select
 import shlex
 import sys
+import termios
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from parallel_issues.supervisor.console import PaneConsole
+from parallel_issues.supervisor.console import KEYBOARD, LONGEST_LINE, PaneConsole
+from parallel_issues.system.atomic_write import write_atomically
 from parallel_issues.system.process import python_command
 from parallel_issues.system.process_tree import identity_of, is_alive
+from parallel_issues.text import printable
+
+_BACKSPACE = "\x7f"
+_REMARKS = {".yes": "Allowed.", ".no": "Refused.", ".withdrawn": "The agent no longer waits for an answer."}
 
 
 def main(folder: str, supervisor_pid: str, *words: str) -> None:
@@ -20,9 +27,7 @@ def main(folder: str, supervisor_pid: str, *words: str) -> None:
     supervisor = int(supervisor_pid)
     identity = identity_of(supervisor)
     with suppress(OSError):
-        draft = question.with_suffix(".draft")
-        draft.write_text(text.strip() or "The agent asks for approval.", errors="replace")
-        draft.replace(question)
+        write_atomically(question, (text.strip() or "The agent asks for approval.").encode(errors="replace"))
         while question.exists() and is_alive(supervisor, identity):
             time.sleep(0.1)
     sys.exit(0 if question.with_suffix(".yes").exists() else 1)
@@ -37,11 +42,12 @@ def _from_json(text: str) -> str:
 class Questions:
     """The supervisor's side. It puts one question at a time, the oldest first."""
 
-    def __init__(self, folder: Path, console: PaneConsole) -> None:
-        self._folder = folder
+    def __init__(self, console: PaneConsole) -> None:
+        self._folder = folder = console.folder.questions
         self._console = console
         self._current: Path | None = None
         self._text = ""
+        self._typed = ""  # on the current line
         folder.mkdir(exist_ok=True)
         self.program = folder / "ask"
         self.command = tuple(python_command(__name__, str(folder), str(os.getpid())))
@@ -50,20 +56,30 @@ class Questions:
 
     def poll(self) -> str:
         """Take an answer if one was typed, and put the next question. Gives the open question, or an empty string."""
-        if self._current and not identity_of(int(self._current.stem.partition("-")[2])):
-            self._close(self._current, ".withdrawn", "The agent no longer waits for an answer.")
-        if self._current:
-            answer = self._console.answer()
-            if answer:
-                self._close(self._current, ".yes", "Allowed.")
-            elif answer is False:
-                self._close(self._current, ".no", "Refused.")
+        if self._current and (ending := self._ending(self._current)):
+            self._current.replace(self._current.with_suffix(ending))
+            self._current, self._text = None, ""
+            self._console.say(_REMARKS[ending])
         if not self._current and (oldest := min(self._folder.glob("*.question"), default=None)):
-            self._current, self._text = oldest, oldest.read_text(errors="replace")
-            self._console.ask(self._text)
+            self._current, self._text, self._typed = oldest, oldest.read_text(errors="replace"), ""
+            with suppress(termios.error):  # keys that were typed before the question showed do not answer it
+                termios.tcflush(KEYBOARD, termios.TCIFLUSH)
+            lines = printable(self._text).splitlines()  # whole, since what is cut off would be allowed unseen
+            pieces = (line[at : at + LONGEST_LINE] for line in lines for at in range(0, len(line), LONGEST_LINE))
+            self._console.say("", *pieces, "Allow this? [y/n]")
+            self._console.draw("\a")
         return self._text
 
-    def _close(self, question: Path, suffix: str, remark: str) -> None:
-        question.replace(question.with_suffix(suffix))
-        self._current, self._text = None, ""
-        self._console.say(remark)
+    def _ending(self, question: Path) -> str | None:
+        """The question's new suffix, if it is settled. Only a line's first key counts, so a word allows nothing."""
+        if not identity_of(int(question.stem.partition("-")[2])):
+            return ".withdrawn"
+        if select.select([KEYBOARD], [], [], 0)[0]:
+            with suppress(OSError):
+                for key in os.read(KEYBOARD, 1024).decode(errors="replace").lower():
+                    if not self._typed and key in "yn":
+                        return ".yes" if key == "y" else ".no"
+                    self._typed = self._typed[:-1] if key == _BACKSPACE else self._typed + key
+                    if key in "\r\n":
+                        self._typed = ""
+        return None

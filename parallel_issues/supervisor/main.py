@@ -15,12 +15,10 @@ from parallel_issues.structs import Struct, replace
 from parallel_issues.supervisor import records, setup_files
 from parallel_issues.supervisor.agent_run import AgentRun
 from parallel_issues.supervisor.console import PaneConsole
-from parallel_issues.supervisor.ending import complaint, with_work_saved, with_worktree_removed
 from parallel_issues.supervisor.interruptions import StopWatcher
-from parallel_issues.supervisor.progress import ProgressFile
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
-from parallel_issues.supervisor.steps import TICK, OutputMonitor, StepResult, StepRunner
-from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace
+from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner
+from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace, complaint
 from parallel_issues.system import port_blocks
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process_tree import MARK, ProcessTree, identity_of
@@ -54,7 +52,7 @@ def main(job_folder: str) -> None:
                 _Supervisor(folder, spec).run()
     except Exception:
         # Whoever observes the job next recovers it.
-        PaneConsole(folder.log, in_pane=False).say("The supervisor failed:", *traceback.format_exc().splitlines())
+        PaneConsole(folder).say("The supervisor failed:", *traceback.format_exc().splitlines())
 
 
 class _Supervisor:
@@ -64,8 +62,7 @@ class _Supervisor:
         self._job = spec.record.job
         self._settings = spec.settings
         self._stops = StopWatcher(folder, spec.record.lease)
-        self._console = PaneConsole(folder.log, in_pane=True)
-        self._progress = ProgressFile(folder.progress, os.environ.get("TMUX_PANE"))
+        self._console = PaneConsole(folder)
         self._journal = Journal(os.getpid(), identity_of(os.getpid()), f"{self._job.id}.{os.urandom(6).hex()}")
         self._processes = ProcessTree(self._journal.mark)
         self._steps = StepRunner(self._console, self._processes, self._stops.check, self._write_journal)
@@ -75,8 +72,8 @@ class _Supervisor:
         self._stops.handle_signals()
         self._processes.adopt_orphans()
         records.write(self._folder.journal, self._journal)
-        self._console.title(f"{label(job.task)} {job.title}" + ("" if job.branch else f" ({job.role or 'check'})"))
-        self._progress.enter(JobStage.PREPARING, "making the worktree")
+        self._console.take_pane(f"{label(job.task)} {job.title}" + ("" if job.branch else f" ({job.role or 'check'})"))
+        self._console.enter(JobStage.PREPARING, "making the worktree")
         with suppress(OSError):
             self._folder.reserve.write_bytes(bytes(_RESERVED_BYTES))
         with ExitStack() as held:
@@ -85,11 +82,7 @@ class _Supervisor:
             except OSError as error:
                 outcome = Outcome(Ending.NO_WORKTREE, str(error), agent_started=False, ended_at=time.time())
             else:
-                space = Workspace(self._spec.record, self._environment(port), self._steps, job.timeout)
-                outcome = self._wait_for(space, held) or self._prepare(space) or self._work(space)
-                self._steps.end_all()
-                self._write_journal(replace(self._journal, so_far=outcome, final=True))
-                outcome = with_worktree_removed(space, outcome)
+                outcome = self._use(Workspace(self._spec.record, self._environment(port), self._steps, job.timeout))
         self._console.say(f"Ended: {outcome.ending}" + (f" ({outcome.detail})" if outcome.detail else ""))
         self._folder.publish(outcome)
 
@@ -114,15 +107,16 @@ class _Supervisor:
         interruption = self._stops.check()
         return interruption.before_agent() if interruption else None
 
-    def _wait_for(self, space: Workspace, held: ExitStack) -> Outcome | None:
-        """Lock the worktree, which an earlier job of the task may still have. An outcome if stopped meanwhile."""
-        while not (outcome := self._stopped_before_agent()):
-            with ExitStack() as locking:
-                if locking.enter_context(space.lock()):
-                    held.push(locking.pop_all())
-                    break
+    def _use(self, space: Workspace) -> Outcome:
+        while True:
+            with space.lock() as free:  # an earlier job of the task may still have it
+                if free or self._stops.check():
+                    outcome = self._stopped_before_agent() or self._prepare(space) or self._work(space)
+                    self._processes.end()
+                    self._processes.reap()
+                    self._write_journal(replace(self._journal, so_far=outcome, final=True))
+                    return space.finish(outcome)
             time.sleep(TICK)
-        return outcome
 
     def _prepare(self, space: Workspace) -> Outcome | None:
         """An outcome if the job cannot go on."""
@@ -148,11 +142,11 @@ class _Supervisor:
         for pattern in setup_files.copy_in(Path(self._spec.record.checkout), space.tree, settings.copy):
             self._console.say(f"`copy` found nothing for {pattern}.")
         if settings.setup and not self._stops.check():
-            self._progress.enter(JobStage.PREPARING, f"setup: {settings.setup}")
-            result = self._shell(settings.setup, space, linger=True)
-            if not result.succeeded:
-                why = result.interruption.detail if result.interruption else f"status {result.status}"
-                return Outcome(Ending.NO_WORKTREE, f"`setup` failed: {why}", result.output, agent_started=False)
+            self._console.enter(JobStage.PREPARING, f"setup: {settings.setup}")
+            run = self._shell(settings.setup, space, linger=True)
+            if run.status or run.interruption:
+                why = run.interruption.detail if run.interruption else f"status {run.status}"
+                return Outcome(Ending.NO_WORKTREE, f"`setup` failed: {why}", run.tail.strip(), agent_started=False)
         if hook_ran or settings.copy or settings.setup:
             space.setup = setup_files.survey(space.tree, space.start)
         return None
@@ -162,10 +156,10 @@ class _Supervisor:
         outcome = self._run_agent(space) if job.role else Outcome(Ending.DONE, agent_started=False)
         # After a limit or a failed login the pane stays taken until the outcome says so, or more agents would start.
         if outcome.ending not in (Ending.LIMITED, Ending.NO_LOGIN):
-            self._progress.current = replace(self._progress.current, cost_usd=outcome.cost_usd)
-            self._progress.enter(JobStage.CHECKING, "committing" if job.branch else "finishing")
+            self._console.progress = replace(self._console.progress, cost_usd=outcome.cost_usd)
+            self._console.enter(JobStage.CHECKING, "committing" if job.branch else "finishing")
         self._write_journal(replace(self._journal, so_far=outcome))
-        outcome = with_work_saved(space, outcome)
+        outcome = space.save(outcome)
         changed = outcome.head is not None and outcome.head != (job.base or job.start)
         if outcome.ending is not Ending.DONE or not self._settings.check or (job.role and not changed):
             return outcome
@@ -177,12 +171,11 @@ class _Supervisor:
 
     def _run_agent(self, space: Workspace) -> Outcome:
         try:
-            agent = agent_for(self._job.agent, self._settings.agents)
-            run = AgentRun(self._job, self._folder, space, self._steps, self._progress)
+            run = AgentRun(agent_for(self._job.agent, self._settings.agents), self._job, space)
             self._write_journal(replace(self._journal, agent_started=True))
-            return run.run(agent)
+            return run.run()
         except (UserError, OSError) as error:
-            self._steps.end_all()
+            self._processes.end()
             return Outcome(Ending.NO_WORKTREE, one_line(f"the agent could not be run: {error}"), agent_started=False)
 
     def _check(self, space: Workspace, outcome: Outcome) -> Outcome:
@@ -190,15 +183,16 @@ class _Supervisor:
         for gate in self._settings.check:
             if stop := self._stops.check():
                 return stop.applied_to(outcome)
-            self._progress.enter(JobStage.CHECKING, f"{gate.name}: {gate.command}")
-            result = self._shell(gate.command, space)
-            if result.interruption and (stop := self._stops.check()):
+            self._console.enter(JobStage.CHECKING, f"{gate.name}: {gate.command}")
+            run = self._shell(gate.command, space)
+            if run.interruption and (stop := self._stops.check()):
                 return stop.applied_to(outcome)
-            self._console.say(f"{gate.name} {'passed' if result.succeeded else 'failed'}")
-            gates.append(GateResult(gate.name, result.succeeded, result.output_with_reason))
+            status, output = run.result()
+            self._console.say(f"{gate.name} {'failed' if status else 'passed'}")
+            gates.append(GateResult(gate.name, not status, output))
         return replace(outcome, gates=tuple(gates))
 
-    def _shell(self, command: str, space: Workspace, *, linger: bool = False) -> StepResult:
+    def _shell(self, command: str, space: Workspace, *, linger: bool = False) -> ProgramRun:
         self._console.say(f"$ {command}")
-        monitor = OutputMonitor(self._console, self._job.timeout)
-        return self._steps.run(["/bin/sh", "-c", command], space.tree.root, space.tree.env, monitor, linger=linger)
+        run = ProgramRun(self._console, self._job.timeout)
+        return self._steps.run(["/bin/sh", "-c", command], space.tree.root, space.tree.env, run, linger=linger)

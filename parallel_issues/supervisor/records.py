@@ -1,8 +1,6 @@
 """The files through which a job's supervisor and everybody else talk. Each is replaced whole."""
 
 import json
-import os
-import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,8 +11,11 @@ import msgspec
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import STOP_DETAILS, Ending, Job, Outcome, StoppedBy
 from parallel_issues.structs import Struct, field, replace
+from parallel_issues.system.atomic_write import write_atomically
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process_tree import is_alive
+from parallel_issues.system.tmux import Pane
+from parallel_issues.system.worktree import remove_tree
 
 FORMAT = 1
 _T = TypeVar("_T")
@@ -29,14 +30,6 @@ class JobRecord(Struct, frozen=True):
     common_dir: str
     worktree: str
     lease: float | None = None
-
-
-class Launched(Struct, frozen=True):
-    """The pane that was opened for the job, and its process."""
-
-    pid: int
-    identity: str | None = field(name="born")
-    pane: str
 
 
 class Journal(Struct, frozen=True):
@@ -75,8 +68,8 @@ class JobFolder:
     def was_started(self) -> bool:
         return self.launched.exists() or self.journal.exists() or self.outcome.exists()
 
-    def supervisor(self) -> Journal | Launched | None:
-        return read(self.journal, Journal) or read(self.launched, Launched)
+    def supervisor(self) -> Journal | Pane | None:
+        return read(self.journal, Journal) or read(self.launched, Pane)
 
     def is_supervised(self) -> bool:
         """Whether a supervisor has the job, or another process is recovering it."""
@@ -143,17 +136,7 @@ def read(path: Path, kind: type[_T]) -> _T | None:
 
 
 def write(path: Path, value: object, *, durable: bool = False) -> None:
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    try:
-        with draft.open("wb") as file:
-            file.write(encode(value))
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        if path.is_dir():  # a damaged record, which a rename cannot replace
-            shutil.rmtree(path)
-        draft.replace(path)
-    except OSError:
-        with suppress(OSError):
-            draft.unlink()
-        raise
+    path.parent.stat()  # raises if the folder has been removed, which must not come back
+    if path.is_dir():  # a damaged record, which a rename cannot replace
+        remove_tree(path)
+    write_atomically(path, encode(value), durable=durable)

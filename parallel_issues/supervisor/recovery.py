@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from parallel_issues.agents.base import ExitReport
@@ -14,7 +14,6 @@ from parallel_issues.structs import replace
 from parallel_issues.supervisor import records
 from parallel_issues.supervisor.agent_run import conclude
 from parallel_issues.supervisor.console import PaneConsole
-from parallel_issues.supervisor.ending import with_work_saved, with_worktree_removed
 from parallel_issues.supervisor.interruptions import Interruption
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
 from parallel_issues.supervisor.steps import StepRunner
@@ -28,16 +27,18 @@ def recover(folder: JobFolder, settings: Settings, env: Mapping[str, str]) -> Ou
     """The caller holds the job's lock. Safe to do again if it is cut short."""
     journal = records.read(folder.journal, Journal) or _rebuilt_journal(folder)
     record = records.read(folder.job, JobRecord)
-    console = PaneConsole(folder.log, in_pane=False)
-    with closing(console.log):
-        steps = StepRunner(console, ProcessTree(journal.mark, journal.processes))
-        steps.end_all()
-        outcome = _outcome_so_far(folder, journal, record, settings)
-        if record:
-            space = Workspace(record, {**env, MARK: journal.mark}, steps, min(record.job.timeout, _HOOK_TIMEOUT))
-            outcome = _save_and_remove(space, outcome)
-        # Without a record the worktree stays, and the task's next job saves what is in it.
-        console.say(f"Ended: {outcome.ending} ({outcome.detail})")
+    steps = StepRunner(PaneConsole(folder), ProcessTree(journal.mark, journal.processes))
+    steps.processes.end()
+    outcome = _outcome_so_far(folder, journal, record, settings)
+    if record:  # otherwise the worktree stays, and the task's next job saves what is in it
+        space = Workspace(record, {**env, MARK: journal.mark}, steps, min(record.job.timeout, _HOOK_TIMEOUT))
+        with space.lock() as free:
+            if free:
+                space.reclaim()
+                if not space.is_ours and space.tree.root.exists():  # its record is damaged, so the next job saves it
+                    outcome = replace(outcome, kept_worktree=str(space.tree.root))
+            outcome = space.finish(outcome if outcome.ending is Ending.UNSAVED else space.save(outcome))
+    steps.console.say(f"Ended: {outcome.ending} ({outcome.detail})")
     return replace(outcome, ended_at=time.time())
 
 
@@ -62,17 +63,6 @@ def _outcome_so_far(folder: JobFolder, journal: Journal, record: JobRecord | Non
         return interruption.before_agent()
     report = _replay(folder.events, record, settings) if record else ExitReport(Ending.LOST)
     return conclude(report, folder.result, interruption)
-
-
-def _save_and_remove(space: Workspace, outcome: Outcome) -> Outcome:
-    with space.lock() as free:
-        if free:
-            space.reclaim()
-            if not space.is_ours and space.tree.root.exists():  # its record is damaged, so the next job saves it
-                outcome = replace(outcome, kept_worktree=str(space.tree.root))
-        if outcome.ending is not Ending.UNSAVED:
-            outcome = with_work_saved(space, outcome)
-        return with_worktree_removed(space, outcome)
 
 
 def _replay(events: Path, record: JobRecord, settings: Settings) -> ExitReport:

@@ -4,19 +4,16 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from parallel_issues.structs import Struct, field
-from parallel_issues.supervisor.setup_files import SetupFiles
-from parallel_issues.supervisor.staging import snapshot, stage, staged
+from parallel_issues.model.job import Ending, Outcome
+from parallel_issues.structs import Struct, field, replace
+from parallel_issues.supervisor.setup_files import SetupFiles, snapshot, stage, staged
 from parallel_issues.system.git import Git
 from parallel_issues.system.worktree import NO_HOOKS, RunStep, Worktree, WorktreeStatus, remove_tree
 from parallel_issues.text import closes_issues, listing, slug
 
 _UNFINISHED = ("rebase-merge", "rebase-apply", "sequencer", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")
 _NO_HOOKS_TRAILER = "Parallel-Issues-Hooks: refused"
-
-
-class NotSaved(Exception):
-    """The message is git's."""
+_HOOK_REFUSED = "a commit hook refused the change"
 
 
 class CommitTarget(Struct, frozen=True):
@@ -34,6 +31,18 @@ class Saved(Struct, frozen=True):
     # With either of these the work is safe, but must not go on as it is.
     mistakes: tuple[str, ...] = ()  # what the agent did wrong, each a phrase with no subject
     hook_refusal: str | None = None  # the output of a hook that refused the commit
+
+    def applied_to(self, outcome: Outcome) -> Outcome:
+        outcome = replace(outcome, head=self.head)
+        mistakes = "; the agent ".join(self.mistakes)
+        if self.hook_refusal is None and not mistakes:
+            return outcome
+        if outcome.ending is not Ending.DONE:
+            remark = f"the agent {mistakes}" if self.hook_refusal is None else _HOOK_REFUSED
+            return replace(outcome, detail=f"{outcome.detail}; {remark}" if outcome.detail else remark)
+        if self.hook_refusal is None:
+            return replace(outcome, ending=Ending.CRASHED, detail=f"it {mistakes}")
+        return replace(outcome, ending=Ending.HOOK_REFUSED, detail=_HOOK_REFUSED, output=self.hook_refusal)
 
 
 def keep(git: Git, commit: str, branch: str) -> str:
@@ -62,8 +71,7 @@ class Saver:
         tree.repair(target.branch)
         self._save_submodules(tree, target.branch)
         status = self._return_to_branch()
-        unresolved = [path for path in status.unmerged if _has_markers(tree.root / path)]
-        if unresolved:
+        if unresolved := [path for path in status.unmerged if _has_markers(tree.root / path)]:
             self._mistakes.append(f"left a conflict unresolved in {listing(unresolved)}")
         head = status.head or target.start
         may_nest = head != target.start or any((tree.root / path).is_dir() for path in status.changed)
@@ -173,14 +181,13 @@ class Saver:
             if not self._has_something_to_commit():
                 return None
             status, output = self._git_commit(self._hooks)
-        if not status:
-            if self._restage():  # a hook rewrote files without objecting, or staged set-up files
-                message = tree.line("log", "-1", "--no-show-signature", "--format=%B")  # hooks may have added to it
-                self._commit_without_hooks(message, "--amend")
-            return None
-        self._restage()
-        self._commit_without_hooks(f"{self._target.message.rstrip()}\n\n{_NO_HOOKS_TRAILER}\n")
-        return output
+        restaged = self._restage()
+        if status:
+            self._commit_without_hooks(f"{self._target.message.rstrip()}\n\n{_NO_HOOKS_TRAILER}\n")
+        elif restaged:  # a hook rewrote files without objecting, or staged set-up files
+            message = tree.line("log", "-1", "--no-show-signature", "--format=%B")  # hooks may have added to it
+            self._commit_without_hooks(message, "--amend")
+        return output if status else None
 
     def _recheck_refused_commit(self, head: str) -> str | None:
         """A hook that refused an earlier job's commit must see that change again, or doing nothing would pass."""
@@ -213,7 +220,7 @@ class Saver:
     def _commit_without_hooks(self, message: str, *extra: str) -> None:
         status, output = self._git_commit(NO_HOOKS, "--allow-empty", *extra, message=message)
         if status:
-            raise NotSaved(output)
+            raise OSError(output)
 
     def _has_something_to_commit(self) -> bool:
         if (self._tree.git_dir / "MERGE_HEAD").exists():

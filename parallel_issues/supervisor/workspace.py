@@ -7,20 +7,24 @@ from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from parallel_issues.model.job import Role
-from parallel_issues.structs import Struct, field
-from parallel_issues.supervisor import records, saving, setup_files, staging
+from parallel_issues.model.job import Ending, Outcome, Role
+from parallel_issues.structs import Struct, field, replace
+from parallel_issues.supervisor import records, saving, setup_files
 from parallel_issues.supervisor.records import JobRecord
-from parallel_issues.supervisor.saving import CommitTarget, NotSaved, Saved, Saver
+from parallel_issues.supervisor.saving import CommitTarget, Saved, Saver
 from parallel_issues.supervisor.setup_files import SetupFiles
 from parallel_issues.supervisor.steps import StepRunner
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process import CommandError
 from parallel_issues.system.worktree import Worktree, remove_tree, tolerating_absent_lfs
-from parallel_issues.text import slug
+from parallel_issues.text import one_line, slug
 
-WORKTREE_ERRORS = (OSError, CommandError, NotSaved)
+WORKTREE_ERRORS = (OSError, CommandError)
 _HOOK_STOP_DELAY = 20  # seconds that hooks get once the job has been told to stop
+
+
+def complaint(error: Exception) -> str:
+    return error.done.complaint if isinstance(error, CommandError) else str(error)
 
 
 class WorktreeRecord(Struct, frozen=True):
@@ -71,7 +75,7 @@ class Workspace(WorktreeSlot):
     def __init__(self, job_record: JobRecord, env: Mapping[str, str], steps: StepRunner, timeout: float) -> None:
         self._job = job = job_record.job
         self._checkout = Path(job_record.checkout)
-        self._steps = steps
+        self.steps = steps
         self._timeout = timeout
         shared = Path(job_record.common_dir)
         self.repository = Worktree(self._checkout if self._checkout.is_dir() else shared, shared, env)
@@ -94,22 +98,17 @@ class Workspace(WorktreeSlot):
             self._keep(tip, but=self.branch)
         records.write(self._record_file, WorktreeRecord(self._job.id))
         self.is_ours = True
-        if self.branch:
-            (self.tree.shared / f"refs/heads/{self.branch}.lock").unlink(missing_ok=True)
-        self.tree.register(self.repository, self.start, self.branch)
-        run_step = self._steps.with_limits(self._timeout)
-        status, output = self.tree.check_out(run_step)
-        if status:
-            raise OSError(output)
+        run_step = self.steps.with_limits(self._timeout)
+        self.tree.add(self.repository, self.start, self.branch, run_step)
         for path in self.tree.add_submodules(run_step):
-            self._steps.console.say(f"The submodule {path} could not be fetched, so its folder is empty.")
+            self.steps.console.say(f"The submodule {path} could not be fetched, so its folder is empty.")
 
     def run_post_checkout(self) -> bool:
         """Run the hook that `git worktree add` would have run, if there is one."""
         if not os.access(self.tree.root / self._hooks_folder / "post-checkout", os.X_OK):
             return False
         hook = ["git", "hook", "run", "post-checkout", "--", "0" * len(self.start), self.start, "1"]
-        self._steps.with_limits(self._timeout)(hook, self.tree.root, self.tree.git_env)
+        self.steps.with_limits(self._timeout)(hook, self.tree.root, self.tree.git_env)
         return True
 
     def begin_work(self) -> None:
@@ -125,13 +124,27 @@ class Workspace(WorktreeSlot):
         if record and record.job in (self._job.id, ""):
             self.is_ours, self.target = True, record.target
 
-    def save(self) -> Saved | None:
+    def save(self, outcome: Outcome) -> Outcome:
         if not self.target:
-            return None
-        saved = self._save(self.target)
-        records.write(self._record_file, WorktreeRecord(self._job.id))
+            return outcome
+        try:
+            saved = self._save(self.target)
+            records.write(self._record_file, WorktreeRecord(self._job.id))
+        except WORKTREE_ERRORS as error:
+            said, kept = complaint(error), str(self.tree.root)
+            return replace(outcome, ending=Ending.UNSAVED, detail=one_line(said, 400), output=said, kept_worktree=kept)
         self.target = None
-        return saved
+        return saved.applied_to(outcome)
+
+    def finish(self, outcome: Outcome) -> Outcome:
+        """Remove the worktree, unless it holds work that is not saved."""
+        if self.is_ours and not self.target:
+            with suppress(OSError):  # nothing in it is needed, and `clean` will try again
+                self.remove()
+        if self.branch and outcome.head is None:
+            with suppress(*WORKTREE_ERRORS):
+                outcome = replace(outcome, head=self.repository.tip(self.branch))
+        return replace(outcome, ended_at=time.time())
 
     def changed_files(self) -> tuple[str, ...]:
         """What the agent has changed so far, committed or not."""
@@ -161,7 +174,7 @@ class Workspace(WorktreeSlot):
         hooks = []
         if not (self.tree.root / folder).exists() and (self._checkout / folder).is_dir():
             hooks = ["-c", f"core.hooksPath={self._checkout / folder}"]
-        return Saver(self.tree, target, self._steps.with_limits(self._timeout, _HOOK_STOP_DELAY), hooks).save()
+        return Saver(self.tree, target, self.steps.with_limits(self._timeout, _HOOK_STOP_DELAY), hooks).save()
 
     @cached_property
     def _hooks_folder(self) -> Path:
@@ -175,12 +188,12 @@ class Workspace(WorktreeSlot):
         elif not tree.registrations():
             aside = tree.root.with_name(f"{tree.root.name}.found-{time.time_ns()}")
             tree.root.rename(aside)
-            self._steps.console.say(f"Files that git does not know were in the worktree's place. They are in {aside}.")
+            self.steps.console.say(f"Files that git does not know were in the worktree's place. They are in {aside}.")
         elif record and record.target:
             self._continue_from(self._save(record.target).head, record.target)
         elif tree.root.is_dir():
             tree.repair(self.branch)
-            if commit := staging.snapshot(tree.at(tree.root), SetupFiles(), "Save what was left in a worktree"):
+            if commit := setup_files.snapshot(tree.at(tree.root), SetupFiles(), "Save what was left in a worktree"):
                 self._keep(commit)
         else:
             self._keep_heads(self.branch)
@@ -204,7 +217,7 @@ class Workspace(WorktreeSlot):
                 return
             self.start = git.commit(merge.tree, [self.start], target.message)
         git.set_branch(target.branch, self.start)
-        self._steps.console.say("Going on from the work that an earlier job could not save.")
+        self.steps.console.say("Going on from the work that an earlier job could not save.")
 
     def _keep_heads(self, branch: str | None) -> None:
         for git_dir in self.tree.registrations():
@@ -215,4 +228,4 @@ class Workspace(WorktreeSlot):
     def _keep(self, commit: str, but: str | None = None) -> None:
         if not saving.on_a_branch(self.repository, commit, but):
             name = saving.keep(self.repository, commit, self.branch or f"parallel-issues-{slug(self._job.id)}")
-            self._steps.console.say(f"Earlier work that was found here is on the branch {name}.")
+            self.steps.console.say(f"Earlier work that was found here is on the branch {name}.")

@@ -3,6 +3,10 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from glob import glob
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from parallel_issues.errors import Refusal
 from parallel_issues.system import documents, process
@@ -23,6 +27,34 @@ class UserCheckout(Git, frozen=True):
 
     def files_under(self, commit: str, paths: Sequence[str]) -> tuple[str, ...]:
         return self.names("ls-tree", "-rz", "--name-only", "--full-tree", commit, *paths)
+
+    def overlay(self, tree: str, source: str, paths: Sequence[str]) -> str:
+        """`tree` with these paths as `source` has them, or lacks them."""
+        with TemporaryDirectory() as folder:
+            index = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_LITERAL_PATHSPECS": "1"}
+            self.run("read-tree", tree, env=index)
+            self.run("update-index", "--force-remove", "--", *paths, env=index)
+            entries = self.run("ls-tree", "-rz", "--full-tree", source, "--", *paths, env=index).stdout
+            self.run("update-index", "-z", "--index-info", stdin=entries, env=index)
+            return self.run("write-tree", env=index).text.strip()
+
+    # git fails if anybody adds or removes a worktree while it is reading them.
+    @retry(
+        retry=retry_if_exception_type(process.CommandError),
+        stop=stop_after_attempt(6),
+        wait=wait_exponential(0.01, exp_base=3),
+        reraise=True,
+    )
+    def checkouts(self) -> dict[str, Path]:
+        """The branches that are checked out, and where."""
+        found, folder = {}, self.root
+        for entry in self.names("worktree", "list", "--porcelain", "-z"):
+            name, _, value = entry.partition(" ")
+            if name == "worktree":
+                folder = Path(value)
+            elif name == "branch":
+                found[value.removeprefix("refs/heads/")] = folder
+        return found
 
     def fast_forward(self, branch: str, old: str, new: str) -> bool:
         folder = self.checkouts().get(branch)

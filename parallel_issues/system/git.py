@@ -3,9 +3,6 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.git import Merge
@@ -79,7 +76,7 @@ class Git(Struct, frozen=True, dict=True):
         return ref.removeprefix("refs/heads/") or None
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        return not self.run("merge-base", "--is-ancestor", ancestor, commit, check=False).status
+        return commit == ancestor or not self.run("merge-base", "--is-ancestor", ancestor, commit, check=False).status
 
     def tree(self, commit: str) -> str:
         return self.line("rev-parse", f"{commit}^{{tree}}")
@@ -98,11 +95,6 @@ class Git(Struct, frozen=True, dict=True):
         """A rename counts at both ends."""
         return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", old, new)
 
-    def change(self, base: str, head: str) -> tuple[str, tuple[str, ...]]:
-        """Where `head` forked from `base`, and the files that it has changed since."""
-        fork = self.merge_base(base, head) or base
-        return fork, self.changed_files(fork, head)
-
     def patch(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
         done = self.run("--literal-pathspecs", "diff-tree", "-r", "-p", old, new, "--", *paths)
         return done.stdout.decode(errors="replace")
@@ -114,16 +106,6 @@ class Git(Struct, frozen=True, dict=True):
             raise process.CommandError(done)
         return Merge(tree, tuple(filter(None, conflicts)))
 
-    def overlay(self, tree: str, source: str, paths: Sequence[str]) -> str:
-        """`tree` with these paths as `source` has them, or lacks them."""
-        with TemporaryDirectory() as folder:
-            index = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_LITERAL_PATHSPECS": "1"}
-            self.run("read-tree", tree, env=index)
-            self.run("update-index", "--force-remove", "--", *paths, env=index)
-            entries = self.run("ls-tree", "-rz", "--full-tree", source, "--", *paths, env=index).stdout
-            self.run("update-index", "-z", "--index-info", stdin=entries, env=index)
-            return self.run("write-tree", env=index).text.strip()
-
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         sign = ["-S"] if self._signs else []  # commit-tree ignores commit.gpgSign
         ancestry = [word for parent in parents for word in ("-p", parent)]
@@ -131,27 +113,8 @@ class Git(Struct, frozen=True, dict=True):
         done = self.run("commit-tree", *sign, *ancestry, tree, stdin=text, env=self.fallback_identity)
         return done.text.strip()
 
-    def set_branch(self, branch: str, commit: str, *, expect: str | None = None) -> None:
-        """With `expect`, only from that commit; an empty one means that the branch must be new."""
-        self.run("update-ref", f"refs/heads/{branch}", commit, *([] if expect is None else [expect]))
-
-    # git fails if anybody adds or removes a worktree while it is reading them.
-    @retry(
-        retry=retry_if_exception_type(process.CommandError),
-        stop=stop_after_attempt(6),
-        wait=wait_exponential(0.01, exp_base=3),
-        reraise=True,
-    )
-    def checkouts(self) -> dict[str, Path]:
-        """The branches that are checked out, and where."""
-        found, folder = {}, self.root
-        for entry in self.names("worktree", "list", "--porcelain", "-z"):
-            name, _, value = entry.partition(" ")
-            if name == "worktree":
-                folder = Path(value)
-            elif name == "branch":
-                found[value.removeprefix("refs/heads/")] = folder
-        return found
+    def set_branch(self, branch: str, commit: str) -> None:
+        self.run("update-ref", f"refs/heads/{branch}", commit)
 
     @cached_property
     def fallback_identity(self) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Running a program to its end: argv only, with a time limit, and an error that shows what happened."""
+"""Running programs: argv only, with a time limit, and an error that shows what happened."""
 
 import os
 import shlex
@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import IO
 
 from parallel_issues.structs import Struct
 
@@ -19,6 +20,7 @@ _REPOSITORY_VARIABLES = (
     "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 )  # fmt: skip
 NOT_STARTED, TIMED_OUT = 127, 124  # the statuses that a shell and `timeout` give
+_LONGEST_LINE = 16 << 20
 
 
 class Completed(Struct, frozen=True):
@@ -42,12 +44,59 @@ class CommandError(Exception):
         self.done = done
 
 
+class Child(subprocess.Popen[bytes]):
+    """It has a session of its own: Ctrl-C cannot cut it short, and it has no terminal to ask on."""
+
+    stdout: IO[bytes]
+    stderr: IO[bytes]
+
+    def __init__(self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str], stdin: IO[bytes] | int) -> None:
+        pipe = subprocess.PIPE
+        super().__init__(argv, cwd=cwd, env=env, stdin=stdin, stdout=pipe, stderr=pipe, start_new_session=True)
+
+    def wait_up_to(self, seconds: float) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self.wait(seconds)
+
+    def signal_group(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, number)
+
+
+class LinePipe:
+    """One of a child's pipes, read as lines without ever blocking."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        os.set_blocking(file.fileno(), False)
+        self.file = file
+        self._pending = bytearray()
+
+    def read(self, chunks: int = 1) -> list[str]:
+        """The lines that have been completed. The pipe is closed at its end."""
+        with suppress(BlockingIOError):
+            while chunks and not self.file.closed:
+                chunks -= 1
+                if not (chunk := os.read(self.file.fileno(), 1 << 16)):
+                    self.file.close()
+                self._pending += chunk
+        if len(self._pending) > _LONGEST_LINE and b"\n" not in self._pending:
+            return self.rest()
+        end = self._pending.rfind(b"\n") + 1
+        lines = self._pending[:end].decode(errors="replace").split("\n")[:-1]
+        del self._pending[:end]
+        return lines
+
+    def rest(self) -> list[str]:
+        text, self._pending = self._pending.decode(errors="replace"), bytearray()
+        return [text] if text else []
+
+
 def python_command(module: str, *args: str) -> list[str]:
     """Runs `main(*args)` of one of our modules, in an interpreter that ignores the user's project and PYTHONPATH.
 
     It is told where our packages are, as it would not look in the user's own site-packages either.
     """
-    specs = (find_spec(package) for package in ("parallel_issues", "msgspec", "psutil", "tenacity"))
+    specs = (find_spec(package) for package in ("parallel_issues", "msgspec", "psutil"))
     folders = dict.fromkeys(str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin)
     find_packages = f"import sys; sys.path[:0] = [folder for folder in {[*folders]!a} if folder not in sys.path]"
     script = f"{find_packages}; from {module} import main; main(*sys.argv[1:])"
@@ -79,13 +128,8 @@ def run(
     timeout: float = 600,
     check: bool = True,
 ) -> Completed:
-    """The child gets a session of its own: Ctrl-C cannot cut it short, and it cannot ask on the terminal."""
-    pipe = subprocess.PIPE
     try:
-        child = subprocess.Popen(
-            argv, cwd=cwd, env=environment() if env is None else env, stdin=pipe, stdout=pipe, stderr=pipe,
-            start_new_session=True,
-        )  # fmt: skip
+        child = Child(argv, cwd, environment() if env is None else env, subprocess.PIPE)
     except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
         done = Completed(argv, NOT_STARTED, b"", str(error).encode(errors="replace"))
     else:
@@ -94,8 +138,7 @@ def run(
                 stdout, stderr = child.communicate(stdin, timeout)
                 done = Completed(argv, child.returncode, stdout, stderr)
             except subprocess.TimeoutExpired:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(child.pid, signal.SIGKILL)
+                child.signal_group(signal.SIGKILL)
                 done = Completed(argv, TIMED_OUT, b"", f"no end after {timeout:g} s".encode())
     if check and done.status:
         raise CommandError(done)

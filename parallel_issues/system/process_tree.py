@@ -16,7 +16,6 @@ MARK = "PARALLEL_ISSUES_JOB"  # the variable that every process of a job inherit
 # Started on demand by whoever signs a commit first, and from then on shared with the user's other programs.
 _SHARED_DAEMONS = ("gpg-agent", "dirmngr", "keyboxd", "scdaemon")
 _PR_SET_CHILD_SUBREAPER = 36
-
 Processes = Mapping[int, str]  # pid to identity
 
 
@@ -25,19 +24,16 @@ def identity_of(pid: int) -> str | None:
 
     It is not psutil's `create_time`, which moves when the clock is set.
     """
-    if sys.platform == "linux":
-        return _identity_from_proc(pid)
-    return _identity_from_psutil(pid)
+    return _identity_from_proc(pid) if sys.platform == "linux" else _identity_from_psutil(pid)
 
 
 def is_alive(pid: int, identity: str | None) -> bool:
     if identity is None or (current := identity_of(pid)) is None:
         return False
-    if current == identity or sys.platform == "linux":
-        return current == identity
-    with suppress(psutil.Error):
-        return identity == str(psutil.Process(pid).create_time())  # as the first release recorded it
-    return False
+    if current != identity and sys.platform != "linux":
+        with suppress(psutil.Error):
+            return identity == str(psutil.Process(pid).create_time())  # as the first release recorded it
+    return current == identity
 
 
 def send_signal(pid: int, identity: str | None, number: int) -> None:
@@ -103,9 +99,9 @@ class ProcessTree:
         self.known = {pid: self.known[pid] for pid in leaders} | members
         return members
 
-    def end(self, grace: float, spare: Processes | None = None, pause: Callable[[float], object] = time.sleep) -> None:
-        """SIGTERM, and after `grace` SIGKILL, also for those that are forked meanwhile."""
-        for number, seconds in ((signal.SIGTERM, grace), (signal.SIGKILL, 5)):
+    def end(self, spare: Processes | None = None, pause: Callable[[float], object] = time.sleep) -> None:
+        """SIGTERM, and soon after SIGKILL, also for those that are forked meanwhile."""
+        for number, seconds in ((signal.SIGTERM, 2), (signal.SIGKILL, 5)):
             deadline = time.monotonic() + seconds
             signalled: set[int] = set()
             while (members := self.members(spare)) and time.monotonic() < deadline:
@@ -155,11 +151,10 @@ def _boot_id() -> str:
 
 def _has_children() -> bool:
     if sys.platform == "linux":
-        try:
+        with suppress(ChildProcessError):
             os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        except ChildProcessError:
-            return False
-    return True
+            return True
+    return False
 
 
 def _living(known: Processes) -> set[int]:
@@ -167,9 +162,7 @@ def _living(known: Processes) -> set[int]:
 
 
 def _with_descendants(roots: Collection[int], children: Mapping[int, Sequence[int]]) -> set[int]:
-    found, pending = set(), list(roots)
-    while pending:
-        if (pid := pending.pop()) not in found:
-            found.add(pid)
-            pending += children.get(pid, ())
+    found = set(roots)
+    while more := {child for pid in found for child in children.get(pid, ())} - found:
+        found |= more
     return found

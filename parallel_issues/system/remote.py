@@ -26,12 +26,12 @@ class Remote(Struct, frozen=True):
         return f"Remote({self.git!r}, {self.name!r})"  # the credentials are secret
 
     def default_branch(self) -> str | None:
-        listed = self._run_checked("ls-remote", "--symref", self.name, "HEAD").text
+        listed = self._run("ls-remote", "--symref", self.name, "HEAD").text
         found = re.search(r"^ref: refs/heads/(.+)\tHEAD$", listed, re.MULTILINE)
         return found[1] if found else None
 
     def refs(self, pattern: str) -> dict[str, str]:
-        lines = self._run_checked("ls-remote", self.name, pattern).text.splitlines()
+        lines = self._run("ls-remote", self.name, pattern).text.splitlines()
         return {ref: commit for commit, _, ref in (line.partition("\t") for line in lines)}
 
     def fetch(self, branch: str) -> str | None:
@@ -42,7 +42,7 @@ class Remote(Struct, frozen=True):
         commit = self.refs(ref).get(ref)
         if commit and not self.git.resolve(commit):
             quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
-            self._run_checked("fetch", *quiet, "--refmap=", self.name, ref)
+            self._run("fetch", *quiet, "--refmap=", self.name, ref)
             if not self.git.resolve(commit):
                 raise Outage(f"{ref} was rewritten while it was being fetched")
         return commit
@@ -50,7 +50,7 @@ class Remote(Struct, frozen=True):
     def push(self, commit: str, ref: str, *, expect: str | None) -> bool:
         """Set `ref`. False if it no longer is at `expect` (None: missing)."""
         lease = f"--force-with-lease={ref}:{expect or ''}"
-        done = self._run("push", "--porcelain", "--no-follow-tags", lease, self.name, f"{commit}:{ref}")
+        done = self._run("push", "--porcelain", "--no-follow-tags", lease, self.name, f"{commit}:{ref}", check=False)
         if not done.status:
             return True
         if "(stale info)" in done.text:
@@ -64,23 +64,16 @@ class Remote(Struct, frozen=True):
         """Each only if it still is at the commit given."""
         leases = [f"--force-with-lease={ref}:{commit}" for ref, commit in refs.items()]
         if refs:
-            self._run_checked(
-                "push", "--no-verify", "--no-follow-tags", *leases, self.name, *(f":{ref}" for ref in refs)
-            )
+            self._run("push", "--no-verify", "--no-follow-tags", *leases, self.name, *(f":{ref}" for ref in refs))
 
     def check_push(self, commit: str, branch: str) -> None:
         """Raise unless we could push. Changes nothing."""
-        self._run_checked(
-            "push", "--dry-run", "--no-verify", "--no-follow-tags", self.name, f"{commit}:refs/heads/{branch}"
-        )
+        self._run("push", "--dry-run", "--no-verify", "--no-follow-tags", self.name, f"{commit}:refs/heads/{branch}")
 
-    def _run(self, *args: str) -> process.Completed:
+    def _run(self, *args: str, check: bool = True) -> process.Completed:
         timeout = 60 if args[0] == "ls-remote" else 1800
-        return self.git.run(*args, env={"LC_ALL": "C", **self.credentials}, timeout=timeout, check=False)
-
-    def _run_checked(self, *args: str) -> process.Completed:
-        done = self._run(*args)
-        if done.status:
+        done = self.git.run(*args, env={"LC_ALL": "C", **self.credentials}, timeout=timeout, check=False)
+        if check and done.status:
             raise self._fault(done)
         return done
 

@@ -6,10 +6,19 @@ import sys
 from pathlib import Path
 
 from parallel_issues.errors import UserError
+from parallel_issues.structs import Struct, field
 from parallel_issues.system import process
 
 OLDEST = (3, 2)
 _LONGEST_SOCKET = 100  # bytes; macOS allows 103
+
+
+class Pane(Struct, frozen=True):
+    """A pane and its process, as a job's records hold it. A new server reuses pane ids."""
+
+    pid: int
+    identity: str | None = field(name="born")
+    id: str = field(name="pane")
 
 
 def version() -> str | None:

@@ -7,18 +7,20 @@ import shutil
 import signal
 import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
-from itertools import count
 from pathlib import Path
+from threading import Thread
+from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from parallel_issues.errors import UserError
-from parallel_issues.structs import Struct
 from parallel_issues.system import process, tmux
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process_tree import identity_of, is_alive, send_signal
+from parallel_issues.system.tmux import Pane
 
 # libtmux reads this when it is imported. Its own separator is not ASCII, so tmux garbles it outside a UTF-8 locale,
 # and it could be part of a pane's title, which comes from an issue.
@@ -44,14 +46,19 @@ _OPTIONS = {
 }
 # Opening the pipe for writing first keeps the shell from waiting for ever if the sender has died.
 _WITH_INPUT = "exec 4<>{pipe} 3<{pipe} 4>&- && command -p rm -f {pipe} && exec {command}"
+_T = TypeVar("_T")
 
 
-class Pane(Struct, frozen=True):
-    """A pane and its process. Only the process identifies it, since a new server reuses pane ids."""
+class _ListedPane(libtmux.Pane):
+    """Knows its window and session from the listing. libtmux asks tmux for them six times in one `split`."""
 
-    id: str
-    pid: int
-    identity: str | None
+    @property
+    def window(self) -> libtmux.Window:
+        return libtmux.Window(self.server, window_id=self.window_id)
+
+    @property
+    def session(self) -> libtmux.Session:
+        return libtmux.Session(self.server, session_id=self.session_id)
 
 
 class TmuxServer:
@@ -87,21 +94,20 @@ class TmuxServer:
 
     def move_to_checks(self, pid: int) -> None:
         """Move the pane of this process out of the agents' window, if there is room for it."""
-        with suppress(LibTmuxException):
+        with suppress(LibTmuxException, TimeoutError):
             panes = self._panes()
             pane = next((pane for pane in panes if pane.pane_pid == str(pid)), None)
             neighbour = _tallest(panes, _CHECKS)
             if pane and neighbour and pane.window_id != neighbour.window_id:
-                pane.join(neighbour)
-                self._tile(neighbour)
-                self._tile(pane)
+                _in_time(pane.join, neighbour)
+                for window in (neighbour.window, pane.window):
+                    _in_time(window.select_layout, "tiled")
 
     def attach_command(self, pane: str | None = None) -> list[str] | None:
         """None if the server, or the pane, is gone."""
-        try:
+        ids = []
+        with suppress(LibTmuxException, TimeoutError):
             ids = [found.pane_id for found in self._panes()]
-        except LibTmuxException:
-            return None
         if not ids or (pane and pane not in ids):
             return None
         # tmux refuses to nest only within one server, so this also works from inside the user's own.
@@ -119,12 +125,11 @@ class TmuxServer:
         with suppress(FileNotFoundError), locked(self._in_use, wait=False) as unused:
             if not unused:
                 return
-        if self._socket.exists():
-            # With their session gone first, attached clients leave as usual, and not with an error.
-            with suppress(LibTmuxException):
-                for session in self._server.sessions:
-                    session.kill()
-                self._server.kill()
+        # With their session gone first, attached clients leave as usual, and not with an error.
+        with suppress(LibTmuxException, TimeoutError):
+            for pane in self._panes()[:1]:
+                _in_time(pane.session.kill)
+            _in_time(self._server.kill)
         for path in (self._socket, *self._files.glob(f"{self._socket.name}.*")):
             path.unlink(missing_ok=True)
 
@@ -139,7 +144,7 @@ class TmuxServer:
         try:
             # A pipe opens for writing only while it has a reader, so be one until the pane is.
             with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader, pipe.open("wb") as writer:
-                pane = self._open_pane(panes, _AGENTS, command)
+                pane = _in_time(_open_pane, panes, _AGENTS, command)
                 _wait_until_opened(pipe, pane)
                 reader.close()
                 writer.write(private_input)
@@ -163,46 +168,56 @@ class TmuxServer:
         done = process.run(argv, cwd=Path("/"), env=env, timeout=_TIMEOUT, check=False)
         if done.stdout:
             pane, pid = done.text.split()
-            self._keepalive = Pane(pane, int(pid), identity_of(int(pid)))
+            self._keepalive = Pane(int(pid), identity_of(int(pid)), pane)
         elif "duplicate session" in done.complaint:
-            self._keepalive = self._open_pane(self._panes(), _CHECKS, command)
+            self._keepalive = _in_time(_open_pane, self._panes(), _CHECKS, command)
         else:
             raise LibTmuxException(done.complaint)
 
-    def _open_pane(self, panes: Sequence[libtmux.Pane], first_window: int, command: str) -> Pane:
-        """In the first window from `first_window` on that has room."""
-        if not panes:
-            raise LibTmuxException("the server has ended")
-        for index in count(first_window):
-            if not (neighbour := _tallest(panes, index)):
-                opened = self._open_window(panes[0], index, command)
-                break
-            try:
-                opened = neighbour.split(shell=command, start_directory="/")
-            except LibTmuxException as error:
-                if "no space" not in str(error):
-                    raise
-            else:
-                self._tile(opened)
-                break
-        pid = int(opened.pane_pid or 0)
-        return Pane(str(opened.pane_id), pid, identity_of(pid))
+    def _panes(self) -> list[_ListedPane]:
+        listed = _in_time(lambda: self._server.panes.filter(session_name=SESSION))
+        return [_ListedPane(**vars(pane)) for pane in listed]
 
-    def _open_window(self, any_pane: libtmux.Pane, index: int, command: str) -> libtmux.Pane:
-        window = libtmux.Session(self._server, session_id=any_pane.session_id).new_window(
-            "checks" if index == _CHECKS else "agents",
-            window_index=str(index),
+
+def _in_time(call: Callable[..., _T], *args: object) -> _T:
+    """libtmux has no time limit, so a call to a frozen server is left behind in its thread."""
+    result: Future[_T] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(call(*args))
+        except Exception as error:
+            result.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    if not wait([result], _TIMEOUT).done:
+        raise TimeoutError(f"the run's tmux server gave no answer in {_TIMEOUT} s")
+    return result.result()
+
+
+def _open_pane(panes: Sequence[libtmux.Pane], window: int, command: str) -> Pane:
+    """In the first window from that one on that has room."""
+    if not panes:
+        raise LibTmuxException("the server has ended")
+    if neighbour := _tallest(panes, window):
+        try:
+            opened = neighbour.split(shell=command, start_directory="/")
+        except LibTmuxException as error:
+            if "no space" not in str(error):
+                raise
+            return _open_pane(panes, window + 1, command)
+        neighbour.window.select_layout("tiled")
+    else:
+        session = panes[0].session
+        opened = session.new_window(
+            "checks" if window == _CHECKS else "agents",
+            window_index=str(window),
             window_shell=command,
             start_directory="/",
-            attach=index == _AGENTS,  # otherwise the focus stays with a person who may be answering a question
-        )
-        return window.panes[0]
-
-    def _panes(self) -> list[libtmux.Pane]:
-        return self._server.panes.filter(session_name=SESSION)
-
-    def _tile(self, pane: libtmux.Pane) -> None:
-        libtmux.Window(self._server, window_id=pane.window_id).select_layout("tiled")
+            attach=window == _AGENTS,  # otherwise the focus stays with a person who may be answering a question
+        ).panes[0]
+    pid = int(opened.pane_pid or 0)
+    return Pane(pid, identity_of(pid), str(opened.pane_id))
 
 
 def _tallest(panes: Sequence[libtmux.Pane], window: int) -> libtmux.Pane | None:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -64,32 +64,32 @@ class Worktree(Git, frozen=True, dict=True):
         """git fails when it meets another worktree that is half made, or finds the shared configuration locked."""
         return locked(self.shared / "parallel-issues" / "worktrees.lock")
 
-    def register(self, repository: Git, commit: str, branch: str | None) -> None:
-        """Add the worktree without its files, so that the lock is held only briefly."""
+    def add(self, repository: Git, commit: str, branch: str | None, run_step: RunStep) -> None:
+        """The files are checked out afterwards, so that the lock is held only briefly."""
         self.root.parent.mkdir(parents=True, exist_ok=True)
+        self._unlock(branch)
         head = ["--no-track", "-B", branch] if branch else ["--detach"]
         with self.lock():
             repository.run("worktree", "add", "--quiet", "--no-checkout", *head, "--", str(self.root), commit)
-
-    def check_out(self, run_step: RunStep) -> tuple[int, str]:
-        return run_step(["git", "reset", "--quiet", "--hard", "--no-recurse-submodules"], self.root, self.git_env)
+        reset = ["git", "reset", "--quiet", "--hard", "--no-recurse-submodules"]
+        status, output = run_step(reset, self.root, self.git_env)
+        if status:
+            raise OSError(output)
 
     def add_submodules(self, run_step: RunStep, modules: Path | None = None) -> list[str]:
         """Gives those that could not be fetched. The user's own clone of one is used where it has the commit."""
         missing = []
         for name, path in self.submodules().items():
             clone = (modules or self.shared / "modules") / name
-            update = ["submodule", "--quiet", "update", "--checkout", "--", path]
-            from_clone = _configured(
-                self.git_env, {f"submodule.{name}.url": str(clone), "protocol.file.allow": "always"}
-            )
-            if not clone.is_dir() or run_step(["git", *update], self.root, from_clone)[0]:
+            update = ["git", "submodule", "--quiet", "update", "--checkout", "--", path]
+            from_clone = {f"submodule.{name}.url": str(clone), "protocol.file.allow": "always"}
+            if not clone.is_dir() or run_step(update, self.root, _configured(self.git_env, from_clone))[0]:
                 remove_tree(self.root / path)
                 remove_tree(self.git_dir / "modules" / name)
                 (self.root / path).mkdir(parents=True)
                 with self.lock():
                     self.run("submodule", "--quiet", "init", "--", path, check=False)
-                run_step(["git", *update], self.root, self.git_env)
+                run_step(update, self.root, self.git_env)
             if (self.root / path / ".git").exists():
                 inner = self.at(self.root / path).add_submodules(run_step, clone / "modules")
                 missing += [f"{path}/{below}" for below in inner]
@@ -101,13 +101,16 @@ class Worktree(Git, frozen=True, dict=True):
         """Names and paths, of those that are in the index."""
         if not (self.root / ".gitmodules").is_file():
             return {}
-        listed = self.run(
-            "config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$", check=False
-        )
+        pattern = r"^submodule\..*\.path$"
+        listed = self.run("config", "-z", "--file", ".gitmodules", "--get-regexp", pattern, check=False)
         links = {entry.partition("\t")[2] for entry in self.names("ls-files", "-sz") if entry.startswith("160000")}
         entries = (entry.partition("\n") for entry in listed.text.split("\0"))
         paths = {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in entries}
         return {name: path for name, path in paths.items() if path in links and ".." not in Path(name).parts}
+
+    def update_index(self, entries: Iterable[str], *options: str, env: Mapping[str, str] | None = None) -> None:
+        if listed := os.fsencode("".join(f"{entry}\0" for entry in entries)):
+            self.run("update-index", "-z", *options, stdin=listed, env=env)
 
     def status(self, *, ignored: bool = False) -> WorktreeStatus:
         """Unlike `git diff`, this never refreshes the index, so it cannot get in the way of an agent's own git."""
@@ -129,8 +132,13 @@ class Worktree(Git, frozen=True, dict=True):
             remove_tree(link)
             self.root.mkdir(parents=True, exist_ok=True)
             link.write_bytes(b"gitdir: " + os.fsencode(self.git_dir) + b"\n")
-        for lock in (*self.git_dir.glob("*.lock"), *([self.shared / f"refs/heads/{branch}.lock"] if branch else [])):
+        for lock in self.git_dir.glob("*.lock"):
             lock.unlink(missing_ok=True)
+        self._unlock(branch)
+
+    def _unlock(self, branch: str | None) -> None:
+        if branch:
+            (self.shared / f"refs/heads/{branch}.lock").unlink(missing_ok=True)
 
     def remove(self) -> None:
         """By hand: `git worktree remove` refuses submodules, and `prune` would also drop the user's absent ones."""

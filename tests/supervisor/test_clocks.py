@@ -8,8 +8,8 @@ import pytest
 from parallel_issues.model.job import Ending, StoppedBy
 from parallel_issues.runners import local
 from parallel_issues.supervisor import approval
+from parallel_issues.supervisor.agent_run import StallDetector
 from parallel_issues.supervisor.interruptions import StopWatcher
-from parallel_issues.supervisor.progress import StallDetector
 from parallel_issues.supervisor.records import JobFolder
 
 JUMPS = pytest.mark.parametrize("jump", [-3600, 3600])

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,8 +11,9 @@ import psutil
 import pytest
 
 from parallel_issues.config.settings import Gate
+from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, JobStage
-from parallel_issues.system import tmux
+from parallel_issues.system import tmux, tmux_server
 from parallel_issues.system.process_tree import identity_of
 from parallel_issues.system.tmux_server import TmuxServer
 
@@ -145,6 +147,24 @@ def test_closing_the_pane_that_keeps_the_session_harms_no_job(bench):
     assert bench.outcome(runner).ending is Ending.DONE
 
 
+def test_a_frozen_server_fails_a_start_in_time_and_harms_no_job(bench, monkeypatch):
+    runner = bench.runner()
+    bench.start(runner, bench.job('until [ -e "$OUT/go" ]; do sleep 0.05; done'))
+    working(bench, runner)
+    server = int(bench.tmux(runner, "display-message", "-p", "#{pid}"))
+    os.kill(server, signal.SIGSTOP)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(tmux_server, "_TIMEOUT", 0.2)
+            with pytest.raises(UserError, match="tmux server gave no answer"):
+                runner.start(bench.job("true", id="j2", task="2"))
+            assert runner.attach_command() is None
+    finally:
+        os.kill(server, signal.SIGCONT)
+    assert bench.run('touch "$OUT/go"', runner, id="j2", task="2").ending is Ending.DONE
+    assert bench.outcome(runner).ending is Ending.DONE
+
+
 def test_a_prompt_larger_than_any_pipe_reaches_the_agent_whole(bench):
     outcome = bench.run("# é\n" * 200_000 + "touch last-line")
     assert (outcome.ending, bench.changed(outcome)) == (Ending.DONE, ("last-line",))
@@ -185,4 +205,4 @@ def test_the_jobs_environment_is_in_no_command_line_or_file_and_not_in_tmux(benc
 def test_a_supervisor_and_a_process_that_only_looks_on_load_no_heavy_library():
     script = "import sys, parallel_issues.runners.local, parallel_issues.supervisor.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"libtmux", "typer", "rich", "networkx"} & set(loaded)
+    assert not {"libtmux", "typer", "rich", "networkx", "tenacity"} & set(loaded)

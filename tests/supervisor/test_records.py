@@ -13,6 +13,7 @@ from parallel_issues.model.job import Ending, JobStage, Outcome, Progress, Stopp
 from parallel_issues.supervisor import records
 from parallel_issues.supervisor.workspace import WorktreeRecord
 from parallel_issues.system.process_tree import identity_of
+from parallel_issues.system.tmux import Pane
 
 texts = st.sampled_from(["", "%1", "é\n", '"\\\r', "caf\udce9", "\0"])
 outcomes = st.builds(Outcome, st.sampled_from(Ending), texts, cost_usd=st.none() | st.floats(0, 1e6))
@@ -34,7 +35,7 @@ def test_a_record_reads_back_whole_or_not_at_all(tmp_path_factory, mark, process
 @pytest.mark.parametrize(
     ("kind", "stored"),
     [
-        (records.Launched, {"pid": 1, "born": "boot/1", "pane": "%1"}),
+        (Pane, {"pid": 1, "born": "boot/1", "pane": "%1"}),
         (records.Journal, {"pid": 1, "born": "boot/1", "mark": "m", "processes": {"2": "boot/2"},
                            "agent_started": True, "so_far": None, "final": False}),
         (WorktreeRecord, {"job": "j", "work": {"branch": "b", "start": "1", "base": "0", "message": "m",

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from parallel_issues.system.checkout import UserCheckout
 from parallel_issues.system.git import Git
 from parallel_issues.system.process import CommandError
 from tests.support.project import Project
@@ -27,29 +28,20 @@ def half_made(project):
 
 def test_a_worktree_that_is_being_made_is_waited_for(project, half_made, monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda _: half_made.write_text("../..\n"))
-    assert Git(project.root).checkouts() == {"trunk": project.root, "side": project.folder / "side"}
+    assert UserCheckout(project.root).checkouts() == {"trunk": project.root, "side": project.folder / "side"}
 
 
 def test_a_worktree_that_stays_broken_is_reported_in_gits_words(project, half_made, monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda _: None)
     with pytest.raises(CommandError, match="commondir"):
-        Git(project.root).checkouts()
+        UserCheckout(project.root).checkouts()
 
 
 @pytest.mark.parametrize("commits", [[], [["\nodd é"]], [["a.py", "b.py"]], [["a.py"], ["new"]]])
-def test_a_change_is_the_same_in_one_commit_or_several(project, commits):
+def test_the_changed_files_are_the_same_in_one_commit_or_several(project, commits):
     base = project.git("rev-parse", "HEAD")
     for names in commits:
         project.commit(dict.fromkeys(names, "changed\n"))
     git, head = Git(project.root), project.git("rev-parse", "HEAD")
-    assert git.change(base, head) == (base, tuple(name for names in commits for name in names))
+    assert git.changed_files(base, head) == tuple(name for names in commits for name in names)
     assert git.tree(head) == project.git("rev-parse", "HEAD^{tree}")
-
-
-def test_a_change_that_began_behind_its_base_counts_from_the_fork(project):
-    fork = project.git("rev-parse", "HEAD")
-    project.commit({"a.py": "theirs\n"})
-    base = project.git("rev-parse", "HEAD")
-    project.git("switch", "-q", "--detach", fork)
-    project.commit({"b.py": "ours\n"})
-    assert Git(project.root).change(base, project.git("rev-parse", "HEAD")) == (fork, ("b.py",))

@@ -22,6 +22,7 @@ from parallel_issues.runners.cluster.refs import attempt_ref, worker_branch
 from parallel_issues.runners.cluster.wire import JobRequest, JobResponse, Key, SealedMessage
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.structs import Struct, field, replace
+from parallel_issues.system.checkout import UserCheckout
 from parallel_issues.text import label, one_line
 
 _POLL = 0.15
@@ -197,7 +198,7 @@ class HostedJob:
             return
         if not delivered and tip != self.job.start:
             self._say(f"its work was not delivered, and is kept on the branch {branch}")
-        elif branch not in git.checkouts():
+        elif branch not in UserCheckout(git.root).checkouts():
             git.run("update-ref", "-d", f"refs/heads/{branch}", tip, check=False)
 
     def _say(self, text: str) -> None:
