@@ -12,7 +12,7 @@ import typer
 from typer.completion import install_callback, show_callback
 from typer.core import TyperGroup
 
-from parallel_issues.cli.commands import demo, logs, maintain, observe, run, worker
+from parallel_issues.cli.commands import checkout, demo, observe, run
 from parallel_issues.errors import UserError
 
 PROGRAM = "parallel-issues"
@@ -104,14 +104,14 @@ app.command(epilog="Settings can also go in .parallel-issues.toml. A TIME is suc
 app.command(epilog=f"{_EXAMPLE} status --watch")(observe.status)
 app.command("list", epilog=f"{_EXAMPLE} list --json")(observe.list_runs)
 app.command(epilog=f"{_EXAMPLE} attach 734")(observe.attach)
-app.command(epilog=f"{_EXAMPLE} logs 734 --follow")(logs.logs)
+app.command(epilog=f"{_EXAMPLE} logs 734 --follow")(observe.logs)
 app.command(epilog=f"{_EXAMPLE} resume --retry 734")(run.resume)
 app.command(epilog=f"{_EXAMPLE} cancel --task 734")(run.cancel)
-app.command(epilog=f"{_EXAMPLE} clean --older-than 7d --dry-run")(maintain.clean)
-app.command(epilog=f"{_EXAMPLE} doctor --agent codex")(maintain.doctor)
-app.command()(maintain.init)
+app.command(epilog=f"{_EXAMPLE} clean --older-than 7d --dry-run")(checkout.clean)
+app.command(epilog=f"{_EXAMPLE} doctor --agent codex")(checkout.doctor)
+app.command()(checkout.init)
 app.command(epilog=f"{_EXAMPLE} demo --agent claude")(demo.demo)
-app.command(epilog=f"{_EXAMPLE} worker --temporal host:7233 --name mini")(worker.worker)
+app.command(epilog=f"{_EXAMPLE} worker --temporal host:7233 --name mini")(checkout.worker)
 
 
 def dispatch(arguments: list[str]) -> int:

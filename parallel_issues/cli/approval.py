@@ -13,7 +13,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.task import Plan
 from parallel_issues.planning import adjust
 from parallel_issues.planning.names import key_names
-from parallel_issues.runs.prompter import Resolve, Rethink
+from parallel_issues.runs.plan_maker import Resolve, Rethink
 
 _COMMANDS = {
     "drop": ("drop TASK...", "leave tasks out"),
@@ -34,14 +34,15 @@ class TerminalPrompter(Terminal):
         show_plan(self, plan, settings)
 
     def approve(self, plan: Plan, settings: Settings, resolve: Resolve, rethink: Rethink | None) -> Plan | None:
-        while True:
-            answer = self.choose("Run this plan?", ("Yes", "Adjust", "Cancel"), "Cancel", insist=True)
-            if answer != "Adjust":
-                return plan if answer == "Yes" else None
-            _show_help(self, rethink)
+        entries = [*_COMMANDS.values(), ("help", "show this again"), ("done", "go back to the question")]
+        if rethink:
+            entries.append(("anything else", "feedback, to plan again"))
+        help_text = "\n".join(f"  {usage:<23}{meaning}" for usage, meaning in entries)
+        while (answer := self.choose("Run this plan?", ("Yes", "Adjust", "Cancel"), "Cancel", insist=True)) == "Adjust":
+            self.say(help_text)
             while (line := self.ask("adjust>")).casefold() not in ("", "done"):
                 if line.casefold() in ("help", "?"):
-                    _show_help(self, rethink)
+                    self.say(help_text)
                     continue
                 try:
                     plan = _adjusted(plan, line, resolve, rethink)
@@ -49,13 +50,7 @@ class TerminalPrompter(Terminal):
                     self.console.print(Hanging(Text("Not changed. ", "bold yellow"), sentence(str(error))))
                 else:
                     show_plan(self, plan, settings)
-
-
-def _show_help(terminal: Terminal, rethink: Rethink | None) -> None:
-    entries = [*_COMMANDS.values(), ("help", "show this again"), ("done", "go back to the question")]
-    if rethink:
-        entries.append(("anything else", "feedback, to plan again"))
-    terminal.say("\n".join(f"  {usage:<23}{meaning}" for usage, meaning in entries))
+        return plan if answer == "Yes" else None
 
 
 def _adjusted(plan: Plan, line: str, resolve: Resolve, rethink: Rethink | None) -> Plan:

@@ -21,17 +21,16 @@ def start(work: ChosenWork, flags: Mapping[str, object]) -> int:
     git, store = query.open_repository(Terminal().warn)
     settings = load_settings(git.root, flags, hands_out_jobs=True)
     terminal = TerminalPrompter(settings.json, git.root)
-    proposal = create.Proposal(git, store, work, settings, flags, terminal)
-    plan = proposal.plan
-    if proposal.approved:
-        with proposal.create() as services:
+    run = create.NewRun(git, store, work, settings, flags, terminal)
+    if run.propose():
+        with run.create() as services:
             return follow(services, store, json=settings.json)
     if settings.dry_run:
-        terminal.print_json(plan_json(plan))
+        terminal.print_json(plan_json(run.plan))
     else:
-        terminal.say("Cancelled. Nothing was started." if plan.tasks else "There is nothing to run.")
-        state = RunState.CANCELLED if plan.tasks else RunState.FINISHED
-        terminal.print_json({"schema": 1, "run": None, "state": state, "tasks": [], "skipped": plan.skipped})
+        terminal.say("Cancelled. Nothing was started." if run.plan.tasks else "There is nothing to run.")
+        state = RunState.CANCELLED if run.plan.tasks else RunState.FINISHED
+        terminal.print_json({"schema": 1, "run": None, "state": state, "tasks": [], "skipped": run.plan.skipped})
     return 0
 
 
@@ -39,7 +38,7 @@ def follow(services: Services, store: Store, *, json: bool) -> int:
     """Drive the run until it ends or the user detaches. The caller holds the run's lock."""
     run_id, terminal = services.run_id, TerminalOperator(json, services.git.root)
     try:
-        with terminal.view:
+        with terminal:
             snapshot = control.drive(services, store, terminal)
     except KeyboardInterrupt:
         hang_up.detached.set()

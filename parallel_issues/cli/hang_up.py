@@ -13,7 +13,7 @@ from parallel_issues.errors import ATTENTION, INTERRUPTED
 
 detached = threading.Event()  # an interruption has left a run in progress
 _interrupted = threading.Event()
-_losses: set[int] = set()  # EIO once the terminal has closed, and EPIPE once the reader of a pipe has left
+_losses: set[int] = set()  # what interrupted us: EIO from a closed terminal, or EPIPE from a pipe with no reader
 
 
 class _Stream(io.FileIO):
@@ -23,11 +23,10 @@ class _Stream(io.FileIO):
         except OSError as error:
             if error.errno not in (errno.EIO, errno.EPIPE) or stat.S_ISREG(os.fstat(self.fileno()).st_mode):
                 raise
-            is_first = not _losses
-            _losses.add(error.errno)
-        if is_first and not _interrupted.is_set():
-            # A signal, because this may be a thread that draws or asks.
-            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+            if not _losses and not _interrupted.is_set():
+                _losses.add(error.errno)
+                # A signal, because this may be a thread that draws or asks.
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
         return len(data)
 
 

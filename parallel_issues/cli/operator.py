@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
 
-from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.live import LiveView
 from parallel_issues.model.run import Answer, Decision, Snapshot
 from parallel_issues.model.state import TaskState
@@ -16,16 +14,12 @@ from parallel_issues.text import counted, listing, one_line
 NOW, EDIT, HOLD, LEAVE = "commit now", "edit the message", "hold until the end", "leave it unmerged"
 
 
-class TerminalOperator(Terminal):
+class TerminalOperator(LiveView):
     _question: Future[Decision] | None = None  # the one that is being asked
-
-    @cached_property
-    def view(self) -> LiveView:
-        return LiveView(self)
 
     def show(self, snapshot: Snapshot) -> None:
         if not self._question:
-            self.view.update(snapshot)
+            super().show(snapshot)
 
     def decide(self, snapshot: Snapshot, keys: Sequence[str], may_wait: bool) -> Decision | None:
         if not self.interactive:
@@ -36,7 +30,7 @@ class TerminalOperator(Terminal):
 
     def _ask(self, snapshot: Snapshot, keys: Sequence[str], may_wait: bool) -> Decision:
         states = [state for state in snapshot.tasks if state.key in keys]
-        with self.view.suspended():
+        with self.suspended():
             self.ring()
             if snapshot.run.settings.rolling:
                 return self._ask_one(snapshot, states[0], may_wait)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -16,13 +15,12 @@ WORK, PLAN, LANDING, AGENTS, LIMITS = "What to work on", "Planning", "Landing", 
 Completer = Callable[..., Iterable[str]]
 
 
-def option(flags: str, metavar: str, text: str, group: str | None = None, tab: Completer | None = None) -> Any:
-    named = partial(typer.Option, *flags.split(), show_default=False)
-    return named(metavar=metavar, help=text, rich_help_panel=group, autocompletion=tab)
+def option(flag: str, metavar: str, text: str, group: str | None = None, tab: Completer | None = None) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel=group, autocompletion=tab, show_default=False)
 
 
 def switch(flags: str, text: str, group: str | None = None) -> Any:
-    return option(flags, "", text, group)
+    return typer.Option(*flags.split(), help=text, rich_help_panel=group, metavar="", show_default=False)
 
 
 def argument(metavar: str, text: str, tab: Completer | None = None) -> Any:

@@ -12,6 +12,7 @@ from typing import TextIO
 import msgspec
 import typer
 from rich.console import Console
+from rich.live import Live
 from rich.segment import Segment, Segments
 from rich.text import Text
 
@@ -27,7 +28,7 @@ class Terminal:
         self.checkout = checkout
         self.console = _console(stderr=json)
         self.at_end = False  # the input has ended, so no question gets an answer any more
-        self.drawing = False  # a live table is on the screen
+        self.live: Live | None = None  # a table that redraws itself
         self._errors = self.console if json else _console(stderr=True)
 
     @property
@@ -45,7 +46,7 @@ class Terminal:
 
     def warn(self, text: str) -> None:
         # Only the console that draws the live table can write above it without tearing it.
-        console = self.console if self.drawing and self._errors.is_terminal else self._errors
+        console = self.console if self.live and self.live.is_started and self._errors.is_terminal else self._errors
         console.print(Text.assemble(("Warning: ", "bold yellow"), printable(text)), soft_wrap=True)
 
     def print_json(self, value: object) -> None:

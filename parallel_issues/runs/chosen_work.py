@@ -41,15 +41,13 @@ class ChosenWork(Struct, frozen=True, dict=True):
         if len(named) > 1:
             raise UserError(f"{named[0]} and {named[1]} are both sources of work. Give one of them.")
         # As from an unset shell variable. Taken as not given, it would widen the choice.
-        typed = {"--parent": self.parent, "--milestone": self.milestone}
-        if blank := [flag for flag, value in typed.items() if value is not None and not value.strip()]:
-            raise UserError(f"{blank[0]} is empty. Give it a value, or leave it out.")
+        for flag, value in (sources | {"--parent": self.parent, "--milestone": self.milestone}).items():
+            if value is not None and not value.strip():
+                raise UserError(f"{flag} is empty. Give it a value{'' if flag in sources else ', or leave it out'}.")
         if self.words and not "".join(self.words).strip():
             raise UserError("An empty argument stands where the work is named. Fill it in, or leave it out.")
         if not named and not used:
             raise UserError("Say what to work on, as in `parallel-issues 732-743`. `--help` shows the other ways.")
-        if named and not str(sources[named[0]]).strip():
-            raise UserError(f"{named[0]} is empty. Give it a value.")
         fitting = ("issue numbers", "--all-ready") if self.tasks else filters if self.issues or not named else ()
         if stray := [flag for flag in used if flag not in fitting]:
             quote = " Put quotes round a description." if self.describe and self.words else ""
@@ -71,12 +69,12 @@ class ChosenWork(Struct, frozen=True, dict=True):
 
     @cached_property
     def origin(self) -> Origin:
-        if self.plan:
-            origin, repo = self.saved
-            if origin:
-                return origin
-            return Origin.GITHUB if (self.on_github or repo) and names_bare_issues(self.text) else Origin.EXPORT
-        if self.issues:
+        origin, repo = self.saved
+        if origin:
+            return origin
+        if self.plan and (self.on_github or repo) and names_bare_issues(self.text):
+            return Origin.GITHUB
+        if self.plan or self.issues:
             return Origin.EXPORT
         if self.tasks:
             return Origin.TASK_FILES
@@ -87,9 +85,8 @@ class ChosenWork(Struct, frozen=True, dict=True):
     @cached_property
     def text(self) -> str:
         """Of the one input file. Read once, as it may be stdin."""
-        if self.issues:
-            return read_input(self.issues, "the export")
-        return read_input(str(self.source), "the list" if self.punch_list else "the plan")
+        what = "the list" if self.punch_list else "the plan"
+        return read_input(str(self.source), "the export" if self.issues else what)
 
     @cached_property
     def saved(self) -> tuple[Origin | None, str | None]:
@@ -102,16 +99,15 @@ class ChosenWork(Struct, frozen=True, dict=True):
 
     @cached_property
     def query(self) -> IssueQuery:
-        parents = self._parent.numbers
-        if len(parents) > 1:
+        parent, *others = self._parent.numbers or [None]
+        if others:
             raise UserError(f"--parent is {self.parent!r}. Give one issue.")
-        parent = parents[0] if parents else None
         return IssueQuery(self.selection.numbers, parent, self.labels, self.milestone, self.all_ready)
 
     @property
     def repo(self) -> str | None:
         """The repository that a URL or a saved plan names."""
-        return self.selection.repo or self._parent.repo or (self.saved[1] if self.plan else None)
+        return self.selection.repo or self._parent.repo or self.saved[1]
 
     @cached_property
     def _parent(self) -> IssueNumbers:

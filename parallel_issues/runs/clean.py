@@ -40,7 +40,7 @@ class Cleaner(Struct, frozen=True):
             if max(now - ended, 0) >= seconds:
                 yield self.remove(run.id)
         known = self.store.ids()
-        for folder in sorted((self.store.home / "runs").glob("*/")):
+        for folder in sorted(self.store.home.glob("runs/*/")):
             old = now - self._last_change(folder.name) > max(seconds, PLANNING_SECONDS)
             unused = folder.name not in known and not self.store.is_live(folder.name)
             if old and unused and not self._remove_worktrees(folder.name, Settings()):

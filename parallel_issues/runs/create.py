@@ -12,12 +12,13 @@ from parallel_issues.errors import UserError
 from parallel_issues.forges.github.address import on_github
 from parallel_issues.lifecycle.staffing import Staffing, first_states
 from parallel_issues.model.run import Run
-from parallel_issues.model.task import Origin, Plan, SkipReason
+from parallel_issues.model.stages import DONE, Phase
+from parallel_issues.model.task import Origin, Plan, SkipReason, Task
+from parallel_issues.planning.names import task_name
 from parallel_issues.render.plan import plan_document
-from parallel_issues.runs import base_branch, preflight, repeats, second_opinion
+from parallel_issues.runs import base_branch, preflight, query, second_opinion
 from parallel_issues.runs.chosen_work import ChosenWork
-from parallel_issues.runs.plan_maker import PlanMaker
-from parallel_issues.runs.prompter import Prompter
+from parallel_issues.runs.plan_maker import PlanMaker, Prompter
 from parallel_issues.runs.services import Services
 from parallel_issues.sources.describe.create_issues import file_issues
 from parallel_issues.sources.task_files.board import TaskBoard
@@ -25,12 +26,13 @@ from parallel_issues.structs import replace
 from parallel_issues.system import documents
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store, encode
+from parallel_issues.text import listing
 
 NO_TERMINAL = "There is no terminal on which to approve the plan. Give --yes to approve it, or --dry-run to see it."
 
 
-class Proposal:
-    """A plan that has been made, shown and put up for approval. `flags` names the settings on the command line."""
+class NewRun:
+    """Making one checks the set-up, and changes nothing. `flags` names the settings that the command line gave."""
 
     def __init__(
         self, git: Git, store: Store, work: ChosenWork, settings: Settings, flags: Collection[str], prompter: Prompter
@@ -38,28 +40,31 @@ class Proposal:
         if work.plan:
             work = replace(work, on_github=bool(settings.repo) or on_github(git))
         self.work, self.store, self.flags, self.prompter = work, store, flags, prompter
-        self.services = services = Services(git, _settings_for(work, git, settings, flags), new_run_id(store))
-        services.warn = prompter.warn
+        settings = _settings_for(work, git, settings, flags)
+        self.services = services = Services(git, settings, new_run_id(store), prompter.warn)
         if settings.temporal and not work.sets_panes:
             # With no worker up, the plan keeps its usual width, and is made again when some join.
             panes = sum(card.panes for card in services.cluster.workers.with_agent(settings.agent)) or settings.panes
-            services.settings = replace(services.settings, panes=min(panes, settings.max_panes or panes))
+            services.settings = replace(settings, panes=min(panes, settings.max_panes or panes))
         self.settings = services.settings
-        can_approve = settings.dry_run or settings.yes or prompter.interactive
-        agent_plans = bool(work.describe) or settings.unknown is Unknown.SCOUT
-        if agent_plans and not can_approve:
+        self._can_approve = settings.dry_run or settings.yes or prompter.interactive
+        self._agent_plans = bool(work.describe) or settings.unknown is Unknown.SCOUT
+        if self._agent_plans and not self._can_approve:
             raise UserError(NO_TERMINAL)
-        warnings = self._check_set_up(agent_plans=agent_plans)
-        self.target, commit, of_start = base_branch.find_start(git, services.remote, self.settings, services.run_id)
+        warnings = self._check_set_up()
+        self.target, commit, of_start = base_branch.find_start(git, services.remote, settings, services.run_id)
         for warning in warnings + of_start:
             prompter.warn(warning)
+        self.maker = PlanMaker(work, services, store, prompter, commit)
+
+    def propose(self) -> bool:
+        """Make `plan` and show it. True if it is approved."""
         try:
-            self.maker = PlanMaker(work, services, store, prompter, commit)
-            self.plan = self._show_plan(can_approve=can_approve)
-            self.approved = not settings.dry_run and self._approve()
+            self.plan = self._show_plan()
+            return not self.settings.dry_run and self._approve()
         finally:
-            if agent_plans:
-                services.runner.close()
+            if self._agent_plans:
+                self.services.runner.close()
 
     @contextmanager
     def create(self) -> Iterator[Services]:
@@ -85,12 +90,12 @@ class Proposal:
             self.prompter.say(f"Run {run.id} lands on {branch}. Watch its agents with `parallel-issues attach`.")
             yield Services(services.git, settings, run.id)
 
-    def _check_set_up(self, *, agent_plans: bool) -> list[str]:
+    def _check_set_up(self) -> list[str]:
         """Gives the warnings. A dry run needs less, unless an agent helps to plan it."""
         work, services, settings = self.work, self.services, self.settings
         work.check_source()
         found = list(preflight.configuration(services.git))
-        if agent_plans or not settings.dry_run:
+        if self._agent_plans or not settings.dry_run:
             found += preflight.machine(services, work.source)
         if not settings.dry_run:
             found += preflight.branch_names(services)
@@ -104,22 +109,22 @@ class Proposal:
         services.references  # noqa: B018 - a broken template stops us here, before anything has changed
         return warnings
 
-    def _show_plan(self, *, can_approve: bool) -> Plan:
+    def _show_plan(self) -> Plan:
         services, settings = self.services, self.settings
         if not settings.dry_run and self.work.origin is Origin.GITHUB:
             # Collecting would skip these issues for having pull requests, and hide that those are an earlier run's.
-            repeats.refuse(self.store, issues=self.work.selection.numbers, repo=services.address.repo)
+            _refuse_repeats(self.store, Plan(repo=services.address.repo), self.work.selection.numbers)
         plan = self.maker.plan()
         if not settings.dry_run:
-            repeats.refuse(self.store, plan=plan)
+            _refuse_repeats(self.store, plan)
         if (most := settings.max_panes) and (plan.panes or 0) > most:
             raise UserError(f"The plan is for {plan.panes} panes, and max_panes is {most}. Plan it again.")
-        if can_approve and (plan.tasks or settings.dry_run):
+        if self._can_approve and (plan.tasks or settings.dry_run):
             text = plan_document(plan, settings)
             plan = replace(plan, document=documents.create_document(services.git.root, text, datetime.now()))
         self.prompter.show_plan(plan, settings)
         second_opinion.announce_crews(plan, settings, self.prompter)
-        if plan.tasks and not can_approve:
+        if plan.tasks and not self._can_approve:
             raise UserError(NO_TERMINAL)
         return plan
 
@@ -175,10 +180,34 @@ def _task_folder(work: ChosenWork, plan: Plan) -> str | None:
     return next((str(folder.parent if folder.name.lower() == "planned" else folder) for folder in folders), None)
 
 
+def _refuse_repeats(store: Store, plan: Plan, issues: Collection[int] = ()) -> None:
+    """Raises if an unfinished run has a task of the plan, or one of these issues of the plan's repository."""
+    # An issue that is skipped for its open pull request may well have it from us.
+    skipped = [int(one.key) for one in plan.skipped if one.reason is SkipReason.HAS_PR]
+    wanted = {f"{(plan.repo or '').lower()}#{number}" for number in (*issues, *skipped)}
+    wanted |= {_identity(plan, task) for task in plan.tasks if not task.closing}
+    for snapshot in query.sound_runs(store, store.ids(unfinished=True)):
+        run_id, theirs = snapshot.run.id, snapshot.plan
+        left = (theirs.by_key[state.key] for state in snapshot.tasks if state.phase not in DONE | {Phase.CANCELLED})
+        if same := [task_name(task) for task in left if _identity(theirs, task) in wanted]:
+            how, command = ("Follow it", "status") if store.is_live(run_id) else ("Go on", "resume")
+            raise UserError(
+                f"Run {run_id} is unfinished, and already has {listing(same)}. {how} with "
+                f"`parallel-issues {command} {run_id}`, or end it with `parallel-issues cancel {run_id}`."
+            )
+
+
+def _identity(plan: Plan, task: Task) -> str:
+    if task.issue:
+        return f"{(plan.repo or '').lower()}#{task.issue}"
+    # A task file's own claim keeps two runs apart, but a saved plan could still name it twice.
+    return f"{task.key} {task.title}" if plan.origin is Origin.TASK_FILES else f"{task.title} {task.body}"
+
+
 def _record(store: Store, run: Run, plan: Plan, staffing: Staffing) -> None:
     states = first_states(run.id, plan, run.settings, staffing)
     with store.transaction():
-        repeats.refuse(store, plan=plan)
+        _refuse_repeats(store, plan)
         store.create(run, plan, states)
     # After the run is on record, so that a crash cannot leave task files claimed by no run.
     if run.task_folder:

@@ -1,33 +1,56 @@
 """From the work that the command line names to a verified plan."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
-from parallel_issues.config.settings import Unknown
+from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.task import Batch, Kind, Origin, Plan, Task
+from parallel_issues.paths import Claims
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.prompt import scout_prompt
 from parallel_issues.runs.chosen_work import ChosenWork
-from parallel_issues.runs.prompter import Prompter
 from parallel_issues.runs.query import sound_runs
 from parallel_issues.runs.services import Services
+from parallel_issues.sources import predict, scouting
 from parallel_issues.sources.describe.planner import Describer
 from parallel_issues.sources.issues.batch import collect
 from parallel_issues.sources.issues.export import collect_export
 from parallel_issues.sources.issues.query import IssueQuery
 from parallel_issues.sources.lists.batch import collect_list, first_batch, with_kind
-from parallel_issues.sources.predict import predict_files
 from parallel_issues.sources.saved_plan.load import load_plan
-from parallel_issues.sources.scouting import scout
 from parallel_issues.sources.task_files.batch import collect_task_files
 from parallel_issues.structs import replace
 from parallel_issues.system.store import Store
 from parallel_issues.text import one_line
 
 RUNS_LEARNED_FROM = 20
+Resolve = Callable[[Iterable[str]], Claims]  # from paths and globs as they were typed
+Rethink = Callable[[Plan, str], Plan]  # plans again, with feedback in words
+
+
+class Prompter(Protocol):
+    """The person who starts a run."""
+
+    @property
+    def interactive(self) -> bool: ...
+
+    def say(self, text: str) -> None: ...
+
+    def warn(self, text: str) -> None: ...
+
+    def choose(self, question: str, options: Sequence[str], default: str) -> str:
+        """`default` is the safe answer, which is taken when nobody answers."""
+
+    def confirm(self, question: str) -> bool: ...
+
+    def show_plan(self, plan: Plan, settings: Settings) -> None: ...
+
+    def approve(self, plan: Plan, settings: Settings, resolve: Resolve, rethink: Rethink | None) -> Plan | None:
+        """The plan as approved, perhaps after changes, or None for Cancel."""
 
 
 class PlanMaker:
@@ -78,23 +101,21 @@ class PlanMaker:
         services, settings = self.services, self.settings
         if settings.unknown is Unknown.SCOUT and any(task.builds and not task.names_files for task in batch.tasks):
             self.prompter.say(f"Asking {settings.agent} which files the tasks will change…")
-            batch = scout(
+            batch = scouting.scout(
                 batch, services.git, self.base, settings, self.reader, services.runner, services.run_id,
                 lambda task: scout_prompt(services.references, task),
             )  # fmt: skip
             self._scouting_usd += [] if batch.cost_usd is None else [batch.cost_usd]
-        batch, hubs = predict_files(batch, services.git, self.base, settings, self._earlier_work())
+        batch, hubs = predict.predict_files(batch, services.git, self.base, settings, list(self._earlier_work()))
         return replace(make_plan(batch, settings, self.base, hubs), full_power=batch.full_power)
 
-    def _earlier_work(self) -> list[tuple[str, tuple[str, ...]]]:
+    def _earlier_work(self) -> Iterable[tuple[str, tuple[str, ...]]]:
         """The text and the changed files of tasks that recent runs got green."""
-        earlier = []
         for snapshot in sound_runs(self.store, self.store.ids()[:RUNS_LEARNED_FROM]):
             for state in snapshot.tasks:
                 if state.phase in (Phase.LANDED, Phase.READY):
                     task = snapshot.plan.by_key[state.key]
-                    earlier.append((f"{task.title}\n{task.body}", state.changed_files))
-        return earlier
+                    yield f"{task.title}\n{task.body}", state.changed_files
 
     def _saved_plan(self) -> Plan:
         def fetch(numbers: Sequence[int]) -> Batch:

@@ -6,7 +6,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.lifecycle.staffing import Consent, Staffing, needs_full_crew
 from parallel_issues.model.task import Origin, Plan, SkipReason
 from parallel_issues.runs import preflight
-from parallel_issues.runs.prompter import Prompter
+from parallel_issues.runs.plan_maker import Prompter
 from parallel_issues.runs.services import Services
 from parallel_issues.system.crews import load_crews
 
@@ -28,7 +28,9 @@ def choose_crews(plan: Plan, services: Services, prompter: Prompter, *, named_by
     crews, reviewer = load_crews(services.git.root), settings.reviewer
     if reviewer:
         preflight.require([preflight.agent(services, "reviewer", reviewer)])
-    elif settings.agent != DEFAULT_REVIEWER and _is_installed(DEFAULT_REVIEWER, services):
+    elif settings.agent != DEFAULT_REVIEWER and settings.temporal:
+        reviewer = DEFAULT_REVIEWER if services.cluster.workers.with_agent(DEFAULT_REVIEWER) else None
+    elif settings.agent != DEFAULT_REVIEWER and registry.installed(DEFAULT_REVIEWER, settings):
         reviewer = DEFAULT_REVIEWER
     consent = _consent(reviewer, services, prompter, named_by_flag=named_by_flag) if reviewer else None
     if consent not in (Consent.VERIFY, Consent.TAKE_OVER):
@@ -42,13 +44,6 @@ def choose_crews(plan: Plan, services: Services, prompter: Prompter, *, named_by
     elif reviewer == settings.agent:
         prompter.warn(f"{reviewer} both builds and reviews, so its second opinion is less independent.")
     return Staffing(crews, reviewer, consent)
-
-
-def _is_installed(agent: str, services: Services) -> bool:
-    """On the machines where the run's agents run."""
-    if services.settings.temporal:
-        return bool(services.cluster.workers.with_agent(agent))
-    return registry.installed(agent, services.settings)
 
 
 def _consent(reviewer: str, services: Services, prompter: Prompter, *, named_by_flag: bool) -> Consent:

@@ -56,10 +56,8 @@ def _name(given: str | None) -> str:
 
 
 def _destination(given: str | None) -> str:
-    if given is None:
-        with suppress(OSError, KeyError):  # a container's user may have no name
-            return f"{getpass.getuser()}@{socket.gethostname()}"
-        return socket.gethostname()
-    if not SSH_DESTINATION.fullmatch(given):
+    if given is not None and not SSH_DESTINATION.fullmatch(given):
         raise UserError(f"--ssh takes what ssh takes as a destination, such as ana@build-2, and not {given!r}.")
-    return given
+    with suppress(OSError, KeyError):  # a container's user may have no name
+        return given or f"{getpass.getuser()}@{socket.gethostname()}"
+    return socket.gethostname()

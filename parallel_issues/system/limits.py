@@ -11,7 +11,7 @@ _OUT_OF_MEMORY = (os.strerror(errno.ENOMEM), "failed to map segment", "Out of me
 
 
 def too_few_files() -> str | None:
-    return _files_message() if 0 <= _file_limit() < FEWEST_FILES else None
+    return _files_message() if 0 <= resource.getrlimit(resource.RLIMIT_NOFILE)[0] < FEWEST_FILES else None
 
 
 def explain(error: BaseException) -> str | None:
@@ -29,10 +29,6 @@ def explain(error: BaseException) -> str | None:
     return explain(error.__cause__) if error.__cause__ else None
 
 
-def _file_limit() -> int:
-    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-
-
 def _files_message() -> str:
-    limit = _file_limit()
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return f"The limit of {limit} open files is too low. Raise it, as with `ulimit -n {max(1024, 2 * limit)}`."

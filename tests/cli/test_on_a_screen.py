@@ -11,18 +11,16 @@ import pytest
 
 LIVE = """
 import sys
-from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.live import LiveView
 from tests.support.sample_run import large_run, running_run
 
 issues = sys.stdin.read()
-terminal = Terminal(json=False)
-with LiveView(terminal) as view:
-    view.update(large_run(100))
-    view.update(running_run())
+with LiveView() as terminal:
+    terminal.show(large_run(100))
+    terminal.show(running_run())
     terminal.warn("look out")
     terminal.ask("")
-    with view.suspended():
+    with terminal.suspended():
         terminal.say(f"{issues.strip()} gave {terminal.confirm('Merge?')}")
     terminal.ask("")
 """

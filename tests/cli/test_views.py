@@ -94,9 +94,9 @@ def test_the_live_table_keeps_troubled_tasks_in_view(capsys):
 def test_without_a_terminal_there_is_a_line_for_each_change(capsys):
     first = running_run()
     landed = replace(first.tasks[3], stage=Landed(None, "c0ffee", 0))
-    with LiveView(Terminal(json=False)) as view:
-        view.update(first)
+    with LiveView(json=False) as view:
+        view.show(first)
         assert "#733 checking: waiting for CI (tests)" in capsys.readouterr().out
-        view.update(running_run(seconds=700))
-        view.update(replace(first, tasks=(*first.tasks[:3], landed, *first.tasks[4:])))
+        view.show(running_run(seconds=700))
+        view.show(replace(first, tasks=(*first.tasks[:3], landed, *first.tasks[4:])))
     assert capsys.readouterr().out == "[10m 00s] #733 landed: PR #751\n"

@@ -48,7 +48,9 @@ class Commands:
         self.project.configure()
         (export := self.project.stage / "issues.json").write_text(json.dumps(self.project.issues))
         work = ChosenWork(tuple(map(str, numbers)), issues=str(export))
-        return create.Proposal(self.git, self.store, work, load_settings(self.git.root, flags), flags, self.person)
+        run = create.NewRun(self.git, self.store, work, load_settings(self.git.root, flags), flags, self.person)
+        run.approved = run.propose()
+        return run
 
     def create(self, *numbers, **flags):
         """The id of a run that is on record, and has started nothing."""

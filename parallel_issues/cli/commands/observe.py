@@ -1,10 +1,11 @@
-"""`status`, `list` and `attach`: commands that only look at runs."""
+"""`status`, `list`, `attach` and `logs`: the commands that only look at runs."""
 
 import os
 import shlex
 import sys
 import time
 from contextlib import nullcontext
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -24,7 +25,7 @@ def status(
     json: o.Json = False,
 ) -> None:
     """Show where each task of a run stands."""
-    terminal = Terminal(json)
+    terminal = LiveView(json)
     git, store = query.open_repository(terminal.warn)
     run_id = query.find_run(store, run)
     if notice := query.stopped_notice(store, run_id):
@@ -32,9 +33,9 @@ def status(
     snapshot = query.load_or_describe(store, run_id)
     if not isinstance(snapshot, query.Unreadable):
         jobs = RunJobs(git, store, run_id)
-        with LiveView(terminal) if watch else nullcontext() as view:
-            while (snapshot := jobs.snapshot()).run.state is RunState.RUNNING and view:
-                view.update(snapshot)
+        with terminal if watch else nullcontext():
+            while (snapshot := jobs.snapshot()).run.state is RunState.RUNNING and watch:
+                terminal.show(snapshot)
                 time.sleep(1)
     if json:
         terminal.print_json(query.as_json(snapshot))
@@ -72,3 +73,20 @@ def attach(
             # tmux refuses to nest while TMUX is set, though this is another server.
             os.execvpe(command[0], command, {name: value for name, value in os.environ.items() if name != "TMUX"})
         print(shlex.join(command))
+
+
+def logs(
+    task: Annotated[str, o.argument("TASK", "An issue number, or a task's key.", o.task_keys)],
+    run: Annotated[
+        o.Text, o.option("--run", "RUN", "By default, the latest run that has the task.", tab=o.run_ids)
+    ] = None,
+    follow: Annotated[bool, o.switch("--follow", "Keep printing until the task settles.")] = False,
+    why: Annotated[bool, o.switch("--why", "Print only the events that brought the task where it is.")] = False,
+) -> None:
+    """Print what a task's agents and checks did, and why it is where it is."""
+    git, store = query.open_repository(Terminal().warn)
+    run_id = query.find_run(store, run or query.run_with_task(store, task, store.ids()))
+    if not why:
+        for part in RunJobs(git, store, run_id).log(task, partial(print, file=sys.stderr), follow=follow):
+            typer.echo(part, nl=False)
+    print(query.task_events(store, run_id, task), file=sys.stdout if why else sys.stderr)

@@ -1,6 +1,6 @@
 """A run as it goes: a table that redraws itself on a terminal, and plain lines anywhere else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Self
@@ -20,32 +20,26 @@ from parallel_issues.text import duration, one_line
 _Live = partial(Live, refresh_per_second=2, transient=True, redirect_stdout=False, redirect_stderr=False)
 
 
-class LiveView:
-    """The table is wiped at the end, to make way for the report."""
+class LiveView(Terminal):
+    """Inside its `with` block there is a table, which is wiped at the end to make way for what follows."""
 
-    def __init__(self, terminal: Terminal) -> None:
-        self._terminal = terminal
-        self._draws = terminal.console.is_terminal and not terminal.console.is_dumb_terminal
-        self._live: Live | None = None
-        self._latest: Snapshot | None = None
-        self._told: dict[str | None, str] = {}  # by task; None is the run
+    _latest: Snapshot | None = None
+    _told: Mapping[str | None, str] = {}  # by task; None is the run
 
     def __enter__(self) -> Self:
-        if self._draws:
+        if self.console.is_terminal and not self.console.is_dumb_terminal:
             # A new one each time, as one that starts again would wipe the lines above it.
-            self._live = _Live(console=self._terminal.console, get_renderable=self._table)
-            self._live.start(refresh=True)
-            self._terminal.drawing = True
+            self.live = _Live(console=self.console, get_renderable=self._table)
+            self.live.start(refresh=True)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._live:
-            self._live.stop()
-        self._terminal.drawing = False
+        if self.live:
+            self.live.stop()
 
-    def update(self, snapshot: Snapshot) -> None:
+    def show(self, snapshot: Snapshot) -> None:
         self._latest = snapshot
-        if not self._draws:
+        if not self.live:
             self._tell(snapshot)
 
     @contextmanager
@@ -58,7 +52,7 @@ class LiveView:
             self.__enter__()
 
     def _table(self) -> RenderableType:
-        return live_table(self._latest, self._terminal.console.height - 1) if self._latest else ""
+        return live_table(self._latest, self.console.height - 1) if self._latest else ""
 
     def _tell(self, snapshot: Snapshot) -> None:
         lines: dict[str | None, str] = {}
@@ -71,5 +65,5 @@ class LiveView:
         lines[None] = f"run {run.id} {run.state}" + (f": {run.reason}" if run.reason else "")
         keys = sorted(lines, key=lambda key: (key is None) == bool(self._told))
         if news := [one_line(lines[key], 1000) for key in keys if self._told.get(key) != lines[key]]:
-            self._terminal.say("\n".join(f"[{duration(run_seconds(snapshot)):>7}] {line}" for line in news))
+            self.say("\n".join(f"[{duration(run_seconds(snapshot)):>7}] {line}" for line in news))
         self._told = lines

@@ -1,5 +1,6 @@
-"""`init`, `doctor` and `clean`: the commands that set up a checkout and keep it in order."""
+"""`init`, `doctor`, `clean` and `worker`: the commands that are about a checkout, and not about one run."""
 
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,8 @@ from rich.text import Text
 from parallel_issues.cli import options as o
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.config.values import parse_duration
-from parallel_issues.errors import USAGE, UserError
-from parallel_issues.runs import query
+from parallel_issues.errors import INTERRUPTED, USAGE, UserError
+from parallel_issues.runs import jobs, query
 from parallel_issues.system.git import Git
 from parallel_issues.text import printable
 
@@ -64,3 +65,23 @@ def clean(
         terminal.say(cleaner.remove(run))
     else:  # not by a part of its id, or `clean 7d` could remove a run
         raise UserError(f"There is no run {run!r}. Give a whole id from `parallel-issues list`, or --older-than TIME.")
+
+
+def worker(
+    temporal: Annotated[o.Text, o.option("--temporal", "HOST:PORT", "The server (TEMPORAL_ADDRESS).")] = None,
+    name: Annotated[o.Text, o.option("--name", "NAME", "As `status` shows it (this machine's name).")] = None,
+    panes: Annotated[o.Text, o.option("--panes", "N", "Agents at a time on this machine (4).")] = None,
+    ssh: Annotated[o.Text, o.option("--ssh", "USER@HOST", "How `attach` reaches this machine.")] = None,
+    insecure: o.Insecure = False,
+) -> int:
+    """Run this repository's jobs for a Temporal cluster. Ctrl-C drains."""
+    jobs.require_cluster_extra()
+    from parallel_issues.runs.worker import serve
+
+    terminal = Terminal()
+
+    def say(text: str) -> None:
+        terminal.say(f"{time.strftime('%H:%M:%S')} {text}")
+
+    flags = o.given(temporal=temporal, panes=panes, temporal_insecure=insecure)
+    return 0 if serve(Git.find(Path.cwd()), flags, name, ssh, say, terminal.warn) else INTERRUPTED
