@@ -73,13 +73,14 @@ def _hidden(text: str, rendered: bool) -> Iterator[_Span]:
     last = {closer: text.rfind(closer) for closer in (*_CLOSERS.values(), ">")}  # saves searching in vain
     done = 0
     for block in parse(text):
-        start, end = max(starts[block.start], done), min(starts[block.end] - 1, len(text))
-        if start >= end or block.kind in ("code", "rule"):
+        first_line, end_line = block.map or (0, 0)
+        start, end = max(starts[first_line], done), min(starts[end_line] - 1, len(text))
+        if start >= end or block.type not in ("fence", "html_block", "inline"):
             continue
-        if block.kind == "fence":
+        if block.type == "fence":
             remark = _FENCE_REMARK.match(text, start, end) if start > done or not done else None
             spans = [remark.span(1)] if remark else []
-        elif block.kind == "html":
+        elif block.type == "html_block":
             spans = list(_in_html(text, start, end, last, rendered))
         else:
             spans = list(_definitions(text, start, end, used))

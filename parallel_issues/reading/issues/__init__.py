@@ -6,5 +6,5 @@ Start at `reader`, which gives a `result.Reading`:
 2. `prose/` reads one sentence: the issues that it numbers and the paths that it mentions, by the words of `vocabulary`.
 3. `dependencies` gathers the order between issues. `titles` matches a dependency that is written as a title.
 4. `files` decides which paths are claimed. `code_paths` finds those in code, and `lookup/` finds each in the tree.
-5. `fields` and `ratings` read the goal, criteria, priority and size. `doubts` collects warnings throughout.
+5. `fields` reads the goal, criteria, priority and size.
 """

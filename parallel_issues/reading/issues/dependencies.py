@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from parallel_issues.model.issue import Ref
-from parallel_issues.reading.issues.doubts import Doubts
 from parallel_issues.reading.issues.outline.lines import LineKind
 from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.prose.relations import relations
-from parallel_issues.reading.issues.prose.roles import ORDERING, RefRole, Relation
 from parallel_issues.reading.issues.prose.scanner import MAX_RANGE
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_ref, without_marks
-from parallel_issues.reading.issues.result import Edge, Guess, Mention, Target
+from parallel_issues.reading.issues.result import ORDERING, Doubts, Edge, Guess, Mention, RefRole, Relation, Target
 from parallel_issues.reading.issues.vocabulary import Vocabulary, words_of
 
 MAX_EDGES = 5000

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 from parallel_issues.model.task import Evidence
 from parallel_issues.paths import is_pattern, matches
 from parallel_issues.reading.issues import code_paths
-from parallel_issues.reading.issues.doubts import Doubts
 from parallel_issues.reading.issues.lookup import path_syntax
 from parallel_issues.reading.issues.lookup.locator import Location, Locator, PathKind
 from parallel_issues.reading.issues.lookup.tree import MAX_PATTERN_FILES
@@ -17,6 +15,7 @@ from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
 from parallel_issues.reading.issues.prose.path_mentions import path_mentions
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
+from parallel_issues.reading.issues.result import Doubts, Reading
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
@@ -26,35 +25,14 @@ _FEW = 4  # an issue that names no more files than this is taken to be about all
 _SMALL_FOLDER = 30
 
 
-class _PathUse(NamedTuple):
-    """A mention of a path, once it has been looked up in the tree."""
-
-    path: str
-    kind: PathKind
-    intent: Intent
-    line: int
-
-    @property
-    def is_pattern(self) -> bool:
-        return self.kind is not PathKind.FILE and is_pattern(self.path)
-
-
-class ClaimedFiles(NamedTuple):
-    files: tuple[str, ...]
-    patterns: tuple[str, ...]
-    evidence: tuple[Evidence, ...]
-    keep_out: tuple[str, ...]
-    mentioned: tuple[str, ...]
-
-
-def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, doubts: Doubts) -> ClaimedFiles:
+def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, doubts: Doubts) -> Reading:
+    """A reading that has only the fields about files."""
     mentions = list(_all_mentions(sentences, scanner, locator))
     # In a text with many paths, an unknown name is more often a key or an output than a new file.
     if len({mention.path for mention in mentions}) > _FEW:
         mentions = [mention._replace(written=False) for mention in mentions]
-    uses = _locate(_with_full_paths(mentions, locator, doubts), locator, doubts)
-    strongest: dict[str, _PathUse] = {}
-    for use in uses:
+    strongest: dict[str, PathMention] = {}
+    for use in _located(_with_full_paths(mentions, locator, doubts), locator, doubts):
         if use.path not in strongest or use.intent > strongest[use.path].intent:
             strongest[use.path] = use
     keep_out = [use.path for use in strongest.values() if use.intent is Intent.KEEP_OUT]
@@ -63,19 +41,22 @@ def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
     claimed = _claimed(list(strongest.values()), kept_out, locator)
     for use in claimed:
         if use.intent is Intent.RELEVANT:
-            doubts.add_at(use.line, f"the list does not say whether {use.path} changes, so it is claimed")
-    files = _expanded(claimed, kept_out, locator, doubts)
-    mentioned = tuple(
-        use.path
-        for use in strongest.values()
-        if use.path not in files and use.intent is not Intent.KEEP_OUT and locator.tree.file(use.path)
-    )
-    return ClaimedFiles(
-        tuple(sorted(files)),
-        tuple(sorted(use.path for use in claimed if use.is_pattern)),
-        tuple(Evidence(use.path, doubts.quote(use.line), use.line or None) for use in claimed),
-        tuple(keep_out),
-        mentioned,
+            doubts.add_at(use.offset, f"the list does not say whether {use.path} changes, so it is claimed")
+    wide = [use for use in claimed if locator.tree.is_pattern(use.path)]
+    files = {use.path for use in claimed} - {use.path for use in wide}
+    for count, use in enumerate(wide):
+        found = locator.tree.expand(use.path) if count < MAX_PATTERNS and len(files) < MAX_PATHS else None
+        if found is None:
+            limit = f"the limit is {MAX_PATTERN_FILES:,} files"
+            doubts.add_at(use.offset, f"{use.path} is claimed, but is too wide to list ({limit})")
+        files.update(path for path in found or () if path not in kept_out)
+    unclaimed = (path for path, use in strongest.items() if path not in files and use.intent is not Intent.KEEP_OUT)
+    return Reading(
+        files=tuple(sorted(files)),
+        patterns=tuple(sorted(use.path for use in wide)),
+        file_evidence=tuple(Evidence(use.path, doubts.quote(use.offset), use.offset or None) for use in claimed),
+        keep_out=tuple(keep_out),
+        mentioned=tuple(filter(locator.tree.file, unclaimed)),
     )
 
 
@@ -136,9 +117,8 @@ def _with_bare_entries(tokens: Sequence[Token], locator: Locator) -> list[Token]
     is_bare = len(tokens) == 1 or all(token.kind is not TokenKind.WORD for token in tokens)
     kinds = (TokenKind.WORD, TokenKind.CODE) if is_bare else (TokenKind.CODE,)
     found = list(tokens)
-    for index, token in enumerate(tokens):
-        is_entry = token.kind in kinds and (is_bare or not index)
-        if is_entry and (locator.tree.folder(token.text) or locator.tree.file(token.text)):
+    for index, token in enumerate(tokens if is_bare else tokens[:1]):
+        if token.kind in kinds and (locator.tree.folder(token.text) or locator.tree.file(token.text)):
             found[index] = replace(token, kind=TokenKind.PATH)
     return found
 
@@ -164,7 +144,8 @@ def _with_full_paths(mentions: Sequence[PathMention], locator: Locator, doubts: 
     return [mention for mention in full_paths if mention.path not in folders]
 
 
-def _locate(mentions: Sequence[PathMention], locator: Locator, doubts: Doubts) -> list[_PathUse]:
+def _located(mentions: Sequence[PathMention], locator: Locator, doubts: Doubts) -> Iterator[PathMention]:
+    """The mentions with their paths as the tree has them."""
     looked_up = ((mention, locator.locate(mention.path, new=mention.new)) for mention in mentions)
     locations = [(mention, location) for mention, location in looked_up if location]
     # A short name means the file that the text spells out elsewhere.
@@ -172,26 +153,21 @@ def _locate(mentions: Sequence[PathMention], locator: Locator, doubts: Doubts) -
     for mention, location in locations:
         if "/" in mention.path and location.kind in (PathKind.FILE, PathKind.NEW, PathKind.ABSOLUTE):
             full_paths.setdefault(location.paths[0].rpartition("/")[2], {})[location.paths[0]] = None
-    uses: list[_PathUse] = []
     previous = None
     for mention, location in locations:
         full = full_paths.get(mention.path.rpartition("/")[2], {})
-        is_short = location.kind is PathKind.SEVERAL or ("/" not in mention.path and _may_be_short(mention, location))
-        if is_short and len(full) <= _FEW:
+        # A root file that is to change, such as package.json, is no short name.
+        is_root_file = location.kind is not PathKind.NEW and location.paths[0] == mention.path
+        is_short = "/" not in mention.path and not (is_root_file and mention.intent >= Intent.KEEP_OUT)
+        if (is_short or location.kind is PathKind.SEVERAL) and len(full) <= _FEW:
             same = [path for path in full if path.endswith("/" + mention.path)]
             if len(same) == 1:
                 location = Location(PathKind.FILE if locator.tree.file(same[0]) else PathKind.NEW, (same[0],))
-        if previous and previous.line == mention.offset and "/" not in mention.path:
+        if previous and previous.offset == mention.offset and "/" not in mention.path:
             location = _in_same_folder(previous.path, mention, location, locator)
         found = list(_uses(mention, location, locator, doubts))
         previous = found[0] if len(found) == 1 else None
-        uses += found
-    return uses
-
-
-def _may_be_short(mention: PathMention, location: Location) -> bool:
-    """Whether a bare name may stand for a longer path. A root file that is to change, such as package.json, doesn't."""
-    return location.kind is PathKind.NEW or location.paths[0] != mention.path or mention.intent < Intent.KEEP_OUT
+        yield from found
 
 
 def _in_same_folder(previous: str, mention: PathMention, location: Location, locator: Locator) -> Location:
@@ -205,14 +181,14 @@ def _in_same_folder(previous: str, mention: PathMention, location: Location, loc
     return location
 
 
-def _uses(mention: PathMention, location: Location, locator: Locator, doubts: Doubts) -> Iterator[_PathUse]:
+def _uses(mention: PathMention, location: Location, locator: Locator, doubts: Doubts) -> Iterator[PathMention]:
     intent, path = mention.intent, location.paths[0]
     if location.kind is PathKind.SEVERAL:
         if intent >= Intent.PLAIN and intent is not Intent.KEEP_OUT:
             choices = listing(location.paths, 3).replace(" and ", " or ")
             doubts.add_at(mention.offset, f"{mention.path} could be {choices}, so none is claimed")
         if len(location.paths) <= 10 and intent is not Intent.KEEP_OUT:
-            yield from (_PathUse(path, location.kind, Intent.TRACE, mention.offset) for path in location.paths)
+            yield from (PathMention(path, mention.offset, Intent.TRACE) for path in location.paths)
         return
     if location.kind is PathKind.ABSOLUTE and intent < Intent.KEEP_OUT:
         intent = Intent.TRACE
@@ -222,7 +198,7 @@ def _uses(mention: PathMention, location: Location, locator: Locator, doubts: Do
         return
     elif intent < Intent.KEEP_OUT and locator.is_guide(path):
         intent = min(intent, Intent.REFERENCE)
-    yield _PathUse(path, location.kind, intent, mention.offset)
+    yield PathMention(path, mention.offset, intent)
 
 
 def _is_to_be_created(mention: PathMention, path: str, locator: Locator) -> bool:
@@ -236,23 +212,24 @@ def _is_to_be_created(mention: PathMention, path: str, locator: Locator) -> bool
     return bool(locator.tree.folder(path.partition("/")[0])) or mention.intent is Intent.CHANGE
 
 
-def _claimed(uses: Sequence[_PathUse], kept_out: set[str], locator: Locator) -> list[_PathUse]:
+def _claimed(uses: Sequence[PathMention], kept_out: set[str], locator: Locator) -> list[PathMention]:
     """What the text says to change. Weaker mentions count too, where they are few or there is nothing better."""
-    claimed: list[_PathUse] = []
+    claimed: list[PathMention] = []
     few = _FEW if any(use.intent is Intent.LISTED for use in uses) else 2 * _FEW
     for intent in (Intent.LISTED, Intent.CHANGE, Intent.RELEVANT, Intent.IMPLIED, Intent.PLAIN, Intent.BACKGROUND):
         found = [use for use in uses if use.intent is intent]
         if intent < Intent.KEEP_OUT:
             found = [use for use in found if use.path not in kept_out]
-        files = [use for use in found if not use.is_pattern]
+        files = [use for use in found if not locator.tree.is_pattern(use.path)]
         if intent < Intent.IMPLIED:
+            # A document is there to be read unless a verb says more, though a plain README.md may change.
             code = [use for use in files if not _is_document(use)]
             if claimed or code or intent is Intent.BACKGROUND:
                 files = code
         is_few = len(claimed) + len(files) <= few
         if intent >= Intent.RELEVANT or not claimed or (is_few and intent is not Intent.BACKGROUND):
             claimed += files
-        patterns = [use for use in found if use.is_pattern]
+        patterns = [use for use in found if locator.tree.is_pattern(use.path)]
         if intent in (Intent.LISTED, Intent.RELEVANT):
             claimed += patterns
         elif len(uses) <= 2 * _FEW and (intent >= Intent.IMPLIED or not claimed):
@@ -264,23 +241,9 @@ def _claimed(uses: Sequence[_PathUse], kept_out: set[str], locator: Locator) -> 
     return claimed
 
 
-def _is_document(use: _PathUse) -> bool:
-    """Whether it is a document, which is there to be read unless a verb says more. A plain README.md may change."""
+def _is_document(use: PathMention) -> bool:
     return use.path.endswith((".md", ".rst", ".txt")) and ("/" in use.path or use.intent is Intent.BACKGROUND)
 
 
 def _is_small(pattern: str, locator: Locator) -> bool:
     return 0 < len(locator.tree.expand(pattern) or ()) <= _SMALL_FOLDER
-
-
-def _expanded(claimed: Sequence[_PathUse], kept_out: set[str], locator: Locator, doubts: Doubts) -> set[str]:
-    files = {use.path for use in claimed if not use.is_pattern}
-    patterns = [use for use in claimed if use.path not in files]
-    for count, use in enumerate(patterns):
-        found = locator.tree.expand(use.path) if count < MAX_PATTERNS and len(files) < MAX_PATHS else None
-        if found is None:
-            limit = f"the limit is {MAX_PATTERN_FILES:,} files"
-            doubts.add_at(use.line, f"{use.path} is claimed, but is too wide to list ({limit})")
-        else:
-            files.update(path for path in found if path not in kept_out)
-    return files

@@ -1,13 +1,12 @@
 """Reads an issue's text against a repository's tree."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from parallel_issues.model.issue import Comment, Ref
-from parallel_issues.paths import Claims, is_pattern
-from parallel_issues.reading.issues import code_paths, fields, ratings
+from parallel_issues.paths import Claims
+from parallel_issues.reading.issues import code_paths, fields
 from parallel_issues.reading.issues.dependencies import Dependencies
-from parallel_issues.reading.issues.doubts import Doubts
-from parallel_issues.reading.issues.files import ClaimedFiles, claimed_files
+from parallel_issues.reading.issues.files import claimed_files
 from parallel_issues.reading.issues.lookup import path_syntax
 from parallel_issues.reading.issues.lookup.locator import Locator, PathKind
 from parallel_issues.reading.issues.lookup.tree import Tree
@@ -17,7 +16,7 @@ from parallel_issues.reading.issues.outline.sentences import Outline
 from parallel_issues.reading.issues.prose.path_intent import Intent
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import refs_in
-from parallel_issues.reading.issues.result import Mention, Reading, Target
+from parallel_issues.reading.issues.result import Doubts, Mention, Reading, Target
 from parallel_issues.reading.issues.vocabulary import Vocabulary
 from parallel_issues.reading.visible import visible_and_aligned
 from parallel_issues.structs import replace
@@ -58,8 +57,9 @@ class Reader:
             or fields.is_titled_as_epic(title, self._vocabulary)
             or _only_lists_children(dependencies, claimed, sentences)
         )
-        size, estimate = ratings.size(labels, title, sentences, self._vocabulary)
-        return Reading(
+        size, estimate = fields.size(labels, title, sentences, self._vocabulary)
+        return replace(
+            claimed,
             waits_for=tuple(replace(each, line=each.line or None) for each in dependencies.waits_for.values()),
             blocks=tuple(replace(each, line=each.line or None) for each in dependencies.blocks.values()),
             between=tuple(replace(each, line=each.line or None) for each in dependencies.between.values()),
@@ -67,15 +67,10 @@ class Reader:
             children=tuple(dependencies.children),
             is_epic=is_epic,
             not_for_agents=fields.label_among(labels, "not_for_agents", self._vocabulary),
-            files=claimed.files,
-            patterns=claimed.patterns,
-            file_evidence=claimed.evidence,
-            keep_out=claimed.keep_out,
-            mentioned=claimed.mentioned,
             goal=fields.goal(title, sentences),
             criteria=fields.criteria(sentences),
-            complexity=size or ratings.complexity(len(claimed.files), any(map(_is_code, sentences))),
-            priority=ratings.priority(labels, title, sentences, self._vocabulary),
+            complexity=size or fields.complexity(len(claimed.files), any(map(_is_code, sentences))),
+            priority=fields.priority(labels, title, sentences, self._vocabulary),
             estimate=estimate,
             doubts=doubts.sentences,
             body=shown,
@@ -83,33 +78,26 @@ class Reader:
 
     def resolve(self, entries: Iterable[str]) -> Claims:
         """The claims for paths, folders and globs as someone typed them. Those outside the repository are dropped."""
-        files: set[str] = set()
-        patterns = set()
         tree = self._locator.tree
-        for entry in entries:
-            entry = entry.strip().strip("`\"'")
-            if len(entry) > path_syntax.MAX_PATH:
-                continue
-            entry = tree.file(entry) or path_syntax.with_slashes(path_syntax.without_position(entry))
-            paths = [entry] if tree.file(entry) else path_syntax.expand_braces(entry)
-            for path in paths or [path_syntax.around_braces(entry)]:
-                if file := tree.file(path):
-                    files.add(file)
-                elif path_syntax.stays_inside(path):
-                    path = self._as_typed(path)
-                    if is_pattern(path):
-                        patterns.add(path)
-                        files.update(tree.expand(path) or ())
-                    else:
-                        files.add(path)
-        return Claims(frozenset(files), frozenset(patterns))
+        paths = {path for entry in entries for path in self._as_typed(entry.strip().strip("`\"'"))}
+        patterns = frozenset(filter(tree.is_pattern, paths))
+        covered = (tree.expand(pattern) or () for pattern in patterns)
+        return Claims(frozenset(paths - patterns).union(*covered), patterns)
 
-    def _as_typed(self, path: str) -> str:
+    def _as_typed(self, entry: str) -> Iterator[str]:
         """A path with a folder in it is meant from the root. Only a bare name is looked for."""
-        if folder := self._locator.tree.folder(path):
-            return folder
-        location = None if "/" in path.rstrip("/") else self._locator.locate(path)
-        return location.paths[0] if location and location.kind in (PathKind.FILE, PathKind.PATTERN) else path
+        if len(entry) > path_syntax.MAX_PATH:
+            return
+        tree = self._locator.tree
+        entry = tree.file(entry) or path_syntax.normalized(entry)
+        paths = [entry] if tree.file(entry) else path_syntax.expand_braces(entry)
+        for path in paths or [path_syntax.around_braces(entry)]:
+            if file := tree.file(path):
+                yield file
+            elif path_syntax.stays_inside(path):
+                location = None if "/" in path.rstrip("/") else self._locator.locate(path)
+                found = location.paths[0] if location and location.kind in (PathKind.FILE, PathKind.PATTERN) else path
+                yield tree.folder(path) or found
 
     def _sentences(self, lines: Sequence[BodyLine]) -> list[Sentence]:
         return list(Outline(self._scanner).sentences(lines))
@@ -153,10 +141,10 @@ def _target_name(target: Target) -> str:
     return f"{target.repo or ''}#{target.number}" if isinstance(target, Ref) else target
 
 
-def _only_lists_children(dependencies: Dependencies, claimed: ClaimedFiles, sentences: Sequence[Sentence]) -> bool:
+def _only_lists_children(dependencies: Dependencies, claimed: Reading, sentences: Sequence[Sentence]) -> bool:
     """Whether the body lists open issues, and asks for little work of its own."""
     child_lines = set(dependencies.children.values())
-    if dependencies.open_children < 2 or any(evidence.line not in child_lines for evidence in claimed.evidence):
+    if dependencies.open_children < 2 or any(evidence.line not in child_lines for evidence in claimed.file_evidence):
         return False
     listed = [each for each in sentences if each.line.number in child_lines]
     steps = [each for each in sentences if each.opens and fields.is_open_step(each) and each.scope.topic != "criteria"]

@@ -1,14 +1,44 @@
 """What the text of one issue says. Line numbers count from 1 in the original body; the title has none."""
 
+from enum import Enum, auto
+from functools import cache
+
 from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Complexity, Evidence, Priority
 from parallel_issues.structs import Struct
+from parallel_issues.text import one_line
 
+MAX_DOUBTS = 30
 Target = Ref | str  # a str is a title, plan id, stem or slug, for `TitleIndex` to match
 
 
 class Guess(str):
     """Words such as "Phase 2" in prose, which count only if a task has that name."""
+
+
+class RefRole(Enum):
+    WAITS = auto()
+    BLOCKS = auto()
+    PARENT = auto()
+    CHILD = auto()
+    UNRELATED = auto()
+
+
+ORDERING = (RefRole.WAITS, RefRole.BLOCKS)
+REVERSE = {RefRole.WAITS: RefRole.BLOCKS, RefRole.BLOCKS: RefRole.WAITS}
+
+
+class Relation(Struct):
+    """`subject` waits for, blocks or belongs to `targets`. No subject means the issue that is being read."""
+
+    role: RefRole | None
+    targets: tuple[Target, ...]
+    offset: int
+    subject: tuple[Target, ...] = ()
+    firm: bool = False  # its direction was stated, so later words cannot reverse it
+    unsure: bool = False
+    is_choice: bool = False  # "#1 or #2"
+    lifted: bool = False  # "no longer blocked by"
 
 
 class Mention(Struct, frozen=True):
@@ -50,3 +80,25 @@ class Reading(Struct, frozen=True):
     estimate: str | None = None
     doubts: tuple[str, ...] = ()
     body: str = ""  # without the text that GitHub hides
+
+
+class Doubts:
+    """The warnings that reading a text raised, each with the line that it is about. Line 0 is the title."""
+
+    def __init__(self, text: str, title: str = "") -> None:
+        lines = [title, *text.split("\n")]
+        self._doubts: dict[str, None] = {}
+        self.quote = cache(lambda line: one_line(lines[min(line, len(lines) - 1)][:1000]))
+
+    def add_at(self, line: int, what: str) -> None:
+        where = f"Line {line}" if line else "The title"
+        self.add(f'{where} ("{one_line(self.quote(line), 80)}"): {what}.')
+
+    def add(self, sentence: str) -> None:
+        self._doubts[sentence] = None
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        doubts = tuple(self._doubts)
+        extra = len(doubts) - MAX_DOUBTS
+        return doubts if extra <= 0 else (*doubts[:MAX_DOUBTS], f"{extra} more doubts are not shown.")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 _LONGEST = 300
@@ -11,6 +12,7 @@ _ID = re.compile(r"[\W_]{0,4}((?:[A-Za-z]{1,12}[-_ ]?){0,2}\d{1,9}(?:[-._]\d{1,9
 _BRACKETED = re.compile(r"[\[(]([^\[\]()]{1,30})[\])]")
 _PREFIX = re.compile(r"\s*(?:\[[^\]]{1,30}\]\s*|[\w-]{1,20}(?:\([^)]{1,30}\))?!?:\s+){1,3}")
 _PRIORITY = re.compile(r"^\W?P\d\W{1,2}(?=[A-Za-z\[])")
+_PART_SPANS = [(start, end) for start in range(3) for end in range(start + 2, 13)]
 _ARTICLES = frozenset({"a", "an", "the"})
 
 _Words = tuple[str, ...]
@@ -19,17 +21,19 @@ _Words = tuple[str, ...]
 class TitleIndex:
     def __init__(self, titles: Mapping[str, str]) -> None:
         self._keys = frozenset(titles)
-        self._whole: dict[_Words, list[str]] = {}
-        self._ids: dict[_Words, list[str]] = {}
-        self._parts: dict[_Words, list[str]] = {}
+        self._whole: dict[_Words, list[str]] = defaultdict(list)
+        self._ids: dict[_Words, list[str]] = defaultdict(list)
+        self._parts: dict[_Words, list[str]] = defaultdict(list)  # titles without their first words or their end
         for key, full_title in titles.items():
             title = full_title[:_LONGEST]
             # An issue's number is no plan id: a plan's own numbers are seldom those of its issues.
             texts = [title] if key.isdigit() and not key.startswith("0") else [title, key]
             bare = {_words(_without_prefix(text)) for text in texts}
-            _index(self._whole, key, {*map(_words, texts), *bare})
-            _index(self._ids, key, {found for text in texts for found in _ids(text)})
-            _index(self._parts, key, {part for words in bare for part in _parts(words)})
+            ids = {found for text in texts for found in _ids(text)}
+            parts = {words[start:end] for words in bare for start, end in _PART_SPANS if end <= len(words)}
+            for index, forms in ((self._whole, {*map(_words, texts), *bare}), (self._ids, ids), (self._parts, parts)):
+                for form in forms - {()}:
+                    index[form].append(key)
 
     def find(self, name: str) -> tuple[str, ...]:
         """The keys that `name` means: none, one, or several if it is ambiguous. The closest kind of match wins."""
@@ -48,11 +52,6 @@ class TitleIndex:
             or self._parts.get(words)
             or ()
         )
-
-
-def _index(index: dict[_Words, list[str]], key: str, forms: set[_Words]) -> None:
-    for form in forms - {()}:
-        index.setdefault(form, []).append(key)
 
 
 def _words(text: str) -> _Words:
@@ -75,10 +74,3 @@ def _ids(text: str) -> Iterator[_Words]:
     for found in (*map(_ID.match, starts), *map(_ID.fullmatch, _BRACKETED.findall(text))):
         if found:
             yield _words(found[1])
-
-
-def _parts(words: _Words) -> Iterator[_Words]:
-    """The short forms of a title, which drop its first words or its end."""
-    for start in range(3):
-        for end in range(start + 2, min(len(words), 12) + 1):
-            yield words[start:end]

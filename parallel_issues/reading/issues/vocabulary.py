@@ -4,7 +4,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 from parallel_issues.config.values import nearest
@@ -13,6 +13,7 @@ from parallel_issues.errors import UserError
 # Scripts that put no space around a word or its particles. Each character counts as a word.
 UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
 WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]++(?:['’][^\W_{UNSPACED}]++)?")
+_BUILT_IN = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _SPELLED_EXACTLY = ("guides", "extensionless", "extensions", "products")
 CHANGING = ("change", "touch", "create")  # the lists of verbs that change a file
 NO_TAGS: frozenset[str] = frozenset()
@@ -29,14 +30,14 @@ def plain(word: str) -> str:
 
 class Vocabulary:
     def __init__(self, extra: Mapping[str, Sequence[str]]) -> None:
-        lists = dict(_built_in())
+        lists = {name: [phrase.strip() for phrase in text.split(",")] for name, text in _BUILT_IN.items()}
         for name, words in extra.items():
             if name not in lists:
                 raise UserError(
                     f"[vocabulary] has no list named {name!r}. Did you mean {nearest(name, lists, cutoff=0)!r}? "
                     "docs/writing-issues.md names the lists."
                 )
-            lists[name] += tuple(words)
+            lists[name] += words
         self.guides, self.extensionless, self.extensions, self.products = (
             frozenset(word.lower().removeprefix("." if name == "extensions" else "") for word in lists.pop(name))
             for name in _SPELLED_EXACTLY
@@ -66,9 +67,3 @@ class Vocabulary:
 
 def words_of(text: str) -> tuple[str, ...]:
     return tuple(map(plain, WORD.findall(text)))
-
-
-@cache
-def _built_in() -> Mapping[str, tuple[str, ...]]:
-    lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return {name: tuple(phrase.strip() for phrase in text.split(",")) for name, text in lists.items()}

@@ -3,8 +3,8 @@
 import re
 from enum import Enum, auto
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from parallel_issues.paths import is_pattern
 from parallel_issues.reading.issues.lookup import path_syntax
 from parallel_issues.reading.issues.lookup.tree import Tree
 from parallel_issues.reading.issues.vocabulary import Vocabulary
@@ -15,6 +15,8 @@ _OTHER_PROJECT = re.compile(
     r"|^(?:[\w-]{1,63}\.){1,5}(?:com|org|net|io|dev|app|ai|co|in)(?:/|$)|^(?:path/to|node:internal)/"
 )
 _DOTFILE = re.compile(r"\.(?:env(?:\.\w+)?|\w*(?:rc|ignore|config|attributes|keep)|[\w-]+-versions?)")
+_PERMALINK = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:-/)?(?:blob|blame|tree|raw|edit)/([^?#]+)")
+_RAW = re.compile(r"https?://raw\.[^/]+/([\w.-]+/[\w.-]+)/([^?#]+)")
 _DOCUMENT_ENDINGS = ("", ".md", ".rst", ".txt")
 
 
@@ -51,7 +53,7 @@ class Locator:
             return None
         if self.tree.file(text) and ("/" in text or "." in text) and text.lower() not in self._vocabulary.products:
             return text
-        path = path_syntax.with_slashes(path_syntax.without_position(text))
+        path = path_syntax.normalized(text)
         if "/" not in path and "." not in path:
             return self.named_by_word(path)
         if path.lower() in self._vocabulary.products:
@@ -60,9 +62,8 @@ class Locator:
             return None
         known = self.tree.ending_with(path.lstrip("/")) or self.tree.folder(path.lstrip("/"))
         is_wide = path.endswith(("/", "/*", "/**", "}")) or ("/" in path and path.endswith("*"))
-        if known or is_wide or self._has_file_name(path) or ("/" in path and self._is_under_a_folder(path)):
-            return path
-        return None
+        in_folder = "/" in path and (self.tree.folder(path.rpartition("/")[0]) or self.tree.ending_with(path + "/"))
+        return path if known or is_wide or in_folder or self._has_file_name(path) else None
 
     def named_by_word(self, word: str) -> str | None:
         """`Dockerfile`, or the README.md of `README`."""
@@ -75,9 +76,11 @@ class Locator:
 
     def in_link(self, url: str) -> str | None:
         """The file or folder of this repository that a link points to."""
-        repo, paths = path_syntax.permalink(url) or ("", [])
-        if not paths or (self.repo and not self.is_ours(repo)):
+        found = _PERMALINK.match(url) or _RAW.match(url)
+        if not found or (self.repo and not self.is_ours(found[1])):
             return None
+        names = unquote(found[2]).split("/")
+        paths = ("/".join(names[start:]) for start in range(1, min(len(names), 5)))  # a branch's name may hold slashes
         return next(filter(None, (self.tree.file(path) or self.tree.folder(path) for path in paths)), None)
 
     def locate(self, path: str, *, new: bool = False) -> Location | None:
@@ -126,7 +129,7 @@ class Locator:
             return None
         if len(found) > 1:
             return Location(PathKind.SEVERAL, tuple(found[:50]))
-        return Location(PathKind.PATTERN if is_pattern(found[0]) else PathKind.FILE, (found[0],))
+        return Location(PathKind.PATTERN if self.tree.is_pattern(found[0]) else PathKind.FILE, (found[0],))
 
     def _from_absolute(self, path: str) -> Location | None:
         names = path.split("/")
@@ -156,6 +159,3 @@ class Locator:
             or _DOTFILE.fullmatch(name)
             or name.partition(".")[0] in self._vocabulary.extensionless - {"license"}
         )
-
-    def _is_under_a_folder(self, path: str) -> bool:
-        return bool(self.tree.folder(path.rpartition("/")[0]) or self.tree.ending_with(path + "/"))

@@ -1,10 +1,8 @@
 """A body as a flat list of headings, list items, table rows, prose and code."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import lru_cache
 from typing import NamedTuple
 
 from parallel_issues.reading.markdown import is_table_delimiter, parse
@@ -59,14 +57,6 @@ class BodyLine(NamedTuple):
         """Whether it is the first line of a paragraph outside any list."""
         return self.kind is LineKind.PROSE and self.opens_block and not self.depth
 
-    def number_at(self, offset: int) -> int:
-        return self.number + bisect_left(_line_breaks(self.text), offset)
-
-
-@lru_cache(maxsize=1)  # one long line can hold thousands of numbers and paths
-def _line_breaks(text: str) -> list[int]:
-    return [found.start() for found in re.finditer("\n", text)]
-
 
 def lines_of(text: str) -> list[BodyLine]:
     lines: list[BodyLine] = []
@@ -74,19 +64,26 @@ def lines_of(text: str) -> list[BodyLine]:
     if front and _KEY.match(front[2].lstrip("# ")):
         lines += _front_matter(front[2], text.count("\n", 0, front.start(2)) + 1)
         text = "\n" * front[0].count("\n") + text[front.end() :]
+    depth, level, opens_item = 0, 0, False
     for block in parse(text):
-        number = block.start + 1
-        if block.kind == "rule":
+        number = block.map[0] + 1 if block.map else 0
+        if block.tag == "li":
+            depth += block.nesting
+            opens_item = block.nesting > 0
+        elif block.type in ("heading_open", "heading_close"):
+            level = int(block.tag[1]) if block.nesting > 0 else 0
+        elif block.type == "hr":
             lines.append(BodyLine(LineKind.BREAK, number, "", level=1))
         elif block.info.strip() == "[tasklist]":
-            lines += _paragraph(block.content, number + 1, block.depth, opens_item=False)
-        elif block.kind in ("fence", "code") or (block.content.startswith("<pre") and not block.level):
-            lines.append(BodyLine(LineKind.CODE, number + (block.kind == "fence"), block.content, block.depth))
-        elif block.level and "\n" not in block.content:
-            heading = _without_tags(_without_struck(block.content))
-            lines.append(BodyLine(LineKind.HEADING, number, heading, level=block.level))
-        else:
-            lines += _paragraph(block.content, number, block.depth, block.opens_item)
+            lines += _paragraph(block.content, number + 1, depth, opens_item=False)
+        elif block.tag == "code" or (block.content.startswith("<pre") and not level):
+            lines.append(BodyLine(LineKind.CODE, number + (block.type == "fence"), block.content, depth))
+            opens_item &= block.tag == "code"
+        elif level and "\n" not in block.content:
+            lines.append(BodyLine(LineKind.HEADING, number, _without_tags(_without_struck(block.content)), level=level))
+        elif block.type in ("inline", "html_block"):
+            lines += _paragraph(block.content, number, depth, opens_item)
+            opens_item &= bool(level)
     return lines
 
 
@@ -112,11 +109,13 @@ def _paragraph(content: str, first: int, depth: int, opens_item: bool) -> Iterat
     while index < len(raw):
         start, text = index, raw[index]
         index += 1
-        if index < len(raw) and is_table_delimiter(raw[index]):
+        is_header = index < len(raw) and is_table_delimiter(raw[index])
+        if is_header:
             index, in_table = index + 1, True
-            yield _row(text, first + start, depth, opens=True)
-        elif (in_table and "|" in text) or (text.startswith("| ") and text.rstrip().endswith(" |")):
-            yield _row(text, first + start, depth, opens=False)
+        if is_header or (in_table and "|" in text) or (text.startswith("| ") and text.rstrip().endswith(" |")):
+            parts = _CELL_BORDER.split(_without_tags(text).removeprefix("|").removesuffix("|"), maxsplit=_MOST_COLUMNS)
+            cells = tuple(part.strip() for part in parts)
+            yield BodyLine(LineKind.ROW, first + start, text, depth, opens_block=is_header, cells=cells)
         else:
             while index < len(raw) and index - start < 30 and _is_wrapped(raw[index - 1], raw[index]):
                 index += 1
@@ -126,11 +125,6 @@ def _paragraph(content: str, first: int, depth: int, opens_item: bool) -> Iterat
                 yield classified
             if "</details>" in line.text:
                 yield BodyLine(LineKind.BREAK, line.number, "", level=BOLD_LEVEL)
-
-
-def _row(text: str, number: int, depth: int, *, opens: bool) -> BodyLine:
-    cells = _CELL_BORDER.split(_without_tags(text).removeprefix("|").removesuffix("|"), maxsplit=_MOST_COLUMNS)
-    return BodyLine(LineKind.ROW, number, text, depth, opens_block=opens, cells=tuple(cell.strip() for cell in cells))
 
 
 def _classified(line: BodyLine, is_item: bool) -> BodyLine:

@@ -8,14 +8,14 @@ from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.issues.outline.lines import BodyLine
 from parallel_issues.reading.issues.prose.path_intent import Intent, heading_intent
 from parallel_issues.reading.issues.prose.relations import relations
-from parallel_issues.reading.issues.prose.roles import ORDERING, RefRole
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_mark, any_text, without_marks
-from parallel_issues.reading.issues.result import Target
+from parallel_issues.reading.issues.result import ORDERING, RefRole, Target
 
 _TOPICS = ("criteria", "priority", "size", "goal")
 RATINGS = (*(f"priority_{level}" for level in Priority), *(f"size_{size}" for size in Complexity))
 _FILLER = frozenset({"filler"})
-_PLACEHOLDER = Ref(0)  # for the list that a heading announces
+COLON = Token(TokenKind.MARK, ":", 0, 0)
+_PLACEHOLDER = Token(TokenKind.REF, "", 0, 0, refs=(Ref(0),))  # for the list that a heading announces
 _FIELDS = ("requires", "needs", "blocks", "blocking", "unblocks", "required by", "dependents")
 
 
@@ -58,7 +58,7 @@ class Sentence(NamedTuple):
         return self.text[start:end]
 
     def number_at(self, offset: int) -> int:
-        return self.line.number if self.line.cells else self.line.number_at(offset)
+        return self.line.number if self.line.cells else self.line.number + self.text.count("\n", 0, offset)
 
 
 def scope_under(label: Sequence[Token], outer: Scope, line: BodyLine, *, title: bool = False) -> Scope:
@@ -116,14 +116,12 @@ def _announced_role(label: Sequence[Token], title: bool) -> tuple[RefRole | None
             return RefRole.WAITS, False, unsure
     if title and not is_short:
         return None, False, False
-    placeholder = Token(TokenKind.REF, "", 0, 0, refs=(_PLACEHOLDER,))
-    colon = Token(TokenKind.MARK, ":", 0, 0)
-    candidates = [[*label, colon, placeholder], [placeholder, *label]]
+    candidates = [[*label, COLON, _PLACEHOLDER], [_PLACEHOLDER, *label]]
     if position := next((i + 1 for i, token in enumerate(label) if token.has("following")), None):
-        candidates.insert(0, [*label[: position - 1], placeholder, *label[position:]])
+        candidates.insert(0, [*label[: position - 1], _PLACEHOLDER, *label[position:]])
     for tokens in candidates:
         for relation in relations(tokens):
-            if relation.role and _PLACEHOLDER in relation.targets:
+            if relation.role and Ref(0) in relation.targets:
                 return relation.role, True, relation.unsure
     return None, False, False
 

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
+from parallel_issues.reading.issues.outline import scope as scopes
 from parallel_issues.reading.issues.outline.lines import BOLD_LEVEL, BodyLine, LineKind
-from parallel_issues.reading.issues.outline.scope import Scope, Sentence, is_bare_label, is_known_label, scope_under
-from parallel_issues.reading.issues.outline.tables import TableReader
+from parallel_issues.reading.issues.outline.scope import Scope, Sentence, is_bare_label, scope_under
 from parallel_issues.reading.issues.prose.path_intent import Intent
-from parallel_issues.reading.issues.prose.roles import ORDERING, RefRole
 from parallel_issues.reading.issues.prose.scanner import Scanner
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_mark, any_path, any_ref, refs_in
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_mark, any_path, any_ref, refs_in
+from parallel_issues.reading.issues.result import ORDERING, RefRole, Target
 
 _BOLD_LABEL = re.compile(r"\*\*[^*\n]{1,40}+(?:(?<=[:：])\*\*|\*\*[:：])")
 _LEADING_BOLD = re.compile(r"[^\w*`]{0,4}\*\*[^*\n]{1,40}+\*\*")
@@ -23,7 +24,7 @@ class Outline:
         self._parents: list[tuple[int, Scope]] = []  # labels and parent items, by depth in lists
         self._parent_has_content = False  # a line has come under the last label
         self._section_has_content = False  # a line has come under the last heading
-        self._table = TableReader(scanner)
+        self._columns: list[tuple[list[Token], Scope]] = []  # the header of the last table
 
     def sentences(self, lines: Sequence[BodyLine]) -> Iterator[Sentence]:
         for line in lines:
@@ -34,7 +35,7 @@ class Outline:
             if line.kind is LineKind.CODE:
                 yield Sentence(line, line.text, (), scope)
             elif line.kind is LineKind.ROW:
-                yield from self._table.row(line, scope)
+                yield from self._row(line, scope)
             else:
                 yield from self._prose(line, scope)
             self._section_has_content = True
@@ -45,10 +46,8 @@ class Outline:
         if line.kind is LineKind.HEADING:
             outer = self._headings[-1][1] if self._headings else Scope()
             tokens = self._scan(line.text)
-            names_something = any_ref(tokens) or any_path(tokens)
-            has_value = any_mark(tokens[:-1], ":")
-            if names_something or has_value:
-                yield from self._split(line, line.text, tokens, outer._replace(role=None))
+            if any_ref(tokens) or any_path(tokens) or any_mark(tokens[:-1], ":"):
+                yield from self._split(line, tokens, outer._replace(role=None))
             else:
                 yield Sentence(line, line.text, tokens, outer, announces=True)
             is_document_title = line.level == 1 and len(tokens) > 4
@@ -69,8 +68,7 @@ class Outline:
         return enclosing[-1][1] if enclosing else Scope()
 
     def _prose(self, line: BodyLine, scope: Scope) -> Iterator[Sentence]:
-        tokens = self._scan(line.text)
-        sentences = list(self._split(line, line.text, tokens, scope))
+        sentences = list(self._split(line, self._scan(line.text), scope))
         if not sentences:
             return
         last = sentences[-1]
@@ -84,28 +82,74 @@ class Outline:
             if line.kind is LineKind.PROSE and self._parents and self._parents[-1][0] == line.depth:
                 self._parents.pop()
                 scope = self._scope_of(line._replace(opens_block=False))
-            named = [token for token in whole if token.kind is TokenKind.REF]
-            inner = scope_under(whole, scope, line) if not named else _below_item(sentences[0])
+            inner = _below_item(sentences[0]) if any_ref(whole) else scope_under(whole, scope, line)
             self._parents.append((line.depth, inner))
             self._parent_has_content = False
-            sentences[-1] = sentences[-1]._replace(announces=not named)
+            sentences[-1] = sentences[-1]._replace(announces=not any_ref(whole))
         elif line.kind is LineKind.ITEM:
             self._parents.append((line.depth, _below_item(sentences[0])))
         yield from sentences
 
-    def _split(self, line: BodyLine, text: str, tokens: list[Token], scope: Scope) -> Iterator[Sentence]:
+    def _split(self, line: BodyLine, tokens: list[Token], scope: Scope) -> Iterator[Sentence]:
         current, opens = scope, True
-        for part, ending in _parts(text, tokens):
-            length = _label_length(part, text if part[0] is tokens[0] else "")
+        for part, ending in _parts(line.text, tokens):
+            length = _label_length(part, line.text if part[0] is tokens[0] else "")
             inner = scope_under(part[:length], scope, line) if length else scope
-            if inner == scope and not is_known_label(part[:length]):
-                yield Sentence(line, text, part, current, opens=opens)
+            if inner == scope and not scopes.is_known_label(part[:length]):
+                yield Sentence(line, line.text, part, current, opens=opens)
             else:
                 current = inner
-                yield Sentence(line, text, part[length:], current, part[:length])
+                yield Sentence(line, line.text, part[length:], current, part[:length])
             opens = ending in (";", "|")
             if ending != ";" and current is not scope:
                 current = scope._replace(role=None)
+
+    def _row(self, line: BodyLine, scope: Scope) -> Iterator[Sentence]:
+        """The cells of a table's row, labelled by their columns or by the key that opens the row."""
+        cells = [self._scan(cell) for cell in line.cells]
+        is_pair = len(cells) >= 2 and is_bare_label(cells[0], line)
+        if line.opens_block:
+            is_rating = is_pair and len(cells) == 2 and any_has(cells[1][:1], *scopes.RATINGS)  # | Priority | P0 |
+            if not is_rating and not any(any_ref(cell) or any_path(cell) for cell in cells):
+                self._columns = [(cell, scope_under(cell, Scope(), line, title=True)) for cell in cells]
+                return
+            self._columns = []
+        if is_pair and not any(column.role in ORDERING for _, column in self._columns[1:]):
+            inner = scope_under(cells[0], scope, line)
+            for text, tokens in zip(line.cells[1:], cells[1:], strict=True):
+                yield Sentence(line, text, tokens, inner, [scopes.COLON])
+                inner = inner._replace(role=None, topic="")
+        else:
+            yield from self._cells(line, cells, scope)
+
+    def _cells(self, line: BodyLine, cells: list[list[Token]], scope: Scope) -> Iterator[Sentence]:
+        columns = [Scope()] * len(cells)
+        for index, ((header, column), cell) in enumerate(zip(self._columns, cells, strict=False)):
+            columns[index] = column
+            if any_has(header[:1], "wave") or any_has(cell[:1], "wave"):
+                scope = scope._replace(wave=scopes.first_number(cell))
+        for cell in cells:
+            scope = scopes.with_remark(scope, list(takewhile(lambda token: not token.is_mark("(,-;"), cell)))
+        has_order = any(column.role in ORDERING for column in columns)
+        numbered = (i for i, cell in enumerate(cells) if columns[i].role in (None, RefRole.CHILD) and refs_in(cell))
+        subject_column = next(numbered, None)
+        subject: tuple[Target, ...] = ()
+        if subject_column is not None:
+            subject = refs_in(cells[subject_column])
+        elif has_order and columns[0].role is None and not columns[0].topic:
+            subject = (line.cells[0].strip("*` "),)
+        for index, (text, tokens, column) in enumerate(zip(line.cells, cells, columns, strict=True)):
+            inner = scope._replace(topic=column.topic or scope.topic)
+            if column.role in (*ORDERING, RefRole.PARENT):
+                inner = inner._replace(role=column.role, firm=True, is_field=True, declared_on=line.number)
+                inner = inner._replace(subject=subject, wave=None)
+            elif index != subject_column:
+                inner = inner._replace(role=None)
+            elif not scope.firm and (has_order or scope.wave is not None):
+                inner = inner._replace(role=RefRole.CHILD)
+            if column.intent is not None and scope.intent not in (Intent.KEEP_OUT, Intent.REFERENCE):
+                inner = inner._replace(intent=column.intent)
+            yield Sentence(line, text, tokens, inner, [scopes.COLON] if column.role in ORDERING or column.topic else [])
 
 
 def _parts(text: str, tokens: list[Token]) -> Iterator[tuple[list[Token], str]]:

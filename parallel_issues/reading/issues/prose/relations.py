@@ -8,9 +8,8 @@ from collections.abc import Sequence
 
 from parallel_issues.reading.issues.prose import phrasing
 from parallel_issues.reading.issues.prose.phrasing import FAR, KEYWORDS, NEAR
-from parallel_issues.reading.issues.prose.roles import ORDERING, REVERSE, RefRole, Relation
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_ref, nest, refs_in
-from parallel_issues.reading.issues.result import Target
+from parallel_issues.reading.issues.result import ORDERING, REVERSE, RefRole, Relation, Target
 from parallel_issues.reading.issues.vocabulary import CHANGING
 
 
