@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.outline.lines import LineKind
@@ -137,17 +137,16 @@ class Dependencies:
     def _add_edges(self, waiters: Sequence[Target | None], blockers: Sequence[Target | None], line: int) -> None:
         """Record that each waiter waits for each blocker. None stands for this issue."""
         quote = self._doubts.quote(line)
-        for each in waiters:
-            for other in blockers:
-                if not self._within_limit(line):
-                    return
-                waiter, blocker = (None if target == self._own else target for target in (each, other))
-                if waiter is None and blocker is not None:
-                    self.waits_for.setdefault(blocker, Mention(blocker, line, quote))
-                elif blocker is None and waiter is not None:
-                    self.blocks.setdefault(waiter, Mention(waiter, line, quote))
-                elif waiter is not None and blocker is not None and waiter != blocker:
-                    self.between.setdefault((waiter, blocker), Edge(waiter, blocker, line, quote))
+        for pair in product(waiters, blockers):
+            if not self._within_limit(line):
+                return
+            waiter, blocker = (None if target == self._own else target for target in pair)
+            if waiter is None and blocker is not None:
+                self.waits_for.setdefault(blocker, Mention(blocker, line, quote))
+            elif blocker is None and waiter is not None:
+                self.blocks.setdefault(waiter, Mention(waiter, line, quote))
+            elif waiter is not None and blocker is not None and waiter != blocker:
+                self.between.setdefault((waiter, blocker), Edge(waiter, blocker, line, quote))
 
     def _within_limit(self, line: int) -> bool:
         self._edges_left -= 1

@@ -25,7 +25,6 @@ class RefRole(Enum):
 
 
 ORDERING = (RefRole.WAITS, RefRole.BLOCKS)
-REVERSE = {RefRole.WAITS: RefRole.BLOCKS, RefRole.BLOCKS: RefRole.WAITS}
 
 
 class Relation(Struct):

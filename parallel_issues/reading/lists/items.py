@@ -1,10 +1,11 @@
 """The items of a pasted list. Text from mail, chat and slides is not Markdown, so it is read line by line."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import zip_longest
 from textwrap import dedent
 
-from parallel_issues.reading.clauses import opens_with_verb
+from parallel_issues.reading.grammar import opens_with_verb
 from parallel_issues.reading.lists.lines import ListLine, Marker, lines_of
 from parallel_issues.reading.markdown import normalized
 from parallel_issues.reading.visible import visible_and_aligned
@@ -98,15 +99,18 @@ def _group_into_items(lines: Sequence[ListLine]) -> tuple[list[_ItemLines], list
     strays: list[ListLine] = []
     current: _ItemLines | None = None
     loose_bullets = False  # this list writes its sub-bullets at the margin
-    for index, (line, next_number) in enumerate(zip(lines, _next_numbers(lines), strict=True)):
-        following = lines[index + 1] if index + 1 < len(lines) else None
+    numbers = (line.number for line in lines if line.number is not None)
+    next_number = next(numbers, None)  # of the next numbered line below
+    for line, following in zip_longest(lines, lines[1:]):
+        if line.number is not None:
+            next_number = next(numbers, None)
         if line.marker and not (current and _is_sub_bullet(current, line, next_number, loose_bullets)):
             items.append(current := _ItemLines(line))
         elif not line.marker and (line.heading or _is_section(line, current, following)):
             current = None
         elif current is None or (line.spaced and _is_closing_remark(line, current, next_number)):
             current = None
-            if index:
+            if line is not lines[0]:
                 strays.append(line)
         elif line.marker or line.code or line.spaced or current.details or current.first.heading:
             loose_bullets |= bool(line.marker) and line.indent < current.first.indent + 2
@@ -114,14 +118,6 @@ def _group_into_items(lines: Sequence[ListLine]) -> tuple[list[_ItemLines], list
         else:
             current.wrapped.append(line.text)
     return items, strays
-
-
-def _next_numbers(lines: Sequence[ListLine]) -> Iterator[int | None]:
-    """For each line, the number of the next numbered line."""
-    numbers: list[int | None] = [None]
-    for line in reversed(lines):
-        numbers.append(numbers[-1] if line.number is None else line.number)
-    return reversed(numbers[:-1])
 
 
 def _is_sub_bullet(item: _ItemLines, line: ListLine, next_number: int | None, loose_bullets: bool) -> bool:

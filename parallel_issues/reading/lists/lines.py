@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
 
-from parallel_issues.reading.clauses import opens_with_verb
+from parallel_issues.reading.grammar import opens_with_verb
 from parallel_issues.structs import Struct, replace
 
 _BULLETS = "•◦‣⁃▪▫●○■·\uf0b7"  # the last is Word's bullet

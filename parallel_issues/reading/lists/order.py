@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from parallel_issues.reading.clauses import opens_with_verb
+from parallel_issues.reading.grammar import opens_with_verb
 from parallel_issues.structs import Struct
 
 _NOUN = r"(?:(?:items?|steps?|tasks?|numbers?|no\.)\s?#?|#)"

@@ -40,8 +40,6 @@ class PathMention(NamedTuple):
 def heading_intent(label: Sequence[Token]) -> Intent | None:
     """What a heading, a label or a table's cell says of the paths under it."""
     words = [token for token in label if token.kind is TokenKind.WORD]
-    if not any(word.tags for word in words):
-        return None
     is_short = sum(word.weight for word in words if not word.tags) <= 2
     if _forbids(words, within=4) and (is_short or any_has(words, "following", "files")):
         return Intent.KEEP_OUT
@@ -68,12 +66,6 @@ def is_imperative(tokens: Sequence[Token], index: int) -> bool:
     previous = tokens[index - 1]
     leads = previous.has("modal", "and", "clause", "this", "first") or previous.text in ("to", "just", "only")
     return not index or leads or previous.kind is TokenKind.MARK or tokens[index].text.endswith((" in", " into"))
-
-
-def is_noun(tokens: Sequence[Token], index: int) -> bool:
-    """Whether a verb is no imperative here, as in "like the fix in" or after "do not touch or" in a ban."""
-    previous = tokens[index - 1]
-    return previous.has("filler", "or", "negation", "without", "reference", "copula") and previous.text != "to"
 
 
 def cue(tokens: Sequence[Token], index: int, copies: bool) -> tuple[Intent, float] | None:
@@ -116,21 +108,10 @@ def _reference_cue(tokens: Sequence[Token], index: int) -> tuple[Intent, float] 
         return None
     if token.text == "following" and any_text(before[-1:], "the"):
         return None
-    reach = 1 if token.text in ("related", "template", "example", "spec") else _reference_reach(tokens, index)
-    return Intent.REFERENCE, reach
-
-
-def ends_a_cue(token: Token, given: Intent) -> bool:
-    """Whether a word ends a reference: the path changes in "copy the pattern into a.py" and "use >= in a.py"."""
-    return given is Intent.REFERENCE and token.text in ("into", "onto", "=")
-
-
-def _reference_reach(tokens: Sequence[Token], index: int) -> float:
-    """The reach of a word of reference. "The same retry as a.py" refers to it, and "the same retry in a.py" not."""
-    if tokens[index].text == "same":
+    if token.text == "same":  # "the same retry as a.py" refers to it, and "the same retry in a.py" does not
         near = tokens[index + 1 : index + 6]
-        return 5 if any(token.text in ("as", "as in", "that") or token.has("reference") for token in near) else -1
-    return 4
+        return Intent.REFERENCE, 5 if any_text(near, "as", "as in", "that") or any_has(near, "reference") else -1
+    return Intent.REFERENCE, 1 if token.text in ("related", "template", "example", "spec") else 4
 
 
 def _forbids(words: Sequence[Token], within: int) -> bool:
@@ -171,12 +152,9 @@ def intent_after(tokens: Sequence[Token], end: int, *, leaves: bool) -> Intent |
 
 def remark_intent(remark: Sequence[Token]) -> Intent | None:
     """The intent that a remark gives to the path before it."""
-    words = []
-    for token in remark[:12]:
-        if token.kind is TokenKind.PATH:
-            return None
-        if token.kind is not TokenKind.MARK:
-            words.append(token)
+    if any_path(remark[:12]):
+        return None
+    words = without_marks(remark[:12])
     unrelated = 0.0  # how many words so far are about something else
     for index, word in enumerate(words):
         rest = words[index + 1 :]
@@ -199,11 +177,6 @@ def remark_intent(remark: Sequence[Token]) -> Intent | None:
         if unrelated > 1.1:
             break
     return Intent.CHANGE if any_has(words[:1], "modal") and not any_has(words[:2], "negation") else None
-
-
-def is_the_outcome(tokens: Sequence[Token], end: int) -> bool:
-    """Whether the words after some paths say what they are to become: "add a part to a.md that explains it"."""
-    return any_text(tokens[end : end + 1], "that", "which", "to")
 
 
 def is_marked_new(after: Sequence[Token]) -> bool:
@@ -254,9 +227,8 @@ def _forbids_pronoun(tokens: Sequence[Token]) -> bool:
     if verb.has("leave"):
         return any_has(after, "alone", "keep_out") and all(word.has("this") for word in after[1:])
     # "Don't rewrite it" and "don't change it much" allow a smaller change.
-    if verb.text in _EDITING and _forbids(words[:index], within=2) and all(word.has("this") for word in after):
-        return True
-    return verb.has("keep_out")
+    is_ban = verb.text in _EDITING and _forbids(words[:index], within=2) and all(word.has("this") for word in after)
+    return is_ban or verb.has("keep_out")
 
 
 def _is_pronoun(token: Token) -> bool:

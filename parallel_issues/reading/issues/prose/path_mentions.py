@@ -76,7 +76,8 @@ class _MentionReader:
             if self._cue_reach < 0 and not (self._forbidding and self._binding):
                 intent = max(intent, Intent.CHANGE if start < 2 else Intent.IMPLIED)
         elif after is Intent.BACKGROUND:
-            is_requested = intent is Intent.CHANGE and path_intent.is_the_outcome(tokens, end)
+            # "Add a part to a.md that explains it" says what the file is to become.
+            is_requested = intent is Intent.CHANGE and any_text(tokens[end : end + 1], "that", "which", "to")
             if not is_requested and intent not in (Intent.LISTED, Intent.KEEP_OUT):
                 intent = Intent.REFERENCE
         elif after is not None and intent is not Intent.KEEP_OUT:
@@ -118,8 +119,10 @@ class _MentionReader:
         elif found and self._base is not Intent.KEEP_OUT:
             only_reads = found[0] is Intent.BACKGROUND and (self._forbidding or self._has_path)
             self._cue, self._cue_reach = Intent.REFERENCE if only_reads else found[0], found[1]
-        elif token.is_mark(",") or token.has("clause") or path_intent.ends_a_cue(token, self._cue):
+        elif token.is_mark(",") or token.has("clause"):
             self._cue_reach = -1
+        elif self._cue is Intent.REFERENCE and token.text in ("into", "onto", "="):
+            self._cue_reach = -1  # the path changes in "copy the pattern into a.py" and "use >= in a.py"
         else:
             self._cue_reach -= token.weight
         self._copies = token.has("borrow") or (self._copies and not token.has(*CHANGING))
@@ -134,8 +137,10 @@ class _MentionReader:
     def _verb(self, index: int) -> None:
         if self._forbidding and (self._binding or index > 2):
             return
-        if self._cue_reach >= 0 and index and path_intent.is_noun(self._tokens, index):
-            return
+        previous = self._tokens[index - 1]
+        is_noun = previous.has("filler", "or", "negation", "without", "reference", "copula") and previous.text != "to"
+        if self._cue_reach >= 0 and index and is_noun:
+            return  # the cue goes on over "like the fix in" and "do not touch or change"
         self._cue_reach = -1
         if self._base < Intent.IMPLIED or self._forbidding:
             self._base = Intent.IMPLIED
@@ -153,16 +158,12 @@ def _path_list(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
             # In "edit a.py, b.py stays untouched", b.py starts a clause.
             starts_clause = any_has(after, "copula", "modal", "leave") and start > 0
             starts_clause |= any_has(after, "describes") and tokens[index - 1].is_mark(",")
-            has_own_remark = any(map(_states_intent, after))
-            if tokens[index - 1].kind is not TokenKind.PATH and has_own_remark:
+            if tokens[index - 1].kind is not TokenKind.PATH and any(map(_states_intent, after)):
                 break
             if starts_clause and any_has(tokens[max(0, start - 3) : start], *CHANGING):
                 break
             end = index + 1
-        elif token.kind is TokenKind.ASIDE:
-            if _states_intent(token):
-                break
-        elif not (token.is_mark(',&+/"') or token.has("and", "or") or token.text in ("the", "nor")):
+        elif _states_intent(token) or not (token.continues_list or token.text in ("the", "nor")):
             break
     return [token for token in tokens[start:end] if token.kind is TokenKind.PATH], end
 
@@ -173,14 +174,12 @@ def _states_intent(token: Token) -> bool:
 
 def _folder(after: Sequence[Token]) -> str:
     """The folder that follows some paths, as in "a.py and b.py under src/", or nothing."""
-    if not after or after[0].text not in ("in", "under", "inside", "to", "into"):
-        return ""
-    found = next((token for token in after[1:] if token.text != "the"), None)
-    return found.text if found and found.kind is TokenKind.PATH else ""
+    rest = [token for token in after[1:] if token.text != "the"]
+    return rest[0].text if any_text(after[:1], "in", "under", "inside", "to", "into") and any_path(rest[:1]) else ""
 
 
 def _in_aside(token: Token, around: Intent) -> Iterator[PathMention]:
-    if token.kind is TokenKind.ASIDE and any_path(token.inner):
+    if any_path(token.inner):
         yield from path_mentions(token.inner, _at_most(around, Intent.PLAIN))
 
 

@@ -37,10 +37,7 @@ def number_list(
             is_choice = is_choice or any_has(between, "or")
             asides += [each for each in between if each.kind is TokenKind.ASIDE]
             end = index + 1
-        elif token.kind is TokenKind.ASIDE:
-            if denies_dependency(token.inner):
-                break
-        elif not (token.is_mark(',&+/"') or token.has("and", "or") or token.text in ("issue", "pr")):
+        elif denies_dependency(token.inner) or not (token.continues_list or token.text in ("issue", "pr")):
             break
     return end, asides, is_choice
 
@@ -49,11 +46,9 @@ def starts_a_clause(after: Sequence[Token], *, timed: bool, inherited: bool) -> 
     """Whether these tokens make the number before them their subject."""
     if after and after[0].kind is TokenKind.ASIDE:
         return denies_dependency(after[0].inner)
-    if not after or not after[0].tags:
-        return False
-    if after[0].has("related_suffix"):
+    if any_has(after[:1], "related_suffix"):
         return True
-    if timed or not after[0].has("copula", "modal", "depends_on", "blocks", "requires"):
+    if timed or not any_has(after[:1], "copula", "modal", "depends_on", "blocks", "requires"):
         return False
     return denies_dependency(after) or not (inherited or any_has(after, "finished", "first"))
 
@@ -68,10 +63,8 @@ def keyword_reach(tokens: Sequence[Token], index: int, *, has_subject: bool) -> 
         return FAR
     # "The modal blocks clicks" is about the modal, so only a number right after it counts.
     previous = tokens[index - 1]
-    is_own = not index or (
-        previous.text not in ("the", "a") and bool(has_subject or previous.tags or previous.kind is not TokenKind.WORD)
-    )
-    if is_own:
+    follows_a_noun = previous.kind is TokenKind.WORD and not previous.tags and not has_subject
+    if not index or not (follows_a_noun or previous.text in ("the", "a")):
         return NEAR + 1
     return 0 if token.has("blocks") else NEAR
 
@@ -93,9 +86,8 @@ def ends_on_a_pronoun(tokens: Sequence[Token], index: int) -> bool:
     """Whether a clause ends as "so this has to come after it" does. "We put the footer after it" does not count."""
     after = tokens[index + 1 : index + 2]
     ends_clause = not after or after[0].kind is TokenKind.MARK or after[0].has("finished", "copula")
-    if not (ends_clause and tokens[index].has("pronoun")):
-        return False
-    if not tokens[index - 1].has("depends_on", "blocks", "after", "before"):
+    is_object = tokens[index].has("pronoun") and tokens[index - 1].has("depends_on", "blocks", "after", "before")
+    if not (ends_clause and is_object):
         return False
     for token in reversed(tokens[max(0, index - FAR) : index - 1]):
         if not token.has("modal", "work", "copula") and token.text not in ("only", "also", "still"):
@@ -105,18 +97,14 @@ def ends_on_a_pronoun(tokens: Sequence[Token], index: int) -> bool:
 
 def is_history(tokens: Sequence[Token]) -> bool:
     """Whether the sentence tells of the past."""
-    return any(
-        "history" in token.tags and not (index and tokens[index - 1].text in ("be", "get", "to be"))
-        for index, token in enumerate(tokens)
-    )
+    past = (index for index, token in enumerate(tokens) if token.has("history"))
+    return any(not index or tokens[index - 1].text not in ("be", "get", "to be") for index in past)
 
 
 def is_stalled(tokens: Sequence[Token]) -> bool:
     """Whether the sentence says that the work cannot go on, as in "can't do this yet"."""
-    return any(
-        "stalled" in token.tags or (token.text in ("cant", "cannot") and any_has(tokens[index + 1 : index + 3], "work"))
-        for index, token in enumerate(tokens)
-    )
+    denials = (index for index, token in enumerate(tokens) if token.text in ("cant", "cannot"))
+    return any_has(tokens, "stalled") or any(any_has(tokens[index + 1 : index + 3], "work") for index in denials)
 
 
 def is_unfinished(tokens: Sequence[Token], end: int) -> bool:
@@ -125,21 +113,6 @@ def is_unfinished(tokens: Sequence[Token], end: int) -> bool:
     if any_has(after[:2], "negation"):
         return any_has(after[1:], "finished") or any_text(after, "yet")
     return any_has(after[:2], "unfinished")
-
-
-def is_passive(tokens: Sequence[Token], start: int, end: int) -> bool:
-    """Whether the numbers stand inside the Chinese for "blocked by": 被 #2 阻塞."""
-    return bool(start) and tokens[start - 1].text == "被" and any_has(tokens[end : end + 1], "blocks")
-
-
-def is_an_example(tokens: Sequence[Token], start: int, end: int) -> bool:
-    """Whether the numbers are only an example, as in "follows #3's approach", and no dependency."""
-    return bool(start) and tokens[start - 1].text == "follows" and any_text(tokens[end : end + 1], "s")
-
-
-def is_in_a_title(tokens: Sequence[Token], index: int) -> bool:
-    """Whether a word is part of a title, as "related" is in "Show related products (#5)"."""
-    return any(each.kind is TokenKind.WORD and not each.tags for each in tokens[index + 1 : index + 2])
 
 
 def goes_first(tokens: Sequence[Token], index: int) -> bool:
@@ -154,17 +127,13 @@ def goes_first(tokens: Sequence[Token], index: int) -> bool:
     return must and any_has(after[:2], "finished")
 
 
-def is_unblocked(tokens: Sequence[Token], index: int) -> bool:
-    """Whether the word is the "can" of a sentence like "land this so that #4 can start"."""
-    return tokens[index].text == "can" and any_text(tokens[max(0, index - 4) : index], "so")
-
-
 def is_future_work(tokens: Sequence[Token], end: int) -> bool:
     """Whether what follows "after #4" is work to do, and not a report."""
     rest = without_marks(next_tokens(tokens, end, 4))
     goes_on = not rest or any_has(rest[:2], *CHANGING, "work", "modal", "finished", "before")
     is_apart = any(each.kind is TokenKind.ASIDE or each.is_mark("-:") for each in tokens[end : end + 1])
-    return (is_apart or goes_on) and not _has_finished(rest)
+    is_past = len(rest) > 1 and rest[0].text.endswith("ed") and not rest[1].has(*CHANGING)  # "landed, totals are off"
+    return (is_apart or goes_on) and not is_past
 
 
 def will_finish(after: Sequence[Token]) -> bool:
@@ -174,11 +143,6 @@ def will_finish(after: Sequence[Token]) -> bool:
     if after[0].has("copula", "modal"):
         return any_has(after[1:3], "finished", "work") and not any_has(after[:3], "history")
     return after[0].has("finished") and not after[0].text.endswith("ed")
-
-
-def _has_finished(after: Sequence[Token]) -> bool:
-    """Whether the words report the past, as in "after #4 landed, totals are wrong"."""
-    return len(after) > 1 and after[0].text.endswith("ed") and not any_has(after[1:2], *CHANGING)
 
 
 def denies_dependency(remark: Sequence[Token]) -> bool:

@@ -8,8 +8,17 @@ from collections.abc import Sequence
 
 from parallel_issues.reading.issues.prose import phrasing
 from parallel_issues.reading.issues.prose.phrasing import FAR, KEYWORDS, NEAR
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_ref, nest, refs_in
-from parallel_issues.reading.issues.result import ORDERING, REVERSE, RefRole, Relation, Target
+from parallel_issues.reading.issues.prose.tokens import (
+    Token,
+    TokenKind,
+    any_has,
+    any_mark,
+    any_ref,
+    any_text,
+    nest,
+    refs_in,
+)
+from parallel_issues.reading.issues.result import ORDERING, RefRole, Relation, Target
 from parallel_issues.reading.issues.vocabulary import CHANGING
 
 
@@ -72,16 +81,18 @@ class _RelationReader:
 
     def _numbers(self, start: int) -> int:
         """Record the list of numbers at `start`, and return where it ends."""
-        opens_clause = not self._role_used and start > 0 and self._tokens[start - 1].is_mark(",")
+        before = self._tokens[max(0, start - 1) : start]
+        opens_clause = not self._role_used and any_mark(before, ",")
         is_open = self._role and self._reach >= 0 and not opens_clause
         end, asides, is_choice = phrasing.number_list(self._tokens, start, self._starts_a_clause if is_open else None)
         targets = refs_in(self._tokens[start:end])
         role = self._role if self._reach >= 0 and self._role_applies(start, end) else None
         is_stalled = self._is_stalled and phrasing.is_unfinished(self._tokens, end)
-        if role is None and (is_stalled or phrasing.is_passive(self._tokens, start, end)):
+        is_passive = any_text(before, "被") and any_has(self._tokens[end : end + 1], "blocks")  # 被 #2 阻塞
+        if role is None and (is_stalled or is_passive):
             role = RefRole.WAITS
-        elif role is RefRole.WAITS and phrasing.is_an_example(self._tokens, start, end):
-            role = RefRole.UNRELATED
+        elif role is RefRole.WAITS and any_text(before, "follows") and any_text(self._tokens[end : end + 1], "s"):
+            role = RefRole.UNRELATED  # "follows #3's approach"
         has_keyword = role in ORDERING and not self._inherited
         subject = self._role_subject.targets if has_keyword and self._role_subject else self._default_subject
         offset, after = self._tokens[start].start, self._next(end, 3)
@@ -95,7 +106,7 @@ class _RelationReader:
         self._is_subject = not has_keyword or any_has([each for each in after if not each.is_mark(",")][:1], "relative")
         for aside in asides:
             self._aside(aside)
-        self._apply_remark(self._tokens[end : end + 6])
+        self._apply_remark(self._last, self._tokens[end : end + 6])
         return end
 
     def _starts_a_clause(self, index: int) -> bool:
@@ -122,26 +133,24 @@ class _RelationReader:
         opens = self._time_word == 0 or in_order or self._unsure or self._role_subject is not None or self._about_self
         return opens and phrasing.is_future_work(self._tokens, end)
 
-    def _apply_remark(self, after: Sequence[Token]) -> None:
+    def _apply_remark(self, numbers: Relation, after: Sequence[Token]) -> None:
         """Act on "(related)", "is not a blocker" or "- optional" after the numbers."""
-        assert self._last
         words = after[0].inner if after and after[0].kind is TokenKind.ASIDE else after
         if any_has(after[:1], "formerly", "copula") and any_has(after[1:3], "lifted"):
-            self._last.role, self._last.lifted = RefRole.UNRELATED, True
+            numbers.role, numbers.lifted = RefRole.UNRELATED, True
         elif (words is not after or self._inherited) and phrasing.denies_dependency(words):
             if any_has(words[:3], "unsure") and not any_has(words, "negation"):
-                self._last.unsure = True
+                numbers.unsure = True
             else:
-                self._last.role = RefRole.PARENT if any_has(words[:2], "parent") else RefRole.UNRELATED
+                numbers.role = RefRole.PARENT if any_has(words[:2], "parent") else RefRole.UNRELATED
 
     def _aside(self, token: Token) -> None:
         about = self._last if self._last and self._distance <= NEAR else None
+        inner = _RelationReader(list(token.inner), None, False, self._default_subject)
         if about and (about.role is None or (about.role in ORDERING and not about.firm)):
-            inner = _RelationReader(list(token.inner), None, False, self._default_subject)
             inner._last, inner._is_subject = about, True
-        else:
-            subject = about.targets if about and about.role in (*ORDERING, RefRole.CHILD) else self._default_subject
-            inner = _RelationReader(list(token.inner), None, False, subject)
+        elif about and about.role in (*ORDERING, RefRole.CHILD):
+            inner._default_subject = about.targets
         self._found += inner.read()
 
     def _mark(self, index: int) -> None:
@@ -167,9 +176,11 @@ class _RelationReader:
         """Act on a word of the vocabulary. False if it is an ordinary word here."""
         token = self._tokens[index]
         is_suffix = token.has("depends_on_suffix", "blocks_suffix", "related_suffix")
-        if is_suffix and self._subject() and self._suffix(index):
+        subject = self._subject()
+        if is_suffix and subject and not subject.firm and self._distance <= NEAR:
+            self._suffix(index, subject)
             return True
-        if token.has("negation") or (token.has("formerly") and not self._subject()):
+        if token.has("negation") or (token.has("formerly") and not subject):
             self._negation_reach = 2.5
             self._negated |= token.has("negation")
             self._about_work |= token.has("modal")
@@ -184,29 +195,30 @@ class _RelationReader:
         if self._time_word is None or self._role_used:
             is_imperative = index < 2 and token.has(*CHANGING) and not token.text.endswith(("ed", "ing"))
             self._about_work |= is_imperative or token.has("work", "modal")
-        if (subject := self._subject()) and subject.role is None:
+        if subject and subject.role is None:
             if not self._is_history and self._negation_reach <= 0 and phrasing.goes_first(self._tokens, index):
                 subject.role, subject.unsure = RefRole.WAITS, self._unsure
-            elif self._about_self and phrasing.is_unblocked(self._tokens, index):
-                subject.role, subject.unsure = RefRole.BLOCKS, self._unsure
+            elif self._about_self and token.text == "can" and any_text(self._tokens[max(0, index - 4) : index], "so"):
+                subject.role, subject.unsure = RefRole.BLOCKS, self._unsure  # "land this so that #4 can start"
         return self._connective(index)
 
     def _connective(self, index: int) -> bool:
         """Act on another word that opens, continues or ends a list of numbers."""
-        token = self._tokens[index]
+        token, after = self._tokens[index], self._tokens[index + 1 : index + 2]
+        # In the list entry "Show related products (#5)", "related" is part of a title.
+        in_title = self._inherited and index and any(each.kind is TokenKind.WORD and not each.tags for each in after)
         if token.has("first") and not index and any_ref(self._next(1)):
             self._open_role(None if self._is_history else RefRole.WAITS, 0)
         elif token.has("parent", "children"):
             if not (self._role in ORDERING and self._reach >= 0 and not (self._inherited and index == 0)):
                 self._open_role(RefRole.PARENT if token.has("parent") else RefRole.CHILD, 1)
-        elif token.has("related") and not (self._inherited and index and phrasing.is_in_a_title(self._tokens, index)):
+        elif token.has("related") and not in_title:
             self._open_role(RefRole.UNRELATED, NEAR)
         elif token.has("and", "or") and token.text != "also":
             self._continue_list()
             self._is_subject &= self._last_is_first and bool(self._last and self._last.role in (None, RefRole.CHILD))
         elif token.has("clause"):
-            before_number = any_ref(self._next(index + 1))
-            if token.text == "then" and self._role_used and before_number:
+            if token.text == "then" and self._role_used and any_ref(self._next(index + 1)):
                 self._continue_list()
             elif self._role_used or not self._inherited:
                 self._open_role(None, -1)
@@ -220,20 +232,16 @@ class _RelationReader:
             return token.has("copula", "modal")
         return True
 
-    def _suffix(self, index: int) -> bool:
+    def _suffix(self, index: int, numbers: Relation) -> None:
         """Act on a keyword that follows its numbers, as in Japanese and Korean."""
-        assert self._last
-        if self._last.firm or self._distance > NEAR:
-            return False
         if self._tokens[index].has("related_suffix"):
-            self._last.role = RefRole.UNRELATED
+            numbers.role = RefRole.UNRELATED
         elif any_has(self._tokens[index + 1 : index + 4], "negation_suffix"):
-            self._last.role, self._last.lifted = RefRole.UNRELATED, True
+            numbers.role, numbers.lifted = RefRole.UNRELATED, True
         else:
-            self._last.role = RefRole.WAITS if self._tokens[index].has("depends_on_suffix") else RefRole.BLOCKS
-            self._last.unsure = self._unsure
+            numbers.role = RefRole.WAITS if self._tokens[index].has("depends_on_suffix") else RefRole.BLOCKS
+            numbers.unsure = self._unsure
         self._is_subject = False
-        return True
 
     def _keyword(self, index: int) -> bool:
         after = self._next(index + 1, 2)
@@ -264,8 +272,7 @@ class _RelationReader:
             return False  # "blocked until after #4"
         if token.has("before") and not self._negated:
             self._open_role(RefRole.BLOCKS, NEAR, index)
-            after = self._next(index + 1, 2)
-            if any_has(self._next(index + 1), "work") and not any_ref(after):
+            if any_has(self._next(index + 1), "work") and not any_ref(self._next(index + 1, 2)):
                 self._reverse_role()  # "before starting"
         elif token.has("after") and self._negation_reach > 0:
             self._open_role(RefRole.UNRELATED, NEAR)
@@ -279,8 +286,7 @@ class _RelationReader:
         """Act on "this", "it" or another word that can mean the issue being read."""
         token = self._tokens[index]
         is_object = self._role in ORDERING and not self._role_used and not self._inherited and self._reach >= 0
-        after = self._next(index + 1)
-        is_before_number = any_ref(after) and not self._role_subject  # "needs this PR #4"
+        is_before_number = any_ref(self._next(index + 1)) and not self._role_subject  # "needs this PR #4"
         is_writer = token.text in ("we", "i", "us", "me") and self._role is RefRole.WAITS
         is_named = not is_writer and phrasing.is_object(self._tokens, index, timed=self._time_word is not None)
         if is_object and not is_before_number and (self._role_subject or is_named):
@@ -307,8 +313,8 @@ class _RelationReader:
 
     def _reverse_role(self) -> None:
         """The keyword's object is this issue, so the numbers on its other side take the opposite role."""
-        assert self._role
-        role, numbers = REVERSE[self._role], self._role_subject
+        role = RefRole.WAITS if self._role is RefRole.BLOCKS else RefRole.BLOCKS
+        numbers = self._role_subject
         is_past = self._time_word is not None and self._is_history
         if numbers and not numbers.firm and not is_past:
             numbers.role, numbers.unsure, numbers.subject = role, self._unsure, ()

@@ -42,6 +42,7 @@ _ISSUE_URL = re.compile(rf"(?:https?://[^/]+/([\w.-]+/[\w.-]+)|\.\./\.\.|\.\.)/(
 _WHOLE_REF = re.compile(_REF)
 _ASCII_MARKS = dict(zip("、，；：。！？（）·•・—–⇒“”「」", ',,;:.!?()||,--→""""', strict=True))
 _POSITION_IN_FILE = re.compile(r"[>›(:#]|[-–—] |L\d|lines? \d")  # `a.spec.ts > pays by card`
+_PLURALS = ("issues ", "tickets ")
 _COLOUR = re.compile(r"#(?:(\d)\1\1|\d{6})")
 _STARS = re.compile(r"^\*\*(?!/)|(?<!/)\*{2,}$")
 
@@ -73,9 +74,8 @@ class Scanner:
                 if found["url"].endswith((".", ",", ";")):
                     yield Token(TokenKind.MARK, found["url"][-1], end - 1, end)
             elif not found["image"]:
-                yield self._link(found["href"], start, end, found["text"]) or Token(
-                    TokenKind.CODE, found[0], start, end
-                )
+                link = self._link(found["href"], start, end, found["text"])
+                yield link or Token(TokenKind.CODE, found[0], start, end)
 
     def _word(self, word: str, start: int, end: int) -> Token:
         if len(word) > 5 and (path := self._locator.named_by_word(word.removesuffix("'s").removesuffix("’s"))):
@@ -115,9 +115,7 @@ class Scanner:
     def _code(self, code: str, start: int, end: int) -> Iterator[Token]:
         if code[-1:].isdigit() and (ref := _WHOLE_REF.fullmatch(code)):
             yield from self._ref(ref, start, end)
-            return
-        path = self._locator.as_path(code)
-        if path and (" " not in path or self._is_one_name(path)):
+        elif (path := self._locator.as_path(code)) and (" " not in path or self._is_one_name(path)):
             yield Token(TokenKind.PATH, path, start, end, quoted=True)
         elif "://" in code and (link := self._link(code, start, end)):
             yield link
@@ -144,8 +142,7 @@ class Scanner:
         """Text with punctuation inside it, which is a path or else several words."""
         chunk, start, end = found["chunk"], found.start(), found.end()
         if chunk in ("-", "--", "+", "/"):
-            arrow = text.startswith(">", end)
-            yield Token(TokenKind.MARK, "→" if arrow else chunk[0], start, end)
+            yield Token(TokenKind.MARK, "→" if text.startswith(">", end) else chunk[0], start, end)
             return
         core = _without_emphasis(chunk)
         path = self._with_spaces(text, core, start + chunk.find(core)) or self._locator.as_path(core)
@@ -199,9 +196,7 @@ class Scanner:
 def _continues_numbers(before: Sequence[Token], number: str, after: Sequence[str]) -> bool:
     """As 2 and 3 do in "issues 1, 2 and 3", but not in "issues 1 and 2 days of work"."""
     last = next((token for token in before[:-4:-1] if token.text not in (",", "and", "&")), None)
-    is_listed = (
-        last is not None and last.kind is TokenKind.REF and last.text.lower().startswith(("issues ", "tickets "))
-    )
+    is_listed = last is not None and last.kind is TokenKind.REF and last.text.lower().startswith(_PLURALS)
     return is_listed and len(number) < 10 and not number.startswith("0") and set(after) <= {"", "and", "first", "to"}
 
 
@@ -210,13 +205,10 @@ def _is_colour(tokens: Sequence[Token], index: int) -> bool:
     if not _COLOUR.fullmatch(tokens[index].text):
         return False
     before, after = tokens[max(0, index - 5) : index], tokens[index + 1 : index + 5]
-    if any_has(before, "depends_on", "blockers", "dependencies", "blocks", "parent"):
+    is_issue = any_has(before, "depends_on", "blockers", "dependencies", "blocks", "parent")
+    if not before or is_issue or any_has(after, "finished", "first"):
         return False
-    if any_has(after, "finished", "first"):
-        return False
-    return any_has([*before, *takewhile(lambda token: token.kind is not TokenKind.MARK, after)], "colour") and bool(
-        before
-    )
+    return any_has([*before, *takewhile(lambda token: token.kind is not TokenKind.MARK, after)], "colour")
 
 
 def _without_emphasis(chunk: str) -> str:

@@ -34,6 +34,10 @@ class Token(Struct):
         return self.kind is TokenKind.MARK and self.text in marks
 
     @property
+    def continues_list(self) -> bool:
+        return self.kind is TokenKind.ASIDE or self.is_mark(',&+/"') or self.has("and", "or")
+
+    @property
     def weight(self) -> float:
         """How many words it counts for in a distance. Three Chinese, Japanese or Korean characters make one."""
         if self.kind not in (TokenKind.WORD, TokenKind.CODE, TokenKind.PATH) or "filler" in self.tags:

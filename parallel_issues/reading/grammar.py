@@ -2,15 +2,15 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 Words = tuple[str, ...]
 
 PATH = "somepath"  # stands for a path, so that the names in it are not read as prose
 VERSION = "someversion"
+_VOCABULARY = tomllib.loads(Path(__file__).with_name("kinds.toml").read_text(encoding="utf-8"))
 _LONGEST_PHRASE = 5
 _WORD = re.compile(r"[^\W_]+")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
@@ -46,9 +46,8 @@ class Clause(NamedTuple):
     def target(self) -> Words:
         """The direct object: `the parser` in `refactor the parser in the config module`."""
         for index, word in enumerate(self.rest):
-            if index and word != "to" and is_in("prepositions", word):
-                return self.rest[:index]
-            if word == "to" and self.rest[index - 1 : index + 2] != ("end", "to", "end"):
+            is_preposition = word == "to" or (index and is_in("prepositions", word))
+            if is_preposition and self.rest[index - 1 : index + 2] != ("end", "to", "end"):
                 return self.rest[:index]
         return self.rest
 
@@ -88,7 +87,7 @@ def ends_with(group: str, words: Words) -> bool:
 
 
 def subsystems(words: Words) -> int:
-    return sum(has(f"subsystems.{name}", words) for name in _vocabulary()["subsystems"])
+    return sum(has(f"subsystems.{name}", words) for name in _VOCABULARY["subsystems"])
 
 
 def clauses_of(text: str) -> list[Clause]:
@@ -134,9 +133,7 @@ def _clause(words: Words, earlier: list[Clause], *, opens: bool) -> Clause:
         # A word before `the` is nearly always a verb, so `debounce the search box` needs no entry.
         unlisted = len(words) > 2 and words[1] in ("the", "a", "an", "all", "every") and words[0].isalpha()
         other = any(opening(name, words[:1]) for name in _NO_VERBS) or words[0].endswith(("ing", "ly"))
-        if unlisted and first and not other:
-            return Clause("change", words[:1], words[1:])
-        return Clause(None, (), words)
+        return Clause("change", words[:1], words[1:]) if unlisted and first and not other else Clause(None, (), words)
     verb, rest = words[:size], words[size:]
     if size > 1 or (rest and is_in("determiners", rest[0])):
         is_verb = bool(rest) or first
@@ -186,14 +183,9 @@ def _split(text: str) -> Words:
 
 
 @cache
-def _vocabulary() -> Mapping[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("kinds.toml").read_text(encoding="utf-8"))
-
-
-@cache
 def _phrases(group: str, inflected: bool) -> frozenset[Words]:
     table, _, name = group.rpartition(".")
-    entries = (_vocabulary()[table] if table else _vocabulary())[name]
+    entries = (_VOCABULARY[table] if table else _VOCABULARY)[name]
     phrases = {tuple(entry.split()) for entry in entries.split(",")}
     if inflected:
         first = [(form, *phrase[1:]) for phrase in phrases for form in _forms(phrase[0])]
