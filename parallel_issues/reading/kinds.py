@@ -49,14 +49,10 @@ def classify_build(text: str, body: str = "") -> Classification:
     kind = classify(text).kind
     if kind in READ_ONLY or kind is Kind.AMBIGUOUS:
         kind = Kind.DEV
-    return Classification(kind, risk_of(kind, f"{text}\n{_opening_paragraph(body)}"))
-
-
-def _opening_paragraph(body: str) -> str:
-    """The first run of lines that are no heading, field or front matter."""
     lines = _FRONT_MATTER.sub("", body[: _HEADLINE_LIMIT * 4]).splitlines()
     prose = ("" if _NO_PROSE.match(line) else line.strip() for line in lines)
-    return " ".join(takewhile(bool, dropwhile(not_, prose)))[:_OPENING_LIMIT]
+    first_paragraph = " ".join(takewhile(bool, dropwhile(not_, prose)))[:_OPENING_LIMIT]
+    return Classification(kind, risk_of(kind, f"{text}\n{first_paragraph}"))
 
 
 def risk_of(kind: Kind, text: str) -> Risk:

@@ -43,22 +43,17 @@ class Vocabulary:
             for name in _SPELLED_EXACTLY
         )
         self._tags: dict[tuple[str, ...], frozenset[str]] = {}
-        self._prefixes: set[tuple[str, ...]] = set()
         for name, phrases in lists.items():
-            for key in map(words_of, phrases):
+            for key in filter(None, map(words_of, phrases)):
                 self._tags[key] = self.tags(key) | {name}
-                self._prefixes.update(key[:length] for length in range(1, len(key)))
-        self._tags.pop((), None)
+        self._most_words = {key[0]: len(key) for key in sorted(self._tags, key=len)}  # by a phrase's first word
 
     def longest(self, words: Sequence[str], start: int) -> tuple[int, frozenset[str]]:
         """How many words the phrase at `start` has, and the lists that hold it."""
-        key: tuple[str, ...] = (words[start],)
-        found = 1, self._tags.get(key, NO_TAGS)
-        while key in self._prefixes and start + len(key) < len(words):
-            key += (words[start + len(key)],)
-            if key in self._tags:
-                found = len(key), self._tags[key]
-        return found
+        for length in range(min(self._most_words.get(words[start], 0), len(words) - start), 0, -1):
+            if tags := self.tags(words[start : start + length]):
+                return length, tags
+        return 1, NO_TAGS
 
     def tags(self, words: Sequence[str]) -> frozenset[str]:
         """The lists that hold exactly this phrase."""

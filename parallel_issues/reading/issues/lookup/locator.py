@@ -100,8 +100,9 @@ class Locator:
             path = path[2:]
         if "*" in path or "?" in path:
             return Location(PathKind.PATTERN, (self._under_known_folder(path) if "/" in path else f"**/{path}",))
-        if not (new and self.tree.folder(path.rpartition("/")[0])) and (location := self._by_suffix(path)):
-            return location
+        found = self.tree.ending_with(path) or ("/" in path and self.tree.ending_with(path.rstrip("/") + "/"))
+        if found and not (new and self.tree.folder(path.rpartition("/")[0])):
+            return Location(PathKind.SEVERAL, tuple(found[:50])) if len(found) > 1 else self._exactly(found[0])
         if path.startswith("@") or not (path.endswith("/") or self._has_file_name(path) or new):
             return None
         return Location(PathKind.NEW, (self._under_known_folder(path),))
@@ -122,14 +123,6 @@ class Locator:
             return Location(PathKind.FILE, (file,))
         folder = self.tree.folder(path)
         return Location(PathKind.PATTERN, (folder,)) if folder else None
-
-    def _by_suffix(self, path: str) -> Location | None:
-        found = self.tree.ending_with(path) or ("/" in path and self.tree.ending_with(path.rstrip("/") + "/"))
-        if not found:
-            return None
-        if len(found) > 1:
-            return Location(PathKind.SEVERAL, tuple(found[:50]))
-        return Location(PathKind.PATTERN if self.tree.is_pattern(found[0]) else PathKind.FILE, (found[0],))
 
     def _from_absolute(self, path: str) -> Location | None:
         names = path.split("/")

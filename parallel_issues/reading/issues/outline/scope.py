@@ -13,7 +13,6 @@ from parallel_issues.reading.issues.result import ORDERING, RefRole, Target
 
 _TOPICS = ("criteria", "priority", "size", "goal")
 RATINGS = (*(f"priority_{level}" for level in Priority), *(f"size_{size}" for size in Complexity))
-_FILLER = frozenset({"filler"})
 COLON = Token(TokenKind.MARK, ":", 0, 0)
 _PLACEHOLDER = Token(TokenKind.REF, "", 0, 0, refs=(Ref(0),))  # for the list that a heading announces
 _FIELDS = ("requires", "needs", "blocks", "blocking", "unblocks", "required by", "dependents")
@@ -46,16 +45,12 @@ class Sentence(NamedTuple):
     @property
     def value(self) -> str:
         """The text after the label, with the quotes or bold marks around it."""
-        if not self.tokens:
-            return ""
         start, end = self.tokens[0].start, self.tokens[-1].end
         if self.label:
             start = self.label[-1].end
         elif self.text.endswith("**", 0, start):
             start -= 2
-        if self.text.startswith("**", end):
-            end += 2
-        return self.text[start:end]
+        return self.text[start : end + 2 if self.text.startswith("**", end) else end]
 
     def number_at(self, offset: int) -> int:
         return self.line.number if self.line.cells else self.line.number + self.text.count("\n", 0, offset)
@@ -65,8 +60,6 @@ def scope_under(label: Sequence[Token], outer: Scope, line: BodyLine, *, title: 
     """The scope that a heading or label opens inside another."""
     label = [token for token in label[-40:] if not token.is_mark(":")]
     scope = outer
-    if not any(token.kind is TokenKind.PATH or not token.tags <= _FILLER for token in label) and not title:
-        return scope
     role, firm, unsure = _announced_role(label, title)
     if role and (firm or outer.role not in ORDERING or not outer.firm):
         is_field = len(label) <= 4 and all(token.tags or token.kind is TokenKind.MARK for token in label)
@@ -96,7 +89,7 @@ def scope_under(label: Sequence[Token], outer: Scope, line: BodyLine, *, title: 
 def _announced_role(label: Sequence[Token], title: bool) -> tuple[RefRole | None, bool, bool]:
     """The role that a label gives to what it announces, whether its direction is stated, and whether it is a wish."""
     words = without_marks(label)
-    if all(word.tags <= _FILLER for word in words):
+    if all(word.tags <= {"filler"} for word in words):
         return None, False, False
     if any_text(words, "required", "needed") and any_has(words, "files", "change", "touch"):
         return None, False, False  # "Changes needed"

@@ -106,8 +106,6 @@ def _reference_cue(tokens: Sequence[Token], index: int) -> tuple[Intent, float] 
     is_thing = " " not in token.text and token.text not in ("like", "see", "similar", "following", "unlike", "same")
     if is_thing and any_has(before[-3:], *CHANGING) and any_text(before[-2:], "a", "an", "the"):
         return None
-    if token.text == "following" and any_text(before[-1:], "the"):
-        return None
     if token.text == "same":  # "the same retry as a.py" refers to it, and "the same retry in a.py" does not
         near = tokens[index + 1 : index + 6]
         return Intent.REFERENCE, 5 if any_text(near, "as", "as in", "that") or any_has(near, "reference") else -1
@@ -158,11 +156,11 @@ def remark_intent(remark: Sequence[Token]) -> Intent | None:
     unrelated = 0.0  # how many words so far are about something else
     for index, word in enumerate(words):
         rest = words[index + 1 :]
-        has_object = any(each.weight == 1 and not each.tags for each in rest[:1]) or any_text(rest[:1], "the", "its")
         is_left_alone = word.has("alone") and (any_has(words[:index], "leave") or len(words) == 1)
         if word.has("keep_out") or is_left_alone:
             return Intent.KEEP_OUT
         if word.has("touch") and (_forbids(words[: index + 1], within=2) or any_has(rest[:2], "negation_suffix")):
+            has_object = any((each.weight == 1 and not each.tags) or each.text in ("the", "its") for each in rest[:1])
             return None if has_object and word.text.isascii() else Intent.KEEP_OUT
         if word.has("reference_suffix"):
             return Intent.REFERENCE

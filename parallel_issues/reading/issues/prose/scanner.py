@@ -59,7 +59,8 @@ class Scanner:
         for found in _TOKEN.finditer(text):
             start, end = found.span()
             if word := found["word"]:
-                yield self._word(word, start, end)
+                path = len(word) > 5 and self._locator.named_by_word(word.removesuffix("'s").removesuffix("’s"))
+                yield Token(TokenKind.PATH if path else TokenKind.WORD, path or plain(word), start, end)
             elif mark := found["mark"]:
                 yield Token(TokenKind.MARK, _ASCII_MARKS.get(mark, mark), start, end)
             elif found["chunk"]:
@@ -76,11 +77,6 @@ class Scanner:
             elif not found["image"]:
                 link = self._link(found["href"], start, end, found["text"])
                 yield link or Token(TokenKind.CODE, found[0], start, end)
-
-    def _word(self, word: str, start: int, end: int) -> Token:
-        if len(word) > 5 and (path := self._locator.named_by_word(word.removesuffix("'s").removesuffix("’s"))):
-            return Token(TokenKind.PATH, path, start, end)
-        return Token(TokenKind.WORD, plain(word), start, end)
 
     def _ref(self, found: re.Match[str], start: int, end: int) -> Iterator[Token]:
         repo, first = found["repo"], int(found["number"])
@@ -110,18 +106,18 @@ class Scanner:
             return next(self._ref(ref, start, end))
         else:
             path = self._locator.as_path(re.sub(r"^(?:\.\./)+(?:blob/[^/]+/)?", "", unquote(url)))
-        return Token(TokenKind.PATH, path, start, end, quoted=True) if path else None
+        return Token(TokenKind.PATH, path, start, end) if path else None
 
     def _code(self, code: str, start: int, end: int) -> Iterator[Token]:
         if code[-1:].isdigit() and (ref := _WHOLE_REF.fullmatch(code)):
             yield from self._ref(ref, start, end)
         elif (path := self._locator.as_path(code)) and (" " not in path or self._is_one_name(path)):
-            yield Token(TokenKind.PATH, path, start, end, quoted=True)
+            yield Token(TokenKind.PATH, path, start, end)
         elif "://" in code and (link := self._link(code, start, end)):
             yield link
         else:
             parts = [self._locator.as_path(part.strip("\"',()")) for part in code.split()] if " " in code else []
-            inner = [Token(TokenKind.PATH, part, start, end, quoted=True) for part in parts if part]
+            inner = [Token(TokenKind.PATH, part, start, end) for part in parts if part]
             if inner and all(part or word in "->→" for part, word in zip(parts, code.split(), strict=True)):
                 yield from inner
             elif parts and parts[0] and _POSITION_IN_FILE.match(code.partition(" ")[2]):
@@ -182,7 +178,7 @@ class Scanner:
                     token = Token(TokenKind.REF, f"issues {token.text}", token.start, token.end, refs=refs)
             elif token.kind is TokenKind.REF and tokens and "numbered" in tokens[-1].tags:
                 token = Token(TokenKind.CODE, token.text, token.start, token.end)
-            elif token.kind is TokenKind.PATH and " " in token.text and not token.quoted:
+            elif token.kind is TokenKind.PATH and " " in token.text:
                 while tokens and tokens[-1].start >= token.end - len(token.text) - 1:
                     tokens.pop()  # the first words of its name
             tokens.append(token)

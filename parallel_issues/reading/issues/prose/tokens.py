@@ -25,7 +25,6 @@ class Token(Struct):
     tags: frozenset[str] = NO_TAGS  # the vocabulary's lists that hold it
     refs: tuple[Ref, ...] = ()  # none for a range that is too wide
     inner: Sequence["Token"] = ()
-    quoted: bool = False  # a path in backticks or in a link
 
     def has(self, *tags: str) -> bool:
         return not self.tags.isdisjoint(tags)
