@@ -12,7 +12,7 @@ from parallel_issues.runners.cluster.inspector import Inspector
 from parallel_issues.runners.cluster.job_folder import cluster_folder
 from parallel_issues.runners.cluster.repository_identity import identify
 from parallel_issues.runners.cluster.runner import TemporalRunner
-from parallel_issues.runners.cluster.worker_registry import WorkerListing, list_workers
+from parallel_issues.runners.cluster.worker_registry import WorkerRegistry
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.system.git import Git
 from parallel_issues.system.remote import Remote
@@ -26,9 +26,11 @@ class ClusterAccess:
         self._remote = remote
 
     @cached_property
-    def workers(self) -> WorkerListing:
+    def workers(self) -> WorkerRegistry:
         """Listed once, because a worker that is away makes each listing slow."""
-        return asyncio.run(list_workers(self.endpoint, identify(self._remote(), self._repo)))
+        registry = WorkerRegistry(self.endpoint, identify(self._remote(), self._repo), "listing")
+        asyncio.run(registry.ask_once())
+        return registry
 
     def runner(self, settings: Settings, run_id: str) -> TemporalRunner:
         return TemporalRunner(self.endpoint, self._remote(), settings, run_id, _tell)

@@ -2,17 +2,20 @@
 
 import asyncio
 import os
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
 
 from parallel_issues.agents import registry
 from parallel_issues.config.settings import WORKERS_AGENT, Settings
 from parallel_issues.model.job import Job
 from parallel_issues.runners.cluster import sealing, wire
 from parallel_issues.runners.cluster.connection import Endpoint
-from parallel_issues.runners.cluster.masking import SecretMask
 from parallel_issues.runners.cluster.repository_identity import identify
 from parallel_issues.runners.cluster.wire import JobDetails, WorkerInfo, WorkerQuery
 from parallel_issues.runners.local import LocalRunner
@@ -20,6 +23,47 @@ from parallel_issues.system.git import Git
 from parallel_issues.system.remote import Remote
 
 _LOG_CHUNK = 512 << 10
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_|API)KEY(?:$|_DATA)", re.IGNORECASE)
+_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+_SHORTEST = 8  # a shorter value would turn up in unrelated text
+# Fields that the code acts on. A variable such as CACHE_KEY may well hold a commit or a folder's name.
+_UNMASKED = frozenset({"ending", "stage", "severity", "head", "name", "files", "changed_files"})
+_T = TypeVar("_T")
+
+
+class SecretMask:
+    """A worker's own credentials stay on its machine, even when an agent or a check prints them."""
+
+    def __init__(self, env: Mapping[str, str], known: Iterable[str] = ()) -> None:
+        values = {*known, *(value for name, value in env.items() if _SECRET_NAME.search(name) and value[:1] != "/")}
+        values |= {password for value in env.values() for password in _IN_URL.findall(value)}
+        lines = {line.strip() for value in values for line in value.splitlines()}
+        self._secrets = sorted((line for line in lines if len(line) >= _SHORTEST), key=len, reverse=True)
+        self.longest = max((len(os.fsencode(secret)) for secret in self._secrets), default=0)
+
+    def data(self, data: bytes) -> bytes:
+        """The length stays the same, so that offsets into a log hold."""
+        for secret in map(os.fsencode, self._secrets):
+            data = data.replace(secret, b"*" * len(secret))
+        return data
+
+    def record(self, value: _T) -> _T:
+        """A copy of the record, with every text in it masked."""
+        return msgspec.convert(self._masked(msgspec.to_builtins(value)), type(value))
+
+    def _masked(self, value: Any, *, masks_all: bool = False) -> Any:
+        """With `masks_all`, no key is exempt: it is for a mapping whose keys an agent chose."""
+        if isinstance(value, str):
+            for secret in self._secrets:
+                value = value.replace(secret, "***")
+        elif isinstance(value, dict):
+            return {
+                key: item if key in _UNMASKED and not masks_all else self._masked(item, masks_all=key == "notes")
+                for key, item in value.items()
+            }
+        elif isinstance(value, list | tuple):
+            return [self._masked(item) for item in value]
+        return value
 
 
 def home_of(git: Git, name: str) -> Path:
@@ -40,16 +84,8 @@ class Host:
         self.jobs_folder.mkdir(exist_ok=True)
         self.key = sealing.stored_key(home_of(remote.git, name) / "key.json")
         public_key = sealing.public_key(self.key)
-        gates = wire.digests(settings.check)
-        self.info = WorkerInfo(
-            name,
-            public_key,
-            self.repository,
-            settings.panes,
-            _installed_agents(settings),
-            gates,
-            started_at=time.time(),
-        )
+        agents, gates = _installed_agents(settings), wire.digests(settings.check)
+        self.info = WorkerInfo(name, public_key, self.repository, settings.panes, agents, gates, started_at=time.time())
         self._ssh = ssh
 
     def stop_file(self, job_id: str) -> Path:

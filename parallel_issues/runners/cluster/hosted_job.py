@@ -5,11 +5,12 @@ It outlives the activity that brought it. A retry of that activity, or a restart
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 import tenacity
-from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.client import Client
+from temporalio.client import WorkflowExecutionStatus as Status
 
 from parallel_issues.agents import registry
 from parallel_issues.config.settings import WORKERS_AGENT
@@ -19,7 +20,7 @@ from parallel_issues.runners.cluster import sealing, wire
 from parallel_issues.runners.cluster.connection import describe_workflow
 from parallel_issues.runners.cluster.host import Host
 from parallel_issues.runners.cluster.refs import attempt_ref, worker_branch
-from parallel_issues.runners.cluster.wire import JobRequest, JobResponse, Key, SealedMessage
+from parallel_issues.runners.cluster.wire import JobRequest, JobResponse, Key, SealedMessage, unstarted
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.system.checkout import UserCheckout
@@ -42,9 +43,9 @@ class AcceptedJob(Struct, frozen=True):
 
 class HostedJob:
     def __init__(
-        self, host: Host, local: LocalRunner, client: Client, accepted: AcceptedJob, busy_panes: Callable[[], int]
+        self, host: Host, local: LocalRunner, client: Client, accepted: AcceptedJob, all_jobs: Iterable["HostedJob"]
     ) -> None:
-        self._host, self._local, self._accepted, self._busy_panes = host, local, accepted, busy_panes
+        self._host, self._local, self._accepted, self._all_jobs = host, local, accepted, all_jobs
         self._lease = accepted.request.lease
         job = accepted.request.job
         branch = worker_branch(host.name, job) if job.role is Role.BUILD else None
@@ -68,25 +69,18 @@ class HostedJob:
         return time.monotonic() - (self._renewed_at or self._began) > self._lease
 
     async def run(self) -> None:
-        """Returns once the workflow has closed and the job has ended."""
-        status = await self._keep_lease()
-        self._workflow_closed = True
-        self._local.stop(self.job.id)
-        await self.response
-        delivered = self._pushed and status is WorkflowExecutionStatus.COMPLETED
-        await asyncio.to_thread(self._remove_branch, delivered=delivered)
-
-    async def _keep_lease(self) -> WorkflowExecutionStatus | None:
-        """Renew the lease for as long as the workflow is open. Returns how it closed, or None if it is forgotten."""
-        while workflow := await describe_workflow(self._handle):
-            if workflow.status is not WorkflowExecutionStatus.RUNNING:
-                return workflow.status
+        """Renew the lease while the workflow is open. Returns once that has closed and the job has ended."""
+        while (workflow := await describe_workflow(self._handle)) and workflow.status is Status.RUNNING:
             self._renewed_at = time.monotonic()
             self._local.renew(self.job.id)
             await asyncio.wait([self.response], timeout=min(self._lease / 6, _LONGEST_RENEWAL))
             if self.response.done():
                 await asyncio.sleep(0.5)
-        return None
+        self._workflow_closed = True
+        self._local.stop(self.job.id)
+        await self.response
+        delivered = self._pushed and workflow is not None and workflow.status is Status.COMPLETED
+        await asyncio.to_thread(self._remove_branch, delivered=delivered)
 
     async def _respond(self) -> SealedMessage:
         try:
@@ -113,8 +107,8 @@ class HostedJob:
         job = self.job
         if self.started:
             self._say("taken up again")
-        elif unstarted := await self._launch():
-            return unstarted
+        elif refused := await self._launch():
+            return refused
         while not isinstance(seen := await asyncio.to_thread(self._local.observe, job.id), Outcome):
             self.progress = seen or self.progress
             if self._must_stop():
@@ -126,22 +120,18 @@ class HostedJob:
     async def _launch(self) -> JobResponse | None:
         """Start the job. Returns a response only if it cannot start."""
         job, host = self.job, self._host
-
-        def unstarted(ending: Ending, detail: str, *, unfit: bool = False) -> JobResponse:
-            return JobResponse(Outcome(ending, detail, agent_started=False), unfit=unfit)
-
         if job.agent == WORKERS_AGENT and job.agent not in host.settings.agents:
             job = replace(job, agent=host.settings.agent)
         asked = replace(host.settings, agent=job.agent, auto_approve=job.auto_approve or job.role is not Role.BUILD)
         if job.role and (problem := registry.problem(job.agent, asked)):
-            return unstarted(Ending.NO_WORKTREE, problem)
+            return JobResponse(unstarted(Ending.NO_WORKTREE, problem))
         try:
             found = await self._retry(lambda: host.remote.fetch_ref(attempt_ref(job)), _RETRY_FETCH_FOR)
         except (Outage, Refusal) as error:
-            return unstarted(Ending.LOST, str(error), unfit=isinstance(error, Refusal))
+            return JobResponse(unstarted(Ending.LOST, str(error)), unfit=isinstance(error, Refusal))
         if found != job.start:
             detail = f"the job's code is not on the remote of {host.name}, which serves {host.repository}"
-            return unstarted(Ending.LOST, detail, unfit=True)
+            return JobResponse(unstarted(Ending.LOST, detail), unfit=True)
         while not (self._may_start() or self._must_stop()):
             self.progress = replace(self.progress, activity="waiting for a free pane")
             await asyncio.sleep(_POLL)
@@ -153,7 +143,7 @@ class HostedJob:
             async with host.tmux_lock:
                 await asyncio.to_thread(self._local.start, job)
         except UserError as error:
-            return unstarted(Ending.NO_WORKTREE, str(error))
+            return JobResponse(unstarted(Ending.NO_WORKTREE, str(error)))
         return None
 
     async def _send_work(self, outcome: Outcome) -> Outcome:
@@ -186,7 +176,7 @@ class HostedJob:
 
     def _may_start(self) -> bool:
         # Two runs may both have seen the same free pane.
-        has_room = not self.job.role or self._busy_panes() < self._host.settings.panes
+        has_room = not self.job.role or sum(each.has_pane for each in self._all_jobs) < self._host.settings.panes
         return has_room and self._renewed_at is not None and not self.lease_expired
 
     def _must_stop(self) -> bool:

@@ -1,5 +1,6 @@
 """Reads the state of jobs on workers, for `status`, `logs` and `attach`. It needs no orchestrator."""
 
+import asyncio
 import math
 import re
 import shlex
@@ -12,9 +13,8 @@ from temporalio.client import Client
 
 from parallel_issues.errors import Outage, UserError
 from parallel_issues.model.job import JobStage, Progress
-from parallel_issues.runners.cluster.background import BackgroundLoop
 from parallel_issues.runners.cluster.connection import Endpoint
-from parallel_issues.runners.cluster.job_folder import Placement, RemoteJobFolder, job_folders
+from parallel_issues.runners.cluster.job_folder import Placement, RemoteJobFolder, unfinished_jobs
 from parallel_issues.runners.cluster.wire import BadMessage, JobDetails, WorkerInfo, WorkerQuery
 from parallel_issues.runners.cluster.worker_registry import ASK_EVERY, ask
 from parallel_issues.runners.local import LocalRunner
@@ -28,7 +28,6 @@ _T = TypeVar("_T")
 class Inspector:
     def __init__(self, endpoint: Endpoint, root: Path, run_id: str, local: LocalRunner) -> None:
         self._endpoint, self._root, self._run, self._local = endpoint, root, run_id, local
-        self._background = BackgroundLoop()
         self._client: Client | None = None
         self._infos: dict[str, tuple[float, WorkerInfo | None]] = {}
         self._silent_at: dict[str, float] = {}
@@ -74,8 +73,8 @@ class Inspector:
 
     def ssh_commands(self, job_id: str | None = None) -> dict[str, list[str]]:
         """By worker: what shows the run's panes there, with that job's selected."""
-        folders = [RemoteJobFolder(self._root, job_id)] if job_id else job_folders(self._root)
-        placements = {found.queue: found for folder in folders if not folder.ended() and (found := folder.placement())}
+        folders = unfinished_jobs(self._root, job_id or "*")
+        placements = {found.queue: found for folder in folders if (found := folder.placement())}
         commands, silent = {}, []
         for placement in placements.values():
             details = self._ask(placement, WorkerQuery(self._run, job_id, attach=True), JobDetails)
@@ -87,15 +86,10 @@ class Inspector:
             raise UserError(f"The worker {silent[0]} does not answer. Check that it and the Temporal server are up.")
         return dict(sorted(commands.items()))
 
-    def close(self) -> None:
-        self._background.close()
-        self._client = None
-
     def _info(self, placement: Placement) -> WorkerInfo | None:
         asked_at, info = self._infos.get(placement.queue, (-math.inf, None))
         if time.monotonic() - asked_at > ASK_EVERY:
             info = self._ask(placement, WorkerQuery(self._run), WorkerInfo)
-            info = info and info.by_our_clock()
             self._infos[placement.queue] = time.monotonic(), info
         return info
 
@@ -103,8 +97,8 @@ class Inspector:
         if time.monotonic() - self._silent_at.get(placement.queue, -math.inf) < _ASK_AGAIN_AFTER:
             return None
         with suppress(Outage, BadMessage):
-            self._client = self._client or self._background.call(self._endpoint.connect())
-            if (answer := self._background.call(ask(self._client, placement.queue, query, kind))) is not None:
+            self._client = self._client or asyncio.run(self._endpoint.connect())
+            if (answer := asyncio.run(ask(self._client, placement.queue, query, kind))) is not None:
                 return answer
         self._silent_at[placement.queue] = time.monotonic()
         return None

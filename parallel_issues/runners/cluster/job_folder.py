@@ -5,8 +5,6 @@ A damaged record reads as a missing one. RemoteJob makes it again from what the 
 
 from pathlib import Path
 
-import msgspec
-
 from parallel_issues.model.job import Job, Outcome
 from parallel_issues.runners.cluster.wire import Key
 from parallel_issues.structs import Struct, field, replace
@@ -32,8 +30,9 @@ def cluster_folder(git: Git, run_id: str) -> Path:
     return git.home / "runs" / run_id / "cluster"
 
 
-def job_folders(root: Path) -> list["RemoteJobFolder"]:
-    return [RemoteJobFolder(root, path.name) for path in root.glob("*")]
+def unfinished_jobs(root: Path, job_id: str = "*") -> list["RemoteJobFolder"]:
+    folders = (RemoteJobFolder(root, path.name) for path in root.glob(job_id))
+    return [folder for folder in folders if not folder.ended()]
 
 
 class RemoteJobFolder:
@@ -61,4 +60,4 @@ class RemoteJobFolder:
     def save(self, record: Job | Placement | Ended) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         name = {Job: "job.json", Placement: "placement.json", Ended: "ended.json"}[type(record)]
-        records.write(self.path / name, msgspec.to_builtins(record), durable=True)
+        records.write(self.path / name, record, durable=True)

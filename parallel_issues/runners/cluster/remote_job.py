@@ -6,33 +6,23 @@ It can be started again after any step, and continues from the job's records.
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import tenacity
-from temporalio.client import WorkflowFailureError, WorkflowHandle
+from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.model.job import (
-    Ending,
-    GateResult,
-    Job,
-    JobStage,
-    Outcome,
-    Progress,
-    Role,
-)
-from parallel_issues.runners.cluster import remote_work, sealing, wire
+from parallel_issues.model.job import Ending, GateResult, Job, JobStage, Outcome, Progress, Role
+from parallel_issues.runners.cluster import refs, sealing, wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT, describe_workflow, until_the_server_answers
 from parallel_issues.runners.cluster.job_folder import Ended, Placement, RemoteJobFolder
-from parallel_issues.runners.cluster.placement import able_to_run, choose_worker
-from parallel_issues.runners.cluster.refs import worker_branch
-from parallel_issues.runners.cluster.wire import BadMessage, JobRequest, JobResponse, SealedMessage
+from parallel_issues.runners.cluster.wire import BadMessage, JobRequest, JobResponse, SealedMessage, unstarted
 from parallel_issues.runners.cluster.worker_registry import KnownWorker, WorkerRegistry, worker_name
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.supervisor import records
@@ -53,14 +43,9 @@ class ClusterContext(Struct):
     settings: Settings
     clone_key: str
     say: Callable[[str], None]
-    on_change: Callable[[], None]
     jobs: dict[str, "RemoteJob"]
     last_queue: dict[str, str] = field(default_factory=dict)  # of each task's builder
     failed_setups: set[tuple[str, str]] = field(default_factory=set)  # task and queue
-
-    @property
-    def gates(self) -> Mapping[str, str]:
-        return wire.digests(self.settings.check)
 
     def busy_panes(self) -> Counter[str]:
         """By queue."""
@@ -90,7 +75,7 @@ class RemoteJob:
             self._progress = worker.info.jobs.get(self._job.id, self._progress)
         progress = replace(self._progress, host=self.placement.worker)
         if worker and worker.silence:
-            return replace(progress, activity=f"{worker.name} has not answered for {duration(worker.silence)}")
+            return replace(progress, activity=f"{progress.host} has not answered for {duration(worker.silence)}")
         return progress
 
     async def run(self) -> None:
@@ -101,12 +86,10 @@ class RemoteJob:
             self._folder.save(ended)
         except Exception as error:  # `observe` raises it where it can be dealt with
             self.fault = error
-        else:
-            self.outcome = records.upgraded(ended.outcome)
-        self._cluster.on_change()
-        if self.outcome:
-            with suppress(Outage, Refusal):  # the runner's `close` tries again
-                await asyncio.to_thread(remote_work.remove_ref, self._cluster.remote, self._job, self.outcome.head)
+            return
+        self.outcome = records.upgraded(ended.outcome)
+        with suppress(Outage, Refusal):  # the runner's `close` tries again
+            await asyncio.to_thread(refs.remove, self._cluster.remote, self._job, self.outcome.head)
 
     async def _place(self) -> Placement | Outcome:
         """An outcome if the job goes to no worker."""
@@ -122,31 +105,32 @@ class RemoteJob:
         try:
             await self._retry(asyncio.to_thread, self._push_start)
         except Refusal as error:
-            return _unstarted(Ending.NO_WORKTREE, f"its code cannot reach a worker: {error}")
+            return unstarted(Ending.NO_WORKTREE, f"its code cannot reach a worker: {error}")
         return await self._wait_for_worker()
 
     def _push_start(self) -> None:
-        if not self._folder.stop.exists():
-            remote_work.push_start(self._cluster.remote, self._job)
+        remote, ref = self._cluster.remote, refs.attempt_ref(self._job)
+        if not (self._folder.stop.exists() or remote.push(self._job.start, ref, expect=None)):
+            raise Refusal(f"{ref} is already on {remote.name}, with another commit")
 
     async def _wait_for_worker(self) -> Placement | Outcome:
         job, cluster = self._job, self._cluster
         deadline = time.monotonic() + cluster.settings.lease
         while not self._folder.stop.exists():
-            candidates = able_to_run(self._registry, job, cluster.gates)
+            candidates = self._registry.able_to_run(job, cluster.settings.check)
             # A worker that fails at once always has room, and would use up the task's retries.
             untried = [each for each in candidates if (job.task, each.queue) not in cluster.failed_setups]
             last_queue = cluster.last_queue.get(job.task)
-            if chosen := choose_worker(self._registry, untried or candidates, job, cluster.busy_panes(), last_queue):
+            if chosen := self._registry.choose(untried or candidates, job, cluster.busy_panes(), last_queue):
                 self._progress = replace(self._progress, activity=f"going to {chosen.name}")
                 return self._record(Placement(chosen.queue, chosen.name, chosen.key, self._key))
             if not (candidates or job.role):
-                return _unstarted(Ending.LOST, "the worker that could run the check has gone")
+                return unstarted(Ending.LOST, "the worker that could run the check has gone")
             # The run waits for its builder, but not without end for a reviewer that no worker has.
-            if candidates or not self._registry.available() or job.agent == cluster.settings.agent:
+            if candidates or not self._registry.available or job.agent == cluster.settings.agent:
                 deadline = time.monotonic() + cluster.settings.lease
             elif time.monotonic() > deadline:
-                return _unstarted(Ending.NO_WORKTREE, f'no worker has the agent "{job.agent}"')
+                return unstarted(Ending.NO_WORKTREE, f'no worker has the agent "{job.agent}"')
             needed = "a free pane" if candidates else f'a worker that has the agent "{job.agent}"'
             self._progress = replace(self._progress, activity=f"waiting for {needed}")
             await asyncio.sleep(_POLL)
@@ -161,19 +145,19 @@ class RemoteJob:
 
     async def _run_on(self, placement: Placement) -> Ended:
         worker = self._registry.watch(placement.queue)
+        client = await self._retry(self._registry.client)
         if placement.worker_key and not self._folder.sent.exists():
             request = JobRequest(self._job, self._cluster.settings.lease)
             message = sealing.seal(request, self._job, placement.key, placement.worker_key)
             if len(message.sealed) > sealing.LARGEST_SEALED:
-                return Ended(_unstarted(Ending.NO_WORKTREE, "its prompt is too large for Temporal to carry"))
-            await self._retry(self._send, message, placement.queue)
-        response = await self._wait_for_response(placement, worker)
+                return Ended(unstarted(Ending.NO_WORKTREE, "its prompt is too large for Temporal to carry"))
+            await self._retry(self._send, client, message, placement.queue)
+        response = await self._wait_for_response(client, placement, worker)
         if isinstance(response, Outcome):
             return Ended(await self._give_up(response, placement.worker))
-        return await self._take_in(response, worker)
+        return Ended(await self._take_in(response, worker), response.log_offset)
 
-    async def _send(self, message: SealedMessage, queue: str) -> None:
-        client = await self._registry.client()
+    async def _send(self, client: Client, message: SealedMessage, queue: str) -> None:
         with suppress(WorkflowAlreadyStartedError):
             await client.start_workflow(
                 wire.JOB_WORKFLOW, wire.pack(message), id=self._job.id, task_queue=queue, rpc_timeout=RPC_LIMIT,
@@ -182,24 +166,20 @@ class RemoteJob:
             )  # fmt: skip
         self._folder.sent.touch()
 
-    async def _wait_for_response(self, placement: Placement, worker: KnownWorker) -> JobResponse | Outcome:
+    async def _wait_for_response(self, client: Client, placed: Placement, worker: KnownWorker) -> JobResponse | Outcome:
         """The server settles the race between a late response and the end of the lease: a workflow closes only once."""
-        client = await self._retry(self._registry.client)
         handle = client.get_workflow_handle(self._job.id)
-        result = asyncio.create_task(self._read_result(handle, placement))
+        result = asyncio.create_task(self._read_result(handle, placed))
         stop_sent = False
-        try:
-            while not result.done():
-                with suppress(RPCError):  # it has closed, or the next round sends this again
-                    if worker.silence > self._cluster.settings.lease + _GRACE:
-                        await handle.terminate(reason="its worker lost the lease", rpc_timeout=RPC_LIMIT)
-                    elif not stop_sent and self._folder.stop.exists():
-                        await handle.signal("stop", rpc_timeout=RPC_LIMIT)
-                        stop_sent = True
-                await asyncio.wait([result], timeout=2 * _POLL)
-            return result.result()
-        finally:
-            result.cancel()
+        while not result.done():
+            with suppress(RPCError):  # it has closed, or the next round sends this again
+                if worker.silence > self._cluster.settings.lease + _GRACE:
+                    await handle.terminate(reason="its worker lost the lease", rpc_timeout=RPC_LIMIT)
+                elif not stop_sent and self._folder.stop.exists():
+                    await handle.signal("stop", rpc_timeout=RPC_LIMIT)
+                    stop_sent = True
+            await asyncio.wait([result], timeout=2 * _POLL)
+        return result.result()
 
     async def _read_result(self, handle: WorkflowHandle[Any, Any], placement: Placement) -> JobResponse | Outcome:
         try:
@@ -209,37 +189,32 @@ class RemoteJob:
             return Outcome(Ending.CRASHED, f"the answer from {placement.worker} was refused: {error}")
         except WorkflowFailureError as error:
             if isinstance(refusal := error.cause.__cause__, ApplicationError):
-                return _unstarted(Ending.NO_WORKTREE, refusal.message)
+                return unstarted(Ending.NO_WORKTREE, refusal.message)
             return self._lost(f"the worker {placement.worker} lost its lease")
         except RPCError:
             return self._lost(_FORGOTTEN)
 
-    async def _take_in(self, response: JobResponse, worker: KnownWorker) -> Ended:
+    async def _take_in(self, response: JobResponse, worker: KnownWorker) -> Outcome:
         job, cluster, outcome = self._job, self._cluster, response.outcome
+        name = worker_name(worker.queue)
         if response.unfit:
-            worker.exclude()
-            advice = "Put that right, then start it again."
-            cluster.say(f"The worker {worker.name} gets no more jobs: {outcome.detail}. {advice}")
+            worker.excluded_start = worker.info.started_at if worker.info else None
+            cluster.say(f"The worker {name} gets no more jobs: {outcome.detail}. Put that right, then start it again.")
         elif outcome.ending is Ending.LOST and not outcome.head:
-            cluster.say(f"Task {job.task} was interrupted on {worker.name}: {outcome.detail}.")
-        outcome = await self._retry(asyncio.to_thread, remote_work.fetch_work, cluster.remote, job, outcome)
+            cluster.say(f"Task {job.task} was interrupted on {name}: {outcome.detail}.")
+        outcome = await self._retry(asyncio.to_thread, refs.fetch_work, cluster.remote, job, outcome)
         self._folder.log.write_bytes(response.log)
         if outcome.ending is Ending.NO_WORKTREE:
             cluster.failed_setups.add((job.task, worker.queue))
         if outcome.ending in (Ending.NO_WORKTREE, Ending.NO_LOGIN):  # which must be put right on that machine
-            outcome = replace(outcome, detail=f"{outcome.detail} (on the worker {worker.name})".lstrip())
-        outcome = replace(
-            outcome,
-            gates=tuple(self._renamed_if_different(gate, response, worker.name) for gate in outcome.gates),
-            host=worker.name,
-            kept_worktree=outcome.kept_worktree and f"{worker.name}:{outcome.kept_worktree}",
-            reset_at=reset_time_here(outcome, worker.clock_offset),
-        )
-        return Ended(outcome, response.log_offset)
+            outcome = replace(outcome, detail=f"{outcome.detail} (on the worker {name})".lstrip())
+        gates = tuple(self._renamed_if_different(gate, response, name) for gate in outcome.gates)
+        kept = outcome.kept_worktree and f"{name}:{outcome.kept_worktree}"
+        return replace(outcome, gates=gates, host=name, kept_worktree=kept, reset_at=reset_time_here(outcome))
 
     def _renamed_if_different(self, gate: GateResult, response: JobResponse, worker: str) -> GateResult:
         """A pass counts for the run's gate of that name only if the command was the same."""
-        ours = self._cluster.gates.get(gate.name)
+        ours = wire.digests(self._cluster.settings.check).get(gate.name)
         differs = gate.passed and ours is not None and ours != response.gates.get(gate.name)
         return replace(gate, name=f"{gate.name} on {worker}") if differs else gate
 
@@ -247,12 +222,10 @@ class RemoteJob:
         """Complete the outcome of a job that has no readable response, with where its work is."""
         job, detail = self._job, outcome.detail
         if job.role is Role.BUILD and outcome.agent_started:
-            if saved := await self._retry(
-                asyncio.to_thread, remote_work.keep_unclaimed_work, self._cluster.remote, job
-            ):
+            if saved := await self._retry(asyncio.to_thread, refs.keep_unclaimed_work, self._cluster.remote, job):
                 detail += f"; the work that it sent is kept here, on the branch {saved}"
             elif worker:
-                detail += f"; any work is kept on {worker}, on the branch {worker_branch(worker, job)}"
+                detail += f"; any work is kept on {worker}, on the branch {refs.worker_branch(worker, job)}"
         if outcome.ending is Ending.LOST:
             self._cluster.say(f"Task {job.task}: {detail}.")
         return replace(outcome, detail=detail, host=worker)
@@ -276,12 +249,6 @@ class RemoteJob:
         return Outcome(Ending.LOST, detail, agent_started=bool(self._job.role))
 
 
-def reset_time_here(outcome: Outcome, clock_offset: float) -> float | None:
-    """When a worker's usage limit ends, by our clock. The offset is 0 if the worker has gone, hence the bound."""
-    if outcome.reset_at is None:
-        return None
-    return min(outcome.reset_at + clock_offset, time.time() + outcome.reset_at - outcome.ended_at)
-
-
-def _unstarted(ending: Ending, detail: str) -> Outcome:
-    return Outcome(ending, detail, agent_started=False)
+def reset_time_here(outcome: Outcome) -> float | None:
+    """A usage limit lasts no longer than it had left on the worker, whose clock may be ahead of ours."""
+    return outcome.reset_at and outcome.reset_at - max(outcome.ended_at - time.time(), 0)

@@ -2,7 +2,6 @@
 
 import math
 import re
-import time
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import Annotated, Any, TypeVar
@@ -12,7 +11,7 @@ import msgspec
 from parallel_issues.config.settings import Gate
 from parallel_issues.model.job import STOP_DETAILS, Ending, Job, Outcome, Progress, StoppedBy
 from parallel_issues.runners.cluster.repository_identity import RepositoryIdentity
-from parallel_issues.structs import Struct, field, replace
+from parallel_issues.structs import Struct, field
 
 FORMAT = 1
 JOB_WORKFLOW = "parallel-issues-attempt"
@@ -77,28 +76,11 @@ class WorkerInfo(Struct, frozen=True):
     taken: int = 0  # panes that other runs have
     jobs: Mapping[str, Progress] = field(default_factory=dict)  # of the run that asked
     started_at: float = 0  # only compared with itself, to see that the worker has been started again
-    clock: float | None = None  # the worker's, as it answered
 
     @property
     def queue(self) -> str:
         """Its task queue, and the id of its presence workflow. It holds the key, as names need not be unique."""
         return f"{PRESENCE_WORKFLOW}/{self.name}/{self.key[:16]}"
-
-    def has_agent(self, name: str) -> bool:
-        return name.casefold() in self.agents
-
-    @property
-    def clock_offset(self) -> float:
-        """What to add to a time by the worker's clock to get ours. Read it as soon as this arrives."""
-        return 0 if self.clock is None else time.time() - self.clock
-
-    def by_our_clock(self) -> "WorkerInfo":
-        offset = self.clock_offset
-        jobs = {
-            job_id: replace(progress, active_at=progress.active_at and progress.active_at + offset)
-            for job_id, progress in self.jobs.items()
-        }
-        return replace(self, jobs=jobs)
 
 
 class JobDetails(Struct, frozen=True):
@@ -122,6 +104,10 @@ def unpack(message: object, kind: type[_T]) -> _T:
         return msgspec.convert(message, kind)
     except (msgspec.ValidationError, UnicodeError):
         raise BadMessage("it is not well-formed") from None
+
+
+def unstarted(ending: Ending, detail: str) -> Outcome:
+    return Outcome(ending, detail, agent_started=False)
 
 
 def digests(gates: Iterable[Gate]) -> dict[str, str]:

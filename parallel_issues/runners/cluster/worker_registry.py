@@ -1,22 +1,23 @@
-"""The workers that serve a repository, kept up to date by asking each of them."""
+"""The workers that serve a repository, kept up to date by asking each of them, and which of them gets a job."""
 
 import asyncio
-import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import TypeVar
 
 import tenacity
 from temporalio.client import Client
 from temporalio.exceptions import TemporalError
 
+from parallel_issues.config.settings import Gate
 from parallel_issues.errors import Outage
+from parallel_issues.model.job import Job
 from parallel_issues.runners.cluster import wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT, Endpoint
 from parallel_issues.runners.cluster.repository_identity import RepositoryIdentity
 from parallel_issues.runners.cluster.wire import BadMessage, WorkerInfo, WorkerQuery
-from parallel_issues.structs import Struct, field
+from parallel_issues.structs import Struct
 
 ASK_EVERY = 0.5
 _ASK_UNUSABLE_EVERY = 10
@@ -45,103 +46,83 @@ class KnownWorker(Struct):
     queue: str
     info: WorkerInfo | None = None  # its last answer, if it serves our repository
     problem: str | None = None  # why it gets no job
-    excluded_start: float | None = None
+    excluded_start: float | None = None  # it gets no more jobs until it is started again
     answered_at: float = 0  # by the monotonic clock
-    clock_offset: float = 0  # what to add to a time by its clock to get ours
     silence: float = 0  # seconds without an answer, counted only while the server answers and we are not suspended
-    asked: asyncio.Event = field(default_factory=asyncio.Event)
-
-    @property
-    def name(self) -> str:
-        return worker_name(self.queue)
-
-    def info_if_available(self) -> WorkerInfo | None:
-        info = self.info
-        if info and self.silence < _AWAY and not info.draining and info.started_at != self.excluded_start:
-            return info
-        return None
-
-    def exclude(self) -> None:
-        """Give it no more jobs until it is started again."""
-        self.excluded_start = self.info.started_at if self.info else None
+    has_our_job: bool = False  # so it is asked even after its presence workflow has closed
+    poller: asyncio.Task[None] | None = None
 
 
 class WorkerRegistry:
-    """Lives on one event loop. Other threads may read it."""
+    """Lives on one event loop. Other threads may read it, as `workers` is replaced and never changed."""
 
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        repository: RepositoryIdentity,
-        run_id: str,
-        on_change: Callable[[], None] = lambda: None,
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, repository: RepositoryIdentity, run_id: str) -> None:
         self.endpoint = endpoint
         self.fault: str | None = None
         self.workers: dict[str, KnownWorker] = {}
         self._repository = repository
         self._query = WorkerQuery(run_id)
-        self._on_change = on_change
         self._client: Client | None = None
-        self._pollers: dict[str, asyncio.Task[None]] = {}
-        self._watched: set[str] = set()
-        self._only: Callable[[str], bool] = bool
-        self._listing: asyncio.Task[None] | None = None
 
     async def client(self) -> Client:
         if self._client is None:
             self._client = await self.endpoint.connect()
         return self._client
 
-    async def open(self, only: Callable[[str], bool] = bool) -> None:
-        """Returns once each worker has been asked, or with a `fault`. `only` chooses among them by queue."""
-        self._only = only
+    async def ask_once(self, only: Callable[[str], bool] = bool) -> None:
+        """Find the workers and ask each, or set `fault`. `only` chooses among them by queue."""
         await tenacity.AsyncRetrying(
             retry=lambda _: self.fault is not None,
             wait=tenacity.wait_fixed(0.5),
             stop=tenacity.stop_after_delay(_CONNECT_FOR),
             retry_error_callback=lambda _: None,
         )(self._list)
-        self._listing = asyncio.create_task(self._keep_listing())
-        for worker in tuple(self.workers.values()):
-            await worker.asked.wait()
+        await asyncio.gather(*(self._ask(worker) for worker in self.workers.values() if only(worker.queue)))
 
-    def close(self) -> None:
-        for task in filter(None, (self._listing, *self._pollers.values())):
-            task.cancel()
-
-    def watch(self, queue: str) -> KnownWorker:
-        """Keep asking this one even if its presence workflow closes, as it has a job of ours."""
-        self._watched.add(queue)
-        return self._add(queue)
-
-    def available(self, answered_within: float = math.inf) -> list[WorkerInfo]:
-        """Those that are up and take jobs."""
-        workers = [
-            each for each in tuple(self.workers.values()) if each.answered_at > time.monotonic() - answered_within
-        ]
-        return [info for each in workers if (info := each.info_if_available())]
-
-    def problems(self) -> list[str]:
-        """A sentence on each worker that is up but cannot be used."""
-        return [f"The worker {each.name} {each.problem}." for each in tuple(self.workers.values()) if each.problem]
-
-    async def terminate(self, job_ids: Iterable[str]) -> None:
-        """Close the jobs' workflows, so that their workers stop them. It is tried once."""
-        for job_id in job_ids:
-            with suppress(Outage, TemporalError):
-                await (await self.client()).get_workflow_handle(job_id).terminate(rpc_timeout=RPC_LIMIT)
-
-    def _add(self, queue: str) -> KnownWorker:
-        if queue not in self.workers:
-            self.workers[queue] = KnownWorker(queue)
-            self._pollers[queue] = asyncio.create_task(self._keep_asking(self.workers[queue]))
-        return self.workers[queue]
-
-    async def _keep_listing(self) -> None:
+    async def keep_current(self) -> None:
         while True:
+            for worker in self.workers.values():
+                worker.poller = worker.poller or asyncio.create_task(self._keep_asking(worker))
             await asyncio.sleep(_LIST_EVERY)
             await self._list()
+
+    def watch(self, queue: str) -> KnownWorker:
+        self.workers = {queue: KnownWorker(queue)} | self.workers
+        self.workers[queue].has_our_job = True
+        return self.workers[queue]
+
+    @property
+    def available(self) -> list[WorkerInfo]:
+        """Those that are up and take jobs, by name."""
+        up = (each for each in self.workers.values() if each.silence < _AWAY)
+        infos = (each.info for each in up if each.info and each.info.started_at != each.excluded_start)
+        return sorted((info for info in infos if not info.draining), key=lambda info: info.name)
+
+    def with_agent(self, agent: str) -> list[WorkerInfo]:
+        return [info for info in self.available if agent.casefold() in info.agents]
+
+    def able_to_run(self, job: Job, gates: Iterable[Gate]) -> list[WorkerInfo]:
+        """An agent's job needs that agent, and a check needs the run's own gates."""
+        if job.role:
+            return self.with_agent(job.agent)
+        return [info for info in self.available if info.gates == wire.digests(gates)]
+
+    def choose(self, among: list[WorkerInfo], job: Job, busy: Counter[str], last: str | None) -> WorkerInfo | None:
+        """The least loaded, unless the conversation to continue is on the `last` queue. A check needs no pane."""
+
+        def load(info: WorkerInfo) -> float:
+            return (busy[info.queue] + info.taken) / max(info.panes, 1)
+
+        fresh = {queue for queue, each in self.workers.items() if time.monotonic() - each.answered_at < FRESH}
+        free = [info for info in among if info.queue in fresh and (not job.role or load(info) < 1)]
+        wanted = last if job.session else None
+        return min(free, key=lambda info: (info.queue != wanted, load(info)), default=None)
+
+    @property
+    def problems(self) -> list[str]:
+        """A sentence on each worker that is up but cannot be used."""
+        unusable = (each for each in self.workers.values() if each.problem)
+        return sorted(f"The worker {worker_name(each.queue)} {each.problem}." for each in unusable)
 
     async def _list(self) -> None:
         query = f"WorkflowType = '{wire.PRESENCE_WORKFLOW}' AND ExecutionStatus = 'Running'"
@@ -153,58 +134,30 @@ class WorkerRegistry:
             self.fault = self.endpoint.describe(error)
             return
         self.fault = None
-        queues = set(filter(self._only, queues))
-        for queue in queues:
-            self._add(queue)
         # A presence workflow that has timed out is soon opened again, and its worker answers meanwhile.
-        for queue in self.workers.keys() - queues - self._watched:
-            if self.workers[queue].silence:
-                del self.workers[queue]
-                self._pollers.pop(queue).cancel()
+        queues.update(queue for queue, each in self.workers.items() if each.has_our_job or not each.silence)
+        self.workers = {queue: self.workers.get(queue) or KnownWorker(queue) for queue in queues}
 
     async def _keep_asking(self, worker: KnownWorker) -> None:
-        while True:
+        while self.workers.get(worker.queue) is worker:
             began = time.monotonic()
             answered = await self._ask(worker)
-            worker.asked.set()
-            self._on_change()
             await asyncio.sleep(_ASK_UNUSABLE_EVERY if worker.problem else ASK_EVERY)
             if not (answered or self.fault):
                 worker.silence += min(time.monotonic() - began, RPC_LIMIT.total_seconds() + 2 * ASK_EVERY)
 
     async def _ask(self, worker: KnownWorker) -> bool:
-        info = None
         try:
-            with suppress(Outage):
-                info = await ask(await self.client(), worker.queue, self._query, WorkerInfo)
+            info = await ask(self._client, worker.queue, self._query, WorkerInfo) if self._client else None
         except BadMessage as error:
             worker.info, worker.problem = None, f"is refused: {error}"
             return False
-        if info is None:
+        if not info:
             return False
         if not info.repository.is_same(self._repository):
             worker.info, worker.problem = None, f"serves another repository ({info.repository})"
             return False
-        worker.info, worker.problem = info.by_our_clock(), None
-        worker.clock_offset = info.clock_offset
+        worker.info, worker.problem = info, None
         worker.answered_at = time.monotonic()
         worker.silence = 0
         return True
-
-
-class WorkerListing(Struct, frozen=True):
-    available: tuple[WorkerInfo, ...]
-    problems: tuple[str, ...]  # on the workers that are up but cannot be used
-    fault: str | None
-
-    def with_agent(self, agent: str) -> list[WorkerInfo]:
-        return [info for info in self.available if info.has_agent(agent)]
-
-
-async def list_workers(endpoint: Endpoint, repository: RepositoryIdentity) -> WorkerListing:
-    """Ask each worker once."""
-    registry = WorkerRegistry(endpoint, repository, "listing")
-    await registry.open()
-    registry.close()
-    infos = sorted(registry.available(), key=lambda info: info.name)
-    return WorkerListing(tuple(infos), tuple(registry.problems()), registry.fault)

@@ -1,5 +1,5 @@
 from parallel_issues.model.job import Ending, GateResult, Job, Outcome, Role
-from parallel_issues.runners.cluster.masking import SecretMask
+from parallel_issues.runners.cluster.host import SecretMask
 from parallel_issues.structs import replace
 
 JOB = Job("r1-1-1", "r1", "1", "A title", "a" * 40, Role.BUILD, "claude", prompt="caf\udce9")
