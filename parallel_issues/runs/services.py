@@ -11,7 +11,9 @@ from parallel_issues.engine.context import Ports
 from parallel_issues.engine.loop import Engine
 from parallel_issues.errors import UserError
 from parallel_issues.forges.github.address import Address, find_token, locate
-from parallel_issues.forges.github.connect import connect
+from parallel_issues.forges.github.client import RepositoryClient
+from parallel_issues.forges.github.forge import GitHubForge
+from parallel_issues.forges.github.tracker import GitHubTracker
 from parallel_issues.model.task import Origin
 from parallel_issues.ports import Operator, Runner, Tracker
 from parallel_issues.render.templates import References
@@ -46,7 +48,8 @@ class Services(Struct, dict=True):
         forge = None
         try:
             if run.settings.land is Land.PR or has_parents:
-                _, forge = connect(self.address, self.token, patience=min(FORGE_RETRY_SECONDS, run.settings.ci_timeout))
+                patience = min(FORGE_RETRY_SECONDS, run.settings.ci_timeout)
+                forge = GitHubForge(RepositoryClient(self.address, self.token, patience))
         except UserError as error:
             if needs_forge and run.settings.land is Land.PR:
                 raise
@@ -90,7 +93,7 @@ class Services(Struct, dict=True):
                 self.warn(f"{cause.rstrip('.')}. Trying again in {seconds:.0f} s.")
 
         patience = min(TRACKER_RETRY_SECONDS, self.settings.ci_timeout)
-        return connect(self.address, self.token, patience=patience, on_wait=on_wait)[0]
+        return GitHubTracker(RepositoryClient(self.address, self.token, patience, on_wait))
 
     @cached_property
     def remote(self) -> Remote | None:

@@ -3,9 +3,10 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import urljoin
 
 import requests
@@ -15,10 +16,13 @@ from github.Requester import Requester
 
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.forges.github.address import Address, is_loopback
-from parallel_issues.forges.github.responses import HttpResponse, Json
+from parallel_issues.structs import Struct
+from parallel_issues.text import one_line
 
+Json = Any
 OnWait = Callable[[str, float], None]  # the cause, and the seconds until the next try
 T = TypeVar("T")
+P = ParamSpec("P")
 
 API_VERSION = "2022-11-28"
 PAGE_SIZE = 100
@@ -32,6 +36,49 @@ _DOWNLOAD_TAIL = 1 << 20
 
 class QueryTooCostly(Outage):
     """A query ran out of time or resources. A smaller one may succeed."""
+
+
+class HttpResponse(Struct, frozen=True):
+    status: int
+    headers: Mapping[str, str]
+    body: Json  # the text itself, if it is not JSON
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def errors(self) -> list[Json]:
+        return dig(self.body, "errors") or []
+
+    @property
+    def message(self) -> str:
+        details = [dig(error, "message") or dig(error, "code") or error for error in self.errors[:3]]
+        return one_line(": ".join(str(part) for part in (dig(self.body, "message"), *details) if part), 400)
+
+    @property
+    def is_rate_limit(self) -> bool:
+        if self.status == 200:  # from GraphQL
+            return any(
+                "RATE_LIMIT" in str(dig(error, "type")) or "rate limit" in str(dig(error, "message"))
+                for error in self.errors
+            )
+        says_so = any(words in self.message.lower() for words in ("rate limit", "abuse detection", "too quickly"))
+        if self.status == 403:
+            return says_so or "retry-after" in self.headers or self.headers.get("x-ratelimit-remaining") == "0"
+        return self.status == 429 or (self.status == 422 and says_so)
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds to wait, where the headers say."""
+        with suppress(KeyError, ValueError):
+            return float(self.headers["retry-after"])
+        if self.headers.get("x-ratelimit-remaining") == "0":
+            with suppress(KeyError, ValueError):
+                # Both times are by GitHub's clock, in whole seconds.
+                now = parsedate_to_datetime(self.headers["date"]).timestamp()
+                return max(float(self.headers["x-ratelimit-reset"]) - now, 0) + 1
+        return None
 
 
 class Api(Requester):
@@ -84,7 +131,7 @@ class Api(Requester):
             try:
                 return tenacity.Retrying(
                     retry=tenacity.retry_if_exception_type(Outage),
-                    wait=_pause,
+                    wait=lambda state: max(_BACKOFF(state), _stated_wait(state) or 0),
                     stop=lambda state: out_of_time(state) or _has_no_end_in_sight(state),
                     before_sleep=self._announce,
                     reraise=True,
@@ -121,7 +168,10 @@ class Api(Requester):
             raise Outage(f"{server} could not be reached ({type(error).__name__}).") from None
         except RuntimeError:  # how PyGithub declines a 301 to another host
             return HttpResponse(301, {}, {"message": "Moved Permanently"})
-        response = HttpResponse(status, headers, _decoded(self._without_token(text)))
+        content = self._without_token(text)
+        with suppress(ValueError):
+            content = json.loads(content)
+        response = HttpResponse(status, headers, content)
         self._raise_for_fault(response)
         return response
 
@@ -198,20 +248,24 @@ class Api(Requester):
         return text.replace(self._token, "***") if len(self._token) >= 20 else text
 
 
-def _decoded(text: str) -> Json:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
+def retried(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], T]:
+    """Makes a method one step of `Api.retry`. Its object must have an `_api`."""
+    return lambda self, /, *args, **kwargs: self._api.retry(lambda: method(self, *args, **kwargs))
+
+
+def dig(value: Json, *path: str | int) -> Json:
+    """The value at `path`, or None where any step is null or missing."""
+    for step in path:
+        try:
+            value = value[step]
+        except (KeyError, IndexError, TypeError):
+            return None
+    return value
 
 
 def _stated_wait(state: tenacity.RetryCallState) -> float | None:
     error = state.outcome.exception() if state.outcome else None
     return error.retry_after if isinstance(error, Outage) else None
-
-
-def _pause(state: tenacity.RetryCallState) -> float:
-    return max(_BACKOFF(state), _stated_wait(state) or 0)
 
 
 def _has_no_end_in_sight(state: tenacity.RetryCallState) -> bool:

@@ -1,9 +1,12 @@
-"""Check runs and commit statuses, as one list."""
+"""Check runs and commit statuses, as one list, and the part of a log that says why one failed."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from operator import attrgetter
+from typing import TypeVar
 
 from github.CheckRun import CheckRun
 from github.CommitStatus import CommitStatus
@@ -12,15 +15,18 @@ from github.WorkflowJob import WorkflowJob
 from github.WorkflowRun import WorkflowRun
 
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.forges.github.client import RepositoryClient
-from parallel_issues.forges.github.graphql import in_repository, nodes
-from parallel_issues.forges.github.paging import if_readable
-from parallel_issues.forges.github.responses import Json, dig
-from parallel_issues.forges.log_excerpt import excerpt
+from parallel_issues.forges.github.api import Json, dig
+from parallel_issues.forges.github.client import RepositoryClient, as_listed, if_readable
+from parallel_issues.forges.github.graphql import QueryPart, nodes
 from parallel_issues.model.forge import Check, CheckState
+from parallel_issues.text import printable
 
+T = TypeVar("T", CheckRun, CommitStatus, WorkflowRun)
 UNREADABLE = "check runs that the token cannot read"
 _SUMMARY_LENGTH = 4_000
+_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+_TROUBLE = re.compile(r"##\[error\]|\b(\w*error|fail(ed|ure|ing)?|panic|fatal|traceback|not ok)\b|✗|✕", re.IGNORECASE)
+_BEFORE, _AFTER, _END, _WIDTH = 5, 10, 40, 400
 
 
 def from_rollup(contexts: Iterable[Json]) -> tuple[Check, ...]:
@@ -42,11 +48,11 @@ def from_rollup(contexts: Iterable[Json]) -> tuple[Check, ...]:
 
 def of_commit(client: RepositoryClient, commit: str, overall: str | None = None) -> tuple[Check, ...]:
     """Through REST. `overall` is the rollup's state, which also covers what the token cannot read."""
-    runs, statuses = _check_runs(client, commit), _statuses(client, commit)
+    runs, statuses = if_readable(_check_runs(client, commit)), if_readable(_statuses(client, commit))
     if runs is not None and statuses is not None:
         return (*runs, *statuses)
     if runs is None:
-        runs = _workflow_jobs(client, commit)
+        runs = if_readable(_workflow_jobs(client, commit))
     if (runs is None or statuses is None) and overall is None:
         raise Refusal(
             f"The token cannot read the checks of {commit[:12]} in {client.repository.name}. "
@@ -66,7 +72,7 @@ def has_run(client: RepositoryClient, branch: str) -> bool:
         "«pullRequests(first: 10, orderBy: {field: CREATED_AT, direction: DESC}) "
         f"{{ nodes {{ commits(last: 1) {{ nodes {{ commit {{ {rollup} }} }} }} }} }}»"
     )
-    result = client.graphql.ask(in_repository("History", selection), optional=True)
+    result = client.graphql.ask("History", QueryPart(selection), optional=True)
     tip = dig(result.node("ref"), "target")
     heads = [dig(pull, "commits", "nodes", 0, "commit") for pull in nodes(result.node("pullRequests"))]
     if any(dig(commit, "statusCheckRollup") for commit in (tip, *nodes(dig(tip, "history")), *heads)):
@@ -78,7 +84,7 @@ def has_run(client: RepositoryClient, branch: str) -> bool:
     if result.node("pullRequests") is None:
         recent = if_readable(islice(client.rest.get_pulls(state="all"), 3))
         commits += [pull.head.sha for pull in recent or ()]
-    return any(_check_runs(client, commit) or _statuses(client, commit) for commit in commits)
+    return any(if_readable(read(client, commit)) for commit in commits for read in (_check_runs, _statuses))
 
 
 def log_of(client: RepositoryClient, check: Check) -> str:
@@ -91,53 +97,59 @@ def log_of(client: RepositoryClient, check: Check) -> str:
     return excerpt(text or "").strip() or check.summary
 
 
-def _check_runs(client: RepositoryClient, commit: str) -> list[Check] | None:
+def excerpt(log: str, limit: int = 12_000) -> str:
+    """The end of the failing step, then the lines around each sign of trouble, from the first on."""
+    lines = [line[:_WIDTH] for line in _TIMESTAMP.sub("", printable(log)).splitlines()]
+    # What follows Actions' last error marker is the clean-up of other steps.
+    end = max((index + 1 for index, line in enumerate(lines) if "##[error]" in line), default=len(lines))
+    del lines[end:]
+    if sum(map(len, lines)) + len(lines) <= limit:
+        return "\n".join(lines)
+    wanted = list(range(end - 1, max(end - _END, 0) - 1, -1))
+    for index, line in enumerate(lines):
+        if _TROUBLE.search(line):
+            wanted += [index, *range(max(index - _BEFORE, 0), min(index + _AFTER + 1, len(lines)))]
+    kept: set[int] = set()
+    for index in dict.fromkeys(wanted):
+        # A line on its own also needs room for the mark of the gap before it.
+        limit -= len(lines[index]) + (3 if kept.isdisjoint((index - 1, index + 1)) else 1)
+        if limit < 0:
+            break
+        kept.add(index)
+    return "\n".join(("" if i == 0 or i - 1 in kept else "…\n") + lines[i] for i in sorted(kept))
+
+
+def _check_runs(client: RepositoryClient, commit: str) -> Iterator[Check]:
     # Not `Commit.get_check_runs`, which fails on a run whose `check_suite` is null.
     url = f"{client.rest.get_commit(commit).url}/check-runs"
-    runs = if_readable(
-        PaginatedList(CheckRun, client.api, url, list_item="check_runs", attributesTransformer=_no_nulls)
-    )
-    if runs is None:
-        return None
-    latest = {(run.name, dig(run.raw_data, "check_suite", "id")): run for run in sorted(runs, key=_by_id)}
-    return [_check(run, dig(run.raw_data, "app", "slug") in (None, "github-actions")) for run in latest.values()]
+    runs = PaginatedList(CheckRun, client.api, url, list_item="check_runs", attributesTransformer=_no_nulls)
+    for run in _latest(runs, lambda run: (run.name, dig(run.raw_data, "check_suite", "id"))):
+        yield _check(run, has_log=dig(run.raw_data, "app", "slug") in (None, "github-actions"))
 
 
-def _statuses(client: RepositoryClient, commit: str) -> list[Check] | None:
+def _statuses(client: RepositoryClient, commit: str) -> Iterator[Check]:
     # Not `Commit.get_combined_status`, which reads one page. Its `state` is no use: with no statuses it is `pending`.
     url = f"{client.rest.get_commit(commit).url}/status"
-    statuses = if_readable(PaginatedList(CommitStatus, client.api, url, list_item="statuses"))
-    if statuses is None:
-        return None
-    latest = {status.context: status for status in sorted(statuses, key=_by_id)}
-    return [
-        Check(name, _status_state(status.state), status.target_url, None, status.description or "")
-        for name, status in latest.items()
-    ]
+    for each in _latest(PaginatedList(CommitStatus, client.api, url, list_item="statuses"), lambda each: each.context):
+        yield Check(each.context, _status_state(each.state), each.target_url, None, each.description or "")
 
 
-def _workflow_jobs(client: RepositoryClient, commit: str) -> list[Check] | None:
+def _workflow_jobs(client: RepositoryClient, commit: str) -> Iterator[Check]:
     """What a fine-grained token can see of Actions. A job has its check run's name and id."""
-    runs = if_readable(client.rest.get_workflow_runs(head_sha=commit))
-    if runs is None:
-        return None
-    latest = {(run.workflow_id, run.name, run.event): run for run in sorted(runs, key=_by_id)}
-    checks = []
-    for run in latest.values():
+    for run in _latest(client.rest.get_workflow_runs(head_sha=commit), attrgetter("workflow_id", "name", "event")):
         jobs = [_check(job, has_log=True) for job in if_readable(run.jobs()) or ()]
-        checks += jobs
+        yield from jobs
         whole = _check(run, has_log=False)  # it can be under way, or have failed, while no job shows it
         if whole.state not in {job.state for job in jobs}:
-            checks.append(whole)
-    return checks
+            yield whole
+
+
+def _latest(items: Iterable[T], key: Callable[[T], object]) -> Iterable[T]:
+    return {key(item): item for item in sorted(as_listed(items), key=lambda item: item.id or 0)}.values()
 
 
 def _no_nulls(fields: dict[str, Json]) -> dict[str, Json]:
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def _by_id(item: CheckRun | CommitStatus | WorkflowRun) -> int:
-    return item.id or 0
 
 
 def _check(run: CheckRun | WorkflowJob | WorkflowRun, has_log: bool) -> Check:

@@ -1,18 +1,22 @@
 """One repository's REST and GraphQL APIs, and the facts about it that are read once."""
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 import github.Repository
 from github import GithubException
 from github.AuthenticatedUser import AuthenticatedUser
+from github.GithubObject import CompletableGithubObject
 
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.errors import Refusal
-from parallel_issues.forges.github.api import Api
-from parallel_issues.forges.github.graphql import GraphQl, Prefetch, QueryPart, QueryResult, in_repository
-from parallel_issues.forges.github.responses import Json, dig
+from parallel_issues.forges.github.address import Address
+from parallel_issues.forges.github.api import Api, Json, OnWait, dig
+from parallel_issues.forges.github.graphql import GraphQl, QueryPart, QueryResult
 from parallel_issues.model.forge import Repository
 
+T = TypeVar("T")
 WRITE_ROLES = ("ADMIN", "MAINTAIN", "WRITE")
 _METHODS = {
     MergeMethod.SQUASH: "squashMergeAllowed",
@@ -20,20 +24,23 @@ _METHODS = {
     MergeMethod.REBASE: "rebaseMergeAllowed",
 }
 _NEWER_ISSUE_FIELDS = {"parent", "subIssues", "blockedBy", "closedByPullRequestsReferences", "stateReason"}
-_FACTS = f"nameWithOwner viewerPermission defaultBranchRef {{ name }} {' '.join(_METHODS.values())}"
-_ROOT_FACTS = '«viewer { login }» «__type(name: "Issue") { fields { name } }»'
+_FACTS = QueryPart(
+    f"nameWithOwner viewerPermission defaultBranchRef {{ name }} {' '.join(_METHODS.values())}",
+    at_root='«viewer { login }» «__type(name: "Issue") { fields { name } }»',
+)
 
 
 class RepositoryClient:
-    def __init__(self, api: Api) -> None:
-        self.api = api
-        self.graphql = GraphQl(api)
+    def __init__(self, address: Address, token: str, patience: float = 20, on_wait: OnWait | None = None) -> None:
+        """Nothing is sent until first use. An outage is retried for `patience` seconds, and then raised."""
+        self.api = Api(address, token, patience, on_wait)
+        self.graphql = GraphQl(self.api)
         self._known_facts: Json = None
 
     def prefetch_facts(self) -> None:
         """Add the facts to the next query. If that fails, they are asked for on their own before it is sent again."""
         if self._known_facts is None:
-            self.graphql.prefetches["facts"] = Prefetch(QueryPart(_FACTS, at_root=_ROOT_FACTS), self._read_facts)
+            self.graphql.prefetches["facts"] = [_FACTS], self._read_facts
 
     @cached_property
     def repository(self) -> Repository:
@@ -79,7 +86,25 @@ class RepositoryClient:
     def _read_facts(self, result: QueryResult | None = None) -> None:
         if result is None or not result.node("defaultBranchRef"):
             self.graphql.prefetches.pop("facts", None)
-            result = self.graphql.ask(in_repository("Repository", _FACTS, at_root=_ROOT_FACTS))
+            result = self.graphql.ask("Repository", _FACTS)
         if fields := dig(result.data, "__type", "fields"):
             self.graphql.unsupported |= _NEWER_ISSUE_FIELDS - {field["name"] for field in fields}
         self._known_facts = result.data
+
+
+def as_listed(items: Iterable[T]) -> Iterator[T]:
+    """A field that the list left out reads as None. PyGithub would otherwise fetch the item to look for it."""
+    for item in items:
+        if isinstance(item, CompletableGithubObject):
+            fields = super(CompletableGithubObject, item).raw_data
+            yield type(item)(item.requester, {}, fields, completed=True)
+        else:
+            yield item
+
+
+def if_readable(items: Iterable[T]) -> list[T] | None:
+    """None where the server lacks the list or the token may not read it."""
+    try:
+        return list(as_listed(items))
+    except GithubException:
+        return None

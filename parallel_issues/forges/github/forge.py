@@ -1,39 +1,34 @@
 """The Forge port, on GitHub. Each write is a step that looks first, so the whole step can be repeated."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from urllib.parse import quote
 
 from github import GithubException, UnknownObjectException
 from github.GithubObject import NotSet
 from github.IssueComment import IssueComment
+from github.PaginatedList import PaginatedList
 from github.PullRequest import PullRequest
+from github.RequiredStatusChecks import RequiredStatusChecks
+from github.Rule import Rule
 
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.forges.github import bodies, checks
-from parallel_issues.forges.github.client import RepositoryClient
-from parallel_issues.forges.github.paging import as_listed
-from parallel_issues.forges.github.pulls import pull_state, read_merge_status, read_pulls
-from parallel_issues.forges.github.responses import Json, dig
-from parallel_issues.forges.github.reviews import read_requested_changes
-from parallel_issues.forges.github.rules import read_rules
+from parallel_issues.forges.github.api import Json, dig, retried
+from parallel_issues.forges.github.client import RepositoryClient, as_listed, if_readable
+from parallel_issues.forges.github.graphql import QueryPart
+from parallel_issues.forges.github.pulls import pull_state, read_merge_status, read_pulls, read_requested_changes
 from parallel_issues.forges.github.trust import Trust
-from parallel_issues.model.forge import (
-    Check,
-    Merged,
-    MergeRefusal,
-    NotMerged,
-    Pull,
-    PullState,
-    Repository,
-    Review,
-    Rules,
-)
+from parallel_issues.model import forge as model
+from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
 from parallel_issues.text import one_line
 
 _MOVED = re.compile(r"branch was modified|already in progress|try the merge again", re.IGNORECASE)
 _RULE_PENDING = re.compile(r"review|approv|status check|in progress|deployment|conversation", re.IGNORECASE)
+_PROTECTION = "refUpdateRule { requiredStatusCheckContexts «requiresLinearHistory» }"
 _ENQUEUE = """mutation Enqueue($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { state } }
 }"""
@@ -41,30 +36,50 @@ _DEQUEUE = "mutation Dequeue($id: ID!) { dequeuePullRequest(input: {id: $id}) { 
 
 
 class GitHubForge:
-    def __init__(self, client: RepositoryClient, trust: Trust) -> None:
+    def __init__(self, client: RepositoryClient) -> None:
         self._client = client
         self._api = client.api
-        self._trust = trust
+        self._trust = Trust(client)
 
-    def repository(self) -> Repository:
+    def repository(self) -> model.Repository:
         return self._client.repository
 
-    def rules(self, branch: str) -> Rules:
-        return read_rules(self._client, branch)
+    def rules(self, branch: str) -> model.Rules:
+        """Each source may be closed to us: a free plan has none, and only admins see the classic strict mode."""
+        # PyGithub reaches these two through a Branch, which costs a request, and its `get_rules` has a broken URL.
+        repo, name = self._client.rest.url, quote(branch, safe="")
+        rulesets = if_readable(PaginatedList(Rule, self._api, f"{repo}/rules/branches/{name}")) or []
+        required: set[str] = set()
+        strict = False
+        with suppress(GithubException):
+            classic = RequiredStatusChecks(self._api, url=f"{repo}/branches/{name}/protection/required_status_checks")
+            required, strict = set(classic.contexts or ()), bool(classic.strict)
+        selection = QueryPart(f"ref(qualifiedName: {json.dumps(f'refs/heads/{branch}')}) {{ {_PROTECTION} }}")
+        protection = dig(self._client.graphql.ask("Protection", selection, optional=True).node("ref"), "refUpdateRule")
+        required.update(dig(protection, "requiredStatusCheckContexts") or ())
+        methods = self._client.repository.merge_methods
+        if dig(protection, "requiresLinearHistory") or any(rule.type == "required_linear_history" for rule in rulesets):
+            methods = tuple(method for method in methods if method is not MergeMethod.MERGE)
+        for rule in rulesets:
+            required |= {check["context"] for check in dig(rule.parameters, "required_status_checks") or ()}
+            strict |= bool(dig(rule.parameters, "strict_required_status_checks_policy"))
+            if allowed := dig(rule.parameters, "allowed_merge_methods"):
+                methods = tuple(method for method in methods if method in map(str.lower, allowed))
+        return model.Rules(frozenset(filter(None, required)), strict, methods)
 
-    def checks(self, commit: str) -> tuple[Check, ...]:
+    def checks(self, commit: str) -> tuple[model.Check, ...]:
         return checks.of_commit(self._client, commit)
 
     def has_run_ci(self, branch: str) -> bool:
         return checks.has_run(self._client, branch)
 
-    def log(self, check: Check) -> str:
+    def log(self, check: model.Check) -> str:
         return checks.log_of(self._client, check)
 
-    def pulls(self, numbers: Iterable[int]) -> Mapping[int, Pull]:
+    def pulls(self, numbers: Iterable[int]) -> Mapping[int, model.Pull]:
         return read_pulls(self._client, self._trust, numbers)
 
-    def requested_changes(self, number: int) -> tuple[Review, ...]:
+    def requested_changes(self, number: int) -> tuple[model.Review, ...]:
         return read_requested_changes(self._client, self._trust, number)
 
     def find_pull(self, branch: str) -> int | None:
@@ -91,82 +106,66 @@ class GitHubForge:
 
         return self._api.retry(find_or_open)
 
+    @retried
     def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> Merged | NotMerged:
         has_message = method is not MergeMethod.REBASE
+        if ended := _ended(read_merge_status(self._client, number)):
+            return ended
+        try:
+            merge = self._client.rest.get_pull(number).merge(
+                sha=head,
+                merge_method=method.value,
+                commit_title=bodies.fit_title(title) if has_message else NotSet,
+                commit_message=bodies.fit(message) if has_message else NotSet,
+            )
+        except GithubException as error:
+            if error.status not in (405, 409, 422):
+                raise self._api.refusal(f"merge #{number}", error.status, error.message) from None
+            return self._after_refused_merge(number, error.message or "", head_moved=error.status == 409)
+        if merge.sha and merge.merged is not False:
+            return Merged(merge.sha)
+        return self._after_refused_merge(number, one_line(merge.message or "", 400), head_moved=False)
 
-        def look_then_merge() -> Merged | NotMerged:
-            if ended := _ended(read_merge_status(self._client, number)):
-                return ended
-            try:
-                merge = self._client.rest.get_pull(number).merge(
-                    sha=head,
-                    merge_method=method.value,
-                    commit_title=bodies.fit_title(title) if has_message else NotSet,
-                    commit_message=bodies.fit(message) if has_message else NotSet,
-                )
-            except GithubException as error:
-                if error.status not in (405, 409, 422):
-                    raise self._api.refusal(f"merge #{number}", error.status, error.message) from None
-                return self._after_refused_merge(number, error.message or "", head_moved=error.status == 409)
-            if merge.sha and merge.merged is not False:
-                return Merged(merge.sha)
-            return self._after_refused_merge(number, one_line(merge.message or "", 400), head_moved=False)
-
-        return self._api.retry(look_then_merge)
-
+    @retried
     def enqueue(self, number: int, head: str) -> NotMerged | None:
-        def look_then_enqueue() -> NotMerged | None:
-            status = read_merge_status(self._client, number)
-            if _is_queued_or_merged(status):
-                return None
-            result = self._client.graphql.mutate(_ENQUEUE, {"id": status["id"], "head": head}, f"queue #{number}")
-            if not result.errors:
-                return None
-            status = read_merge_status(self._client, number)
-            if _is_queued_or_merged(status):
-                return None
+        status = read_merge_status(self._client, number)
+        if _is_queued_or_merged(status):
+            return None
+        result = self._client.graphql.mutate(_ENQUEUE, {"id": status["id"], "head": head}, f"queue #{number}")
+        if result.errors and not _is_queued_or_merged(status := read_merge_status(self._client, number)):
             return _refused(result.message, moved=status["headRefOid"] != head)
+        return None
 
-        return self._api.retry(look_then_enqueue)
-
+    @retried
     def dequeue(self, number: int) -> None:
-        def look_then_dequeue() -> None:
-            status = read_merge_status(self._client, number)
-            if status.get("mergeQueueEntry"):
-                result = self._client.graphql.mutate(_DEQUEUE, {"id": status["id"]}, f"take #{number} off the queue")
-                if result.errors and read_merge_status(self._client, number).get("mergeQueueEntry"):
-                    raise Refusal(f"#{number} is still in the merge queue: {result.message}")
+        status = read_merge_status(self._client, number)
+        if status.get("mergeQueueEntry"):
+            result = self._client.graphql.mutate(_DEQUEUE, {"id": status["id"]}, f"take #{number} off the queue")
+            if result.errors and read_merge_status(self._client, number).get("mergeQueueEntry"):
+                raise Refusal(f"#{number} is still in the merge queue: {result.message}")
 
-        self._api.retry(look_then_dequeue)
-
+    @retried
     def put_comment(self, issue: int, marker: str, body: str) -> None:
         text = bodies.marked(marker, body)
         thread = self._client.rest.get_issue(issue)
+        found = [comment for its_marker, comment in self._our_comments(issue) if its_marker == marker]
+        with self._api.trying_to(f"comment on #{issue}"):
+            if found:
+                with suppress(UnknownObjectException):  # deleted since we looked
+                    if not bodies.same(found[0].body, text):
+                        thread.get_comment(found[0].id).edit(text)
+                    return
+            thread.create_comment(text)
 
-        def edit_or_post() -> None:
-            found = [comment for its_marker, comment in self._our_comments(issue) if its_marker == marker]
-            with self._api.trying_to(f"comment on #{issue}"):
-                if found:
-                    with suppress(UnknownObjectException):  # deleted since we looked
-                        if not bodies.same(found[0].body, text):
-                            thread.get_comment(found[0].id).edit(text)
-                        return
-                thread.create_comment(text)
-
-        self._api.retry(edit_or_post)
-
+    @retried
     def remove_comments(self, issue: int, prefix: str, keep: str) -> None:
         thread = self._client.rest.get_issue(issue)
-
-        def find_and_delete() -> None:
-            comments = self._our_comments(issue)
-            kept = next((comment for marker, comment in comments if marker == keep), None)
-            for marker, comment in comments:
-                if marker.startswith(prefix) and comment is not kept:
-                    with self._api.trying_to(f"delete a comment on #{issue}"), suppress(UnknownObjectException):
-                        thread.get_comment(comment.id).delete()
-
-        self._api.retry(find_and_delete)
+        comments = self._our_comments(issue)
+        kept = next((comment for marker, comment in comments if marker == keep), None)
+        for marker, comment in comments:
+            if marker.startswith(prefix) and comment is not kept:
+                with self._api.trying_to(f"delete a comment on #{issue}"), suppress(UnknownObjectException):
+                    thread.get_comment(comment.id).delete()
 
     def _create_pull(self, branch: str, target: str, title: str, body: str) -> int:
         with self._api.trying_to(f"open a pull request from {branch} to {target}"):

@@ -2,13 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.forges.github.api import Api, QueryTooCostly
-from parallel_issues.forges.github.responses import HttpResponse, Json, dig
+from parallel_issues.forges.github.api import Api, HttpResponse, Json, QueryTooCostly, dig, retried
 from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
@@ -16,7 +14,7 @@ K = TypeVar("K")
 PagedField = tuple[int, str, Json]  # the number of an issue or pull request, a field of it, and its pages so far
 
 PAGE = "totalCount pageInfo { hasNextPage endCursor }"
-_REPOSITORY = "repository(owner: $owner, name: $name) {"
+OUR_REPOSITORY = "repository(owner: $owner, name: $name)"
 # In our queries, «field ...» is a selection that is left out once the server turns out to lack that field.
 _OPTIONAL = re.compile(r"«(\w+)([^«»]*)»")
 _TOO_COSTLY = re.compile(r"RESOURCE_LIMITS|MAX_NODE_LIMIT|resource limit|time(?:d ?)?out", re.IGNORECASE)
@@ -39,22 +37,12 @@ class QueryResult(Struct, frozen=True):
         return one_line("; ".join(dict.fromkeys(str(dig(error, "message")) for error in self.errors)), 400)
 
 
-class QueryPart(Struct, frozen=True):
+class QueryPart(NamedTuple):
     """Part of a query about the repository."""
 
     fields: str  # of the repository
-    fragments: str = ""
+    fragment: str = ""
     at_root: str = ""  # fields beside the repository
-
-
-class Prefetch(Struct, frozen=True):
-    """A look-up that is added to the next query about the repository, and so costs no request of its own.
-
-    `receive` may get a result without data, or never be called. Its owner must then send a query of its own.
-    """
-
-    part: QueryPart
-    receive: Callable[[QueryResult], None]
 
 
 def is_number(number: int) -> bool:
@@ -71,30 +59,26 @@ def is_truncated(connection: Json) -> bool:
     return (dig(connection, "totalCount") or 0) > len(dig(connection, "nodes") or ())
 
 
-def in_repository(name: str, selection: str, fragments: str = "", at_root: str = "") -> str:
-    return f"query {name}($owner: String!, $name: String!) {{ {at_root} {_REPOSITORY} {selection} }} }} {fragments}"
-
-
 class GraphQl:
     def __init__(self, api: Api) -> None:
         self._api = api
         self.unsupported: set[str] = set()
-        self.prefetches: dict[str, Prefetch] = {}  # by purpose, so that a later one replaces one that is still unsent
+        # By purpose: what is added to the next query, at no cost in requests, and who gets the result.
+        # They may get one without data, or none at all, and must then send a query of their own.
+        self.prefetches: dict[str, tuple[list[QueryPart], Callable[[QueryResult], None]]] = {}
 
-    def ask(self, query: str, *, optional: bool = False) -> QueryResult:
+    @retried
+    def ask(self, name: str, part: QueryPart, *, optional: bool = False) -> QueryResult:
         """An `optional` query that the server cannot answer gives a result without data, and no Refusal."""
-        return self._api.retry(lambda: self._ask(query, optional))
+        return self._ask(name, [part], optional)
 
-    def ask_unless_costly(self, query: str) -> QueryResult:
+    @retried
+    def ask_unless_costly(self, name: str, part: QueryPart) -> QueryResult:
         """An optional query that is not retried if it is too costly, for a caller that has a cheaper way."""
-
-        def step() -> QueryResult:
-            try:
-                return self._ask(query, optional=True)
-            except QueryTooCostly:
-                return QueryResult(None, ())
-
-        return self._api.retry(step)
+        try:
+            return self._ask(name, [part], optional=True)
+        except QueryTooCostly:
+            return QueryResult(None, ())
 
     def mutate(self, mutation: str, variables: Mapping[str, str], action: str) -> QueryResult:
         response = self._api.write("POST", self._api.graphql_url, {"query": mutation, "variables": variables})
@@ -102,61 +86,58 @@ class GraphQl:
             raise self._api.refusal(action, response.status, response.message)
         return _result_of(response)
 
-    def batches(
-        self, keys: Sequence[K], most: int, query: Callable[[Sequence[K]], str], *, optional: bool = False
-    ) -> Iterator[tuple[Sequence[K], QueryResult]]:
-        """Ask about `most` keys at a time, and about half as many whenever that is too costly."""
-        size, done, successes = most, 0, 0
+    def ask_each(
+        self, name: str, keys: Sequence[K], most: int, select: Callable[[K], QueryPart], *, optional: bool = False
+    ) -> dict[K, QueryResult]:
+        """The result that holds each key. It asks for `most` at a time, and half as many when that is too costly."""
+        results: dict[K, QueryResult] = {}
+        size, successes = most, 0
 
-        def next_batch() -> tuple[Sequence[K], QueryResult]:
+        def ask_next_batch() -> None:
             nonlocal size, successes
-            batch = keys[done : done + size]
+            batch = keys[len(results) :][:size]
             try:
-                return batch, self._ask(query(batch), optional)
+                results.update(dict.fromkeys(batch, self._ask(name, list(map(select, batch)), optional)))
             except QueryTooCostly:
                 size, successes = (len(batch) + 1) // 2, 0
                 raise
 
-        while done < len(keys):
-            batch, result = self._api.retry(next_batch)
-            yield batch, result
-            done, successes = done + len(batch), successes + 1
-            if successes >= 4:  # the cause may have been an outage, and not the size
-                size, successes = min(most, size * 2), 0
+        keys = list(dict.fromkeys(keys))
+        while len(results) < len(keys):
+            self._api.retry(ask_next_batch)
+            successes += 1
+            if successes % 4 == 0:  # the cause may have been an outage, and not the size
+                size = min(most, size * 2)
+        return results
 
     def read_remaining_pages(self, parent: str, lists: Sequence[PagedField], selections: Mapping[str, str]) -> None:
-        """Add the remaining pages to each list, in place. `parent` is `issue` or `pullRequest`.
+        """Add them to each list, in place. `selections` has each field's text, with `%s` for its paging arguments."""
 
-        `selections` has each field's text, with `%s` where its paging arguments go.
-        """
+        def select(index: int) -> QueryPart:
+            number, field, connection = lists[index]
+            paging = f"first: 100, after: {json.dumps(connection['pageInfo']['endCursor'])}"
+            return QueryPart(f"m{index}: {parent}(number: {number}) {{ {selections[field] % paging} }}")
 
-        def query(batch: Sequence[PagedField]) -> str:
-            parts = []
-            for index, (number, field, connection) in enumerate(batch):
-                paging = f"first: 100, after: {json.dumps(connection['pageInfo']['endCursor'])}"
-                parts.append(f"m{index}: {parent}(number: {number}) {{ {selections[field] % paging} }}")
-            return in_repository("More", " ".join(parts))
+        while lists := [each for each in lists if is_truncated(each[2]) and dig(each[2], "pageInfo", "hasNextPage")]:
+            for index, result in self.ask_each("More", range(len(lists)), 50, select).items():
+                number, field, connection = lists[index]
+                page = dig(result.node(f"m{index}"), field)
+                if page is None:
+                    raise Outage(f"GitHub gave only part of the {field} of #{number} ({result.message}).")
+                connection["nodes"] += page["nodes"]
+                connection["pageInfo"] = page["pageInfo"] if page["nodes"] else None
 
-        while lists := list(filter(_has_next_page, lists)):
-            for batch, result in self.batches(lists, 50, query):
-                for index, (number, field, connection) in enumerate(batch):
-                    page = dig(result.node(f"m{index}"), field)
-                    if page is None:
-                        raise Outage(f"GitHub gave only part of the {field} of #{number} ({result.message}).")
-                    connection["nodes"] += page["nodes"]
-                    connection["pageInfo"] = page["pageInfo"] if page["nodes"] else None
-
-    def _ask(self, query: str, optional: bool) -> QueryResult:
+    def _ask(self, name: str, parts: list[QueryPart], optional: bool) -> QueryResult:
         """Prefetches get one try. If the query fails with them, it is sent again without."""
-        if self.prefetches:
-            prefetches = list(self.prefetches.values())
+        if prefetches := list(self.prefetches.values()):
             self.prefetches = {}
-            result = self._send(reduce(_with_part, (each.part for each in prefetches), query), optional=True)
-            for prefetch in prefetches:
-                prefetch.receive(result)
+            added = [part for more, _ in prefetches for part in more]
+            result = self._send(_query(name, parts + added), optional=True)
+            for _, receive in prefetches:
+                receive(result)
             if dig(result.data, "repository"):
                 return result
-        return self._send(query, optional)
+        return self._send(_query(name, parts), optional)
 
     def _send(self, query: str, optional: bool) -> QueryResult:
         owner, name = self._api.address.repo.split("/")
@@ -188,14 +169,39 @@ class GraphQl:
         raise Refusal(f"GitHub would not read {address.repo} ({result.message}). Check the token's access to it.")
 
 
-def _has_next_page(paged: PagedField) -> bool:
-    _, _, connection = paged
-    return is_truncated(connection) and bool(dig(connection, "pageInfo", "hasNextPage"))
+class Lookup(Generic[K]):
+    """Things that are asked for by key, in batches, or prefetched. `select` must give each key an alias of its own."""
+
+    def __init__(self, graphql: GraphQl, name: str, batch_size: int, select: Callable[[K], QueryPart]) -> None:
+        self._graphql, self._name, self._batch_size, self._select = graphql, name, batch_size, select
+        self._expected: list[K] = []
+        self.prefetched: dict[K, QueryResult] = {}  # and not read yet
+
+    def expect(self, keys: Iterable[K]) -> None:
+        """Add them to the next query, as far as they fit in one batch. This sends nothing."""
+        self._expected = [key for key in dict.fromkeys([*self._expected, *keys]) if key not in self.prefetched]
+        del self._expected[self._batch_size :]
+        if self._expected:
+            self._graphql.prefetches[self._name] = list(map(self._select, self._expected)), self._receive
+
+    def read(self, keys: Sequence[K], *, optional: bool = False) -> dict[K, QueryResult]:
+        """The result that holds each key. A prefetched one is used once, so a second read is fresh."""
+        self._graphql.prefetches.pop(self._name, None)
+        self._expected = []
+        found = {key: self.prefetched.pop(key) for key in keys if key in self.prefetched}
+        rest = [key for key in keys if key not in found]
+        found |= self._graphql.ask_each(self._name, rest, self._batch_size, self._select, optional=optional)
+        return {key: found[key] for key in keys}
+
+    def _receive(self, result: QueryResult) -> None:
+        if dig(result.data, "repository"):
+            self.prefetched |= dict.fromkeys(self._expected, result)
+        self._expected = []
 
 
-def _with_part(query: str, more: QueryPart) -> str:
-    both = query.replace(_REPOSITORY, f"{more.at_root} {_REPOSITORY} {more.fields}", 1)
-    return both if more.fragments in query else f"{both} {more.fragments}"
+def _query(name: str, parts: Sequence[QueryPart]) -> str:
+    fields, fragments, at_root = (" ".join(dict.fromkeys(texts)) for texts in zip(*parts, strict=True))
+    return f"query {name}($owner: String!, $name: String!) {{ {at_root} {OUR_REPOSITORY} {{ {fields} }} }} {fragments}"
 
 
 def _result_of(response: HttpResponse) -> QueryResult:

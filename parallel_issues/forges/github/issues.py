@@ -6,15 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from github import GithubException
 
 from parallel_issues.errors import Refusal
+from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.client import RepositoryClient
-from parallel_issues.forges.github.graphql import PAGE, QueryPart, QueryResult, is_number, nodes
-from parallel_issues.forges.github.links import PULL, Links, issue_state
-from parallel_issues.forges.github.lookup import Lookup
-from parallel_issues.forges.github.pull_files import PullFiles
-from parallel_issues.forges.github.responses import Json, dig
+from parallel_issues.forges.github.graphql import PAGE, Lookup, QueryPart, QueryResult, is_number, nodes
 from parallel_issues.forges.github.trust import AUTHOR, Author, Trust
-from parallel_issues.model.issue import Absence, Comment, Issue, Link, NoIssue, Ref
+from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Link, NoIssue, Ref
 
+PULL = "... on PullRequest { title pullState: state }"  # the two `state` fields have different types
 _LINK = "number title state «stateReason» repository { nameWithOwner }"
 _LINKED = "number title state stateReason repository { nameWithOwner }"  # any server with links has stateReason
 _LISTS = {
@@ -34,14 +32,17 @@ FRAGMENT = (
     + " }"
 )
 _MANY = 50
+_MENTION = re.compile(
+    r"(?:(?<![\w.-])([\w.-]{1,100}/[\w.-]{1,100})(?:#|/issues/|/pull/)|#|\bGH-)([0-9]{1,10})\b", re.IGNORECASE
+)
 _ISSUE_URL = re.compile(r"/([^/]+/[^/]+)/issues/(\d+)$")
 
 
 class IssueReader:
-    def __init__(self, client: RepositoryClient, trust: Trust, files: PullFiles, links: Links) -> None:
+    def __init__(self, client: RepositoryClient, trust: Trust, files: Lookup[int], links: Lookup[Ref]) -> None:
         self._client, self._trust, self._files, self._links = client, trust, files, links
-        self._lookup: Lookup[int] = Lookup(client.graphql, "Issues", 100, _select)
-        self._listed: dict[int, Json] = {}
+        self._lookup = Lookup(client.graphql, "Issues", 100, _select)
+        self.listed: dict[int, Json] = {}  # issues that another query read with FRAGMENT; each serves one `read`
         self._asked: set[int] = set()
         self._parents: set[int] = set()
 
@@ -49,10 +50,6 @@ class IssueReader:
         """Add the repository's facts and collaborators to the next query, as reading any issue needs them."""
         self._client.prefetch_facts()
         self._trust.prefetch_collaborators()
-
-    def keep(self, listed: Mapping[int, Json]) -> None:
-        """Take issues that another query read with FRAGMENT. Each is used by one `read`."""
-        self._listed = dict(listed)
 
     def read(self, numbers: Iterable[int]) -> dict[int, Issue | NoIssue]:
         client, wanted = self._client, list(dict.fromkeys(numbers))
@@ -84,7 +81,7 @@ class IssueReader:
 
     def _fetch(self, numbers: Sequence[int]) -> dict[int, Json]:
         self.prefetch_context()
-        found = {number: self._listed.pop(number) for number in numbers if number in self._listed}
+        found = {number: self.listed.pop(number) for number in numbers if number in self.listed}
         for number, result in self._lookup.read([number for number in numbers if number not in found]).items():
             if node := result.node(f"i{number}"):
                 found[number] = node
@@ -118,7 +115,7 @@ class IssueReader:
         """Prefetch the files of their pull requests, and the state of whatever their text mentions."""
         self._files.expect(pull for node in issues for pull in _open_pulls(self._client, node))
         comments = [each for node in issues for each in _comments(node) if self._trust.trusts(Author.of(each))]
-        refs = (ref for item in (*issues, *comments) for ref in self._links.mentioned_in(item.get("body") or ""))
+        refs = (ref for item in (*issues, *comments) for ref in _mentioned(self._client, item.get("body") or ""))
         self._links.expect(ref for ref in refs if ref.repo or ref.number not in self._asked)
 
     def _expect_for_prefetched(self) -> None:
@@ -129,9 +126,24 @@ class IssueReader:
         self._trust.expect(Author.of(item) for node in still_open for item in (node, *_comments(node)))
 
 
-def _select(numbers: Sequence[int]) -> QueryPart:
-    fields = (f"i{n}: issueOrPullRequest(number: {n}) {{ __typename ...I {PULL} }}" for n in numbers)
-    return QueryPart(" ".join(fields), FRAGMENT)
+def issue_state(node: Json) -> IssueState:
+    """Of an issue from GraphQL or from REST, or of a pull request that was selected with PULL."""
+    if state := node.get("pullState"):
+        return {"OPEN": IssueState.OPEN, "MERGED": IssueState.COMPLETED}.get(state, IssueState.DROPPED)
+    if str(node.get("state")).upper() != "CLOSED":
+        return IssueState.OPEN
+    reason = str(node.get("stateReason") or node.get("state_reason")).upper()
+    return IssueState.DROPPED if reason in ("NOT_PLANNED", "DUPLICATE") else IssueState.COMPLETED
+
+
+def _select(number: int) -> QueryPart:
+    return QueryPart(f"i{number}: issueOrPullRequest(number: {number}) {{ __typename ...I {PULL} }}", FRAGMENT)
+
+
+def _mentioned(client: RepositoryClient, text: str) -> list[Ref]:
+    """A rough guess at what the text may wait for. Whatever it misses is asked for later."""
+    found = _MENTION.findall(text.lower())
+    return [_ref(client, int(number), repo or None) for repo, number in found if is_number(int(number))]
 
 
 def _is_forbidden(result: QueryResult, alias: str) -> bool:
@@ -155,10 +167,7 @@ def _look_for_transfer(client: RepositoryClient, number: int) -> NoIssue:
     except GithubException as error:
         return NoIssue(number, Absence.TRANSFERRED if error.status == 301 else Absence.MISSING)
     home = _ISSUE_URL.search(issue.url)
-    if home is None:
-        return NoIssue(number, Absence.MISSING)
-    moved_to = Ref(int(home[2]), None if client.is_ours(home[1]) else home[1])
-    if moved_to == Ref(number):
+    if home is None or (moved_to := _ref(client, int(home[2]), home[1])) == Ref(number):
         return NoIssue(number, Absence.MISSING)
     return NoIssue(number, Absence.TRANSFERRED, issue.title or "", issue_state(issue.raw_data), moved_to)
 
@@ -196,5 +205,9 @@ def _comments(node: Json) -> list[Json]:
 
 
 def _link(client: RepositoryClient, node: Json) -> Link:
-    repo = dig(node, "repository", "nameWithOwner")
-    return Link(Ref(node["number"], None if client.is_ours(repo) else repo), issue_state(node), node.get("title") or "")
+    ref = _ref(client, node["number"], dig(node, "repository", "nameWithOwner"))
+    return Link(ref, issue_state(node), node.get("title") or "")
+
+
+def _ref(client: RepositoryClient, number: int, repo: str | None) -> Ref:
+    return Ref(number, None if client.is_ours(repo) else repo)

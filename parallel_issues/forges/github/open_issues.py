@@ -11,11 +11,10 @@ from github import GithubException
 from github.GithubObject import GithubObject, NotSet
 
 from parallel_issues.errors import UserError
-from parallel_issues.forges.github.client import RepositoryClient
-from parallel_issues.forges.github.graphql import PAGE, QueryResult, in_repository, nodes
+from parallel_issues.forges.github.api import Json, dig
+from parallel_issues.forges.github.client import RepositoryClient, as_listed, if_readable
+from parallel_issues.forges.github.graphql import PAGE, QueryPart, QueryResult, nodes
 from parallel_issues.forges.github.issues import FRAGMENT, IssueReader
-from parallel_issues.forges.github.paging import as_listed, if_readable
-from parallel_issues.forges.github.responses import Json, dig
 from parallel_issues.model.issue import fold_name
 from parallel_issues.text import listing, one_line
 
@@ -63,7 +62,7 @@ class OpenIssues:
 
     def _ask(self, selection: str) -> QueryResult:
         self._reader.prefetch_context()
-        return self._client.graphql.ask_unless_costly(in_repository("Open", selection, FRAGMENT))
+        return self._client.graphql.ask_unless_costly("Open", QueryPart(selection, FRAGMENT))
 
     def _in_full(self, labels: Collection[str], milestone: int | None, page: Json) -> list[int]:
         """Read every page from `page` on, and keep the issues for the reader. Empty if any is missing."""
@@ -71,7 +70,7 @@ class OpenIssues:
         while page and page["nodes"] and all(page["nodes"]) and page["totalCount"] <= _MOST_IN_FULL:
             found |= {node["number"]: node for node in page["nodes"]}
             if not page["pageInfo"]["hasNextPage"]:
-                self._reader.keep(found)
+                self._reader.listed = found
                 return list(found)
             page = self._page(labels, milestone, page["pageInfo"]["endCursor"])
         return []

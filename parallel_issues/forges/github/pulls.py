@@ -1,14 +1,14 @@
-"""Polling pull requests, fifty to a request."""
+"""Reading pull requests: their state, fifty to a request, and the changes that reviewers ask for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from parallel_issues.errors import Refusal
 from parallel_issues.forges.github import checks
-from parallel_issues.forges.github.client import RepositoryClient
-from parallel_issues.forges.github.graphql import QueryResult, in_repository, is_truncated, nodes
-from parallel_issues.forges.github.responses import Json, dig
+from parallel_issues.forges.github.api import Json, dig
+from parallel_issues.forges.github.client import RepositoryClient, if_readable
+from parallel_issues.forges.github.graphql import PAGE, QueryPart, QueryResult, is_truncated, nodes
 from parallel_issues.forges.github.trust import AUTHOR, Author, Trust
-from parallel_issues.model.forge import Pull, PullState
+from parallel_issues.model.forge import Pull, PullState, Review
 
 _FRAGMENTS = """
 fragment P on PullRequest {
@@ -31,14 +31,18 @@ pNUMBER: pullRequest(number: NUMBER) { ...P commits(last: 1) { nodes { commit {
     ... on StatusContext { context state targetUrl createdAt «description» «isRequired(pullRequestNumber: NUMBER)» }
   } } }
 } } } }"""
+_THREADS = (
+    f"reviewThreads(%s) {{ {PAGE} nodes {{ isResolved path line "
+    f"comments(first: 100) {{ nodes {{ body «isMinimized» {AUTHOR} }} }} }} }}"
+)
+ReviewThread = tuple[str, list[Json]]  # its location and its comments
 
 
 def read_pulls(client: RepositoryClient, trust: Trust, numbers: Iterable[int]) -> dict[int, Pull]:
-    def query(batch: Sequence[int]) -> str:
-        return in_repository("Poll", "".join(_PULL.replace("NUMBER", str(number)) for number in batch), _FRAGMENTS)
+    def select(number: int) -> QueryPart:
+        return QueryPart(_PULL.replace("NUMBER", str(number)), _FRAGMENTS)
 
-    batches = client.graphql.batches(list(dict.fromkeys(numbers)), 50, query)
-    results = {number: result for batch, result in batches for number in batch}
+    results = client.graphql.ask_each("Poll", list(numbers), 50, select)
     found = [_node(client, result, number) for number, result in results.items()]
     trust.learn(author for node in found for author in _requesters_of_changes(node))
     return {number: _pull(client, trust, result, number) for number, result in results.items()}
@@ -47,8 +51,21 @@ def read_pulls(client: RepositoryClient, trust: Trust, numbers: Iterable[int]) -
 def read_merge_status(client: RepositoryClient, number: int) -> Json:
     """Just enough to tell whether a merge has happened or is on its way."""
     fields = "id state merged mergeCommit { oid } headRefOid mergeable «mergeQueueEntry { state }»"
-    result = client.graphql.ask(in_repository("Standing", f"p{number}: pullRequest(number: {number}) {{ {fields} }}"))
+    result = client.graphql.ask("Standing", QueryPart(f"p{number}: pullRequest(number: {number}) {{ {fields} }}"))
     return _node(client, result, number)
+
+
+def read_requested_changes(client: RepositoryClient, trust: Trust, number: int) -> tuple[Review, ...]:
+    with client.api.trying_to(f"list the reviews of #{number}"):
+        reviews = [review.raw_data for review in client.rest.get_pull(number).get_reviews()]
+    # A later plain comment leaves a request standing. An approval or a dismissal ends it.
+    latest = {Author.of(each).login: each for each in reviews if each.get("state") not in ("COMMENTED", "PENDING")}
+    standing = [review for review in latest.values() if review.get("state") == "CHANGES_REQUESTED"]
+    trust.learn(map(Author.of, standing))
+    standing = [review for review in standing if trust.trusts(Author.of(review))]
+    threads = _unresolved_threads(client, number) if standing else []
+    trust.learn(Author.of(comment) for _, comments in threads for comment in comments)
+    return tuple(_review(trust, review, threads) for review in standing)
 
 
 def pull_state(node: Json) -> PullState:
@@ -71,7 +88,7 @@ def _pull(client: RepositoryClient, trust: Trust, result: QueryResult, number: i
     required = {context.get("name") or context.get("context") for context in contexts if context.get("isRequired")}
     required |= set(dig(node, "baseRef", "refUpdateRule", "requiredStatusCheckContexts") or ())
     state = pull_state(node)
-    merge_state = node.get("mergeStateStatus")
+    merge_state, decision = node.get("mergeStateStatus"), node.get("reviewDecision")
     checked = dig(commit, "oid")
     found = checks.from_rollup(contexts)
     if state is PullState.OPEN and not _has_all_checks(commit, result, number):
@@ -95,8 +112,8 @@ def _pull(client: RepositoryClient, trust: Trust, result: QueryResult, number: i
         conflicting=node.get("mergeable") == "CONFLICTING" or merge_state == "DIRTY",
         behind=merge_state == "BEHIND",
         blocked=merge_state == "BLOCKED",
-        needs_review=node.get("reviewDecision") == "REVIEW_REQUIRED",
-        changes_requested=_changes_requested(node) or any(map(trust.trusts, _requesters_of_changes(node))),
+        needs_review=decision == "REVIEW_REQUIRED",
+        changes_requested=decision == "CHANGES_REQUESTED" or any(map(trust.trusts, _requesters_of_changes(node))),
         has_queue=bool(node.get("isMergeQueueEnabled")),
         queued=node.get("mergeQueueEntry") is not None,
         merge_commit=dig(node, "mergeCommit", "oid") if state is PullState.MERGED else None,
@@ -111,11 +128,36 @@ def _has_all_checks(commit: Json, result: QueryResult, number: int) -> bool:
     return not is_truncated(contexts) and all(contexts.get("nodes") or ())
 
 
-def _changes_requested(node: Json) -> bool:
-    return bool(node.get("reviewDecision") == "CHANGES_REQUESTED")
-
-
 def _requesters_of_changes(node: Json) -> list[Author]:
     """Where the branch requires no review, GitHub may give no decision. These people's write access then decides."""
-    reviews = [] if _changes_requested(node) else nodes(node.get("latestOpinionatedReviews"))
+    reviews = [] if node.get("reviewDecision") == "CHANGES_REQUESTED" else nodes(node.get("latestOpinionatedReviews"))
     return [Author.of(review) for review in reviews if review.get("state") == "CHANGES_REQUESTED"]
+
+
+def _review(trust: Trust, review: Json, threads: list[ReviewThread]) -> Review:
+    login = Author.of(review).login
+    parts = [(review.get("body") or "").strip()]
+    for location, comments in threads:
+        said = [(Author.of(each), each.get("body") or "") for each in comments if not each.get("isMinimized")]
+        if any(author.login == login for author, _ in said):
+            lines = [f"{author.login}: {body.strip()}" for author, body in said if trust.trusts(author)]
+            parts.append("\n".join([location, *lines]))
+    return Review(str(review["id"]), login, "\n\n".join(filter(None, parts)))
+
+
+def _unresolved_threads(client: RepositoryClient, number: int) -> list[ReviewThread]:
+    selection = QueryPart(f"pullRequest(number: {number}) {{ {_THREADS % 'first: 100'} }}")
+    result = client.graphql.ask("Threads", selection, optional=True)
+    found = dig(result.node("pullRequest"), "reviewThreads")
+    if found is not None and not result.errors:
+        paged = (number, "reviewThreads", found)
+        client.graphql.read_remaining_pages("pullRequest", [paged], {"reviewThreads": _THREADS})
+        return [(_location(each), nodes(each.get("comments"))) for each in nodes(found) if not each["isResolved"]]
+    threads: dict[int, list[Json]] = {}  # from REST, which does not say which are resolved
+    for comment in if_readable(client.rest.get_pull(number).get_review_comments()) or ():
+        threads.setdefault(comment.in_reply_to_id or comment.id, []).append(comment.raw_data)
+    return [(_location(comments[0]), comments) for comments in threads.values()]
+
+
+def _location(item: Json) -> str:
+    return ":".join(str(part) for part in (item.get("path"), item.get("line")) if part)

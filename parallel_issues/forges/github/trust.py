@@ -1,13 +1,13 @@
 """Who has write access. An author's association is only a hint: a member may be read-only, or hidden."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from github import GithubException
 
+from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.client import WRITE_ROLES, RepositoryClient
-from parallel_issues.forges.github.graphql import Prefetch, QueryPart, QueryResult, in_repository
-from parallel_issues.forges.github.responses import Json, dig
+from parallel_issues.forges.github.graphql import QueryPart, QueryResult
 from parallel_issues.structs import Struct
 
 AUTHOR = "author { __typename login } authorAssociation"  # what `Author.of` reads
@@ -51,7 +51,7 @@ class Trust:
         """Add the first hundred collaborators to the next query. In most repositories that is all of them."""
         if not self._team_asked:
             selection = QueryPart(f"team: collaborators(first: 100) {{ totalCount {_EDGES} }}")
-            self._client.graphql.prefetches["team"] = Prefetch(selection, self._receive_team)
+            self._client.graphql.prefetches["team"] = [selection], self._receive_team
 
     def expect(self, authors: Iterable[Author]) -> None:
         """If the next `learn` sends a batched query, it asks about these authors too."""
@@ -89,9 +89,9 @@ class Trust:
         self._team_asked = True
         if any(dig(error, "type") == "FORBIDDEN" for error in result.errors_at("team")):
             self._can_batch = False
-        elif roles := _roles(result.node("team")):
-            self._can_write |= {login: role in WRITE_ROLES for login, role in roles.items()}
-            self._team_is_complete = len(roles) == result.node("team")["totalCount"]
+        elif team := _writers(result.node("team")):
+            self._can_write |= team
+            self._team_is_complete = len(team) == result.node("team")["totalCount"]
 
     def _unknown(self, authors: Iterable[Author]) -> list[str]:
         """The logins to ask about. Given all the collaborators, that is only those who seem to be unlisted members."""
@@ -100,19 +100,17 @@ class Trust:
         return [login for login in logins if login and login not in self._can_write and not login.endswith("[bot]")]
 
     def _ask_together(self, logins: list[str]) -> None:
+        def select(index: int) -> QueryPart:
+            return QueryPart(f"u{index}: collaborators(login: {json.dumps(logins[index])}, first: 1) {{ {_EDGES} }}")
+
         # We ask about ourselves as well: if even we are not listed, the token cannot see collaborators.
-        viewer = self._client.viewer
-        asked = list(dict.fromkeys([*logins, viewer.lower()])) if viewer else logins
-        answered: list[str] = []
-        roles: dict[str, str] = {}
-        for batch, result in self._client.graphql.batches(asked, 500, _query, optional=True):
-            for index, login in enumerate(batch):
-                if (found := _roles(result.node(f"u{index}"))) is not None:
-                    answered.append(login)
-                    roles |= found
-        self._can_batch = bool(roles)
-        if roles:
-            self._can_write |= {login: roles.get(login, "") in WRITE_ROLES for login in answered}
+        if viewer := self._client.viewer:
+            logins = list(dict.fromkeys([*logins, viewer.lower()]))
+        results = self._client.graphql.ask_each("Writers", range(len(logins)), 500, select, optional=True)
+        found = {logins[index]: _writers(result.node(f"u{index}")) for index, result in results.items()}
+        self._can_batch = any(found.values())
+        if self._can_batch:
+            self._can_write |= {login: said.get(login, False) for login, said in found.items() if said is not None}
 
     def _ask_singly(self, login: str) -> None:
         try:
@@ -124,17 +122,9 @@ class Trust:
                 self._can_ask_singly = False
 
 
-def _roles(collaborators: Json) -> dict[str, str] | None:
-    """By login. None unless every one of them could be read."""
+def _writers(collaborators: Json) -> dict[str, bool] | None:
+    """Whether each may write, by login. None unless every one of them could be read."""
     edges = dig(collaborators, "edges")
     if edges is None or not all(dig(edge, "node", "login") for edge in edges):
         return None
-    return {edge["node"]["login"].lower(): edge.get("permission") for edge in edges}
-
-
-def _query(logins: Sequence[str]) -> str:
-    fields = (
-        f"u{index}: collaborators(login: {json.dumps(login)}, first: 1) {{ {_EDGES} }}"
-        for index, login in enumerate(logins)
-    )
-    return in_repository("Writers", " ".join(fields))
+    return {edge["node"]["login"].lower(): edge.get("permission") in WRITE_ROLES for edge in edges}

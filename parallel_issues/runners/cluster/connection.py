@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import tenacity
@@ -24,7 +23,6 @@ FROM_PROFILE = "env"  # in place of HOST:PORT
 DEFAULT_PORT = 7233
 RPC_LIMIT = timedelta(seconds=4)
 _DENIED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
-_T = TypeVar("_T")
 
 
 class Endpoint(Struct, frozen=True):
@@ -87,20 +85,18 @@ def find_endpoint(settings: Settings) -> Endpoint:
     return Endpoint(address, options, tuple(each for each in secrets if isinstance(each, str) and len(each) >= 8))
 
 
-async def until_the_server_answers(call: Callable[..., Awaitable[_T]], **arguments: object) -> _T:
-    """Retries through any outage. The only RPCError that it raises says that there is no such workflow."""
+def _is_outage(error: BaseException) -> bool:
+    return isinstance(error, RPCError) and error.status is not RPCStatusCode.NOT_FOUND
 
-    def is_outage(error: BaseException) -> bool:
-        return isinstance(error, RPCError) and error.status is not RPCStatusCode.NOT_FOUND
 
-    retrying = tenacity.AsyncRetrying(retry=tenacity.retry_if_exception(is_outage), wait=tenacity.wait_fixed(0.5))
-    return await retrying(call, **arguments)
+# The only RPCError that then gets through says that there is no such workflow.
+through_outages = tenacity.retry(retry=tenacity.retry_if_exception(_is_outage), wait=tenacity.wait_fixed(0.5))
 
 
 async def describe_workflow(handle: WorkflowHandle[Any, Any]) -> WorkflowExecutionDescription | None:
     """None if the server does not know it. Waits through any outage."""
     try:
-        return await until_the_server_answers(handle.describe, rpc_timeout=RPC_LIMIT)
+        return await through_outages(handle.describe)(rpc_timeout=RPC_LIMIT)
     except RPCError:
         return None
 

@@ -20,7 +20,7 @@ from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.model.job import Ending, GateResult, Job, JobStage, Outcome, Progress, Role
 from parallel_issues.runners.cluster import refs, sealing, wire
-from parallel_issues.runners.cluster.connection import RPC_LIMIT, describe_workflow, until_the_server_answers
+from parallel_issues.runners.cluster.connection import RPC_LIMIT, describe_workflow, through_outages
 from parallel_issues.runners.cluster.job_folder import Ended, Placement, RemoteJobFolder
 from parallel_issues.runners.cluster.wire import BadMessage, JobRequest, JobResponse, SealedMessage, unstarted
 from parallel_issues.runners.cluster.worker_registry import KnownWorker, WorkerRegistry, worker_name
@@ -183,7 +183,7 @@ class RemoteJob:
 
     async def _read_result(self, handle: WorkflowHandle[Any, Any], placement: Placement) -> JobResponse | Outcome:
         try:
-            result = await until_the_server_answers(handle.result)  # the registry reports an outage
+            result = await through_outages(handle.result)()  # the registry reports an outage
             return sealing.unseal(wire.unpack(result, SealedMessage), placement.key, JobResponse)
         except BadMessage as error:
             return Outcome(Ending.CRASHED, f"the answer from {placement.worker} was refused: {error}")

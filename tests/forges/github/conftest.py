@@ -4,7 +4,9 @@ import time
 import pytest
 
 from parallel_issues.forges.github.address import Address
-from parallel_issues.forges.github.connect import connect
+from parallel_issues.forges.github.client import RepositoryClient
+from parallel_issues.forges.github.forge import GitHubForge
+from parallel_issues.forges.github.tracker import GitHubTracker
 from tests.support.fake_github import FakeGitHub
 
 
@@ -31,7 +33,8 @@ def pauses(monkeypatch):
 @pytest.fixture
 def client(github):
     def make(repo="acme/shop", token=None, **options):
-        return connect(Address(repo, github.url, "github.com"), token or github.token, **options)
+        made = RepositoryClient(Address(repo, github.url, "github.com"), token or github.token, **options)
+        return GitHubTracker(made), GitHubForge(made)
 
     return make
 

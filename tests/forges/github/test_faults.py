@@ -9,7 +9,8 @@ import pytest
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.forges.github import api
 from parallel_issues.forges.github.address import Address
-from parallel_issues.forges.github.connect import connect
+from parallel_issues.forges.github.client import RepositoryClient
+from parallel_issues.forges.github.tracker import GitHubTracker
 from parallel_issues.model.issue import Absence
 from tests.support.fake_github import NEVER
 
@@ -83,7 +84,7 @@ def test_a_server_that_never_answers_is_an_outage(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = Address("acme/shop", f"http://127.0.0.1:{silent.getsockname()[1]}", "github.com")
         with pytest.raises(Outage, match="did not answer in time"):
-            connect(address, "token", patience=0)[0].repository()
+            GitHubTracker(RepositoryClient(address, "token", patience=0)).repository()
 
 
 def test_an_outage_is_not_mistaken_for_an_absence_of_rules(github, forge):

@@ -3,7 +3,8 @@ import subprocess
 import pytest
 
 from parallel_issues.forges.github.address import Address
-from parallel_issues.forges.github.connect import connect
+from parallel_issues.forges.github.client import RepositoryClient
+from parallel_issues.forges.github.tracker import GitHubTracker
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.describe.create_issues import file_issues
@@ -29,7 +30,7 @@ def github(tmp_path):
 
 @pytest.fixture
 def tracker(github):
-    return connect(Address("acme/shop", github.url, "github.com"), github.token)[0]
+    return GitHubTracker(RepositoryClient(Address("acme/shop", github.url, "github.com"), github.token))
 
 
 def test_units_are_filed_once_as_linked_sub_issues(github, tracker):

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from parallel_issues.forges.github.address import Address
-from parallel_issues.forges.github.connect import connect
+from parallel_issues.forges.github.client import RepositoryClient
+from parallel_issues.forges.github.tracker import GitHubTracker
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.batch import collect
 from parallel_issues.sources.issues.query import IssueQuery
@@ -27,7 +28,7 @@ def github(tmp_path):
 
 @pytest.fixture
 def gather(github):
-    tracker, _ = connect(Address("acme/shop", github.url, "github.com"), github.token)
+    tracker = GitHubTracker(RepositoryClient(Address("acme/shop", github.url, "github.com"), github.token))
     return lambda owned=(), **choice: collect(tracker, READER, IssueQuery(**choice), owned)
 
 
