@@ -1,14 +1,21 @@
-"""What the supervisor needs from any agent: a command line, and a reader for what it prints."""
+"""An agent is a command line, and a reader for what it prints. These classes fit any program.
 
-from abc import ABC, abstractmethod
+It gets the prompt on stdin, and its exit status and result say how it went. The built-in agents override both.
+"""
+
+from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
+from parallel_issues.agents.result import split_message
 from parallel_issues.config.settings import AgentSettings
-from parallel_issues.model.job import Ending, Job, Session
+from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.structs import Struct, field
-from parallel_issues.text import one_line
+from parallel_issues.text import one_line, printable
+
+_KEPT_LINES = 2000
+_LONGEST_LINE = 100_000
 
 
 class JobPaths(Struct, frozen=True):
@@ -41,7 +48,7 @@ class ExitReport(Struct, frozen=True):
     handed_in: str | None = None  # a result in its last message, for `read_result` if there is no result file
 
 
-class EventReader(ABC):
+class EventReader:
     """Follows the standard output of one start of an agent."""
 
     def __init__(self, job: Job, worktree: Path) -> None:
@@ -49,32 +56,45 @@ class EventReader(ABC):
         self.worktree = worktree
         self.cost_usd: float | None = None  # of this job so far
         self.fatal = False  # no use waiting: end the agent now, and `finish` says why
+        self._lines: deque[str] = deque(maxlen=_KEPT_LINES)
 
-    @abstractmethod
     def feed(self, line: str) -> list[str]:
         """Take one line of output, and give printable lines for the pane. Any text is accepted."""
+        text = printable(line[:_LONGEST_LINE]).rstrip()
+        self._lines.append(text)
+        return [text] if text else []
 
-    @abstractmethod
-    def finish(self, status: int, stderr_tail: str) -> ExitReport: ...
+    def finish(self, status: int, stderr_tail: str) -> ExitReport:
+        output = "\n".join(self._lines)
+        if status:
+            return ExitReport(Ending.CRASHED, exit_detail(status, stderr_tail.strip() or output))
+        prose, handed_in = split_message(output)
+        if handed_in is not None and handed_in in self.job.prompt:
+            handed_in = None  # it echoed the prompt's example
+        # A builder's output is a log, not a summary. A researcher's is all that there is to report.
+        return ExitReport(Ending.DONE, summary=prose if self.job.role is Role.RESEARCH else "", handed_in=handed_in)
 
 
-class Agent(ABC):
-    reader_kind: ClassVar[type[EventReader]]
+class Agent:
+    reader: ClassVar[type[EventReader]] = EventReader
     default_command: ClassVar[tuple[str, ...]] = ()
     install_command: ClassVar[str | None] = None
     reports_cost: ClassVar[bool] = False
-    asks_approval: ClassVar[bool] = False  # whether it can put its questions to a person
+    asks_approval: ClassVar[bool] = True  # whether it can put questions to a person, as by $PARALLEL_ISSUES_ASK
 
     def __init__(self, name: str, settings: AgentSettings) -> None:
         self.name = name
         self.settings = settings
         self.command = settings.command or self.default_command
 
-    @abstractmethod
-    def launch(self, job: Job, paths: JobPaths) -> Launch: ...
-
-    def reader(self, job: Job, worktree: Path) -> EventReader:
-        return self.reader_kind(job, worktree)
+    def launch(self, job: Job, paths: JobPaths) -> Launch:
+        offered = {
+            "PARALLEL_ISSUES_MODEL": self.settings.model,
+            "PARALLEL_ISSUES_SKILL": job.skill,
+            "PARALLEL_ISSUES_BUDGET_USD": None if job.budget_usd is None else f"{job.budget_usd:.4f}",
+        }
+        env = {name: value for name, value in offered.items() if value}
+        return Launch((*self.command, *self.settings.args), env, with_skill(job))
 
     def option(self, flag: str, value: str | None, *alternatives: str) -> list[str]:
         """The flag and its value, unless the user's `args` already settle it: some agents refuse a flag twice."""

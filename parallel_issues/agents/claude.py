@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from parallel_issues.agents.base import Agent, JobPaths, Launch
-from parallel_issues.agents.stream import AgentFailure, EventPart, StreamReader, with_new_paths
+from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch
+from parallel_issues.agents.stream import EventPart, StreamReader, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
@@ -26,7 +26,6 @@ class _ClaudeReader(StreamReader):
 
     def __init__(self, job: Job, worktree: Path) -> None:
         super().__init__(job, worktree)
-        self._edits: dict[str, str] = {}  # tool call to path, until its outcome is known
         self._written: dict[str, None] = {}  # paths whose latest edit went through
         self._error = ""
         self._reset_at: float | None = None
@@ -51,21 +50,22 @@ class _ClaudeReader(StreamReader):
         return []
 
     def lost_session(self, stderr: str) -> bool:
-        return "No conversation found" in stderr + (self.failure.message if self.failure else "")
+        return "No conversation found" in stderr + (self.failure.detail if self.failure else "")
 
     def _check_skill(self, commands: EventPart) -> None:
         # It would pass an unknown skill's name to the model as plain text, and carry on without it.
         names = {name for item in commands.items for name in (item.text, item.text.rpartition(":")[2])}
         if self.job.skill and names and self.job.skill.lstrip("/") not in names:
             advice = "Commit it under .claude/skills/, or install it in ~/.claude/skills/"
-            self.failure = AgentFailure(Ending.BLOCKED, f'Claude Code has no skill "{self.job.skill}". {advice}.')
+            self.failure = ExitReport(Ending.BLOCKED, f'Claude Code has no skill "{self.job.skill}". {advice}.')
             self.fatal = True
 
     def _retry(self, event: EventPart) -> str:
         error, attempt = event["error"].text, int(event["attempt"].number or 1)
         # The first refusal may only mean that a token needs refreshing. It would go on trying for minutes.
         if _ENDINGS.get(error) is Ending.NO_LOGIN and attempt > 1:
-            self.failure, self.fatal = AgentFailure(Ending.NO_LOGIN, f"the model's API keeps answering {error}"), True
+            self.failure = ExitReport(Ending.NO_LOGIN, f"the model's API keeps answering {error}")
+            self.fatal = True
         return f"! {error or 'no answer'}: retry {attempt}"
 
     def _assistant(self, event: EventPart) -> Iterator[str]:
@@ -76,12 +76,12 @@ class _ClaudeReader(StreamReader):
             elif block["type"].text == "tool_use":
                 subject = block["input"].first_text("command", "file_path", "notebook_path", "pattern", "description")
                 if block["name"].text in _EDITORS:
-                    self._edits[block["id"].text] = subject
+                    self.edits[block["id"].text] = subject
                 yield self.action(block["name"].text, subject)
 
     def _tool_results(self, event: EventPart) -> Iterator[str]:
         for block in event["message"]["content"].items:
-            path = self.relative_path(self._edits.pop(block["tool_use_id"].text, "")) or ""
+            path = self.relative_path(self.edits.pop(block["tool_use_id"].text, "")) or ""
             if block["is_error"].value:
                 self._written.pop(path, None)
                 yield one_line(f"! {block['content'].text or 'failed'}")
@@ -111,19 +111,18 @@ class _ClaudeReader(StreamReader):
         if self.completed:
             self.message, self.failure = said, None
         elif event["subtype"].text == "error_max_budget_usd":
-            self.failure = AgentFailure(Ending.OVER_BUDGET, said)
+            self.failure = ExitReport(Ending.OVER_BUDGET, said)
         else:
             ending = _ENDINGS.get(self._error, Ending.CRASHED)
             reset_at = self._reset_at if ending is Ending.LIMITED else None
-            self.failure = AgentFailure(ending, said or "it was interrupted", reset_at)
+            self.failure = ExitReport(ending, said or "it was interrupted", reset_at=reset_at)
 
 
 class ClaudeCode(Agent):
     default_command = ("claude",)
     install_command = "npm install -g @anthropic-ai/claude-code"
     reports_cost = True
-    asks_approval = True
-    reader_kind = _ClaudeReader
+    reader = _ClaudeReader
 
     def launch(self, job: Job, paths: JobPaths) -> Launch:
         argv = [*self.command, "-p", "--output-format", "stream-json", "--verbose", *self._permissions(job, paths)]
@@ -135,7 +134,10 @@ class ClaudeCode(Agent):
         prompt = with_new_paths(job, paths, job.prompt)
         if job.skill:
             argv += ["--input-format", "stream-json"]
-            prompt = _invoking(job.skill, prompt)
+            # The skill's command is a block of its own, as an issue's text would be expanded as its argument.
+            texts = prompt, f"/{job.skill.lstrip('/')} Do the task above."
+            message = {"role": "user", "content": [{"type": "text", "text": text} for text in texts]}
+            prompt = json.dumps({"type": "user", "message": message}) + "\n"
         return Launch((*argv, *self.settings.args), prompt=prompt)
 
     def _permissions(self, job: Job, paths: JobPaths) -> list[str]:
@@ -151,9 +153,3 @@ class ClaudeCode(Agent):
         handler = {"type": "command", "command": shlex.join(hook), "timeout": _HOOK_SECONDS}
         settings = json.dumps({"hooks": {"PermissionRequest": [{"hooks": [handler]}]}})
         return ["--permission-mode", mode, "--allowedTools", allowed, "--settings", settings]
-
-
-def _invoking(skill: str, prompt: str) -> str:
-    """One message whose last block is the skill's command. As its argument, an issue's text would be expanded."""
-    blocks = [{"type": "text", "text": text} for text in (prompt, f"/{skill.lstrip('/')} Do the task above.")]
-    return json.dumps({"type": "user", "message": {"role": "user", "content": blocks}}) + "\n"

@@ -25,19 +25,15 @@ def decide(request: Mapping[str, Any], result_file: Path, approval_command: Sequ
         return _refusal("Write the result file with the Write tool instead.")
     if not approval_command:
         return _refusal("This needs a person's approval, and nobody is there. Go on without it, or report blocked.")
-    asked = question(tool, arguments, request.get("cwd", ""))
+    path = str(arguments.get("file_path") or arguments.get("notebook_path") or "")
+    # A command is shown whole, since that is what a person approves.
+    subject = arguments.get("command") or path.removeprefix(f"{request.get('cwd', '')}/")
+    asked = printable(f"{tool}: {subject or json.dumps(arguments, ensure_ascii=False)}")
     if len(asked) > _LONGEST_QUESTION:
         return _refusal("This is too long to show to the person who must approve it. Do it in smaller steps.")
     if process.run([*approval_command, asked], timeout=_LONGEST_WAIT, check=False).status:
         return _refusal("The person who was asked said no. Go on without it, or report blocked.")
     return {"behavior": "allow"}
-
-
-def question(tool: str, arguments: Mapping[str, Any], worktree: str) -> str:
-    """A command is shown whole, since that is what a person approves."""
-    path = str(arguments.get("file_path") or arguments.get("notebook_path") or "")
-    subject = arguments.get("command") or path.removeprefix(f"{worktree}/") or json.dumps(arguments, ensure_ascii=False)
-    return printable(f"{tool}: {subject}")
 
 
 def _refusal(message: str) -> dict[str, str]:

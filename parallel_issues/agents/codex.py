@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from parallel_issues.agents.base import Agent, JobPaths, Launch, with_skill
-from parallel_issues.agents.stream import AgentFailure, EventPart, StreamReader, isolated_result_file, with_new_paths
+from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch, with_skill
+from parallel_issues.agents.stream import EventPart, StreamReader, isolated_result_file, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
@@ -21,10 +21,8 @@ _SANDBOX_FLAGS = ("-s", "--approve-for-me", "--dangerously-bypass-approvals-and-
 
 class _CodexReader(StreamReader):
     login_advice = "sign in with `codex login`, or check its key and credit"
-
-    def __init__(self, job: Job, worktree: Path) -> None:
-        super().__init__(job, worktree)
-        self._last_error = ""
+    cannot_resume = "thread/resume"
+    _last_error = ""
 
     def read(self, event: EventPart) -> Iterable[str]:
         item = event["item"]
@@ -53,20 +51,18 @@ class _CodexReader(StreamReader):
                 return [self.action("Could not edit" if refused else "Edit", path) for path in paths]
         return []
 
-    def diagnose(self, status: int, stderr: str) -> AgentFailure | None:
+    def diagnose(self, status: int, stderr: str) -> ExitReport | None:
         # Where a user's settings forbid asking, this line is the only trace of a refusal.
         if "patch rejected: writing" in stderr and not self.refused:
             self.refused["a file outside its sandbox"] = None
         return super().diagnose(status, stderr)
 
-    def lost_session(self, stderr: str) -> bool:
-        return self.session is None and "thread/resume" in stderr
-
 
 class Codex(Agent):
     default_command = ("codex",)
     install_command = "npm install -g @openai/codex"
-    reader_kind = _CodexReader
+    asks_approval = False
+    reader = _CodexReader
 
     def launch(self, job: Job, paths: JobPaths) -> Launch:
         builds = job.role is Role.BUILD
@@ -94,12 +90,12 @@ def _for_commits(job: Job, paths: JobPaths) -> list[Path]:
     return [folder for folder in folders if folder.is_dir()]
 
 
-def _failure(message: str) -> AgentFailure:
+def _failure(message: str) -> ExitReport:
     if _NO_LOGIN.search(message):
-        return AgentFailure(Ending.NO_LOGIN, message)
+        return ExitReport(Ending.NO_LOGIN, message)
     if _LIMITED.search(message):
-        return AgentFailure(Ending.LIMITED, message, reset_time(message, datetime.now()))
-    return AgentFailure(Ending.CRASHED, message or "its turn failed")
+        return ExitReport(Ending.LIMITED, message, reset_at=reset_time(message, datetime.now()))
+    return ExitReport(Ending.CRASHED, message or "its turn failed")
 
 
 def reset_time(message: str, now: datetime) -> float | None:

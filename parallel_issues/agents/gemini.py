@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from parallel_issues.agents.base import Agent, JobPaths, Launch, with_skill
-from parallel_issues.agents.stream import AgentFailure, EventPart, StreamReader, isolated_result_file, with_new_paths
+from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch, with_skill
+from parallel_issues.agents.stream import EventPart, StreamReader, isolated_result_file, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
@@ -46,11 +46,11 @@ priority = 910
 
 class _GeminiReader(StreamReader):
     login_advice = "run `gemini` once to sign in, or check GEMINI_API_KEY and its credit"
+    cannot_resume = "Error (?:resuming|importing) session"
 
     def __init__(self, job: Job, worktree: Path) -> None:
         super().__init__(job, worktree)
         self._pieces: list[str] = []  # of the message that is arriving
-        self._edits: dict[str, str] = {}  # tool call to path, until its outcome is known
 
     def read(self, event: EventPart) -> Iterable[str]:
         if event["type"].text == "message":
@@ -61,18 +61,15 @@ class _GeminiReader(StreamReader):
         self._pieces.clear()
         return [*said, self._follow(event)]
 
-    def diagnose(self, status: int, stderr: str) -> AgentFailure | None:
+    def diagnose(self, status: int, stderr: str) -> ExitReport | None:
         if not (failure := super().diagnose(status, stderr)):
             return None
-        said = self.failure.message if self.failure else ""
+        said = self.failure.detail if self.failure else ""
         if _NO_LOGIN.search(said) or _ENDINGS.get(status) is Ending.NO_LOGIN:
-            return AgentFailure(Ending.NO_LOGIN, failure.message)
+            return ExitReport(Ending.NO_LOGIN, failure.detail)
         if _LIMITED.search(said) or _ENDINGS.get(status) is Ending.LIMITED:
-            return AgentFailure(Ending.LIMITED, failure.message, _reset_time(said))
+            return ExitReport(Ending.LIMITED, failure.detail, reset_at=_reset_time(said))
         return failure
-
-    def lost_session(self, stderr: str) -> bool:
-        return self.session is None and re.search(r"Error (?:resuming|importing) session", stderr) is not None
 
     def _follow(self, event: EventPart) -> str:
         error = event["error"]
@@ -82,10 +79,10 @@ class _GeminiReader(StreamReader):
             case "tool_use":
                 subject = event["parameters"].first_text("command", "file_path", "pattern", "dir_path", "name")
                 if event["tool_name"].text in _EDITORS:
-                    self._edits[event["tool_id"].text] = subject
+                    self.edits[event["tool_id"].text] = subject
                 return self.action(event["tool_name"].text, subject)
             case "tool_result":
-                path = self._edits.pop(event["tool_id"].text, "")
+                path = self.edits.pop(event["tool_id"].text, "")
                 refused = error["type"].text in ("policy_violation", "tool_not_registered", "permission_denied")
                 if refused or not error.value:
                     self.note_write(path, refused=refused)
@@ -95,14 +92,15 @@ class _GeminiReader(StreamReader):
             case "result" if event["status"].text == "success":
                 self.completed = True
             case "result":
-                self.failure = AgentFailure(Ending.CRASHED, error["message"].text or "its turn failed")
+                self.failure = ExitReport(Ending.CRASHED, error["message"].text or "its turn failed")
         return ""
 
 
 class GeminiCli(Agent):
     default_command = ("gemini",)
     install_command = "npm install -g @google/gemini-cli"
-    reader_kind = _GeminiReader
+    asks_approval = False
+    reader = _GeminiReader
 
     def launch(self, job: Job, paths: JobPaths) -> Launch:
         builds = job.role is Role.BUILD

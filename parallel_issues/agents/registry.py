@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from parallel_issues.agents.base import Agent
 from parallel_issues.agents.claude import ClaudeCode
 from parallel_issues.agents.codex import Codex
-from parallel_issues.agents.custom import CustomAgent
 from parallel_issues.agents.gemini import GeminiCli
 from parallel_issues.config.settings import AgentSettings, Settings
 from parallel_issues.config.values import nearest
@@ -23,10 +22,13 @@ def agent_for(name: str, agents: Mapping[str, AgentSettings]) -> Agent:
     if name in BUILT_IN:
         return BUILT_IN[name](name, agents.get(name, AgentSettings()))
     if name not in agents:
-        raise UserError(_unknown(name, sorted({*BUILT_IN, *agents})))
+        names = sorted({*BUILT_IN, *agents})
+        guess = f' Did you mean "{match}"?' if (match := nearest(name, names)) else ""
+        advice = "add your own under [agents.NAME] in .parallel-issues.toml"
+        raise UserError(f'There is no agent "{name}".{guess} The agents are {listing(names, most=10)}; {advice}.')
     if not agents[name].command:
         raise UserError(f'The agent "{name}" has no command. Add `command = ["program", ...]` under [agents.{name}].')
-    return CustomAgent(name, agents[name])
+    return Agent(name, agents[name])
 
 
 def installed(name: str, settings: Settings) -> bool:
@@ -49,21 +51,11 @@ def problem(name: str, settings: Settings) -> str | None:
         return f'The agent "{name}" cannot start: `{program}` {where}. {remedy}, or choose another with --agent.'
     # Only the builder is ever asked about: the other roles change nothing.
     if not settings.auto_approve and name == settings.agent and not agent.asks_approval:
-        return (
-            f'The agent "{name}" cannot ask for approval when it runs headless. '
-            "Leave out --no-auto-approve, or use --agent claude."
-        )
+        advice = "Leave out --no-auto-approve, or use --agent claude."
+        return f'The agent "{name}" cannot ask for approval when it runs headless. {advice}'
     return None
 
 
 def _found(program: str) -> bool:
     # A relative path is looked up in the job's worktree, which does not exist yet.
     return (os.sep in program and not program.startswith(os.sep)) or shutil.which(program) is not None
-
-
-def _unknown(name: str, known: list[str]) -> str:
-    guess = f' Did you mean "{match}"?' if (match := nearest(name, known)) else ""
-    return (
-        f'There is no agent "{name}".{guess} The agents are {listing(known, most=10)}; '
-        "add your own under [agents.NAME] in .parallel-issues.toml."
-    )

@@ -38,22 +38,18 @@ class HandedIn(Struct, frozen=True):
     result: AgentResult = AgentResult()
 
 
-class _BadResult(Exception):
-    pass
-
-
 def read_result(text: str | bytes) -> HandedIn:
     """Never raises: a key that cannot be read counts as left out, and `result.problem` says why."""
     try:
         fields = _fields(_document(text))
-    except _BadResult as error:
+    except ValueError as error:
         return HandedIn(result=AgentResult(problem=f"the result {error}"))
     problems: list[str] = []
 
     def read(key: str, convert: Callable[[object], _T]) -> _T | None:
         try:
             return None if fields.get(key) is None else convert(fields[key])
-        except _BadResult as error:
+        except ValueError as error:
             problems.append(f"`{key}` {error}")
             return None
 
@@ -72,38 +68,33 @@ def split_message(message: str) -> tuple[str, str | None]:
     with suppress(ValueError, RecursionError):
         if message.startswith("{") and _DECODER.raw_decode(message)[1] == len(message):
             return "", message
-    fences = list(_OPENING_FENCE.finditer(message))[-_MOST_FENCES:]
-    found: tuple[int, int, int] | None = None
-    broken = None
-    for fence in fences:
-        if found and fence.start() < found[2]:
+    prose, handed_in, read_up_to = message, None, 0
+    for fence in list(_OPENING_FENCE.finditer(message))[-_MOST_FENCES:]:
+        if fence.start() < read_up_to:
             continue  # quoted inside the object that was just read
         try:
-            found, broken = (fence.start(), fence.end(), _DECODER.raw_decode(message, fence.end())[1]), None
+            read_up_to = _DECODER.raw_decode(message, fence.end())[1]
         except (ValueError, RecursionError):
-            broken = fence if "json" in fence[0].lower() else broken
-    if broken:  # an earlier fence, perhaps an example, must not stand in for it
-        return message[: broken.start()].strip(), message[broken.end() :]
-    if not found:
-        return message, None
-    opening, start, end = found
-    return (message[:opening] + _CLOSING_FENCE.sub("", message[end:], count=1)).strip(), message[start:end]
+            if "json" in fence[0].lower():  # an earlier fence, perhaps an example, must not stand in for it
+                prose, handed_in = message[: fence.start()], message[fence.end() :]
+        else:
+            prose = message[: fence.start()] + _CLOSING_FENCE.sub("", message[read_up_to:], count=1)
+            handed_in = message[fence.end() : read_up_to]
+    return prose.strip(), handed_in
 
 
 def amount(value: object) -> float | None:
     """A number that is finite and not negative, or else None."""
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
-        return None
-    try:
-        number = float(value.strip().removeprefix("$") if isinstance(value, str) else value)
-    except (ValueError, OverflowError):
-        return None
-    return number if math.isfinite(number) and number >= 0 else None
+    with suppress(ValueError):
+        if isinstance(value, int | float | str):
+            number = float(str(value).strip().removeprefix("$"))
+            return number if 0 <= number < math.inf else None
+    return None
 
 
 def _document(text: str | bytes) -> object:
     if len(text) > MAX_SIZE:
-        raise _BadResult(f"is longer than {MAX_SIZE:,} characters")
+        raise ValueError(f"is longer than {MAX_SIZE:,} characters")
     if isinstance(text, bytes):
         text = text.decode(json.detect_encoding(text), errors="replace")
     text = text.lstrip("\ufeff").strip()
@@ -112,12 +103,12 @@ def _document(text: str | bytes) -> object:
     try:
         return _DECODER.decode(text if text.startswith("{") else split_message(text)[1] or text)
     except (ValueError, RecursionError) as error:
-        raise _BadResult(f"is not JSON: {one_line(str(error))}") from None
+        raise ValueError(f"is not JSON: {one_line(str(error))}") from None
 
 
 def _fields(value: object) -> dict[str, object]:
     if not isinstance(value, dict):
-        raise _BadResult(f"has {_shown(value)} where an object belongs")
+        raise ValueError(f"has {_shown(value)} where an object belongs")
     folded = {re.sub(r"[\s_-]", "", key).lower(): item for key, item in value.items()}
     return folded | {key: folded.get(key.replace("_", "")) for key in ("cost_usd", "reset_at", "depends_on")}
 
@@ -130,7 +121,7 @@ def _text(value: object) -> str:
     if isinstance(value, list) and all(isinstance(line, str) for line in value):
         value = "\n".join(value)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise _BadResult(f"has {_shown(value)} where text belongs")
+        raise ValueError(f"has {_shown(value)} where text belongs")
     # JSON can spell half of a surrogate pair and a NUL, which no file or command line takes.
     return str(value).encode(errors="replace").decode().replace("\0", "").strip()
 
@@ -141,13 +132,13 @@ def _names(value: object) -> tuple[str, ...]:
 
 def _status(value: object) -> Ending:
     if (status := _STATUSES.get(_text(value).lower())) is None:
-        raise _BadResult(f"is {_shown(value)}, not done, blocked or limited")
+        raise ValueError(f"is {_shown(value)}, not done, blocked or limited")
     return status
 
 
 def _notes(value: object) -> dict[str, str]:
     if not isinstance(value, dict):
-        raise _BadResult("is not an object of paths and texts")
+        raise ValueError("is not an object of paths and texts")
     return {_text(path): _text(note) for path, note in value.items() if note is not None}
 
 
@@ -155,7 +146,7 @@ def _finding(value: object) -> Finding:
     fields = _fields(value)
     severity = _SEVERITIES.get(str(fields.get("severity")).strip().lower())
     if severity is None:
-        raise _BadResult(f"has the severity {_shown(fields.get('severity'))}, not critical, high, medium or low")
+        raise ValueError(f"has the severity {_shown(fields.get('severity'))}, not critical, high, medium or low")
     return Finding(severity, _text(fields.get("text") or fields.get("message") or fields.get("description") or ""))
 
 
@@ -163,7 +154,7 @@ def _unit(value: object, position: int) -> Unit:
     fields = {key: item for key, item in _fields(value).items() if item is not None}
     title = _text(fields.get("title", ""))
     if not title:
-        raise _BadResult(f"has no title in item {position}")
+        raise ValueError(f"has no title in item {position}")
     key, body = _text(fields.get("key", "")) or str(position), _text(fields.get("body", ""))
     return Unit(key, title, body, _names(fields.get("files", [])), _names(fields.get("depends_on", [])))
 

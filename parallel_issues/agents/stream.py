@@ -1,7 +1,8 @@
 """What the built-in agents share: they print one JSON event a line, and are judged by those events."""
 
 import json
-from abc import abstractmethod
+import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar
@@ -9,7 +10,7 @@ from typing import ClassVar
 from parallel_issues.agents.base import EventReader, ExitReport, JobPaths, exit_detail
 from parallel_issues.agents.result import amount, split_message
 from parallel_issues.model.job import Ending, Job, Role, Session
-from parallel_issues.structs import Struct
+from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing, one_line, printable
 
 _MESSAGE_LINES = 40  # shown in the pane for one message
@@ -39,35 +40,31 @@ class EventPart(Struct, frozen=True):
         return next(filter(None, (self[key].text for key in keys)), "")
 
 
-class AgentFailure(Struct, frozen=True):
-    ending: Ending
-    message: str
-    reset_at: float | None = None
-
-
-class StreamReader(EventReader):
+class StreamReader(EventReader, ABC):
     login_advice: ClassVar[str]
+    cannot_resume: ClassVar[str]  # a pattern for what it says when the conversation is gone
 
     def __init__(self, job: Job, worktree: Path) -> None:
         super().__init__(job, worktree)
         self.session: Session | None = None
         self.message = ""  # the last one
         self.completed = False
-        self.failure: AgentFailure | None = None
+        self.failure: ExitReport | None = None
         self.refused: dict[str, None] = {}  # paths that it was not allowed to write, and has not written since
+        self.edits: dict[str, str] = {}  # tool call to path, until its outcome is known
 
     @abstractmethod
     def read(self, event: EventPart) -> Iterable[str]: ...
 
-    @abstractmethod
-    def lost_session(self, stderr: str) -> bool: ...
+    def lost_session(self, stderr: str) -> bool:
+        return self.session is None and re.search(self.cannot_resume, stderr) is not None
 
-    def diagnose(self, status: int, stderr: str) -> AgentFailure | None:
+    def diagnose(self, status: int, stderr: str) -> ExitReport | None:
         """Why it failed, if it did."""
         if self.failure or self.completed:
             return self.failure
         detail = exit_detail(status, stderr) if status else "it exited without finishing its turn"
-        return AgentFailure(Ending.CRASHED, detail)
+        return ExitReport(Ending.CRASHED, detail)
 
     def feed(self, line: str) -> list[str]:
         try:
@@ -84,8 +81,8 @@ class StreamReader(EventReader):
         session = self.session or self.job.session
         if failure:
             advice = f" ({self.login_advice})" if failure.ending is Ending.NO_LOGIN else ""
-            detail = one_line(failure.message, 300) + advice
-            return ExitReport(failure.ending, detail, "", self.cost_usd, session, failure.reset_at)
+            detail = one_line(failure.detail, 300) + advice
+            return replace(failure, detail=detail, cost_usd=self.cost_usd, session=session)
         summary, handed_in = split_message(self.message)
         refused = list(self.refused) if self.job.role is Role.BUILD else []
         detail = one_line(f"the agent was refused permission to write {listing(refused)}", 300) if refused else ""

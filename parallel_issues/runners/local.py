@@ -2,16 +2,16 @@
 
 import errno
 import os
-import shutil
 import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 from zlib import crc32
 
+from msgspec import Meta
 from platformdirs import user_state_path
 
 from parallel_issues.config.settings import Settings
@@ -41,12 +41,8 @@ _STOP_LIMIT = 60  # seconds after which a supervisor that has not obeyed `stop` 
 class _RunPlaces(Struct, frozen=True):
     """Chosen once for a run, so that a terminal with other variables finds the same."""
 
-    socket: str
-    worktrees: str
-
-    def __post_init__(self) -> None:
-        if not (Path(self.socket).is_absolute() and Path(self.worktrees).is_absolute()):
-            raise ValueError("the paths must be absolute")
+    socket: Annotated[str, Meta(pattern="^/")]
+    worktrees: Annotated[str, Meta(pattern="^/")]
 
 
 class LocalRunner:
@@ -63,7 +59,7 @@ class LocalRunner:
         self._lease = lease
         self._secrets = secrets
         self._home = git.home / "runs" / run_id
-        self._live: dict[str, tuple[JobFolder, JobStage]] = {}  # as last observed
+        self._live: dict[str, JobStage] = {}  # as last observed
         self._stopping_since: dict[str, float] = {}
         self._unrecorded: dict[str, Outcome] = {}  # the disk was full
 
@@ -82,7 +78,7 @@ class LocalRunner:
             if error.errno in (errno.EMFILE, errno.ENFILE):
                 raise
             raise UserError(f"The job {job.id} could not start: {error}. Mend that, then resume the run.") from error
-        self._live[job.id] = folder, JobStage.PREPARING
+        self._live[job.id] = JobStage.PREPARING
 
     def observe(self, job_id: str) -> Progress | Outcome | None:
         folder = self._folder(job_id)
@@ -94,21 +90,23 @@ class LocalRunner:
         if outcome:
             self._live.pop(job_id, None)
             return outcome
-        self._enforce_stop(folder)
+        if folder.stop.exists():
+            since = self._stopping_since.setdefault(job_id, time.monotonic())
+            if time.monotonic() - since > _STOP_LIMIT and (found := folder.supervisor()):
+                send_signal(found.pid, found.identity, signal.SIGKILL)
         progress = self.peek(job_id) or Progress(JobStage.PREPARING)
-        if progress.stage is JobStage.CHECKING and self._live.get(job_id, (folder, None))[1] is not progress.stage:
-            self._move_to_checks(folder)
-        self._live[job_id] = folder, progress.stage
+        begins_checks = progress.stage is JobStage.CHECKING and self._live.get(job_id) is not JobStage.CHECKING
+        if begins_checks and self._settings.check and (found := folder.supervisor()):
+            self._tmux.move_to_checks(found.pid)
+        self._live[job_id] = progress.stage
         return progress
 
     def peek(self, job_id: str) -> Progress | None:
         folder = self._folder(job_id)
         if progress := records.read(folder.progress, Progress):
             return progress
-        if not folder.was_started():
-            return None
-        launched = records.read(folder.launched, Pane)
-        return Progress(JobStage.PREPARING, pane=launched.id if launched else None)
+        pane = records.read(folder.launched, Pane)
+        return Progress(JobStage.PREPARING, pane=pane.id if pane else None) if folder.was_started() else None
 
     def stop(self, job_id: str) -> None:
         with suppress(FileNotFoundError):
@@ -126,7 +124,8 @@ class LocalRunner:
 
     def has_news(self) -> bool:
         """Whether `wait` would return at once."""
-        for folder, stage in list(self._live.values()):
+        for job_id, stage in list(self._live.items()):
+            folder = self._folder(job_id)
             progress = records.read(folder.progress, Progress)
             if (progress and progress.stage is not stage) or not folder.is_running():
                 return True
@@ -142,12 +141,10 @@ class LocalRunner:
 
     def attach_command(self, job_id: str | None = None) -> list[str] | None:
         """What shows the run's panes, with that job's selected. None if there is nothing to see."""
-        if not self._has_places():
-            return None
         if job_id is None:
-            return self._tmux.attach_command()
+            return self._tmux.attach_command() if self._has_places() else None
         progress = self.peek(job_id)
-        if not progress or not self.is_running(job_id):  # a new server reuses pane ids
+        if not (progress and self._has_places() and self.is_running(job_id)):  # a new server reuses pane ids
             return None
         return self._tmux.attach_command(progress.pane)
 
@@ -175,14 +172,12 @@ class LocalRunner:
         kept = []
         for path in sorted({*self.leftovers(), *recorded}):
             slot = WorktreeSlot(Worktree(path, self._git.common_dir, process.environment()), self._home)
-            with slot.lock() as free:
-                if not free or slot.holds_work():
-                    kept.append(path)
-                elif not dry_run:
-                    try:
+            with suppress(OSError), slot.lock() as free:
+                if free and not slot.holds_work():
+                    if not dry_run:
                         slot.remove()
-                    except OSError:
-                        kept.append(path)
+                    continue
+            kept.append(path)
         if not dry_run:
             self._remove_empty_folder()
         return kept
@@ -216,17 +211,6 @@ class LocalRunner:
                 self._unrecorded[folder.path.name] = outcome
             return outcome
 
-    def _enforce_stop(self, folder: JobFolder) -> None:
-        if not folder.stop.exists():
-            return
-        since = self._stopping_since.setdefault(folder.path.name, time.monotonic())
-        if time.monotonic() - since > _STOP_LIMIT and (found := folder.supervisor()):
-            send_signal(found.pid, found.identity, signal.SIGKILL)
-
-    def _move_to_checks(self, folder: JobFolder) -> None:
-        if self._settings.check and (found := folder.supervisor()):
-            self._tmux.move_to_checks(found.pid)
-
     def _environment(self) -> dict[str, str]:
         env = process.without_secrets(process.environment(), [*self._secrets, self._stored_token])
         # PARALLEL_ISSUES_ASK is set if we are ourselves running under another run's agent.
@@ -235,8 +219,6 @@ class LocalRunner:
     @cached_property
     def _stored_token(self) -> str:
         """People export what `gh auth token` prints under names of their own."""
-        if not shutil.which("gh"):
-            return ""
         done = process.run(["gh", "auth", "token"], check=False, timeout=10)
         return "" if done.status else done.text.strip()
 

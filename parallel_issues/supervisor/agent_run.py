@@ -12,8 +12,7 @@ from parallel_issues.model.job import Ending, Job, JobStage, Outcome
 from parallel_issues.structs import replace
 from parallel_issues.supervisor.approval import Questions
 from parallel_issues.supervisor.console import append_to_log
-from parallel_issues.supervisor.interruptions import Interruption
-from parallel_issues.supervisor.steps import ProgramRun, extend_tail
+from parallel_issues.supervisor.steps import Interruption, ProgramRun, extend_tail
 from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace
 from parallel_issues.text import duration, one_line
 

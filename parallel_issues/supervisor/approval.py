@@ -22,7 +22,11 @@ _REMARKS = {".yes": "Allowed.", ".no": "Refused.", ".withdrawn": "The agent no l
 
 def main(folder: str, supervisor_pid: str, *words: str) -> None:
     """The asker, which is $PARALLEL_ISSUES_ASK. It exits with 0 for yes, and whatever goes wrong is a no."""
-    text = " ".join(words) if words else _from_json(sys.stdin.read())
+    text = " ".join(words)
+    if not words:
+        text = sys.stdin.read()
+        with suppress(ValueError, AttributeError):
+            text = "\n".join(f"{key}: {value}" for key, value in json.loads(text).items())
     question = Path(folder, f"{time.monotonic_ns():020}-{os.getpid()}.question")  # names sort by age
     supervisor = int(supervisor_pid)
     identity = identity_of(supervisor)
@@ -31,12 +35,6 @@ def main(folder: str, supervisor_pid: str, *words: str) -> None:
         while question.exists() and is_alive(supervisor, identity):
             time.sleep(0.1)
     sys.exit(0 if question.with_suffix(".yes").exists() else 1)
-
-
-def _from_json(text: str) -> str:
-    with suppress(ValueError, AttributeError):
-        return "\n".join(f"{key}: {value}" for key, value in json.loads(text).items())
-    return text
 
 
 class Questions:

@@ -15,9 +15,8 @@ from parallel_issues.structs import Struct, replace
 from parallel_issues.supervisor import records, setup_files
 from parallel_issues.supervisor.agent_run import AgentRun
 from parallel_issues.supervisor.console import PaneConsole
-from parallel_issues.supervisor.interruptions import StopWatcher
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
-from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner
+from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner, StopWatcher
 from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace, complaint
 from parallel_issues.system import port_blocks
 from parallel_issues.system.locks import locked

@@ -14,9 +14,8 @@ from parallel_issues.structs import replace
 from parallel_issues.supervisor import records
 from parallel_issues.supervisor.agent_run import conclude
 from parallel_issues.supervisor.console import PaneConsole
-from parallel_issues.supervisor.interruptions import Interruption
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
-from parallel_issues.supervisor.steps import StepRunner
+from parallel_issues.supervisor.steps import Interruption, StepRunner
 from parallel_issues.supervisor.workspace import Workspace
 from parallel_issues.system.process_tree import MARK, ProcessTree, find_mark
 
@@ -25,7 +24,10 @@ _HOOK_TIMEOUT = 60  # the orchestrator is waiting
 
 def recover(folder: JobFolder, settings: Settings, env: Mapping[str, str]) -> Outcome:
     """The caller holds the job's lock. Safe to do again if it is cut short."""
-    journal = records.read(folder.journal, Journal) or _rebuilt_journal(folder)
+    if not (journal := records.read(folder.journal, Journal)):
+        # The job's processes are still known by where their result is to go.
+        mark = find_mark("PARALLEL_ISSUES_RESULT", folder.path) or str(folder.path)
+        journal = Journal(0, None, mark, agent_started=folder.prompt.exists())
     record = records.read(folder.job, JobRecord)
     steps = StepRunner(PaneConsole(folder), ProcessTree(journal.mark, journal.processes))
     steps.processes.end()
@@ -42,12 +44,6 @@ def recover(folder: JobFolder, settings: Settings, env: Mapping[str, str]) -> Ou
     return replace(outcome, ended_at=time.time())
 
 
-def _rebuilt_journal(folder: JobFolder) -> Journal:
-    """For a journal that is missing or damaged. The job's processes are known by where their result is to go."""
-    mark = find_mark(lambda env: Path(env.get("PARALLEL_ISSUES_RESULT", "")).is_relative_to(folder.path))
-    return Journal(0, None, mark or str(folder.path), agent_started=folder.prompt.exists())
-
-
 def _outcome_so_far(folder: JobFolder, journal: Journal, record: JobRecord | None, settings: Settings) -> Outcome:
     if journal.so_far and journal.final:
         return journal.so_far
@@ -61,15 +57,11 @@ def _outcome_so_far(folder: JobFolder, journal: Journal, record: JobRecord | Non
         return interruption.applied_to(journal.so_far)
     if not journal.agent_started:
         return interruption.before_agent()
-    report = _replay(folder.events, record, settings) if record else ExitReport(Ending.LOST)
+    report = ExitReport(Ending.LOST)
+    if record:  # the agent's events still tell what it cost, and which conversation to take up
+        with suppress(UserError, OSError), folder.events.open("rb") as lines:
+            reader = agent_for(record.job.agent, settings.agents).reader(record.job, Path(record.worktree))
+            for line in lines:
+                reader.feed(line.removesuffix(b"\n").decode(errors="replace"))
+            report = reader.finish(-1, "")
     return conclude(report, folder.result, interruption)
-
-
-def _replay(events: Path, record: JobRecord, settings: Settings) -> ExitReport:
-    """The agent's events still tell what it cost, and which conversation to take up."""
-    with suppress(UserError, OSError), events.open(encoding="utf-8", errors="replace", newline="\n") as lines:
-        reader = agent_for(record.job.agent, settings.agents).reader(record.job, Path(record.worktree))
-        for line in lines:
-            reader.feed(line.removesuffix("\n"))
-        return reader.finish(-1, "")
-    return ExitReport(Ending.LOST)

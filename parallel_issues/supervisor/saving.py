@@ -82,10 +82,9 @@ class Saver:
             self._merge_base_into_stale_work(head)
             status = tree.status()
         dirty = stage(tree, status, target.setup, target.start)
-        if head != target.start and self._undo_unfit_commits(head, start_missing=start_missing):
-            dirty = True
+        undone = head != target.start and self._undo_unfit_commits(head, start_missing=start_missing)
         refusal = None
-        if dirty or (tree.git_dir / "MERGE_HEAD").exists():
+        if dirty or undone or (tree.git_dir / "MERGE_HEAD").exists():
             refusal = self._commit()
             head = tree.line("rev-parse", "HEAD")
         if refusal is None:
@@ -223,9 +222,8 @@ class Saver:
             raise OSError(output)
 
     def _has_something_to_commit(self) -> bool:
-        if (self._tree.git_dir / "MERGE_HEAD").exists():
-            return True
-        return bool(self._tree.run("diff-index", "--cached", "--quiet", "HEAD", "--", check=False).status)
+        is_merging = (self._tree.git_dir / "MERGE_HEAD").exists()
+        return is_merging or self._tree.run("diff-index", "--cached", "--quiet", "HEAD", "--", check=False).status != 0
 
     def _restage(self) -> bool:
         """Whether that changed the index."""
@@ -238,10 +236,7 @@ class Saver:
 
     def _save_submodules(self, parent: Worktree, branch: str) -> None:
         """A submodule's clone goes with the worktree, so work in it gets a branch in the main repository."""
-        for path in parent.submodules().values():
-            inner = parent.at(parent.root / path)
-            if not (inner.root / ".git").exists():
-                continue
+        for path, inner in parent.cloned_submodules().items():
             name = f"{branch}-submodule-{slug(path)}"
             self._save_submodules(inner, name)
             setup = self._target.setup.submodules.get(str(inner.root.relative_to(self._tree.root)), SetupFiles())

@@ -64,9 +64,8 @@ def survey(tree: Worktree, start: str) -> SetupFiles:
         tree.run("reset", "--quiet", start)
         status = tree.status(ignored=True)
     inside = {}
-    for path in tree.submodules().values():
-        inner = tree.at(tree.root / path)
-        if (inner.root / ".git").exists() and (head := inner.resolve("HEAD")):
+    for path, inner in tree.cloned_submodules().items():
+        if head := inner.resolve("HEAD"):
             inside[path] = survey(inner, head)
             inside |= {f"{path}/{below}": found for below, found in inside[path].submodules.items()}
     return SetupFiles(frozenset((*status.untracked, *status.ignored)), _entries(tree, status.changed), inside)

@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -15,11 +15,10 @@ def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[b
     except IsADirectoryError:  # a folder in its place can be locked as well
         descriptor = os.open(path, os.O_RDONLY)
     try:
-        try:
+        taken = False
+        with suppress(BlockingIOError):
             fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
             taken = True
-        except BlockingIOError:
-            taken = False
         yield taken
     finally:
         os.close(descriptor)

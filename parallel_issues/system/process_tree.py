@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -42,11 +42,11 @@ def send_signal(pid: int, identity: str | None, number: int) -> None:
             os.kill(pid, number)
 
 
-def find_mark(is_ours: Callable[[Mapping[str, str]], bool]) -> str | None:
-    """The mark of a job whose record of it is lost, from any live process whose environment passes the test."""
+def find_mark(variable: str, folder: Path) -> str | None:
+    """The mark of a job whose record of it is lost, from any process in which `variable` is a path in `folder`."""
     for found in psutil.process_iter(["environ"]):
         env = found.info["environ"] or {}
-        if MARK in env and is_ours(env):
+        if MARK in env and Path(env.get(variable, "")).is_relative_to(folder):
             return str(env[MARK]).removesuffix(".lasting")
     return None
 
@@ -81,10 +81,10 @@ class ProcessTree:
         leaders = _living(self.known)
         roots = leaders | ({os.getpid()} if self._adopts else set())
         spared = _living(spare or {})
-        children: dict[int, list[int]] = {}
+        parents: dict[int, int] = {}
         for found in psutil.process_iter():
             with suppress(psutil.Error, ProcessLookupError, PermissionError, FileNotFoundError):
-                children.setdefault(found.ppid(), []).append(found.pid)
+                parents[found.pid] = found.ppid()
                 if found.name() in _SHARED_DAEMONS:
                     spared.add(found.pid)
                 elif os.getsid(found.pid) in leaders:
@@ -94,7 +94,7 @@ class ProcessTree:
                     spared.add(found.pid)
                 elif mark in (self.mark, self.lasting_mark):
                     roots.add(found.pid)
-        pids = _with_descendants(roots, children) - _with_descendants(spared, children) - {os.getpid()}
+        pids = _with_descendants(roots, parents) - _with_descendants(spared, parents) - {os.getpid()}
         members = {pid: identity for pid in pids if (identity := identity_of(pid))}
         self.known = {pid: self.known[pid] for pid in leaders} | members
         return members
@@ -161,8 +161,7 @@ def _living(known: Processes) -> set[int]:
     return {pid for pid, identity in known.items() if is_alive(pid, identity)}
 
 
-def _with_descendants(roots: Collection[int], children: Mapping[int, Sequence[int]]) -> set[int]:
-    found = set(roots)
-    while more := {child for pid in found for child in children.get(pid, ())} - found:
-        found |= more
-    return found
+def _with_descendants(roots: set[int], parents: Mapping[int, int]) -> set[int]:
+    while more := {pid for pid, parent in parents.items() if parent in roots} - roots:
+        roots = roots | more
+    return roots

@@ -108,6 +108,10 @@ class Worktree(Git, frozen=True, dict=True):
         paths = {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in entries}
         return {name: path for name, path in paths.items() if path in links and ".." not in Path(name).parts}
 
+    def cloned_submodules(self) -> dict[str, "Worktree"]:
+        paths = self.submodules().values()
+        return {path: self.at(self.root / path) for path in paths if (self.root / path / ".git").exists()}
+
     def update_index(self, entries: Iterable[str], *options: str, env: Mapping[str, str] | None = None) -> None:
         if listed := os.fsencode("".join(f"{entry}\0" for entry in entries)):
             self.run("update-index", "-z", *options, stdin=listed, env=env)

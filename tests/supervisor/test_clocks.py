@@ -9,8 +9,8 @@ from parallel_issues.model.job import Ending, StoppedBy
 from parallel_issues.runners import local
 from parallel_issues.supervisor import approval
 from parallel_issues.supervisor.agent_run import StallDetector
-from parallel_issues.supervisor.interruptions import StopWatcher
 from parallel_issues.supervisor.records import JobFolder
+from parallel_issues.supervisor.steps import StopWatcher
 
 JUMPS = pytest.mark.parametrize("jump", [-3600, 3600])
 
