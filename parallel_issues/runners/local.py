@@ -59,7 +59,7 @@ class LocalRunner:
         self._lease = lease
         self._secrets = secrets
         self._home = git.home / "runs" / run_id
-        self._live: dict[str, JobStage] = {}  # as last observed
+        self._live: dict[str, tuple[JobFolder, JobStage]] = {}  # as last observed
         self._stopping_since: dict[str, float] = {}
         self._unrecorded: dict[str, Outcome] = {}  # the disk was full
 
@@ -78,7 +78,7 @@ class LocalRunner:
             if error.errno in (errno.EMFILE, errno.ENFILE):
                 raise
             raise UserError(f"The job {job.id} could not start: {error}. Mend that, then resume the run.") from error
-        self._live[job.id] = JobStage.PREPARING
+        self._live[job.id] = folder, JobStage.PREPARING
 
     def observe(self, job_id: str) -> Progress | Outcome | None:
         folder = self._folder(job_id)
@@ -95,10 +95,11 @@ class LocalRunner:
             if time.monotonic() - since > _STOP_LIMIT and (found := folder.supervisor()):
                 send_signal(found.pid, found.identity, signal.SIGKILL)
         progress = self.peek(job_id) or Progress(JobStage.PREPARING)
-        begins_checks = progress.stage is JobStage.CHECKING and self._live.get(job_id) is not JobStage.CHECKING
+        _, last_stage = self._live.get(job_id, (folder, None))
+        begins_checks = progress.stage is JobStage.CHECKING and last_stage is not JobStage.CHECKING
         if begins_checks and self._settings.check and (found := folder.supervisor()):
             self._tmux.move_to_checks(found.pid)
-        self._live[job_id] = progress.stage
+        self._live[job_id] = folder, progress.stage
         return progress
 
     def peek(self, job_id: str) -> Progress | None:
@@ -124,8 +125,7 @@ class LocalRunner:
 
     def has_news(self) -> bool:
         """Whether `wait` would return at once."""
-        for job_id, stage in list(self._live.items()):
-            folder = self._folder(job_id)
+        for folder, stage in list(self._live.values()):
             progress = records.read(folder.progress, Progress)
             if (progress and progress.stage is not stage) or not folder.is_running():
                 return True
