@@ -76,7 +76,7 @@ class Context:
         self.changed = False
         self.landing = False  # green work is about to land, so the next wave waits for it
         self.wake_at: float | None = None
-        self.lander.forget_tip()
+        self.tips: dict[str, str] = {}
 
     @property
     def settings(self) -> Settings:
@@ -107,14 +107,21 @@ class Context:
         return Capacity(self.snapshot(), self.runner.panes(), self.halt is not None)
 
     def facts(self) -> Facts:
-        return Facts(self.settings, self.now(), self.run.target.branch, self.run.wave, self.stop_agents)
+        return Facts(self.settings, self.now(), self.run.wave, self.stop_agents)
 
     def name(self, key: str) -> str:
         return key_name(self.plan, key)
 
+    def base_branch(self, task: TaskState) -> str:
+        """The branch that the task starts from and is compared with, and that its pull request goes into."""
+        return self.run.target.branch
+
     def base(self, task: TaskState) -> str:
-        """The commit that the task starts from, is compared with and lands on."""
-        return self.lander.tip()
+        """That branch's commit, read once a tick."""
+        branch = self.base_branch(task)
+        if branch not in self.tips:
+            self.tips[branch] = self.lander.read_tip(branch)
+        return self.tips[branch]
 
     def may_create_target(self) -> bool:
         """Once any work has begun on it, a missing target was deleted by someone, and is not made again."""
@@ -141,7 +148,9 @@ class Context:
         self._save(task, "Added")
 
     def drop(self, key: str) -> None:
-        self.store.drop_task(self.run.id, key)
+        with self.store.transaction():
+            self._log(self.tasks[key], "Dropped")
+            self.store.drop_task(self.run.id, key)
         del self.tasks[key]
         self._ordered = None
 

@@ -50,7 +50,7 @@ def _archive(ctx: Context, task: TaskState, work: Work) -> str:
 
 
 def _merge_base_in(ctx: Context, task: TaskState, work: Work, base: str, tree: str) -> Work:
-    commit = ctx.git.commit(tree, [work.head, base], f"Merge {ctx.run.target.branch} into {task.branch}")
+    commit = ctx.git.commit(tree, [work.head, base], f"Merge {ctx.base_branch(task)} into {task.branch}")
     return works.read(ctx.git, commit, base)
 
 

@@ -9,6 +9,7 @@ from parallel_issues.engine.notify import notify
 from parallel_issues.lifecycle import crews
 from parallel_issues.lifecycle.capacity import wants_agent
 from parallel_issues.lifecycle.events import JobEnded, JobMissing, JobProgressed, MayStart
+from parallel_issues.lifecycle.transitions import goes_first
 from parallel_issues.model.job import Ending, Outcome, Role
 from parallel_issues.model.stages import SETTLED, AwaitingAgent, Reviewing, RunningJob, Verifying
 from parallel_issues.model.state import Attempt, TaskState
@@ -50,8 +51,10 @@ class Jobs:
             if capacity.free_panes() <= 0 or share == 0:
                 ctx.wake_in(LOOK_EVERY)
                 return
-        overlap = works.overlap_with_landed(ctx, task)
-        ctx.send(task.key, MayStart(next_job_id(ctx, task), ctx.base(task), overlap, share))
+        # Reading the base may take the network, which a repair or a review can do without.
+        overlap = None if goes_first(task) else works.overlap_with_landed(ctx, task)
+        base = task.work.base if task.work and task.work.files else ctx.base(task)
+        ctx.send(task.key, MayStart(next_job_id(ctx, task), base, overlap, share))
 
     def _observe(self, task: TaskState, job: Attempt) -> None:
         ctx = self.ctx

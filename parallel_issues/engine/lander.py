@@ -12,11 +12,8 @@ class Lander(ABC):
     is_instant = True  # a whole wave can land in one tick without keeping a free pane waiting
 
     @abstractmethod
-    def tip(self) -> str:
-        """The target's commit, as first read since `forget_tip`."""
-
-    @abstractmethod
-    def forget_tip(self) -> None: ...
+    def read_tip(self, branch: str) -> str:
+        """The commit that new work on the branch starts from. A target that the run is to create is created here."""
 
     @abstractmethod
     def catch_up(self) -> None:

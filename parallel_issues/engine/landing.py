@@ -38,5 +38,5 @@ def _candidates(ctx: Context) -> list[TaskState]:
 def _land(ctx: Context, task: TaskState) -> None:
     if task.work and ctx.lander.last_look(task):
         with ctx.store.landing():
-            ctx.lander.forget_tip()
+            ctx.tips.clear()
             ctx.send(task.key, TurnToLand(works.compare(ctx, task, task.work), ctx.lander.must_update(task)))

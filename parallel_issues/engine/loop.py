@@ -17,7 +17,7 @@ from parallel_issues.engine.report import Reporter
 from parallel_issues.lifecycle.events import Resumed, Tick
 from parallel_issues.lifecycle.machine import owed
 from parallel_issues.model.run import Snapshot
-from parallel_issues.model.stages import SETTLED, Phase
+from parallel_issues.model.stages import SETTLED, Phase, Publishing
 from parallel_issues.model.state import TaskState
 from parallel_issues.render import pauses
 from parallel_issues.structs import replace
@@ -105,7 +105,7 @@ class Engine:
 
     def _do_what_is_owed(self, tasks: Iterable[TaskState]) -> None:
         for task in filter(owed, tasks):
-            to_hold = task.key if task.holds_claims else None
+            to_hold = task.key if isinstance(task.stage, Publishing) else None
             self.ctx.attempt(f"update {task.key} on the forge", partial(self.ctx.send, task.key, Tick()), to_hold)
 
     def _rest(self) -> bool:

@@ -37,7 +37,7 @@ def landed_since(ctx: Context, task: TaskState) -> tuple[list[TaskState], list[T
         return [], []
     commits = set(ctx.git.commits(work.base, ctx.base(task)))
     ours = [other for other in ctx.ordered() if other.commit in commits]
-    theirs = ctx.store.landed(commits, ctx.run.id) if len(commits) > len(ours) else []
+    theirs = ctx.store.landed(commits, ctx.run.id) if commits - {other.commit for other in ours} else []
     return ours, [other for _, other in theirs]
 
 

@@ -6,7 +6,7 @@ from itertools import groupby
 import networkx as nx
 
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.model.reasons import Awaited, BrokenDependencies, Wait
+from parallel_issues.model.reasons import Awaited, BrokenDependencies, Postponed, Wait
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import DONE, GIVEN_UP, SETTLED, Blocked, Queued, Unadmitted
 from parallel_issues.model.state import TaskState
@@ -29,8 +29,8 @@ def dependencies_checked(task: TaskState, broken: Mapping[str, str]) -> TaskStat
 
 def claims_checked(task: TaskState, stage: Unadmitted, wait: Wait | None) -> TaskState:
     """With nothing to wait for, it keeps the reason for which it was queued."""
-    was_waiting = isinstance(stage.why, Wait) and stage.why.on is not Awaited.NEW_LOOK
-    return to.enter(task, replace(stage, why=wait)) if wait or was_waiting else task
+    stays = isinstance(stage.why, Postponed) or stage.why == Wait(Awaited.NEW_LOOK)
+    return task if stays and not wait else to.enter(task, replace(stage, why=wait))
 
 
 def waits(snapshot: Snapshot, queued: Sequence[TaskState], foreign: Sequence[Claimant]) -> dict[str, Wait]:

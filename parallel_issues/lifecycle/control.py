@@ -71,8 +71,9 @@ def accept(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> 
     if work.head == task.brief.unresolved:
         unresolved = Problem(ProblemKind.CONFLICT_UNRESOLVED, detail=task.brief.patch_branch or "")
         return to.hold(task, unresolved)
-    ci_waived = task.permissions.ci_waived or (isinstance(stage, Held) and _lacked_ci(stage.why))
-    permissions = replace(task.permissions, doubts_overruled=True, ci_waived=ci_waived)
+    permissions = replace(
+        task.permissions, doubts_overruled=True, ci_waived=task.permissions.ci_waived or task.lacks_ci
+    )
     task = replace(_without_closed_pull(task), permissions=permissions, brief=Brief(), retests=None)
     return to.requeue(task, work, facts, needs_agent=False)
 
@@ -95,12 +96,6 @@ def _can_come_right(why: Hold) -> bool:
     if isinstance(why, StoredText):
         return why.recheck_on_resume
     return isinstance(why, TimedOut) or (isinstance(why, Problem) and why.kind in RECHECKED_ON_RESUME)
-
-
-def _lacked_ci(why: Hold) -> bool:
-    if isinstance(why, TimedOut | StoredText):
-        return why.no_checks
-    return why == Problem(ProblemKind.NOTHING_PROVES_IT)
 
 
 def _is_closed(task: TaskState) -> bool:

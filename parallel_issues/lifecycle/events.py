@@ -49,7 +49,7 @@ class NotesArrived(Event, frozen=True):
 class MayStart(Event, frozen=True):
     job: str  # the id to give it
     base: str
-    overlap: Overlap | None  # with what has landed since its work began
+    overlap: Overlap | None  # with what has landed since its work began, unless it goes first
     budget_usd: float | None = None
 
 
@@ -134,6 +134,7 @@ class PullChanged(Event, frozen=True):
     """Its state, base or address may differ from what was known."""
 
     pull: Pull
+    base_branch: str  # where it should go
 
 
 class Expectation(Struct, frozen=True):

@@ -7,6 +7,5 @@ from parallel_issues.structs import Struct
 class Facts(Struct, frozen=True):
     settings: Settings
     now: float
-    target: str = ""  # the branch that receives the work
     wave: int = 0  # the one under way
     stop_agents: bool = False  # one has failed to log in, so the others are stopped too

@@ -43,7 +43,7 @@ def start_agent(task: TaskState, stage: AwaitingAgent, event: MayStart, facts: F
         return crews.conclude(task)
     cause = Cause.FIRST
     if member.role is Role.BUILD:
-        if work and event.overlap and not stage.goes_first:
+        if work and event.overlap:
             return SetWorkAside(work, event.overlap)
         cause = task.brief.cause
         if work and not work.files and cause is not Cause.CONFLICT:
@@ -62,7 +62,7 @@ def start_review(task: TaskState, stage: Reviewing, event: MayStart, facts: Fact
 
 
 def start_verifying(task: TaskState, stage: Verifying, event: MayStart, facts: Facts) -> TaskState | SetWorkAside:
-    if event.overlap and not stage.goes_first:
+    if event.overlap:
         return SetWorkAside(stage.work, event.overlap)
     if facts.settings.check and task.tested != stage.work.tree:
         return start_check(task, replace(stage, why=None), event.job, stage.work.head, facts)
@@ -147,6 +147,7 @@ def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Fact
         session=outcome.session or task.session,
         permissions=Permissions(),
         retests=None,
+        lacks_ci=False,
     )
     if outcome.ending in INTERRUPTIONS | FAULTS:
         if outcome.agent_started:

@@ -121,8 +121,8 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: Facts) -> Decided:
             return pull_requests.wait(task, waiting, Wait(Awaited.PULL_REQUEST), at, facts)
         case s.AwaitingCi() | s.Ready() as red, e.CiFailureRead() as failure:
             return pull_requests.ci_failed(task, red.work, failure, facts)
-        case _, e.PullChanged(pull):
-            return pull_requests.changed(task, pull, facts)
+        case _, e.PullChanged(pull, base_branch):
+            return pull_requests.changed(task, pull, base_branch)
         case _, e.Dequeued():
             return replace(task, publication=replace(task.publication, enqueued=False))
     return None
@@ -143,7 +143,7 @@ def _on_landing(task: TaskState, event: e.Event, facts: Facts) -> Decided:
         case s.Ready(), e.NothingLeft():
             return to.hold(task, Problem(ProblemKind.NOTHING_LEFT))
         case _, e.WorkLanded(commit) if task.phase not in s.DONE:
-            return merge_gate.landed(task, commit, facts)
+            return to.enter(task, s.Landed(task.work, commit, facts.now))
     return None
 
 
@@ -161,7 +161,7 @@ def _on_person(task: TaskState, event: e.Event, facts: Facts) -> Decided:
             return control.retry(task, stopped, work, facts)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.AcceptAsked(work) if task.job is None:
             return control.accept(task, stopped, work, facts)
-        case _, e.Refused(error) if task.holds_claims:
+        case _, e.Refused(error) if task.holds_claims and not task.cancelling:
             return to.hold(task, Problem(ProblemKind.REFUSED, detail=error))
         case s.Queued() | s.Deferred(), e.TaskFileTaken(error):
             taken = Problem(ProblemKind.TASK_FILE_TAKEN, detail=error)

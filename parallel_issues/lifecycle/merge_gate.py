@@ -20,9 +20,7 @@ from parallel_issues.model.forge import MergeRefusal, NotMerged
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
 from parallel_issues.model.stages import (
     Delivering,
-    Held,
     InMergeQueue,
-    Landed,
     MergeCheck,
     Obstacle,
     Publishing,
@@ -60,7 +58,7 @@ def turn_to_land(task: TaskState, stage: Ready, event: TurnToLand, facts: Facts)
     work, comparison, settings = stage.work, event.comparison, facts.settings
     if not has_consent(task, settings):
         return task
-    if _lacks_proof(task, stage, settings):
+    if _lacks_proof(task, settings):
         return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
     if comparison.tip == work.base:
         return LandWork(work, comparison.tree)
@@ -111,7 +109,7 @@ def hand_over_conflict(task: TaskState, stage: Delivering, event: ConflictPrepar
 
 
 def delayed(task: TaskState, stage: Ready, wait: Wait, facts: Facts, kind: MergeRefusal | None = None) -> TaskState:
-    if _lacks_proof(task, stage, facts.settings):
+    if _lacks_proof(task, facts.settings):
         return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
     last = stage.obstacle or Obstacle(wait, facts.now)
     refusals = last.refusals + (kind is MergeRefusal.OTHER)
@@ -131,19 +129,11 @@ def refused(task: TaskState, stage: Ready, refusal: NotMerged, facts: Facts) -> 
 def enqueued(task: TaskState, stage: Ready, pr: int, facts: Facts) -> TaskState:
     """With a check set it keeps the turn, as the next task has to be tested together with it."""
     task = replace(task, publication=replace(task.publication, enqueued=True))
-    return to.enter(task, InMergeQueue(stage.work, pr, facts.now, stage.untested, bool(facts.settings.check)))
+    return to.enter(task, InMergeQueue(stage.work, pr, facts.now, bool(facts.settings.check)))
 
 
-def landed(task: TaskState, commit: str, facts: Facts) -> TaskState:
-    stage = task.stage
-    untested = isinstance(stage, Ready | InMergeQueue) and stage.untested
-    if isinstance(stage, Held):
-        untested = stage.why == Problem(ProblemKind.NOTHING_PROVES_IT)
-    return to.enter(task, Landed(task.work, commit, facts.now, untested))
-
-
-def _lacks_proof(task: TaskState, stage: Ready, settings: Settings) -> bool:
-    return stage.untested and not (settings.merge_without_ci or task.permissions.ci_waived or task.permissions.merge)
+def _lacks_proof(task: TaskState, settings: Settings) -> bool:
+    return task.lacks_ci and not (settings.merge_without_ci or task.permissions.ci_waived or task.permissions.merge)
 
 
 def _retested(task: TaskState, tip: str, facts: Facts) -> TaskState:

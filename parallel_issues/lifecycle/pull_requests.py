@@ -34,7 +34,7 @@ def published(task: TaskState, stage: Publishing, event: Published, facts: Facts
     return to.enter(task, AwaitingCi(stage.work, event.pr, facts.now, Wait(Awaited.CI), stage.has_turn))
 
 
-def changed(task: TaskState, pull: Pull, facts: Facts) -> TaskState:
+def changed(task: TaskState, pull: Pull, base_branch: str) -> TaskState:
     """A person may have closed, reopened or retargeted it."""
     known = replace(task.publication, url=pull.url)
     if pull.queued and task.holds_claims:
@@ -45,7 +45,7 @@ def changed(task: TaskState, pull: Pull, facts: Facts) -> TaskState:
     if pull.state is PullState.OPEN and known.closed_pr == pull.number:
         known = replace(known, closed_pr=None)
     task = replace(task, publication=known)
-    if pull.target != facts.target and task.holds_claims:
+    if pull.target != base_branch and task.holds_claims:
         return _hold(task, Problem(ProblemKind.RETARGETED, (pull.target,), str(pull.number)))
     return task
 
@@ -73,7 +73,7 @@ def wait(
 ) -> TaskState:
     """`at` is when the forge was last asked, so that time alone, as in an outage, never holds a task."""
     if at - stage.since >= facts.settings.ci_timeout:
-        return to.hold(task, TimedOut(why, no_checks))
+        return to.hold(replace(task, lacks_ci=no_checks), TimedOut(why))
     return to.enter(task, replace(stage, why=why)) if isinstance(stage, AwaitingCi) else task
 
 
@@ -113,7 +113,7 @@ def verdict(
     task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts: Facts
 ) -> ci_gate.Green | ci_gate.NoCI | ci_gate.Red | ci_gate.Pending:
     expected = event.expected
-    if task.permissions.ci_waived or (isinstance(stage, Ready) and stage.untested):
+    if task.permissions.ci_waived or (isinstance(stage, Ready) and task.lacks_ci):
         expected = replace(expected, has_ci=False)
     waited = steady = math.inf  # work that is ready has had both pauses
     if isinstance(stage, AwaitingCi):
@@ -133,5 +133,5 @@ def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts:
         if found.settles_in is not None:
             return to.enter(task, replace(stage, why=found.wait))
         return wait(task, stage, found.wait, event.at, facts, no_checks=not event.pull.checks)
-    untested = isinstance(found, ci_gate.NoCI) and not facts.settings.check
-    return to.enter(task, Ready(stage.work, facts.now, untested, stage.has_turn))
+    task = replace(task, lacks_ci=isinstance(found, ci_gate.NoCI) and not facts.settings.check)
+    return to.enter(task, Ready(stage.work, facts.now, stage.has_turn))

@@ -73,8 +73,6 @@ class ProblemKind(StrEnum):
     # These cancel it.
     CANCELLED = "cancelled"
     TASK_FILE_TAKEN = "task-file-taken"
-    # A remark on a task that is ready.
-    UNTESTED = "untested"
 
 
 class Problem(Struct, frozen=True, tag="problem"):
@@ -107,7 +105,6 @@ class BrokenDependencies(Struct, frozen=True, tag="broken-dependencies"):
 
 class TimedOut(Struct, frozen=True, tag="timed-out"):
     wait: Wait
-    no_checks: bool = False  # CI never reported anything
 
 
 class StoredText(Struct, frozen=True, tag="stored-text"):
@@ -117,7 +114,6 @@ class StoredText(Struct, frozen=True, tag="stored-text"):
     advice: str | None = None
     recheck_on_resume: bool = False
     out_of_repairs: bool = False
-    no_checks: bool = False
 
 
 class OutOfRepairs(Struct, frozen=True, tag="out-of-repairs"):

@@ -10,7 +10,6 @@ from parallel_issues.model.reasons import (
     Hold,
     JobFault,
     Problem,
-    ProblemKind,
     Reason,
     StoredText,
     Wait,
@@ -160,16 +159,13 @@ class Ready(Struct, frozen=True, tag="ready"):
 
     work: Work
     since: float
-    untested: bool = False  # there is neither CI nor a check
     has_turn: bool = False
     obstacle: Obstacle | None = None
     phase: ClassVar = Phase.READY
 
     @property
-    def why(self) -> Wait | Problem | None:
-        if self.obstacle:
-            return self.obstacle.wait
-        return Problem(ProblemKind.UNTESTED) if self.untested else None
+    def why(self) -> Wait | None:
+        return self.obstacle.wait if self.obstacle else None
 
 
 class MergeCheck(Struct, frozen=True, tag="merge-check"):
@@ -186,7 +182,6 @@ class InMergeQueue(Struct, frozen=True, tag="in-merge-queue"):
     work: Work
     pr: int
     since: float
-    untested: bool = False
     has_turn: bool = False
     why: ClassVar = Wait(Awaited.MERGE_QUEUE)
     phase: ClassVar = Phase.READY
@@ -208,7 +203,6 @@ class Landed(Struct, frozen=True, tag="landed"):
     work: Work | None  # none if a person merged its pull request while its agent was starting over
     commit: str
     at: float
-    untested: bool = False
     why: ClassVar = None
     phase: ClassVar = Phase.LANDED
 

@@ -138,6 +138,7 @@ class TaskState(Struct, frozen=True):
 
     gates: tuple[GateResult, ...] = ()
     tested: str | None = None  # the last tree that passed the check
+    lacks_ci: bool = False  # CI reported nothing in time, or there is neither CI nor a check
     retests: Retests | None = None
     publication: Publication = Publication()
     permissions: Permissions = Permissions()

@@ -20,7 +20,7 @@ from parallel_issues.model.reasons import (
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Blocked, Cancelled, Failed, Held, InMergeQueue, Phase, Ready
 from parallel_issues.model.state import TaskState
-from parallel_issues.planning.names import key_name
+from parallel_issues.planning.names import key_name, path_text
 from parallel_issues.text import counted, duration, label, listing, one_line
 
 _WAITS = {
@@ -73,7 +73,7 @@ _PROBLEMS = {
     ProblemKind.CONFLICT: ("it conflicts with newer commits on {target} in {more_names}", ""),
     ProblemKind.BASE_REWRITTEN: ("the history of {target} was rewritten", ""),
     ProblemKind.AGENT_BLOCKED: (
-        "the agent stopped as blocked: {detail}",
+        "the agent stopped as blocked: {its_reason}",
         "Clear what blocks it and run {retry}{or_accept}.",
     ),
     ProblemKind.CTRL_C: ("somebody pressed Ctrl-C in its pane", "Go on from where it was with {retry}."),
@@ -119,13 +119,14 @@ _PROBLEMS = {
     ProblemKind.NO_FINDINGS: ("it handed in no findings{because}", ""),
     ProblemKind.CANCELLED: ("cancelled on request", ""),
     ProblemKind.TASK_FILE_TAKEN: ("{detail}", ""),
-    ProblemKind.UNTESTED: ("untested: there is no CI and no check", ""),
 }
 
 
 def reason(snapshot: Snapshot, task: TaskState) -> str | None:
     why = task.stage.why
-    return one_line(sentence(snapshot, task, why), 600) if why else None
+    if why:
+        return one_line(sentence(snapshot, task, why), 600)
+    return "untested: there is no CI and no check" if task.phase is Phase.READY and task.lacks_ci else None
 
 
 def sentence(snapshot: Snapshot, task: TaskState, why: Reason) -> str:
@@ -146,7 +147,7 @@ def sentence(snapshot: Snapshot, task: TaskState, why: Reason) -> str:
             names = [key_name(snapshot.plan, key) for key in tasks] + [
                 f"{label(key)} of another run" for key in foreign
             ]
-            return f"{listing(names, 3)} also changed {listing(files, 3)}"
+            return f"{listing(names, 3)} also changed {listing(map(path_text, files), 3)}"
         case Postponed(overlap):
             return f"moved to a later wave: {sentence(snapshot, task, overlap)}"
         case BrokenDependencies(phases):
@@ -176,7 +177,7 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
     match task.stage:
         case Held(why=Problem(kind)):
             return _PROBLEMS[kind][1]
-        case Held(why=TimedOut(no_checks=True)):
+        case Held(why=TimedOut()) if task.lacks_ci:
             return "See to {url}, then run {resume}. If no CI runs for this change, go on without it: {accept}."
         case Held(why=TimedOut()):
             return "See to {url}, then run {resume}."
@@ -219,11 +220,12 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
     }
     if why:
         words |= {
-            "names": listing(why.names, 3),
-            "more_names": listing(why.names),
+            "names": listing(map(path_text, why.names), 3),
+            "more_names": listing(map(path_text, why.names)),
             "gates": "" if why.names == ("check",) else f" ({listing(why.names)})",
             "problems": counted(len(why.names), "Critical or High problem"),
-            "detail": why.detail or "it gave no reason",
+            "detail": why.detail,
+            "its_reason": why.detail or "it gave no reason",
             "it_said": why.detail and f"; it said: {why.detail}",
             "because": why.detail and f": {why.detail}",
         }

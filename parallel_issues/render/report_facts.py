@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from parallel_issues.lifecycle.ci_files import is_ci_file
 from parallel_issues.model.job import Finding, Role
 from parallel_issues.model.run import Snapshot
-from parallel_issues.model.stages import Landed, Phase
+from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import Cause, Opinion, TaskState, Verdict
 from parallel_issues.planning.names import backticked, key_name, key_names
 from parallel_issues.render.progress import Cost, run_seconds
@@ -75,7 +75,7 @@ def across_tasks(snapshot: Snapshot) -> dict[str, list[str]]:
         name, claims = key_name(plan, state.key), plan.by_key[state.key].claims
         if files := list(filter(is_ci_file, state.changed_files)):
             ci_edits.append(f"{name} changed {backticked(files)}")
-        if isinstance(state.stage, Landed) and state.stage.untested:
+        if state.commit and state.lacks_ci and not snapshot.run.settings.check:
             untested.append(name)
         if files := [file for file in state.changed_files if not claims.covers(file)]:
             unplanned.append(f"{name}{'' if claims else ' (files unknown)'} changed {backticked(files)}")

@@ -19,6 +19,7 @@ def task_of(old: dict[str, Any]) -> TaskState:
     """Fields that are not named here are the same in both formats."""
     changed = {
         "stage": _stage(old),
+        "lacks_ci": old["unproved"],
         "claims_are_exact": old["exact"],
         "opinions": [opinion | {"failure": _text(opinion["failure"])} for opinion in old["opinions"]],
         "tries": Tries(old["retries"], old["repairs"], old["interruptions"]),
@@ -51,11 +52,11 @@ def _text(sentence: str | None) -> StoredText | None:
 def _stage(old: dict[str, Any]) -> stages.Stage:
     work = Work(old["base"], old["head"], "", old["changed_files"], old["added_packages"]) if old["head"] else None
     during = _STEPS.get(old["step"], Step.DELIVER)
-    why = StoredText(old["reason"] or "", old["advice"], old["patient"], old["exhausted"], old["unproved"])
+    why = StoredText(old["reason"] or "", old["advice"], old["patient"], old["exhausted"])
     question = Wait(Awaited.APPROVAL, detail=why.reason) if old["phase"] == "waiting" else None
     match old:
         case {"phase": "landed"}:
-            return stages.Landed(work, old["commit"], old["landed_at"], old["unproved"])
+            return stages.Landed(work, old["commit"], old["landed_at"])
         case {"phase": "reported"}:
             return stages.Reported()
         case {"phase": "blocked"}:
@@ -87,7 +88,7 @@ def _stage(old: dict[str, Any]) -> stages.Stage:
         case {"step": "ci"} if work:
             return stages.AwaitingCi(work, old["pr"], old["since"], Wait(Awaited.CI), old["merging"])
         case {"step": "queue"} if work:
-            return stages.InMergeQueue(work, old["pr"], old["since"], old["unproved"], old["merging"])
+            return stages.InMergeQueue(work, old["pr"], old["since"], old["merging"])
         case {"step": "land" | "combine"} if work:  # a check of the merged result is stopped, and done again
-            return stages.Ready(work, old["since"], old["unproved"], old["merging"])
+            return stages.Ready(work, old["since"], old["merging"])
     raise ValueError("format 1 has no such state")

@@ -1,5 +1,6 @@
 """The state of every run in a repository: one SQLite file, beside a folder per run."""
 
+import json
 import os
 import shlex
 import sqlite3
@@ -79,7 +80,8 @@ class Store:
         self._write("UPDATE runs SET state = ?, run = ? WHERE id = ?", run.state, encode(run), run.id)
 
     def save_task(self, run_id: str, task: TaskState) -> None:
-        values = run_id, task.key, task.holds_claims, task.landed_at, encode(task)
+        # The json module keeps file names that are not UTF-8, which the Iron Rule has to compare.
+        values = run_id, task.key, task.holds_claims, task.landed_at, json.dumps(msgspec.to_builtins(task))
         self._write("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?)", *values)
 
     def append(self, run_id: str, entry: LogEntry) -> None:
@@ -344,10 +346,10 @@ def _add_log(connection: sqlite3.Connection) -> None:
 
 
 def _decode_task(run_id: str, what: str, text: str) -> TaskState:
-    fields = _decode(run_id, what, dict[str, object], text)
     try:
+        fields = json.loads(text.encode())
         return msgspec.convert(fields, TaskState) if "stage" in fields else migration.task_of(fields)
-    except (msgspec.ValidationError, LookupError, TypeError, ValueError) as error:
+    except (msgspec.ValidationError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise DamagedRun(run_id, f"{what} cannot be read") from error
 
 
@@ -362,7 +364,7 @@ def encode(value: object) -> str:
     try:
         return msgspec.json.encode(value).decode()
     except UnicodeEncodeError:
-        # A file name that is not UTF-8. Its escaped spelling still tells it apart from other names.
+        # Text that is not UTF-8 is spelled out with escapes.
         return msgspec.json.encode(_escaped(msgspec.to_builtins(value))).decode()
 
 

@@ -80,6 +80,9 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("lifecycle.pull_requests._hold", lambda task, _: task, "effect twice"),
         ("lifecycle.control.retry", lambda task, *_: task, "tasks are stuck"),
         ("engine.clock.RunClock.now", lambda self: self._clock.wall(), "does not stop"),
+        ("engine.loop.Engine._rest", lambda self: self.ctx.changed, "ends while a job goes on"),
+        ("engine.landers.pull_watcher.PullWatcher.reviews", lambda *_: (), "over a person's word"),
+        ("engine.effects._archive", lambda *_: "nowhere", "work lost"),
     ],
 )
 def test_a_broken_rule_is_caught_and_told_with_its_seed_and_events(monkeypatch, rule, broken, complaint):

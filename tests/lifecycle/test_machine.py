@@ -15,7 +15,7 @@ from parallel_issues.model.state import Attempt, Brief, Cause, Publication, Task
 from parallel_issues.structs import replace
 
 WORK = Work("base", "head", "tree", ("a.py",))
-FACTS = Facts(Settings(merge=MergeMode.AUTO, check=(Gate("check", "true"),), ci_timeout=60), now=100, target="main")
+FACTS = Facts(Settings(merge=MergeMode.AUTO, check=(Gate("check", "true"),), ci_timeout=60), now=100)
 READY = TaskState("1", 1, stage=stages.Ready(WORK, 0), publication=Publication("head", pr=7))
 IN_CI = replace(READY, stage=stages.AwaitingCi(WORK, 7, 100, Wait(Awaited.CI)))
 MOVED = events.Comparison("tip", "merged", is_behind=True)
@@ -77,7 +77,7 @@ def test_a_wait_ends_by_what_the_forge_last_said_and_starts_anew_on_resume():
 
 
 def test_a_retargeted_pull_request_is_held_until_a_resume():
-    task = after(IN_CI, events.PullChanged(Pull(7, "url", PullState.OPEN, "head", "elsewhere")))
+    task = after(IN_CI, events.PullChanged(Pull(7, "url", PullState.OPEN, "head", "elsewhere"), "main"))
 
     assert (task.stage.why.kind, task.holds_claims) == (ProblemKind.RETARGETED, False)
     assert isinstance(after(task, events.Resumed()).stage, stages.Deferred)
@@ -103,11 +103,20 @@ def test_accept_is_refused_while_the_part_that_conflicted_is_missing():
     assert after(task, events.AcceptAsked(replace(WORK, head="mended"))).phase == "queued"
 
 
-def test_a_cancellation_outlasts_a_pull_request_that_is_closed_meanwhile():
+def test_a_cancellation_outlasts_a_closed_pull_request_and_a_refusal():
     task = replace(READY, stage=stages.Building(WORK), history=(Attempt("job", Role.BUILD, Cause.REPAIR, "head", 0),))
-    closed = events.PullChanged(Pull(7, "url", PullState.CLOSED, "head", "main"))
+    closed = events.PullChanged(Pull(7, "url", PullState.CLOSED, "head", "main"), "main")
 
-    assert after(task, events.CancelAsked(), closed, events.JobEnded(Outcome(Ending.STOPPED))).phase == "cancelled"
+    task = after(task, events.CancelAsked(), closed, events.Refused("No"))
+
+    assert after(task, events.JobEnded(Outcome(Ending.STOPPED))).phase == "cancelled"
+
+
+def test_accept_waives_ci_that_was_lacking_also_after_a_cancellation():
+    unproved = after(replace(READY, lacks_ci=True), events.TurnToLand(MOVED))
+    assert unproved.stage.why == Problem(ProblemKind.NOTHING_PROVES_IT)
+
+    assert after(unproved, events.CancelAsked(), events.AcceptAsked(WORK)).permissions.ci_waived
 
 
 @pytest.mark.parametrize(

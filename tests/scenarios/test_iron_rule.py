@@ -113,3 +113,17 @@ def test_a_retry_or_repair_that_builds_on_its_own_wave_lands_in_a_later_one(proj
     result = running.wait()
 
     assert (result.status, result.each("wave"), result.tasks["2"]["attempts"]) == (0, {"1": 1, "2": 2}, 2)
+
+
+def test_a_file_name_that_is_not_utf_8_still_collides_after_a_resume(project):
+    name = "\"$(printf 'caf\\351.txt')\""
+    project.issue(1, "Edit `a.py`.", does=f"echo 1 > {name}")
+    project.issue(2, "Edit `b.py`.", does=f"await go; echo 1 > {name}; echo 2 >> b.py")
+    running = project.start("--merge", "auto")
+    running.said("#1 landed")
+    running.kill()
+    project.release("go")
+
+    result = project.resume()
+
+    assert (result.status, result.each("wave"), project.starts(2)) == (0, {"1": 1, "2": 2}, 2)

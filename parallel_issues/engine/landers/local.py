@@ -16,17 +16,11 @@ TRAILER = "Parallel-Issues-Task"
 class LocalLander(Lander):
     def __init__(self, ctx: Context) -> None:
         self.ctx, self.git, self.target = ctx, ctx.git, ctx.run.target
-        self._tip: str | None = None
-        self._branch_at = ""  # where the branch stood when the tip was read
+        self._read_at: dict[str, str] = {}  # where each branch stood when its tip was last read
 
-    def tip(self) -> str:
-        if self._tip is None:
-            self._branch_at = self.git.tip(self.target.branch) or self._create()
-            self._tip = self.ctx.plan.base if self._is_behind(self._branch_at) else self._branch_at
-        return self._tip
-
-    def forget_tip(self) -> None:
-        self._tip = None
+    def read_tip(self, branch: str) -> str:
+        tip = self._read_at[branch] = self.git.tip(branch) or self._create(branch)
+        return self.ctx.plan.base if self._is_behind(tip) else tip
 
     def catch_up(self) -> None:
         """A commit may have reached the target just before a crash, or a person may have merged a branch."""
@@ -52,9 +46,9 @@ class LocalLander(Lander):
 
     def _commit(self, task: TaskState, tree: str) -> None:
         message = task.message or commit_message(self.ctx.plan.by_key[task.key], task.summary)
-        commit = self.git.commit(tree, [self.tip()], f"{message.rstrip()}\n\n{TRAILER}: {task.branch}\n")
-        self.forget_tip()
-        if self.git.fast_forward(self.target.branch, self._branch_at, commit):
+        commit = self.git.commit(tree, [self.ctx.base(task)], f"{message.rstrip()}\n\n{TRAILER}: {task.branch}\n")
+        self.ctx.tips.clear()
+        if self.git.fast_forward(self.target.branch, self._read_at[self.target.branch], commit):
             self.ctx.send(task.key, WorkLanded(commit))
         else:
             self.ctx.wake_in(0)
@@ -62,13 +56,13 @@ class LocalLander(Lander):
     def _landed_by_hand(self, task: TaskState, work: Work, tip: str) -> None:
         self.ctx.send(task.key, WorkLanded(work.head if self.git.contains(tip, work.head) else tip))
 
-    def _create(self) -> str:
+    def _create(self, branch: str) -> str:
         if not self.ctx.may_create_target():
-            raise Refusal(f"the target branch {self.target.branch} has been deleted")
+            raise Refusal(f"the target branch {branch} has been deleted")
         with self.ctx.store.landing():  # another run may be creating it too
-            tip = self.git.tip(self.target.branch)
+            tip = self.git.tip(branch)
             if tip is None:
-                self.git.set_branch(self.target.branch, self.ctx.plan.base)
+                self.git.set_branch(branch, self.ctx.plan.base)
         return tip or self.ctx.plan.base
 
     def _is_behind(self, tip: str) -> bool:

@@ -9,11 +9,8 @@ _CAUSE = "this run lands by pull request, which needs the checkout's remote and 
 
 
 class OfflineLander(Lander):
-    def tip(self) -> str:
+    def read_tip(self, branch: str) -> str:
         raise Refusal(_CAUSE)
-
-    def forget_tip(self) -> None:
-        return
 
     def catch_up(self) -> None:
         return

@@ -32,18 +32,16 @@ class PullRequestLander(Lander):
         self.ctx, self.forge, self.remote = ctx, forge, remote
         self.target = ctx.run.target.branch
         self.watcher = PullWatcher(ctx, forge)
-        self._tip: str | None = None
+        self._last_fetched: str | None = None
         self._followed: dict[str, tuple[float, type]] = {}  # by task: the poll that was last acted on, and its stage
         self._delayed: dict[str, float] = {}  # by task: the poll that showed an obstacle to its merge
 
-    def tip(self) -> str:
-        if self._tip is None:
-            self._tip = self.remote.fetch(self.target) or self._create_target()
-            self.ctx.git.set_ref(target_ref(self.ctx.run.id), self._tip)
-        return self._tip
-
-    def forget_tip(self) -> None:
-        self._tip = None
+    def read_tip(self, branch: str) -> str:
+        tip = self.remote.fetch(branch) or self._create_target()
+        if tip != self._last_fetched:
+            self.ctx.git.set_ref(target_ref(self.ctx.run.id), tip)
+            self._last_fetched = tip
+        return tip
 
     def catch_up(self) -> None:
         numbers = [task.pr for task in self.ctx.ordered() if task.pr and task.phase is not Phase.LANDED]
@@ -141,12 +139,13 @@ class PullRequestLander(Lander):
         return self.ctx.tasks[task.key]
 
     def _take_in(self, pulls: Iterable[Pull]) -> None:
-        keys = {task.pr: task.key for task in self.ctx.ordered()}
+        tasks = {task.pr: task for task in self.ctx.ordered()}
         for pull in pulls:
-            self.ctx.send(keys[pull.number], events.PullChanged(pull))
+            task = tasks[pull.number]
+            self.ctx.send(task.key, events.PullChanged(pull, self.ctx.base_branch(task)))
             if pull.state is PullState.MERGED and pull.target == self.target:
-                self.forget_tip()
-                self.ctx.send(keys[pull.number], events.WorkLanded(pull.merge_commit or self.tip()))
+                self.ctx.tips.clear()
+                self.ctx.send(task.key, events.WorkLanded(pull.merge_commit or self.read_tip(self.target)))
 
     def _follow(self, task: TaskState) -> None:
         """Once per poll, since a verdict changes only with what the forge says."""
@@ -199,7 +198,8 @@ class PullRequestLander(Lander):
             ctx.wake_in(1)
             return
         task, planned = ctx.send(task.key, events.Pushed(work.head)), ctx.plan.by_key[task.key]
-        number = self.forge.open_pull(branch, self.target, commit_title(planned), pull_body(planned, task, ctx.run.id))
+        title, body = commit_title(planned), pull_body(planned, task, ctx.run.id)
+        number = self.forge.open_pull(branch, ctx.base_branch(task), title, body)
         self.watcher.expect_change(number)
         ctx.send(task.key, events.Published(number))
 
@@ -241,7 +241,7 @@ class PullRequestLander(Lander):
         if pull.blocked and not pull.has_queue:  # an administrator's token would get past the rule, so we do not try
             self._delay(task, events.MergeDelayed(Wait(Awaited.BRANCH_RULE)))
             return
-        self.forget_tip()
+        self.ctx.tips.clear()
         result: Merged | NotMerged | None
         if pull.has_queue:
             result = self.forge.enqueue(pull.number, work.head)
@@ -278,8 +278,7 @@ class PullRequestLander(Lander):
         """Other runs may have landed on the same branch, and their issues would stay open without their keywords."""
         ctx, base = self.ctx, self.ctx.run.target.base
         with ctx.store.landing():
-            self.forget_tip()
-            commits = ctx.git.commits(self.remote.fetch(base) or ctx.plan.base, self.tip())
+            commits = ctx.git.commits(self.remote.fetch(base) or ctx.plan.base, self.read_tip(self.target))
             others = [ctx.store.plan(run_id).by_key[task.key] for run_id, task in ctx.store.landed(commits, ctx.run.id)]
             number = self.forge.open_pull(self.target, base, *final_pull(ctx.snapshot(), others))
         pull = self.forge.pulls([number]).get(number)

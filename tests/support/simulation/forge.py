@@ -147,6 +147,8 @@ class MemoryForge:
 
     def put_comment(self, issue, marker, body):
         with self.world.effect(f"commenting {marker}", remote=True):
+            if marker not in self.comments:
+                self.promises.commenting(marker)
             self.comments[marker] = body
 
     def remove_comments(self, issue, prefix, keep):

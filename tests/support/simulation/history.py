@@ -10,7 +10,7 @@ from parallel_issues.engine.loop import Engine
 from parallel_issues.lifecycle.staffing import Consent, Staffing, first_states
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Ask, Request, Run, Target
-from parallel_issues.model.stages import DONE, Held, Stopped
+from parallel_issues.model.stages import DONE, Held, Phase, Stopped
 from parallel_issues.model.task import Batch, Kind, Origin, Task
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.system.crews import load_crews
@@ -73,8 +73,8 @@ class History:
             self._orchestrate()
             if not self._take_up_all():
                 break
-        left = [task for task in self.store.states.values() if task.phase not in DONE]
-        assert not left or any(map(_needs_hands, left)), f"tasks are stuck: {[task.key for task in left]}"
+        left = [task for task in self.store.states.values() if task.phase not in DONE | {Phase.BLOCKED}]
+        assert all(map(_needs_hands, left)), f"tasks are stuck: {[task.key for task in left]}"
         self.promises.history_ends()
 
     def _engine(self):
@@ -88,9 +88,10 @@ class History:
         while True:
             self.world.say("an orchestrator starts")
             with suppress(Crash):
-                snapshot = self._engine().drive()
+                engine = self._engine()
+                snapshot = engine.drive()
                 self.world.say(f"the run is {snapshot.run.state}: {snapshot.run.reason}")
-                self.promises.orchestrator_ends(snapshot)
+                self.promises.orchestrator_ends(snapshot, engine.ctx)
                 return
             self._nobody_steers()
 

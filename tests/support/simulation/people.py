@@ -97,7 +97,7 @@ class People:
         answer = self.random.choice([Answer.MERGE] * 4 + [Answer.NO] + [Answer.LATER] * may_wait)
         self.world.say(f"a person answers {answer} for {keys}")
         if answer is Answer.MERGE:
-            self.promises.approved.update(keys)
+            self.promises.approved |= {task.key: task.head for task in snapshot.tasks if task.key in keys}
         return Decision(answer)
 
     def show(self, snapshot):

@@ -18,11 +18,13 @@ class Promises:
     def __init__(self, history):
         self.history, self.world = history, history.world
         self.passed = set()  # trees
-        self.approved, self.accepted = set(), set()  # tasks, since their builders last started
+        self.approved = {}  # by task: the head that a person said to merge, since its builder last started
+        self.accepted = set()
         self.may_reopen = Counter()  # by branch
         self.pushed_by_people = set()
         self.landings = {}  # by task branch: the commit, and the files that it changed
         self.ticks = self.began = 0
+        self.reported = None
 
     def orchestrator_starts(self):
         self.ticks, self.began = 0, self.world.seconds
@@ -71,7 +73,9 @@ class Promises:
             earlier = [started.job for started in history.runner.jobs.values() if started.job.branch == job.branch]
             has_built = any(attempt.id == other.id for other in earlier for attempt in task.builds)
             assert not (has_built and task.job.cause is Cause.FIRST), f"effect twice: {job.id} starts for no reason"
-            self.approved.discard(job.task)
+            self.approved.pop(job.task, None)
+            kept = task.brief.patch_branch
+            assert not kept or history.git.tip(kept), f"work lost: {job.id} is told of a branch that is not there"
 
     def pushing(self, old, new):
         git = self.history.git
@@ -83,12 +87,22 @@ class Promises:
         assert len(earlier) <= self.may_reopen[branch], f"effect twice: a second pull request from {branch}"
         assert all(pull.state is PullState.CLOSED for pull in earlier), f"effect twice: {branch} was merged before"
 
+    def commenting(self, marker):
+        """A new report needs news since the last."""
+        news = self.history.store.phase_changes, len(self.history.forge.opened)
+        if ":report" in marker:
+            assert news != self.reported, "effect twice: a second report with nothing new"
+            self.reported = news
+
     def merging(self, branch, head, result=None):
         """The tool has `head` merged, which gives the commit `result` where that is known."""
         history, git, task = self.history, self.history.git, self._task(branch)
         settings = history.store.current.settings
-        is_asked = settings.merge is MergeMode.AUTO or task.key in self.approved
+        unseen = git.ancestors[head] & self.pushed_by_people - git.ancestors[self.approved.get(task.key, head)]
+        is_asked = settings.merge is MergeMode.AUTO or (task.key in self.approved and not unseen)
         assert is_asked, f"merged unasked: task {task.key}"
+        pulls = [pull for pull in history.forge.open_pulls() if pull.branch == branch] if history.forge else []
+        assert not any(pull.reviews or pull.draft for pull in pulls), f"merged over a person's word: task {task.key}"
         if result is None:
             result = git.merge(history.target_branches()[history.target], head).tree
         assert not settings.check or git.tree_of.get(result, result) in self.passed, f"unproved: {task.key} by check"
@@ -98,7 +112,7 @@ class Promises:
             assert is_excused, f"unproved: {task.key} by CI"
 
     def landing(self, branch, old, new, head=None):
-        self.merging(branch, head, new)
+        self.merging(branch, head or self._task(branch).head, new)
         assert self.history.git.changed_files(old, new), f"unproved: {branch} lands no change"
         self._note_landing(branch, old, new)
 
@@ -107,8 +121,8 @@ class Promises:
         if self._task(pull.branch).phase is Phase.READY:
             self._note_landing(pull.branch, self.history.git.parents[pull.merge_commit][0], pull.merge_commit)
 
-    def orchestrator_ends(self, snapshot):
-        is_halted = snapshot.run.reason is not None
+    def orchestrator_ends(self, snapshot, ctx):
+        is_halted = ctx.halt or ctx.faults.open or ctx.capacity().out_of_budget()
         assert is_halted or not self.history.runner.live(), "the run ends while a job goes on"
         assert is_halted or not any(task.phase in ACTIVE for task in snapshot.tasks), "the run ends with work to do"
 
@@ -119,7 +133,7 @@ class Promises:
         for started in history.runner.jobs.values():
             head = started.outcome.head
             assert head in (None, started.job.start, *kept) or started.job.task in landed, f"work lost: {head}"
-        assert not history.forge or len(history.forge.comments) == 1, "effect twice: the parent has several comments"
+        assert not history.forge or len(history.forge.comments) == 1, "the parent is left with several comments"
 
     def _task(self, branch):
         return next(task for task in self.history.store.states.values() if task.branch == branch)

@@ -16,7 +16,7 @@ class MemoryStore:
         self.current, self._plan = run, plan
         self.states = {task.key: task for task in tasks}
         self.entries, self.posted = [], {}
-        self.transitions = set()
+        self.transitions, self.phase_changes = set(), 0
         self._in_transaction = False
 
     @contextmanager
@@ -72,6 +72,7 @@ class MemoryStore:
 
     def save_task(self, run_id, task):
         before, self.states[task.key] = self.states.get(task.key, task), task
+        self.phase_changes += before is task or before.phase is not task.phase
         self.transitions.add((type(before.stage).__name__, type(task.stage).__name__))
 
     def append(self, run_id, entry):
