@@ -29,6 +29,83 @@ _TROUBLE = re.compile(r"##\[error\]|\b(\w*error|fail(ed|ure|ing)?|panic|fatal|tr
 _BEFORE, _AFTER, _END, _WIDTH = 5, 10, 40, 400
 
 
+class CheckReader:
+    def __init__(self, client: RepositoryClient) -> None:
+        self._client, self._api = client, client.api
+
+    def checks(self, commit: str, overall: str | None = None) -> tuple[Check, ...]:
+        """Through REST. `overall` is the rollup's state, which also covers what the token cannot read."""
+        runs, statuses = if_readable(self._check_runs(commit)), if_readable(self._statuses(commit))
+        if runs is not None and statuses is not None:
+            return (*runs, *statuses)
+        if runs is None:
+            runs = if_readable(self._workflow_jobs(commit))
+        if (runs is None or statuses is None) and overall is None:
+            raise Refusal(
+                f"The token cannot read the checks of {commit[:12]} in {self._client.repository.name}. "
+                "Give it read access to Actions and commit statuses, or use a classic token."
+            )
+        seen = (*(runs or ()), *(statuses or ()))
+        hidden = _status_state(overall) if overall else CheckState.PENDING
+        explained = bool(seen) and (overall is None or hidden is CheckState.PASSED or hidden in {c.state for c in seen})
+        return seen if explained else (*seen, Check(UNREADABLE, hidden))
+
+    def has_run_ci(self, branch: str) -> bool:
+        rollup = "statusCheckRollup { state }"
+        selection = (
+            f"ref(qualifiedName: {json.dumps(f'refs/heads/{branch}')}) "
+            f"{{ target {{ ... on Commit {{ oid {rollup} «history(first: 20) {{ nodes {{ {rollup} }} }}» }} }} }} "
+            "«pullRequests(first: 10, orderBy: {field: CREATED_AT, direction: DESC}) "
+            f"{{ nodes {{ commits(last: 1) {{ nodes {{ commit {{ {rollup} }} }} }} }} }}»"
+        )
+        result = self._client.graphql.ask("History", QueryPart(selection), optional=True)
+        tip = dig(result.node("ref"), "target")
+        heads = [dig(pull, "commits", "nodes", 0, "commit") for pull in nodes(result.node("pullRequests"))]
+        if any(dig(commit, "statusCheckRollup") for commit in (tip, *nodes(dig(tip, "history")), *heads)):
+            return True
+        if any(dig(error, "type") == "FORBIDDEN" for error in result.errors_at("statusCheckRollup")):
+            return True
+        # A wrong "no CI" could let untested work merge, so REST is asked as well.
+        commits = [dig(tip, "oid") or branch]
+        if result.node("pullRequests") is None:
+            recent = if_readable(islice(self._client.rest.get_pulls(state="all"), 3))
+            commits += [pull.head.sha for pull in recent or ()]
+        return any(if_readable(read(commit)) for commit in commits for read in (self._check_runs, self._statuses))
+
+    def log(self, check: Check) -> str:
+        if check.job is None:
+            return check.summary
+        url = f"{self._client.rest.get_workflow_job(check.job).url}/logs"
+        text = None
+        with suppress(Outage):
+            text = self._api.retry(lambda: self._api.download(url), at_most=2)
+        return excerpt(text or "").strip() or check.summary
+
+    def _check_runs(self, commit: str) -> Iterator[Check]:
+        # Not `Commit.get_check_runs`, which fails on a run whose `check_suite` is null.
+        url = f"{self._client.rest.get_commit(commit).url}/check-runs"
+        runs = PaginatedList(CheckRun, self._api, url, list_item="check_runs", attributesTransformer=_no_nulls)
+        for run in _latest(runs, lambda run: (run.name, dig(run.raw_data, "check_suite", "id"))):
+            yield _check(run, has_log=dig(run.raw_data, "app", "slug") in (None, "github-actions"))
+
+    def _statuses(self, commit: str) -> Iterator[Check]:
+        # Not `Commit.get_combined_status`, which reads one page. Its `state` is `pending` if there is no status.
+        url = f"{self._client.rest.get_commit(commit).url}/status"
+        statuses = PaginatedList(CommitStatus, self._api, url, list_item="statuses")
+        for each in _latest(statuses, attrgetter("context")):
+            yield Check(each.context, _status_state(each.state), each.target_url, None, each.description or "")
+
+    def _workflow_jobs(self, commit: str) -> Iterator[Check]:
+        """What a fine-grained token can see of Actions. A job has its check run's name and id."""
+        runs = self._client.rest.get_workflow_runs(head_sha=commit)
+        for run in _latest(runs, attrgetter("workflow_id", "name", "event")):
+            jobs = [_check(job, has_log=True) for job in if_readable(run.jobs()) or ()]
+            yield from jobs
+            whole = _check(run, has_log=False)  # it can be under way, or have failed, while no job shows it
+            if whole.state not in {job.state for job in jobs}:
+                yield whole
+
+
 def from_rollup(contexts: Iterable[Json]) -> tuple[Check, ...]:
     latest: dict[object, Check] = {}
     for node in sorted(contexts, key=lambda node: (node.get("databaseId") or 0, node.get("createdAt") or "")):
@@ -44,57 +121,6 @@ def from_rollup(contexts: Iterable[Json]) -> tuple[Check, ...]:
         state = _run_state(node.get("status"), node.get("conclusion"))
         latest[key] = Check(node["name"], state, node.get("detailsUrl"), job, _summary(node))
     return tuple(latest.values())
-
-
-def of_commit(client: RepositoryClient, commit: str, overall: str | None = None) -> tuple[Check, ...]:
-    """Through REST. `overall` is the rollup's state, which also covers what the token cannot read."""
-    runs, statuses = if_readable(_check_runs(client, commit)), if_readable(_statuses(client, commit))
-    if runs is not None and statuses is not None:
-        return (*runs, *statuses)
-    if runs is None:
-        runs = if_readable(_workflow_jobs(client, commit))
-    if (runs is None or statuses is None) and overall is None:
-        raise Refusal(
-            f"The token cannot read the checks of {commit[:12]} in {client.repository.name}. "
-            "Give it read access to Actions and commit statuses, or use a classic token."
-        )
-    seen = (*(runs or ()), *(statuses or ()))
-    hidden = _status_state(overall) if overall else CheckState.PENDING
-    explained = bool(seen) and (overall is None or hidden is CheckState.PASSED or hidden in {c.state for c in seen})
-    return seen if explained else (*seen, Check(UNREADABLE, hidden))
-
-
-def has_run(client: RepositoryClient, branch: str) -> bool:
-    rollup = "statusCheckRollup { state }"
-    selection = (
-        f"ref(qualifiedName: {json.dumps(f'refs/heads/{branch}')}) "
-        f"{{ target {{ ... on Commit {{ oid {rollup} «history(first: 20) {{ nodes {{ {rollup} }} }}» }} }} }} "
-        "«pullRequests(first: 10, orderBy: {field: CREATED_AT, direction: DESC}) "
-        f"{{ nodes {{ commits(last: 1) {{ nodes {{ commit {{ {rollup} }} }} }} }} }}»"
-    )
-    result = client.graphql.ask("History", QueryPart(selection), optional=True)
-    tip = dig(result.node("ref"), "target")
-    heads = [dig(pull, "commits", "nodes", 0, "commit") for pull in nodes(result.node("pullRequests"))]
-    if any(dig(commit, "statusCheckRollup") for commit in (tip, *nodes(dig(tip, "history")), *heads)):
-        return True
-    if any(dig(error, "type") == "FORBIDDEN" for error in result.errors_at("statusCheckRollup")):
-        return True
-    # A wrong "no CI" could let untested work merge, so REST is asked as well.
-    commits = [dig(tip, "oid") or branch]
-    if result.node("pullRequests") is None:
-        recent = if_readable(islice(client.rest.get_pulls(state="all"), 3))
-        commits += [pull.head.sha for pull in recent or ()]
-    return any(if_readable(read(client, commit)) for commit in commits for read in (_check_runs, _statuses))
-
-
-def log_of(client: RepositoryClient, check: Check) -> str:
-    if check.job is None:
-        return check.summary
-    url = f"{client.rest.get_workflow_job(check.job).url}/logs"
-    text = None
-    with suppress(Outage):
-        text = client.api.retry(lambda: client.api.download(url), at_most=2)
-    return excerpt(text or "").strip() or check.summary
 
 
 def excerpt(log: str, limit: int = 12_000) -> str:
@@ -117,31 +143,6 @@ def excerpt(log: str, limit: int = 12_000) -> str:
             break
         kept.add(index)
     return "\n".join(("" if i == 0 or i - 1 in kept else "…\n") + lines[i] for i in sorted(kept))
-
-
-def _check_runs(client: RepositoryClient, commit: str) -> Iterator[Check]:
-    # Not `Commit.get_check_runs`, which fails on a run whose `check_suite` is null.
-    url = f"{client.rest.get_commit(commit).url}/check-runs"
-    runs = PaginatedList(CheckRun, client.api, url, list_item="check_runs", attributesTransformer=_no_nulls)
-    for run in _latest(runs, lambda run: (run.name, dig(run.raw_data, "check_suite", "id"))):
-        yield _check(run, has_log=dig(run.raw_data, "app", "slug") in (None, "github-actions"))
-
-
-def _statuses(client: RepositoryClient, commit: str) -> Iterator[Check]:
-    # Not `Commit.get_combined_status`, which reads one page. Its `state` is no use: with no statuses it is `pending`.
-    url = f"{client.rest.get_commit(commit).url}/status"
-    for each in _latest(PaginatedList(CommitStatus, client.api, url, list_item="statuses"), lambda each: each.context):
-        yield Check(each.context, _status_state(each.state), each.target_url, None, each.description or "")
-
-
-def _workflow_jobs(client: RepositoryClient, commit: str) -> Iterator[Check]:
-    """What a fine-grained token can see of Actions. A job has its check run's name and id."""
-    for run in _latest(client.rest.get_workflow_runs(head_sha=commit), attrgetter("workflow_id", "name", "event")):
-        jobs = [_check(job, has_log=True) for job in if_readable(run.jobs()) or ()]
-        yield from jobs
-        whole = _check(run, has_log=False)  # it can be under way, or have failed, while no job shows it
-        if whole.state not in {job.state for job in jobs}:
-            yield whole
 
 
 def _latest(items: Iterable[T], key: Callable[[T], object]) -> Iterable[T]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from urllib.parse import quote
 
@@ -16,12 +15,11 @@ from github.Rule import Rule
 
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.forges.github import bodies, checks
+from parallel_issues.forges.github import bodies
 from parallel_issues.forges.github.api import Json, dig, retried
-from parallel_issues.forges.github.client import RepositoryClient, as_listed, if_readable
+from parallel_issues.forges.github.client import as_listed, if_readable
 from parallel_issues.forges.github.graphql import QueryPart
-from parallel_issues.forges.github.pulls import pull_state, read_merge_status, read_pulls, read_requested_changes
-from parallel_issues.forges.github.trust import Trust
+from parallel_issues.forges.github.pulls import PullReader, pull_state
 from parallel_issues.model import forge as model
 from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
 from parallel_issues.text import one_line
@@ -35,12 +33,7 @@ _ENQUEUE = """mutation Enqueue($id: ID!, $head: GitObjectID!) {
 _DEQUEUE = "mutation Dequeue($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 
 
-class GitHubForge:
-    def __init__(self, client: RepositoryClient) -> None:
-        self._client = client
-        self._api = client.api
-        self._trust = Trust(client)
-
+class GitHubForge(PullReader):
     def repository(self) -> model.Repository:
         return self._client.repository
 
@@ -66,21 +59,6 @@ class GitHubForge:
             if allowed := dig(rule.parameters, "allowed_merge_methods"):
                 methods = tuple(method for method in methods if method in map(str.lower, allowed))
         return model.Rules(frozenset(filter(None, required)), strict, methods)
-
-    def checks(self, commit: str) -> tuple[model.Check, ...]:
-        return checks.of_commit(self._client, commit)
-
-    def has_run_ci(self, branch: str) -> bool:
-        return checks.has_run(self._client, branch)
-
-    def log(self, check: model.Check) -> str:
-        return checks.log_of(self._client, check)
-
-    def pulls(self, numbers: Iterable[int]) -> Mapping[int, model.Pull]:
-        return read_pulls(self._client, self._trust, numbers)
-
-    def requested_changes(self, number: int) -> tuple[model.Review, ...]:
-        return read_requested_changes(self._client, self._trust, number)
 
     def find_pull(self, branch: str) -> int | None:
         return max((pull.number for pull in self._pulls_from(branch)), default=None)
@@ -109,7 +87,7 @@ class GitHubForge:
     @retried
     def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> Merged | NotMerged:
         has_message = method is not MergeMethod.REBASE
-        if ended := _ended(read_merge_status(self._client, number)):
+        if ended := _ended(self._merge_status(number)):
             return ended
         try:
             merge = self._client.rest.get_pull(number).merge(
@@ -128,20 +106,20 @@ class GitHubForge:
 
     @retried
     def enqueue(self, number: int, head: str) -> NotMerged | None:
-        status = read_merge_status(self._client, number)
+        status = self._merge_status(number)
         if _is_queued_or_merged(status):
             return None
         result = self._client.graphql.mutate(_ENQUEUE, {"id": status["id"], "head": head}, f"queue #{number}")
-        if result.errors and not _is_queued_or_merged(status := read_merge_status(self._client, number)):
+        if result.errors and not _is_queued_or_merged(status := self._merge_status(number)):
             return _refused(result.message, moved=status["headRefOid"] != head)
         return None
 
     @retried
     def dequeue(self, number: int) -> None:
-        status = read_merge_status(self._client, number)
+        status = self._merge_status(number)
         if status.get("mergeQueueEntry"):
             result = self._client.graphql.mutate(_DEQUEUE, {"id": status["id"]}, f"take #{number} off the queue")
-            if result.errors and read_merge_status(self._client, number).get("mergeQueueEntry"):
+            if result.errors and self._merge_status(number).get("mergeQueueEntry"):
                 raise Refusal(f"#{number} is still in the merge queue: {result.message}")
 
     @retried
@@ -178,7 +156,7 @@ class GitHubForge:
 
     def _after_refused_merge(self, number: int, message: str, *, head_moved: bool) -> Merged | NotMerged:
         """Someone else may have merged or closed it at that moment."""
-        status = read_merge_status(self._client, number)
+        status = self._merge_status(number)
         still_computing = status.get("mergeable") == "UNKNOWN" and "not mergeable" in message
         moved = head_moved or still_computing or _MOVED.search(message) is not None
         return _ended(status) or _refused(message, moved=moved)

@@ -1,18 +1,21 @@
-"""Reading issues, a hundred to a request."""
+"""Reading issues, a hundred to a request, with the links and the pull requests' files that they lead to."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from hashlib import sha256
 
 from github import GithubException
 
 from parallel_issues.errors import Refusal
+from parallel_issues.forges.github import graphql
 from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.client import RepositoryClient
 from parallel_issues.forges.github.graphql import PAGE, Lookup, QueryPart, QueryResult, is_number, nodes
 from parallel_issues.forges.github.trust import AUTHOR, Author, Trust
 from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Link, NoIssue, Ref
 
-PULL = "... on PullRequest { title pullState: state }"  # the two `state` fields have different types
+_PULL = "... on PullRequest { title pullState: state }"  # the two `state` fields have different types
 _LINK = "number title state «stateReason» repository { nameWithOwner }"
 _LINKED = "number title state stateReason repository { nameWithOwner }"  # any server with links has stateReason
 _LISTS = {
@@ -31,6 +34,8 @@ FRAGMENT = (
     + " ".join(_LISTS[field] % f"first: {size}" for field, size in _FIRST_PAGE.items())
     + " }"
 )
+_FILES = f"files(%s) {{ {PAGE} nodes {{ path «changeType» }} }}"
+_STATE = f"fragment L on IssueOrPullRequest {{ __typename ... on Issue {{ title state «stateReason» }} {_PULL} }}"
 _MANY = 50
 _MENTION = re.compile(
     r"(?:(?<![\w.-])([\w.-]{1,100}/[\w.-]{1,100})(?:#|/issues/|/pull/)|#|\bGH-)([0-9]{1,10})\b", re.IGNORECASE
@@ -39,24 +44,27 @@ _ISSUE_URL = re.compile(r"/([^/]+/[^/]+)/issues/(\d+)$")
 
 
 class IssueReader:
-    def __init__(self, client: RepositoryClient, trust: Trust, files: Lookup[int], links: Lookup[Ref]) -> None:
-        self._client, self._trust, self._files, self._links = client, trust, files, links
+    def __init__(self, client: RepositoryClient) -> None:
+        self._client, self._api = client, client.api
+        self._trust = Trust(client)
+        self._files = Lookup(client.graphql, "Files", 50, _select_files)
+        self._links = Lookup(client.graphql, "Links", 250, _select_link)
         self._lookup = Lookup(client.graphql, "Issues", 100, _select)
-        self.listed: dict[int, Json] = {}  # issues that another query read with FRAGMENT; each serves one `read`
+        self._listed: dict[int, Json] = {}  # issues that another query read with FRAGMENT; each is used once
         self._asked: set[int] = set()
         self._parents: set[int] = set()
 
-    def prefetch_context(self) -> None:
+    def _prefetch_context(self) -> None:
         """Add the repository's facts and collaborators to the next query, as reading any issue needs them."""
         self._client.prefetch_facts()
         self._trust.prefetch_collaborators()
 
-    def read(self, numbers: Iterable[int]) -> dict[int, Issue | NoIssue]:
-        client, wanted = self._client, list(dict.fromkeys(numbers))
+    def issues(self, numbers: Iterable[int]) -> dict[int, Issue | NoIssue]:
+        wanted = list(dict.fromkeys(numbers))
         self._asked.update(wanted)
         found = self._fetch(list(filter(is_number, wanted)))
         results: dict[int, Issue | NoIssue] = {
-            number: absent for number, node in found.items() if (absent := _no_issue(client, number, node))
+            number: absent for number, node in found.items() if (absent := self._no_issue(number, node))
         }
         issues = {number: node for number, node in found.items() if number not in results}
         still_open = [node for node in issues.values() if node["state"] == "OPEN"]
@@ -68,10 +76,23 @@ class IssueReader:
         spare = self._spare_requests(len(wanted))
         commenters = [Author.of(comment) for node in still_open for comment in _comments(node)]
         self._trust.learn(commenters, map(Author.of, still_open), spare)
-        results |= {number: _issue(client, self._trust, node) for number, node in issues.items()}
+        results |= {number: self._issue(node) for number, node in issues.items()}
         unexplained = [number for number in wanted if number not in results and is_number(number)]
-        results |= {number: _look_for_transfer(client, number) for number in unexplained[:spare]}
+        results |= {number: self._look_for_transfer(number) for number in unexplained[:spare]}
         return {number: results.get(number) or NoIssue(number, Absence.MISSING) for number in wanted}
+
+    def links(self, refs: Iterable[Ref]) -> Mapping[Ref, Link]:
+        keys = {ref: Ref(ref.number, ref.repo and ref.repo.lower()) for ref in refs if is_number(ref.number)}
+        results = self._links.read(list(keys.values()))
+        found = {ref: dig(results[key].data, _alias(key), "issueOrPullRequest") for ref, key in keys.items()}
+        return {ref: Link(ref, _issue_state(node), node.get("title") or "") for ref, node in found.items() if node}
+
+    def pull_files(self, numbers: Iterable[int]) -> Mapping[int, tuple[str, ...]]:
+        results = self._files.read(list(numbers), optional=True)
+        found = {number: dig(result.node(f"p{number}"), "files") for number, result in results.items()}
+        lists = [(number, "files", files) for number, files in found.items() if not _may_rename(files)]
+        self._client.graphql.read_remaining_pages("pullRequest", lists, {"files": _FILES})
+        return {number: self._paths(number, files) for number, files in found.items()}
 
     def _spare_requests(self, reading_now: int) -> int:
         """For look-ups that take a request each. A large run gets few, so that its cost does not grow with it."""
@@ -80,8 +101,8 @@ class IssueReader:
         return 1 if reading_now >= _MANY else 0
 
     def _fetch(self, numbers: Sequence[int]) -> dict[int, Json]:
-        self.prefetch_context()
-        found = {number: self.listed.pop(number) for number in numbers if number in self.listed}
+        self._prefetch_context()
+        found = {number: self._listed.pop(number) for number in numbers if number in self._listed}
         for number, result in self._lookup.read([number for number in numbers if number not in found]).items():
             if node := result.node(f"i{number}"):
                 found[number] = node
@@ -102,7 +123,7 @@ class IssueReader:
 
     def _expect_relatives(self, issues: Sequence[Json]) -> None:
         def unasked(relatives: Iterable[Json]) -> list[int]:
-            refs = (_link(self._client, node).ref for node in relatives if node)
+            refs = (self._link_to(node).ref for node in relatives if node)
             return [ref.number for ref in refs if not ref.repo and ref.number not in self._asked]
 
         # An issue that was reached as a parent is read only for its text. Its other children are not wanted.
@@ -113,9 +134,9 @@ class IssueReader:
 
     def _expect_references(self, issues: Sequence[Json]) -> None:
         """Prefetch the files of their pull requests, and the state of whatever their text mentions."""
-        self._files.expect(pull for node in issues for pull in _open_pulls(self._client, node))
+        self._files.expect(pull for node in issues for pull in self._open_pulls(node))
         comments = [each for node in issues for each in _comments(node) if self._trust.trusts(Author.of(each))]
-        refs = (ref for item in (*issues, *comments) for ref in _mentioned(self._client, item.get("body") or ""))
+        refs = (ref for item in (*issues, *comments) for ref in self._mentioned(item.get("body") or ""))
         self._links.expect(ref for ref in refs if ref.repo or ref.number not in self._asked)
 
     def _expect_for_prefetched(self) -> None:
@@ -125,9 +146,72 @@ class IssueReader:
         self._expect_references(still_open)
         self._trust.expect(Author.of(item) for node in still_open for item in (node, *_comments(node)))
 
+    def _paths(self, number: int, files: Json) -> tuple[str, ...]:
+        if nodes(files) and not _may_rename(files) and not graphql.is_truncated(files):
+            return tuple(file["path"] for file in nodes(files))
+        with self._api.trying_to(f"list the files of #{number}"):
+            listed = self._client.rest.get_pull(number).get_files()
+            return tuple(name for file in listed for name in (file.filename, file.previous_filename) if name)
 
-def issue_state(node: Json) -> IssueState:
-    """Of an issue from GraphQL or from REST, or of a pull request that was selected with PULL."""
+    def _mentioned(self, text: str) -> list[Ref]:
+        """A rough guess at what the text may wait for. Whatever it misses is asked for later."""
+        found = _MENTION.findall(text.lower())
+        return [self._ref(int(number), repo or None) for repo, number in found if is_number(int(number))]
+
+    def _no_issue(self, number: int, node: Json) -> NoIssue | None:
+        if node["__typename"] == "PullRequest":
+            return NoIssue(number, Absence.PULL_REQUEST, node.get("title") or "", _issue_state(node))
+        link = self._link_to(node)
+        moved = link.ref != Ref(number)
+        return NoIssue(number, Absence.TRANSFERRED, link.title, link.state, link.ref) if moved else None
+
+    def _look_for_transfer(self, number: int) -> NoIssue:
+        """GraphQL knows nothing of a transferred issue. REST redirects to it, and PyGithub follows silently."""
+        try:
+            issue = self._client.rest.get_issue(number).complete()
+        except GithubException as error:
+            return NoIssue(number, Absence.TRANSFERRED if error.status == 301 else Absence.MISSING)
+        home = _ISSUE_URL.search(issue.url)
+        if home is None or (moved_to := self._ref(int(home[2]), home[1])) == Ref(number):
+            return NoIssue(number, Absence.MISSING)
+        return NoIssue(number, Absence.TRANSFERRED, issue.title or "", _issue_state(issue.raw_data), moved_to)
+
+    def _issue(self, node: Json) -> Issue:
+        author = Author.of(node)
+        return Issue(
+            number=node["number"],
+            title=node["title"],
+            body=node.get("body") or "",
+            state=_issue_state(node),
+            labels=tuple(label["name"] for label in nodes(node.get("labels"))),
+            comments=tuple(
+                Comment(Author.of(comment).login, comment.get("body") or "", self._trust.trusts(Author.of(comment)))
+                for comment in _comments(node)
+            ),
+            parent=self._link_to(node["parent"]) if node.get("parent") else None,
+            sub_issues=tuple(self._link_to(child) for child in nodes(node.get("subIssues"))),
+            blocked_by=tuple(self._link_to(blocker) for blocker in nodes(node.get("blockedBy"))),
+            open_pulls=self._open_pulls(node),
+            milestone=dig(node, "milestone", "title"),
+            author=author.login,
+            trusted=self._trust.trusts(author),
+            url=node.get("url"),
+        )
+
+    def _open_pulls(self, node: Json) -> tuple[int, ...]:
+        pulls = nodes(node.get("closedByPullRequestsReferences"))
+        return tuple(pull["number"] for pull in pulls if pull["state"] == "OPEN" and not self._link_to(pull).ref.repo)
+
+    def _link_to(self, node: Json) -> Link:
+        ref = self._ref(node["number"], dig(node, "repository", "nameWithOwner"))
+        return Link(ref, _issue_state(node), node.get("title") or "")
+
+    def _ref(self, number: int, repo: str | None) -> Ref:
+        return Ref(number, None if self._client.is_ours(repo) else repo)
+
+
+def _issue_state(node: Json) -> IssueState:
+    """Of an issue from GraphQL or from REST, or of a pull request that was selected with _PULL."""
     if state := node.get("pullState"):
         return {"OPEN": IssueState.OPEN, "MERGED": IssueState.COMPLETED}.get(state, IssueState.DROPPED)
     if str(node.get("state")).upper() != "CLOSED":
@@ -137,13 +221,7 @@ def issue_state(node: Json) -> IssueState:
 
 
 def _select(number: int) -> QueryPart:
-    return QueryPart(f"i{number}: issueOrPullRequest(number: {number}) {{ __typename ...I {PULL} }}", FRAGMENT)
-
-
-def _mentioned(client: RepositoryClient, text: str) -> list[Ref]:
-    """A rough guess at what the text may wait for. Whatever it misses is asked for later."""
-    found = _MENTION.findall(text.lower())
-    return [_ref(client, int(number), repo or None) for repo, number in found if is_number(int(number))]
+    return QueryPart(f"i{number}: issueOrPullRequest(number: {number}) {{ __typename ...I {_PULL} }}", FRAGMENT)
 
 
 def _is_forbidden(result: QueryResult, alias: str) -> bool:
@@ -153,61 +231,25 @@ def _is_forbidden(result: QueryResult, alias: str) -> bool:
     )
 
 
-def _no_issue(client: RepositoryClient, number: int, node: Json) -> NoIssue | None:
-    if node["__typename"] == "PullRequest":
-        return NoIssue(number, Absence.PULL_REQUEST, node.get("title") or "", issue_state(node))
-    link = _link(client, node)
-    return None if link.ref == Ref(number) else NoIssue(number, Absence.TRANSFERRED, link.title, link.state, link.ref)
-
-
-def _look_for_transfer(client: RepositoryClient, number: int) -> NoIssue:
-    """GraphQL knows nothing of a transferred issue. REST redirects to it, and PyGithub follows silently."""
-    try:
-        issue = client.rest.get_issue(number).complete()
-    except GithubException as error:
-        return NoIssue(number, Absence.TRANSFERRED if error.status == 301 else Absence.MISSING)
-    home = _ISSUE_URL.search(issue.url)
-    if home is None or (moved_to := _ref(client, int(home[2]), home[1])) == Ref(number):
-        return NoIssue(number, Absence.MISSING)
-    return NoIssue(number, Absence.TRANSFERRED, issue.title or "", issue_state(issue.raw_data), moved_to)
-
-
-def _issue(client: RepositoryClient, trust: Trust, node: Json) -> Issue:
-    author = Author.of(node)
-    return Issue(
-        number=node["number"],
-        title=node["title"],
-        body=node.get("body") or "",
-        state=issue_state(node),
-        labels=tuple(label["name"] for label in nodes(node.get("labels"))),
-        comments=tuple(
-            Comment(Author.of(comment).login, comment.get("body") or "", trust.trusts(Author.of(comment)))
-            for comment in _comments(node)
-        ),
-        parent=_link(client, node["parent"]) if node.get("parent") else None,
-        sub_issues=tuple(_link(client, child) for child in nodes(node.get("subIssues"))),
-        blocked_by=tuple(_link(client, blocker) for blocker in nodes(node.get("blockedBy"))),
-        open_pulls=_open_pulls(client, node),
-        milestone=dig(node, "milestone", "title"),
-        author=author.login,
-        trusted=trust.trusts(author),
-        url=node.get("url"),
-    )
-
-
-def _open_pulls(client: RepositoryClient, node: Json) -> tuple[int, ...]:
-    pulls = nodes(node.get("closedByPullRequestsReferences"))
-    return tuple(pull["number"] for pull in pulls if pull["state"] == "OPEN" and not _link(client, pull).ref.repo)
-
-
 def _comments(node: Json) -> list[Json]:
     return [comment for comment in nodes(node.get("comments")) if not comment.get("isMinimized")]
 
 
-def _link(client: RepositoryClient, node: Json) -> Link:
-    ref = _ref(client, node["number"], dig(node, "repository", "nameWithOwner"))
-    return Link(ref, issue_state(node), node.get("title") or "")
+def _may_rename(files: Json) -> bool:
+    """Only REST names the old end of a rename."""
+    return any(file.get("changeType") in ("RENAMED", None) for file in nodes(files))
 
 
-def _ref(client: RepositoryClient, number: int, repo: str | None) -> Ref:
-    return Ref(number, None if client.is_ours(repo) else repo)
+def _select_files(number: int) -> QueryPart:
+    return QueryPart(f"p{number}: pullRequest(number: {number}) {{ {_FILES % 'first: 100'} }}")
+
+
+def _select_link(ref: Ref) -> QueryPart:
+    owner, _, name = map(json.dumps, (ref.repo or "").partition("/"))
+    repository = f"repository(owner: {owner}, name: {name})" if ref.repo else graphql.OUR_REPOSITORY
+    field = f"{_alias(ref)}: {repository} {{ issueOrPullRequest(number: {ref.number}) {{ ...L }} }}"
+    return QueryPart("nameWithOwner", _STATE, at_root=field)  # a selection may not be empty
+
+
+def _alias(ref: Ref) -> str:
+    return "l" + sha256(repr(ref).encode()).hexdigest()[:16]

@@ -1,59 +1,51 @@
-"""The Tracker port, on GitHub."""
+"""The Tracker port, on GitHub: listing open issues by label or milestone, and filing new ones."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping
-from hashlib import sha256
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
 from itertools import islice
+from typing import TypeVar
 
+import github.Repository
 from github import GithubException
-from github.GithubObject import NotSet
+from github.GithubObject import GithubObject, NotSet
 from github.Issue import Issue as RestIssue
 
-from parallel_issues.forges.github import bodies, graphql
+from parallel_issues.errors import UserError
+from parallel_issues.forges.github import bodies
 from parallel_issues.forges.github.api import Json, dig, retried
-from parallel_issues.forges.github.client import RepositoryClient, as_listed, if_readable
-from parallel_issues.forges.github.graphql import Lookup, QueryPart, nodes
-from parallel_issues.forges.github.issues import PULL, IssueReader, issue_state
-from parallel_issues.forges.github.open_issues import OpenIssues
-from parallel_issues.forges.github.trust import Trust
+from parallel_issues.forges.github.client import as_listed, if_readable
+from parallel_issues.forges.github.graphql import PAGE, QueryPart, QueryResult, nodes
+from parallel_issues.forges.github.issues import FRAGMENT, IssueReader
 from parallel_issues.model.forge import Repository
-from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
+from parallel_issues.model.issue import fold_name
+from parallel_issues.text import listing, one_line
 
+T = TypeVar("T", bound=GithubObject)
+_MOST_IN_FULL = 1000  # beyond it only numbers are listed, so that a choice too large for a run is refused cheaply
 _ISSUES_SEARCHED = 500  # for one that we filed, newest first
-_FILES = f"files(%s) {{ {graphql.PAGE} nodes {{ path «changeType» }} }}"
-_LINK = f"fragment L on IssueOrPullRequest {{ __typename ... on Issue {{ title state «stateReason» }} {PULL} }}"
 
 
-class GitHubTracker:
-    def __init__(self, client: RepositoryClient) -> None:
-        self._client = client
-        self._api = client.api
-        self._trust = Trust(client)
-        self._files = Lookup(client.graphql, "Files", 50, _select_files)
-        self._links = Lookup(client.graphql, "Links", 250, _select_link)
-        self._issues = IssueReader(client, self._trust, self._files, self._links)
-
+class GitHubTracker(IssueReader):
     def repository(self) -> Repository:
         return self._client.repository
 
-    def issues(self, numbers: Iterable[int]) -> Mapping[int, Issue | NoIssue]:
-        return self._issues.read(numbers)
-
-    def links(self, refs: Iterable[Ref]) -> Mapping[Ref, Link]:
-        keys = {ref: Ref(ref.number, ref.repo and ref.repo.lower()) for ref in refs if graphql.is_number(ref.number)}
-        results = self._links.read(list(keys.values()))
-        found = {ref: dig(results[key].data, _alias(key), "issueOrPullRequest") for ref, key in keys.items()}
-        return {ref: Link(ref, issue_state(node), node.get("title") or "") for ref, node in found.items() if node}
-
     def open_issues(self, labels: Collection[str] = (), milestone: str | None = None) -> list[int]:
-        return OpenIssues(self._client, self._issues).numbers(labels, milestone)
-
-    def pull_files(self, numbers: Iterable[int]) -> Mapping[int, tuple[str, ...]]:
-        results = self._files.read(list(numbers), optional=True)
-        found = {number: dig(result.node(f"p{number}"), "files") for number, result in results.items()}
-        lists = [(number, "files", files) for number, files in found.items() if not _may_rename(files)]
-        self._client.graphql.read_remaining_pages("pullRequest", lists, {"files": _FILES})
-        return {number: self._paths(number, files) for number, files in found.items()}
+        """GraphQL brings their contents with the list. REST brings only numbers, and serves where that fails."""
+        in_full = len(labels) <= 1  # given several, GraphQL lists the issues that have any of them
+        number = page = None
+        if milestone is not None:
+            if in_full and not milestone.strip().removeprefix("#").isdigit():
+                number, page = self._search(milestone, labels)
+            number = number or self._milestone(milestone)
+        found = []
+        if in_full:
+            found = self._in_full(labels, number, page or self._page(labels, number))
+        found = found or self._by_rest(labels, number)
+        if labels and not found:
+            self._require_labels(labels)
+        return sorted(found)
 
     @retried
     def create_issue(self, marker: str, title: str, body: str) -> int:
@@ -74,13 +66,6 @@ class GitHubTracker:
         linked += [self._link(other, get(number).get_blocked_by, get(number).add_blocked_by) for other in blocked_by]
         return all(linked)
 
-    def _paths(self, number: int, files: Json) -> tuple[str, ...]:
-        if nodes(files) and not _may_rename(files) and not graphql.is_truncated(files):
-            return tuple(file["path"] for file in nodes(files))
-        with self._api.trying_to(f"list the files of #{number}"):
-            listed = self._client.rest.get_pull(number).get_files()
-            return tuple(name for file in listed for name in (file.filename, file.previous_filename) if name)
-
     @retried
     def _link(self, number: int, listed: Callable[[], Iterable[RestIssue]], add: Callable[[RestIssue], object]) -> bool:
         present = if_readable(listed())
@@ -97,22 +82,93 @@ class GitHubTracker:
             raise self._api.refusal(f"link #{number}", error.status, error.message) from None
         return True
 
+    def _search(self, title: str, labels: Collection[str]) -> tuple[int | None, Json]:
+        """The open milestone of that title, and its first page of issues if it is the search's first hit."""
+        search = f"query: {json.dumps(title.strip())}, states: [OPEN]"
+        result = self._ask(
+            f"hits: milestones({search}, first: 100) {{ nodes {{ number title }} }} "
+            f"best: milestones({search}, first: 1) {{ nodes {{ number {_issues(labels)} }} }}"
+        )
+        number = _number_of(title, {hit["title"]: hit["number"] for hit in nodes(result.node("hits"))})
+        best = dig(result.node("best"), "nodes", 0)
+        return number, dig(best, "open") if dig(best, "number") == number else None
 
-def _may_rename(files: Json) -> bool:
-    """Only REST names the old end of a rename."""
-    return any(file.get("changeType") in ("RENAMED", None) for file in nodes(files))
+    def _page(self, labels: Collection[str], milestone: int | None, after: str | None = None) -> Json:
+        issues = _issues(labels, after)
+        if milestone is None:
+            return self._ask(issues).node("open")
+        return dig(self._ask(f"chosen: milestone(number: {milestone}) {{ {issues} }}").node("chosen"), "open")
+
+    def _ask(self, selection: str) -> QueryResult:
+        self._prefetch_context()
+        return self._client.graphql.ask_unless_costly("Open", QueryPart(selection, FRAGMENT))
+
+    def _in_full(self, labels: Collection[str], milestone: int | None, page: Json) -> list[int]:
+        """Read every page from `page` on, and keep the issues for `issues`. Empty if any is missing."""
+        found: dict[int, Json] = {}
+        while page and page["nodes"] and all(page["nodes"]) and page["totalCount"] <= _MOST_IN_FULL:
+            found |= {node["number"]: node for node in page["nodes"]}
+            if not page["pageInfo"]["hasNextPage"]:
+                self._listed = found
+                return list(found)
+            page = self._page(labels, milestone, page["pageInfo"]["endCursor"])
+        return []
+
+    def _by_rest(self, labels: Collection[str], milestone: int | None) -> list[int]:
+        # The API's list of labels has no way to escape a comma, so we also filter what comes back.
+        plain = [label.strip() for label in labels if "," not in label]
+        issues = self._list(
+            "issues",
+            lambda repo: repo.get_issues(
+                state="open", labels=plain or NotSet, milestone=repo.get_milestone(milestone) if milestone else NotSet
+            ),
+        )
+        wanted = set(map(fold_name, labels))
+        matching = (issue for issue in issues if wanted <= {fold_name(label.name) for label in issue.labels or ()})
+        return list({issue.number for issue in matching if not issue.pull_request})
+
+    def _list(self, what: str, get: Callable[[github.Repository.Repository], Iterable[T]]) -> list[T]:
+        """Under the name as given, if that works: the repository's present one would take a request to learn."""
+        with suppress(GithubException):
+            return list(as_listed(get(self._client.rest_named(self._api.address.repo))))
+        with self._api.trying_to(f"list {what}"):
+            return list(as_listed(get(self._client.rest)))
+
+    def _milestone(self, name: str) -> int:
+        milestones = self._list("milestones", lambda repo: repo.get_milestones(state="all"))
+        by_title = {each.title: each.number for each in milestones}
+        by_number = {str(each.number): each.number for each in milestones}
+        if number := _number_of(name, by_title) or by_number.get(name.strip().removeprefix("#")):
+            return number
+        raise self._unknown("milestone", name, list(by_title))
+
+    def _require_labels(self, labels: Collection[str]) -> None:
+        known = if_readable(self._client.rest.get_labels())
+        if known is None:
+            return
+        names = [label.name for label in known]
+        for label in labels:
+            if fold_name(label) not in map(fold_name, names):
+                raise self._unknown("label", label, names)
+
+    def _unknown(self, kind: str, name: str, known: Sequence[str]) -> UserError:
+        if near := get_close_matches(name, known, 1):
+            hint = f"Did you mean `{one_line(near[0])}`?"
+        else:
+            hint = f"It has {one_line(listing(known, 10), 400) or 'none'}."
+        return UserError(f"{self._client.repository.name} has no {kind} `{one_line(name)}`. {hint}")
 
 
-def _select_files(number: int) -> QueryPart:
-    return QueryPart(f"p{number}: pullRequest(number: {number}) {{ {_FILES % 'first: 100'} }}")
+def _issues(labels: Collection[str], after: str | None = None) -> str:
+    arguments = "states: [OPEN], first: 100"
+    if labels:
+        arguments += f", labels: {json.dumps([label.strip() for label in labels])}"
+    if after:
+        arguments += f", after: {json.dumps(after)}"
+    return f"open: issues({arguments}) {{ {PAGE} nodes {{ __typename ...I }} }}"
 
 
-def _select_link(ref: Ref) -> QueryPart:
-    owner, _, name = map(json.dumps, (ref.repo or "").partition("/"))
-    repository = f"repository(owner: {owner}, name: {name})" if ref.repo else graphql.OUR_REPOSITORY
-    field = f"{_alias(ref)}: {repository} {{ issueOrPullRequest(number: {ref.number}) {{ ...L }} }}"
-    return QueryPart("nameWithOwner", _LINK, at_root=field)  # a selection may not be empty
-
-
-def _alias(ref: Ref) -> str:
-    return "l" + sha256(repr(ref).encode()).hexdigest()[:16]
+def _number_of(title: str, milestones: Mapping[str, int]) -> int | None:
+    """An exact match wins over one that differs in letter case."""
+    similar = (number for other, number in milestones.items() if fold_name(other) == fold_name(title))
+    return milestones.get(title) or next(similar, None)
