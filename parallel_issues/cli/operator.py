@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from parallel_issues.cli.views.live import LiveView
+from parallel_issues.cli.views.status import LiveView
 from parallel_issues.model.run import Answer, Decision, Snapshot
 from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name, path_text

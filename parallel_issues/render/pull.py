@@ -10,7 +10,7 @@ from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.planning.names import task_name
 from parallel_issues.render import markdown as md
-from parallel_issues.render.report_facts import latest_opinions, verdict_phrase
+from parallel_issues.render.run_facts import latest_opinions, verdict_phrase
 from parallel_issues.text import ZERO_WIDTH_SPACE, counted, escape_for_github, one_line, printable
 
 _SKIP_CI = re.compile(r"\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)\])", re.IGNORECASE)

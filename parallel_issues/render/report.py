@@ -9,9 +9,8 @@ from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
 from parallel_issues.planning.names import is_of_issues, key_name
 from parallel_issues.render import markdown as md
-from parallel_issues.render import report_facts as facts
+from parallel_issues.render import run_facts as facts
 from parallel_issues.render.mermaid import gantt_chart
-from parallel_issues.render.progress import Cost, needs_attention, next_step, progress_line, task_seconds
 from parallel_issues.render.reasons import reason
 from parallel_issues.text import ZERO_WIDTH_SPACE, duration, escape_for_github
 
@@ -51,6 +50,7 @@ def _comment(snapshot: Snapshot, heading: str, write: Callable[[Snapshot, int, i
 
 def _report(snapshot: Snapshot, most: int, most_urgent: int) -> str:
     order = facts.merge_order(snapshot)
+    merged = [*order[:most], "…"] if len(order) > most > 0 else order[:most]
     across = [
         md.blocks(f"**{heading}**", md.bullets(map(md.prose, lines), max(most, 3)))
         for heading, lines in facts.across_tasks(snapshot).items()
@@ -60,7 +60,7 @@ def _report(snapshot: Snapshot, most: int, most_urgent: int) -> str:
         md.bullets(f"{name}: {md.prose(value)}" for name, value in facts.totals(snapshot)),
         _attention(snapshot, most_urgent),
         md.section("### Results by wave", _results(snapshot, most)),
-        md.section("### Merge order", " → ".join([*map(md.inline, order[:most]), *["…"] * (len(order) > most > 0)])),
+        md.section("### Merge order", " → ".join(map(md.inline, merged))),
         md.section("### Findings", *_findings(snapshot, most)),
         md.section("### Across tasks", *across),
         md.section("### Skipped", _skipped(snapshot, most)),
@@ -81,7 +81,7 @@ def _progress(snapshot: Snapshot, most: int, most_urgent: int) -> str:
 
 def _opening(snapshot: Snapshot) -> str:
     state = "is running" if snapshot.run.state is RunState.RUNNING else snapshot.run.state.value
-    return f"Run {md.code(snapshot.run.id)} {state}: **{progress_line(snapshot)}**."
+    return f"Run {md.code(snapshot.run.id)} {state}: **{facts.progress_line(snapshot)}**."
 
 
 def _attention(snapshot: Snapshot, most: int) -> str:
@@ -94,10 +94,10 @@ def _attention(snapshot: Snapshot, most: int) -> str:
     # While it runs, the run's own reason is only what it waits for at the moment.
     has_reason = run.advice or (run.reason and run.state is not RunState.RUNNING)
     entries = [entry("**The run**", run.reason, run.advice)] if has_reason else []
-    states = needs_attention(snapshot)
+    states = facts.needs_attention(snapshot)
     for state in states[:most]:
         subject = f"**{state.phase.title()}:** {_task(snapshot, state)}"
-        entries.append(entry(subject, reason(snapshot, state), next_step(snapshot, state)))
+        entries.append(entry(subject, reason(snapshot, state), facts.next_step(snapshot, state)))
     if rest := states[most:]:
         entries.append("Also: " + md.inline(", ".join(f"{key_name(plan, s.key)} {s.phase}" for s in rest), 20_000))
     return md.section("### Needs attention", md.bullets(entries))
@@ -107,15 +107,15 @@ def _results(snapshot: Snapshot, most: int) -> str:
     verdicts = any(state.verdict for state in snapshot.tasks)
     rows = []
     for state in snapshot.tasks[:most]:
-        seconds = task_seconds(snapshot, state)
+        seconds = facts.task_seconds(snapshot, state)
         result = state.phase.value
         if state.phase is Phase.QUEUED and (why := reason(snapshot, state)):
             result += f": {_sentence(snapshot.plan, why, 200)}"
         row = [str(state.wave), _task(snapshot, state), result, _work_reference(state), str(len(state.builds))]
-        row += ["" if seconds is None else duration(seconds), str(Cost.of(snapshot, [state]))]
+        row += ["" if seconds is None else duration(seconds), str(facts.Cost.of(snapshot, [state]))]
         rows.append([*row, facts.verdict_phrase(state)] if verdicts else row)
-    headers = ["Wave", "Task", "Result", "Work", "Attempts", "Time", "Cost", *["Verdict"] * verdicts]
-    return _table(headers, rows, len(snapshot.tasks))
+    headers = ["Wave", "Task", "Result", "Work", "Attempts", "Time", "Cost", "Verdict"]
+    return _table(headers if verdicts else headers[:-1], rows, len(snapshot.tasks))
 
 
 def _findings(snapshot: Snapshot, most: int) -> list[str]:

@@ -2,8 +2,8 @@
 
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Opinion, TaskState
-from parallel_issues.render.progress import Cost, progress_line, task_host
 from parallel_issues.render.reasons import advice, reason, sentence
+from parallel_issues.render.run_facts import Cost, progress_line, task_host
 from parallel_issues.structs import asdict
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from parallel_issues.model.job import Role
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Attempt, Cause
-from parallel_issues.render.progress import task_end
+from parallel_issues.render.run_facts import task_end
 from parallel_issues.structs import Struct
 
 

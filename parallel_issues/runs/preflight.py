@@ -16,8 +16,9 @@ from parallel_issues.lifecycle.branches import run_branch
 from parallel_issues.runs import base_branch, query
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import Struct, replace
-from parallel_issues.system import crews, documents, limits, tmux
+from parallel_issues.system import documents, limits, tmux
 from parallel_issues.system.git import Git
+from parallel_issues.system.references import load_crews
 from parallel_issues.system.store import Store
 from parallel_issues.text import counted, listing
 
@@ -53,7 +54,7 @@ def diagnose(git: Git, store: Store, flags: Mapping[str, object]) -> Iterator[Di
     land = settings.land or (Land.PR if locate(git, settings.repo) else Land.LOCAL)
     # A server that is down is a finding here, and not worth a long wait.
     services = Services(git, replace(settings, land=land, ci_timeout=5), "doctor")
-    crews.load_crews(git.root)
+    load_crews(git.root)
     yield from machine(services)
     overrides = [f"with your own {name}" for name in services.references.overrides]
     yield Diagnosis("settings", OK, ", ".join(["valid", *overrides]))

@@ -8,7 +8,7 @@ from parallel_issues.model.task import Origin, Plan, SkipReason
 from parallel_issues.runs import preflight
 from parallel_issues.runs.plan_maker import Prompter
 from parallel_issues.runs.services import Services
-from parallel_issues.system.crews import load_crews
+from parallel_issues.system.references import load_crews
 
 DEFAULT_REVIEWER = "codex"
 _REMEMBERED = "no-second-opinion"

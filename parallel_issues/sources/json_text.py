@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
-from functools import lru_cache
 
 from parallel_issues.config.title import is_title
 from parallel_issues.config.values import quoted
@@ -49,7 +48,6 @@ def title_warnings(text: str, keys: Collection[str] = ()) -> list[str]:
     return [f"Ignored above the JSON: line {listing(ignored)}. If that is no title, write it inside the JSON."]
 
 
-@lru_cache(maxsize=1024)
 def field_name(key: str) -> str:
     """One form for `state_reason`, `stateReason` and `State Reason`."""
     return re.sub(r"[\s_-]", "", key).lower()

@@ -1,7 +1,6 @@
 """Read-only jobs that run before there is a plan: scouts and planners."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
 from parallel_issues.model.job import Ending, Job, Outcome
@@ -20,12 +19,12 @@ def run_jobs(runner: Runner, jobs: Sequence[Job], panes: int, on_end: _OnEnd = l
     No run exists yet through which these jobs could be resumed or cancelled, so Ctrl-C or an error stops them.
     """
     outcomes: dict[str, Outcome] = {}
-    queue = deque(jobs)
+    queue = list(jobs)
     live: dict[str, Job] = {}
     try:
         while queue or live:
             while queue and len(live) < panes:
-                job = queue.popleft()
+                job = queue.pop(0)
                 live[job.id] = job
                 runner.start(job)
             ended = _ended(runner, live)
@@ -33,7 +32,7 @@ def run_jobs(runner: Runner, jobs: Sequence[Job], panes: int, on_end: _OnEnd = l
                 job, outcomes[job_id] = live.pop(job_id), outcome
                 on_end(job, outcome)
                 while queue and outcome.ending in _FATAL:
-                    outcomes[queue.popleft().id] = Outcome(outcome.ending, outcome.detail, agent_started=False)
+                    outcomes[queue.pop(0).id] = Outcome(outcome.ending, outcome.detail, agent_started=False)
             if not ended:
                 runner.wait(_POLL_SECONDS)
     finally:

@@ -8,8 +8,8 @@ from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, StoredT
 from parallel_issues.model.run import RunState
 from parallel_issues.model.state import Opinion, Publication, TaskState, Verdict
 from parallel_issues.model.task import Origin, Plan, Task
-from parallel_issues.render.progress import progress_line
 from parallel_issues.render.report import progress_comment, report, report_comment
+from parallel_issues.render.run_facts import progress_line
 from parallel_issues.render.run_json import run_json
 from parallel_issues.structs import replace
 from tests.support.sample_run import (

@@ -12,8 +12,7 @@ import typer
 
 from parallel_issues.cli import options as o
 from parallel_issues.cli.terminal import Terminal
-from parallel_issues.cli.views.live import LiveView
-from parallel_issues.cli.views.status import runs_table, status_table
+from parallel_issues.cli.views.status import LiveView, runs_table, status_table
 from parallel_issues.model.run import RunState
 from parallel_issues.runs import query
 from parallel_issues.runs.jobs import RunJobs

@@ -14,8 +14,7 @@ from parallel_issues.cli.views.status import attention, outcome_of, spent
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Verdict
 from parallel_issues.planning.names import key_name, key_names
-from parallel_issues.render import markdown, plan_facts, report_facts
-from parallel_issues.render.progress import progress_line, run_seconds
+from parallel_issues.render import markdown, plan_facts, run_facts
 from parallel_issues.render.timeline import Activity, Span, spans
 from parallel_issues.text import duration, one_line, printable
 
@@ -47,17 +46,18 @@ def _parts(snapshot: Snapshot, width: int) -> Iterator[RenderableType]:
         yield heading("Timeline")
         yield from _timeline(snapshot, width)
     yield from _findings(snapshot)
-    for title, lines in report_facts.across_tasks(snapshot).items():
+    for title, lines in run_facts.across_tasks(snapshot).items():
         yield heading(title)
         yield from layout.bulleted(lines, 10)
     if groups := plan_facts.skipped_by_reason(plan):
         yield heading("Skipped")
         keys = [(why, key_names(plan, (one.key for one in group), 12)) for why, group in groups.items()]
         yield from layout.labelled(keys)
-    yield heading(f"Run {snapshot.run.id} {snapshot.run.state}: {progress_line(snapshot)}")
-    order = report_facts.merge_order(snapshot)
-    merged = [("Merge order", " → ".join(order[:_MOST_BARS] + ["…"] * (len(order) > _MOST_BARS)))] if order else []
-    yield from layout.labelled(report_facts.totals(snapshot) + merged)
+    yield heading(f"Run {snapshot.run.id} {snapshot.run.state}: {run_facts.progress_line(snapshot)}")
+    order = run_facts.merge_order(snapshot)
+    shown = [*order[:_MOST_BARS], "…"] if len(order) > _MOST_BARS else order
+    merged = [("Merge order", " → ".join(shown))] if order else []
+    yield from layout.labelled(run_facts.totals(snapshot) + merged)
     yield from attention(snapshot)
 
 
@@ -79,7 +79,7 @@ def _results(snapshot: Snapshot) -> layout.Grid:
 def _findings(snapshot: Snapshot) -> Iterator[RenderableType]:
     """What each member of a task's crew thought, side by side."""
     for state in snapshot.tasks:
-        if not (theirs := report_facts.findings_by_agent(state)):
+        if not (theirs := run_facts.findings_by_agent(state)):
             continue
         title = one_line(snapshot.plan.by_key[state.key].title, 100)
         yield heading(f"Findings of {key_name(snapshot.plan, state.key)}", title)
@@ -99,7 +99,7 @@ def _opinion(summary: str, *findings: str) -> Text:
 
 def _timeline(snapshot: Snapshot, room: int) -> Iterator[RenderableType]:
     every = [(key_name(snapshot.plan, key), row) for key, row in spans(snapshot).items() if row]
-    seconds = max(run_seconds(snapshot), *(row[-1].end for _, row in every), 0.001)
+    seconds = max(run_facts.run_seconds(snapshot), *(row[-1].end for _, row in every), 0.001)
     rows = every[:_MOST_BARS]
     margin = min(max(cell_len(name) for name, _ in rows), room // 4) + 4
     width = max(10, min(100, room - margin))

@@ -1,24 +1,30 @@
-"""Runs at a glance, for `status`, `list` and the live view."""
+"""Runs at a glance: for `status` and `list`, and while a run goes on."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Self
 
 from rich.console import Group, RenderableType
+from rich.live import Live
 from rich.text import Text
 
+from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.layout import Column, Grid, Hanging, heading, phase_text, plain, sentence
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import ACTIVE, DONE, GIVEN_UP, Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name
-from parallel_issues.render import progress
-from parallel_issues.render.progress import Cost, progress_line, run_seconds
+from parallel_issues.render import run_facts
 from parallel_issues.render.reasons import reason
+from parallel_issues.render.run_facts import Cost, progress_line, run_seconds
 from parallel_issues.runs.query import Unreadable
-from parallel_issues.text import duration
+from parallel_issues.text import duration, one_line
 
 _QUIET = 60  # seconds without a sign of life that are worth showing
 _STYLES = {RunState.RUNNING: "cyan", RunState.PAUSED: "yellow", RunState.FINISHED: "", RunState.CANCELLED: "dim"}
+_Live = partial(Live, refresh_per_second=2, transient=True, redirect_stdout=False, redirect_stderr=False)
 
 
 def runs_table(runs: Sequence[Snapshot]) -> RenderableType:
@@ -64,7 +70,7 @@ def live_table(snapshot: Snapshot, height: int) -> RenderableType:
 
 def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
     """In full, whatever a line of the table had to cut short."""
-    run, states = snapshot.run, progress.needs_attention(snapshot)
+    run, states = snapshot.run, run_facts.needs_attention(snapshot)
     if states or run.advice:
         yield heading("Needs attention")
     if run.reason or run.advice:
@@ -74,7 +80,7 @@ def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
         task = snapshot.plan.by_key[state.key]
         name = (key_name(snapshot.plan, state.key), "bold")
         yield Hanging("  ", Text.assemble(phase_text(state.phase), " ", name, " ", plain(task.title, limit=100)))
-        yield from _explanation(reason(snapshot, state), progress.next_step(snapshot, state))
+        yield from _explanation(reason(snapshot, state), run_facts.next_step(snapshot, state))
 
 
 def outcome_of(state: TaskState) -> str:
@@ -82,7 +88,7 @@ def outcome_of(state: TaskState) -> str:
 
 
 def spent(snapshot: Snapshot, states: Sequence[TaskState]) -> tuple[Column, Column]:
-    seconds = [progress.task_seconds(snapshot, state) for state in states]
+    seconds = [run_facts.task_seconds(snapshot, state) for state in states]
     costs = [Cost.of(snapshot, [state]) for state in states]
     money = [Text(str(cost).replace(" + unknown", "+?"), "dim" if cost.known is None else "") for cost in costs]
     times = ["" if each is None else duration(each) for each in seconds]
@@ -107,7 +113,7 @@ def _run_state(snapshot: Snapshot) -> Text:
 
 
 def _grid(snapshot: Snapshot, states: Sequence[TaskState]) -> Grid:
-    hosts = [progress.task_host(snapshot, state) for state in states]
+    hosts = [run_facts.task_host(snapshot, state) for state in states]
     panes = [live.pane if (live := snapshot.progress.get(state.key)) else None for state in states]
     places = [plain(host or pane or "", "dim") for host, pane in zip(hosts, panes, strict=True)]
     times, costs = spent(snapshot, states)
@@ -135,3 +141,52 @@ def _activity(snapshot: Snapshot, state: TaskState) -> Text:
 def _urgency(state: TaskState) -> int:
     groups = ({Phase.WAITING}, ACTIVE, {Phase.HELD, Phase.FAILED}, {Phase.READY}, {Phase.QUEUED}, GIVEN_UP, DONE)
     return next(rank for rank, phases in enumerate(groups) if state.phase in phases)
+
+
+class LiveView(Terminal):
+    """On a terminal, a table that redraws itself until the `with` block ends. Anywhere else, a line per change."""
+
+    _latest: Snapshot | None = None
+    _printed: Mapping[str | None, str] = {}  # by task; None is the run
+
+    def __enter__(self) -> Self:
+        if self.console.is_terminal and not self.console.is_dumb_terminal:
+            # A new one each time, as one that starts again would wipe the lines above it.
+            self.live = _Live(console=self.console, get_renderable=self._table)
+            self.live.start(refresh=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.live:
+            self.live.stop()
+
+    def show(self, snapshot: Snapshot) -> None:
+        self._latest = snapshot
+        if not self.live:
+            self._print_changes(snapshot)
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Leave the screen to a question."""
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+    def _table(self) -> RenderableType:
+        return live_table(self._latest, self.console.height - 1) if self._latest else ""
+
+    def _print_changes(self, snapshot: Snapshot) -> None:
+        lines: dict[str | None, str] = {}
+        for state in snapshot.tasks:
+            why = reason(snapshot, state) or (outcome_of(state) if state.phase is Phase.LANDED else "")
+            # That a task starts out queued is no news.
+            if state.phase is not Phase.QUEUED or why or state.key in self._printed:
+                lines[state.key] = f"{key_name(snapshot.plan, state.key)} {state.phase}{why and ': '}{why}"
+        run = snapshot.run
+        lines[None] = f"run {run.id} {run.state}" + (f": {run.reason}" if run.reason else "")
+        keys = list(lines) if self._printed else list(dict.fromkeys([None, *lines]))  # at first the run leads
+        if news := [one_line(lines[key], 1000) for key in keys if self._printed.get(key) != lines[key]]:
+            self.say("\n".join(f"[{duration(run_seconds(snapshot)):>7}] {line}" for line in news))
+        self._printed = lines

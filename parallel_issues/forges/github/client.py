@@ -31,9 +31,9 @@ _FACTS = QueryPart(
 
 
 class RepositoryClient:
-    def __init__(self, address: Address, token: str, patience: float = 20, on_wait: OnWait | None = None) -> None:
-        """Nothing is sent until first use. An outage is retried for `patience` seconds, and then raised."""
-        self.api = Api(address, token, patience, on_wait)
+    def __init__(self, address: Address, token: str, retry_for: float = 20, on_wait: OnWait | None = None) -> None:
+        """Nothing is sent until first use. An outage is retried for `retry_for` seconds, and then raised."""
+        self.api = Api(address, token, retry_for, on_wait)
         self.graphql = GraphQl(self.api)
         self._known_facts: Json = None
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import cached_property
 
 from tenacity import RetryError, Retrying, retry_if_result, stop_after_attempt
 
@@ -36,7 +35,7 @@ _ADVICE = {
 }
 
 
-class Describer(Struct, dict=True):
+class Describer(Struct):
     text: str
     git: Git
     base: str  # a commit
@@ -72,6 +71,7 @@ class Describer(Struct, dict=True):
             "previous": _as_json(previous),
             "feedback": list(self._feedback),
         }
+        tree = frozenset(map(fold, self.git.files(self.base)))
         problems: list[str] = []
         units: Sequence[Unit] = ()
 
@@ -87,7 +87,7 @@ class Describer(Struct, dict=True):
                 cause = f": {outcome.result.problem}" if outcome.result.problem else ""
                 problems = [f"The answer has no list of `tasks`{cause}."]
             else:
-                problems = problems_of(units, self._tree)[:_MOST_PROBLEMS]
+                problems = problems_of(units, tree)[:_MOST_PROBLEMS]
             return problems
 
         try:
@@ -97,7 +97,7 @@ class Describer(Struct, dict=True):
             advice = "Describe the work in more detail, try another --agent, or write the tasks yourself for --list."
             raise UserError(f"{problem}. {' '.join(problems[:5])} {advice}") from None
         titles = {unit.key: unit.title for unit in units}
-        tasks = [self._task(unit, titles) for unit in units]
+        tasks = [self._task(unit, titles, tree) for unit in units]
         tasks, warnings = with_single_owners(tasks, Claims.of(self.settings.owned))
         return Batch(Origin.DESCRIPTION, tuple(tasks), warnings=tuple(warnings))
 
@@ -128,17 +128,13 @@ class Describer(Struct, dict=True):
             raise UserError(f"The planning agent ({settings.agent}) {_how_it_ended(outcome)}. {advice}")
         return outcome
 
-    @cached_property
-    def _tree(self) -> frozenset[str]:
-        return frozenset(map(fold, self.git.files(self.base)))
-
-    def _task(self, unit: Unit, titles: dict[str, str]) -> Task:
+    def _task(self, unit: Unit, titles: dict[str, str], tree: frozenset[str]) -> Task:
         """Files and dependencies come from the unit's lists, not from its body, which also mentions other tasks."""
         reading = self.reader.read(unit.title, unit.body)
         task = task_from(unit.key, unit.title, reading, classify_build(unit.title, unit.body))
         if unit.files:
             claims = self.reader.resolve(unit.files)
-            new = sorted(path for path in claims.files if fold(path) not in self._tree)
+            new = sorted(path for path in claims.files if fold(path) not in tree)
             task = replace(task, files=tuple(sorted(claims.files)), patterns=tuple(sorted(claims.patterns)))
             task = replace(
                 task,

@@ -40,7 +40,7 @@ def collect_export(text: str, reader: Reader, query: IssueQuery | None = None) -
         warnings.append(f"The export is of {repo}, but the work would land in {reader.repo}.")
 
     export = _Export(entries, repo)
-    if query is None or query.is_empty:
+    if query is None or query == IssueQuery():
         query = IssueQuery(sorted(export.found))
     cache = IssueCache(export, reader, repo, query.parent, export.edges)
     cache.fetch(sorted(export.found))  # any of them may say that it blocks a chosen one

@@ -32,7 +32,6 @@ MAX_DEPTH = 16  # twice as deep as GitHub nests sub-issues
 class IssueNumbers(Struct, frozen=True):
     numbers: tuple[int, ...] = ()  # each once, in the order given
     repo: str | None = None  # where a URL or OWNER/NAME#N names one
-    host: str | None = None
 
 
 class IssueQuery(Struct, frozen=True):
@@ -43,10 +42,6 @@ class IssueQuery(Struct, frozen=True):
     labels: Sequence[str] = ()
     milestone: str | None = None
     all_ready: bool = False
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.numbers or self.parent or self.labels or self.all_ready) and self.milestone is None
 
 
 def parse_issue_numbers(words: Sequence[str]) -> IssueNumbers:
@@ -69,7 +64,7 @@ def parse_issue_numbers(words: Sequence[str]) -> IssueNumbers:
         host = _only_one(host, item["host"] and item["host"].lower().removeprefix("www."), "hosts")
     if text.strip() and not numbers:
         raise UserError(_not_a_number_message(text))
-    return IssueNumbers(tuple(numbers), repo, host)
+    return IssueNumbers(tuple(numbers), repo)
 
 
 def check_size(count: int) -> None:

@@ -76,7 +76,7 @@ def _by_key(task_folder: TaskFolder) -> dict[str, TaskFile]:
     files: dict[str, TaskFile] = {}
     for file in task_folder.files():
         first = files.setdefault(file.key, file)
-        if first is not file and first.folder == file.folder is not FileStatus.DONE:
+        if first is not file and first.folder is file.folder and file.folder is not FileStatus.DONE:
             raise UserError(f"{first.path} and {file.path} are both the task {file.key}. Rename one of them.")
     if not files:
         advice = "Put Markdown files into it, or into its planned/."
@@ -151,12 +151,10 @@ def _conflicts(tasks: Sequence[Task], files: Mapping[str, TaskFile], reader: Rea
 
 def _read(file: TaskFile, reader: Reader) -> Reading:
     """Its prose is read as an issue's is, and its labelled fields literally."""
-    fields = fields_of(file.body)
-    labels = [f"priority: {field.value.strip(_WRAPPING)}" for field in fields if field.name == "priority"]
+    labels = [f"priority: {field.value.strip(_WRAPPING)}" for field in fields_of(file.body, "priority")]
     reading = reader.read(title_of(file.body) or file.key, file.body, labels=labels[:1])
-    for field in fields:
-        if field.name == "files":
-            reading = _with_files(reading, field, reader)
+    for field in fields_of(file.body, "files"):
+        reading = _with_files(reading, field, reader)
     return reading
 
 
@@ -170,7 +168,7 @@ def _with_dependencies(reading: Reading, file: TaskFile, names: TitleIndex) -> t
         return mention
 
     waits, missing = [], []
-    fields = [field for field in fields_of(file.body) if field.name == "depends"]
+    fields = fields_of(file.body, "depends")
     entries = [(entry, field.line) for field in fields for entry in (field.value, *field.items) if entry]
     for entry, line in entries:
         for name in _dependencies(entry, names):

@@ -40,19 +40,19 @@ class _VisibleLine(Struct, frozen=True):
     in_front_matter: bool
 
 
-def fields_of(text: str) -> list[TaskField]:
+def fields_of(text: str, name: str | None = None) -> list[TaskField]:
     """Front matter, `**Name:** value`, `Name: value`, a table row or a heading, outside code and comments."""
     rows = list(_rows(text))
-    return [field for index in range(len(rows)) for field in _fields_at(rows, index)]
+    return [field for index in range(len(rows)) for field in _fields_at(rows, index) if name in (None, field.name)]
 
 
 def status_field(text: str) -> TaskField | None:
-    return next((field for field in fields_of(text) if field.name == "status"), None)
+    return next(iter(fields_of(text, "status")), None)
 
 
 def title_of(text: str) -> str | None:
-    for field in fields_of(text):
-        if field.name == "title" and field.value not in ("", *_FOLDED_TEXT):
+    for field in fields_of(text, "title"):
+        if field.value not in ("", *_FOLDED_TEXT):
             return field.value.strip("\"'")
     headings = (_TITLE.match(row.text) for row in _rows(text) if not row.in_front_matter)
     return next((heading[1].strip() for heading in headings if heading), None)

@@ -66,7 +66,7 @@ def test_a_page_of_text_in_place_of_a_list_is_refused(github, forge):
 
 def test_a_patient_caller_waits_longer_each_time(github, client, pauses):
     github.rate_limit("bare", times=2)
-    assert client(patience=600)[0].repository().default_branch == "trunk"
+    assert client(retry_for=600)[0].repository().default_branch == "trunk"
     assert pauses == pytest.approx([60, 120], abs=1)
 
 
@@ -84,7 +84,7 @@ def test_a_server_that_never_answers_is_an_outage(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = Address("acme/shop", f"http://127.0.0.1:{silent.getsockname()[1]}", "github.com")
         with pytest.raises(Outage, match="did not answer in time"):
-            GitHubTracker(RepositoryClient(address, "token", patience=0)).repository()
+            GitHubTracker(RepositoryClient(address, "token", retry_for=0)).repository()
 
 
 def test_an_outage_is_not_mistaken_for_an_absence_of_rules(github, forge):

@@ -34,7 +34,7 @@ def test_a_write_that_ended_in_an_outage_can_be_called_again(github, client):
     github.push("work/1", {"a": "1"})
     github.fail("POST /pulls", after=True)
     with pytest.raises(Outage):
-        client(patience=0)[1].open_pull("work/1", "trunk", "Hats", "old")
+        client(retry_for=0)[1].open_pull("work/1", "trunk", "Hats", "old")
     assert client()[1].open_pull("work/1", "trunk", "Hats", "new") == 1
     assert (github.writes, github.pulls[1].body) == (["POST /pulls", "PATCH /pulls/1"], "new")
 

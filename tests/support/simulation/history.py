@@ -13,8 +13,7 @@ from parallel_issues.model.run import Ask, Request, Run, Target
 from parallel_issues.model.stages import DONE, Held, Phase, Stopped
 from parallel_issues.model.task import Batch, Kind, Origin, Task
 from parallel_issues.planning.planner import make_plan
-from parallel_issues.system.crews import load_crews
-from parallel_issues.system.references import load_references
+from parallel_issues.system.references import load_crews, load_references
 from tests.support.simulation.forge import MemoryForge
 from tests.support.simulation.git import MemoryGit, MemoryRemote
 from tests.support.simulation.people import People

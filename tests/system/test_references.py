@@ -9,7 +9,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.lifecycle.staffing import Consent, Lineup, Staffing, first_states
 from parallel_issues.model.job import Role
 from parallel_issues.model.task import Complexity, Kind, Risk
-from parallel_issues.system.crews import load_crews
+from parallel_issues.system.references import load_crews
 from tests.support.planned import plan_of, task
 from tests.support.saved_text import as_saved
 
