@@ -7,13 +7,13 @@ from typing import Protocol
 
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, Review, Rules
-from parallel_issues.model.git import Merge
 from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
 from parallel_issues.model.job import Job, Outcome, Progress
 from parallel_issues.model.run import Decision, LogEntry, Request, Run, Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
+from parallel_issues.structs import Struct
 
 
 class IssueSource(Protocol):
@@ -95,9 +95,6 @@ class Runner(Protocol):
     def observe(self, job_id: str) -> Progress | Outcome | None:
         """None if it never started. A job whose supervisor is gone is wound up here, and ends as LOST."""
 
-    def peek(self, job_id: str) -> Progress | None:
-        """The last progress, for a process that only looks on. Changes nothing."""
-
     def stop(self, job_id: str) -> None:
         """Ask it to end its processes and save its work. `observe` then gives the outcome, in bounded time."""
 
@@ -137,8 +134,13 @@ class Clock(Protocol):
     def sleep(self, seconds: float) -> None: ...
 
 
+class Merge(Struct, frozen=True):
+    tree: str
+    conflicts: tuple[str, ...]
+
+
 class VersionControl(Protocol):
-    """The user's repository. Any method may raise CommandError."""
+    """The user's repository and its working folder. Any method may raise CommandError."""
 
     def tip(self, branch: str) -> str | None: ...
 
@@ -180,6 +182,11 @@ class VersionControl(Protocol):
 
     def set_ref(self, ref: str, commit: str | None) -> None: ...
 
+    def run_command(self, command: str, stdin: str) -> str | None:
+        """Run one of the user's shell commands in the working folder. Gives how it failed, if it did."""
+
+    def append_results(self, document: str, report: str) -> None: ...
+
 
 class RemoteRepository(Protocol):
     """Any method may raise Outage or Refusal."""
@@ -194,15 +201,6 @@ class RemoteRepository(Protocol):
     def push(self, commit: str, ref: str, *, expect: str | None) -> bool: ...
 
     def delete(self, refs: Mapping[str, str]) -> None: ...
-
-
-class Checkout(Protocol):
-    """The user's working folder."""
-
-    def run_command(self, command: str, stdin: str) -> str | None:
-        """Run one of the user's shell commands. Gives how it failed, if it did."""
-
-    def append_results(self, document: str, report: str) -> None: ...
 
 
 class RunStore(Protocol):

@@ -4,30 +4,19 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.engine.clock import RunClock
 from parallel_issues.engine.faults import Faults
 from parallel_issues.engine.lander import Lander
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle.capacity import Capacity
 from parallel_issues.lifecycle.effects import Effect
-from parallel_issues.lifecycle.events import Event, JobEnded, Refused
-from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.lifecycle.events import Event, Facts, JobEnded, ProblemFound
 from parallel_issues.lifecycle.machine import step
 from parallel_issues.model.job import Progress
+from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import LogEntry, Run, RunState, Snapshot
 from parallel_issues.model.state import TaskState, in_order
 from parallel_issues.planning.names import key_name
-from parallel_issues.ports import (
-    Board,
-    Checkout,
-    Clock,
-    Forge,
-    Operator,
-    RemoteRepository,
-    Runner,
-    RunStore,
-    VersionControl,
-)
+from parallel_issues.ports import Board, Clock, Forge, Operator, RemoteRepository, Runner, RunStore, VersionControl
 from parallel_issues.render import pauses
 from parallel_issues.render.templates import References
 from parallel_issues.structs import Struct, replace
@@ -37,7 +26,6 @@ from parallel_issues.text import one_line
 
 class Ports(Struct, frozen=True):
     git: VersionControl
-    checkout: Checkout
     store: RunStore
     runner: Runner
     operator: Operator
@@ -61,7 +49,8 @@ class Context:
         self.plan = self.store.plan(run_id)
         self.tasks = {task.key: task for task in self.store.tasks(run_id)}
         self.progress: dict[str, Progress] = {}
-        self.clock = RunClock(ports.clock, max([self.run.started_at, *(entry.at for entry in self.store.log(run_id))]))
+        not_before = max([self.run.started_at, *(entry.at for entry in self.store.log(run_id))])
+        self._clock_offset = max(ports.clock.wall(), not_before) - ports.clock.elapsed()
         self.faults = Faults(self.settings.ci_timeout)
         self.halt: pauses.Pause | None = None  # why no agent may start any more
         self.stop_agents = False
@@ -88,7 +77,12 @@ class Context:
         return not self.changed and self.wake_at is None
 
     def now(self) -> float:
-        return self.clock.now()
+        """The run's time. It starts at the time of day and then goes by elapsed time alone, so it never jumps."""
+        return self.ports.clock.elapsed() + self._clock_offset
+
+    def from_wall_time(self, wall_time: float) -> float:
+        """A time of day that another process has given, as the run's time."""
+        return self.now() + wall_time - self.ports.clock.wall()
 
     def wake_in(self, seconds: float) -> None:
         """Say that something is still to come."""
@@ -189,11 +183,11 @@ class Context:
     def _refused(self, name: str, error: str, key: str | None, *, vital: bool) -> None:
         if key is not None:
             self.faults.clear(name)
-            self.send(key, Refused(error))
+            self.send(key, ProblemFound(Problem(ProblemKind.REFUSED, detail=error)))
             return
         self.faults.give_up(name)
         if vital:
-            self.halt = self.halt or pauses.error(self.run, error)
+            self.halt = self.halt or pauses.ERROR.fill(self.run, error=error)
         else:
             self.ports.operator.warn(f"Could not {name}: {error}")
 
@@ -207,7 +201,8 @@ class Context:
             self._log(task, event, at)
         if before is None or type(before.stage) is not type(task.stage):
             self.faults.drop_those_of(task.key)
-        self.tasks[task.key], self._ordered, self.changed = task, None, True
+        self.tasks[task.key], self._ordered = task, None
+        self.changed = True
         self._repeats.pop(task.key, None)
 
     def _log(self, task: TaskState, event: str, at: float | None = None) -> None:

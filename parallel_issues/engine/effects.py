@@ -5,7 +5,8 @@ from parallel_issues.engine.context import Context
 from parallel_issues.engine.job_request import PATCH_LIMIT, job_for, next_job_id
 from parallel_issues.lifecycle import effects, events
 from parallel_issues.lifecycle.events import Comparison
-from parallel_issues.model.stages import Work
+from parallel_issues.model.reasons import Problem, ProblemKind
+from parallel_issues.model.stages import Held, Work
 from parallel_issues.model.state import TaskState
 
 
@@ -29,10 +30,27 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
             ctx.send(task.key, events.BaseMergedIn(merged, retest))
         case effects.PrepareConflict(work, comparison):
             ctx.send(task.key, _prepare_conflict(ctx, task, work, comparison))
-        case effects.AdoptPush():
-            ctx.send(task.key, _adopt(ctx, task, effect))
         case _:
             ctx.lander.carry_out(task, effect)
+
+
+def adopt_push(ctx: Context, task: TaskState, work: Work, theirs: str) -> None:
+    """Take in a commit that a person has pushed to the task's branch, together with the agent's unpushed ones."""
+    git, ours, pushed = ctx.git, work.head, task.publication.pushed
+    head = theirs
+    if not git.contains(theirs, ours):
+        # A person mends a held task as they see it on the forge, without the repair that failed.
+        if ours == pushed or isinstance(task.stage, Held):
+            _archive(ctx, task, work)
+        else:
+            merge = git.merge(ours, theirs) if pushed and git.contains(ours, pushed) else None
+            if merge is None or merge.conflicts:
+                ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.DIVERGED)))
+                return
+            head = git.commit(merge.tree, [ours, theirs], f"Merge what was pushed to {task.branch}")
+    adopted = works.read(git, head, ctx.base(task))
+    _move_branch(ctx, task, head)
+    ctx.send(task.key, events.PushAdopted(theirs, adopted))
 
 
 def _move_branch(ctx: Context, task: TaskState, head: str) -> None:
@@ -67,19 +85,3 @@ def _prepare_conflict(ctx: Context, task: TaskState, work: Work, comparison: Com
     merged = _merge_base_in(ctx, task, work, tip, git.overlay(comparison.tree, tip, paths) if paths else git.tree(tip))
     _move_branch(ctx, task, merged.head)
     return events.ConflictPrepared(merged, conflicts, patch, kept)
-
-
-def _adopt(ctx: Context, task: TaskState, effect: effects.AdoptPush) -> events.PushAdopted | events.Diverged:
-    git, ours, theirs, pushed = ctx.git, effect.work.head, effect.commit, task.publication.pushed
-    head = theirs
-    if not git.contains(theirs, ours):
-        if effect.keep_ours and ours != pushed:
-            merge = git.merge(ours, theirs) if pushed and git.contains(ours, pushed) else None
-            if merge is None or merge.conflicts:
-                return events.Diverged()
-            head = git.commit(merge.tree, [ours, theirs], f"Merge what was pushed to {task.branch}")
-        else:
-            _archive(ctx, task, effect.work)
-    work = works.read(git, head, ctx.base(task))
-    _move_branch(ctx, task, head)
-    return events.PushAdopted(theirs, work)

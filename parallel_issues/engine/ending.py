@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from tenacity import Retrying, retry_if_not_result, wait_fixed
 
+from parallel_issues.config.settings import Land
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.faults import POLL
-from parallel_issues.engine.notify import notify
-from parallel_issues.engine.report import Reporter
+from parallel_issues.engine.report import Reporter, notify
 from parallel_issues.lifecycle.branches import has_landed_whole
 from parallel_issues.lifecycle.merge_gate import has_consent
 from parallel_issues.model.run import RunState, Snapshot
@@ -15,6 +15,7 @@ from parallel_issues.model.stages import SETTLED, Phase
 from parallel_issues.render import pauses
 from parallel_issues.structs import replace
 from parallel_issues.system.process import CommandError
+from parallel_issues.text import counted, listing
 
 REPORT_SECONDS = 120  # how long a finished run tries to post its report
 
@@ -33,8 +34,8 @@ def end(ctx: Context, reporter: Reporter, *, only_cancelled: bool = False) -> Sn
 
     if ctx.run.state is not RunState.FINISHED:
         reporter.tell_parents()
-    elif not _keep_telling(ctx, reporter):
-        _stop(ctx, RunState.PAUSED, pauses.report_not_posted(ctx.run))
+    elif not _post_report(ctx, reporter):
+        _stop(ctx, RunState.PAUSED, pauses.REPORT_NOT_POSTED.fill(ctx.run))
     reporter.write()
     notify(ctx, f"run_{ctx.run.state}")
     return reporter.snapshot()
@@ -52,27 +53,30 @@ def _why_paused(ctx: Context, *, only_cancelled: bool) -> pauses.Pause | None:
     left = sum(task.phase not in SETTLED for task in ctx.ordered()) - len(ready)
     needs_polls = left or any(has_consent(task, ctx.settings) for task in ready)
     if faults := [fault for name, fault in ctx.faults.open.items() if fault.vital and (name != POLL or needs_polls)]:
-        return pauses.lasting_fault(ctx.run, faults[-1].message)
+        return pauses.LASTING_FAULT.fill(ctx.run, fault=faults[-1].message)
     if not left:
         return None
     if only_cancelled:
-        return pauses.no_orchestrator(ctx.run)
+        return pauses.NO_ORCHESTRATOR.fill(ctx.run)
     if ctx.capacity().out_of_budget():
-        return pauses.out_of_budget(ctx.run, ctx.capacity().spent())
-    if ctx.run.waits_for:
-        return pauses.other_runs(ctx.run, left)
-    return pauses.unmerged(ctx.snapshot(), left, ready)
+        return pauses.OUT_OF_BUDGET.fill(ctx.run, budget=ctx.settings.budget, spent=ctx.capacity().spent())
+    tasks = counted(left, "task")
+    if others := ctx.run.waits_for:
+        return pauses.OTHER_RUNS.fill(ctx.run, tasks=tasks, others=listing(others), other=others[0])
+    unmerged = pauses.UNMERGED_PULLS if ctx.settings.land is Land.PR else pauses.UNMERGED
+    names = listing((task.pr_url or ctx.name(task.key) for task in ready), 10)
+    return unmerged.fill(ctx.run, tasks=tasks, ready=names)
 
 
 def _tidy(ctx: Context) -> None:
     """Remove the branches whose work has landed. A failure here never turns a landing into anything else."""
-    spent = {task.branch: task.head for task in ctx.ordered() if task.branch and task.head and has_landed_whole(task)}
+    landed = {task.branch: task.head for task in ctx.ordered() if task.branch and task.head and has_landed_whole(task)}
     with suppress(CommandError):
-        ctx.git.delete_branches(spent)
+        ctx.git.delete_branches(landed)
         ctx.lander.tidy()
 
 
-def _keep_telling(ctx: Context, reporter: Reporter) -> bool:
+def _post_report(ctx: Context, reporter: Reporter) -> bool:
     deadline = ctx.now() + min(ctx.settings.ci_timeout, REPORT_SECONDS)
     retrying = Retrying(
         retry=retry_if_not_result(bool),

@@ -47,6 +47,3 @@ class Faults:
     def give_up(self, name: str) -> None:
         self.clear(name)
         self._abandoned.add(name)
-
-    def latest(self) -> Fault | None:
-        return max(self.open.values(), key=lambda fault: fault.retry_at, default=None)

@@ -5,15 +5,17 @@ from functools import partial
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.job_request import base_of_job, next_job_id
-from parallel_issues.engine.notify import notify
+from parallel_issues.engine.report import notify
 from parallel_issues.lifecycle import crews
 from parallel_issues.lifecycle.capacity import wants_agent
 from parallel_issues.lifecycle.events import JobEnded, JobMissing, JobProgressed, MayStart
 from parallel_issues.lifecycle.transitions import goes_first
 from parallel_issues.model.job import Ending, Outcome, Role
+from parallel_issues.model.reasons import JobFault
 from parallel_issues.model.stages import SETTLED, AwaitingAgent, Reviewing, RunningJob, Verifying
 from parallel_issues.model.state import Attempt, TaskState
 from parallel_issues.render import pauses
+from parallel_issues.render.reasons import job_fault
 from parallel_issues.structs import replace
 
 LOOK_EVERY = 1
@@ -65,7 +67,7 @@ class Jobs:
         if seen is None:
             ctx.send(task.key, JobMissing())
         else:
-            ctx.progress[task.key] = replace(seen, active_at=seen.active_at and ctx.clock.convert(seen.active_at))
+            ctx.progress[task.key] = replace(seen, active_at=seen.active_at and ctx.from_wall_time(seen.active_at))
             ctx.send(task.key, JobProgressed(seen))
         ctx.wake_in(LOOK_EVERY)
 
@@ -74,7 +76,7 @@ class Jobs:
         if job.role is Role.BUILD and outcome.head:
             work = works.read(ctx.git, outcome.head, base_of_job(task))
         if outcome.ended_at:
-            outcome = replace(outcome, ended_at=min(ctx.clock.convert(outcome.ended_at), ctx.now()))
+            outcome = replace(outcome, ended_at=min(ctx.from_wall_time(outcome.ended_at), ctx.now()))
         if job.role and isinstance(task.stage, RunningJob):
             self._halt_if_others_would_fail(task, job, outcome)
         begins_pause = self._note_limit(outcome)
@@ -85,11 +87,13 @@ class Jobs:
 
     def _halt_if_others_would_fail(self, task: TaskState, job: Attempt, outcome: Outcome) -> None:
         ctx, member = self.ctx, crews.member_of(task, job)
+        fault = job_fault(JobFault.of(outcome))
         if outcome.ending is Ending.NO_LOGIN and not member.second_opinion:
             ctx.stop_agents = True
-            ctx.halt = pauses.no_login(ctx.run, outcome, member.agent)
+            ctx.halt = pauses.NO_LOGIN.fill(ctx.run, fault=fault, agent=member.agent)
         elif outcome.ending is Ending.UNSAVED:
-            ctx.halt = pauses.unsaved(ctx.run, outcome, ctx.name(task.key))
+            pause = pauses.WORKTREE_KEPT if outcome.kept_worktree else pauses.UNSAVED
+            ctx.halt = pause.fill(ctx.run, task=ctx.name(task.key), fault=fault, worktree=outcome.kept_worktree)
 
     def _note_limit(self, outcome: Outcome) -> bool:
         """Pause all starts until a usage limit ends. True if this begins a pause."""
@@ -104,10 +108,10 @@ class Jobs:
             self._limits_in_a_row += 1
             until = now + min((1 if outcome.reset_at else 30) * 2**self._limits_in_a_row, LONGEST_LIMIT_PAUSE)
         if self._limits_in_a_row > MOST_LIMITS:
-            ctx.halt = pauses.lasting_limit(ctx.run, outcome)
+            ctx.halt = pauses.LASTING_LIMIT.fill(ctx.run, fault=job_fault(JobFault.of(outcome)))
             return False
         if outcome.reset_at:
-            until = max(until, ctx.clock.convert(outcome.reset_at))
+            until = max(until, ctx.from_wall_time(outcome.reset_at))
         ctx.put_run(replace(ctx.run, limited_until=until))
         return begins
 

@@ -1,30 +1,32 @@
 """What the engine asks of a way to land."""
 
-from abc import ABC, abstractmethod
-
+from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle.effects import LanderEffect
 from parallel_issues.model.state import TaskState
 
+_CANNOT_LAND = "this run lands by pull request, which needs the checkout's remote and a token for GitHub"
 
-class Lander(ABC):
-    """It tells of what it finds and does by sending events. The defaults are those of landing with no forge."""
+
+class Lander:
+    """A lander reports what it finds and does by sending events.
+
+    This base class lands nothing. It is enough for cancelling a run whose forge or remote is out of reach.
+    """
 
     is_instant = True  # a whole wave can land in one tick without keeping a free pane waiting
 
-    @abstractmethod
     def read_tip(self, branch: str) -> str:
         """The commit that new work on the branch starts from. A target that the run is to create is created here."""
+        raise Refusal(_CANNOT_LAND)
 
-    @abstractmethod
+    def carry_out(self, task: TaskState, effect: LanderEffect) -> None:
+        raise Refusal(_CANNOT_LAND)
+
     def catch_up(self) -> None:
         """Learn what landed while the run had no orchestrator."""
 
-    @abstractmethod
-    def carry_out(self, task: TaskState, effect: LanderEffect) -> None: ...
-
     def observe(self) -> None:
         """Once a tick: follow CI, reviews and whatever else stands between work and the target."""
-        return
 
     def last_look(self, task: TaskState) -> bool:
         """Whether a ready task can be offered its turn now."""
@@ -36,8 +38,6 @@ class Lander(ABC):
 
     def finish(self) -> None:
         """All tasks have settled or are ready."""
-        return
 
     def tidy(self) -> None:
         """Remove what only the landing needed."""
-        return

@@ -4,16 +4,14 @@ from collections.abc import Iterable
 from functools import partial
 
 from parallel_issues.config.settings import Land
-from parallel_issues.engine import admission, effects, ending, landing, notify, overlap, requests
-from parallel_issues.engine.consent import MergeQuestion
+from parallel_issues.engine import admission, effects, ending, landing, requests
 from parallel_issues.engine.context import Context, Ports
 from parallel_issues.engine.jobs import Jobs
 from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.local import LocalLander
-from parallel_issues.engine.landers.offline import OfflineLander
 from parallel_issues.engine.landers.pull_request import PullRequestLander
 from parallel_issues.engine.other_runs import OtherRuns
-from parallel_issues.engine.report import Reporter
+from parallel_issues.engine.report import Reporter, announce, update_task_file
 from parallel_issues.lifecycle.events import Resumed, Tick
 from parallel_issues.lifecycle.machine import owed
 from parallel_issues.model.run import Snapshot
@@ -21,6 +19,7 @@ from parallel_issues.model.stages import SETTLED, Phase, Publishing
 from parallel_issues.model.state import TaskState
 from parallel_issues.render import pauses
 from parallel_issues.structs import replace
+from parallel_issues.text import one_line
 
 CANCEL_SECONDS = 15  # how long a cancellation waits out a fault, since somebody is at the terminal
 SHORTEST_SLEEP, LONGEST_SLEEP = 0.01, 1  # the second, so that a request from another terminal is seen soon
@@ -33,7 +32,7 @@ class Engine:
         self.ctx = ctx = Context(ports, run_id, _lander, effects.carry_out)
         self.jobs = Jobs(ctx)
         self.other_runs = OtherRuns(ctx)
-        self.question = MergeQuestion(ctx)
+        self.question = landing.MergeQuestion(ctx)
         self.reporter = Reporter(ctx)
 
     def drive(self) -> Snapshot:
@@ -41,8 +40,9 @@ class Engine:
         ctx = self.ctx
         self._catch_up()
         requests.take_requests(ctx)
-        for task in () if ctx.run.cancelling else ctx.ordered():
-            ctx.attempt(f"look for a fix to {task.key}", partial(ctx.send, task.key, Resumed()), vital=False)
+        if not ctx.run.cancelling:
+            for task in ctx.ordered():
+                ctx.attempt(f"look for a fix to {task.key}", partial(ctx.send, task.key, Resumed()), vital=False)
         while True:
             self._tick()
             if ctx.is_idle:
@@ -53,7 +53,7 @@ class Engine:
 
     def break_off(self, error: Exception) -> Snapshot:
         """End as paused, after an error that no one task is to blame for, such as a full disk."""
-        self.ctx.halt = pauses.error(self.ctx.run, str(error))
+        self.ctx.halt = pauses.ERROR.fill(self.ctx.run, error=one_line(str(error), 600))
         return ending.end(self.ctx, self.reporter)
 
     def wind_down(self) -> Snapshot:
@@ -66,7 +66,7 @@ class Engine:
             requests.take_requests(ctx)
             self.jobs.observe(only_unwanted=True)
             admission.check_dependencies(ctx)
-            notify.announce(ctx)
+            announce(ctx)
             self._do_what_is_owed(task for task in ctx.ordered() if not task.holds_claims)
             if not self._rest():
                 return ending.end(ctx, self.reporter, only_cancelled=True)
@@ -77,25 +77,25 @@ class Engine:
         ctx.store.save_run(ctx.run)
         ctx.lander.catch_up()
         for task in ctx.ordered():
-            notify.update_task_file(ctx, task)
+            update_task_file(ctx, task)
 
     def _tick(self) -> None:
         ctx = self.ctx
         ctx.begin_tick()
         requests.take_requests(ctx)
-        notify.announce(ctx)  # a task that is tried again takes its file back before it starts
+        announce(ctx)  # a task that is tried again takes its file back before it starts
         self.jobs.observe()
         if ctx.settings.rolling:
             self._start()  # before anything that waits for the network
         ctx.lander.observe()
-        overlap.check_diffs(ctx, self.other_runs)
+        admission.check_diffs(ctx, self.other_runs)
         self._do_what_is_owed(ctx.ordered())
         self.question.ask()
         landing.land_next(ctx)
         self._start()
         ctx.put_run(replace(ctx.run, reason=self._why_waiting()))
         ctx.ports.operator.show(ctx.snapshot())
-        notify.announce(ctx)
+        announce(ctx)
         self.reporter.show_progress()
 
     def _start(self) -> None:
@@ -111,11 +111,8 @@ class Engine:
     def _rest(self) -> bool:
         """Sleep until there may be more to do. False if there never will be."""
         ctx = self.ctx
-        if (
-            ctx.is_idle
-            and not ctx.run.cancelling
-            and all(task.phase in SETTLED | {Phase.READY} for task in ctx.ordered())
-        ):
+        may_finish = ctx.is_idle and not ctx.run.cancelling
+        if may_finish and all(task.phase in SETTLED | {Phase.READY} for task in ctx.ordered()):
             ctx.lander.finish()
         if not ctx.changed and ctx.wake_at is not None:
             ctx.runner.wait(min(max(ctx.wake_at - ctx.now(), SHORTEST_SLEEP), LONGEST_SLEEP))
@@ -127,8 +124,8 @@ class Engine:
             return pauses.usage_limit(ctx.run.limited_until or 0)
         if not capacity.panes:
             return pauses.NO_WORKER
-        if fault := ctx.faults.latest():
-            return pauses.trying_again(fault.message)
+        if fault := max(ctx.faults.open.values(), key=lambda fault: fault.retry_at, default=None):
+            return pauses.TRYING_AGAIN.format(fault=fault.message)
         return ctx.halt.reason if ctx.halt else None
 
 
@@ -136,4 +133,4 @@ def _lander(ctx: Context) -> Lander:
     forge, remote = ctx.ports.forge, ctx.ports.remote
     if ctx.settings.land is not Land.PR:
         return LocalLander(ctx)
-    return PullRequestLander(ctx, forge, remote) if forge and remote else OfflineLander()
+    return PullRequestLander(ctx, forge, remote) if forge and remote else Lander()

@@ -37,11 +37,9 @@ class OtherRuns:
     def wait_for(self, queued: Sequence[TaskState], claimants: Sequence[Claimant]) -> None:
         """Only a run with an orchestrator will let go of its claims, and not if it waits for ours."""
         ctx = self.ctx
-        holders = sorted(
-            {run_id for run_id, holder in claimants for task in queued if task.claims.meets(holder.claims)}
-        )
+        holders = {run_id for run_id, holder in claimants for task in queued if task.claims.meets(holder.claims)}
         if ctx.is_idle or not holders:
-            ctx.put_run(replace(ctx.run, waits_for=tuple(holders)))
+            ctx.put_run(replace(ctx.run, waits_for=tuple(sorted(holders))))
         if any(self._will_move(run_id, {ctx.run.id}) for run_id in holders):
             ctx.wake_in(LOOK_EVERY)
 

@@ -1,17 +1,23 @@
-"""Telling the parent issues, the plan document and the run's folder how it went."""
+"""Telling how a run goes: on parent issues, in the plan document and task files, and by `notify` or the bell."""
 
+import json
 from functools import partial
 
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import UserError
+from parallel_issues.lifecycle.events import TaskFileTaken
 from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import Phase
+from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge
+from parallel_issues.render.reasons import advice, reason
 from parallel_issues.render.report import progress_comment, report, report_comment
-from parallel_issues.render.run_json import verdicts_json
+from parallel_issues.render.run_json import run_json, verdicts_json
 from parallel_issues.structs import replace
 from parallel_issues.system.store import encode
 
 EDIT_EVERY = 10  # seconds; GitHub allows 500 such writes an hour
+_NOTIFIED = {Phase.FAILED: "task_failed", Phase.HELD: "task_held", Phase.WAITING: "task_waiting"}
 
 
 class Reporter:
@@ -54,7 +60,7 @@ class Reporter:
         if any(task.full_crew or task.opinions for task in snapshot.tasks):
             ctx.store.keep(ctx.run.id, "verdicts.json", encode(verdicts_json(snapshot)))
         try:
-            ctx.ports.checkout.append_results(ctx.plan.document, text)
+            ctx.git.append_results(ctx.plan.document, text)
         except (OSError, UserError) as error:
             ctx.ports.operator.warn(f"The results could not be added to the plan ({error}). They are in {kept}.")
 
@@ -62,3 +68,33 @@ class Reporter:
         marker = f"{self.prefix}report-{self.ctx.run.reports}"
         forge.put_comment(parent, marker, report_comment(self.snapshot()))
         forge.remove_comments(parent, self.prefix, keep=marker)
+
+
+def announce(ctx: Context) -> None:
+    """Outside any transaction, because the user's command may be slow."""
+    keys, ctx.unannounced = ctx.unannounced, {}
+    for task in filter(None, map(ctx.tasks.get, keys)):
+        update_task_file(ctx, task)
+        if task.phase in _NOTIFIED:
+            notify(ctx, _NOTIFIED[task.phase], task)
+
+
+def update_task_file(ctx: Context, task: TaskState) -> None:
+    if ctx.ports.board and ctx.plan.by_key[task.key].source_file:
+        try:
+            ctx.ports.board.record(task.key, task.phase, reason(ctx.snapshot(), task) or "")
+        except UserError as error:
+            ctx.ports.operator.warn(str(error))
+            ctx.send(task.key, TaskFileTaken(str(error)))
+
+
+def notify(ctx: Context, event: str, task: TaskState | None = None) -> None:
+    if not ctx.settings.notify:
+        ctx.ports.operator.ring()
+        return
+    snapshot = ctx.snapshot()
+    message = {**run_json(snapshot), "event": event, "task": None}
+    if task:
+        message |= {"task": task.key, "reason": reason(snapshot, task), "advice": advice(snapshot, task)}
+    if failure := ctx.git.run_command(ctx.settings.notify, json.dumps(message) + "\n"):
+        ctx.ports.operator.warn(f"The notify command ended with {failure}")

@@ -31,8 +31,9 @@ def _carry_out(ctx: Context, request: Request) -> None:
     match request:
         case Request(Ask.MERGE, mode):
             ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, merge=MergeMode(mode))))
-            for task in ctx.ordered() if mode == MergeMode.NEVER else ():
-                ctx.send(task.key, ApprovalWithdrawn())
+            if mode == MergeMode.NEVER:
+                for task in ctx.ordered():
+                    ctx.send(task.key, ApprovalWithdrawn())
         case Request(Ask.BUDGET, amount):
             ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, budget=float(amount))))
         case Request(Ask.CANCEL, ""):

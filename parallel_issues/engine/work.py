@@ -4,11 +4,10 @@ from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import iron_rule
 from parallel_issues.lifecycle.events import Comparison
 from parallel_issues.lifecycle.packages import is_manifest, packages
-from parallel_issues.model.git import Merge
 from parallel_issues.model.reasons import Overlap
 from parallel_issues.model.stages import Work
 from parallel_issues.model.state import TaskState
-from parallel_issues.ports import VersionControl
+from parallel_issues.ports import Merge, VersionControl
 
 
 def read(git: VersionControl, head: str, base: str) -> Work:

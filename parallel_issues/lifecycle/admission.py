@@ -1,36 +1,19 @@
 """Which queued tasks take up their claims: a wave at a time, or one by one under `--rolling`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 import networkx as nx
 
-from parallel_issues.lifecycle import transitions as to
-from parallel_issues.model.reasons import Awaited, BrokenDependencies, Postponed, Wait
+from parallel_issues.model.reasons import Awaited, Wait
 from parallel_issues.model.run import Snapshot
-from parallel_issues.model.stages import DONE, GIVEN_UP, SETTLED, Blocked, Queued, Unadmitted
+from parallel_issues.model.stages import DONE, SETTLED
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan, Task
 from parallel_issues.planning import scheduler
 from parallel_issues.structs import replace
 
 Claimant = tuple[str, TaskState]  # a task of another run, after that run's id
-
-
-def broken_dependencies(task: Task, states: Mapping[str, TaskState]) -> dict[str, str]:
-    return {key: states[key].phase.value for key in task.depends_on if states[key].phase in GIVEN_UP}
-
-
-def dependencies_checked(task: TaskState, broken: Mapping[str, str]) -> TaskState:
-    if broken:
-        return to.enter(task, Blocked(BrokenDependencies(broken)))
-    return to.enter(task, Queued()) if isinstance(task.stage, Blocked) else task
-
-
-def claims_checked(task: TaskState, stage: Unadmitted, wait: Wait | None) -> TaskState:
-    """With nothing to wait for, it keeps the reason for which it was queued."""
-    stays = isinstance(stage.why, Postponed) or stage.why == Wait(Awaited.NEW_LOOK)
-    return task if stays and not wait else to.enter(task, replace(stage, why=wait))
 
 
 def waits(snapshot: Snapshot, queued: Sequence[TaskState], foreign: Sequence[Claimant]) -> dict[str, Wait]:

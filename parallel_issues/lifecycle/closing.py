@@ -1,6 +1,6 @@
 """The closing task, which applies the builders' notes to the owned files."""
 
-from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import SETTLED, Phase, Queued
 from parallel_issues.model.state import TaskState
@@ -12,9 +12,10 @@ def notes(snapshot: Snapshot, closing: Task, phase: Phase = Phase.LANDED) -> dic
     """The notes on its files, by task and path, from the tasks in that phase."""
     found: dict[str, dict[str, str]] = {}
     for task in snapshot.tasks:
-        for path, note in task.notes.items() if task.phase is phase and task.key != closing.key else ():
-            if note.strip() and closing.claims.covers(path.removeprefix("./")):
-                found.setdefault(task.key, {})[path] = note
+        if task.phase is phase and task.key != closing.key:
+            for path, note in task.notes.items():
+                if note.strip() and closing.claims.covers(path.removeprefix("./")):
+                    found.setdefault(task.key, {})[path] = note
     return found
 
 
@@ -22,17 +23,12 @@ def has_new_notes(snapshot: Snapshot, closing: Task, state: TaskState) -> bool:
     return bool(notes(snapshot, closing).keys() - {*state.applied, *state.applying})
 
 
-def has_any_notes(snapshot: Snapshot, closing: Task) -> bool:
-    return bool(notes(snapshot, closing) or notes(snapshot, closing, Phase.READY))
-
-
 def is_needless(snapshot: Snapshot, closing: Task, state: TaskState) -> bool:
     """It has nothing to apply, and no other task can still bring it notes."""
     others = {task.phase for task in snapshot.tasks if task.key != closing.key}
     may_come = others - SETTLED - {Phase.READY} or notes(snapshot, closing, Phase.READY)
-    return isinstance(state.stage, Queued) and not (
-        state.applying or may_come or has_new_notes(snapshot, closing, state)
-    )
+    has_notes = state.applying or has_new_notes(snapshot, closing, state)
+    return isinstance(state.stage, Queued) and not (has_notes or may_come)
 
 
 def given(task: TaskState, keys: tuple[str, ...]) -> TaskState:

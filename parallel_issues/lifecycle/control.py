@@ -2,34 +2,23 @@
 
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import LookForPush
-from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.lifecycle.events import Facts
+from parallel_issues.model import stages
 from parallel_issues.model.reasons import Hold, OutOfRepairs, Problem, ProblemKind, StoredText, TimedOut
-from parallel_issues.model.stages import (
-    DONE,
-    AwaitingCi,
-    Cancelling,
-    Held,
-    InMergeQueue,
-    Ready,
-    Step,
-    Stopped,
-    Work,
-)
+from parallel_issues.model.stages import Held, Step, Stopped, Work
 from parallel_issues.model.state import Brief, Cause, TaskState, Tries
 from parallel_issues.structs import replace
 
 # Holds that can come right with no agent, so that a plain `resume` checks the task again.
-RECHECKED_ON_RESUME = frozenset(
-    {
-        ProblemKind.PULL_CLOSED,
-        ProblemKind.RETARGETED,
-        ProblemKind.LEFT_QUEUE,
-        ProblemKind.BASE_RED,
-        ProblemKind.BASE_KEEPS_MOVING,
-        ProblemKind.MERGE_REFUSED,
-        ProblemKind.REFUSED,
-    }
-)
+RECHECKED_ON_RESUME = {
+    ProblemKind.PULL_CLOSED,
+    ProblemKind.RETARGETED,
+    ProblemKind.LEFT_QUEUE,
+    ProblemKind.BASE_RED,
+    ProblemKind.BASE_KEEPS_MOVING,
+    ProblemKind.MERGE_REFUSED,
+    ProblemKind.REFUSED,
+}
 
 
 def resumed(task: TaskState, facts: Facts) -> TaskState | LookForPush:
@@ -38,18 +27,18 @@ def resumed(task: TaskState, facts: Facts) -> TaskState | LookForPush:
     if isinstance(stage, Held):
         return _recheck(task, stage, facts)
     task = replace(task, retests=None)
-    if isinstance(stage, AwaitingCi | InMergeQueue):
+    if isinstance(stage, stages.AwaitingCi | stages.InMergeQueue):
         return to.enter(task, replace(stage, since=facts.now))
-    if isinstance(stage, Ready):
+    if isinstance(stage, stages.Ready):
         return to.enter(task, replace(stage, obstacle=None))
     return task
 
 
 def cancel(task: TaskState) -> TaskState:
-    if task.phase in DONE:
+    if task.phase in stages.DONE:
         return task
     if task.job and task.holds_claims:
-        return to.enter(task, Cancelling(task.work, to.step_of(task.stage)))
+        return to.enter(task, stages.Cancelling(task.work, to.step_of(task.stage)))
     return to.cancel(task)
 
 

@@ -1,7 +1,7 @@
 """Who of a task's crew works next, and what their opinions add up to."""
 
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model.job import Ending, Finding, Outcome, Role, Severity
 from parallel_issues.model.reasons import Failure, JobFault, Problem, ProblemKind
 from parallel_issues.model.stages import Publishing, Reported, Reviewing, Step
@@ -32,7 +32,7 @@ def opinion_of(task: TaskState, member: Member, outcome: Outcome) -> Opinion:
     if outcome.ending is Ending.BLOCKED:
         failure = Problem(ProblemKind.AGENT_BLOCKED, detail=outcome.detail or result.summary)
     elif outcome.ending is not Ending.DONE:
-        failure = JobFault(outcome.ending, outcome.detail)
+        failure = JobFault.of(outcome)
     elif result.findings is None and (isinstance(task.stage, Reviewing) or not result.summary):
         failure = Problem(ProblemKind.NO_FINDINGS, detail=result.problem or "")
     return Opinion(member.name, member.agent, len(task.builds), result.summary, result.findings or (), failure)

@@ -42,12 +42,6 @@ class MoveBranch(Struct, frozen=True):
     head: str
 
 
-class AdoptPush(Struct, frozen=True):
-    work: Work
-    commit: str
-    keep_ours: bool  # merge the agent's unpushed commits with it, and do not set them aside
-
-
 class Publish(Struct, frozen=True):
     work: Work
 
@@ -78,7 +72,6 @@ class Dequeue(Struct, frozen=True):
     pr: int
 
 
-JobEffect = StartJob | StopJob
-GitEffect = SetWorkAside | PrepareConflict | PrepareMergeCheck | MergeBaseIn | MoveBranch | AdoptPush
 LanderEffect = Publish | LandWork | ConfirmLanded | ReadCiFailure | LookForPush | Dequeue
-Effect = JobEffect | GitEffect | LanderEffect
+GitEffect = SetWorkAside | PrepareConflict | PrepareMergeCheck | MergeBaseIn | MoveBranch
+Effect = StartJob | StopJob | GitEffect | LanderEffect

@@ -2,11 +2,21 @@
 
 from collections.abc import Mapping
 
-from parallel_issues.model.forge import NotMerged, Pull, Review
+from parallel_issues.config.settings import Settings
+from parallel_issues.model.forge import MergeRefusal, Pull, Review
 from parallel_issues.model.job import Outcome, Progress
 from parallel_issues.model.reasons import Overlap, Problem, Wait
 from parallel_issues.model.stages import Work
 from parallel_issues.structs import Struct
+
+
+class Facts(Struct, frozen=True):
+    """What a decision about one task may know of its run."""
+
+    settings: Settings
+    now: float
+    wave: int = 0  # the one under way
+    stop_agents: bool = False  # one has failed to log in, so the others are stopped too
 
 
 class Event(Struct, frozen=True):
@@ -163,19 +173,11 @@ class CiFailureRead(Event, frozen=True):
     mended_base: Comparison | None = None  # if a newer base is not red
 
 
-class PushSeen(Event, frozen=True):
-    """The branch on the remote is at a commit that we did not push."""
-
-    commit: str
-
-
 class PushAdopted(Event, frozen=True):
+    """The branch on the remote was at a commit that we did not push, and `work` includes it."""
+
     commit: str
     work: Work
-
-
-class Diverged(Event, frozen=True):
-    """A person's commits on the remote do not merge with the agent's newer ones."""
 
 
 class Enqueued(Event, frozen=True):
@@ -196,14 +198,7 @@ class TurnToLand(Event, frozen=True):
 
 class MergeDelayed(Event, frozen=True):
     wait: Wait
-
-
-class MergeRefused(Event, frozen=True):
-    refusal: NotMerged
-
-
-class NothingLeft(Event, frozen=True):
-    """The target has all of its changes, though its pull request is still open."""
+    refusal: MergeRefusal | None = None  # if the merge was tried
 
 
 class WorkLanded(Event, frozen=True):
@@ -238,10 +233,10 @@ class AcceptAsked(Event, frozen=True):
     work: Work | None
 
 
-class Refused(Event, frozen=True):
-    """git or the forge said no, and will go on saying so."""
+class ProblemFound(Event, frozen=True):
+    """git or the forge shows something that only a person can put right."""
 
-    error: str
+    problem: Problem
 
 
 class TaskFileTaken(Event, frozen=True):

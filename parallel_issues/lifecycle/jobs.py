@@ -1,40 +1,22 @@
 """Starting a task's jobs, and what their progress and their ends mean for it."""
 
-from collections.abc import Sequence
-
 from parallel_issues.lifecycle import crews
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import SetWorkAside
-from parallel_issues.lifecycle.events import JobEnded, MayStart, WorkSetAside
-from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.lifecycle.events import Facts, JobEnded, MayStart, WorkSetAside
+from parallel_issues.model import stages
 from parallel_issues.model.job import Ending, GateResult, JobStage, Outcome, Progress, Role, StoppedBy
 from parallel_issues.model.reasons import Awaited, JobFault, Problem, ProblemKind, StoredText, Wait
-from parallel_issues.model.stages import (
-    AwaitingAgent,
-    Building,
-    Cancelling,
-    MergeCheck,
-    OverlapCheck,
-    Publishing,
-    Ready,
-    Reviewing,
-    RunningJob,
-    Stage,
-    Stopped,
-    Verifying,
-    Work,
-)
+from parallel_issues.model.stages import AwaitingAgent, Building, MergeCheck, Reviewing, Verifying, Work
 from parallel_issues.model.state import Attempt, Brief, Cause, Member, Permissions, TaskState
 from parallel_issues.structs import replace
 
 MOST_RETRIES = 1
 MOST_LOSSES = 5  # a job that keeps losing its supervisor is probably what kills it
 
-FAULTS = frozenset({Ending.CRASHED, Ending.TIMED_OUT, Ending.STALLED, Ending.NO_WORKTREE})
+FAULTS = {Ending.CRASHED, Ending.TIMED_OUT, Ending.STALLED, Ending.NO_WORKTREE}
 # Not the task's fault, so it goes on later with no retry used.
-INTERRUPTIONS = frozenset(
-    {Ending.LIMITED, Ending.NO_LOGIN, Ending.OVER_BUDGET, Ending.STOPPED, Ending.LOST, Ending.UNSAVED}
-)
+INTERRUPTIONS = {Ending.LIMITED, Ending.NO_LOGIN, Ending.OVER_BUDGET, Ending.STOPPED, Ending.LOST, Ending.UNSAVED}
 
 
 def start_agent(task: TaskState, stage: AwaitingAgent, event: MayStart, facts: Facts) -> TaskState | SetWorkAside:
@@ -50,27 +32,27 @@ def start_agent(task: TaskState, stage: AwaitingAgent, event: MayStart, facts: F
             work = None
     start = work.head if work else event.base
     attempt = Attempt(event.job, member.role, cause, start, facts.now, event.budget_usd, member.name)
-    return _launch(task, Building(work, stage.goes_first), attempt)
+    return launch(task, Building(work, stage.goes_first), attempt)
 
 
 def start_review(task: TaskState, stage: Reviewing, event: MayStart, facts: Facts) -> TaskState:
     member = crews.next_member(task)
     if member is None:
-        return crews.after_review(task, Publishing(stage.work), facts)
+        return crews.after_review(task, stages.Publishing(stage.work), facts)
     attempt = Attempt(event.job, member.role, Cause.FIRST, stage.work.head, facts.now, event.budget_usd, member.name)
-    return _launch(task, Reviewing(stage.work), attempt)
+    return launch(task, Reviewing(stage.work), attempt)
 
 
 def start_verifying(task: TaskState, stage: Verifying, event: MayStart, facts: Facts) -> TaskState | SetWorkAside:
     if event.overlap:
         return SetWorkAside(stage.work, event.overlap)
     if facts.settings.check and task.tested != stage.work.tree:
-        return start_check(task, replace(stage, why=None), event.job, stage.work.head, facts)
-    return to.enter(task, OverlapCheck(stage.work, stage.goes_first))
+        return launch(task, replace(stage, why=None), Attempt(event.job, None, Cause.FIRST, stage.work.head, facts.now))
+    return to.enter(task, stages.OverlapCheck(stage.work, stage.goes_first))
 
 
-def start_check(task: TaskState, stage: Verifying | MergeCheck, job: str, commit: str, facts: Facts) -> TaskState:
-    return _launch(task, stage, Attempt(job, None, Cause.FIRST, commit, facts.now))
+def launch(task: TaskState, stage: stages.Stage, attempt: Attempt) -> TaskState:
+    return to.enter(replace(task, history=(*task.history, attempt)), stage)
 
 
 def start_over(task: TaskState, event: WorkSetAside) -> TaskState:
@@ -83,7 +65,7 @@ def start_over(task: TaskState, event: WorkSetAside) -> TaskState:
 def is_wanted(task: TaskState, facts: Facts, progress: Progress | None = None) -> bool:
     """Whether its job should go on. A check costs nothing, so it does even when the agents are stopped."""
     has_agent = task.job and task.job.role and not (progress and progress.stage is JobStage.CHECKING)
-    return isinstance(task.stage, RunningJob) and not (facts.stop_agents and has_agent)
+    return isinstance(task.stage, stages.RunningJob) and not (facts.stop_agents and has_agent)
 
 
 def progressed(task: TaskState, job: Attempt, progress: Progress) -> TaskState:
@@ -114,10 +96,10 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
         host=outcome.host or job.host,
     )
     task = replace(task, history=(*task.history[:-1], job), kept_worktree=outcome.kept_worktree)
-    if event.work and isinstance(task.stage, Building | Cancelling | Stopped):
+    if event.work and isinstance(task.stage, Building | stages.Cancelling | stages.Stopped):
         task = to.enter(task, replace(task.stage, work=event.work))
     match task.stage:
-        case Cancelling():
+        case stages.Cancelling():
             return to.cancel(task)
         case Building() as stage if job.role is Role.BUILD:
             return _after_build(task, stage, outcome, facts)
@@ -130,10 +112,6 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
         case MergeCheck() as stage:
             return _after_merge_check(task, stage, outcome, facts)
     return task
-
-
-def _launch(task: TaskState, stage: Stage, attempt: Attempt) -> TaskState:
-    return to.enter(replace(task, history=(*task.history, attempt)), stage)
 
 
 def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Facts) -> TaskState:
@@ -152,8 +130,8 @@ def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Fact
     if outcome.ending in INTERRUPTIONS | FAULTS:
         if outcome.agent_started:
             cause = Cause.RETRY if outcome.ending in FAULTS else Cause.CONTINUE
-            task = _briefed(task, Brief(cause, _fault(outcome), outcome.output))
-        return _again(task, AwaitingAgent(work, stage.goes_first, _fault(outcome)), outcome)
+            task = _briefed(task, Brief(cause, JobFault.of(outcome), outcome.output))
+        return _again(task, AwaitingAgent(work, stage.goes_first, JobFault.of(outcome)), outcome)
     if outcome.ending is Ending.BLOCKED:
         blocked = Problem(ProblemKind.AGENT_BLOCKED, detail=outcome.detail or result.summary)
         return to.hold(_briefed(task, Brief(Cause.RETRY, blocked)), blocked)
@@ -168,7 +146,7 @@ def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Fact
     task = replace(task, brief=Brief())
     if _has_unreported_gates(outcome, facts):
         return to.enter(task, Verifying(work, stage.goes_first))
-    return to.enter(_tested(task, work, facts), OverlapCheck(work, stage.goes_first))
+    return to.enter(_tested(task, work, facts), stages.OverlapCheck(work, stage.goes_first))
 
 
 def _after_member(task: TaskState, stage: AwaitingAgent | Reviewing, member: Member, outcome: Outcome) -> TaskState:
@@ -176,24 +154,24 @@ def _after_member(task: TaskState, stage: AwaitingAgent | Reviewing, member: Mem
     excused = member.second_opinion and outcome.ending is Ending.NO_LOGIN
     works_alone = len(task.crew) == 1
     if (outcome.ending in INTERRUPTIONS and not excused) or (outcome.ending in FAULTS and works_alone):
-        return _again(task, replace(stage, why=_fault(outcome)), outcome)
+        return _again(task, replace(stage, why=JobFault.of(outcome)), outcome)
     opinion = crews.opinion_of(task, member, outcome)
     return to.enter(replace(task, opinions=(*task.opinions, opinion)), stage)
 
 
 def _after_verifying(task: TaskState, stage: Verifying, outcome: Outcome, facts: Facts) -> TaskState:
     if outcome.ending is not Ending.DONE:
-        return _again(task, replace(stage, why=_fault(outcome)), outcome)
+        return _again(task, replace(stage, why=JobFault.of(outcome)), outcome)
     task = replace(task, gates=outcome.gates)
     if failed := _failed(outcome):
         return _repair_gates(task, ProblemKind.CHECK_FAILED, failed, facts)
     if _has_unreported_gates(outcome, facts):
         return to.fail(task, Problem(ProblemKind.CHECK_NOT_RUN))
-    return to.enter(_tested(task, stage.work, facts), OverlapCheck(stage.work, stage.goes_first))
+    return to.enter(_tested(task, stage.work, facts), stages.OverlapCheck(stage.work, stage.goes_first))
 
 
 def _after_merge_check(task: TaskState, stage: MergeCheck, outcome: Outcome, facts: Facts) -> TaskState:
-    ready = Ready(stage.work, facts.now, has_turn=True)
+    ready = stages.Ready(stage.work, facts.now, has_turn=True)
     if outcome.ending is not Ending.DONE:
         return _again(task, ready, outcome)
     task = replace(task, gates=outcome.gates)
@@ -206,7 +184,7 @@ def _after_merge_check(task: TaskState, stage: MergeCheck, outcome: Outcome, fac
     return to.enter(_tested(task, stage.merged, facts), ready)
 
 
-def _again(task: TaskState, stage: Stage, outcome: Outcome) -> TaskState:
+def _again(task: TaskState, stage: stages.Stage, outcome: Outcome) -> TaskState:
     """Have a job that broke off done again from `stage`, within the limits."""
     tries = task.tries
     if outcome.stopped_by is StoppedBy.CTRL_C:
@@ -214,10 +192,10 @@ def _again(task: TaskState, stage: Stage, outcome: Outcome) -> TaskState:
     if outcome.ending is Ending.LOST:
         tries = replace(tries, interruptions=tries.interruptions + 1)
         if tries.interruptions > MOST_LOSSES:
-            return to.fail(task, replace(_fault(outcome), times=tries.interruptions))
+            return to.fail(task, replace(JobFault.of(outcome), times=tries.interruptions))
     elif outcome.ending not in INTERRUPTIONS:
         if tries.retries >= MOST_RETRIES:
-            return to.fail(task, _fault(outcome))
+            return to.fail(task, JobFault.of(outcome))
         tries = replace(tries, retries=tries.retries + 1)
     return to.enter(replace(task, tries=tries), stage)
 
@@ -229,10 +207,6 @@ def _briefed(task: TaskState, brief: Brief) -> TaskState:
     return replace(task, brief=brief)
 
 
-def _fault(outcome: Outcome) -> JobFault:
-    return JobFault(outcome.ending, outcome.detail)
-
-
 def _tested(task: TaskState, work: Work, facts: Facts) -> TaskState:
     return replace(task, tested=work.tree) if facts.settings.check else task
 
@@ -241,7 +215,7 @@ def _failed(outcome: Outcome) -> list[GateResult]:
     return [gate for gate in outcome.gates if not gate.passed]
 
 
-def _repair_gates(task: TaskState, kind: ProblemKind, failed: Sequence[GateResult], facts: Facts) -> TaskState:
+def _repair_gates(task: TaskState, kind: ProblemKind, failed: list[GateResult], facts: Facts) -> TaskState:
     output = "\n\n".join(f"== {gate.name} ==\n{gate.output}" for gate in failed)
     return to.repair(task, Problem(kind, tuple(gate.name for gate in failed)), facts, output)
 

@@ -1,13 +1,13 @@
 """The one function that changes a task. An event that does not fit the task's stage changes nothing."""
 
-from parallel_issues.lifecycle import admission, closing, control, crews, jobs, merge_gate, pull_requests
+from parallel_issues.lifecycle import closing, control, crews, jobs, merge_gate, pull_requests
 from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.lifecycle.effects import AdoptPush, Dequeue, Effect, MoveBranch, Publish, StartJob, StopJob
-from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.lifecycle.effects import Dequeue, Effect, MoveBranch, Publish, StartJob, StopJob
+from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Ending, Outcome
-from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
+from parallel_issues.model.reasons import Awaited, BrokenDependencies, Postponed, Problem, ProblemKind, Wait
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
 
@@ -66,10 +66,13 @@ def _on_schedule(task: TaskState, event: e.Event, facts: Facts) -> Decided:
     match task.stage, event:
         case _, e.Tick():
             return owed(task)
-        case s.Queued(work=None) | s.Blocked(), e.DependenciesChecked(broken):
-            return admission.dependencies_checked(task, broken)
+        case s.Queued(work=None) | s.Blocked(), e.DependenciesChecked(broken) if broken:
+            return to.enter(task, s.Blocked(BrokenDependencies(broken)))
+        case s.Blocked(), e.DependenciesChecked():
+            return to.enter(task, s.Queued())
         case s.Queued() | s.Deferred() as stage, e.ClaimsChecked(wait):
-            return admission.claims_checked(task, stage, wait)
+            says_why_queued = isinstance(stage.why, Postponed) or stage.why == Wait(Awaited.NEW_LOOK)
+            return task if says_why_queued and not wait else to.enter(task, replace(stage, why=wait))
         case s.Queued() | s.Deferred(), e.Placed(wave, position):
             return replace(task, wave=wave, position=position)
         case s.Queued(work), e.Admitted(notes):
@@ -107,14 +110,8 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: Facts) -> Decided:
             return replace(task, publication=replace(task.publication, pushed=head))
         case s.Publishing() as publishing, e.Published() as published:
             return pull_requests.published(task, publishing, published, facts)
-        case s.Publishing() | s.AwaitingCi() | s.Ready() | s.InMergeQueue() as stage, e.PushSeen(commit):
-            return AdoptPush(stage.work, commit, keep_ours=True)
-        case s.Held(work), e.PushSeen(commit) if work:  # the person mended it as they saw it, without the failed repair
-            return AdoptPush(work, commit, keep_ours=False)
         case s.Publishing() | s.AwaitingCi() | s.Ready() | s.InMergeQueue() | s.Held(), e.PushAdopted() as adopted:
             return pull_requests.adopted(task, adopted, facts)
-        case s.Publishing() | s.AwaitingCi() | s.Ready() | s.InMergeQueue(), e.Diverged():
-            return to.hold(task, Problem(ProblemKind.DIVERGED))
         case s.AwaitingCi() | s.Ready() | s.InMergeQueue() as on_forge, e.PullPolled() as polled:
             return pull_requests.polled(task, on_forge, polled, facts)
         case s.AwaitingCi() | s.InMergeQueue() as waiting, e.PullMissing(at) if at > waiting.since:
@@ -134,14 +131,10 @@ def _on_landing(task: TaskState, event: e.Event, facts: Facts) -> Decided:
             return merge_gate.turn_to_land(task, ready, turn, facts)
         case s.Ready() as ready, e.MergeCheckPrepared() as prepared:
             return merge_gate.start_merge_check(task, ready, prepared, facts)
-        case s.Ready() as ready, e.MergeDelayed(wait):
-            return merge_gate.delayed(task, ready, wait, facts)
-        case s.Ready() as ready, e.MergeRefused(refusal):
-            return merge_gate.refused(task, ready, refusal, facts)
+        case s.Ready() as ready, e.MergeDelayed(wait, refusal):
+            return merge_gate.delayed(task, ready, wait, refusal, facts)
         case s.Ready() as ready, e.Enqueued(pr):
             return merge_gate.enqueued(task, ready, pr, facts)
-        case s.Ready(), e.NothingLeft():
-            return to.hold(task, Problem(ProblemKind.NOTHING_LEFT))
         case _, e.WorkLanded(commit) if task.phase not in s.DONE:
             return to.enter(task, s.Landed(task.work, commit, facts.now))
     return None
@@ -161,8 +154,8 @@ def _on_person(task: TaskState, event: e.Event, facts: Facts) -> Decided:
             return control.retry(task, stopped, work, facts)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.AcceptAsked(work) if task.job is None:
             return control.accept(task, stopped, work, facts)
-        case _, e.Refused(error) if task.holds_claims and not task.cancelling:
-            return to.hold(task, Problem(ProblemKind.REFUSED, detail=error))
+        case _, e.ProblemFound(problem) if task.holds_claims and not task.cancelling:
+            return to.hold(task, problem)
         case s.Queued() | s.Deferred(), e.TaskFileTaken(error):
             taken = Problem(ProblemKind.TASK_FILE_TAKEN, detail=error)
             return to.enter(task, s.Cancelled(task.work, to.step_of(task.stage), taken))

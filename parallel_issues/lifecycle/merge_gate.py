@@ -3,32 +3,14 @@
 from collections.abc import Iterable
 
 from parallel_issues.config.settings import MergeMode, Settings
-from parallel_issues.lifecycle import jobs
+from parallel_issues.lifecycle import effects, jobs
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.lifecycle.effects import (
-    ConfirmLanded,
-    Effect,
-    LandWork,
-    MergeBaseIn,
-    PrepareConflict,
-    PrepareMergeCheck,
-    SetWorkAside,
-)
-from parallel_issues.lifecycle.events import Comparison, ConflictPrepared, MergeCheckPrepared, TurnToLand
-from parallel_issues.lifecycle.facts import Facts
-from parallel_issues.model.forge import MergeRefusal, NotMerged
-from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
-from parallel_issues.model.stages import (
-    Delivering,
-    InMergeQueue,
-    MergeCheck,
-    Obstacle,
-    Publishing,
-    Ready,
-    Verifying,
-    Work,
-)
-from parallel_issues.model.state import Brief, Cause, Retests, TaskState
+from parallel_issues.lifecycle.events import Comparison, ConflictPrepared, Facts, MergeCheckPrepared, TurnToLand
+from parallel_issues.model import stages
+from parallel_issues.model.forge import MergeRefusal
+from parallel_issues.model.reasons import Problem, ProblemKind, TimedOut, Wait
+from parallel_issues.model.stages import Ready, Work
+from parallel_issues.model.state import Attempt, Brief, Cause, Retests, TaskState
 from parallel_issues.structs import replace
 
 MOST_REFUSALS = 3
@@ -40,7 +22,7 @@ def has_consent(task: TaskState, settings: Settings) -> bool:
 
 
 def holds_turn(task: TaskState) -> bool:
-    return isinstance(task.stage, Delivering) and task.stage.has_turn
+    return isinstance(task.stage, stages.Delivering) and task.stage.has_turn
 
 
 def is_next(task: TaskState, moving: Iterable[TaskState], settings: Settings) -> bool:
@@ -49,87 +31,85 @@ def is_next(task: TaskState, moving: Iterable[TaskState], settings: Settings) ->
     if holds_turn(task) or any(map(holds_turn, others)):
         return holds_turn(task)
     return settings.rolling or not any(
-        other.wave == task.wave and other.position < task.position and not isinstance(other.stage, InMergeQueue)
+        other.wave == task.wave and other.position < task.position and not isinstance(other.stage, stages.InMergeQueue)
         for other in others
     )
 
 
-def turn_to_land(task: TaskState, stage: Ready, event: TurnToLand, facts: Facts) -> TaskState | Effect:
+def turn_to_land(task: TaskState, stage: Ready, event: TurnToLand, facts: Facts) -> TaskState | effects.Effect:
     work, comparison, settings = stage.work, event.comparison, facts.settings
     if not has_consent(task, settings):
         return task
     if _lacks_proof(task, settings):
         return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
     if comparison.tip == work.base:
-        return LandWork(work, comparison.tree)
+        return effects.LandWork(work, comparison.tree)
     if decided := if_unmergeable(task, work, comparison, facts):
         return decided
     if comparison.adds_nothing:
-        return ConfirmLanded(work, comparison.tip)
+        return effects.ConfirmLanded(work, comparison.tip)
     needs_check = bool(settings.check) and task.tested != comparison.tree
     needs_update = event.must_update and comparison.is_behind
     if (needs_check or needs_update) and _is_outrun(task, comparison.tip, facts):
         return to.hold(task, Problem(ProblemKind.BASE_KEEPS_MOVING))
     if needs_check:
-        return PrepareMergeCheck(work, comparison)
+        return effects.PrepareMergeCheck(work, comparison)
     if needs_update:
-        return MergeBaseIn(work, comparison, retest=True)
-    return LandWork(work, comparison.tree)
+        return effects.MergeBaseIn(work, comparison, retest=True)
+    return effects.LandWork(work, comparison.tree)
 
 
 def start_merge_check(task: TaskState, stage: Ready, event: MergeCheckPrepared, facts: Facts) -> TaskState:
-    task = _retested(task, event.merged.base, facts)
-    return jobs.start_check(task, MergeCheck(stage.work, event.merged), event.job, event.merged.head, facts)
+    check = Attempt(event.job, None, Cause.FIRST, event.merged.head, facts.now)
+    return jobs.launch(_retested(task, event.merged.base, facts), stages.MergeCheck(stage.work, event.merged), check)
 
 
 def base_merged_in(task: TaskState, work: Work, facts: Facts, *, retest: bool) -> TaskState:
     """For a retest the check has already passed on this tree, and only CI is left."""
     if retest:
-        return to.enter(_retested(task, work.base, facts), Publishing(work, has_turn=True))
-    return to.enter(task, Verifying(work, goes_first=True))
+        return to.enter(_retested(task, work.base, facts), stages.Publishing(work, has_turn=True))
+    return to.enter(task, stages.Verifying(work, goes_first=True))
 
 
-def if_unmergeable(task: TaskState, work: Work, comparison: Comparison, facts: Facts) -> TaskState | Effect | None:
+def if_unmergeable(
+    task: TaskState, work: Work, comparison: Comparison, facts: Facts
+) -> TaskState | effects.Effect | None:
     """What happens to work that must not be merged with its base as it is. None if it may be."""
     if comparison.overlap:
         return to.postpone(task, work, comparison.overlap, facts)
     if comparison.rewritten:  # merging would bring back the commits that were taken off the target
-        return SetWorkAside(work, Problem(ProblemKind.BASE_REWRITTEN))
+        return effects.SetWorkAside(work, Problem(ProblemKind.BASE_REWRITTEN))
     if not comparison.conflicts:
         return None
     if to.can_repair(task, facts):
-        return PrepareConflict(work, comparison)
+        return effects.PrepareConflict(work, comparison)
     return to.repair(task, Problem(ProblemKind.CONFLICT, comparison.conflicts), facts)
 
 
-def hand_over_conflict(task: TaskState, stage: Delivering, event: ConflictPrepared, facts: Facts) -> TaskState:
+def hand_over_conflict(task: TaskState, stage: stages.Delivering, event: ConflictPrepared, facts: Facts) -> TaskState:
     problem = Problem(ProblemKind.CONFLICT, event.files)
     brief = Brief(Cause.CONFLICT, problem, patch=event.patch, patch_branch=event.branch, unresolved=event.work.head)
     return to.repair_with(to.enter(task, replace(stage, work=event.work)), brief, problem, facts)
 
 
-def delayed(task: TaskState, stage: Ready, wait: Wait, facts: Facts, kind: MergeRefusal | None = None) -> TaskState:
+def delayed(task: TaskState, stage: Ready, wait: Wait, kind: MergeRefusal | None, facts: Facts) -> TaskState:
     if _lacks_proof(task, facts.settings):
         return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
-    last = stage.obstacle or Obstacle(wait, facts.now)
+    last = stage.obstacle or stages.Obstacle(wait, facts.now)
     refusals = last.refusals + (kind is MergeRefusal.OTHER)
     if refusals >= MOST_REFUSALS:
         return to.hold(task, Problem(ProblemKind.MERGE_REFUSED, detail=wait.detail))
     if facts.now - last.since >= facts.settings.ci_timeout:
         return to.hold(task, TimedOut(wait))
     passing = kind in (MergeRefusal.MOVED, MergeRefusal.OTHER)
-    obstacle = Obstacle(wait, last.since, refusals, passing)
+    obstacle = stages.Obstacle(wait, last.since, refusals, passing)
     return to.enter(task, replace(stage, obstacle=obstacle, has_turn=stage.has_turn and passing))
-
-
-def refused(task: TaskState, stage: Ready, refusal: NotMerged, facts: Facts) -> TaskState:
-    return delayed(task, stage, Wait(Awaited.MERGE_ALLOWED, detail=refusal.reason), facts, refusal.kind)
 
 
 def enqueued(task: TaskState, stage: Ready, pr: int, facts: Facts) -> TaskState:
     """With a check set it keeps the turn, as the next task has to be tested together with it."""
     task = replace(task, publication=replace(task.publication, enqueued=True))
-    return to.enter(task, InMergeQueue(stage.work, pr, facts.now, bool(facts.settings.check)))
+    return to.enter(task, stages.InMergeQueue(stage.work, pr, facts.now, bool(facts.settings.check)))
 
 
 def _lacks_proof(task: TaskState, settings: Settings) -> bool:

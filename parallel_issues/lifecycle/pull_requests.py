@@ -5,20 +5,11 @@ import math
 from parallel_issues.lifecycle import ci_gate, merge_gate
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, ReadCiFailure
-from parallel_issues.lifecycle.events import CiFailureRead, Published, PullPolled, PushAdopted
-from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.lifecycle.events import CiFailureRead, Facts, Published, PullPolled, PushAdopted
+from parallel_issues.model import stages
 from parallel_issues.model.forge import Pull, PullState, Review
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
-from parallel_issues.model.stages import (
-    AwaitingCi,
-    Held,
-    InMergeQueue,
-    Publishing,
-    Ready,
-    Unadmitted,
-    Verifying,
-    Work,
-)
+from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Ready, Work
 from parallel_issues.model.state import Brief, TaskState
 from parallel_issues.structs import replace
 
@@ -27,7 +18,7 @@ QUEUE_LAG = 5  # seconds; a poll just after enqueueing may not show the entry ye
 OnForge = AwaitingCi | Ready | InMergeQueue
 
 
-def published(task: TaskState, stage: Publishing, event: Published, facts: Facts) -> TaskState:
+def published(task: TaskState, stage: stages.Publishing, event: Published, facts: Facts) -> TaskState:
     if event.pr is None:
         return to.enter(task, Ready(stage.work, facts.now))
     task = replace(task, publication=replace(task.publication, pr=event.pr))
@@ -39,7 +30,7 @@ def changed(task: TaskState, pull: Pull, base_branch: str) -> TaskState:
     known = replace(task.publication, url=pull.url)
     if pull.queued and task.holds_claims:
         known = replace(known, enqueued=True)
-    if pull.state is PullState.CLOSED and (task.holds_claims or isinstance(task.stage, Unadmitted)):
+    if pull.state is PullState.CLOSED and (task.holds_claims or isinstance(task.stage, stages.Unadmitted)):
         task = replace(task, publication=replace(known, closed_pr=pull.number))
         return _hold(task, Problem(ProblemKind.PULL_CLOSED, detail=str(pull.number)))
     if pull.state is PullState.OPEN and known.closed_pr == pull.number:
@@ -89,9 +80,9 @@ def adopted(task: TaskState, event: PushAdopted, facts: Facts) -> TaskState:
     """A person's commits pass the check, the Iron Rule and CI like any other change."""
     known = replace(task.publication, pushed=event.commit, has_human_commits=True)
     task = replace(to.without_approval(task), publication=known)
-    if isinstance(task.stage, Held):
+    if isinstance(task.stage, stages.Held):
         return to.requeue(replace(task, brief=Brief()), event.work, facts, needs_agent=False)
-    task = to.enter(task, Verifying(event.work, goes_first=True))
+    task = to.enter(task, stages.Verifying(event.work, goes_first=True))
     return task if event.work.files else to.hold(task, Problem(ProblemKind.CHANGES_UNDONE))
 
 

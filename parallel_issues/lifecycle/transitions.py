@@ -1,36 +1,9 @@
 """The moves that events of many kinds have in common."""
 
-from parallel_issues.lifecycle.facts import Facts
-from parallel_issues.model.reasons import (
-    Awaited,
-    Failure,
-    Hold,
-    OutOfRepairs,
-    Overlap,
-    Postponed,
-    Problem,
-    ProblemKind,
-    StoredText,
-    Wait,
-)
-from parallel_issues.model.stages import (
-    AwaitingAgent,
-    Cancelled,
-    Cancelling,
-    Deferred,
-    Delivering,
-    Failed,
-    Held,
-    OverlapCheck,
-    Producing,
-    Queued,
-    Reviewing,
-    Stage,
-    Step,
-    Stopped,
-    Verifying,
-    Work,
-)
+from parallel_issues.lifecycle.events import Facts
+from parallel_issues.model import reasons, stages
+from parallel_issues.model.reasons import Problem
+from parallel_issues.model.stages import Stage, Step, Work
 from parallel_issues.model.state import Brief, Cause, TaskState, Verdict
 from parallel_issues.paths import Claims
 from parallel_issues.structs import replace
@@ -50,32 +23,32 @@ def claim(task: TaskState, files: tuple[str, ...]) -> TaskState:
 
 def goes_first(task: TaskState) -> bool:
     """Whether its change has passed the Iron Rule, and so wins any collision from now on."""
-    if isinstance(task.stage, Producing):
+    if isinstance(task.stage, stages.Producing):
         return task.stage.goes_first
-    return isinstance(task.stage, Reviewing | Delivering)
+    return isinstance(task.stage, stages.Reviewing | stages.Delivering)
 
 
 def step_of(stage: Stage) -> Step:
-    if isinstance(stage, Stopped | Cancelling):
+    if isinstance(stage, stages.Stopped | stages.Cancelling):
         return stage.during
-    if isinstance(stage, Deferred | Verifying | OverlapCheck):
+    if isinstance(stage, stages.Deferred | stages.Verifying | stages.OverlapCheck):
         return Step.CHECK
-    if isinstance(stage, Reviewing):
+    if isinstance(stage, stages.Reviewing):
         return Step.REVIEW
-    return Step.DELIVER if isinstance(stage, Delivering) else Step.BUILD
+    return Step.DELIVER if isinstance(stage, stages.Delivering) else Step.BUILD
 
 
-def hold(task: TaskState, why: Hold) -> TaskState:
-    return enter(task, Held(task.work, step_of(task.stage), why))
+def hold(task: TaskState, why: reasons.Hold) -> TaskState:
+    return enter(task, stages.Held(task.work, step_of(task.stage), why))
 
 
-def fail(task: TaskState, why: Failure) -> TaskState:
+def fail(task: TaskState, why: reasons.Failure) -> TaskState:
     verdict = Verdict.FAILED if task.full_crew else task.verdict
-    return enter(replace(task, verdict=verdict), Failed(task.work, step_of(task.stage), why))
+    return enter(replace(task, verdict=verdict), stages.Failed(task.work, step_of(task.stage), why))
 
 
 def cancel(task: TaskState) -> TaskState:
-    return enter(task, Cancelled(task.work, step_of(task.stage), Problem(ProblemKind.CANCELLED)))
+    return enter(task, stages.Cancelled(task.work, step_of(task.stage), Problem(reasons.ProblemKind.CANCELLED)))
 
 
 def can_repair(task: TaskState, facts: Facts) -> bool:
@@ -83,24 +56,24 @@ def can_repair(task: TaskState, facts: Facts) -> bool:
     return task.tries.repairs < allowed and not task.permissions.doubts_overruled
 
 
-def repair(task: TaskState, problem: Problem | StoredText, facts: Facts, output: str = "") -> TaskState:
+def repair(task: TaskState, problem: Problem | reasons.StoredText, facts: Facts, output: str = "") -> TaskState:
     return repair_with(task, Brief(Cause.REPAIR, problem, output), problem, facts)
 
 
-def repair_with(task: TaskState, brief: Brief, problem: Problem | StoredText, facts: Facts) -> TaskState:
+def repair_with(task: TaskState, brief: Brief, problem: Problem | reasons.StoredText, facts: Facts) -> TaskState:
     """Back to its builder with its claims kept, or held if it has no repair left."""
     task = replace(task, brief=brief)
     if not can_repair(task, facts):
-        return hold(task, OutOfRepairs(problem, task.tries.repairs))
+        return hold(task, reasons.OutOfRepairs(problem, task.tries.repairs))
     task = replace(task, tries=replace(task.tries, repairs=task.tries.repairs + 1))
-    return enter(task, AwaitingAgent(task.work, goes_first(task), problem))
+    return enter(task, stages.AwaitingAgent(task.work, goes_first(task), problem))
 
 
-def postpone(task: TaskState, work: Work, overlap: Overlap, facts: Facts) -> TaskState:
+def postpone(task: TaskState, work: Work, overlap: reasons.Overlap, facts: Facts) -> TaskState:
     """It lost a collision, and waits for a later wave with its patch saved."""
     wave = task.wave if facts.settings.rolling else max(facts.wave, task.wave)
     task = replace(without_approval(task), wave=wave + 1, position=-1)
-    return _defer(task, Deferred(work, Postponed(overlap)))
+    return _defer(task, stages.Deferred(work, reasons.Postponed(overlap)))
 
 
 def requeue(task: TaskState, work: Work | None, facts: Facts, *, needs_agent: bool) -> TaskState:
@@ -108,13 +81,13 @@ def requeue(task: TaskState, work: Work | None, facts: Facts, *, needs_agent: bo
     if not facts.settings.rolling:
         task = replace(task, wave=facts.wave + 1, position=-1)
     if needs_agent or not (work and work.files):
-        return enter(task, Queued(work))
-    return _defer(task, Deferred(work, Wait(Awaited.NEW_LOOK)))
+        return enter(task, stages.Queued(work))
+    return _defer(task, stages.Deferred(work, reasons.Wait(reasons.Awaited.NEW_LOOK)))
 
 
 def without_approval(task: TaskState) -> TaskState:
     return replace(task, permissions=replace(task.permissions, merge=False))
 
 
-def _defer(task: TaskState, stage: Deferred) -> TaskState:
+def _defer(task: TaskState, stage: stages.Deferred) -> TaskState:
     return replace(task, stage=stage, claims=Claims(frozenset(stage.work.files)), claims_are_exact=True)

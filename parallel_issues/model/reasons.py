@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from enum import StrEnum
 
-from parallel_issues.model.job import Ending
+from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.structs import Struct
 
 
@@ -97,6 +97,10 @@ class JobFault(Struct, frozen=True, tag="job-fault"):
     ending: Ending
     detail: str = ""
     times: int = 1
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "JobFault":
+        return cls(outcome.ending, outcome.detail)
 
 
 class BrokenDependencies(Struct, frozen=True, tag="broken-dependencies"):

@@ -3,17 +3,8 @@
 from enum import StrEnum
 from typing import ClassVar
 
-from parallel_issues.model.reasons import (
-    Awaited,
-    BrokenDependencies,
-    Failure,
-    Hold,
-    JobFault,
-    Problem,
-    Reason,
-    StoredText,
-    Wait,
-)
+from parallel_issues.model import reasons
+from parallel_issues.model.reasons import Awaited, JobFault, Problem, Reason, Wait
 from parallel_issues.structs import Struct
 
 
@@ -214,7 +205,7 @@ class Reported(Struct, frozen=True, tag="reported"):
 
 
 class Blocked(Struct, frozen=True, tag="blocked"):
-    why: BrokenDependencies | StoredText
+    why: reasons.BrokenDependencies | reasons.StoredText
     work: ClassVar = None
     phase: ClassVar = Phase.BLOCKED
 
@@ -222,21 +213,21 @@ class Blocked(Struct, frozen=True, tag="blocked"):
 class Held(Struct, frozen=True, tag="held"):
     work: Work | None
     during: Step
-    why: Hold
+    why: reasons.Hold
     phase: ClassVar = Phase.HELD
 
 
 class Failed(Struct, frozen=True, tag="failed"):
     work: Work | None
     during: Step
-    why: Failure
+    why: reasons.Failure
     phase: ClassVar = Phase.FAILED
 
 
 class Cancelled(Struct, frozen=True, tag="cancelled"):
     work: Work | None
     during: Step
-    why: Problem | StoredText
+    why: Problem | reasons.StoredText
     phase: ClassVar = Phase.CANCELLED
 
 

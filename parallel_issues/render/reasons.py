@@ -1,22 +1,12 @@
-"""The sentence that says why a task is where it is, and the advice on what to do about it."""
+"""The sentence that says why a task is where it is, the advice on what to do about it, and its log in words."""
 
+import re
+import time
 from shlex import quote
 
+from parallel_issues.model import reasons
 from parallel_issues.model.job import Ending
-from parallel_issues.model.reasons import (
-    Awaited,
-    BrokenDependencies,
-    JobFault,
-    OutOfRepairs,
-    Overlap,
-    Postponed,
-    Problem,
-    ProblemKind,
-    Reason,
-    StoredText,
-    TimedOut,
-    Wait,
-)
+from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Blocked, Cancelled, Failed, Held, InMergeQueue, Phase, Ready
 from parallel_issues.model.state import TaskState
@@ -129,36 +119,34 @@ def reason(snapshot: Snapshot, task: TaskState) -> str | None:
     return "untested: there is no CI and no check" if task.phase is Phase.READY and task.lacks_ci else None
 
 
-def sentence(snapshot: Snapshot, task: TaskState, why: Reason) -> str:
+def sentence(snapshot: Snapshot, task: TaskState, why: reasons.Reason) -> str:
     match why:
         case Wait() if why.on in _OTHER_WAITS:
             return _fill(_OTHER_WAITS[why.on], snapshot, task, why)
         case Wait():
             return _fill(f"waiting for {_WAITS[why.on]}", snapshot, task, why)
-        case TimedOut(wait):
-            return _fill(
-                f"waited {duration(snapshot.run.settings.ci_timeout)} for {_WAITS[wait.on]}", snapshot, task, wait
-            )
+        case reasons.TimedOut(wait):
+            limit = duration(snapshot.run.settings.ci_timeout)
+            return _fill(f"waited {limit} for {_WAITS[wait.on]}", snapshot, task, wait)
         case Problem():
             return _fill(_PROBLEMS[why.kind][0], snapshot, task, why)
-        case OutOfRepairs(problem, repairs):
+        case reasons.OutOfRepairs(problem, repairs):
             return sentence(snapshot, task, problem) + (f", after {counted(repairs, 'repair')}" if repairs else "")
-        case Overlap(tasks, foreign, files):
-            names = [key_name(snapshot.plan, key) for key in tasks] + [
-                f"{label(key)} of another run" for key in foreign
-            ]
+        case reasons.Overlap(tasks, foreign, files):
+            names = [key_name(snapshot.plan, key) for key in tasks]
+            names += [f"{label(key)} of another run" for key in foreign]
             return f"{listing(names, 3)} also changed {listing(map(path_text, files), 3)}"
-        case Postponed(overlap):
+        case reasons.Postponed(overlap):
             return f"moved to a later wave: {sentence(snapshot, task, overlap)}"
-        case BrokenDependencies(phases):
+        case reasons.BrokenDependencies(phases):
             return "it depends on " + listing(f"{key_name(snapshot.plan, key)} ({phases[key]})" for key in phases)
-        case JobFault():
+        case reasons.JobFault():
             return job_fault(why)
-        case StoredText():
+        case reasons.StoredText():
             return why.reason
 
 
-def job_fault(fault: JobFault) -> str:
+def job_fault(fault: reasons.JobFault) -> str:
     text = _ENDINGS.get(fault.ending, f"the job ended as {fault.ending}")
     if fault.detail:
         text += f": {fault.detail}"
@@ -167,7 +155,7 @@ def job_fault(fault: JobFault) -> str:
 
 def advice(snapshot: Snapshot, task: TaskState) -> str | None:
     """The next step, for a task that needs a person."""
-    if isinstance(task.stage.why, StoredText):
+    if isinstance(task.stage.why, reasons.StoredText):
         return task.stage.why.advice
     template = _advice(snapshot, task)
     return _fill(template, snapshot, task) if template else None
@@ -177,9 +165,9 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
     match task.stage:
         case Held(why=Problem(kind)):
             return _PROBLEMS[kind][1]
-        case Held(why=TimedOut()) if task.lacks_ci:
+        case Held(why=reasons.TimedOut()) if task.lacks_ci:
             return "See to {url}, then run {resume}. If no CI runs for this change, go on without it: {accept}."
-        case Held(why=TimedOut()):
+        case Held(why=reasons.TimedOut()):
             return "See to {url}, then run {resume}."
         case Held() if task.pr:
             return "Give the agent more rounds with {retry}, or push a fix to its pull request and run {resume}."
@@ -232,3 +220,17 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
     if isinstance(why, Wait):
         words["tasks"] = f"run {why.run}" if why.run else listing((key_name(snapshot.plan, k) for k in why.tasks), 3)
     return template.format_map(words)
+
+
+def task_log(snapshot: Snapshot, task: TaskState) -> str:
+    """A line for each event: its time, its name, and the phase and reason that it led to. Then the next step."""
+    lines = [f"== Why {key_name(snapshot.plan, task.key)} is {task.phase} =="]
+    for entry in snapshot.log:
+        if entry.task == task.key:
+            at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at))
+            event = re.sub(r"(?<=.)(?=[A-Z])", " ", entry.event).lower()
+            why = f": {one_line(sentence(snapshot, task, entry.why), 600)}" if entry.why else ""
+            lines.append(f"{at}  {event:<22}{entry.phase}{why}")
+    if next_step := advice(snapshot, task):
+        lines.append(f"Next: {one_line(next_step, 1000)}")
+    return "\n".join(lines)

@@ -54,10 +54,8 @@ class Services(Struct, dict=True):
             if needs_forge and run.settings.land is Land.PR:
                 raise
             operator.warn(f"GitHub will not be told: {error}")
-        checkout = UserCheckout(self.git.root)
         ports = Ports(
-            git=checkout,
-            checkout=checkout,
+            git=UserCheckout(self.git.root),
             store=store,
             runner=self.runner,
             operator=operator,

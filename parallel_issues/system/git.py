@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from parallel_issues.errors import UserError
-from parallel_issues.model.git import Merge
+from parallel_issues.ports import Merge
 from parallel_issues.structs import Struct
 from parallel_issues.system import process
 

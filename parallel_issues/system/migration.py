@@ -9,14 +9,14 @@ from parallel_issues.model.job import Role
 from parallel_issues.model.reasons import Awaited, StoredText, Wait
 from parallel_issues.model.run import LogEntry
 from parallel_issues.model.stages import Phase, Step, Work
-from parallel_issues.model.state import Permissions, Publication, TaskState, Tries
+from parallel_issues.model.state import Permissions, TaskState, Tries
 
 _STEPS = {"build": Step.BUILD, "verify": Step.CHECK, "turn": Step.CHECK, "review": Step.REVIEW}
-_PUBLICATION = ("pushed", "shared", "pr", "pr_url", "closed_pr", "answered_reviews")
 
 
 def task_of(old: dict[str, Any]) -> TaskState:
     """Fields that are not named here are the same in both formats."""
+    is_queued = old["step"] == "queue"
     changed = {
         "stage": _stage(old),
         "lacks_ci": old["unproved"],
@@ -24,12 +24,10 @@ def task_of(old: dict[str, Any]) -> TaskState:
         "opinions": [opinion | {"failure": _text(opinion["failure"])} for opinion in old["opinions"]],
         "tries": Tries(old["retries"], old["repairs"], old["interruptions"]),
         "brief": old["brief"] | {"why": _text(old["brief"]["reason"])},
-        "publication": Publication(*(old[name] for name in _PUBLICATION)),
+        "publication": old | {"has_human_commits": old["shared"], "url": old["pr_url"], "enqueued": is_queued},
         "permissions": Permissions(old["approved"], old["accepted"], old["ci_waived"]),
     }
-    task = msgspec.to_builtins(old | changed)
-    task["publication"]["enqueued"] = old["step"] == "queue"
-    return msgspec.convert(task, TaskState)
+    return msgspec.convert(msgspec.to_builtins(old | changed), TaskState)
 
 
 def log_of(task: TaskState) -> list[LogEntry]:

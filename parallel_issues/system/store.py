@@ -1,47 +1,26 @@
-"""The state of every run in a repository: one SQLite file, beside a folder per run."""
+"""The runs of a repository: their records in the database, and a folder and a lock for each."""
 
 import json
 import os
-import shlex
-import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-from tenacity import Retrying, retry_if_exception, retry_if_exception_type, stop_after_delay, wait_fixed
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from parallel_issues.errors import DamagedRun, DamagedStore, UserError
+from parallel_issues.errors import DamagedRun, UserError
 from parallel_issues.model.run import LogEntry, Request, Run, RunState
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
 from parallel_issues.structs import replace
 from parallel_issues.system import migration
+from parallel_issues.system.atomic_write import write_atomically
+from parallel_issues.system.database import Database
 from parallel_issues.system.locks import locked
 
-FORMAT = 2
-_LOG_TABLE = (
-    "CREATE TABLE log (id INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, entry TEXT)",
-    "CREATE INDEX log_of_run ON log (run)",
-)
-_TABLES = (
-    "CREATE TABLE runs (id TEXT PRIMARY KEY, started_at REAL, state TEXT, run TEXT)",
-    "CREATE TABLE plans (run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, plan TEXT)",
-    "CREATE TABLE tasks (run TEXT REFERENCES runs ON DELETE CASCADE, key TEXT, admitted INTEGER, landed_at REAL,"
-    " state TEXT, PRIMARY KEY (run, key))",
-    "CREATE INDEX admitted_tasks ON tasks (run) WHERE admitted",
-    "CREATE INDEX landed_tasks ON tasks (landed_at)",
-    "CREATE TABLE requests (id INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, request TEXT)",
-    *_LOG_TABLE,
-)
-_TABLE_NAMES = {"runs", "plans", "tasks", "requests"}
-BUSY_SECONDS = 120  # how long another process may keep the database locked
 _Record = TypeVar("_Record")
-
-
-class StoreError(OSError):
-    """The state could not be read or written, as on a full disk."""
 
 
 class Store:
@@ -50,66 +29,54 @@ class Store:
         self.home = home
         self.on_wait = on_wait
         self.file = home / "state.db"
-        self._connection: sqlite3.Connection | None = None
+        self._database = Database(self.file, on_wait, _first_log)
+        self.transaction = self._database.transaction
+        self.verify_file = self._database.verify
 
     def folder(self, run_id: str) -> Path:
         return self.home / "runs" / run_id
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Excludes every other writer, so that what is read inside still holds when it is acted on."""
-        if self._connection is not None and self._connection.in_transaction:
-            yield
-            return
-        self._write("BEGIN IMMEDIATE")
-        try:
-            yield
-            self._write("COMMIT")
-        finally:
-            if self._connection is not None and self._connection.in_transaction:
-                self._connection.rollback()
-
     def create(self, run: Run, plan: Plan, tasks: Iterable[TaskState]) -> None:
         with self.transaction():
-            self._write("INSERT INTO runs VALUES (?, ?, ?, ?)", run.id, run.started_at, run.state, encode(run))
-            self._write("INSERT INTO plans VALUES (?, ?)", run.id, encode(plan))
+            self._database.write("INSERT INTO runs VALUES (?, ?, ?, ?)", run.id, run.started_at, run.state, encode(run))
+            self._database.write("INSERT INTO plans VALUES (?, ?)", run.id, encode(plan))
             for task in tasks:
                 self.save_task(run.id, task)
 
     def save_run(self, run: Run) -> None:
-        self._write("UPDATE runs SET state = ?, run = ? WHERE id = ?", run.state, encode(run), run.id)
+        self._database.write("UPDATE runs SET state = ?, run = ? WHERE id = ?", run.state, encode(run), run.id)
 
     def save_task(self, run_id: str, task: TaskState) -> None:
         # The json module keeps file names that are not UTF-8, which the Iron Rule has to compare.
         values = run_id, task.key, task.holds_claims, task.landed_at, json.dumps(msgspec.to_builtins(task))
-        self._write("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?)", *values)
+        self._database.write("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?)", *values)
 
     def append(self, run_id: str, entry: LogEntry) -> None:
-        self._write("INSERT INTO log (run, entry) VALUES (?, ?)", run_id, encode(entry))
+        self._database.write("INSERT INTO log (run, entry) VALUES (?, ?)", run_id, encode(entry))
 
     def log(self, run_id: str) -> list[LogEntry]:
         """The oldest first. Nothing is decided from it, so a damaged entry is only left out."""
         entries = []
-        for (text,) in self._read("SELECT entry FROM log WHERE run = ? ORDER BY id", run_id):
+        for (text,) in self._database.read("SELECT entry FROM log WHERE run = ? ORDER BY id", run_id):
             with suppress(DamagedRun):
                 entries.append(_decode(run_id, "its log", LogEntry, text))
         return entries
 
     def drop_task(self, run_id: str, key: str) -> None:
-        self._write("DELETE FROM tasks WHERE run = ? AND key = ?", run_id, key)
+        self._database.write("DELETE FROM tasks WHERE run = ? AND key = ?", run_id, key)
 
     def drop_run(self, run_id: str) -> None:
         with self.transaction():
             # A damaged run may have lost its row, and the rest goes only with one.
-            self._write("INSERT OR IGNORE INTO runs (id) VALUES (?)", run_id)
-            self._write("DELETE FROM runs WHERE id = ?", run_id)
+            self._database.write("INSERT OR IGNORE INTO runs (id) VALUES (?)", run_id)
+            self._database.write("DELETE FROM runs WHERE id = ?", run_id)
 
     def ids(self, *, unfinished: bool = False) -> list[str]:
         """The last created first, whatever the clock said. Damaged runs are among them."""
         if unfinished:
-            rows = self._read("SELECT id FROM runs WHERE state IN ('running', 'paused') ORDER BY rowid DESC")
+            rows = self._database.read("SELECT id FROM runs WHERE state IN ('running', 'paused') ORDER BY rowid DESC")
         else:
-            rows = self._read(
+            rows = self._database.read(
                 "SELECT id FROM (SELECT id, rowid AS place FROM runs UNION ALL"
                 " SELECT run, 0 FROM plans WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = plans.run))"
                 " ORDER BY place DESC"
@@ -131,7 +98,7 @@ class Store:
         return self._record(run_id, "its plan", Plan, "SELECT plan FROM plans WHERE run = ?")
 
     def tasks(self, run_id: str) -> list[TaskState]:
-        rows = self._read("SELECT key, state FROM tasks WHERE run = ?", run_id)
+        rows = self._database.read("SELECT key, state FROM tasks WHERE run = ?", run_id)
         planned = self.plan(run_id).by_key
         tasks = [_decode_task(run_id, f"task {key!a}", state) for key, state in rows]
         keys = {task.key for task in tasks}
@@ -147,12 +114,6 @@ class Store:
         for read in (self.run, self.tasks, self.requests):
             read(run_id)
 
-    def verify_file(self) -> None:
-        """Raises `DamagedStore` unless every page of the database is sound."""
-        for (finding,) in self._read("PRAGMA integrity_check(1)"):
-            if finding != "ok":
-                raise self._damaged(finding.splitlines()[-1])
-
     def claimants(self, other_than: str) -> list[tuple[str, TaskState]]:
         """The tasks of other runs that hold claims, each with its run."""
         return self._tasks("admitted AND run != ?", other_than)
@@ -166,14 +127,14 @@ class Store:
     def post(self, run_id: str, requests: Iterable[Request]) -> None:
         with self.transaction():
             for request in requests:
-                self._write("INSERT INTO requests (run, request) VALUES (?, ?)", run_id, encode(request))
+                self._database.write("INSERT INTO requests (run, request) VALUES (?, ?)", run_id, encode(request))
 
     def requests(self, run_id: str) -> list[tuple[str, Request]]:
-        rows = self._read("SELECT id, request FROM requests WHERE run = ? ORDER BY id", run_id)
+        rows = self._database.read("SELECT id, request FROM requests WHERE run = ? ORDER BY id", run_id)
         return [(number, _decode(run_id, "a request", Request, request)) for number, request in rows]
 
     def drop_request(self, number: str) -> None:
-        self._write("DELETE FROM requests WHERE id = ?", number)
+        self._database.write("DELETE FROM requests WHERE id = ?", number)
 
     @contextmanager
     def orchestrating(self, run_id: str) -> Iterator[bool]:
@@ -227,13 +188,11 @@ class Store:
     def keep(self, run_id: str, name: str, content: str) -> Path:
         """Write a file in the run's folder, whole or not at all."""
         file = self.folder(run_id) / name
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_name(f".{name}.{os.getpid()}")
-        draft.write_text(content, encoding="utf-8", errors="replace")
-        return draft.replace(file)
+        write_atomically(file, content.encode(errors="replace"), durable=False)
+        return file
 
     def _record(self, run_id: str, what: str, kind: type[_Record], statement: str) -> _Record:
-        if rows := self._read(statement, run_id):
+        if rows := self._database.read(statement, run_id):
             return _decode(run_id, what, kind, rows[0][0])
         if run_id in self.ids():
             raise DamagedRun(run_id, f"{what} is missing")
@@ -241,7 +200,7 @@ class Store:
 
     def _tasks(self, where: str, *values: object) -> list[tuple[str, TaskState]]:
         """Passes over runs that are damaged, or that `clean` has just removed."""
-        rows = self._read(f"SELECT run, state FROM tasks WHERE {where}", *values)
+        rows = self._database.read(f"SELECT run, state FROM tasks WHERE {where}", *values)
         found = []
         for run_id in self.ids() if rows else ():
             if states := [state for owner, state in rows if owner == run_id]:
@@ -250,99 +209,12 @@ class Store:
                     found += [(run_id, _decode_task(run_id, "a task", state)) for state in states]
         return found
 
-    def _read(self, statement: str, *values: object) -> list[tuple[str, ...]]:
-        return self._write(statement, *values) if self._connection or self.file.exists() else []
 
-    def _write(self, statement: str, *values: object) -> list[tuple[str, ...]]:
-        # SQLite's own wait cannot be interrupted, and is skipped in some cases, so it is short and is repeated here.
-        retrying = Retrying(
-            retry=retry_if_exception(lambda error: _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)),
-            wait=wait_fixed(0.01),
-            stop=stop_after_delay(BUSY_SECONDS),
-            before_sleep=lambda _: self.on_wait(),
-            reraise=True,
-        )
-        try:
-            return retrying(lambda: (self._connection or self._open()).execute(statement, values).fetchall())
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-            raise
-        except UnicodeDecodeError as error:  # from a message of SQLite's that quotes a garbled schema
-            raise self._damaged("its schema is garbled") from error
-        except sqlite3.DatabaseError as error:
-            wrong_schema = str(error).startswith(("no such", "unsupported file format"))
-            if wrong_schema or _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise self._damaged(str(error)) from error
-            raise StoreError(f"{self.file}: {error}") from error
-
-    def _open(self) -> sqlite3.Connection:
-        if not _size(self.file):
-            self._create()
-        with ExitStack() as on_error:
-            connection = on_error.enter_context(closing(sqlite3.connect(self.file, timeout=1, isolation_level=None)))
-            # Text that is not UTF-8 must fail when its record is decoded, and not fail the whole query.
-            connection.text_factory = lambda data: data.decode(errors="surrogateescape")
-            self._check_format(connection)
-            if _pragma(connection, "user_version") < FORMAT:
-                _add_log(connection)
-            connection.execute("PRAGMA foreign_keys = ON")
-            # A power cut may undo the last writes. That is safe, as every effect is looked for before it is made.
-            connection.execute("PRAGMA synchronous = NORMAL")
-            on_error.pop_all()
-        self._connection = connection
-        return connection
-
-    def _create(self) -> None:
-        """The file appears whole, so no other process meets it without its tables or while its journal mode is set."""
-        self.home.mkdir(parents=True, exist_ok=True)
-        with locked(self.home / "state.lock"):
-            if _size(self.file):
-                return
-            if self.file.exists() and any((self.home / "runs").glob("*")):
-                raise self._damaged("it is empty")
-            # SQLite would apply the log of a store that was set aside to the new one.
-            for leftover in (*self.home.glob("state.new*"), Path(f"{self.file}-wal"), Path(f"{self.file}-shm")):
-                leftover.unlink(missing_ok=True)
-            draft = self.home / "state.new"
-            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-                connection.executescript(f"BEGIN; {'; '.join(_TABLES)}; PRAGMA user_version = {FORMAT}; COMMIT")
-                connection.execute("PRAGMA journal_mode = WAL")
-            draft.replace(self.file)
-
-    def _check_format(self, connection: sqlite3.Connection) -> None:
-        version = _pragma(connection, "user_version")
-        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-        if version > FORMAT:
-            raise UserError(
-                f"{self.file} has format {version}, and this release reads up to {FORMAT}. Upgrade parallel-issues."
-            )
-        if version < 1 or not tables >= _TABLE_NAMES:
-            raise self._damaged("it lacks its tables")
-        # SQLite notices lost pages, but reads the lost end of a page as zeros. The log may still hold that page.
-        if _size(self.file) % _pragma(connection, "page_size") and not _size(Path(f"{self.file}-wal")):
-            raise self._damaged("it is cut short")
-
-    def _damaged(self, cause: str) -> DamagedStore:
-        file = shlex.quote(str(self.file))
-        return DamagedStore(
-            f"The record of this repository's runs, {self.file}, is damaged: {cause}.\n"
-            f"Set it aside to start afresh: mv {file} {file}.damaged\n"
-            "Its runs cannot be resumed, but their work is on branches: git branch --list 'parallel-issues/*'"
-        )
-
-
-def _add_log(connection: sqlite3.Connection) -> None:
-    """From format 1 to 2. Tasks are converted as they are read, as an earlier release may still be writing some."""
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        if _pragma(connection, "user_version") == FORMAT:  # another process was first
-            return
-        for statement in (*_LOG_TABLE, f"PRAGMA user_version = {FORMAT}"):
-            connection.execute(statement)
-        for run_id, state in connection.execute("SELECT run, state FROM tasks").fetchall():
-            with suppress(DamagedRun):
-                entries = migration.log_of(_decode_task(run_id, "a task", state))
-                rows = [(run_id, encode(entry)) for entry in entries]
-                connection.executemany("INSERT INTO log (run, entry) VALUES (?, ?)", rows)
+def _first_log(run_id: str, state: str) -> list[str]:
+    """The log that a task of format 1 begins with."""
+    with suppress(DamagedRun):
+        return [encode(entry) for entry in migration.log_of(_decode_task(run_id, "a task", state))]
+    return []
 
 
 def _decode_task(run_id: str, what: str, text: str) -> TaskState:
@@ -374,19 +246,3 @@ def _escaped(value: object) -> object:
     if isinstance(value, dict):
         return {_escaped(key): _escaped(item) for key, item in value.items()}
     return [_escaped(item) for item in value] if isinstance(value, list | tuple) else value
-
-
-def _pragma(connection: sqlite3.Connection, name: str) -> int:
-    return int(connection.execute(f"PRAGMA {name}").fetchone()[0])
-
-
-def _code(error: BaseException) -> int:
-    """SQLite's primary result code, or 0."""
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _size(file: Path) -> int:
-    try:
-        return file.stat().st_size
-    except FileNotFoundError:
-        return 0

@@ -79,7 +79,7 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("lifecycle.jobs._failed", lambda _: [], "unproved: . by check"),
         ("lifecycle.pull_requests._hold", lambda task, _: task, "effect twice"),
         ("lifecycle.control.retry", lambda task, *_: task, "tasks are stuck"),
-        ("engine.clock.RunClock.now", lambda self: self._clock.wall(), "does not stop"),
+        ("engine.context.Context.now", lambda self: self.ports.clock.wall(), "does not stop"),
         ("engine.loop.Engine._rest", lambda self: self.ctx.changed, "ends while a job goes on"),
         ("engine.landers.pull_watcher.PullWatcher.reviews", lambda *_: (), "over a person's word"),
         ("engine.effects._archive", lambda *_: "nowhere", "work lost"),

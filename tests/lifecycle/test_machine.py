@@ -4,10 +4,10 @@ import pytest
 
 from parallel_issues.config.settings import Gate, MergeMode, Settings
 from parallel_issues.lifecycle import effects, events
-from parallel_issues.lifecycle.facts import Facts
+from parallel_issues.lifecycle.events import Facts
 from parallel_issues.lifecycle.machine import step
 from parallel_issues.model import stages
-from parallel_issues.model.forge import MergeRefusal, NotMerged, Pull, PullState
+from parallel_issues.model.forge import MergeRefusal, Pull, PullState
 from parallel_issues.model.job import Ending, Outcome, Role
 from parallel_issues.model.reasons import Awaited, Overlap, Problem, ProblemKind, StoredText, TimedOut, Wait
 from parallel_issues.model.stages import Step, Work
@@ -18,6 +18,7 @@ WORK = Work("base", "head", "tree", ("a.py",))
 FACTS = Facts(Settings(merge=MergeMode.AUTO, check=(Gate("check", "true"),), ci_timeout=60), now=100)
 READY = TaskState("1", 1, stage=stages.Ready(WORK, 0), publication=Publication("head", pr=7))
 IN_CI = replace(READY, stage=stages.AwaitingCi(WORK, 7, 100, Wait(Awaited.CI)))
+REFUSED = events.ProblemFound(Problem(ProblemKind.REFUSED, detail="No"))
 MOVED = events.Comparison("tip", "merged", is_behind=True)
 
 
@@ -62,7 +63,8 @@ def test_approval_holds_only_for_the_head_that_was_shown():
 
 
 def test_only_refusals_that_will_not_pass_hold_a_task():
-    passing, lasting = (events.MergeRefused(NotMerged("No", kind)) for kind in (MergeRefusal.MOVED, MergeRefusal.OTHER))
+    allowed = Wait(Awaited.MERGE_ALLOWED, detail="No")
+    passing, lasting = (events.MergeDelayed(allowed, kind) for kind in (MergeRefusal.MOVED, MergeRefusal.OTHER))
 
     assert after(READY, *[passing] * 5, lasting, lasting).phase == "ready"
     assert after(READY, *[lasting] * 3).stage.why == Problem(ProblemKind.MERGE_REFUSED, detail="No")
@@ -107,7 +109,7 @@ def test_a_cancellation_outlasts_a_closed_pull_request_and_a_refusal():
     task = replace(READY, stage=stages.Building(WORK), history=(Attempt("job", Role.BUILD, Cause.REPAIR, "head", 0),))
     closed = events.PullChanged(Pull(7, "url", PullState.CLOSED, "head", "main"), "main")
 
-    task = after(task, events.CancelAsked(), closed, events.Refused("No"))
+    task = after(task, events.CancelAsked(), closed, REFUSED)
 
     assert after(task, events.JobEnded(Outcome(Ending.STOPPED))).phase == "cancelled"
 
@@ -121,7 +123,7 @@ def test_accept_waives_ci_that_was_lacking_also_after_a_cancellation():
 
 @pytest.mark.parametrize(
     "event",
-    [events.CancelAsked(), events.RetryAsked(WORK), events.WorkLanded("other"), events.Refused("No"), events.Tick()],
+    [events.CancelAsked(), events.RetryAsked(WORK), events.WorkLanded("other"), REFUSED, events.Tick()],
 )
 def test_nothing_undoes_a_landing(event):
     landed = after(READY, events.WorkLanded("commit"))

@@ -7,14 +7,15 @@ from functools import partial
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
+from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.pull_watcher import FIRST_PAUSE, PullWatcher
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import ci_gate, effects, events, pull_requests
 from parallel_issues.lifecycle.branches import run_branch, target_ref
-from parallel_issues.model.forge import CheckState, Merged, NotMerged, Pull, PullState
-from parallel_issues.model.reasons import Awaited, Wait
+from parallel_issues.model.forge import CheckState, Merged, MergeRefusal, NotMerged, Pull, PullState
+from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
 from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Phase, Publishing, Ready, Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge, RemoteRepository
@@ -45,7 +46,7 @@ class PullRequestLander(Lander):
 
     def catch_up(self) -> None:
         numbers = [task.pr for task in self.ctx.ordered() if task.pr and task.phase is not Phase.LANDED]
-        if numbers and self.watcher.is_due():
+        if numbers and self.ctx.now() >= self.watcher.next_poll:
             self.ctx.attempt(POLL, lambda: self._take_in(self.watcher.poll(numbers)))
 
     def observe(self) -> None:
@@ -61,11 +62,8 @@ class PullRequestLander(Lander):
                 self.watcher.poll_within(stage.since + self.ctx.settings.ci_timeout - self.ctx.now())
 
     def last_look(self, task: TaskState) -> bool:
-        if (
-            isinstance(task.stage, Ready)
-            and task.stage.obstacle
-            and self._delayed.get(task.key) == self.watcher.polled_at
-        ):
+        is_obstructed = isinstance(task.stage, Ready) and task.stage.obstacle
+        if is_obstructed and self._delayed.get(task.key) == self.watcher.polled_at:
             self.watcher.poll_within()
             return False
         self._follow(self._refresh(task))
@@ -73,7 +71,7 @@ class PullRequestLander(Lander):
         if not isinstance(task.stage, Ready):
             return False
         if wait := self._awaited(task):
-            self._delay(task, events.MergeDelayed(wait))
+            self._delay(task, wait)
         return wait is None
 
     def must_update(self, task: TaskState) -> bool:
@@ -92,8 +90,10 @@ class PullRequestLander(Lander):
                 self._merge(task, work)
             case effects.ConfirmLanded(work, tip):
                 self._refresh(task)  # a person may have merged it this moment
-                is_merged = self.ctx.git.contains(tip, work.head)
-                self.ctx.send(task.key, events.WorkLanded(work.head) if is_merged else events.NothingLeft())
+                if self.ctx.git.contains(tip, work.head):
+                    self.ctx.send(task.key, events.WorkLanded(work.head))
+                else:
+                    self.ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.NOTHING_LEFT)))
             case effects.Dequeue(pr):
                 self.forge.dequeue(pr)
                 self._refresh(task)
@@ -173,9 +173,9 @@ class PullRequestLander(Lander):
 
     def _look_for_push(self, task: TaskState) -> bool:
         there = self.remote.fetch(str(task.branch))
-        if there is None or there == task.publication.pushed:
+        if there is None or there == task.publication.pushed or task.work is None:
             return False
-        self.ctx.send(task.key, events.PushSeen(there))
+        adopt_push(self.ctx, task, task.work, there)
         return True
 
     def _publish(self, task: TaskState, work: Work) -> None:
@@ -189,10 +189,10 @@ class PullRequestLander(Lander):
         there = self.remote.fetch(branch)
         if there and not ctx.git.contains(work.head, there):
             if there != task.publication.pushed:
-                ctx.send(task.key, events.PushSeen(there))
+                adopt_push(ctx, task, work, there)
                 return
             if task.publication.has_human_commits:
-                ctx.send(task.key, events.Diverged())
+                ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.DIVERGED)))
                 return
         if there != work.head and not self.remote.push(work.head, f"refs/heads/{branch}", expect=there):
             ctx.wake_in(1)
@@ -239,26 +239,24 @@ class PullRequestLander(Lander):
     def _merge(self, task: TaskState, work: Work) -> None:
         pull = self._pull(task)
         if pull.blocked and not pull.has_queue:  # an administrator's token would get past the rule, so we do not try
-            self._delay(task, events.MergeDelayed(Wait(Awaited.BRANCH_RULE)))
+            self._delay(task, Wait(Awaited.BRANCH_RULE))
             return
         self.ctx.tips.clear()
         result: Merged | NotMerged | None
         if pull.has_queue:
             result = self.forge.enqueue(pull.number, work.head)
         else:
-            result = self.forge.merge(pull.number, work.head, self._method(), *self._message(task))
+            message = task.message or commit_message(self.ctx.plan.by_key[task.key], task.summary)
+            title, _, body = message.partition("\n")
+            title = title if task.message else f"{title} (#{task.pr})"
+            result = self.forge.merge(pull.number, work.head, self._method(), title, body.strip())
         if result is None:
             self.ctx.send(task.key, events.Enqueued(pull.number))
             self.watcher.expect_change(pull.number)
         elif isinstance(result, Merged):
             self.ctx.send(task.key, events.WorkLanded(result.commit))
         else:
-            self._delay(task, events.MergeRefused(result))
-
-    def _message(self, task: TaskState) -> tuple[str, str]:
-        message = task.message or commit_message(self.ctx.plan.by_key[task.key], task.summary)
-        title, _, body = message.partition("\n")
-        return title if task.message else f"{title} (#{task.pr})", body.strip()
+            self._delay(task, Wait(Awaited.MERGE_ALLOWED, detail=result.reason), result.kind)
 
     def _method(self) -> MergeMethod:
         allowed, wanted = self.watcher.rules().merge_methods, self.ctx.settings.merge_method
@@ -267,8 +265,8 @@ class PullRequestLander(Lander):
                 return method
         raise Refusal(f"{self.target} allows only these merge methods: {listing(allowed) or 'none'}")
 
-    def _delay(self, task: TaskState, event: events.MergeDelayed | events.MergeRefused) -> None:
-        stage = self.ctx.send(task.key, event).stage
+    def _delay(self, task: TaskState, wait: Wait, refusal: MergeRefusal | None = None) -> None:
+        stage = self.ctx.send(task.key, events.MergeDelayed(wait, refusal)).stage
         self._delayed[task.key] = self.watcher.polled_at
         if isinstance(stage, Ready) and stage.obstacle:
             left = stage.obstacle.since + self.ctx.settings.ci_timeout - self.ctx.now()

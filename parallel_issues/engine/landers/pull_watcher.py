@@ -20,15 +20,12 @@ class PullWatcher:
         self.ctx, self.forge = ctx, forge
         self.latest: dict[int, Pull] = {}
         self.polled_at = 0.0
-        self._next_poll, self._pause = 0.0, float(FIRST_PAUSE)
+        self.next_poll, self._pause = 0.0, float(FIRST_PAUSE)
         self._checks_changed_at: dict[int, float] = {}
         self._reviews: dict[int, tuple[Review, ...]] = {}
         self._rules: tuple[float, Rules] | None = None
         self._usual_checks: frozenset[str] | None = None
         self._has_ci: dict[str, bool] = {}
-
-    def is_due(self) -> bool:
-        return self.ctx.now() >= self._next_poll
 
     def poll(self, numbers: Iterable[int]) -> list[Pull]:
         """The pause until the next poll grows while nothing changes."""
@@ -36,7 +33,7 @@ class PullWatcher:
         pulls = self.read(numbers)
         self._pause = FIRST_PAUSE if self.latest != before else min(self._pause * GROWTH, LONGEST_PAUSE)
         self.polled_at = self.ctx.now()
-        self._next_poll = self.polled_at + self._pause
+        self.next_poll = self.polled_at + self._pause
         return pulls
 
     def read(self, numbers: Iterable[int]) -> list[Pull]:
@@ -52,9 +49,9 @@ class PullWatcher:
     def poll_within(self, seconds: float = LONGEST_PAUSE) -> None:
         """Also keeps the run going until then."""
         now = self.ctx.now()
-        self._next_poll = min(self._next_poll, max(now + seconds, self.polled_at + SHORTEST_PAUSE))
+        self.next_poll = min(self.next_poll, max(now + seconds, self.polled_at + SHORTEST_PAUSE))
         if (pause := self.ctx.faults.pause(POLL, now)) is not None:
-            self.ctx.wake_in(max(self._next_poll - now, pause))
+            self.ctx.wake_in(max(self.next_poll - now, pause))
 
     def expect_change(self, number: int) -> None:
         """We have just changed it, so what is known of it is out of date."""

@@ -3,7 +3,7 @@
 import re
 from fnmatch import fnmatch
 
-from parallel_issues.model.git import Merge
+from parallel_issues.ports import Merge
 
 
 class Objects:
@@ -97,6 +97,9 @@ class MemoryGit(Objects):
     def delete_branches(self, commits):
         with self.world.effect("deleting branches"):
             self.branches = {name: tip for name, tip in self.branches.items() if commits.get(name) != tip}
+
+    def append_results(self, document, report):
+        pass
 
     def set_ref(self, ref, commit):
         pass

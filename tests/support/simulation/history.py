@@ -79,7 +79,7 @@ class History:
     def _engine(self):
         self.promises.orchestrator_starts()
         people, remote = self.people, self.forge and self.remote
-        ports = Ports(self.git, people, self.store, self.runner, people, self.world, _shipped()[0], self.forge, remote)
+        ports = Ports(self.git, self.store, self.runner, people, self.world, _shipped()[0], self.forge, remote)
         return Engine(ports, RUN)
 
     def _orchestrate(self):

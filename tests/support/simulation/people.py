@@ -108,8 +108,3 @@ class People:
 
     def ring(self):
         pass
-
-    # The port `Checkout`.
-
-    def append_results(self, document, report):
-        pass
