@@ -38,12 +38,13 @@ def starting_with(start: str, ordered: Sequence[str]) -> Sequence[str]:
 
 
 def matches(pattern: str, path: str) -> bool:
-    return _intersect(_segments(pattern), fold(path).split("/"), "**", _names_intersect, literal=True)
+    literal = fold(path).replace("*", "\0").replace("?", "\0")  # in a path these are ordinary characters
+    return _intersect(_segments(pattern), literal.split("/"), "**", _names_intersect)
 
 
 def patterns_overlap(one: str, other: str) -> bool:
     """Whether some path could match both."""
-    return _intersect(_segments(one), _segments(other), "**", _names_intersect, literal=False)
+    return _intersect(_segments(one), _segments(other), "**", _names_intersect)
 
 
 class Claims(Struct, frozen=True, dict=True):
@@ -104,12 +105,10 @@ def _segments(pattern: str) -> tuple[str, ...]:
     return tuple(fold(as_glob(pattern)).split("/"))
 
 
-def _intersect(
-    left: Sequence[str], right: Sequence[str], star: str, fit: Callable[[str, str, bool], bool], *, literal: bool
-) -> bool:
+def _intersect(left: Sequence[str], right: Sequence[str], star: str, fit: Callable[[str, str], bool]) -> bool:
     """Whether some text fits both sequences of names or of characters. `star` stands for any number of those.
 
-    With `literal`, `right` has no wildcards. This is no regex, which a pattern full of stars would make backtrack.
+    This is no regex, which a pattern full of stars would make backtrack.
     """
     seen, pending = set(), [(0, 0)]
     while pending:
@@ -120,18 +119,14 @@ def _intersect(
         if i == len(left) and j == len(right):
             return True
         left_star = i < len(left) and left[i] == star
-        right_star = j < len(right) and right[j] == star and not literal
+        right_star = j < len(right) and right[j] == star
         if left_star or right_star:
             pending += [(a, b) for a, b in ((i + 1, j), (i, j + 1)) if a <= len(left) and b <= len(right)]
-        elif i < len(left) and j < len(right) and fit(left[i], right[j], literal):
+        elif i < len(left) and j < len(right) and fit(left[i], right[j]):
             pending.append((i + 1, j + 1))
     return False
 
 
 @lru_cache(maxsize=65536)
-def _names_intersect(left: str, right: str, literal: bool) -> bool:
-    return left in (right, "*") or _intersect(left, right, "*", _characters_intersect, literal=literal)
-
-
-def _characters_intersect(left: str, right: str, literal: bool) -> bool:
-    return left in (right, "?") or (right == "?" and not literal)
+def _names_intersect(left: str, right: str) -> bool:
+    return left in (right, "*") or _intersect(left, right, "*", lambda one, other: one == other or "?" in (one, other))
