@@ -67,7 +67,6 @@ class IndexedRepository:
         self.index = index
         self.budget = search_budget(tasks)
         self.tree = frozenset(index.paths)
-        self.tested_share = cache(self._tested_share)
         self.companions = cache(self._companions)
         self._name = cache(_name_terms)
         self._sources = index.past, IndexedChanges.of(informative_changes(earlier, self.tree))
@@ -86,7 +85,7 @@ class IndexedRepository:
         self.shares = {path: weight / (total + _PRIOR_CHANGES) for path, weight in weights.items()}
         self.busiest = {path: self.shares[path] for path in nlargest(_MOST_BUSY, weights, key=weights.__getitem__)}
 
-    def _tested_share(self, path: str) -> float:
+    def tested_share(self, path: str) -> float:
         """The file's share of the changes that come with a test. Some changelogs are only edited for a release."""
         count = sum(path in files for files in self._tested)
         return (count + _PRIOR_CHANGES * self.shares.get(path, 0)) / (len(self._tested) + _PRIOR_CHANGES)
