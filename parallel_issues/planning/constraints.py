@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from math import inf
 
-import networkx
-
 from parallel_issues.model.task import Task
 from parallel_issues.planning.graph import ConflictGraph, TaskSet, chain_lengths, dependency_graph
 from parallel_issues.planning.risk import Risks
@@ -33,7 +31,7 @@ class Constraints:
 
         # The last wave for each task that lets it, and all that wait for it, run where a person moved them.
         due = [task.not_before or inf for task in tasks]
-        for waiter in networkx.topological_sort(dependencies.reverse(copy=False)):
+        for waiter in sorted(positions, key=self.chain.__getitem__):  # each before its blockers
             for blocker in dependencies.predecessors(waiter):
                 due[blocker] = min(due[blocker], due[waiter] - 1)
         self._urgency = [(due[task], -self.chain[task]) for task in positions]  # the smallest starts first

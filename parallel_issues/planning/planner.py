@@ -6,17 +6,17 @@ from heapq import nlargest
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.errors import UserError
-from parallel_issues.model.task import Batch, OwnerHint, Plan, Skipped, SkipReason, Task
+from parallel_issues.model.task import Batch, OwnerHint, Plan, Priority, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
+from parallel_issues.planning.constraints import Constraints
 from parallel_issues.planning.graph import ConflictGraph, blocked_by, dependency_graph
-from parallel_issues.planning.names import key_name, key_names, task_name
+from parallel_issues.planning.names import capitalised, key_name, key_names, task_name
 from parallel_issues.planning.owners import ownable, with_owner
 from parallel_issues.planning.risk import chances, collision_chance
-from parallel_issues.planning.scheduler import Waves, expected_reruns, waves
-from parallel_issues.planning.take import take
+from parallel_issues.planning.scheduler import PRIORITY_RANK, Waves, expected_reruns, merge_order, waves
 from parallel_issues.planning.verify import verify
 from parallel_issues.structs import replace
-from parallel_issues.text import listing
+from parallel_issues.text import counted, listing
 
 _MOST_HINTS = 3
 _LEAST_REPORTED_CHANCE = 0.1
@@ -34,9 +34,7 @@ def make_plan(batch: Batch, settings: Settings, base: str, hubs: Mapping[str, fl
     plan = without_blocked(_apply_unknown_setting(plan, settings.unknown))
     tasks = with_owner(plan.tasks, settings.owned)
     if settings.take is not None:
-        taken = take(replace(plan, tasks=tuple(tasks)), settings.take)
-        plan = arranged(taken, taken.tasks, taken.waves)
-        return replace(plan, placement={**plan.placement, **taken.placement})
+        return _take(replace(plan, tasks=tuple(tasks)), settings.take)
     plan = replan(plan, tasks)
     return replace(plan, owner_hints=_owner_hints(plan, hubs))
 
@@ -137,3 +135,61 @@ def _why_not_earlier(plan: Plan, task: Task, previous: Sequence[Task]) -> str:
     if any(other.alone for other in previous):
         return "The wave before holds a task that runs alone."
     return "Placed here to keep the waves few and reruns unlikely."
+
+
+def _take(plan: Plan, most: int) -> Plan:
+    """`--take`: ready tasks that can all run at once, by priority, then most unblocked, then fewest ruled out."""
+    tasks = [task for task in plan.tasks if not task.closing]
+    ordered = merge_order(tasks)
+    constraints = Constraints(ordered)
+    excluded = [constraints.excluded_by(task) for task in range(len(ordered))]
+    free = {task for task, needs in enumerate(constraints.needs) if not needs}
+    chosen: set[int] = set()
+
+    def rank(task: int) -> tuple[int, ...]:
+        return PRIORITY_RANK[ordered[task].priority], -constraints.chain[task], len(excluded[task] & free), task
+
+    while free and len(chosen) < most:
+        best = min(free, key=rank)
+        chosen.add(best)
+        free -= {best, *excluded[best]}
+
+    position = {task.key: number for number, task in enumerate(ordered)}
+    picked, skipped, reasons = [], list(plan.skipped), {}
+    for task in tasks:
+        if position[task.key] in chosen:
+            picked.append(task)
+            reasons[task.key] = _why_taken(task, sum(task.key in other.depends_on for other in tasks))
+        elif needs := constraints.needs[position[task.key]]:
+            detail = f"Waits for {key_names(plan, constraints.keys(needs))}."
+            skipped.append(Skipped(task.key, SkipReason.DEP_BLOCKED, detail, task.title))
+        elif conflicting := excluded[position[task.key]] & chosen:
+            skipped.append(_ruled_out(task, ordered[min(conflicting)]))
+
+    keys, width = constraints.keys(chosen), plan.panes or most
+    layout = [keys[start : start + width] for start in range(0, len(keys), width)]
+    if closing := [task for task in plan.tasks if task.closing and picked]:
+        layout.append(tuple(task.key for task in closing))
+    if spare := key_names(plan, constraints.keys(free), 10):
+        plan = replace(plan, warnings=(*plan.warnings, f"Also ready, but beyond --take {most}: {spare}."))
+    plan = arranged(replace(plan, skipped=tuple(skipped)), [*picked, *closing], tuple(layout))
+    return replace(plan, placement={**plan.placement, **reasons})
+
+
+def _ruled_out(task: Task, other: Task) -> Skipped:
+    if common := task.claims.common(other.claims):
+        detail = f"Shares {listing(common)} with {task_name(other)}."
+        return Skipped(task.key, SkipReason.FILE_CONFLICT, detail, task.title)
+    if task.alone:
+        return Skipped(task.key, SkipReason.OPAQUE, "Names no file, so it would have to run alone.", task.title)
+    return Skipped(task.key, SkipReason.FILE_CONFLICT, capitalised(f"{task_name(other)} must run alone."), task.title)
+
+
+def _why_taken(task: Task, dependants: int) -> str:
+    facts = ["Ready"]
+    if task.priority is not Priority.NONE:
+        facts.append(f"{task.priority} priority")
+    if dependants:
+        facts.append(f"unblocks {counted(dependants, 'task')}")
+    facts.append("no file in common with the others" if task.names_files else "files unknown")
+    return ", ".join(facts) + "."
