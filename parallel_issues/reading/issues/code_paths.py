@@ -1,9 +1,10 @@
-"""Paths in text that is not prose: tree diagrams, diffs, stack traces and other code."""
+"""Paths in text that is not prose: tree diagrams, diffs, stack traces and other code. Offsets are lines of the body."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from parallel_issues.reading.issues.lookup.locator import Locator
+from parallel_issues.reading.issues.outline.lines import BodyLine
 from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention, heading_intent
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_text
@@ -17,26 +18,28 @@ FRAME = re.compile(
     r"|#\d++ /|-->\s|FAILED \S|thread '.{1,80}' panicked"
     r"|\S{1,400}(?::\d++:\d++|\(\d++,\d++\)):? (?:- )?(?:error|warning)\b)"
 )
-_ENTRY = re.compile(r"((?:[\s│┃├└┣┗─━]|[|+`\\]-{2,}+|\|)*+)(?:[-+*~MAD] +)?(?:[📁📂📄] ?)?(\S++)(.*)")
+_ENTRY = re.compile(
+    r"(?P<indent>(?:[\s│┃├└┣┗─━]|[|+`\\]-{2,}+|\|)*+)(?:[-+*~MAD] +)?(?:[📁📂📄] ?)?(?P<name>\S++)(?P<rest>.*)"
+)
 _DIFF = re.compile(r"(?:\+\+\+|---) (?:[ab]/)?(\S++)|diff --git a/(\S++)")
 _CAPTION = re.compile(r"\s*+(?:#|//|--|/\*|<!--) ?(?:[Ff]ile: |[Ii]n )?(\S++)")
 _PATH_IN_CODE = re.compile(r"(?<![\w./\\@+-])[\w./\\@+-]{3,400}+")
 _DEEPEST = 40
+_Lines = Mapping[int, str]  # by line number
 
 
-def in_code(text: str, given: Intent | None, scanner: Scanner, locator: Locator) -> Iterator[PathMention]:
-    """The paths in a block of code. Each one's offset is its line in the block."""
-    lines = text.split("\n")
-    if BRANCH.search(text) or (given is not None and given >= Intent.RELEVANT and _is_list(lines, locator)):
+def in_code(block: BodyLine, given: Intent | None, scanner: Scanner, locator: Locator) -> Iterator[PathMention]:
+    lines = dict(enumerate(block.text.split("\n"), block.number))
+    if BRANCH.search(block.text) or (given is not None and given >= Intent.RELEVANT and _is_list(lines, locator)):
         yield from in_diagram(lines, given, scanner, locator)
         return
-    for index, line in enumerate(lines):
+    for number, line in lines.items():
         if (diff := _DIFF.match(line)) and (path := locator.as_path(diff[1] or diff[2])):
-            yield PathMention(path, index, given if given in (Intent.KEEP_OUT, Intent.REFERENCE) else Intent.CHANGE)
-        elif not index and (caption := _CAPTION.match(line)) and (path := locator.as_path(caption[1])):
-            yield PathMention(path, index, Intent.PLAIN if given is None else min(given, Intent.PLAIN))
+            yield PathMention(path, number, given if given in (Intent.KEEP_OUT, Intent.REFERENCE) else Intent.CHANGE)
+        elif number == block.number and (caption := _CAPTION.match(line)) and (path := locator.as_path(caption[1])):
+            yield PathMention(path, number, Intent.PLAIN if given is None else min(given, Intent.PLAIN))
         else:
-            yield from in_trace(line, index, locator)
+            yield from in_trace(line, number, locator)
 
 
 def in_trace(line: str, offset: int, locator: Locator) -> Iterator[PathMention]:
@@ -45,30 +48,30 @@ def in_trace(line: str, offset: int, locator: Locator) -> Iterator[PathMention]:
             yield PathMention(path, offset, Intent.TRACE)
 
 
-def in_diagram(lines: Sequence[str], given: Intent | None, scanner: Scanner, locator: Locator) -> Iterator[PathMention]:
+def in_diagram(lines: _Lines, given: Intent | None, scanner: Scanner, locator: Locator) -> Iterator[PathMention]:
     """Rebuild paths from indentation. Where some entries are marked as new or changed, the rest are context."""
-    entries = [(index, entry) for index, line in enumerate(lines) if (entry := _ENTRY.match(line))]
+    entries = [(number, entry) for number, line in lines.items() if (entry := _ENTRY.match(line))]
     above: list[tuple[int, str]] = []
     leaves = []
-    for position, (index, entry) in enumerate(entries):
-        indent, name = len(entry[1]), entry[2].rstrip(",")
+    for position, (number, entry) in enumerate(entries):
+        indent, name = len(entry["indent"]), entry["name"].rstrip(",")
         while above and above[-1][0] >= indent:
             above.pop()
-        is_parent = position + 1 < len(entries) and len(entries[position + 1][1][1]) > indent
+        _, below = entries[min(position + 1, len(entries) - 1)]  # the last is compared with itself
         folder = above[-1][1] if above else ""
-        if is_parent and len(above) < _DEEPEST and not locator.tree.file(folder + name):
-            is_root = not above and (name == "." or _is_checkout_folder(name, entries[position + 1][1][2], locator))
+        if len(below["indent"]) > indent and len(above) < _DEEPEST and not locator.tree.file(folder + name):
+            is_root = not above and (name == "." or _is_checkout_folder(name, below["name"], locator))
             above.append((indent, "" if is_root else f"{folder}{name.rstrip('/')}/"))
         elif "#" not in folder + name and (path := locator.as_path(folder + name)):
-            remark = scanner.scan(entry[3][:200])
-            leaves.append((path, index, _marked_intent(entry[3], remark), any_has(remark[:2], "create")))
+            remark = scanner.scan(entry["rest"][:200])
+            leaves.append((path, number, _marked_intent(entry["rest"], remark), any_has(remark[:2], "create")))
             if remark[:1] and remark[0].is_mark("→"):
                 renamed = [token.text for token in remark[:3] if token.kind is TokenKind.PATH]
-                leaves += [(to if "/" in to else folder + to, index, Intent.LISTED, True) for to in renamed]
+                leaves += [(to if "/" in to else folder + to, number, Intent.LISTED, True) for to in renamed]
     has_marks = any(mark is Intent.LISTED for _, _, mark, _ in leaves)
-    has_branches = any(BRANCH.search(line) for line in lines)
+    has_branches = any(BRANCH.search(line) for line in lines.values())
     intent: Intent
-    for path, index, mark, new in leaves:
+    for path, number, mark, new in leaves:
         if given in (Intent.KEEP_OUT, Intent.REFERENCE):
             intent = given
         elif mark is not None:
@@ -79,7 +82,7 @@ def in_diagram(lines: Sequence[str], given: Intent | None, scanner: Scanner, loc
             intent = Intent.REFERENCE
         else:
             intent = Intent.PLAIN
-        yield PathMention(path, index, intent, new)
+        yield PathMention(path, number, intent, new)
 
 
 def _marked_intent(text: str, remark: Sequence[Token]) -> Intent | None:
@@ -103,7 +106,7 @@ def _is_checkout_folder(name: str, first_child: str, locator: Locator) -> bool:
     return bool(locator.tree.folder(first_child))
 
 
-def _is_list(lines: Sequence[str], locator: Locator) -> bool:
+def _is_list(lines: _Lines, locator: Locator) -> bool:
     """Whether at least two thirds of the lines start with a path."""
-    entries = [entry[2] for entry in map(_ENTRY.match, lines) if entry]
+    entries = [entry["name"] for entry in map(_ENTRY.match, lines.values()) if entry]
     return 3 * sum(locator.as_path(name.rstrip(",")) is not None for name in entries) >= 2 * len(entries) > 0

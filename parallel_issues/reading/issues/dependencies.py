@@ -7,7 +7,7 @@ from itertools import pairwise, product
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.outline.lines import LineKind
 from parallel_issues.reading.issues.outline.scope import Sentence
-from parallel_issues.reading.issues.prose.relations import relations
+from parallel_issues.reading.issues.prose.relations import RelationReader
 from parallel_issues.reading.issues.prose.scanner import MAX_RANGE
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_ref, without_marks
 from parallel_issues.reading.issues.result import ORDERING, Doubts, Edge, Guess, Mention, RefRole, Relation, Target
@@ -34,7 +34,7 @@ _LONGEST_NAME = 14
 
 
 class Dependencies:
-    def __init__(self, own: int | None, vocabulary: Vocabulary, doubts: Doubts) -> None:
+    def __init__(self, sentences: Sequence[Sentence], own: int | None, vocabulary: Vocabulary, doubts: Doubts) -> None:
         self._own = Ref(own) if own else None
         self._vocabulary = vocabulary
         self._doubts = doubts
@@ -47,16 +47,12 @@ class Dependencies:
         self.open_children = 0
         self._waves: dict[int, list[tuple[Ref, int]]] = {}
         self._said_none: set[tuple[int, RefRole | None]] = set()  # declarations that said "none"
-        self._in_order = False  # the children are to be done as listed
         self._edges_left = MAX_EDGES
-
-    def read(self, sentences: Sequence[Sentence]) -> None:
         for sentence in sentences:
-            self._in_order |= _says_to_keep_the_order(sentence)
             if sentence.tokens and not sentence.announces:
                 self._read_sentence(sentence)
         waves = [self._waves[number] for number in sorted(self._waves)]
-        if self._in_order and not waves:
+        if self.children and not waves and any(map(_says_to_keep_the_order, sentences)):
             waves = [[entry] for entry in self.children.items()]
         for earlier, later in pairwise(waves):
             blockers = [ref for ref, _ in earlier]
@@ -76,7 +72,7 @@ class Dependencies:
         for token in tokens:
             if token.kind is TokenKind.REF and not token.refs:
                 self._doubts.add_at(line.number, f"the range {token.text} has over {MAX_RANGE} issues and was not read")
-        found = relations(tokens, role, firm=scope.firm, subject=scope.subject)
+        found = RelationReader(tokens, role, firm=scope.firm, subject=scope.subject).read()
         if found and found[0].role is None and _is_task(sentence):
             found[0].role = RefRole.CHILD
         if role in ORDERING and sentence.label and scope.is_field:
@@ -235,7 +231,7 @@ def _named_in_prose(sentence: Sentence) -> Iterator[Relation]:
     tokens = sentence.tokens
     timing = ("after", "until", "before") if any_has(tokens, "finished", "work") else ()
     keywords = [token for token in tokens if token.has("depends_on", "blocks", "requires", *timing)]
-    names: dict[Target, str] = {}  # a negative number replaces each, so that `relations` can read the sentence
+    names: dict[Target, str] = {}  # a negative number replaces each, so that it reads as an issue does
     placeholders = []
     for keyword in keywords[:10]:
         position = keyword.end + 2 if sentence.text.startswith("** ", keyword.end) else keyword.end
@@ -249,7 +245,7 @@ def _named_in_prose(sentence: Sentence) -> Iterator[Relation]:
         return
     kept = [t for t in tokens if not any(name.start < t.end and t.start < name.end for name in placeholders)]
     replaced = sorted(kept + placeholders, key=lambda token: token.start)
-    for relation in relations(replaced, subject=sentence.scope.subject):
+    for relation in RelationReader(replaced, subject=sentence.scope.subject).read():
         relation.targets = tuple(names[ref] for ref in relation.targets if isinstance(ref, Ref))
         relation.subject = tuple(names.get(each, each) for each in relation.subject)
         yield relation

@@ -6,13 +6,12 @@ from itertools import groupby
 from parallel_issues.model.task import Evidence
 from parallel_issues.paths import is_pattern, matches
 from parallel_issues.reading.issues import code_paths
-from parallel_issues.reading.issues.lookup import path_syntax
-from parallel_issues.reading.issues.lookup.locator import Location, Locator, PathKind
+from parallel_issues.reading.issues.lookup.locator import MAX_BRACE_EXPANSION, MAX_PATH, Location, Locator, PathKind
 from parallel_issues.reading.issues.lookup.tree import MAX_PATTERN_FILES
 from parallel_issues.reading.issues.outline.lines import LineKind
 from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
-from parallel_issues.reading.issues.prose.path_mentions import path_mentions
+from parallel_issues.reading.issues.prose.path_mentions import MentionReader
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
 from parallel_issues.reading.issues.result import Doubts, Reading
@@ -65,10 +64,8 @@ def _all_mentions(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
     for is_diagram, run in groupby(sentences, key=_is_diagram_line):
         group = list(run)
         if is_diagram and any(code_paths.BRANCH.search(each.text[:200]) for each in group):
-            lines = list({each.line.number: each.line for each in group}.values())
-            texts = [line.text for line in lines]
-            for mention in code_paths.in_diagram(texts, group[0].scope.intent, scanner, locator):
-                yield mention._replace(offset=lines[mention.offset].number)
+            lines = {each.line.number: each.line.text for each in group}
+            yield from code_paths.in_diagram(lines, group[0].scope.intent, scanner, locator)
             continue
         for line, parts in groupby(group, key=lambda each: each.line):
             if line.kind is LineKind.PROSE and code_paths.FRAME.match(line.text):
@@ -83,7 +80,7 @@ def _all_mentions(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
 def _is_diagram_line(sentence: Sentence) -> bool:
     """Whether it is a line of a tree diagram outside a code block."""
     text = sentence.line.text
-    is_root = text.endswith("/") and len(text) < path_syntax.MAX_PATH and " " not in text
+    is_root = text.endswith("/") and len(text) < MAX_PATH and " " not in text
     return sentence.line.kind is LineKind.PROSE and (is_root or text.startswith(("├", "└", "│")))
 
 
@@ -92,8 +89,7 @@ def _in_sentence(
 ) -> Iterator[PathMention]:
     scope, tokens = sentence.scope, sentence.tokens
     if sentence.line.kind is LineKind.CODE:
-        for mention in code_paths.in_code(sentence.text, scope.intent, scanner, locator):
-            yield mention._replace(offset=sentence.line.number + mention.offset)
+        yield from code_paths.in_code(sentence.line, scope.intent, scanner, locator)
         return
     given = scope.intent
     if given in (Intent.LISTED, Intent.RELEVANT, Intent.KEEP_OUT):
@@ -107,7 +103,7 @@ def _in_sentence(
         given = None
     if sentence.line.ticked and given not in (Intent.LISTED, Intent.KEEP_OUT):
         given = Intent.REFERENCE  # finished work
-    for mention in path_mentions(tokens, given, binding=sentence.binding, following=following):
+    for mention in MentionReader(tokens, given, binding=sentence.binding, following=following).read():
         line, folder = sentence.number_at(mention.offset), mention.folder or scope.folder
         yield mention._replace(offset=line, new=mention.new or scope.new, folder=folder)
 
@@ -128,11 +124,10 @@ def _with_full_paths(mentions: Sequence[PathMention], locator: Locator, doubts: 
     full_paths: list[PathMention] = []
     folders = set()
     for mention in mentions:
-        paths = [mention.path] if locator.tree.file(mention.path) else path_syntax.expand_braces(mention.path)
-        if paths is None:
-            paths = [path_syntax.around_braces(mention.path)]
-            limit = path_syntax.MAX_BRACE_EXPANSION
-            doubts.add_at(mention.offset, f"the braces give over {limit} paths, so {paths[0]} stands for them")
+        paths = locator.expand_braces(mention.path)
+        if len(paths) == 1 and paths[0] != mention.path:
+            what = f"the braces give over {MAX_BRACE_EXPANSION} paths, so {paths[0]} stands for them"
+            doubts.add_at(mention.offset, what)
         for path in paths:
             joined = locator.within(mention.folder, path) if mention.folder else None
             if joined:

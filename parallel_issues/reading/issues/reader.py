@@ -1,14 +1,13 @@
 """Reads an issue's text against a repository's tree."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from parallel_issues.model.issue import Comment, Ref
 from parallel_issues.paths import Claims
 from parallel_issues.reading.issues import code_paths, fields
 from parallel_issues.reading.issues.dependencies import Dependencies
 from parallel_issues.reading.issues.files import claimed_files
-from parallel_issues.reading.issues.lookup import path_syntax
-from parallel_issues.reading.issues.lookup.locator import Locator, PathKind
+from parallel_issues.reading.issues.lookup.locator import Locator
 from parallel_issues.reading.issues.lookup.tree import Tree
 from parallel_issues.reading.issues.outline.lines import BodyLine, LineKind, lines_of
 from parallel_issues.reading.issues.outline.scope import Sentence
@@ -79,25 +78,10 @@ class Reader:
     def resolve(self, entries: Iterable[str]) -> Claims:
         """The claims for paths, folders and globs as someone typed them. Those outside the repository are dropped."""
         tree = self._locator.tree
-        paths = {path for entry in entries for path in self._as_typed(entry.strip().strip("`\"'"))}
+        paths = {path for entry in entries for path in self._locator.as_typed(entry.strip().strip("`\"'"))}
         patterns = frozenset(filter(tree.is_pattern, paths))
         covered = (tree.expand(pattern) or () for pattern in patterns)
         return Claims(frozenset(paths - patterns).union(*covered), patterns)
-
-    def _as_typed(self, entry: str) -> Iterator[str]:
-        """A path with a folder in it is meant from the root. Only a bare name is looked for."""
-        if len(entry) > path_syntax.MAX_PATH:
-            return
-        tree = self._locator.tree
-        entry = tree.file(entry) or path_syntax.normalized(entry)
-        paths = [entry] if tree.file(entry) else path_syntax.expand_braces(entry)
-        for path in paths or [path_syntax.around_braces(entry)]:
-            if file := tree.file(path):
-                yield file
-            elif path_syntax.stays_inside(path):
-                location = None if "/" in path.rstrip("/") else self._locator.locate(path)
-                found = location.paths[0] if location and location.kind in (PathKind.FILE, PathKind.PATTERN) else path
-                yield tree.folder(path) or found
 
     def _sentences(self, lines: Sequence[BodyLine]) -> list[Sentence]:
         return list(Outline(self._scanner).sentences(lines))
@@ -105,8 +89,7 @@ class Reader:
     def _dependencies(
         self, sentences: Sequence[Sentence], comments: Sequence[Comment], number: int | None, doubts: Doubts
     ) -> Dependencies:
-        dependencies = Dependencies(number, self._vocabulary, doubts)
-        dependencies.read(sentences)
+        dependencies = Dependencies(sentences, number, self._vocabulary, doubts)
         for comment in comments:
             if comment.trusted:
                 self._read_comment(comment, number, dependencies, doubts)
@@ -119,8 +102,7 @@ class Reader:
     def _read_comment(self, comment: Comment, number: int | None, dependencies: Dependencies, doubts: Doubts) -> None:
         """A comment can add a dependency on a number, and take back one that a comment added."""
         text = visible_and_aligned(comment.body)[1]
-        in_comment = Dependencies(number, self._vocabulary, Doubts(text))
-        in_comment.read(self._sentences(lines_of(text)))
+        in_comment = Dependencies(self._sentences(lines_of(text)), number, self._vocabulary, Doubts(text))
         author = one_line(comment.author, 40)
         source = f"A comment by {author}"
         for known, added in ((dependencies.waits_for, in_comment.waits_for), (dependencies.blocks, in_comment.blocks)):

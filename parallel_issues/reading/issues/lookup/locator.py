@@ -1,14 +1,21 @@
 """What a written path means in this repository."""
 
 import re
+from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from parallel_issues.reading.issues.lookup import path_syntax
 from parallel_issues.reading.issues.lookup.tree import Tree
 from parallel_issues.reading.issues.vocabulary import Vocabulary
 
+MAX_PATH = 400
+MAX_BRACE_EXPANSION = 64
+
+_POSITION = re.compile(r"(?:::|#|:(?=[\w~<]))[^/]*$|\(\d+(?:, ?\d+)?\)$")  # :12-30, #L25, ::test_name, (12,3)
+_ESCAPED = re.compile(r"\\([_*\[\]()])")
+_BRACES = re.compile(r"\{((?=[^{}]*?(?:,|=>))[^{}]*+)\}")
+_ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/|\$\{?[A-Z]|%\w+%")
 _NOT_IN_A_PATH = re.compile(r"""[<>|"=;`!^]|://|\(\)|(?:^|/)(?:\.{3}|…)(?:/|$)|(?:^|/):|^-|\{\w*\}""")
 _OTHER_PROJECT = re.compile(
     r"(?:^|/)(?:node_modules|site-packages|dist-packages|\.?venv|__pycache__|pkg/mod|\.cargo/registry|gems)/"
@@ -49,11 +56,11 @@ class Locator:
 
     def as_path(self, text: str) -> str | None:
         """`text` as git would write it, if it could name a file, a folder or a glob at all."""
-        if not 1 < len(text) <= path_syntax.MAX_PATH:
+        if not 1 < len(text) <= MAX_PATH:
             return None
         if self.tree.file(text) and ("/" in text or "." in text) and text.lower() not in self._vocabulary.products:
             return text
-        path = path_syntax.normalized(text)
+        path = _normalized(text)
         if "/" not in path and "." not in path:
             return self.named_by_word(path)
         if path.lower() in self._vocabulary.products:
@@ -89,9 +96,9 @@ class Locator:
             return location
         if _OTHER_PROJECT.search(path):
             return None
-        if path_syntax.is_absolute(path) or path.startswith("../"):
+        if _ABSOLUTE.match(path) or path.startswith("../"):
             return self._from_absolute(path)
-        if not path_syntax.stays_inside(path):
+        if not stays_inside(path):
             return None
         for root in self._roots:
             if path.startswith(root) and (location := self._exactly(path.removeprefix(root).lstrip("/"))):
@@ -117,6 +124,35 @@ class Locator:
         joined = location.paths[0] + path
         exists_elsewhere = self.tree.ending_with(path) or self.tree.folder(path.partition("/")[0])
         return joined if "/" not in path or self._exactly(joined) or not exists_elsewhere else None
+
+    def as_typed(self, entry: str) -> Iterator[str]:
+        """The paths for a claim that a person typed. It is meant from the root: only a bare name is looked for."""
+        if len(entry) > MAX_PATH:
+            return
+        for path in self.expand_braces(self.tree.file(entry) or _normalized(entry)):
+            if file := self.tree.file(path):
+                yield file
+            elif stays_inside(path):
+                location = None if "/" in path.rstrip("/") else self.locate(path)
+                found = location.paths[0] if location and location.kind in (PathKind.FILE, PathKind.PATTERN) else path
+                yield self.tree.folder(path) or found
+
+    def expand_braces(self, path: str) -> list[str]:
+        """Each path that the braces stand for. Over MAX_BRACE_EXPANSION, the one pattern that covers them all."""
+        if self.tree.file(path):
+            return [path]
+        done, pending = [], [path]
+        while pending:
+            text = pending.pop()
+            if found := _BRACES.search(text):
+                options = reversed(re.split(",|=>", found[1]))  # git writes a rename as {old => new}
+                pending += [text[: found.start()] + option.strip() + text[found.end() :] for option in options]
+            else:
+                done.append(text)
+            if len(done) + len(pending) > MAX_BRACE_EXPANSION:
+                folder = path.partition("{")[0].rpartition("/")[0]
+                return [f"{folder}/" if folder else "**/*"]
+        return done
 
     def _exactly(self, path: str) -> Location | None:
         if file := self.tree.file(path):
@@ -152,3 +188,20 @@ class Locator:
             or _DOTFILE.fullmatch(name)
             or name.partition(".")[0] in self._vocabulary.extensionless - {"license"}
         )
+
+
+def stays_inside(path: str) -> bool:
+    names = path.removesuffix("/").lower().split("/")
+    return not _ABSOLUTE.match(path) and path.isprintable() and {"", ".", "..", ".git"}.isdisjoint(names)
+
+
+def _normalized(text: str) -> str:
+    """Without a position in the file, and with forward slashes.
+
+    A backslash is Markdown's escape in a path that also has slashes, and otherwise Windows' separator.
+    """
+    text = _POSITION.sub("", text)
+    if "\\" in text:
+        text = _ESCAPED.sub(r"\1", text) if "/" in text or "\\_\\_" in text else text
+        text = re.sub(r"\\+", "/", text)
+    return re.sub(r"^(?:\./)+", "", text).replace("/./", "/")

@@ -71,14 +71,16 @@ class Tree:
             found = [path for path in found if path.count("/") == depth]
         if len(found) > MAX_PATTERN_FILES:
             return None
-        fits = _compiled(fold(pattern)).fullmatch
-        return tuple(self._files[path] for path in found if fits(path))
+        # Without the leading folders, `a/*.py` and `b/*.py` share one regex, which is slow to compile.
+        offset = start.rfind("/") + 1
+        fits = _compiled(fold(as_glob(pattern))[offset:]).fullmatch
+        return tuple(self._files[path] for path in found if fits(path[offset:]))
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:
     """A faster `paths.matches`, for thousands of paths. Atomic groups keep stars from backtracking."""
     parts = []
-    for name in as_glob(pattern).split("/"):
+    for name in pattern.split("/"):
         first, *rest = ("[^/]".join(map(re.escape, piece.split("?"))) for piece in name.split("*"))
         stars = "".join(f"(?>[^/]*?{piece})" for piece in rest[:-1]) + "".join(f"[^/]*{piece}" for piece in rest[-1:])
         parts.append("(?:(?:^|/)[^/]++)*" if name == "**" else f"(?:^|/){first}{stars}(?![^/])")

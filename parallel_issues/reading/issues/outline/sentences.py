@@ -20,7 +20,7 @@ _LONGEST_LABEL = 8
 class Outline:
     def __init__(self, scanner: Scanner) -> None:
         self._scan = scanner.scan
-        self._headings: list[tuple[int, Scope]] = []
+        self._headings = [(0, Scope())]  # by level
         self._parents: list[tuple[int, Scope]] = []  # labels and parent items, by depth in lists
         self._parent_has_content = False  # a line has come under the last label
         self._section_has_content = False  # a line has come under the last heading
@@ -44,7 +44,7 @@ class Outline:
         self._headings = [entry for entry in self._headings if entry[0] < line.level]
         self._parents, self._section_has_content = [], False
         if line.kind is LineKind.HEADING:
-            outer = self._headings[-1][1] if self._headings else Scope()
+            outer = self._headings[-1][1]
             tokens = self._scan(line.text)
             if any_ref(tokens) or any_path(tokens) or any_mark(tokens[:-1], ":"):
                 yield from self._split(line, tokens, outer._replace(role=None))
@@ -60,12 +60,11 @@ class Outline:
         if line.opens_paragraph:
             if self._parent_has_content:
                 self._parents = []
-            level, heading = self._headings[-1] if self._headings else (0, Scope())
+            level, heading = self._headings[-1]
             if self._section_has_content and level == BOLD_LEVEL and heading.topic != "criteria":
                 self._headings.pop()
         self._parent_has_content = True
-        enclosing = self._parents or self._headings
-        return enclosing[-1][1] if enclosing else Scope()
+        return (self._parents or self._headings)[-1][1]
 
     def _prose(self, line: BodyLine, scope: Scope) -> Iterator[Sentence]:
         sentences = list(self._split(line, self._scan(line.text), scope))

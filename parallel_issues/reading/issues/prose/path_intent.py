@@ -30,7 +30,7 @@ class Intent(IntEnum):
 
 class PathMention(NamedTuple):
     path: str
-    offset: int  # characters into a sentence, or lines into code; `files` turns both into a line of the body
+    offset: int  # characters into a sentence, until `files` turns it into a line of the body
     intent: Intent
     new: bool = False
     folder: str = ""  # the folder that the text puts it in

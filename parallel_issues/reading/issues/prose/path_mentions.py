@@ -11,20 +11,14 @@ _VERB_REACH = 10
 _CHANGING_COMMANDS = ("git mv ", "git rm ")
 
 
-def path_mentions(
-    tokens: Sequence[Token], given: Intent | None, *, binding: bool = True, following: Sequence[Token] = ()
-) -> Iterator[PathMention]:
-    """`given` comes from a heading or label. Unless it is `binding`, a verb that opens the sentence overrules it.
+class MentionReader:
+    """`given` comes from a heading or label. Unless it is `binding`, a verb that opens the sentence overrules it."""
 
-    `following` is the next sentence of the line, which may speak of a path as "it".
-    """
-    return _MentionReader(nest(tokens), given, binding, following).read()
-
-
-class _MentionReader:
-    def __init__(self, tokens: list[Token], given: Intent | None, binding: bool, following: Sequence[Token]) -> None:
-        self._tokens = tokens
-        self._following = following
+    def __init__(
+        self, tokens: Sequence[Token], given: Intent | None, *, binding: bool = True, following: Sequence[Token] = ()
+    ) -> None:
+        self._tokens = nest(tokens)
+        self._following = following  # the next sentence of the line, which may speak of a path as "it"
         self._base: Intent = Intent.PLAIN if given is None else given
         if given is Intent.CHANGE:
             self._base = Intent.IMPLIED
@@ -180,7 +174,7 @@ def _folder(after: Sequence[Token]) -> str:
 
 def _in_aside(token: Token, around: Intent) -> Iterator[PathMention]:
     if any_path(token.inner):
-        yield from path_mentions(token.inner, _at_most(around, Intent.PLAIN))
+        yield from MentionReader(token.inner, _at_most(around, Intent.PLAIN)).read()
 
 
 def _at_most(intent: Intent, limit: Intent) -> Intent:

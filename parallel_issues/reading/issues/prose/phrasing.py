@@ -1,7 +1,4 @@
-"""Tests for the phrases around issue numbers. Each looks at a few tokens.
-
-A parameter `timed` says that a word such as "after" gave the numbers their role, and `inherited` that a heading did.
-"""
+"""Tests for the phrases around issue numbers. Each looks at a few tokens."""
 
 from collections.abc import Callable, Sequence
 
@@ -42,17 +39,6 @@ def number_list(
     return end, asides, is_choice
 
 
-def starts_a_clause(after: Sequence[Token], *, timed: bool, inherited: bool) -> bool:
-    """Whether these tokens make the number before them their subject."""
-    if after and after[0].kind is TokenKind.ASIDE:
-        return denies_dependency(after[0].inner)
-    if any_has(after[:1], "related_suffix"):
-        return True
-    if timed or not any_has(after[:1], "copula", "modal", "depends_on", "blocks", "requires"):
-        return False
-    return denies_dependency(after) or not (inherited or any_has(after, "finished", "first"))
-
-
 def keyword_reach(tokens: Sequence[Token], index: int, *, has_subject: bool) -> int:
     """How many words may stand between the keyword at `index` and its numbers."""
     token, after = tokens[index], next_tokens(tokens, index + 1)
@@ -75,10 +61,10 @@ def denies_keyword(after: Sequence[Token]) -> bool:
     return is_empty or any(token.has("negation_suffix") or token.text in ("nicht", "pas") for token in after[:1])
 
 
-def is_object(tokens: Sequence[Token], index: int, *, timed: bool) -> bool:
+def is_object(tokens: Sequence[Token], index: int, *, follows_time_word: bool) -> bool:
     """Whether "this" is the object of a keyword, as in "blocks this" but not in "needs this flag"."""
     after = next_tokens(tokens, index + 1)
-    stands_alone = timed or not after or after[0].kind is TokenKind.MARK or after[0].has("copula")
+    stands_alone = follows_time_word or not after or after[0].kind is TokenKind.MARK or after[0].has("copula")
     return tokens[index].has("this") and stands_alone and tokens[index - 1].has(*KEYWORDS, "after", "before", "until")
 
 

@@ -8,33 +8,21 @@ from collections.abc import Sequence
 
 from parallel_issues.reading.issues.prose import phrasing
 from parallel_issues.reading.issues.prose.phrasing import FAR, KEYWORDS, NEAR
-from parallel_issues.reading.issues.prose.tokens import (
-    Token,
-    TokenKind,
-    any_has,
-    any_mark,
-    any_ref,
-    any_text,
-    nest,
-    refs_in,
-)
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_ref, any_text, nest, refs_in
 from parallel_issues.reading.issues.result import ORDERING, RefRole, Relation, Target
 from parallel_issues.reading.issues.vocabulary import CHANGING
 
 
-def relations(
-    tokens: Sequence[Token], role: RefRole | None = None, *, firm: bool = False, subject: tuple[Target, ...] = ()
-) -> list[Relation]:
-    """A relation for each list of numbers. `role` is what a heading or label gives to the first of them."""
-    return _RelationReader(nest(tokens), role, firm, subject).read()
+class RelationReader:
+    """Gives a relation for each list of numbers. `role` is what a heading or label gives to the first of them."""
 
-
-class _RelationReader:
-    def __init__(self, tokens: list[Token], role: RefRole | None, firm: bool, subject: tuple[Target, ...]) -> None:
-        self._tokens = tokens
+    def __init__(
+        self, tokens: Sequence[Token], role: RefRole | None = None, firm: bool = False, subject: tuple[Target, ...] = ()
+    ) -> None:
+        self._tokens = nest(tokens)
         self._found: list[Relation] = []
-        self._is_history = phrasing.is_history(tokens)
-        self._is_stalled = phrasing.is_stalled(tokens)
+        self._is_history = phrasing.is_history(self._tokens)
+        self._is_stalled = phrasing.is_stalled(self._tokens)
         self._last_is_first = False  # the last numbers opened the sentence
         self._default_subject = subject  # the subject when none is named
         self._role, self._firm, self._reach = role, firm, 15.0
@@ -82,7 +70,7 @@ class _RelationReader:
     def _numbers(self, start: int) -> int:
         """Record the list of numbers at `start`, and return where it ends."""
         before = self._tokens[max(0, start - 1) : start]
-        opens_clause = not self._role_used and any_mark(before, ",")
+        opens_clause = not self._role_used and start and self._tokens[start - 1].is_mark(",")
         is_open = self._role and self._reach >= 0 and not opens_clause
         end, asides, is_choice = phrasing.number_list(self._tokens, start, self._starts_a_clause if is_open else None)
         targets = refs_in(self._tokens[start:end])
@@ -112,7 +100,13 @@ class _RelationReader:
     def _starts_a_clause(self, index: int) -> bool:
         """Whether the number before `index` opens a new clause, as #6 does in "needs #4, and #6 depends on this"."""
         after = self._tokens[index : index + 4]
-        return phrasing.starts_a_clause(after, timed=self._time_word is not None, inherited=self._inherited)
+        if after and after[0].kind is TokenKind.ASIDE:
+            return phrasing.denies_dependency(after[0].inner)
+        if any_has(after[:1], "related_suffix"):
+            return True
+        if self._time_word is not None or not any_has(after[:1], "copula", "modal", "depends_on", "blocks", "requires"):
+            return False
+        return phrasing.denies_dependency(after) or not (self._inherited or any_has(after, "finished", "first"))
 
     def _role_applies(self, start: int, end: int) -> bool:
         """Whether the open role is meant for these numbers."""
@@ -146,7 +140,7 @@ class _RelationReader:
 
     def _aside(self, token: Token) -> None:
         about = self._last if self._last and self._distance <= NEAR else None
-        inner = _RelationReader(list(token.inner), None, False, self._default_subject)
+        inner = RelationReader(token.inner, subject=self._default_subject)
         if about and (about.role is None or (about.role in ORDERING and not about.firm)):
             inner._last, inner._is_subject = about, True
         elif about and about.role in (*ORDERING, RefRole.CHILD):
@@ -288,8 +282,8 @@ class _RelationReader:
         is_object = self._role in ORDERING and not self._role_used and not self._inherited and self._reach >= 0
         is_before_number = any_ref(self._next(index + 1)) and not self._role_subject  # "needs this PR #4"
         is_writer = token.text in ("we", "i", "us", "me") and self._role is RefRole.WAITS
-        is_named = not is_writer and phrasing.is_object(self._tokens, index, timed=self._time_word is not None)
-        if is_object and not is_before_number and (self._role_subject or is_named):
+        is_named = phrasing.is_object(self._tokens, index, follows_time_word=self._time_word is not None)
+        if is_object and not is_before_number and (self._role_subject or (is_named and not is_writer)):
             self._reverse_role()
         elif is_object and (meant := self._meant_by_pronoun(index)):
             meant.role, meant.unsure = self._role, self._unsure
