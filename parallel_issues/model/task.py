@@ -140,7 +140,6 @@ class Batch(Struct, frozen=True):
     skipped: tuple[Skipped, ...] = ()
     warnings: tuple[str, ...] = ()
     repo: str | None = None
-    cost_usd: float | None = None  # of the scouts that looked at it
     full_power: bool = False  # the text asks for a full crew on every task
 
 

@@ -21,6 +21,7 @@ from parallel_issues.sources.issues.batch import collect
 from parallel_issues.sources.issues.export import collect_export
 from parallel_issues.sources.issues.query import IssueQuery
 from parallel_issues.sources.lists.batch import collect_list, first_batch, with_kind
+from parallel_issues.sources.read_only_jobs import ReadOnlyJobs
 from parallel_issues.sources.saved_plan.load import load_plan
 from parallel_issues.sources.task_files.batch import collect_task_files
 from parallel_issues.structs import replace
@@ -61,7 +62,7 @@ class PlanMaker:
         self.prompter = prompter
         self.base = base
         self.settings = services.settings
-        self._scouting_usd: list[float] = []
+        self._costs: list[float] = []
         address = services.known_address
         self.reader = Reader(services.git.files(base), address.repo if address else None, self.settings.vocabulary)
 
@@ -74,15 +75,15 @@ class PlanMaker:
 
     @property
     def cost_usd(self) -> float | None:
-        planner = self.describer.cost_usd if self.work.describe else None
-        costs = self._scouting_usd + ([] if planner is None else [planner])
-        return sum(costs) if costs else None
+        return sum(self._costs) if self._costs else None
 
     @cached_property
     def describer(self) -> Describer:
+        return Describer(str(self.work.describe), self._jobs(), self.services.references)
+
+    def _jobs(self) -> ReadOnlyJobs:
         git, runner, run_id = self.services.git, self.services.runner, self.services.run_id
-        text = str(self.work.describe)
-        return Describer(text, git, self.base, self.settings, self.reader, runner, run_id, self.services.references)
+        return ReadOnlyJobs(git, self.base, self.settings, self.reader, runner, run_id, self._costs)
 
     def _collect(self) -> Batch:
         work = self.work
@@ -101,11 +102,7 @@ class PlanMaker:
         services, settings = self.services, self.settings
         if settings.unknown is Unknown.SCOUT and any(task.builds and not task.names_files for task in batch.tasks):
             self.prompter.say(f"Asking {settings.agent} which files the tasks will change…")
-            batch = scouting.scout(
-                batch, services.git, self.base, settings, self.reader, services.runner, services.run_id,
-                lambda task: scout_prompt(services.references, task),
-            )  # fmt: skip
-            self._scouting_usd += [] if batch.cost_usd is None else [batch.cost_usd]
+            batch = scouting.scout(batch, self._jobs(), lambda task: scout_prompt(services.references, task))
         batch, hubs = predict.predict_files(batch, services.git, self.base, settings, list(self._earlier_work()))
         return replace(make_plan(batch, settings, self.base, hubs), full_power=batch.full_power)
 

@@ -3,14 +3,48 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from parallel_issues.model.job import Ending, Job, Outcome
+from parallel_issues.config.settings import Settings
+from parallel_issues.model.job import Ending, Job, Outcome, Role
 from parallel_issues.ports import Runner
+from parallel_issues.reading.issues.reader import Reader
+from parallel_issues.structs import Struct
+from parallel_issues.system.git import Git
 
 _OnEnd = Callable[[Job, Outcome], None]
 _POLL_SECONDS = 1.0
 _STOP_SECONDS = 30.0
 # After one of these, every further start would end the same way.
 _FATAL = (Ending.NO_LOGIN, Ending.LIMITED)
+
+
+class ReadOnlyJobs(Struct, frozen=True):
+    git: Git
+    base: str  # the commit that they read
+    settings: Settings
+    reader: Reader  # of the paths in their answers
+    runner: Runner
+    run_id: str
+    costs: list[float]  # `run` adds each one that an agent reports
+
+    def job(self, name: str, role: Role, task: str, title: str, prompt: str, budget_usd: float | None) -> Job:
+        return Job(
+            id=f"{self.run_id}-{name}",
+            run=self.run_id,
+            task=task,
+            title=title,
+            start=self.base,
+            role=role,
+            agent=self.settings.agent,
+            prompt=prompt,
+            timeout=self.settings.timeout,
+            stall=self.settings.stall,
+            budget_usd=budget_usd,
+        )
+
+    def run(self, jobs: Sequence[Job], on_end: _OnEnd = lambda *_: None) -> list[Outcome]:
+        outcomes = run_jobs(self.runner, jobs, self.settings.panes, on_end)
+        self.costs.extend(outcome.cost_usd for outcome in outcomes if outcome.cost_usd is not None)
+        return outcomes
 
 
 def run_jobs(runner: Runner, jobs: Sequence[Job], panes: int, on_end: _OnEnd = lambda *_: None) -> list[Outcome]:

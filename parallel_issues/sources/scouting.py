@@ -8,16 +8,14 @@ from pathlib import Path
 
 import msgspec
 
-from parallel_issues.config.settings import Settings
 from parallel_issues.config.values import parse_path
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, Job, Outcome, Role
 from parallel_issues.model.task import Batch, Task
 from parallel_issues.paths import is_pattern
 from parallel_issues.planning.names import task_name
-from parallel_issues.ports import Runner
 from parallel_issues.reading.issues.reader import Reader
-from parallel_issues.sources.read_only_jobs import run_jobs
+from parallel_issues.sources.read_only_jobs import ReadOnlyJobs
 from parallel_issues.structs import replace
 from parallel_issues.system.atomic_write import write_atomically
 from parallel_issues.system.git import Git
@@ -26,17 +24,9 @@ from parallel_issues.text import one_line, printable, slug
 MAX_FILES = 200  # more is a listing of the repository, not an answer
 
 
-def scout(
-    batch: Batch,
-    git: Git,
-    base: str,
-    settings: Settings,
-    reader: Reader,
-    runner: Runner,
-    run_id: str,
-    prompt: Callable[[Task], str],
-) -> Batch:
-    """The batch with scouted files. `base` is a commit. Each answer is cached at once, so Ctrl-C wastes none."""
+def scout(batch: Batch, scouts: ReadOnlyJobs, prompt: Callable[[Task], str]) -> Batch:
+    """The batch with scouted files. Each answer is cached at once, so Ctrl-C wastes none."""
+    git, base, settings = scouts.git, scouts.base, scouts.settings
     without_files = [task for task in batch.tasks if not task.names_files and task.builds and not task.closing]
     cache_files = {task.key: _cache_file(git, base, task) for task in without_files}
     found: dict[str, tuple[str, ...]] = {}
@@ -44,33 +34,21 @@ def scout(
         with suppress(OSError, ValueError, msgspec.ValidationError):
             found[key] = msgspec.convert(json.loads(file.read_bytes()), tuple[str, ...])
     unscouted = [task for task in without_files if not found.get(task.key)]
+    share = settings.budget / len(unscouted) if settings.budget and unscouted else None
     jobs = [
-        Job(
-            id=f"{run_id}-{slug(task.key)}-scout",
-            run=run_id,
-            task=task.key,
-            title=task.title,
-            start=base,
-            base=base,
-            role=Role.SCOUT,
-            agent=settings.agent,
-            prompt=prompt(task),
-            timeout=settings.timeout,
-            stall=settings.stall,
-            budget_usd=settings.budget and settings.budget / len(unscouted),
-        )
+        scouts.job(f"{slug(task.key)}-scout", Role.SCOUT, task.key, task.title, prompt(task), share)
         for task in unscouted
     ]
     tree = frozenset(git.files(base) if jobs else ())
 
     def cache_answer(job: Job, outcome: Outcome) -> None:
-        files = _valid_paths(outcome.result.files or (), reader, tree)
+        files = _valid_paths(outcome.result.files or (), scouts.reader, tree)
         if outcome.ending is Ending.DONE and 0 < len(files) <= MAX_FILES:
             found[job.task] = files
             with suppress(OSError):  # without the cache, the scout merely runs again
                 write_atomically(cache_files[job.task], json.dumps(files).encode())
 
-    outcomes = run_jobs(runner, jobs, settings.panes, cache_answer)
+    outcomes = scouts.run(jobs, cache_answer)
     warnings = list(batch.warnings)
     for task, outcome in zip(unscouted, outcomes, strict=True):
         if outcome.ending is Ending.NO_LOGIN:
@@ -79,8 +57,7 @@ def scout(
         if not found.get(task.key):
             warnings.append(f"The scout for {task_name(task)} {_failure(outcome)}, so its files stay unknown.")
     tasks = tuple(replace(task, predicted_files=found.get(task.key, task.predicted_files)) for task in batch.tasks)
-    costs = [outcome.cost_usd for outcome in outcomes if outcome.cost_usd is not None]
-    return replace(batch, tasks=tasks, warnings=tuple(warnings), cost_usd=sum(costs) if costs else None)
+    return replace(batch, tasks=tasks, warnings=tuple(warnings))
 
 
 def _valid_paths(written: Iterable[str], reader: Reader, tree: Collection[str]) -> tuple[str, ...]:

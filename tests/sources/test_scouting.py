@@ -15,7 +15,7 @@ from parallel_issues.model.job import Ending, Job, Outcome, Role
 from parallel_issues.model.task import Batch, Origin, Task
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.runners.local import LocalRunner
-from parallel_issues.sources.read_only_jobs import run_jobs
+from parallel_issues.sources.read_only_jobs import ReadOnlyJobs, run_jobs
 from parallel_issues.sources.scouting import scout
 from parallel_issues.system.git import Git
 
@@ -48,7 +48,8 @@ def scouted(git):
             return f'echo "$PARALLEL_ISSUES_ROLE {task.key}" >> "$OUT/starts"\n{task.body}\n'
 
         try:
-            return scout(Batch(Origin.EXPORT, tasks), git, base, SETTINGS, Reader(git.files(base)), runner, run, prompt)
+            jobs = ReadOnlyJobs(git, base, SETTINGS, Reader(git.files(base)), runner, run, [])
+            return scout(Batch(Origin.EXPORT, tasks), jobs, prompt)
         finally:
             runner.close()
 

@@ -5,21 +5,17 @@ from collections.abc import Sequence
 
 from tenacity import RetryError, Retrying, retry_if_result, stop_after_attempt
 
-from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
-from parallel_issues.model.job import Ending, Job, Outcome, Role, Unit
+from parallel_issues.model.job import Ending, Outcome, Role, Unit
 from parallel_issues.model.task import Batch, Evidence, Origin, Plan, Task
 from parallel_issues.paths import Claims, fold
-from parallel_issues.ports import Runner
-from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.kinds import classify_build
 from parallel_issues.render.templates import References
 from parallel_issues.sources.describe.single_owner import with_single_owners
 from parallel_issues.sources.describe.validate import MAX_UNITS, entries_of, problems_of, tidied
 from parallel_issues.sources.linking import task_from
-from parallel_issues.sources.read_only_jobs import run_jobs
+from parallel_issues.sources.read_only_jobs import ReadOnlyJobs
 from parallel_issues.structs import Struct, asdict, replace
-from parallel_issues.system.git import Git
 from parallel_issues.text import listing, one_line
 
 MAX_CHARACTERS = 65_536
@@ -37,14 +33,9 @@ _ADVICE = {
 
 class Describer(Struct):
     text: str
-    git: Git
-    base: str  # a commit
-    settings: Settings
-    reader: Reader
-    runner: Runner
-    run_id: str
+    jobs: ReadOnlyJobs
     references: References
-    cost_usd: float | None = None  # of all the planning so far, as far as it is known
+    cost_usd: float = 0  # of the planning agent so far, as far as it is known
     _starts: int = 0
     _feedback: tuple[str, ...] = ()
 
@@ -64,14 +55,14 @@ class Describer(Struct):
     def _plan(self, previous: Sequence[Unit]) -> Batch:
         variables = {
             "description": self.text,
-            "panes": self.settings.panes,
+            "panes": self.jobs.settings.panes,
             "most": MAX_UNITS,
-            "owned": list(self.settings.owned),
+            "owned": list(self.jobs.settings.owned),
             "guide": self.references.wave_guide,
             "previous": _as_json(previous),
             "feedback": list(self._feedback),
         }
-        tree = frozenset(map(fold, self.git.files(self.base)))
+        tree = frozenset(map(fold, self.jobs.git.files(self.jobs.base)))
         problems: list[str] = []
         units: Sequence[Unit] = ()
 
@@ -93,47 +84,33 @@ class Describer(Struct):
         try:
             Retrying(retry=retry_if_result(bool), stop=stop_after_attempt(2))(ask)
         except RetryError:
-            problem = f"The planning agent ({self.settings.agent}) gave no usable plan in two tries"
+            problem = f"The planning agent ({self.jobs.settings.agent}) gave no usable plan in two tries"
             advice = "Describe the work in more detail, try another --agent, or write the tasks yourself for --list."
             raise UserError(f"{problem}. {' '.join(problems[:5])} {advice}") from None
         titles = {unit.key: unit.title for unit in units}
         tasks = [self._task(unit, titles, tree) for unit in units]
-        tasks, warnings = with_single_owners(tasks, Claims.of(self.settings.owned))
+        tasks, warnings = with_single_owners(tasks, Claims.of(self.jobs.settings.owned))
         return Batch(Origin.DESCRIPTION, tuple(tasks), warnings=tuple(warnings))
 
     def _run_planner(self, prompt: str) -> Outcome:
-        settings = self.settings
-        budget = None if settings.budget is None else settings.budget - (self.cost_usd or 0)
+        settings = self.jobs.settings
+        budget = None if settings.budget is None else settings.budget - self.cost_usd
         if budget is not None and budget <= 0:
             raise UserError(f"Planning has used up the budget of ${settings.budget:.2f}. {_ADVICE[Ending.OVER_BUDGET]}")
         self._starts += 1
-        job = Job(
-            id=f"{self.run_id}-planner-{self._starts}",
-            run=self.run_id,
-            task="plan",
-            title=one_line(self.text, 80),
-            start=self.base,
-            role=Role.PLAN,
-            agent=settings.agent,
-            attempt=self._starts,
-            prompt=prompt,
-            timeout=settings.timeout,
-            stall=settings.stall,
-            budget_usd=budget,
-        )
-        (outcome,) = run_jobs(self.runner, [job], 1)
-        if outcome.cost_usd is not None:
-            self.cost_usd = (self.cost_usd or 0) + outcome.cost_usd
+        job = self.jobs.job(f"planner-{self._starts}", Role.PLAN, "plan", one_line(self.text, 80), prompt, budget)
+        (outcome,) = self.jobs.run([replace(job, attempt=self._starts)])
+        self.cost_usd += outcome.cost_usd or 0
         if advice := _ADVICE.get(outcome.ending):
             raise UserError(f"The planning agent ({settings.agent}) {_how_it_ended(outcome)}. {advice}")
         return outcome
 
     def _task(self, unit: Unit, titles: dict[str, str], tree: frozenset[str]) -> Task:
         """Files and dependencies come from the unit's lists, not from its body, which also mentions other tasks."""
-        reading = self.reader.read(unit.title, unit.body)
+        reading = self.jobs.reader.read(unit.title, unit.body)
         task = task_from(unit.key, unit.title, reading, classify_build(unit.title, unit.body))
         if unit.files:
-            claims = self.reader.resolve(unit.files)
+            claims = self.jobs.reader.resolve(unit.files)
             new = sorted(path for path in claims.files if fold(path) not in tree)
             task = replace(task, files=tuple(sorted(claims.files)), patterns=tuple(sorted(claims.patterns)))
             task = replace(

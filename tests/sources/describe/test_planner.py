@@ -14,6 +14,7 @@ from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.describe.planner import Describer
 from parallel_issues.sources.describe.single_owner import with_single_owners
+from parallel_issues.sources.read_only_jobs import ReadOnlyJobs
 from parallel_issues.system.git import Git
 from parallel_issues.system.references import load_references
 from tests.support.planned import layout, plan_of, task
@@ -46,8 +47,8 @@ def describer(tmp_path_factory):
     base = git.line("write-tree")
 
     def make(*answers, text="move src/ to React", **settings):
-        runner = Planner(answers)
-        return Describer(text, git, base, Settings(**settings), Reader(TREE), runner, "r1", load_references(root))
+        jobs = ReadOnlyJobs(git, base, Settings(**settings), Reader(TREE), Planner(answers), "r1", [])
+        return Describer(text, jobs, load_references(root))
 
     return make
 
@@ -66,7 +67,7 @@ def test_units_become_tasks(describer):
     assert (first.files, first.risk) == (("src/a.js", "src/new.js"), "low")
     assert "src/new.js" in first.doubts[0]
     assert (second.files, second.depends_on, second.risk) == (tuple(TREE[1:]), ("a",), "high")
-    (job,) = asked.runner.jobs
+    (job,) = asked.jobs.runner.jobs
     assert (job.role, job.branch) == ("plan", None)
     assert "move src/ to React" in job.prompt
 
@@ -92,7 +93,7 @@ def test_units_become_tasks(describer):
 def test_a_malformed_answer_gets_one_retry_that_says_why(describer, answer, problem):
     mended = describer(answer, [unit("a")])
     assert waves(mended.propose()) == "a"
-    assert [problem in job.prompt for job in mended.runner.jobs] == [False, True]
+    assert [problem in job.prompt for job in mended.jobs.runner.jobs] == [False, True]
     with pytest.raises(UserError, match=f"two tries.*{problem}"):
         describer(answer, answer, [unit("a")]).propose()
 
@@ -111,8 +112,9 @@ def test_rethinking_shows_the_plan_and_all_feedback(describer):
     plan = make_plan(asked.propose(), Settings(), "abc")
     plan = make_plan(asked.rethink(plan, "smaller {{ steps }}"), Settings(), "abc")
     assert waves(asked.rethink(plan, "no tests")) == "c"
-    assert all(words in asked.runner.jobs[-1].prompt for words in ("Port b", "smaller {{ steps }}", "no tests"))
-    assert (len({job.id for job in asked.runner.jobs}), asked.cost_usd) == (3, 1.5)
+    assert all(words in asked.jobs.runner.jobs[-1].prompt for words in ("Port b", "smaller {{ steps }}", "no tests"))
+    assert (len({job.id for job in asked.jobs.runner.jobs}), asked.cost_usd) == (3, 1.5)
+    assert asked.jobs.costs == [0.5, 0.5, 0.5]
 
 
 @pytest.mark.parametrize(
