@@ -1,19 +1,77 @@
 """Admitting queued tasks and finished diffs under the Iron Rule, with the repository's other runs locked out."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
-from parallel_issues.engine.other_runs import OtherRuns
+from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import admission, closing, events, iron_rule
 from parallel_issues.lifecycle.branches import task_branch
 from parallel_issues.lifecycle.capacity import wants_agent
 from parallel_issues.lifecycle.staffing import first_state
 from parallel_issues.lifecycle.transitions import goes_first
-from parallel_issues.model.stages import GIVEN_UP, Blocked, Deferred, OverlapCheck, Phase, Queued, Unadmitted
+from parallel_issues.model.forge import PullState
+from parallel_issues.model.reasons import Awaited, Wait
+from parallel_issues.model.run import RunState
+from parallel_issues.model.stages import GIVEN_UP, SETTLED, Blocked, Deferred, OverlapCheck, Phase, Queued, Unadmitted
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
+
+LOOK_EVERY = 0.5
+
+
+class OtherRuns:
+    """The claims of the repository's other runs."""
+
+    def __init__(self, ctx: Context) -> None:
+        self.ctx, self.store = ctx, ctx.store
+        self._is_stale: dict[tuple[str, str, str | None], bool] = {}  # by run, task and head
+
+    def claimants(self) -> list[admission.Claimant]:
+        found = self.store.claimants(self.ctx.run.id)
+        return [(run_id, task) for run_id, task in found if not self._is_stale.get((run_id, task.key, task.head))]
+
+    def find_stale_claims(self) -> None:
+        """People merge and close what a finished run left ready, and that run never hears of it."""
+        ours = [task.claims for task in self.ctx.ordered() if task.phase not in SETTLED]
+        for run_id, task in self.store.claimants(self.ctx.run.id):
+            entry = run_id, task.key, task.head
+            if entry not in self._is_stale and any(map(task.claims.meets, ours)) and not self.store.is_live(run_id):
+                is_finished = self.store.run(run_id).state is RunState.FINISHED
+                self._is_stale[entry] = is_finished and not self._is_unmerged(run_id, task)
+
+    def wait_for(self, queued: Sequence[TaskState], claimants: Sequence[admission.Claimant]) -> None:
+        """Only a run with an orchestrator will let go of its claims, and not if it waits for ours."""
+        ctx = self.ctx
+        holders = {run_id for run_id, holder in claimants for task in queued if task.claims.meets(holder.claims)}
+        if ctx.is_idle or not holders:
+            ctx.put_run(replace(ctx.run, waits_for=tuple(sorted(holders))))
+        if any(self._will_move(run_id, {ctx.run.id}) for run_id in holders):
+            ctx.wake_in(LOOK_EVERY)
+
+    def _is_unmerged(self, run_id: str, task: TaskState) -> bool:
+        ctx = self.ctx
+        theirs, ours = self.store.plan(run_id).by_key[task.key], ctx.plan.by_key.get(task.key)
+        if task.work is None or (ours and ours.title == theirs.title):  # this run does it again
+            return False
+        if task.pr and ctx.ports.forge:
+            with suppress(Outage, Refusal):
+                if pull := ctx.ports.forge.pulls([task.pr]).get(task.pr):
+                    return pull.state is PullState.OPEN
+        tips = filter(None, (ctx.plan.base, ctx.git.tip(self.store.run(run_id).target.branch)))
+        is_merged = any(works.is_within(ctx.git, task.work, tip) for tip in tips)
+        return not is_merged and ctx.git.tip(str(task.branch)) is not None
+
+    def _will_move(self, run_id: str, waiting: set[str]) -> bool:
+        if run_id in waiting or not self.store.is_live(run_id):
+            return False
+        others = self.store.run(run_id).waits_for
+        # A run that waits for a paused one is about to end, and may let go of its claims then.
+        return not others or any(
+            not self.store.is_live(other) or self._will_move(other, waiting | {run_id}) for other in others
+        )
 
 
 def check_dependencies(ctx: Context) -> None:
@@ -38,11 +96,11 @@ def admit(ctx: Context, other_runs: OtherRuns) -> None:
     if not queued or (wave_goes_on and not ctx.settings.rolling):
         ctx.put_run(replace(ctx.run, waits_for=()))
         return
-    other_runs.look_for_void_claims()
+    other_runs.find_stale_claims()
     with ctx.store.transaction():
         claimants = other_runs.claimants()
         waits = admission.waits(ctx.snapshot(), queued, claimants)
-        queued = [ctx.send(task.key, events.ClaimsChecked(waits.get(task.key))) for task in queued]
+        queued = [ctx.send(task.key, events.WaitChecked(waits.get(task.key))) for task in queued]
         if free := [task for task in queued if task.key not in waits]:
             for key in _next_to_roll(ctx, free) if ctx.settings.rolling else _next_wave(ctx, free):
                 planned = ctx.plan.by_key[key]
@@ -91,14 +149,14 @@ def check_diffs(ctx: Context, other_runs: OtherRuns) -> None:
         waiting.sort(key=lambda task: task.history[-1].ended_at or 0)
     for task in waiting:
         if earlier := iron_rule.undecided_before(task, ctx.capacity().moving_builders(), ctx.settings):
-            ctx.send(task.key, events.EarlierTasksPending(earlier))
+            ctx.send(task.key, events.WaitChecked(Wait(Awaited.EARLIER_TASKS, tasks=earlier)))
         else:
             ctx.attempt(f"check the diff of {task.key}", partial(_check_diff, ctx, other_runs, task), task.key)
 
 
 def _check_diff(ctx: Context, other_runs: OtherRuns, task: TaskState) -> None:
     ours, theirs = works.landed_since(ctx, task)  # may fetch, so it comes before other runs are locked out
-    other_runs.look_for_void_claims()
+    other_runs.find_stale_claims()
     with ctx.store.transaction():
         ours += iron_rule.ahead_of(task, ctx.ordered(), ctx.settings)
         theirs += [other for _, other in other_runs.claimants() if goes_first(other)]

@@ -153,7 +153,7 @@ class Context:
             self.store.save_run(run)
             self.run = run
 
-    def note_news(self) -> None:
+    def mark_report_stale(self) -> None:
         """The last report is out of date, so the next is a new comment."""
         if self.run.told:
             self.put_run(replace(self.run, told=False, reports=self.run.reports + 1, ended_at=None))
@@ -196,7 +196,7 @@ class Context:
         with self.store.transaction():
             if before is None or before.phase is not task.phase:
                 self.unannounced[task.key] = None
-                self.note_news()
+                self.mark_report_stale()
             self.store.save_task(self.run.id, task)
             self._log(task, event, at)
         if before is None or type(before.stage) is not type(task.stage):

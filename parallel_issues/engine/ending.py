@@ -25,10 +25,9 @@ def end(ctx: Context, reporter: Reporter, *, only_cancelled: bool = False) -> Sn
     ctx.put_run(replace(ctx.run, ended_at=ctx.run.ended_at or ctx.now()))
     if ctx.run.cancelling and not any(task.job for task in ctx.ordered()):
         _stop(ctx, RunState.CANCELLED)
-    elif pause := _why_paused(ctx, only_cancelled=only_cancelled):
-        _stop(ctx, RunState.PAUSED, pause)
     else:
-        _stop(ctx, RunState.FINISHED)
+        pause = _why_paused(ctx, only_cancelled=only_cancelled)
+        _stop(ctx, RunState.PAUSED if pause else RunState.FINISHED, pause)
     ctx.runner.close()
     _tidy(ctx)
 

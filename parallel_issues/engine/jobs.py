@@ -1,4 +1,4 @@
-"""Offering tasks their next job, following live jobs, and taking in the ones that have ended."""
+"""Offering tasks their next job, following live jobs, and recording the ones that have ended."""
 
 from functools import partial
 
@@ -62,7 +62,7 @@ class Jobs:
         ctx = self.ctx
         seen = ctx.runner.observe(job.id)
         if isinstance(seen, Outcome):
-            self._take_in(task, job, seen)
+            self._record(task, job, seen)
             return
         if seen is None:
             ctx.send(task.key, JobMissing())
@@ -71,7 +71,7 @@ class Jobs:
             ctx.send(task.key, JobProgressed(seen))
         ctx.wake_in(LOOK_EVERY)
 
-    def _take_in(self, task: TaskState, job: Attempt, outcome: Outcome) -> None:
+    def _record(self, task: TaskState, job: Attempt, outcome: Outcome) -> None:
         ctx, work = self.ctx, None
         if job.role is Role.BUILD and outcome.head:
             work = works.read(ctx.git, outcome.head, base_of_job(task))

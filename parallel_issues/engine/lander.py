@@ -28,7 +28,7 @@ class Lander:
     def observe(self) -> None:
         """Once a tick: follow CI, reviews and whatever else stands between work and the target."""
 
-    def last_look(self, task: TaskState) -> bool:
+    def confirm_ready(self, task: TaskState) -> bool:
         """Whether a ready task can be offered its turn now."""
         return True
 

@@ -40,7 +40,7 @@ def _candidates(ctx: Context) -> list[TaskState]:
 
 
 def _land(ctx: Context, task: TaskState) -> None:
-    if task.work and ctx.lander.last_look(task):
+    if task.work and ctx.lander.confirm_ready(task):
         with ctx.store.landing():
             ctx.tips.clear()
             ctx.send(task.key, TurnToLand(works.compare(ctx, task, task.work), ctx.lander.must_update(task)))
@@ -49,17 +49,17 @@ def _land(ctx: Context, task: TaskState) -> None:
 class MergeQuestion:
     def __init__(self, ctx: Context) -> None:
         self.ctx = ctx
-        self._declined = False  # a No stands until the next `resume`
+        self._declined = False  # a No holds until the next `resume`
         self._put_off: set[str] = set()
         self._asked: list[TaskState] = []  # as they were shown
         self._may_wait = False
 
-    def ask(self, *, last_call: bool = False) -> None:
+    def ask(self, *, is_final: bool = False) -> None:
         """At the end of each wave, or under `--rolling` as each task turns green. Agents go on meanwhile."""
         ctx = self.ctx
         if not self._asked:
-            self._asked = self._due(last_call)
-            self._may_wait = ctx.settings.rolling and not last_call
+            self._asked = self._due(is_final)
+            self._may_wait = ctx.settings.rolling and not is_final
         if not self._asked:
             return
         decision = ctx.ports.operator.decide(ctx.snapshot(), [task.key for task in self._asked], self._may_wait)
@@ -76,11 +76,11 @@ class MergeQuestion:
             elif decision.answer is Answer.MERGE:
                 ctx.send(task.key, MergeApproved(task.head, decision.message))
 
-    def _due(self, last_call: bool) -> list[TaskState]:
+    def _due(self, is_final: bool) -> list[TaskState]:
         ctx = self.ctx
         if ctx.settings.merge is not MergeMode.ASK or self._declined:
             return []
         green = [task for task in ctx.ordered() if isinstance(task.stage, Ready) and not task.permissions.merge]
         if ctx.settings.rolling:
-            return [task for task in green if last_call or task.key not in self._put_off][:1]
+            return [task for task in green if is_final or task.key not in self._put_off][:1]
         return [] if ctx.capacity().moving() else green

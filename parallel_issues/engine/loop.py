@@ -10,10 +10,9 @@ from parallel_issues.engine.jobs import Jobs
 from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.local import LocalLander
 from parallel_issues.engine.landers.pull_request import PullRequestLander
-from parallel_issues.engine.other_runs import OtherRuns
 from parallel_issues.engine.report import Reporter, announce, update_task_file
 from parallel_issues.lifecycle.events import Resumed, Tick
-from parallel_issues.lifecycle.machine import owed
+from parallel_issues.lifecycle.machine import pending_effect
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import SETTLED, Phase, Publishing
 from parallel_issues.model.state import TaskState
@@ -31,7 +30,7 @@ class Engine:
     def __init__(self, ports: Ports, run_id: str) -> None:
         self.ctx = ctx = Context(ports, run_id, _lander, effects.carry_out)
         self.jobs = Jobs(ctx)
-        self.other_runs = OtherRuns(ctx)
+        self.other_runs = admission.OtherRuns(ctx)
         self.question = landing.MergeQuestion(ctx)
         self.reporter = Reporter(ctx)
 
@@ -46,9 +45,9 @@ class Engine:
         while True:
             self._tick()
             if ctx.is_idle:
-                self.question.ask(last_call=True)
+                self.question.ask(is_final=True)
             all_stopped = ctx.stop_agents and not any(task.job for task in ctx.ordered())
-            if all_stopped or not self._rest():
+            if all_stopped or not self._sleep():
                 return ending.end(ctx, self.reporter)
 
     def break_off(self, error: Exception) -> Snapshot:
@@ -67,8 +66,8 @@ class Engine:
             self.jobs.observe(only_unwanted=True)
             admission.check_dependencies(ctx)
             announce(ctx)
-            self._do_what_is_owed(task for task in ctx.ordered() if not task.holds_claims)
-            if not self._rest():
+            self._do_pending_effects(task for task in ctx.ordered() if not task.holds_claims)
+            if not self._sleep():
                 return ending.end(ctx, self.reporter, only_cancelled=True)
 
     def _catch_up(self) -> None:
@@ -89,7 +88,7 @@ class Engine:
             self._start()  # before anything that waits for the network
         ctx.lander.observe()
         admission.check_diffs(ctx, self.other_runs)
-        self._do_what_is_owed(ctx.ordered())
+        self._do_pending_effects(ctx.ordered())
         self.question.ask()
         landing.land_next(ctx)
         self._start()
@@ -103,12 +102,12 @@ class Engine:
         admission.admit(self.ctx, self.other_runs)
         self.jobs.start()
 
-    def _do_what_is_owed(self, tasks: Iterable[TaskState]) -> None:
-        for task in filter(owed, tasks):
+    def _do_pending_effects(self, tasks: Iterable[TaskState]) -> None:
+        for task in filter(pending_effect, tasks):
             to_hold = task.key if isinstance(task.stage, Publishing) else None
             self.ctx.attempt(f"update {task.key} on the forge", partial(self.ctx.send, task.key, Tick()), to_hold)
 
-    def _rest(self) -> bool:
+    def _sleep(self) -> bool:
         """Sleep until there may be more to do. False if there never will be."""
         ctx = self.ctx
         may_finish = ctx.is_idle and not ctx.run.cancelling

@@ -9,7 +9,7 @@ from parallel_issues.model.stages import Held, Step, Stopped, Work
 from parallel_issues.model.state import Brief, Cause, TaskState, Tries
 from parallel_issues.structs import replace
 
-# Holds that can come right with no agent, so that a plain `resume` checks the task again.
+# Holds that can clear with no agent, so that a plain `resume` checks the task again.
 RECHECKED_ON_RESUME = {
     ProblemKind.PULL_CLOSED,
     ProblemKind.RETARGETED,
@@ -76,12 +76,12 @@ def _recheck(task: TaskState, stage: Held, facts: Facts) -> TaskState | LookForP
             return task
         if stage.during is not Step.DELIVER:  # the agent's last try was never pushed, but a person's fix may have been
             return LookForPush()
-    elif not _can_come_right(why):
+    elif not _may_have_cleared(why):
         return task
     return to.requeue(replace(task, retests=None), stage.work, facts, needs_agent=stage.during is Step.BUILD)
 
 
-def _can_come_right(why: Hold) -> bool:
+def _may_have_cleared(why: Hold) -> bool:
     if isinstance(why, StoredText):
         return why.recheck_on_resume
     return isinstance(why, TimedOut) or (isinstance(why, Problem) and why.kind in RECHECKED_ON_RESUME)

@@ -24,7 +24,7 @@ class Event(Struct, frozen=True):
 
 
 class Tick(Event, frozen=True):
-    """Asks for the effect that the stage still owes, which an outage or a crash may have cut short."""
+    """Asks for the effect that its stage still needs, which an outage or a crash may have cut short."""
 
 
 # Scheduling
@@ -34,8 +34,8 @@ class DependenciesChecked(Event, frozen=True):
     broken: Mapping[str, str]  # the phases of those that were given up
 
 
-class ClaimsChecked(Event, frozen=True):
-    wait: Wait | None
+class WaitChecked(Event, frozen=True):
+    wait: Wait | None  # for other tasks or their claims
 
 
 class Placed(Event, frozen=True):
@@ -82,10 +82,6 @@ class JobEnded(Event, frozen=True):
 class OverlapChecked(Event, frozen=True):
     overlap: Overlap | None
     wave: int  # the one that it belongs to if it goes on
-
-
-class EarlierTasksPending(Event, frozen=True):
-    tasks: tuple[str, ...]
 
 
 class WorkSetAside(Event, frozen=True):

@@ -24,7 +24,7 @@ def step(task: TaskState, event: e.Event, facts: Facts) -> tuple[TaskState, tupl
     return task, ()
 
 
-def owed(task: TaskState) -> Effect | None:
+def pending_effect(task: TaskState) -> Effect | None:
     """The effect that a `Tick` asks for."""
     # Only a task that waits in the merge queue may be merged by it. Any other has let go of its claims or its proof.
     if task.publication.enqueued and task.pr and not isinstance(task.stage, pull_requests.OnForge | s.Landed):
@@ -65,12 +65,12 @@ def _on_job(task: TaskState, event: e.Event, facts: Facts) -> Decided:
 def _on_schedule(task: TaskState, event: e.Event, facts: Facts) -> Decided:
     match task.stage, event:
         case _, e.Tick():
-            return owed(task)
+            return pending_effect(task)
         case s.Queued(work=None) | s.Blocked(), e.DependenciesChecked(broken) if broken:
             return to.enter(task, s.Blocked(BrokenDependencies(broken)))
         case s.Blocked(), e.DependenciesChecked():
             return to.enter(task, s.Queued())
-        case s.Queued() | s.Deferred() as stage, e.ClaimsChecked(wait):
+        case s.Queued() | s.Deferred() as stage, e.WaitChecked(wait):
             says_why_queued = isinstance(stage.why, Postponed) or stage.why == Wait(Awaited.NEW_LOOK)
             return task if says_why_queued and not wait else to.enter(task, replace(stage, why=wait))
         case s.Queued() | s.Deferred(), e.Placed(wave, position):
@@ -86,8 +86,8 @@ def _on_schedule(task: TaskState, event: e.Event, facts: Facts) -> Decided:
 
 def _on_work(task: TaskState, event: e.Event, facts: Facts) -> Decided:
     match task.stage, event:
-        case s.OverlapCheck() as stage, e.EarlierTasksPending(tasks):
-            return to.enter(task, replace(stage, why=Wait(Awaited.EARLIER_TASKS, tasks=tasks)))
+        case s.OverlapCheck() as stage, e.WaitChecked(wait):
+            return to.enter(task, replace(stage, why=wait))
         case s.OverlapCheck(work), e.OverlapChecked(overlap, wave):
             if overlap:
                 return to.postpone(task, work, overlap, facts)

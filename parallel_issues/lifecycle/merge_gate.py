@@ -50,7 +50,7 @@ def turn_to_land(task: TaskState, stage: Ready, event: TurnToLand, facts: Facts)
         return effects.ConfirmLanded(work, comparison.tip)
     needs_check = bool(settings.check) and task.tested != comparison.tree
     needs_update = event.must_update and comparison.is_behind
-    if (needs_check or needs_update) and _is_outrun(task, comparison.tip, facts):
+    if (needs_check or needs_update) and _has_retested_too_long(task, comparison.tip, facts):
         return to.hold(task, Problem(ProblemKind.BASE_KEEPS_MOVING))
     if needs_check:
         return effects.PrepareMergeCheck(work, comparison)
@@ -121,7 +121,7 @@ def _retested(task: TaskState, tip: str, facts: Facts) -> TaskState:
     return replace(task, retests=replace(retests, tips=retests.tips | {tip}))
 
 
-def _is_outrun(task: TaskState, tip: str, facts: Facts) -> bool:
+def _has_retested_too_long(task: TaskState, tip: str, facts: Facts) -> bool:
     """Each new commit on the target starts the test again, which must not go on for ever."""
     retests = task.retests
     if retests is None or tip in retests.tips:

@@ -1,4 +1,4 @@
-"""What CI, reviewers and other people's doings on a pull request mean for its task."""
+"""What CI, reviewers and other people's changes to a pull request mean for its task."""
 
 import math
 
@@ -106,7 +106,7 @@ def verdict(
     expected = event.expected
     if task.permissions.ci_waived or (isinstance(stage, Ready) and task.lacks_ci):
         expected = replace(expected, has_ci=False)
-    waited = steady = math.inf  # work that is ready has had both pauses
+    waited = steady = math.inf  # work that is ready has already waited for checks to appear and to settle
     if isinstance(stage, AwaitingCi):
         waited, steady = event.at - stage.since, event.steady_for
     return ci_gate.judge(event.pull, stage.work.head, expected, facts.settings, waited=waited, steady=steady)

@@ -80,7 +80,7 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("lifecycle.pull_requests._hold", lambda task, _: task, "effect twice"),
         ("lifecycle.control.retry", lambda task, *_: task, "tasks are stuck"),
         ("engine.context.Context.now", lambda self: self.ports.clock.wall(), "does not stop"),
-        ("engine.loop.Engine._rest", lambda self: self.ctx.changed, "ends while a job goes on"),
+        ("engine.loop.Engine._sleep", lambda self: self.ctx.changed, "ends while a job goes on"),
         ("engine.landers.pull_watcher.PullWatcher.reviews", lambda *_: (), "over a person's word"),
         ("engine.effects._archive", lambda *_: "nowhere", "work lost"),
     ],

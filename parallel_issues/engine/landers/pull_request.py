@@ -47,7 +47,7 @@ class PullRequestLander(Lander):
     def catch_up(self) -> None:
         numbers = [task.pr for task in self.ctx.ordered() if task.pr and task.phase is not Phase.LANDED]
         if numbers and self.ctx.now() >= self.watcher.next_poll:
-            self.ctx.attempt(POLL, lambda: self._take_in(self.watcher.poll(numbers)))
+            self.ctx.attempt(POLL, lambda: self._record(self.watcher.poll(numbers)))
 
     def observe(self) -> None:
         self.catch_up()
@@ -61,7 +61,7 @@ class PullRequestLander(Lander):
             if isinstance(stage, AwaitingCi | InMergeQueue):
                 self.watcher.poll_within(stage.since + self.ctx.settings.ci_timeout - self.ctx.now())
 
-    def last_look(self, task: TaskState) -> bool:
+    def confirm_ready(self, task: TaskState) -> bool:
         is_obstructed = isinstance(task.stage, Ready) and task.stage.obstacle
         if is_obstructed and self._delayed.get(task.key) == self.watcher.polled_at:
             self.watcher.poll_within()
@@ -135,10 +135,10 @@ class PullRequestLander(Lander):
     def _refresh(self, task: TaskState) -> TaskState:
         """Read one pull request again, just before acting on it."""
         if task.pr:
-            self._take_in(self.watcher.read([task.pr]))
+            self._record(self.watcher.read([task.pr]))
         return self.ctx.tasks[task.key]
 
-    def _take_in(self, pulls: Iterable[Pull]) -> None:
+    def _record(self, pulls: Iterable[Pull]) -> None:
         tasks = {task.pr: task for task in self.ctx.ordered()}
         for pull in pulls:
             task = tasks[pull.number]
@@ -280,5 +280,5 @@ class PullRequestLander(Lander):
             others = [ctx.store.plan(run_id).by_key[task.key] for run_id, task in ctx.store.landed(commits, ctx.run.id)]
             number = self.forge.open_pull(self.target, base, *final_pull(ctx.snapshot(), others))
         pull = self.forge.pulls([number]).get(number)
-        ctx.note_news()
+        ctx.mark_report_stale()
         ctx.put_run(replace(ctx.run, final_pr=number, final_pr_url=pull.url if pull else None))
