@@ -5,7 +5,6 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch
 from parallel_issues.agents.stream import EventPart, StreamReader, with_new_paths
@@ -23,12 +22,8 @@ _ENDINGS = {"authentication_failed": Ending.NO_LOGIN, "billing_error": Ending.NO
 
 class _ClaudeReader(StreamReader):
     login_advice = "sign in with `claude auth login`, or check ANTHROPIC_API_KEY and its credit"
-
-    def __init__(self, job: Job, worktree: Path) -> None:
-        super().__init__(job, worktree)
-        self._written: dict[str, None] = {}  # paths whose latest edit went through
-        self._error = ""
-        self._reset_at: float | None = None
+    _error = ""
+    _reset_at: float | None = None
 
     def read(self, event: EventPart) -> Iterable[str]:
         if (session := event["session_id"].text) and not self.session:
@@ -82,11 +77,12 @@ class _ClaudeReader(StreamReader):
     def _tool_results(self, event: EventPart) -> Iterator[str]:
         for block in event["message"]["content"].items:
             path = self.relative_path(self.edits.pop(block["tool_use_id"].text, "")) or ""
-            if block["is_error"].value:
-                self._written.pop(path, None)
-                yield one_line(f"! {block['content'].text or 'failed'}")
-            elif path:
-                self._written[path] = None
+            if not block["is_error"].value:
+                self.note_write(path, refused=False)
+                continue
+            if not self.refused.get(path, True):  # only the result says whether this failure was a refusal
+                del self.refused[path]
+            yield one_line(f"! {block['content'].text or 'failed'}")
 
     def _count_cost(self, total: float | None) -> None:
         if total is None:
@@ -105,7 +101,7 @@ class _ClaudeReader(StreamReader):
             tool, arguments = denial["tool_name"].text, denial["tool_input"]
             edited = [arguments.first_text("file_path", "notebook_path")] if tool in _EDITORS else []
             for path in edited or _GUARDED_PATH.findall(arguments["command"].text):
-                self.note_write(path, refused=self.relative_path(path) not in self._written)
+                self.note_write(path, refused=self.refused.get(self.relative_path(path) or "", True))
         said = event["result"].text or "; ".join(error.text for error in event["errors"].items)
         self.completed = not event["is_error"].value and not event["terminal_reason"].text.startswith("aborted")
         if self.completed:

@@ -53,8 +53,8 @@ class _CodexReader(StreamReader):
 
     def diagnose(self, status: int, stderr: str) -> ExitReport | None:
         # Where a user's settings forbid asking, this line is the only trace of a refusal.
-        if "patch rejected: writing" in stderr and not self.refused:
-            self.refused["a file outside its sandbox"] = None
+        if "patch rejected: writing" in stderr and not any(self.refused.values()):
+            self.refused["a file outside its sandbox"] = True
         return super().diagnose(status, stderr)
 
 

@@ -47,18 +47,15 @@ priority = 910
 class _GeminiReader(StreamReader):
     login_advice = "run `gemini` once to sign in, or check GEMINI_API_KEY and its credit"
     cannot_resume = "Error (?:resuming|importing) session"
-
-    def __init__(self, job: Job, worktree: Path) -> None:
-        super().__init__(job, worktree)
-        self._pieces: list[str] = []  # of the message that is arriving
+    _arriving = ""  # a message comes in pieces
 
     def read(self, event: EventPart) -> Iterable[str]:
         if event["type"].text == "message":
             if event["role"].text == "assistant":
-                self._pieces.append(event["content"].text)
+                self._arriving += event["content"].text
             return []
-        said = self.say("".join(self._pieces)) if self._pieces else []
-        self._pieces.clear()
+        said = self.say(self._arriving) if self._arriving else []
+        self._arriving = ""
         return [*said, self._follow(event)]
 
     def diagnose(self, status: int, stderr: str) -> ExitReport | None:

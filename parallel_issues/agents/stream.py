@@ -50,7 +50,7 @@ class StreamReader(EventReader, ABC):
         self.message = ""  # the last one
         self.completed = False
         self.failure: ExitReport | None = None
-        self.refused: dict[str, None] = {}  # paths that it was not allowed to write, and has not written since
+        self.refused: dict[str, bool] = {}  # by path, whether its latest write was refused
         self.edits: dict[str, str] = {}  # tool call to path, until its outcome is known
 
     @abstractmethod
@@ -84,7 +84,7 @@ class StreamReader(EventReader, ABC):
             detail = one_line(failure.detail, 300) + advice
             return replace(failure, detail=detail, cost_usd=self.cost_usd, session=session)
         summary, handed_in = split_message(self.message)
-        refused = list(self.refused) if self.job.role is Role.BUILD else []
+        refused = [path for path in self.refused if self.refused[path]] if self.job.role is Role.BUILD else []
         detail = one_line(f"the agent was refused permission to write {listing(refused)}", 300) if refused else ""
         ending = Ending.BLOCKED if refused else Ending.DONE
         return ExitReport(ending, detail, summary, self.cost_usd, session, handed_in=handed_in)
@@ -106,12 +106,8 @@ class StreamReader(EventReader, ABC):
 
     def note_write(self, path: str, *, refused: bool) -> None:
         # Only a write in the worktree would have been part of the change.
-        if not (name := self.relative_path(path)):
-            return
-        if refused:
-            self.refused[name] = None
-        else:
-            self.refused.pop(name, None)
+        if name := self.relative_path(path):
+            self.refused[name] = refused
 
 
 def isolated_result_file(paths: JobPaths) -> Path:
