@@ -32,10 +32,6 @@ def find_start(git: Git, remote: Remote | None, settings: Settings, run_id: str)
     return Target(base, name, tip is None, remote.name if remote else None, behind), commit, warnings
 
 
-def local_branches(git: Git) -> list[str]:
-    return git.line("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
-
-
 def remote_branches(remote: Remote | None) -> list[str]:
     return [ref.removeprefix("refs/heads/") for ref in remote.refs("refs/heads/*")] if remote else []
 
@@ -80,6 +76,6 @@ def _check_name(git: Git, remote: Remote | None, name: str) -> None:
         raise UserError(f"--into is {name!r}, which git does not take as a branch's name. Choose another.")
     if name.lower() == BRANCH_FOLDER:
         raise UserError(f"git cannot have a branch {name} beside {run_branch('…')}. Choose another name for --into.")
-    for other in local_branches(git) + remote_branches(remote):
+    for other in (*git.branches(), *remote_branches(remote)):
         if other.startswith(f"{name}/") or name.startswith(f"{other}/"):
             raise UserError(f"git cannot have a branch {name} beside {other}. Choose another name for --into.")

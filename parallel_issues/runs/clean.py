@@ -80,14 +80,12 @@ class Cleaner(Struct, frozen=True):
         return [str(path) for path in services.local_runner.remove_leftovers(self.dry_run)]
 
     def _remove_record(self, found: Snapshot) -> str:
-        run_id = found.run.id
-        pattern = f"refs/heads/{run_branch(run_id)}-*"
-        listed = self.git.line("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", pattern)
-        branches = dict(map(str.split, listed.splitlines()))
-        landed = set(_landed_branches(found, branches)) - UserCheckout(self.git.root).checkouts().keys()
+        run_id, checkout = found.run.id, UserCheckout(self.git.root)
+        branches = checkout.branches(f"{run_branch(run_id)}-*")
+        landed = set(_landed_branches(found, branches)) - checkout.checkouts().keys()
         if not self.dry_run:
-            deletions = "".join(f"delete refs/heads/{name} {branches[name]}\n" for name in landed)
-            self.git.run("update-ref", "--stdin", stdin=f"{deletions}delete {target_ref(run_id)}\n".encode())
+            checkout.delete_branches({name: branches[name] for name in landed})
+            checkout.set_ref(target_ref(run_id), None)
             self.store.drop_run(run_id)
             shutil.rmtree(self.store.folder(run_id))
         stays = listing(sorted(branches.keys() - landed))

@@ -103,7 +103,7 @@ def branch_names(services: Services) -> Iterator[Diagnosis]:
     """git cannot have both a branch and a folder of branches by one name, and some disks ignore letter case."""
     folder, remote = base_branch.BRANCH_FOLDER, services.remote
     cause = f"so git cannot make the branches {folder}/… that work is kept on"
-    for name in base_branch.local_branches(services.git):
+    for name in services.git.branches():
         if name.lower() == folder:
             text = f"There is a branch called {name}, {cause}. Rename it: git branch -m {name} {name}-old"
             yield Diagnosis("branches", PROBLEM, text)
@@ -124,17 +124,14 @@ def configuration(git: Git) -> Iterator[Diagnosis]:
 def agent(services: Services, subject: str, name: str) -> Diagnosis:
     settings = services.settings
     if settings.temporal:
-        cards = services.cluster.workers.available
-        if not cards or services.cluster.workers.with_agent(name):
+        workers = services.cluster.workers.available
+        if not workers or services.cluster.workers.with_agent(name):
             return Diagnosis(subject, OK, name)
-        theirs = "; ".join(f"{card.name} has {listing(card.agents, 10)}" for card in cards[:10])
+        theirs = "; ".join(f"{worker.name} has {listing(worker.agents, 10)}" for worker in workers[:10])
         advice = f"Name one of those, or add [agents.{name}] to a clone's configuration and start its worker again"
         return Diagnosis(subject, PROBLEM, f'No worker has the agent "{name}": {theirs}. {advice}.')
-    try:
-        if problem := registry.problem(name, settings):
-            return Diagnosis(subject, PROBLEM, problem)
-    except UserError as error:
-        return Diagnosis(subject, PROBLEM, str(error))
+    if problem := registry.problem(name, settings):
+        return Diagnosis(subject, PROBLEM, problem)
     program = registry.agent_for(name, settings.agents).command[0]
     from_checkout = os.sep in program and not (program.startswith(os.sep) or settings.setup or settings.copy)
     if from_checkout and services.git.read("HEAD", os.path.normpath(program)) is None:
@@ -182,10 +179,10 @@ def _cluster(services: Services) -> Iterator[Diagnosis]:
         raise UserError(f"No job can be sent: {workers.fault}. Put that right, then try again.")
     yield from (Diagnosis("cluster", WARNING, text) for text in workers.problems)
     if workers.available:
-        up = (f"{card.name} ({counted(card.panes, 'pane')})" for card in workers.available)
+        up = (f"{worker.name} ({counted(worker.panes, 'pane')})" for worker in workers.available)
         yield Diagnosis("cluster", OK, listing(up, 20))
         yield agent(services, "agent", services.settings.agent)
-        if not services.settings.check and any(card.gates for card in workers.available):
+        if not services.settings.check and any(worker.gates for worker in workers.available):
             text = "The workers' check runs on each change alone. Set `check` here too, to test the merged result."
             yield Diagnosis("cluster", WARNING, text)
     else:

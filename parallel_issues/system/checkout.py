@@ -72,8 +72,7 @@ class UserCheckout(Git, frozen=True):
         return not done.status
 
     def delete_branches(self, commits: Mapping[str, str]) -> None:
-        listed = self.line("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads/")
-        tips, checkouts = dict(map(str.split, listed.splitlines())), self.checkouts()
+        tips, checkouts = self.branches(), self.checkouts()
         deletions = [
             f"delete refs/heads/{branch} {commit}\n"
             for branch, commit in commits.items()

@@ -13,6 +13,15 @@ UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
 _FALLBACK_IDENTITY = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
 
 
+def config_variables(env: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
+    """The variables that give git these settings, on top of those that `env` gives it."""
+    first = int(env.get("GIT_CONFIG_COUNT") or 0)
+    added = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings.items(), first):
+        added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return added
+
+
 class Git(Struct, frozen=True, dict=True):
     root: Path  # the top of a checkout or worktree
 
@@ -71,6 +80,11 @@ class Git(Struct, frozen=True, dict=True):
     def tip(self, branch: str) -> str | None:
         return self.resolve(f"refs/heads/{branch}")
 
+    def branches(self, pattern: str = "") -> dict[str, str]:
+        """Names and commits."""
+        listed = self.line("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/heads/{pattern}")
+        return dict(line.split(" ") for line in listed.split("\n") if line)
+
     def current_branch(self) -> str | None:
         ref = self.run("symbolic-ref", "--quiet", "HEAD", check=False).text.strip()
         return ref.removeprefix("refs/heads/") or None
@@ -107,7 +121,7 @@ class Git(Struct, frozen=True, dict=True):
         return Merge(tree, tuple(filter(None, conflicts)))
 
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        sign = ["-S"] if self._signs else []  # commit-tree ignores commit.gpgSign
+        sign = ["-S"] if self.config("commit.gpgSign", "bool") == "true" else []  # commit-tree ignores commit.gpgSign
         ancestry = [word for parent in parents for word in ("-p", parent)]
         text = message.encode(errors="replace")
         done = self.run("commit-tree", *sign, *ancestry, tree, stdin=text, env=self.fallback_identity)
@@ -121,7 +135,3 @@ class Git(Struct, frozen=True, dict=True):
         """Variables that name an author or committer, for whichever of them git does not know."""
         unknown = [who for who in ("AUTHOR", "COMMITTER") if self.run("var", f"GIT_{who}_IDENT", check=False).status]
         return {f"GIT_{who}_{part}": value for who in unknown for part, value in _FALLBACK_IDENTITY.items()}
-
-    @cached_property
-    def _signs(self) -> bool:
-        return self.config("commit.gpgSign", "bool") == "true"

@@ -24,7 +24,15 @@ def identity_of(pid: int) -> str | None:
 
     It is not psutil's `create_time`, which moves when the clock is set.
     """
-    return _identity_from_proc(pid) if sys.platform == "linux" else _identity_from_psutil(pid)
+    if sys.platform != "linux":
+        return _identity_from_psutil(pid)
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return None
+    if not fields or fields[0] in b"ZX":  # it has ended, and not been waited for
+        return None
+    return f"{_boot_id()}/{int(fields[19])}"  # the clock ticks from the boot to its start
 
 
 def is_alive(pid: int, identity: str | None) -> bool:
@@ -119,17 +127,6 @@ class ProcessTree:
             with suppress(ChildProcessError):
                 while (ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)) and ended.si_pid != but:
                     os.waitpid(ended.si_pid, 0)
-
-
-def _identity_from_proc(pid: int) -> str | None:
-    """The boot, and the clock ticks from it to the start of the process."""
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    except (FileNotFoundError, ProcessLookupError, PermissionError):
-        return None
-    if not fields or fields[0] in b"ZX":  # it has ended, and not been waited for
-        return None
-    return f"{_boot_id()}/{int(fields[19])}"
 
 
 def _identity_from_psutil(pid: int) -> str | None:

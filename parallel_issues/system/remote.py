@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.structs import Struct, field
 from parallel_issues.system import process
-from parallel_issues.system.git import Git
+from parallel_issues.system.git import Git, config_variables
 from parallel_issues.text import one_line
 
 _DENIED = re.compile(
@@ -86,14 +86,8 @@ class Remote(Struct, frozen=True):
 
 def token_credentials(host: str, token: str) -> dict[str, str]:
     """Let git use the token over HTTPS where the user has set up nothing else. It stays off every command line."""
-    index = int(process.environment().get("GIT_CONFIG_COUNT") or 0)
     helper = '!f() { test "$1" = get && echo username=x-access-token && echo "password=$GH_TOKEN"; }; f'
-    return {
-        "GH_TOKEN": token,
-        "GIT_CONFIG_COUNT": str(index + 1),
-        f"GIT_CONFIG_KEY_{index}": f"credential.https://{host}.helper",
-        f"GIT_CONFIG_VALUE_{index}": helper,
-    }
+    return {"GH_TOKEN": token, **config_variables(process.environment(), {f"credential.https://{host}.helper": helper})}
 
 
 def remote_name(git: Git) -> str | None:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from parallel_issues.structs import Struct
-from parallel_issues.system.git import UNATTENDED, Git
+from parallel_issues.system.git import UNATTENDED, Git, config_variables
 from parallel_issues.system.locks import locked
 
 # Runs a command that may take long, and gives its status and the end of its output.
@@ -43,7 +43,7 @@ class Worktree(Git, frozen=True, dict=True):
     def git_env(self) -> dict[str, str]:
         env = {**self.env, **UNATTENDED, "GIT_LFS_SKIP_SMUDGE": "1"}
         # Should `.git` be gone, git must not go on to some repository further up.
-        return _configured({**env, "GIT_CEILING_DIRECTORIES": str(self.root.parent)}, _NO_MAINTENANCE)
+        return {**env, "GIT_CEILING_DIRECTORIES": str(self.root.parent), **config_variables(env, _NO_MAINTENANCE)}
 
     @cached_property
     def git_dir(self) -> Path:
@@ -83,7 +83,8 @@ class Worktree(Git, frozen=True, dict=True):
             clone = (modules or self.shared / "modules") / name
             update = ["git", "submodule", "--quiet", "update", "--checkout", "--", path]
             from_clone = {f"submodule.{name}.url": str(clone), "protocol.file.allow": "always"}
-            if not clone.is_dir() or run_step(update, self.root, _configured(self.git_env, from_clone))[0]:
+            env = self.git_env | config_variables(self.git_env, from_clone)
+            if not clone.is_dir() or run_step(update, self.root, env)[0]:
                 remove_tree(self.root / path)
                 remove_tree(self.git_dir / "modules" / name)
                 (self.root / path).mkdir(parents=True)
@@ -160,7 +161,7 @@ def tolerating_absent_lfs(repository: Git, env: Mapping[str, str]) -> dict[str, 
     if not shutil.which("git-lfs", path=env.get("PATH")):
         commands = repository.run("config", "--get-regexp", r"^filter\.lfs\.(process|smudge|clean)$", check=False).text
         if " git-lfs" in commands or " git lfs" in commands:
-            return _configured(env, _NO_LFS)
+            return {**env, **config_variables(env, _NO_LFS)}
     return dict(env)
 
 
@@ -177,11 +178,3 @@ def remove_tree(path: Path) -> None:
                 if not folder.is_symlink():
                     folder.chmod(stat.S_IRWXU)
         shutil.rmtree(path)
-
-
-def _configured(env: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
-    first = int(env.get("GIT_CONFIG_COUNT") or 0)
-    added = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-    for number, (key, value) in enumerate(settings.items(), first):
-        added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return {**env, **added}
