@@ -7,16 +7,17 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from parallel_issues.agents import registry
 from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.forges.github.address import on_github
-from parallel_issues.lifecycle.staffing import Staffing, first_states
+from parallel_issues.lifecycle.staffing import Consent, Staffing, first_states, needs_full_crew
 from parallel_issues.model.run import Run
 from parallel_issues.model.stages import DONE, Phase
 from parallel_issues.model.task import Origin, Plan, SkipReason, Task
 from parallel_issues.planning.names import task_name
 from parallel_issues.render.plan import plan_document
-from parallel_issues.runs import base_branch, preflight, query, second_opinion
+from parallel_issues.runs import base_branch, preflight, query
 from parallel_issues.runs.chosen_work import ChosenWork
 from parallel_issues.runs.plan_maker import PlanMaker, Prompter
 from parallel_issues.runs.services import Services
@@ -25,10 +26,12 @@ from parallel_issues.sources.task_files.board import TaskBoard
 from parallel_issues.structs import replace
 from parallel_issues.system import documents
 from parallel_issues.system.git import Git
+from parallel_issues.system.references import load_crews
 from parallel_issues.system.store import Store, encode
 from parallel_issues.text import listing
 
 NO_TERMINAL = "There is no terminal on which to approve the plan. Give --yes to approve it, or --dry-run to see it."
+DEFAULT_REVIEWER = "codex"
 
 
 class NewRun:
@@ -44,7 +47,7 @@ class NewRun:
         self.services = services = Services(git, settings, new_run_id(store), prompter.warn)
         if settings.temporal and not work.sets_panes:
             # With no worker up, the plan keeps its usual width, and is made again when some join.
-            panes = sum(card.panes for card in services.cluster.workers.with_agent(settings.agent)) or settings.panes
+            panes = sum(info.panes for info in services.cluster.workers.with_agent(settings.agent)) or settings.panes
             services.settings = replace(settings, panes=min(panes, settings.max_panes or panes))
         self.settings = services.settings
         self._can_approve = settings.dry_run or settings.yes or prompter.interactive
@@ -70,7 +73,7 @@ class NewRun:
     def create(self) -> Iterator[Services]:
         """Put the approved plan on record as a run, whose lock is held inside the block."""
         plan, work, services, settings = self.plan, self.work, self.services, self.settings
-        staffing = second_opinion.choose_crews(plan, services, self.prompter, named_by_flag="reviewer" in self.flags)
+        staffing = self._staffing()
         if work.file_issues:
             plan = file_issues(services.tracker, plan, str(work.describe), services.run_id)
         if work.file_issues or not settings.yes:
@@ -123,7 +126,10 @@ class NewRun:
             text = plan_document(plan, settings)
             plan = replace(plan, document=documents.create_document(services.git.root, text, datetime.now()))
         self.prompter.show_plan(plan, settings)
-        second_opinion.announce_crews(plan, settings, self.prompter)
+        full = sum(needs_full_crew(task, plan, settings) for task in plan.tasks)
+        routed = sum(skipped.reason is SkipReason.ROUTED for skipped in plan.skipped)
+        if full or routed or plan.origin is Origin.LIST:
+            self.prompter.say(f"Crews: {routed} routed, {len(plan.tasks) - full} light, {full} full-crew.")
         if plan.tasks and not self._can_approve:
             raise UserError(NO_TERMINAL)
         return plan
@@ -138,6 +144,48 @@ class NewRun:
         if approved := self.prompter.approve(plan, self.settings, maker.reader.resolve, rethink):
             self.plan = replace(approved, document=plan.document, full_power=plan.full_power)
         return approved is not None
+
+    def _staffing(self) -> Staffing:
+        services, settings = self.services, self.settings
+        if not any(needs_full_crew(task, self.plan, settings) for task in self.plan.tasks):
+            return Staffing()
+        crews, reviewer = load_crews(services.git.root), settings.reviewer
+        if reviewer:
+            preflight.require([preflight.agent(services, "reviewer", reviewer)])
+        elif settings.agent != DEFAULT_REVIEWER and settings.temporal:
+            reviewer = DEFAULT_REVIEWER if services.cluster.workers.with_agent(DEFAULT_REVIEWER) else None
+        elif settings.agent != DEFAULT_REVIEWER and registry.installed(DEFAULT_REVIEWER, settings):
+            reviewer = DEFAULT_REVIEWER
+        consent = self._consent(reviewer) if reviewer else None
+        if consent not in (Consent.VERIFY, Consent.TAKE_OVER):
+            why = f"there is no consent to send code to {reviewer}" if reviewer else "there is no reviewer"
+            if settings.full_power or self.plan.full_power:
+                advice = "Name an agent with --reviewer NAME (with --yes, that is consent), or run without full power."
+                raise UserError(f"Full power needs a second opinion, and {why}. {advice}")
+            result = "They will be flagged as single-source."
+            self.prompter.warn(f"High-risk tasks get no second opinion, as {why}. {result}")
+        elif reviewer == settings.agent:
+            self.prompter.warn(f"{reviewer} both builds and reviews, so its second opinion is less independent.")
+        return Staffing(crews, reviewer, consent)
+
+    def _consent(self, reviewer: str) -> Consent:
+        settings, remembered = self.settings, self.services.git.home / "no-second-opinion"
+        if settings.yes:
+            return Consent.VERIFY if settings.reviewer else Consent.SKIP
+        if remembered.exists() and "reviewer" not in self.flags:
+            return Consent.NEVER
+        self.prompter.say(
+            f"A second opinion from {reviewer} sends your code to its vendor.\n"
+            f"  verify     {settings.agent} builds, and {reviewer} checks the result\n"
+            f"  take over  {reviewer} builds, and {settings.agent} checks the result\n"
+            "  skip       no second opinion this time\n"
+            "  never      none in this repository, unless you give --reviewer"
+        )
+        consent = Consent(self.prompter.choose("Second opinion:", [each.value for each in Consent], Consent.SKIP.value))
+        if consent is Consent.NEVER:
+            remembered.parent.mkdir(parents=True, exist_ok=True)
+            remembered.touch()
+        return consent
 
     def _merge_mode(self) -> MergeMode:
         if self.settings.yes:
