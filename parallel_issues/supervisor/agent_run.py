@@ -12,7 +12,7 @@ from parallel_issues.model.job import Ending, Job, JobStage, Outcome
 from parallel_issues.structs import replace
 from parallel_issues.supervisor.approval import Questions
 from parallel_issues.supervisor.console import append_to_log
-from parallel_issues.supervisor.steps import Interruption, ProgramRun, extend_tail
+from parallel_issues.supervisor.steps import ProgramRun, cut_short, extend_tail
 from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace
 from parallel_issues.text import duration, one_line
 
@@ -20,7 +20,7 @@ _STATUS_INTERVAL = 1.0  # between looks at the files that the agent has changed
 _STATUS_SHARE = 0.02  # of the time, at most, however large the repository
 _PROCESS_SCAN_INTERVAL = 5.0
 _SCANS_PER_STALL = 10
-_FATAL_EVENT = Interruption(Ending.CRASHED, "")  # the agent's reader says why
+_FATAL_EVENT = Outcome(Ending.CRASHED)  # the agent's reader says why
 _WITHOUT_SUMMARY = {Ending.BLOCKED: "the agent says that it is blocked", Ending.LIMITED: "it says that it is limited"}
 
 
@@ -31,6 +31,7 @@ class AgentRun(ProgramRun):
         self._job = job
         self._space = space
         self._folder = self.console.folder
+        self.stdin = self._folder.prompt
         tree = space.tree
         self._reader = agent.reader(job, tree.root)
         self._questions = None if job.auto_approve else Questions(self.console)
@@ -50,9 +51,9 @@ class AgentRun(ProgramRun):
             env["PARALLEL_ISSUES_ASK"] = str(self._questions.program)
             paths = replace(paths, approval_command=self._questions.command)
         launch = self._agent.launch(job, paths)
-        folder.prompt.write_bytes(launch.prompt.encode(errors="replace"))
+        self.stdin.write_bytes(launch.prompt.encode(errors="replace"))
         self.console.enter(JobStage.WORKING, f"starting {self._agent.name}")
-        self._space.steps.run(launch.argv, tree.root, {**env, **launch.env}, self, stdin=folder.prompt)
+        self._space.steps.run(launch.argv, tree.root, {**env, **launch.env}, self)
         if self.interruption and self.interruption.ending is Ending.NO_WORKTREE:
             return Outcome(Ending.NO_WORKTREE, one_line(self.interruption.detail, 400), agent_started=False)
         report = self._reader.finish(self.status, self._stderr.strip())
@@ -75,7 +76,7 @@ class AgentRun(ProgramRun):
             progress = replace(progress, activity=one_line(lines[-1][:2000]) or progress.activity)
         self.console.progress = progress
 
-    def tick(self) -> Interruption | None:
+    def tick(self) -> Outcome | None:
         now, console, steps = time.monotonic(), self.console, self._space.steps
         if self._question:  # the wait for a person counts towards no limit
             self.began += now - self._ticked
@@ -98,11 +99,11 @@ class AgentRun(ProgramRun):
         if self._reader.fatal:
             return _FATAL_EVENT
         if self._stall.has_stalled:
-            return Interruption(Ending.STALLED, f"no output and no change for {duration(self._job.stall)}")
+            return Outcome(Ending.STALLED, f"no output and no change for {duration(self._job.stall)}")
         return super().tick()
 
 
-def conclude(report: ExitReport, result_file: Path, interruption: Interruption | None) -> Outcome:
+def conclude(report: ExitReport, result_file: Path, interruption: Outcome | None) -> Outcome:
     """Why we ended the agent counts first, then the status in its result, then its events."""
     data = b""
     if result_file.is_file():
@@ -121,7 +122,7 @@ def conclude(report: ExitReport, result_file: Path, interruption: Interruption |
         session=report.session,
         reset_at=report.reset_at or handed_in.reset_at,
     )
-    return interruption.applied_to(outcome) if interruption else outcome
+    return cut_short(outcome, interruption) if interruption else outcome
 
 
 class StallDetector:
@@ -157,11 +158,12 @@ class StallDetector:
 
 def _fingerprint(places: Sequence[Path]) -> int:
     """A number that changes when anything in these files and folders does."""
-    total = 0
+    paths = list(places)
     for place in places:
-        for parent, _, files in os.walk(place) if place.is_dir() else [(str(place), [], [])]:
-            for path in (Path(parent), *(Path(parent, name) for name in files)):
-                with suppress(OSError):
-                    found = path.lstat()
-                    total += hash((found.st_ino, found.st_ctime_ns, found.st_size))
+        paths += (Path(parent, name) for parent, folders, files in os.walk(place) for name in (*folders, *files))
+    total = 0
+    for path in paths:
+        with suppress(OSError):
+            found = path.lstat()
+            total += hash((found.st_ino, found.st_ctime_ns, found.st_size))
     return total

@@ -16,7 +16,7 @@ from parallel_issues.supervisor import records, setup_files
 from parallel_issues.supervisor.agent_run import AgentRun
 from parallel_issues.supervisor.console import PaneConsole
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
-from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner, StopWatcher
+from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner, StopWatcher, cut_short
 from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace, complaint
 from parallel_issues.system import port_blocks
 from parallel_issues.system.locks import locked
@@ -102,15 +102,11 @@ class _Supervisor:
         with suppress(OSError):
             records.write(self._folder.journal, self._journal)
 
-    def _stopped_before_agent(self) -> Outcome | None:
-        interruption = self._stops.check()
-        return interruption.before_agent() if interruption else None
-
     def _use(self, space: Workspace) -> Outcome:
         while True:
             with space.lock() as free:  # an earlier job of the task may still have it
                 if free or self._stops.check():
-                    outcome = self._stopped_before_agent() or self._prepare(space) or self._work(space)
+                    outcome = self._stops.check() or self._prepare(space) or self._work(space)
                     self._processes.end()
                     self._processes.reap()
                     self._write_journal(replace(self._journal, so_far=outcome, final=True))
@@ -122,7 +118,7 @@ class _Supervisor:
         try:
             space.create()
             failed = self._set_up(space)
-            if outcome := self._stopped_before_agent() or failed:
+            if outcome := self._stops.check() or failed:
                 return outcome
             space.begin_work()
         except (*WORKTREE_ERRORS, ValueError) as error:
@@ -131,7 +127,7 @@ class _Supervisor:
             failed = Outcome(Ending.NO_WORKTREE, detail, complaint(error), agent_started=False)
             if not space.is_ours and space.tree.root.exists():  # an earlier job's work is still in the way
                 failed = replace(failed, ending=Ending.UNSAVED, kept_worktree=str(space.tree.root))
-            return self._stopped_before_agent() or failed
+            return self._stops.check() or failed
         return None
 
     def _set_up(self, space: Workspace) -> Outcome | None:
@@ -181,11 +177,11 @@ class _Supervisor:
         gates = []
         for gate in self._settings.check:
             if stop := self._stops.check():
-                return stop.applied_to(outcome)
+                return cut_short(outcome, stop)
             self._console.enter(JobStage.CHECKING, f"{gate.name}: {gate.command}")
             run = self._shell(gate.command, space)
             if run.interruption and (stop := self._stops.check()):
-                return stop.applied_to(outcome)
+                return cut_short(outcome, stop)
             status, output = run.result()
             self._console.say(f"{gate.name} {'failed' if status else 'passed'}")
             gates.append(GateResult(gate.name, not status, output))
@@ -193,5 +189,5 @@ class _Supervisor:
 
     def _shell(self, command: str, space: Workspace, *, linger: bool = False) -> ProgramRun:
         self._console.say(f"$ {command}")
-        run = ProgramRun(self._console, self._job.timeout)
-        return self._steps.run(["/bin/sh", "-c", command], space.tree.root, space.tree.env, run, linger=linger)
+        run = ProgramRun(self._console, self._job.timeout, linger=linger)
+        return self._steps.run(["/bin/sh", "-c", command], space.tree.root, space.tree.env, run)

@@ -73,13 +73,11 @@ class JobFolder:
 
     def is_supervised(self) -> bool:
         """Whether a supervisor has the job, or another process is recovering it."""
-        supervisor = self.supervisor()
-        if supervisor and is_alive(supervisor.pid, supervisor.identity):
+        if self.journal.exists() and self._is_locked():  # the usual case, and the cheapest to see
             return True
-        if not self.was_started():  # a supervisor that is just starting must find the lock free
-            return False
-        with locked(self.lock, wait=False, shared=True) as free:
-            return not free
+        if (found := self.supervisor()) and is_alive(found.pid, found.identity):
+            return True
+        return self.was_started() and self._is_locked()  # a supervisor that is just starting must find the lock free
 
     def is_running(self) -> bool:
         return self.read_outcome() is None and self.is_supervised()
@@ -97,6 +95,16 @@ class JobFolder:
         with suppress(OSError):
             self.reserve.unlink()
         write(self.outcome, outcome, durable=True)
+
+    def _is_locked(self) -> bool:
+        with locked(self.lock, wait=False, shared=True) as free:
+            return not free
+
+
+def stopped(cause: StoppedBy) -> Outcome:
+    """Of a job that is ended from outside before its agent starts."""
+    ending = Ending.LOST if cause is StoppedBy.LEASE else Ending.STOPPED
+    return Outcome(ending, STOP_DETAILS[cause], agent_started=False, stopped_by=cause)
 
 
 def upgraded(outcome: Outcome) -> Outcome:

@@ -15,7 +15,7 @@ from parallel_issues.supervisor import records
 from parallel_issues.supervisor.agent_run import conclude
 from parallel_issues.supervisor.console import PaneConsole
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
-from parallel_issues.supervisor.steps import Interruption, StepRunner
+from parallel_issues.supervisor.steps import StepRunner, cut_short
 from parallel_issues.supervisor.workspace import Workspace
 from parallel_issues.system.process_tree import MARK, ProcessTree, find_mark
 
@@ -47,16 +47,13 @@ def recover(folder: JobFolder, settings: Settings, env: Mapping[str, str]) -> Ou
 def _outcome_so_far(folder: JobFolder, journal: Journal, record: JobRecord | None, settings: Settings) -> Outcome:
     if journal.so_far and journal.final:
         return journal.so_far
-    if cause := folder.stopped_by():
-        interruption = Interruption.by(cause)
-    elif folder.journal.exists():
-        interruption = Interruption(Ending.LOST, "its supervisor went away")
-    else:
-        interruption = Interruption(Ending.LOST, "its supervisor never started")
+    why = "its supervisor went away" if folder.journal.exists() else "its supervisor never started"
+    cause = folder.stopped_by()
+    interruption = records.stopped(cause) if cause else Outcome(Ending.LOST, why, agent_started=False)
     if journal.so_far:
-        return interruption.applied_to(journal.so_far)
+        return cut_short(journal.so_far, interruption)
     if not journal.agent_started:
-        return interruption.before_agent()
+        return interruption
     report = ExitReport(Ending.LOST)
     if record:  # the agent's events still tell what it cost, and which conversation to take up
         with suppress(UserError, OSError), folder.events.open("rb") as lines:

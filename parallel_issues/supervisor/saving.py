@@ -26,25 +26,6 @@ class CommitTarget(Struct, frozen=True):
     setup: SetupFiles = field(default=SetupFiles(), name="residue")
 
 
-class Saved(Struct, frozen=True):
-    head: str
-    # With either of these the work is safe, but must not go on as it is.
-    mistakes: tuple[str, ...] = ()  # what the agent did wrong, each a phrase with no subject
-    hook_refusal: str | None = None  # the output of a hook that refused the commit
-
-    def applied_to(self, outcome: Outcome) -> Outcome:
-        outcome = replace(outcome, head=self.head)
-        mistakes = "; the agent ".join(self.mistakes)
-        if self.hook_refusal is None and not mistakes:
-            return outcome
-        if outcome.ending is not Ending.DONE:
-            remark = f"the agent {mistakes}" if self.hook_refusal is None else _HOOK_REFUSED
-            return replace(outcome, detail=f"{outcome.detail}; {remark}" if outcome.detail else remark)
-        if self.hook_refusal is None:
-            return replace(outcome, ending=Ending.CRASHED, detail=f"it {mistakes}")
-        return replace(outcome, ending=Ending.HOOK_REFUSED, detail=_HOOK_REFUSED, output=self.hook_refusal)
-
-
 def keep(git: Git, commit: str, branch: str) -> str:
     """Put a commit on a branch of its own, named after `branch`."""
     name = f"{branch}-saved-{commit[:8]}"
@@ -63,10 +44,9 @@ class Saver:
         self._target = target
         self._run_step = run_step
         self._hooks = hooks  # options that tell git where they are
-        self._mistakes: list[str] = []
-        self._identity: dict[str, str] = {}
+        self._mistakes: list[str] = []  # what the agent did wrong, each a phrase with no subject
 
-    def save(self) -> Saved:
+    def save(self, outcome: Outcome) -> Outcome:
         tree, target = self._tree, self._target
         tree.repair(target.branch)
         self._save_submodules(tree, target.branch)
@@ -89,7 +69,19 @@ class Saver:
             head = tree.line("rev-parse", "HEAD")
         if refusal is None:
             refusal = self._recheck_refused_commit(head)
-        return Saved(head, tuple(self._mistakes), refusal)
+        return self._with_objections(replace(outcome, head=head), refusal)
+
+    def _with_objections(self, outcome: Outcome, hook_refusal: str | None) -> Outcome:
+        """After a mistake or a hook's refusal the work is safe, but must not go on as it is."""
+        mistakes = "; the agent ".join(self._mistakes)
+        if hook_refusal is None and not mistakes:
+            return outcome
+        if outcome.ending is not Ending.DONE:
+            remark = f"the agent {mistakes}" if hook_refusal is None else _HOOK_REFUSED
+            return replace(outcome, detail=f"{outcome.detail}; {remark}" if outcome.detail else remark)
+        if hook_refusal is None:
+            return replace(outcome, ending=Ending.CRASHED, detail=f"it {mistakes}")
+        return replace(outcome, ending=Ending.HOOK_REFUSED, detail=_HOOK_REFUSED, output=hook_refusal)
 
     def _return_to_branch(self) -> WorktreeStatus:
         """Point the task's branch at wherever the agent left HEAD. Commits that it thereby loses get a branch."""
@@ -173,9 +165,6 @@ class Saver:
         if not self._has_something_to_commit():
             return None
         status, output = self._git_commit(self._hooks)
-        if status and tree.fallback_identity:
-            self._identity = tree.fallback_identity
-            status, output = self._git_commit(self._hooks)
         if status and self._restage():  # a hook has rewritten files, so it gets one more go
             if not self._has_something_to_commit():
                 return None
@@ -211,7 +200,7 @@ class Saver:
         file.write_bytes((message or self._target.message).replace("\0", "").encode(errors="replace"))
         # Without --cleanup, a setting of the user's could drop a line that starts with an issue's number.
         argv = ["git", *options, "commit", "--quiet", "--cleanup=whitespace", "--file", str(file), *extra]
-        done = self._run_step(argv, tree.root, {**tree.git_env, **self._identity})
+        done = self._run_step(argv, tree.root, {**tree.git_env, **tree.fallback_identity})
         if done[0]:
             tree.repair(self._target.branch)
         return done
@@ -227,11 +216,9 @@ class Saver:
 
     def _restage(self) -> bool:
         """Whether that changed the index."""
-        tree, status = self._tree, self._tree.status()
-        if not status.changed and not status.untracked and not self._target.setup:
-            return False
+        tree = self._tree
         before = tree.line("write-tree")
-        stage(tree, status, self._target.setup, self._target.start)
+        stage(tree, tree.status(), self._target.setup, self._target.start)
         return tree.line("write-tree") != before
 
     def _save_submodules(self, parent: Worktree, branch: str) -> None:

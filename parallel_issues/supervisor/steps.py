@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from parallel_issues.model.job import STOP_DETAILS, Ending, Outcome, StoppedBy
-from parallel_issues.structs import Struct, replace
+from parallel_issues.model.job import Ending, Outcome, StoppedBy
+from parallel_issues.structs import replace
 from parallel_issues.supervisor.console import PaneConsole, append_to_log
-from parallel_issues.supervisor.records import JobFolder
+from parallel_issues.supervisor.records import JobFolder, stopped
 from parallel_issues.system.process import NOT_STARTED, TIMED_OUT, Child, LinePipe
 from parallel_issues.system.process_tree import MARK, ProcessTree
 from parallel_issues.system.worktree import RunStep
@@ -22,22 +22,9 @@ _INTERRUPT_GRACE = 3.0  # for an agent to report its cost after SIGINT
 _TAIL_LINES, _TAIL_CHARACTERS = 200, 12_000
 
 
-class Interruption(Struct, frozen=True):
-    """Why a job, or one of its programs, is ended early."""
-
-    ending: Ending
-    detail: str
-    stopped_by: StoppedBy | None = None
-
-    @classmethod
-    def by(cls, cause: StoppedBy) -> "Interruption":
-        return cls(Ending.LOST if cause is StoppedBy.LEASE else Ending.STOPPED, STOP_DETAILS[cause], cause)
-
-    def applied_to(self, outcome: Outcome) -> Outcome:
-        return replace(outcome, ending=self.ending, detail=self.detail, stopped_by=self.stopped_by)
-
-    def before_agent(self) -> Outcome:
-        return Outcome(self.ending, self.detail, agent_started=False, stopped_by=self.stopped_by)
+def cut_short(outcome: Outcome, interruption: Outcome) -> Outcome:
+    """What the job has achieved, with the ending of what interrupted it."""
+    return replace(outcome, ending=interruption.ending, detail=interruption.detail, stopped_by=interruption.stopped_by)
 
 
 class StopWatcher:
@@ -48,7 +35,7 @@ class StopWatcher:
         self._lease = lease
         self._lease_stamp = 0
         self._renewed_at = time.monotonic()
-        self._found: Interruption | None = None
+        self._found: Outcome | None = None
 
     def handle_signals(self) -> None:
         signal.signal(signal.SIGINT, self._on_ctrl_c)
@@ -57,11 +44,11 @@ class StopWatcher:
         for number in (signal.SIGQUIT, signal.SIGTSTP):
             signal.signal(number, lambda *_: None)  # not SIG_IGN, which the agent would inherit
 
-    def check(self) -> Interruption | None:
+    def check(self) -> Outcome | None:
         if not self._found and (cause := self._folder.stopped_by()):
-            self._found = Interruption.by(cause)
+            self._found = stopped(cause)
         if not self._found and self._lease_ran_out():
-            self._found = Interruption.by(StoppedBy.LEASE)
+            self._found = stopped(StoppedBy.LEASE)
         return self._found
 
     def _lease_ran_out(self) -> bool:
@@ -75,14 +62,14 @@ class StopWatcher:
         return time.monotonic() - self._renewed_at > self._lease
 
     def _on_ctrl_c(self, *_: object) -> None:
-        self._found = self._found or Interruption.by(StoppedBy.CTRL_C)
+        self._found = self._found or stopped(StoppedBy.CTRL_C)
         with suppress(OSError):  # on disk too, so that the runner ends this process if it is stuck
             self._folder.ctrl_c.touch()
             self._folder.stop.touch()
 
     def _on_termination(self, number: int, _frame: object) -> None:
         detail = "its pane or tmux server went away" if number == signal.SIGHUP else "its supervisor was told to end"
-        self._found = self._found or Interruption(Ending.LOST, detail)
+        self._found = self._found or Outcome(Ending.LOST, detail, agent_started=False)
 
 
 def extend_tail(tail: str, lines: Sequence[str]) -> str:
@@ -94,13 +81,16 @@ def extend_tail(tail: str, lines: Sequence[str]) -> str:
 class ProgramRun:
     """Shows one program's output, holds it to a time limit, and keeps how it ended."""
 
-    def __init__(self, console: PaneConsole, timeout: float) -> None:
+    def __init__(self, console: PaneConsole, timeout: float, *, linger: bool = False, stop_delay: float = 0) -> None:
         self.console = console
         self.timeout = timeout
+        self.linger = linger  # whether what it leaves running stays until the job ends
+        self.stop_delay = stop_delay  # seconds that it may go on once the job has been told to stop
+        self.stdin = Path(os.devnull)
         self.began = time.monotonic()
         self.tail = ""
         self.status = NOT_STARTED
-        self.interruption: Interruption | None = None
+        self.interruption: Outcome | None = None
 
     def on_output(self, lines: Sequence[str], *, stderr: bool) -> None:
         """Called for any output, even if it completes no line."""
@@ -108,10 +98,10 @@ class ProgramRun:
         self.tail = extend_tail(self.tail, lines)
         self.console.say(*lines)
 
-    def tick(self) -> Interruption | None:
+    def tick(self) -> Outcome | None:
         """Called at least every TICK. Gives the reason to end the program, if there is one."""
         if time.monotonic() - self.began > self.timeout:
-            return Interruption(Ending.TIMED_OUT, f"no end after {duration(self.timeout)}")
+            return Outcome(Ending.TIMED_OUT, f"no end after {duration(self.timeout)}")
         return None
 
     def result(self) -> tuple[int, str]:
@@ -126,7 +116,7 @@ class StepRunner:
         self,
         console: PaneConsole,
         processes: ProcessTree,
-        check_stop: Callable[[], Interruption | None] = lambda: None,
+        check_stop: Callable[[], Outcome | None] = lambda: None,
         record_processes: Callable[[], None] = lambda: None,
     ) -> None:
         self.console = console
@@ -136,24 +126,13 @@ class StepRunner:
         self._spared: dict[int, str] = {}
         self._lingering: list[LinePipe] = []  # kept open, or a server would be killed by its next line
 
-    def run(
-        self,
-        argv: Sequence[str],
-        cwd: Path,
-        env: Mapping[str, str],
-        run: ProgramRun,
-        *,
-        stdin: Path = Path(os.devnull),
-        linger: bool = False,
-        stop_delay: float = 0,
-    ) -> ProgramRun:
-        """With `linger`, what it leaves running stays until the job ends. A stop takes effect after `stop_delay`."""
+    def run(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], run: ProgramRun) -> ProgramRun:
         try:
-            with stdin.open("rb") as source:
-                child = Child(argv, cwd, {**env, MARK: self.processes.lasting_mark} if linger else env, source)
+            with run.stdin.open("rb") as source:
+                child = Child(argv, cwd, {**env, MARK: self.processes.lasting_mark} if run.linger else env, source)
         except (OSError, ValueError) as error:
             run.tail = str(error)
-            run.interruption = Interruption(Ending.NO_WORKTREE, f"`{argv[0]}` could not be started: {error}")
+            run.interruption = Outcome(Ending.NO_WORKTREE, f"`{argv[0]}` could not be started: {error}")
             return run
         pipes = LinePipe(child.stdout), LinePipe(child.stderr)
         self.processes.add(child.pid)
@@ -166,14 +145,14 @@ class StepRunner:
         stop_at = None
         while not run.interruption and not has_exited(TICK):
             if stop := self._check_stop():
-                stop_at = stop_at or time.monotonic() + stop_delay
+                stop_at = stop_at or time.monotonic() + run.stop_delay
             run.interruption = stop if stop_at and time.monotonic() >= stop_at else run.tick()
         if run.interruption:
             child.signal_group(signal.SIGINT)
             deadline = time.monotonic() + _INTERRUPT_GRACE
             while child.poll() is None and time.monotonic() < deadline:
                 has_exited(TICK)
-        if linger and not run.interruption:
+        if run.linger and not run.interruption:
             self._spared = self.processes.members()
             self.record_processes()
         else:
@@ -182,7 +161,7 @@ class StepRunner:
         for pipe in pipes:
             # Not to its end, since something may still hold it.
             run.on_output([*pipe.read(chunks=32), *pipe.rest()], stderr=pipe.file is child.stderr)
-            if linger:
+            if run.linger:
                 self._lingering.append(pipe)
             else:
                 pipe.file.close()
@@ -193,7 +172,7 @@ class StepRunner:
         """For git commands that may take long, such as those that run hooks."""
 
         def run_step(argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> tuple[int, str]:
-            return self.run(argv, cwd, env, ProgramRun(self.console, timeout), stop_delay=stop_delay).result()
+            return self.run(argv, cwd, env, ProgramRun(self.console, timeout, stop_delay=stop_delay)).result()
 
         return run_step
 

@@ -11,7 +11,7 @@ from parallel_issues.model.job import Ending, Outcome, Role
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.supervisor import records, saving, setup_files
 from parallel_issues.supervisor.records import JobRecord
-from parallel_issues.supervisor.saving import CommitTarget, Saved, Saver
+from parallel_issues.supervisor.saving import CommitTarget, Saver
 from parallel_issues.supervisor.setup_files import SetupFiles
 from parallel_issues.supervisor.steps import StepRunner
 from parallel_issues.system.locks import locked
@@ -128,13 +128,13 @@ class Workspace(WorktreeSlot):
         if not self.target:
             return outcome
         try:
-            saved = self._save(self.target)
+            saved = self._save(self.target, outcome)
             records.write(self._record_file, WorktreeRecord(self._job.id))
         except WORKTREE_ERRORS as error:
             said, kept = complaint(error), str(self.tree.root)
             return replace(outcome, ending=Ending.UNSAVED, detail=one_line(said, 400), output=said, kept_worktree=kept)
         self.target = None
-        return saved.applied_to(outcome)
+        return saved
 
     def finish(self, outcome: Outcome) -> Outcome:
         """Remove the worktree, unless it holds work that is not saved."""
@@ -165,16 +165,16 @@ class Workspace(WorktreeSlot):
                 with suppress(OSError):
                     remove_tree(self.tree.root / path)
 
-    def _save(self, target: CommitTarget) -> Saved:
+    def _save(self, target: CommitTarget, outcome: Outcome) -> Outcome:
         if not self.tree.root.is_dir():  # with no files, there is nothing to commit
             self._keep_heads(target.branch)
-            return Saved(self.repository.tip(target.branch) or target.start)
+            return replace(outcome, head=self.repository.tip(target.branch) or target.start)
         # A folder of hooks that git ignores, as husky's is, exists only in the user's checkout.
         folder = self._hooks_folder
         hooks = []
         if not (self.tree.root / folder).exists() and (self._checkout / folder).is_dir():
             hooks = ["-c", f"core.hooksPath={self._checkout / folder}"]
-        return Saver(self.tree, target, self.steps.with_limits(self._timeout, _HOOK_STOP_DELAY), hooks).save()
+        return Saver(self.tree, target, self.steps.with_limits(self._timeout, _HOOK_STOP_DELAY), hooks).save(outcome)
 
     @cached_property
     def _hooks_folder(self) -> Path:
@@ -190,7 +190,7 @@ class Workspace(WorktreeSlot):
             tree.root.rename(aside)
             self.steps.console.say(f"Files that git does not know were in the worktree's place. They are in {aside}.")
         elif record and record.target:
-            self._continue_from(self._save(record.target).head, record.target)
+            self._continue_from(self._save(record.target, Outcome(Ending.LOST)).head, record.target)
         elif tree.root.is_dir():
             tree.repair(self.branch)
             if commit := setup_files.snapshot(tree.at(tree.root), SetupFiles(), "Save what was left in a worktree"):
@@ -201,10 +201,10 @@ class Workspace(WorktreeSlot):
         self.remove()
         self.tree = tree.at(tree.root)  # its next git directory may have another name
 
-    def _continue_from(self, rescued: str, target: CommitTarget) -> None:
+    def _continue_from(self, rescued: str | None, target: CommitTarget) -> None:
         """Start from the commit just made of an earlier job's work, where that needs no merge of any file."""
         git = self.repository
-        if target.branch != self.branch or git.contains(self.start, rescued):
+        if not rescued or target.branch != self.branch or git.contains(self.start, rescued):
             return
         if git.contains(rescued, self.start):
             self.start = rescued

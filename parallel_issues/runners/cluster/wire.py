@@ -9,9 +9,10 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from parallel_issues.config.settings import Gate
-from parallel_issues.model.job import STOP_DETAILS, Ending, Job, Outcome, Progress, StoppedBy
+from parallel_issues.model.job import Ending, Job, Outcome, Progress, StoppedBy
 from parallel_issues.runners.cluster.repository_identity import RepositoryIdentity
 from parallel_issues.structs import Struct, field
+from parallel_issues.supervisor.records import stopped
 
 FORMAT = 1
 JOB_WORKFLOW = "parallel-issues-attempt"
@@ -22,9 +23,7 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,159}")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SESSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,199}")
 _T = TypeVar("_T")
-STOPPED_BEFORE_START = Outcome(
-    Ending.STOPPED, STOP_DETAILS[StoppedBy.REQUEST], agent_started=False, stopped_by=StoppedBy.REQUEST
-)
+STOPPED_BEFORE_START = stopped(StoppedBy.REQUEST)
 
 Message = dict[str, Any]
 Key = Annotated[str, msgspec.Meta(pattern=KEY)]
