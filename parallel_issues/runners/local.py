@@ -34,7 +34,7 @@ from parallel_issues.text import slug
 if TYPE_CHECKING:
     from parallel_issues.system.tmux_server import TmuxServer
 
-_POLL = 0.05
+_POLL = 0.1
 _STOP_LIMIT = 60  # seconds after which a supervisor that has not obeyed `stop` is killed
 
 
@@ -114,9 +114,8 @@ class LocalRunner:
             self._folder(job_id).stop.touch()
 
     def renew(self, job_id: str) -> None:
-        if self._lease is not None:
-            with suppress(FileNotFoundError):
-                self._folder(job_id).lease.touch()
+        with suppress(FileNotFoundError):
+            self._folder(job_id).lease.touch()
 
     def wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -151,10 +150,10 @@ class LocalRunner:
     def log_file(self, job_id: str) -> Path:
         return self._folder(job_id).log
 
-    def read_log(self, job_id: str, offset: int = 0) -> bytes:
+    def read_log(self, job_id: str, offset: int = 0, size: int = -1) -> bytes:
         with suppress(FileNotFoundError, IsADirectoryError), self.log_file(job_id).open("rb") as log:
             log.seek(offset)
-            return log.read()
+            return log.read(size)
         return b""
 
     def is_running(self, job_id: str) -> bool:

@@ -88,6 +88,6 @@ class RunJobs:
     @cached_property
     def _cluster(self) -> "Inspector":
         require_cluster_extra()
-        from parallel_issues.runs.cluster import inspector
+        from parallel_issues.runners.cluster.inspector import Inspector
 
-        return inspector(self._git, self._run, self._local)
+        return Inspector(self._git, self._run.settings, self._run.id)

@@ -29,7 +29,7 @@ from parallel_issues.system.remote import Remote, remote_name, token_credentials
 from parallel_issues.system.store import Store
 
 if TYPE_CHECKING:  # it needs the extra `cluster`
-    from parallel_issues.runs.cluster import ClusterAccess
+    from parallel_issues.runners.cluster.runner import TemporalRunner
 
 TRACKER_RETRY_SECONDS = 300  # nothing else is waiting while issues are collected
 FORGE_RETRY_SECONDS = 3  # the engine has other tasks to see to, and does its own waiting
@@ -108,9 +108,9 @@ class Services(Struct, dict=True):
             )
         return self.remote
 
-    @cached_property
+    @property
     def runner(self) -> Runner:
-        return self.cluster.runner(self.settings, self.run_id) if self.settings.temporal else self.local_runner
+        return self.cluster if self.settings.temporal else self.local_runner
 
     @cached_property
     def local_runner(self) -> LocalRunner:
@@ -119,11 +119,12 @@ class Services(Struct, dict=True):
         return LocalRunner(self.git, self.settings, self.run_id, secrets=secrets)
 
     @cached_property
-    def cluster(self) -> "ClusterAccess":
+    def cluster(self) -> "TemporalRunner":
         require_cluster_extra()
-        from parallel_issues.runs.cluster import ClusterAccess
+        from parallel_issues.runners.cluster.connection import find_endpoint
+        from parallel_issues.runners.cluster.runner import TemporalRunner
 
-        return ClusterAccess(self.settings, lambda: self.shared_remote)
+        return TemporalRunner(find_endpoint(self.settings), self.shared_remote, self.settings, self.run_id)
 
     @cached_property
     def references(self) -> References:

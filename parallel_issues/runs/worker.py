@@ -10,6 +10,7 @@ from contextlib import suppress
 from parallel_issues.config.file import load_settings
 from parallel_issues.config.settings import Land
 from parallel_issues.errors import Outage, UserError
+from parallel_issues.runners.cluster.connection import find_endpoint
 from parallel_issues.runners.cluster.host import Host, home_of
 from parallel_issues.runners.cluster.inspector import SSH_DESTINATION
 from parallel_issues.runners.cluster.service import WorkerService
@@ -26,7 +27,7 @@ def serve(git: Git, flags: Mapping[str, object], name: str | None, ssh: str | No
     settings = load_settings(git.root, flags)
     # As for pull requests, git may use the GitHub token where it has no other way to push.
     services = Services(git, replace(settings, land=Land.PR), "worker")
-    endpoint, name, ssh = services.cluster.endpoint, _name(name), _destination(ssh)
+    endpoint, name, ssh = find_endpoint(settings), _name(name), _destination(ssh)
     home = home_of(git, name)
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(home / "lock", wait=False) as ours:

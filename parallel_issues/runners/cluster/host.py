@@ -5,7 +5,6 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +12,6 @@ import msgspec
 
 from parallel_issues.agents import registry
 from parallel_issues.config.settings import WORKERS_AGENT, Settings
-from parallel_issues.model.job import Job
 from parallel_issues.runners.cluster import sealing, wire
 from parallel_issues.runners.cluster.connection import Endpoint
 from parallel_issues.runners.cluster.repository_identity import identify
@@ -101,22 +99,14 @@ class Host:
             return JobDetails()
         runner = self.new_runner(query.run)
         if query.job and query.log is not None:
-            return JobDetails(self._read_masked(runner.log_file(query.job), max(query.log, 0), _LOG_CHUNK))
+            return JobDetails(self.read_log(runner, query.job, max(query.log, 0), _LOG_CHUNK))
         return JobDetails(ssh=self._ssh, attach=tuple(runner.attach_command(query.job) or ()))
 
-    def log_tail(self, job: Job, size: int) -> tuple[int, bytes]:
-        """The end of the job's log, with the offset at which it begins."""
-        file = self.new_runner(job.run).log_file(job.id)
-        offset = max(file.stat().st_size - size, 0) if file.exists() else 0
-        return offset, self._read_masked(file, offset, size)
-
-    def _read_masked(self, file: Path, offset: int, size: int) -> bytes:
-        # A margin is read on both sides, for a secret that the cut would split.
+    def read_log(self, runner: LocalRunner, job_id: str, offset: int, size: int) -> bytes:
+        """Masked. A margin is read on both sides, for a secret that the cut would split."""
         margin = min(offset, self.mask.longest)
-        with suppress(FileNotFoundError), file.open("rb") as log:
-            log.seek(offset - margin)
-            return self.mask.data(log.read(margin + size + self.mask.longest))[margin : margin + size]
-        return b""
+        log = runner.read_log(job_id, offset - margin, margin + size + self.mask.longest)
+        return self.mask.data(log)[margin : margin + size]
 
 
 def _installed_agents(settings: Settings) -> tuple[str, ...]:

@@ -91,7 +91,9 @@ class HostedJob:
             response = JobResponse(Outcome(Ending.CRASHED, detail, agent_started=self.started))
         outcome = self._host.mask.record(response.outcome)
         self._say(f"ended as {outcome.ending}" + (f" ({outcome.detail})" if outcome.detail else ""))
-        offset, log = self._host.log_tail(self.job, _LOG_DELIVERED)
+        file = self._local.log_file(self.job.id)
+        offset = max(file.stat().st_size - _LOG_DELIVERED, 0) if file.exists() else 0
+        log = self._host.read_log(self._local, self.job.id, offset, _LOG_DELIVERED)
         response = replace(response, outcome=outcome, gates=self._accepted.gates, log=log, log_offset=offset)
         message = self._seal(response)
         if len(message.sealed) > sealing.LARGEST_SEALED:

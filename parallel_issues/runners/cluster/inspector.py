@@ -6,19 +6,20 @@ import re
 import shlex
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import TypeVar
 
 from temporalio.client import Client
 
+from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, UserError
 from parallel_issues.model.job import JobStage, Progress
-from parallel_issues.runners.cluster.connection import Endpoint
-from parallel_issues.runners.cluster.job_folder import Placement, RemoteJobFolder, unfinished_jobs
+from parallel_issues.runners.cluster.connection import find_endpoint
+from parallel_issues.runners.cluster.job_folder import Placement, RemoteJobFolder, cluster_folder, unfinished_jobs
 from parallel_issues.runners.cluster.wire import BadMessage, JobDetails, WorkerInfo, WorkerQuery
 from parallel_issues.runners.cluster.worker_registry import ASK_EVERY, ask
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.structs import replace
+from parallel_issues.system.git import Git
 
 SSH_DESTINATION = re.compile(r"\w[\w.@:%+\[\]/-]*")  # it can never be taken for an option
 _ASK_AGAIN_AFTER = 10  # seconds, for a worker that did not answer
@@ -26,8 +27,9 @@ _T = TypeVar("_T")
 
 
 class Inspector:
-    def __init__(self, endpoint: Endpoint, root: Path, run_id: str, local: LocalRunner) -> None:
-        self._endpoint, self._root, self._run, self._local = endpoint, root, run_id, local
+    def __init__(self, git: Git, settings: Settings, run_id: str) -> None:
+        self._endpoint, self._root, self._run = find_endpoint(settings), cluster_folder(git, run_id), run_id
+        self._local = LocalRunner(git, settings, run_id)
         self._client: Client | None = None
         self._infos: dict[str, tuple[float, WorkerInfo | None]] = {}
         self._silent_at: dict[str, float] = {}

@@ -1,12 +1,14 @@
 """The Runner whose jobs go to workers. It answers from memory, while a background loop talks to the server."""
 
 import asyncio
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 
 from temporalio.exceptions import TemporalError
 
@@ -15,26 +17,23 @@ from parallel_issues.errors import Outage, Refusal
 from parallel_issues.model.job import Job, JobStage, Outcome, Progress
 from parallel_issues.runners.cluster import refs, sealing
 from parallel_issues.runners.cluster.connection import RPC_LIMIT, Endpoint
-from parallel_issues.runners.cluster.inspector import Inspector
 from parallel_issues.runners.cluster.job_folder import RemoteJobFolder, cluster_folder, unfinished_jobs
 from parallel_issues.runners.cluster.remote_job import ClusterContext, RemoteJob
 from parallel_issues.runners.cluster.repository_identity import identify
 from parallel_issues.runners.cluster.worker_registry import WorkerRegistry
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.system.remote import Remote
-from parallel_issues.text import listing
+from parallel_issues.text import listing, printable
 
 _POLL = 0.05
 _GIT_AT_ONCE = 8
 
 
 class TemporalRunner:
-    def __init__(
-        self, endpoint: Endpoint, remote: Remote, settings: Settings, run_id: str, say: Callable[[str], None]
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, remote: Remote, settings: Settings, run_id: str) -> None:
         """Of `settings`, `max_panes` caps the workers' panes, and `panes` plays no part."""
-        self._remote, self._settings, self._run, self._say = remote, settings, run_id, say
-        self._endpoint = endpoint
+        self._remote, self._settings, self._run = remote, settings, run_id
+        self.endpoint = endpoint
         self._root = cluster_folder(remote.git, run_id)
         # For a check that no worker has the commands of.
         self._local = LocalRunner(remote.git, settings, run_id, secrets=endpoint.secrets)
@@ -43,6 +42,13 @@ class TemporalRunner:
         self._seen: dict[str, JobStage] = {}  # live jobs, as last observed
         self._notices: deque[str] = deque()
         self._said: set[str] = set()
+
+    @cached_property
+    def workers(self) -> WorkerRegistry:
+        """For the checks before a run. Listed once, because a worker that is away makes each listing slow."""
+        registry = WorkerRegistry(self.endpoint, identify(self._remote, self._settings.repo), "listing")
+        asyncio.run(registry.ask_once())
+        return registry
 
     def panes(self) -> int:
         """A worker that drains or is away counts for what it still runs, so that its jobs keep no other pane idle."""
@@ -80,9 +86,6 @@ class TemporalRunner:
         self._seen[job_id] = progress.stage
         return progress
 
-    def peek(self, job_id: str) -> Progress | None:
-        return Inspector(self._endpoint, self._root, self._run, self._local).peek(job_id)
-
     def stop(self, job_id: str) -> None:
         folder = RemoteJobFolder(self._root, job_id)
         if self._follow(folder):
@@ -116,7 +119,7 @@ class TemporalRunner:
     def _open(self) -> ClusterContext:
         if self._cluster is None:
             remote, settings = self._remote, self._settings
-            registry = WorkerRegistry(self._endpoint, identify(remote, settings.repo), self._run)
+            registry = WorkerRegistry(self.endpoint, identify(remote, settings.repo), self._run)
             key = sealing.stored_key(remote.git.home / "cluster" / "key.json")
             self._loop = asyncio.new_event_loop()
             self._loop.set_default_executor(ThreadPoolExecutor(_GIT_AT_ONCE))
@@ -139,7 +142,7 @@ class TemporalRunner:
     async def _terminate(self, job_id: str) -> None:
         """Close the job's workflow, so that its worker stops it and keeps its work."""
         with suppress(Outage, TemporalError):
-            client = await self._endpoint.connect()
+            client = await self.endpoint.connect()
             await client.get_workflow_handle(job_id).terminate(rpc_timeout=RPC_LIMIT)
 
     def _has_news(self) -> bool:
@@ -148,17 +151,15 @@ class TemporalRunner:
 
     def _show_notices(self) -> None:
         """On the caller's thread, which has the terminal. A line that stays true is shown once."""
+        blockers = self._why_no_job_can_start(self._cluster.registry) if self._cluster else set()
+        self._notices.extend(sorted(blockers - self._said))
+        self._said = blockers
         while self._notices:
-            self._say(self._notices.popleft())
-        if self._cluster:
-            lines = self._why_no_job_can_start(self._cluster.registry)
-            for line in sorted(lines - self._said):
-                self._say(line)
-            self._said = lines
+            print(printable(self._notices.popleft()), file=sys.stderr, flush=True)
 
     def _why_no_job_can_start(self, registry: WorkerRegistry) -> set[str]:
         if registry.fault:
-            return {f"The Temporal server at {self._endpoint.address} does not answer. Waiting for it."}
+            return {f"The Temporal server at {self.endpoint.address} does not answer. Waiting for it."}
         agent = self._settings.agent
         infos = registry.available
         if not infos:

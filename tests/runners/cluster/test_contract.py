@@ -9,6 +9,7 @@ import pytest
 
 from parallel_issues.config.settings import AgentSettings, Gate, Settings
 from parallel_issues.model.job import Ending, JobStage, Outcome, Progress, Role
+from parallel_issues.runners.local import LocalRunner
 from parallel_issues.runs.services import Services
 from tests.support.cluster import Cluster
 
@@ -36,6 +37,15 @@ def make(request, bench, tmp_path):
             stack.callback(made.close)
             return made
 
+        def reader():
+            """What `status` looks at the jobs through."""
+            if not address:
+                return LocalRunner(bench.git, settings, "r1")
+            from parallel_issues.runners.cluster.inspector import Inspector
+
+            return Inspector(bench.git, settings, "r1")
+
+        runner.reader = reader
         yield runner
 
 
@@ -48,7 +58,7 @@ def test_a_builders_work_is_on_its_branch_with_its_result_and_gates(bench, make)
     runner = make()
     bench.sh("echo only here > local.txt")
     bench.commit("a commit that no remote has")
-    assert (runner.panes(), runner.observe("j1"), runner.peek("j1")) == (3, None, None)
+    assert (runner.panes(), runner.observe("j1"), make.reader().peek("j1")) == (3, None, None)
 
     result = """echo '{"summary": "did it", "cost_usd": 0.5}' > "$PARALLEL_ISSUES_RESULT" """
     runner.start(bench.job(f"# {os.urandom(150_000).hex()}\ncp() {{ cat $1 > $2; }}; cp local.txt new.txt; {result}"))
@@ -82,7 +92,7 @@ def test_a_job_starts_once_and_outlives_the_runner_that_started_it(bench, make):
     first.close()
 
     second = make()
-    assert second.peek("j1").stage is JobStage.WORKING
+    assert make.reader().peek("j1").stage is JobStage.WORKING
     second.start(job)
     assert isinstance(second.observe("j1"), Progress)
     (bench.out / "go").touch()
