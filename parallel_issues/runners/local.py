@@ -34,7 +34,7 @@ from parallel_issues.text import slug
 if TYPE_CHECKING:
     from parallel_issues.system.tmux_server import TmuxServer
 
-_POLL = 0.1
+_POLL = 0.05
 _STOP_LIMIT = 60  # seconds after which a supervisor that has not obeyed `stop` is killed
 
 
