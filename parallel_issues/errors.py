@@ -23,7 +23,6 @@ class DamagedRun(UserError):
     """Part of one run's record is missing or cannot be read. Other runs are unharmed."""
 
     def __init__(self, run_id: str, cause: str) -> None:
-        self.run_id = run_id
         self.cause = cause
         self.advice = f"Its work is on branches, which stay when you remove it with `parallel-issues clean {run_id}`."
         super().__init__(f"Run {run_id} is damaged: {cause}. {self.advice}")

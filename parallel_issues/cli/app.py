@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-from difflib import get_close_matches
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +12,7 @@ from typer.completion import install_callback, show_callback
 from typer.core import TyperGroup
 
 from parallel_issues.cli.commands import checkout, demo, observe, run
+from parallel_issues.config.values import nearest
 from parallel_issues.errors import UserError
 
 PROGRAM = "parallel-issues"
@@ -74,8 +74,7 @@ class _CommandGroup(TyperGroup):
             raise UserError(f"Your shell's start-up file is not UTF-8, so it is left as it is. {by_hand}") from None
 
     def _unknown_command(self, word: str) -> UserError:
-        close = get_close_matches(word.lower(), (*self.commands, "help"), 1, 0.65)
-        if near := _OTHER_NAMES.get(word.lower()) or next(iter(close), None):
+        if near := _OTHER_NAMES.get(word.lower()) or nearest(word, (*self.commands, "help"), 0.65):
             return UserError(f"There is no command `{word}`. Did you mean `{PROGRAM} {near}`?")
         return UserError(
             f"`{word[:60]}` is neither a command nor an issue's number. The commands are {', '.join(self.commands)}. "

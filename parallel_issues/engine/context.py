@@ -181,11 +181,11 @@ class Context:
         return False
 
     def _refused(self, name: str, error: str, key: str | None, *, vital: bool) -> None:
+        self.faults.clear(name)
         if key is not None:
-            self.faults.clear(name)
             self.send(key, ProblemFound(Problem(ProblemKind.REFUSED, detail=error)))
             return
-        self.faults.give_up(name)
+        self.faults.refused.add(name)
         if vital:
             self.halt = self.halt or pauses.ERROR.fill(self.run, error=error)
         else:

@@ -16,8 +16,6 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
             ctx.runner.start(job_for(ctx, task))
         case effects.StopJob(job):
             ctx.runner.stop(job)
-        case effects.MoveBranch(head):
-            _move_branch(ctx, task, head)
         case effects.SetWorkAside(work, why):
             patch = ctx.git.patch(work.base, work.head)[:PATCH_LIMIT]
             ctx.send(task.key, events.WorkSetAside(why, patch, _archive(ctx, task, work)))

@@ -22,7 +22,7 @@ class Faults:
     def __init__(self, time_limit: float) -> None:
         self.time_limit = time_limit
         self.open: dict[str, Fault] = {}
-        self._abandoned: set[str] = set()
+        self.refused: set[str] = set()  # these are never tried again
 
     def note(self, name: str, outage: Outage, now: float, task: str | None, *, vital: bool) -> None:
         last = self.open.get(name) or Fault("", now, 0, now)
@@ -33,7 +33,7 @@ class Faults:
     def pause(self, name: str, now: float) -> float | None:
         """How long until it may be tried; None once it has been given up."""
         fault = self.open.get(name)
-        if name in self._abandoned or (fault and fault.retry_at > fault.since + self.time_limit):
+        if name in self.refused or (fault and fault.retry_at > fault.since + self.time_limit):
             return None
         return max(fault.retry_at - now, 0) if fault else 0
 
@@ -43,7 +43,3 @@ class Faults:
     def drop_those_of(self, task: str) -> None:
         """The task has moved on, so what failed for it is no longer needed."""
         self.open = {name: fault for name, fault in self.open.items() if fault.task != task}
-
-    def give_up(self, name: str) -> None:
-        self.clear(name)
-        self._abandoned.add(name)

@@ -1,6 +1,7 @@
 """The reconcile loop. Each tick observes the world, and sends each task its events. Resuming is the same loop."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from functools import partial
 
 from parallel_issues.config.settings import Land
@@ -120,7 +121,7 @@ class Engine:
     def _why_waiting(self) -> str | None:
         ctx, capacity = self.ctx, self.ctx.capacity()
         if capacity.limited_for():
-            return pauses.usage_limit(ctx.run.limited_until or 0)
+            return pauses.USAGE_LIMIT.format(until=datetime.fromtimestamp(ctx.run.limited_until or 0))
         if not capacity.panes:
             return pauses.NO_WORKER
         if fault := max(ctx.faults.open.values(), key=lambda fault: fault.retry_at, default=None):

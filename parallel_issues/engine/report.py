@@ -5,7 +5,8 @@ from functools import partial
 
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import UserError
-from parallel_issues.lifecycle.events import TaskFileTaken
+from parallel_issues.lifecycle.events import ProblemFound
+from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
@@ -85,7 +86,8 @@ def update_task_file(ctx: Context, task: TaskState) -> None:
             ctx.ports.board.record(task.key, task.phase, reason(ctx.snapshot(), task) or "")
         except UserError as error:
             ctx.ports.operator.warn(str(error))
-            ctx.send(task.key, TaskFileTaken(str(error)))
+            if not task.holds_claims:
+                ctx.send(task.key, ProblemFound(Problem(ProblemKind.TASK_FILE_TAKEN, detail=str(error))))
 
 
 def notify(ctx: Context, event: str, task: TaskState | None = None) -> None:

@@ -8,11 +8,7 @@ from parallel_issues.structs import Struct
 
 
 class Green(Struct, frozen=True):
-    pass
-
-
-class NoCI(Struct, frozen=True):
-    pass
+    """Every check has passed, or there is none and none is expected."""
 
 
 class Red(Struct, frozen=True):
@@ -26,7 +22,7 @@ class Pending(Struct, frozen=True):
 
 def judge(
     pull: Pull, head: str, expected: Expectation, settings: Settings, *, waited: float, steady: float
-) -> Green | NoCI | Red | Pending:
+) -> Green | Red | Pending:
     """`waited` counts from the push, and `steady` from the last change in the checks."""
     if pull.head != head or pull.checked not in (head, None) or (pull.checks and pull.checked is None):
         return Pending(Wait(Awaited.PUSHED_COMMIT))
@@ -45,7 +41,7 @@ def judge(
     if not names:
         if expected.has_ci:
             return Pending(Wait(Awaited.FIRST_CHECK))
-        return Pending(Wait(Awaited.ANY_CI), grace) if grace > 0 else NoCI()
+        return Pending(Wait(Awaited.ANY_CI), grace) if grace > 0 else Green()
     settle = min(settings.ci_settle, settings.ci_timeout / 2) - steady
     left = max(settle, grace if expected.usual - names else 0)
     return Pending(Wait(Awaited.SLOWER_CHECKS), left) if left > 0 else Green()

@@ -24,11 +24,10 @@ def has_new_notes(snapshot: Snapshot, closing: Task, state: TaskState) -> bool:
 
 
 def is_needless(snapshot: Snapshot, closing: Task, state: TaskState) -> bool:
-    """It has nothing to apply, and no other task can still bring it notes."""
+    """With no new notes for it: whether it was given none before, and no other task can still bring any."""
     others = {task.phase for task in snapshot.tasks if task.key != closing.key}
     may_come = others - SETTLED - {Phase.READY} or notes(snapshot, closing, Phase.READY)
-    has_notes = state.applying or has_new_notes(snapshot, closing, state)
-    return isinstance(state.stage, Queued) and not (has_notes or may_come)
+    return isinstance(state.stage, Queued) and not (state.applying or may_come)
 
 
 def given(task: TaskState, keys: tuple[str, ...]) -> TaskState:

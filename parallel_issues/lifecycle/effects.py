@@ -38,10 +38,6 @@ class MergeBaseIn(Struct, frozen=True):
     retest: bool = False  # it is about to land, and CI has to run on the merged result first
 
 
-class MoveBranch(Struct, frozen=True):
-    head: str
-
-
 class Publish(Struct, frozen=True):
     work: Work
 
@@ -73,5 +69,4 @@ class Dequeue(Struct, frozen=True):
 
 
 LanderEffect = Publish | LandWork | ConfirmLanded | ReadCiFailure | LookForPush | Dequeue
-GitEffect = SetWorkAside | PrepareConflict | PrepareMergeCheck | MergeBaseIn | MoveBranch
-Effect = StartJob | StopJob | GitEffect | LanderEffect
+Effect = StartJob | StopJob | SetWorkAside | PrepareConflict | PrepareMergeCheck | MergeBaseIn | LanderEffect

@@ -230,10 +230,6 @@ class AcceptAsked(Event, frozen=True):
 
 
 class ProblemFound(Event, frozen=True):
-    """git or the forge shows something that only a person can put right."""
+    """git, the forge or its task file shows something that only a person can put right."""
 
     problem: Problem
-
-
-class TaskFileTaken(Event, frozen=True):
-    error: str

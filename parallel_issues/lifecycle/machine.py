@@ -3,11 +3,11 @@
 from parallel_issues.lifecycle import closing, control, crews, jobs, merge_gate, pull_requests
 from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.lifecycle.effects import Dequeue, Effect, MoveBranch, Publish, StartJob, StopJob
+from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, StartJob, StopJob
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Ending, Outcome
-from parallel_issues.model.reasons import Awaited, BrokenDependencies, Postponed, Problem, ProblemKind, Wait
+from parallel_issues.model.reasons import Awaited, BrokenDependencies, Overlap, Problem, ProblemKind, Wait
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
 
@@ -38,8 +38,6 @@ def _follow_up(before: TaskState, after: TaskState, event: e.Event, facts: Facts
         return (StartJob(),)
     if isinstance(event, e.JobProgressed) and after.job and not jobs.is_wanted(after, facts, event.progress):
         return (StopJob(after.job.id),)
-    if isinstance(before.stage, s.MergeCheck) and after.work == before.stage.merged:
-        return (MoveBranch(before.stage.merged.head),)
     return ()
 
 
@@ -71,7 +69,7 @@ def _on_schedule(task: TaskState, event: e.Event, facts: Facts) -> Decided:
         case s.Blocked(), e.DependenciesChecked():
             return to.enter(task, s.Queued())
         case s.Queued() | s.Deferred() as stage, e.WaitChecked(wait):
-            says_why_queued = isinstance(stage.why, Postponed) or stage.why == Wait(Awaited.NEW_LOOK)
+            says_why_queued = isinstance(stage.why, Overlap) or stage.why == Wait(Awaited.NEW_LOOK)
             return task if says_why_queued and not wait else to.enter(task, replace(stage, why=wait))
         case s.Queued() | s.Deferred(), e.Placed(wave, position):
             return replace(task, wave=wave, position=position)
@@ -154,9 +152,8 @@ def _on_person(task: TaskState, event: e.Event, facts: Facts) -> Decided:
             return control.retry(task, stopped, work, facts)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.AcceptAsked(work) if task.job is None:
             return control.accept(task, stopped, work, facts)
-        case _, e.ProblemFound(problem) if task.holds_claims and not task.cancelling:
+        case _, e.ProblemFound(problem) if task.holds_claims:
             return to.hold(task, problem)
-        case s.Queued() | s.Deferred(), e.TaskFileTaken(error):
-            taken = Problem(ProblemKind.TASK_FILE_TAKEN, detail=error)
+        case s.Queued() | s.Deferred(), e.ProblemFound(Problem(ProblemKind.TASK_FILE_TAKEN) as taken):
             return to.enter(task, s.Cancelled(task.work, to.step_of(task.stage), taken))
     return None

@@ -32,12 +32,12 @@ def changed(task: TaskState, pull: Pull, base_branch: str) -> TaskState:
         known = replace(known, enqueued=True)
     if pull.state is PullState.CLOSED and (task.holds_claims or isinstance(task.stage, stages.Unadmitted)):
         task = replace(task, publication=replace(known, closed_pr=pull.number))
-        return _hold(task, Problem(ProblemKind.PULL_CLOSED, detail=str(pull.number)))
+        return to.hold(task, Problem(ProblemKind.PULL_CLOSED, detail=str(pull.number)))
     if pull.state is PullState.OPEN and known.closed_pr == pull.number:
         known = replace(known, closed_pr=None)
     task = replace(task, publication=known)
     if pull.target != base_branch and task.holds_claims:
-        return _hold(task, Problem(ProblemKind.RETARGETED, (pull.target,), str(pull.number)))
+        return to.hold(task, Problem(ProblemKind.RETARGETED, (pull.target,), str(pull.number)))
     return task
 
 
@@ -86,11 +86,6 @@ def adopted(task: TaskState, event: PushAdopted, facts: Facts) -> TaskState:
     return task if event.work.files else to.hold(task, Problem(ProblemKind.CHANGES_UNDONE))
 
 
-def _hold(task: TaskState, problem: Problem) -> TaskState:
-    """A cancellation that is under way stands."""
-    return task if task.cancelling else to.hold(task, problem)
-
-
 def _answer(task: TaskState, reviews: list[Review], facts: Facts) -> TaskState:
     authors = tuple(dict.fromkeys(review.author for review in reviews))
     words = "\n\n".join(f"{review.author}:\n{review.text}" for review in reviews)
@@ -102,7 +97,7 @@ def _answer(task: TaskState, reviews: list[Review], facts: Facts) -> TaskState:
 
 def verdict(
     task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts: Facts
-) -> ci_gate.Green | ci_gate.NoCI | ci_gate.Red | ci_gate.Pending:
+) -> ci_gate.Green | ci_gate.Red | ci_gate.Pending:
     expected = event.expected
     if task.permissions.ci_waived or (isinstance(stage, Ready) and task.lacks_ci):
         expected = replace(expected, has_ci=False)
@@ -113,16 +108,16 @@ def verdict(
 
 
 def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts: Facts) -> TaskState | Effect:
-    found = verdict(task, stage, event, facts)
-    if isinstance(found, ci_gate.Red):
-        return ReadCiFailure(stage.work, found.failed, with_logs=to.can_repair(task, facts))
-    if isinstance(stage, Ready):
-        if isinstance(found, ci_gate.Pending):
-            return to.enter(task, AwaitingCi(stage.work, event.pull.number, facts.now, found.wait, stage.has_turn))
-        return task
-    if isinstance(found, ci_gate.Pending):
-        if found.settles_in is not None:
-            return to.enter(task, replace(stage, why=found.wait))
-        return wait(task, stage, found.wait, event.at, facts, no_checks=not event.pull.checks)
-    task = replace(task, lacks_ci=isinstance(found, ci_gate.NoCI) and not facts.settings.check)
-    return to.enter(task, Ready(stage.work, facts.now, stage.has_turn))
+    match verdict(task, stage, event, facts), stage:
+        case ci_gate.Red(failed), _:
+            return ReadCiFailure(stage.work, failed, with_logs=to.can_repair(task, facts))
+        case ci_gate.Pending(why), Ready():
+            return to.enter(task, AwaitingCi(stage.work, event.pull.number, facts.now, why, stage.has_turn))
+        case ci_gate.Pending(why, settles_in=None), AwaitingCi() as awaiting:
+            return wait(task, awaiting, why, event.at, facts, no_checks=not event.pull.checks)
+        case ci_gate.Pending(why), AwaitingCi() as awaiting:
+            return to.enter(task, replace(awaiting, why=why))
+        case _, AwaitingCi():
+            task = replace(task, lacks_ci=not (event.pull.checks or facts.settings.check))
+            return to.enter(task, Ready(stage.work, facts.now, stage.has_turn))
+    return task

@@ -39,7 +39,8 @@ def step_of(stage: Stage) -> Step:
 
 
 def hold(task: TaskState, why: reasons.Hold) -> TaskState:
-    return enter(task, stages.Held(task.work, step_of(task.stage), why))
+    """A cancellation that is under way stands."""
+    return task if task.cancelling else enter(task, stages.Held(task.work, step_of(task.stage), why))
 
 
 def fail(task: TaskState, why: reasons.Failure) -> TaskState:
@@ -73,7 +74,7 @@ def postpone(task: TaskState, work: Work, overlap: reasons.Overlap, facts: Facts
     """It lost a collision, and waits for a later wave with its patch saved."""
     wave = task.wave if facts.settings.rolling else max(facts.wave, task.wave)
     task = replace(without_approval(task), wave=wave + 1, position=-1)
-    return _defer(task, stages.Deferred(work, reasons.Postponed(overlap)))
+    return _defer(task, stages.Deferred(work, replace(overlap, postponed=True)))
 
 
 def requeue(task: TaskState, work: Work | None, facts: Facts, *, needs_agent: bool) -> TaskState:

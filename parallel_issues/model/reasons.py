@@ -87,10 +87,7 @@ class Overlap(Struct, frozen=True, tag="overlap"):
     tasks: tuple[str, ...]
     tasks_of_other_runs: tuple[str, ...]
     files: tuple[str, ...]
-
-
-class Postponed(Struct, frozen=True, tag="postponed"):
-    overlap: Overlap
+    postponed: bool = False  # the task now waits for a later wave
 
 
 class JobFault(Struct, frozen=True, tag="job-fault"):
@@ -127,4 +124,4 @@ class OutOfRepairs(Struct, frozen=True, tag="out-of-repairs"):
 
 Failure = Problem | JobFault | StoredText
 Hold = Problem | OutOfRepairs | TimedOut | StoredText
-Reason = Wait | Overlap | Postponed | BrokenDependencies | Failure | Hold
+Reason = Wait | Overlap | BrokenDependencies | Failure | Hold

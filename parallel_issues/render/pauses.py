@@ -1,11 +1,10 @@
 """Why a whole run waits or has paused, and what to do about it."""
 
-import time
-
 from parallel_issues.model.run import Run
 from parallel_issues.structs import Struct
 
 NO_WORKER = "no worker is up that can take its tasks: waiting for one, from `parallel-issues worker`"
+USAGE_LIMIT = "a usage limit pauses all starts until {until:%a %H:%M}"
 TRYING_AGAIN = "trying again after a fault: {fault}"
 
 
@@ -40,7 +39,3 @@ UNMERGED_PULLS = Pause(
     "Merge {ready}, then run {resume}. Or run `parallel-issues resume {run} --merge auto`.",
 )
 UNMERGED = Pause(UNMERGED_PULLS.reason, "To land {ready} and go on, run `parallel-issues resume {run} --merge auto`.")
-
-
-def usage_limit(until: float) -> str:
-    return f"a usage limit pauses all starts until {time.strftime('%a %H:%M', time.localtime(until))}"

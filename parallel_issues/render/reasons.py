@@ -135,9 +135,8 @@ def sentence(snapshot: Snapshot, task: TaskState, why: reasons.Reason) -> str:
         case reasons.Overlap(tasks, foreign, files):
             names = [key_name(snapshot.plan, key) for key in tasks]
             names += [f"{label(key)} of another run" for key in foreign]
-            return f"{listing(names, 3)} also changed {listing(map(path_text, files), 3)}"
-        case reasons.Postponed(overlap):
-            return f"moved to a later wave: {sentence(snapshot, task, overlap)}"
+            moved = "moved to a later wave: " if why.postponed else ""
+            return f"{moved}{listing(names, 3)} also changed {listing(map(path_text, files), 3)}"
         case reasons.BrokenDependencies(phases):
             return "it depends on " + listing(f"{key_name(snapshot.plan, key)} ({phases[key]})" for key in phases)
         case reasons.JobFault():
@@ -224,7 +223,7 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
 
 def task_log(snapshot: Snapshot, task: TaskState) -> str:
     """A line for each event: its time, its name, and the phase and reason that it led to. Then the next step."""
-    lines = [f"== Why {key_name(snapshot.plan, task.key)} is {task.phase} =="]
+    lines = [f"== Events of {key_name(snapshot.plan, task.key)}, now {task.phase} =="]
     for entry in snapshot.log:
         if entry.task == task.key:
             at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at))

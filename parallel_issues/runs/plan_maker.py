@@ -13,7 +13,7 @@ from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.prompt import scout_prompt
 from parallel_issues.runs.chosen_work import ChosenWork
-from parallel_issues.runs.query import sound_runs
+from parallel_issues.runs.query import all_runs
 from parallel_issues.runs.services import Services
 from parallel_issues.sources import predict, scouting
 from parallel_issues.sources.describe.planner import Describer
@@ -108,7 +108,7 @@ class PlanMaker:
 
     def _earlier_work(self) -> Iterable[tuple[str, tuple[str, ...]]]:
         """The text and the changed files of tasks that recent runs got green."""
-        for snapshot in sound_runs(self.store, self.store.ids()[:RUNS_LEARNED_FROM]):
+        for snapshot in all_runs(self.store, self.store.ids()[:RUNS_LEARNED_FROM]):
             for state in snapshot.tasks:
                 if state.phase in (Phase.LANDED, Phase.READY):
                     task = snapshot.plan.by_key[state.key]

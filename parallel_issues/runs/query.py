@@ -57,18 +57,11 @@ def load_or_describe(store: Store, run_id: str) -> Snapshot:
         return Unreadable(run, Plan(), (), time.time(), error=error)
 
 
-def all_runs(store: Store) -> Iterator[Snapshot]:
-    """The newest first."""
-    for run_id in store.ids():
+def all_runs(store: Store, ids: Iterable[str] | None = None) -> Iterator[Snapshot]:
+    """Those with these ids, or all, the newest first. A damaged one is among them, with no tasks."""
+    for run_id in store.ids() if ids is None else ids:
         with suppress(UserError):  # `clean` has just removed it
             yield load_or_describe(store, run_id)
-
-
-def sound_runs(store: Store, ids: Iterable[str]) -> Iterator[Snapshot]:
-    """Passes over runs that are damaged, or that `clean` has just removed."""
-    for run_id in ids:
-        with suppress(UserError):
-            yield load(store, run_id)
 
 
 def as_json(found: Snapshot) -> dict[str, object]:
@@ -98,8 +91,8 @@ def find_run(store: Store, name: str | None) -> str:
 
 
 def run_with_task(store: Store, task: str, among: Iterable[str]) -> str | None:
-    """The first of these runs that is sound and has the task."""
-    having = (each.run.id for each in sound_runs(store, among) if task.removeprefix("#") in each.plan.by_key)
+    """The first of these runs that has the task."""
+    having = (each.run.id for each in all_runs(store, among) if task.removeprefix("#") in each.plan.by_key)
     return next(having, None)
 
 

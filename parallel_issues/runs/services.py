@@ -1,4 +1,4 @@
-"""The real things behind the ports, for one run in one checkout. Each is made on first use."""
+"""The real things behind the ports, for one run in one checkout. Each is made, and PyGithub loaded, on first use."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,9 +11,6 @@ from parallel_issues.engine.context import Ports
 from parallel_issues.engine.loop import Engine
 from parallel_issues.errors import UserError
 from parallel_issues.forges.github.address import Address, find_token, locate
-from parallel_issues.forges.github.client import RepositoryClient
-from parallel_issues.forges.github.forge import GitHubForge
-from parallel_issues.forges.github.tracker import GitHubTracker
 from parallel_issues.model.task import Origin
 from parallel_issues.ports import Operator, Runner, Tracker
 from parallel_issues.render.templates import References
@@ -45,11 +42,13 @@ class Services(Struct, dict=True):
         """For the stored run, whose lock the caller holds."""
         run, plan = store.run(self.run_id), store.plan(self.run_id)
         has_parents = plan.origin in (Origin.GITHUB, Origin.DESCRIPTION) and any(task.parent for task in plan.tasks)
-        forge = None
+        github = None
         try:
             if run.settings.land is Land.PR or has_parents:
-                patience = min(FORGE_RETRY_SECONDS, run.settings.ci_timeout)
-                forge = GitHubForge(RepositoryClient(self.address, self.token, patience))
+                from parallel_issues.forges.github import client, forge
+
+                retry_for = min(FORGE_RETRY_SECONDS, run.settings.ci_timeout)
+                github = forge.GitHubForge(client.RepositoryClient(self.address, self.token, retry_for))
         except UserError as error:
             if needs_forge and run.settings.land is Land.PR:
                 raise
@@ -61,7 +60,7 @@ class Services(Struct, dict=True):
             operator=operator,
             clock=SystemClock(),
             references=self.references,
-            forge=forge,
+            forge=github,
             remote=self.remote,
             board=TaskBoard(Path(run.task_folder), run.id) if run.task_folder else None,
         )
@@ -86,12 +85,14 @@ class Services(Struct, dict=True):
 
     @cached_property
     def tracker(self) -> Tracker:
+        from parallel_issues.forges.github import client, tracker
+
         def on_wait(cause: str, seconds: float) -> None:
             if seconds >= 2:
                 self.warn(f"{cause.rstrip('.')}. Trying again in {seconds:.0f} s.")
 
-        patience = min(TRACKER_RETRY_SECONDS, self.settings.ci_timeout)
-        return GitHubTracker(RepositoryClient(self.address, self.token, patience, on_wait))
+        retry_for = min(TRACKER_RETRY_SECONDS, self.settings.ci_timeout)
+        return tracker.GitHubTracker(client.RepositoryClient(self.address, self.token, retry_for, on_wait))
 
     @cached_property
     def remote(self) -> Remote | None:

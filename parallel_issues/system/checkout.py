@@ -25,9 +25,6 @@ class UserCheckout(Git, frozen=True):
         lines = self.names("log", "-z", "--no-show-signature", layout, f"{old}..{new}")
         return {words[-1]: words[0] for words in map(str.split, lines) if len(words) > 1}
 
-    def files_under(self, commit: str, paths: Sequence[str]) -> tuple[str, ...]:
-        return self.names("ls-tree", "-rz", "--name-only", "--full-tree", commit, *paths)
-
     def overlay(self, tree: str, source: str, paths: Sequence[str]) -> str:
         """`tree` with these paths as `source` has them, or lacks them."""
         with TemporaryDirectory() as folder:

@@ -12,20 +12,19 @@ from parallel_issues.errors import DamagedStore, UserError
 from parallel_issues.system.locks import locked
 
 FORMAT = 2
-_LOG_TABLE = (
-    "CREATE TABLE log (id INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, entry TEXT)",
-    "CREATE INDEX log_of_run ON log (run)",
-)
-_TABLES = (
-    "CREATE TABLE runs (id TEXT PRIMARY KEY, started_at REAL, state TEXT, run TEXT)",
-    "CREATE TABLE plans (run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, plan TEXT)",
-    "CREATE TABLE tasks (run TEXT REFERENCES runs ON DELETE CASCADE, key TEXT, admitted INTEGER, landed_at REAL,"
-    " state TEXT, PRIMARY KEY (run, key))",
-    "CREATE INDEX admitted_tasks ON tasks (run) WHERE admitted",
-    "CREATE INDEX landed_tasks ON tasks (landed_at)",
-    "CREATE TABLE requests (id INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, request TEXT)",
-    *_LOG_TABLE,
-)
+_FORMAT_1 = """
+    CREATE TABLE runs (id TEXT PRIMARY KEY, started_at REAL, state TEXT, run TEXT);
+    CREATE TABLE plans (run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, plan TEXT);
+    CREATE TABLE tasks (run TEXT REFERENCES runs ON DELETE CASCADE, key TEXT, admitted INTEGER, landed_at REAL,
+        state TEXT, PRIMARY KEY (run, key));
+    CREATE INDEX admitted_tasks ON tasks (run) WHERE admitted;
+    CREATE INDEX landed_tasks ON tasks (landed_at);
+    CREATE TABLE requests (id INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, request TEXT);"""
+# Tasks of format 1 are converted as they are read, since an earlier release may still be writing some.
+_TO_FORMAT_2 = """
+    CREATE TABLE IF NOT EXISTS log (id INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, entry TEXT);
+    CREATE INDEX IF NOT EXISTS log_of_run ON log (run);
+    PRAGMA user_version = 2;"""
 _TABLE_NAMES = {"runs", "plans", "tasks", "requests"}
 BUSY_SECONDS = 120  # how long another process may keep the database locked
 
@@ -33,10 +32,9 @@ BUSY_SECONDS = 120  # how long another process may keep the database locked
 class Database:
     """An OSError says that it could not be read or written, as on a full disk."""
 
-    def __init__(self, file: Path, on_wait: Callable[[], None], first_log: Callable[[str, str], list[str]]) -> None:
-        """`first_log` gives the log entries for a run's id and a task of format 1."""
+    def __init__(self, file: Path, on_wait: Callable[[], None]) -> None:
         self.file, self.home = file, file.parent
-        self._on_wait, self._first_log = on_wait, first_log
+        self._on_wait = on_wait
         self._connection: sqlite3.Connection | None = None
 
     @contextmanager
@@ -92,7 +90,7 @@ class Database:
             connection.text_factory = lambda data: data.decode(errors="surrogateescape")
             self._check_format(connection)
             if _pragma(connection, "user_version") < FORMAT:
-                self._add_log(connection)
+                connection.executescript(f"BEGIN IMMEDIATE; {_TO_FORMAT_2} COMMIT")
             connection.execute("PRAGMA foreign_keys = ON")
             # A power cut may undo the last writes. That is safe, as every effect is looked for before it is made.
             connection.execute("PRAGMA synchronous = NORMAL")
@@ -113,7 +111,7 @@ class Database:
                 leftover.unlink(missing_ok=True)
             draft = self.home / "state.new"
             with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-                connection.executescript(f"BEGIN; {'; '.join(_TABLES)}; PRAGMA user_version = {FORMAT}; COMMIT")
+                connection.executescript(f"BEGIN; {_FORMAT_1} {_TO_FORMAT_2} COMMIT")
                 connection.execute("PRAGMA journal_mode = WAL")
             draft.replace(self.file)
 
@@ -129,18 +127,6 @@ class Database:
         # SQLite notices lost pages, but reads the lost end of a page as zeros. The log may still hold that page.
         if _size(self.file) % _pragma(connection, "page_size") and not _size(Path(f"{self.file}-wal")):
             raise self._damaged("it is cut short")
-
-    def _add_log(self, connection: sqlite3.Connection) -> None:
-        """From format 1 to 2. Tasks are converted as they are read, as an earlier release may still be writing some."""
-        with connection:
-            connection.execute("BEGIN IMMEDIATE")
-            if _pragma(connection, "user_version") == FORMAT:  # another process was first
-                return
-            for statement in (*_LOG_TABLE, f"PRAGMA user_version = {FORMAT}"):
-                connection.execute(statement)
-            for run_id, state in connection.execute("SELECT run, state FROM tasks").fetchall():
-                rows = [(run_id, entry) for entry in self._first_log(run_id, state)]
-                connection.executemany("INSERT INTO log (run, entry) VALUES (?, ?)", rows)
 
     def _damaged(self, cause: str) -> DamagedStore:
         file = shlex.quote(str(self.file))

@@ -98,8 +98,8 @@ class Git(Struct, frozen=True, dict=True):
     def merge_base(self, one: str, other: str) -> str | None:
         return self.run("merge-base", one, other, check=False).text.strip() or None
 
-    def files(self, commit: str) -> tuple[str, ...]:
-        return self.names("ls-tree", "-rz", "--name-only", "--full-tree", commit)
+    def files(self, commit: str, *under: str) -> tuple[str, ...]:
+        return self.names("ls-tree", "-rz", "--name-only", "--full-tree", commit, *under)
 
     def read(self, commit: str, path: str) -> str | None:
         done = self.run("cat-file", "blob", f"{commit}:{path}", check=False)

@@ -14,7 +14,7 @@ from parallel_issues.model.state import Permissions, TaskState, Tries
 _STEPS = {"build": Step.BUILD, "verify": Step.CHECK, "turn": Step.CHECK, "review": Step.REVIEW}
 
 
-def task_of(old: dict[str, Any]) -> TaskState:
+def upgrade_task(old: dict[str, Any]) -> object:
     """Fields that are not named here are the same in both formats."""
     is_queued = old["step"] == "queue"
     changed = {
@@ -27,7 +27,7 @@ def task_of(old: dict[str, Any]) -> TaskState:
         "publication": old | {"has_human_commits": old["shared"], "url": old["pr_url"], "enqueued": is_queued},
         "permissions": Permissions(old["approved"], old["accepted"], old["ci_waived"]),
     }
-    return msgspec.convert(msgspec.to_builtins(old | changed), TaskState)
+    return msgspec.to_builtins(old | changed)
 
 
 def log_of(task: TaskState) -> list[LogEntry]:

@@ -1,14 +1,16 @@
 """The runs of a repository: their records in the database, and a folder and a lock for each."""
 
 import json
+import math
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+from tenacity import Retrying, retry_if_result, stop_after_attempt, wait_fixed
 
 from parallel_issues.errors import DamagedRun, UserError
 from parallel_issues.model.run import LogEntry, Request, Run, RunState
@@ -29,7 +31,7 @@ class Store:
         self.home = home
         self.on_wait = on_wait
         self.file = home / "state.db"
-        self._database = Database(self.file, on_wait, _first_log)
+        self._database = Database(self.file, on_wait)
         self.transaction = self._database.transaction
         self.verify_file = self._database.verify
 
@@ -60,7 +62,9 @@ class Store:
         for (text,) in self._database.read("SELECT entry FROM log WHERE run = ? ORDER BY id", run_id):
             with suppress(DamagedRun):
                 entries.append(_decode(run_id, "its log", LogEntry, text))
-        return entries
+        began = {entry.task: entry.at for entry in reversed(entries)}
+        from_jobs = (entry for task in self.tasks(run_id) for entry in migration.log_of(task))  # format 1 had no log
+        return [entry for entry in from_jobs if entry.at < began.get(entry.task, math.inf)] + entries
 
     def drop_task(self, run_id: str, key: str) -> None:
         self._database.write("DELETE FROM tasks WHERE run = ? AND key = ?", run_id, key)
@@ -100,7 +104,7 @@ class Store:
     def tasks(self, run_id: str) -> list[TaskState]:
         rows = self._database.read("SELECT key, state FROM tasks WHERE run = ?", run_id)
         planned = self.plan(run_id).by_key
-        tasks = [_decode_task(run_id, f"task {key!a}", state) for key, state in rows]
+        tasks = [_decode(run_id, f"task {key!a}", TaskState, state) for key, state in rows]
         keys = {task.key for task in tasks}
         if unplanned := keys - planned.keys():
             raise DamagedRun(run_id, f"task {min(unplanned)} is not in its plan")
@@ -141,23 +145,17 @@ class Store:
         """Try to be the run's one orchestrator. The system lets go of the lock when the process dies."""
         lock = self.folder(run_id) / "lock"
         lock.parent.mkdir(parents=True, exist_ok=True)
+        # `is_live` in another process holds the lock for an instant, which must not pass for an orchestrator.
+        retrying = Retrying(
+            retry=retry_if_result(lambda taken: not taken and not self.is_live(run_id)),
+            wait=wait_fixed(0.05),
+            stop=stop_after_attempt(100),
+            retry_error_callback=lambda _: False,
+        )
         with ExitStack() as held:
-
-            def take() -> bool:
-                if held.enter_context(locked(lock, wait=False)):
-                    lock.write_text(str(os.getpid()))
-                    return True
-                held.close()
-                if self.is_live(run_id):
-                    return False
-                raise BlockingIOError  # it was only `is_live` in another process, which holds the lock for an instant
-
-            yield Retrying(
-                retry=retry_if_exception_type(BlockingIOError),
-                wait=wait_fixed(0.005),
-                stop=stop_after_delay(10),
-                retry_error_callback=lambda _: False,
-            )(take)
+            if taken := retrying(lambda: held.enter_context(locked(lock, wait=False))):
+                lock.write_text(str(os.getpid()))
+            yield taken
 
     def orchestrator_pid(self, run_id: str) -> int | None:
         """None if the run has no orchestrator, or one of a release that did not record its process."""
@@ -170,10 +168,8 @@ class Store:
     def landing(self) -> Iterator[None]:
         """Keeps another run from moving the target between our last look at it and our merge."""
         with locked(self.home / "landing.lock", wait=False) as taken:
-            if taken:
-                yield
-                return
-        self.on_wait()
+            if not taken:
+                self.on_wait()
         with locked(self.home / "landing.lock"):
             yield
 
@@ -206,43 +202,21 @@ class Store:
             if states := [state for owner, state in rows if owner == run_id]:
                 with suppress(UserError):
                     self.verify(run_id)
-                    found += [(run_id, _decode_task(run_id, "a task", state)) for state in states]
+                    found += [(run_id, _decode(run_id, "a task", TaskState, state)) for state in states]
         return found
-
-
-def _first_log(run_id: str, state: str) -> list[str]:
-    """The log that a task of format 1 begins with."""
-    with suppress(DamagedRun):
-        return [encode(entry) for entry in migration.log_of(_decode_task(run_id, "a task", state))]
-    return []
-
-
-def _decode_task(run_id: str, what: str, text: str) -> TaskState:
-    try:
-        fields = json.loads(text.encode())
-        return msgspec.convert(fields, TaskState) if "stage" in fields else migration.task_of(fields)
-    except (msgspec.ValidationError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise DamagedRun(run_id, f"{what} cannot be read") from error
 
 
 def _decode(run_id: str, what: str, kind: type[_Record], text: str) -> _Record:
     try:
-        return msgspec.json.decode(text, type=kind)
-    except (msgspec.DecodeError, TypeError, UnicodeError) as error:  # the last two: not text, and not UTF-8
+        fields = json.loads(text.encode())
+        if kind is TaskState and "stage" not in fields:
+            fields = migration.upgrade_task(fields)
+        return msgspec.convert(fields, kind)
+    except (msgspec.ValidationError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise DamagedRun(run_id, f"{what} cannot be read") from error
 
 
 def encode(value: object) -> str:
-    try:
-        return msgspec.json.encode(value).decode()
-    except UnicodeEncodeError:
-        # Text that is not UTF-8 is spelled out with escapes.
-        return msgspec.json.encode(_escaped(msgspec.to_builtins(value))).decode()
-
-
-def _escaped(value: object) -> object:
-    if isinstance(value, str):
-        return value.encode(errors="backslashreplace").decode()
-    if isinstance(value, dict):
-        return {_escaped(key): _escaped(item) for key, item in value.items()}
-    return [_escaped(item) for item in value] if isinstance(value, list | tuple) else value
+    """Text that is not UTF-8 is spelled out with escapes."""
+    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+    return re.sub(r"[\ud800-\udfff]", lambda found: f"\\\\u{ord(found[0]):04x}", text)

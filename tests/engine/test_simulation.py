@@ -77,7 +77,7 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("lifecycle.merge_gate.has_consent", lambda *_: True, "merged unasked"),
         ("lifecycle.ci_gate.judge", lambda *_, **__: Green(), "unproved: . by CI"),
         ("lifecycle.jobs._failed", lambda _: [], "unproved: . by check"),
-        ("lifecycle.pull_requests._hold", lambda task, _: task, "effect twice"),
+        ("lifecycle.pull_requests.changed", lambda task, *_: task, "effect twice"),
         ("lifecycle.control.retry", lambda task, *_: task, "tasks are stuck"),
         ("engine.context.Context.now", lambda self: self.ports.clock.wall(), "does not stop"),
         ("engine.loop.Engine._sleep", lambda self: self.ctx.changed, "ends while a job goes on"),

@@ -6,17 +6,19 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from parallel_issues.config.file import load_settings
 from parallel_issues.config.settings import Gate
 from parallel_issues.errors import UserError
 from parallel_issues.model.run import Snapshot
+from parallel_issues.model.state import TaskState
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.plan import plan_json
 from parallel_issues.render.run_json import run_json
 from parallel_issues.sources.saved_plan.load import load_plan
-from parallel_issues.system.migration import task_of
+from parallel_issues.system.migration import upgrade_task
 from parallel_issues.system.store import Store, encode
 
 SAMPLES = Path(__file__).parent
@@ -110,7 +112,7 @@ def test_a_configuration_of_the_first_release(tmp_path):
 def test_each_step_of_format_1_keeps_its_phase_claims_and_work(tmp_path, stage, fields):
     old = stored(tmp_path)["tasks"][0] | fields
 
-    task = task_of(old)
+    task = msgspec.convert(upgrade_task(old), TaskState)
 
     assert (type(task.stage).__name__, task.phase, task.holds_claims) == (stage, old["phase"], old["admitted"])
     assert (task.head, task.pr, task.publication.enqueued) == (old["head"], old["pr"], old["step"] == "queue")

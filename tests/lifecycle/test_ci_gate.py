@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.lifecycle.ci_gate import Green, NoCI, Pending, Red, judge
+from parallel_issues.lifecycle.ci_gate import Green, Pending, Red, judge
 from parallel_issues.lifecycle.events import Expectation
 from parallel_issues.model.forge import Check, CheckState, Pull, PullState
 from parallel_issues.structs import replace
@@ -36,7 +36,7 @@ def test_a_usual_check_gets_a_short_wait_and_a_required_one_all_the_time():
 
 
 def test_no_checks_is_no_ci_only_where_none_is_expected_and_after_a_wait():
-    assert (verdict(EMPTY, waited=1), verdict(EMPTY)) == (Pending, NoCI)
+    assert (verdict(EMPTY, waited=1), verdict(EMPTY)) == (Pending, Green)
     assert verdict(EMPTY, Expectation(has_ci=True)) is Pending
 
 
@@ -49,10 +49,11 @@ checks = st.lists(st.builds(Check, names, st.sampled_from(CheckState), summary=s
 
 
 @given(checks, st.frozensets(names), commits, st.none() | commits, st.booleans())
-def test_nothing_but_passed_checks_on_the_exact_head_is_ever_green(checks, required, head, checked, has_ci):
+def test_where_there_is_ci_only_passed_checks_on_the_head_are_green(checks, required, head, checked, has_ci):
     pull = replace(GREEN, head=head, checked=checked, checks=checks)
     passed = {check.name for check in checks if check.state is CheckState.PASSED}
     proved = head == checked == "new" and checks and required <= passed
     proved = proved and all(check.state is CheckState.PASSED for check in checks)
+    no_ci = head == "new" and checked != "old" and not (checks or required or has_ci)
 
-    assert (verdict(pull, Expectation(required, has_ci=has_ci)) is Green) == bool(proved)
+    assert (verdict(pull, Expectation(required, has_ci=has_ci)) is Green) == bool(proved or no_ci)

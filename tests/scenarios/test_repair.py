@@ -143,7 +143,7 @@ def test_logs_say_why_a_task_is_where_it_is(project):
     why, both = project.cli("logs", "1", "--why").out, project.cli("logs", "1")
 
     steps = [
-        "Why #1 is held",
+        "#1, now held",
         "admitted",
         "queued: the check failed",
         "held: the check failed, after 1 repair",

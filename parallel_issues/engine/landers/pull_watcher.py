@@ -1,6 +1,7 @@
 """What the forge last said of the run's pull requests, which are all read in one request."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.faults import POLL
@@ -25,7 +26,8 @@ class PullWatcher:
         self._reviews: dict[int, tuple[Review, ...]] = {}
         self._rules: tuple[float, Rules] | None = None
         self._usual_checks: frozenset[str] | None = None
-        self._has_ci: dict[str, bool] = {}
+        self._configures_ci = cache(self._read_ci_files)
+        self._has_run_ci = cache(lambda commit: forge.has_run_ci(ctx.run.target.base))  # once for each base
 
     def poll(self, numbers: Iterable[int]) -> list[Pull]:
         """The pause until the next poll grows while nothing changes."""
@@ -84,15 +86,11 @@ class PullWatcher:
     def _expects_ci(self, work: Work) -> bool:
         if self._usual_checks or any(pull.checks for pull in self.latest.values()):
             return True
-        if work.base not in self._has_ci:
-            self._has_ci[work.base] = self._configures_ci(work.base) or self.forge.has_run_ci(self.ctx.run.target.base)
-        if work.head not in self._has_ci:
-            self._has_ci[work.head] = self._configures_ci(work.head)
-        return self._has_ci[work.base] or self._has_ci[work.head]
+        return self._configures_ci(work.base) or self._configures_ci(work.head) or self._has_run_ci(work.base)
 
-    def _configures_ci(self, commit: str) -> bool:
+    def _read_ci_files(self, commit: str) -> bool:
         git = self.ctx.git
         return any(
             path in SERVICE_FILES or (is_workflow(path) and may_run_on_pulls(git.read(commit, path) or ""))
-            for path in git.files_under(commit, (".github/workflows", *SERVICE_FILES))
+            for path in git.files(commit, ".github/workflows", *SERVICE_FILES)
         )

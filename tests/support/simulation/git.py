@@ -49,7 +49,7 @@ class Objects:
     def changed_files(self, old, new):
         return tuple(sorted({path for path, _ in self.lines(old) ^ self.lines(new)}))
 
-    def files_under(self, commit, paths):
+    def files(self, commit, *under):
         return ()
 
     def read(self, commit, path):
