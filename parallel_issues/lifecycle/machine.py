@@ -4,7 +4,6 @@ from parallel_issues.lifecycle import closing, control, crews, jobs, merge_gate,
 from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, StartJob, StopJob
-from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.model.reasons import Awaited, BrokenDependencies, Overlap, Problem, ProblemKind, Wait
@@ -14,7 +13,7 @@ from parallel_issues.structs import replace
 Decided = TaskState | Effect | None  # the changed task, or what to do first, or that the event does not apply
 
 
-def step(task: TaskState, event: e.Event, facts: Facts) -> tuple[TaskState, tuple[Effect, ...]]:
+def step(task: TaskState, event: e.Event, facts: e.Facts) -> tuple[TaskState, tuple[Effect, ...]]:
     for decide in (_on_job, _on_schedule, _on_work, _on_pull_request, _on_landing, _on_person):
         decided = decide(task, event, facts)
         if isinstance(decided, TaskState):
@@ -32,7 +31,7 @@ def pending_effect(task: TaskState) -> Effect | None:
     return Publish(task.stage.work) if isinstance(task.stage, s.Publishing) else None
 
 
-def _follow_up(before: TaskState, after: TaskState, event: e.Event, facts: Facts) -> tuple[Effect, ...]:
+def _follow_up(before: TaskState, after: TaskState, event: e.Event, facts: e.Facts) -> tuple[Effect, ...]:
     """The effects that follow once the change is saved."""
     if len(after.history) > len(before.history):
         return (StartJob(),)
@@ -41,7 +40,7 @@ def _follow_up(before: TaskState, after: TaskState, event: e.Event, facts: Facts
     return ()
 
 
-def _on_job(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+def _on_job(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.job, task.stage, event:
         case None, s.AwaitingAgent() as awaiting, e.MayStart() as start:
             return jobs.start_agent(task, awaiting, start, facts)
@@ -60,7 +59,7 @@ def _on_job(task: TaskState, event: e.Event, facts: Facts) -> Decided:
     return None
 
 
-def _on_schedule(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+def _on_schedule(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
         case _, e.Tick():
             return pending_effect(task)
@@ -82,7 +81,7 @@ def _on_schedule(task: TaskState, event: e.Event, facts: Facts) -> Decided:
     return None
 
 
-def _on_work(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+def _on_work(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
         case s.OverlapCheck() as stage, e.WaitChecked(wait):
             return to.enter(task, replace(stage, why=wait))
@@ -100,7 +99,7 @@ def _on_work(task: TaskState, event: e.Event, facts: Facts) -> Decided:
     return None
 
 
-def _on_pull_request(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
         case s.Publishing(), e.PullFound(number):
             return replace(task, publication=replace(task.publication, pr=number))
@@ -123,7 +122,7 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: Facts) -> Decided:
     return None
 
 
-def _on_landing(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+def _on_landing(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
         case s.Ready() as ready, e.TurnToLand() as turn if task.job is None:
             return merge_gate.turn_to_land(task, ready, turn, facts)
@@ -138,7 +137,7 @@ def _on_landing(task: TaskState, event: e.Event, facts: Facts) -> Decided:
     return None
 
 
-def _on_person(task: TaskState, event: e.Event, facts: Facts) -> Decided:
+def _on_person(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
         case _, e.Resumed():
             return control.resumed(task, facts)
