@@ -31,19 +31,19 @@ _SEVERITIES = {
 _T = TypeVar("_T")
 
 
-class HandedIn(Struct, frozen=True):
+class ParsedResult(Struct, frozen=True):
     status: Ending | None = None  # DONE, BLOCKED or LIMITED
     cost_usd: float | None = None
     reset_at: float | None = None
     result: AgentResult = AgentResult()
 
 
-def read_result(text: str | bytes) -> HandedIn:
+def read_result(text: str | bytes) -> ParsedResult:
     """Never raises: a key that cannot be read counts as left out, and `result.problem` says why."""
     try:
         fields = _fields(_document(text))
     except ValueError as error:
-        return HandedIn(result=AgentResult(problem=f"the result {error}"))
+        return ParsedResult(result=AgentResult(problem=f"the result {error}"))
     problems: list[str] = []
 
     def read(key: str, convert: Callable[[object], _T]) -> _T | None:
@@ -59,7 +59,7 @@ def read_result(text: str | bytes) -> HandedIn:
     files = read("files", _names)
     tasks = read("tasks", lambda value: tuple(_unit(item, n) for n, item in enumerate(_items(value), 1)))
     result = AgentResult(summary or "", notes or {}, findings, files, tasks, "; ".join(problems) or None)
-    return HandedIn(status, amount(fields.get("cost_usd")), _moment(fields.get("reset_at")), result)
+    return ParsedResult(status, amount(fields.get("cost_usd")), _moment(fields.get("reset_at")), result)
 
 
 def split_message(message: str) -> tuple[str, str | None]:

@@ -86,7 +86,7 @@ app = typer.Typer(cls=_CommandGroup, context_settings={"help_option_names": ["--
 
 
 @app.callback()
-def _program(_: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+def _program(_: Annotated[bool, typer.Option("--version", help="Print the version.", metavar="")] = False) -> None:
     """Turn issues into merged, green pull requests, with coding agents working side by side.
 
     \b

@@ -33,9 +33,9 @@ class TerminalPrompter(Terminal):
     def show_plan(self, plan: Plan, settings: Settings) -> None:
         show_plan(self, plan, settings)
 
-    def approve(self, plan: Plan, settings: Settings, resolve: Resolve, rethink: Rethink | None) -> Plan | None:
+    def approve(self, plan: Plan, settings: Settings, resolve: Resolve, revise: Rethink | None) -> Plan | None:
         entries = [*_COMMANDS.values(), ("help", "show this again"), ("done", "go back to the question")]
-        if rethink:
+        if revise:
             entries.append(("anything else", "feedback, to plan again"))
         help_text = "\n".join(f"  {usage:<23}{meaning}" for usage, meaning in entries)
         while (answer := self.choose("Run this plan?", ("Yes", "Adjust", "Cancel"), "Cancel", insist=True)) == "Adjust":
@@ -45,7 +45,7 @@ class TerminalPrompter(Terminal):
                     self.say(help_text)
                     continue
                 try:
-                    plan = _adjusted(plan, line, resolve, rethink)
+                    plan = _adjusted(plan, line, resolve, revise)
                 except UserError as error:
                     self.console.print(Hanging(Text("Not changed. ", "bold yellow"), sentence(str(error))))
                 else:
@@ -53,13 +53,13 @@ class TerminalPrompter(Terminal):
         return plan if answer == "Yes" else None
 
 
-def _adjusted(plan: Plan, line: str, resolve: Resolve, rethink: Rethink | None) -> Plan:
+def _adjusted(plan: Plan, line: str, resolve: Resolve, revise: Rethink | None) -> Plan:
     try:
         changed = _apply_command(plan, line, resolve)
     except _NotACommand:
-        if rethink is None:
+        if revise is None:
             raise
-        changed = rethink(plan, line)
+        changed = revise(plan, line)
     if not changed.tasks:
         raise UserError("That would leave nothing to run. Answer done, then Cancel, to stop.")
     return changed

@@ -104,7 +104,8 @@ def admit(ctx: Context, other_runs: OtherRuns) -> None:
         if free := [task for task in queued if task.key not in waits]:
             for key in _next_to_roll(ctx, free) if ctx.settings.rolling else _next_wave(ctx, free):
                 planned = ctx.plan.by_key[key]
-                ctx.send(key, events.Admitted(tuple(closing.notes(ctx.snapshot(), planned)) if planned.closing else ()))
+                notes = closing.notes(ctx.snapshot(), planned) if planned.closing else {}
+                ctx.send(key, events.ClaimsTaken(tuple(notes)))
     other_runs.wait_for(queued, claimants)
 
 
@@ -137,7 +138,7 @@ def _update_closing_task(ctx: Context) -> None:
     if task is None:
         if closing.notes(snapshot, planned) or closing.notes(snapshot, planned, Phase.READY):
             ctx.add(first_state(ctx.run.id, planned, ctx.run.wave + 1, -1, ctx.settings))
-    elif closing.has_new_notes(snapshot, planned, task):
+    elif closing.notes(snapshot, planned).keys() - {*task.applied, *task.applying}:
         ctx.send(task.key, events.NotesArrived(f"{task_branch(ctx.run.id, task.key)}-{len(task.history)}"))
     elif closing.is_needless(snapshot, planned, task):
         ctx.drop(task.key)

@@ -155,8 +155,8 @@ class Context:
 
     def mark_report_stale(self) -> None:
         """The last report is out of date, so the next is a new comment."""
-        if self.run.told:
-            self.put_run(replace(self.run, told=False, reports=self.run.reports + 1, ended_at=None))
+        if self.run.reported:
+            self.put_run(replace(self.run, reported=False, reports=self.run.reports + 1, ended_at=None))
 
     def attempt(self, name: str, action: Callable[[], object], key: str | None = None, *, vital: bool = True) -> bool:
         """Do something that git or the forge may fail at. After a passing fault, a later tick does it again.

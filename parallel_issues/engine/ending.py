@@ -42,7 +42,7 @@ def end(ctx: Context, reporter: Reporter, *, only_cancelled: bool = False) -> Sn
 
 def _stop(ctx: Context, state: RunState, pause: pauses.Pause | None = None) -> None:
     reason, advice = (pause.reason, pause.advice) if pause else (None, None)
-    ctx.put_run(replace(ctx.run, state=state, reason=reason, advice=advice, told=True, waits_for=()))
+    ctx.put_run(replace(ctx.run, state=state, reason=reason, advice=advice, reported=True, waits_for=()))
 
 
 def _why_paused(ctx: Context, *, only_cancelled: bool) -> pauses.Pause | None:

@@ -17,7 +17,7 @@ class Fault(Struct, frozen=True):
 
 
 class Faults:
-    """By operation, so that one that works cannot hide one that fails."""
+    """The faults that have not passed yet. Each operation has its own, so one that works cannot hide another."""
 
     def __init__(self, time_limit: float) -> None:
         self.time_limit = time_limit

@@ -6,7 +6,7 @@ from parallel_issues.config.settings import MergeMode
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import merge_gate
-from parallel_issues.lifecycle.events import MergeApproved, TurnToLand
+from parallel_issues.lifecycle.events import MayLand, MergeApproved
 from parallel_issues.model.run import Answer
 from parallel_issues.model.stages import Landed, Ready
 from parallel_issues.model.state import TaskState
@@ -30,9 +30,9 @@ def land_next(ctx: Context) -> None:
 
 
 def _candidates(ctx: Context) -> list[TaskState]:
-    """The one that holds the turn is first. The others go in merge order, or under `--rolling` as they turned green."""
+    """An exclusive one is first. The others go in merge order, or under `--rolling` as they turned green."""
     ranked = [
-        (not task.stage.has_turn, task.stage.since if ctx.settings.rolling else 0, place, task)
+        (not task.stage.exclusive, task.stage.since if ctx.settings.rolling else 0, place, task)
         for place, task in enumerate(ctx.ordered())
         if isinstance(task.stage, Ready) and merge_gate.has_consent(task, ctx.settings)
     ]
@@ -43,7 +43,7 @@ def _land(ctx: Context, task: TaskState) -> None:
     if task.work and ctx.lander.confirm_ready(task):
         with ctx.store.landing():
             ctx.tips.clear()
-            ctx.send(task.key, TurnToLand(works.compare(ctx, task, task.work), ctx.lander.must_update(task)))
+            ctx.send(task.key, MayLand(works.compare(ctx, task, task.work), ctx.lander.must_update(task)))
 
 
 class MergeQuestion:

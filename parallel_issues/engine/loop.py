@@ -12,7 +12,7 @@ from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.local import LocalLander
 from parallel_issues.engine.landers.pull_request import PullRequestLander
 from parallel_issues.engine.report import Reporter, announce, update_task_file
-from parallel_issues.lifecycle.events import Resumed, Tick
+from parallel_issues.lifecycle.events import ActionDue, Resumed
 from parallel_issues.lifecycle.machine import pending_effect
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import SETTLED, Phase, Publishing
@@ -51,12 +51,12 @@ class Engine:
             if all_stopped or not self._sleep():
                 return ending.end(ctx, self.reporter)
 
-    def break_off(self, error: Exception) -> Snapshot:
+    def pause_after(self, error: Exception) -> Snapshot:
         """End as paused, after an error that no one task is to blame for, such as a full disk."""
         self.ctx.halt = pauses.ERROR.fill(self.ctx.run, error=one_line(str(error), 600))
         return ending.end(self.ctx, self.reporter)
 
-    def wind_down(self) -> Snapshot:
+    def apply_cancellations(self) -> Snapshot:
         """Carry out cancellations for a run that has no orchestrator, and start nothing."""
         ctx = self.ctx
         ctx.faults.time_limit = min(ctx.faults.time_limit, CANCEL_SECONDS)
@@ -106,7 +106,7 @@ class Engine:
     def _do_pending_effects(self, tasks: Iterable[TaskState]) -> None:
         for task in filter(pending_effect, tasks):
             to_hold = task.key if isinstance(task.stage, Publishing) else None
-            self.ctx.attempt(f"update {task.key} on the forge", partial(self.ctx.send, task.key, Tick()), to_hold)
+            self.ctx.attempt(f"update {task.key} on the forge", partial(self.ctx.send, task.key, ActionDue()), to_hold)
 
     def _sleep(self) -> bool:
         """Sleep until there may be more to do. False if there never will be."""

@@ -34,7 +34,7 @@ class Reporter:
 
     def show_progress(self) -> None:
         ctx = self.ctx
-        if not (self.forge and self.parents) or ctx.run.told or ctx.now() < self._next_edit:
+        if not (self.forge and self.parents) or ctx.run.reported or ctx.now() < self._next_edit:
             return
         text = progress_comment(ctx.snapshot())
         for parent in self.parents:
@@ -45,7 +45,7 @@ class Reporter:
                     self._shown[parent] = text
 
     def tell_parents(self) -> bool:
-        """As a new comment, because an edit notifies nobody. False if an outage kept a parent from hearing."""
+        """Post the report as a new comment, since an edit notifies nobody. False if an outage was in the way."""
         if self.forge is None:
             return True
         names = {parent: f"comment on #{parent}" for parent in self.parents}
@@ -72,7 +72,7 @@ class Reporter:
 
 
 def announce(ctx: Context) -> None:
-    """Outside any transaction, because the user's command may be slow."""
+    """Tell of each task's new phase. Call it outside any transaction, since the user's command may be slow."""
     keys, ctx.unannounced = ctx.unannounced, {}
     for task in filter(None, map(ctx.tasks.get, keys)):
         update_task_file(ctx, task)

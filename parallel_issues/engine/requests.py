@@ -20,7 +20,7 @@ def take_requests(ctx: Context) -> None:
         work = _work_on_branch(ctx, task) if task and takes_up else None  # may fetch, so not in the transaction
         with ctx.store.transaction():
             if task and takes_up:
-                _take_up(ctx, task, RetryAsked(work) if request.ask is Ask.RETRY else AcceptAsked(work))
+                _retry_or_accept(ctx, task, RetryAsked(work) if request.ask is Ask.RETRY else AcceptAsked(work))
             else:
                 _carry_out(ctx, request)
             ctx.store.drop_request(number)
@@ -46,7 +46,7 @@ def _carry_out(ctx: Context, request: Request) -> None:
             ctx.send(key, CancelAsked())
 
 
-def _take_up(ctx: Context, task: TaskState, event: RetryAsked | AcceptAsked) -> None:
+def _retry_or_accept(ctx: Context, task: TaskState, event: RetryAsked | AcceptAsked) -> None:
     if task.phase is Phase.QUEUED and isinstance(event, RetryAsked):
         ctx.put_run(replace(ctx.run, limited_until=None))
     elif ctx.send(task.key, event).phase is Phase.QUEUED:

@@ -35,7 +35,7 @@ def landed_since(ctx: Context, task: TaskState) -> tuple[list[TaskState], list[T
     if not (work and work.files) or work.base == ctx.base(task):
         return [], []
     commits = set(ctx.git.commits(work.base, ctx.base(task)))
-    ours = [other for other in ctx.ordered() if other.commit in commits]
+    ours = [each for other in ctx.ordered() for each in (other, *other.earlier_rounds) if each.commit in commits]
     theirs = ctx.store.landed(commits, ctx.run.id) if commits - {other.commit for other in ours} else []
     return ours, [other for _, other in theirs]
 

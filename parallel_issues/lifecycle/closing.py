@@ -19,10 +19,6 @@ def notes(snapshot: Snapshot, closing: Task, phase: Phase = Phase.LANDED) -> dic
     return found
 
 
-def has_new_notes(snapshot: Snapshot, closing: Task, state: TaskState) -> bool:
-    return bool(notes(snapshot, closing).keys() - {*state.applied, *state.applying})
-
-
 def is_needless(snapshot: Snapshot, closing: Task, state: TaskState) -> bool:
     """With no new notes for it: whether it was given none before, and no other task can still bring any."""
     others = {task.phase for task in snapshot.tasks if task.key != closing.key}
@@ -47,4 +43,5 @@ def another_round(task: TaskState, branch: str, facts: Facts) -> TaskState:
         crew=task.crew,
         history=task.history,
         applied=task.applied + task.applying,
+        earlier_rounds=(*task.earlier_rounds, replace(task, earlier_rounds=(), history=())),
     )

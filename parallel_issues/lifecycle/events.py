@@ -23,7 +23,7 @@ class Event(Struct, frozen=True):
     pass
 
 
-class Tick(Event, frozen=True):
+class ActionDue(Event, frozen=True):
     """Asks for the effect that its stage still needs, which an outage or a crash may have cut short."""
 
 
@@ -43,7 +43,7 @@ class Placed(Event, frozen=True):
     position: int
 
 
-class Admitted(Event, frozen=True):
+class ClaimsTaken(Event, frozen=True):
     notes: tuple[str, ...] = ()  # for the closing task: the tasks whose notes it is to apply
 
 
@@ -187,7 +187,7 @@ class Dequeued(Event, frozen=True):
 # Landing
 
 
-class TurnToLand(Event, frozen=True):
+class MayLand(Event, frozen=True):
     comparison: Comparison
     must_update: bool = False  # CI has to run on a head that contains the tip
 

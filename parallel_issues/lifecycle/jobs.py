@@ -171,7 +171,7 @@ def _after_verifying(task: TaskState, stage: Verifying, outcome: Outcome, facts:
 
 
 def _after_merge_check(task: TaskState, stage: MergeCheck, outcome: Outcome, facts: Facts) -> TaskState:
-    ready = stages.Ready(stage.work, facts.now, has_turn=True)
+    ready = stages.Ready(stage.work, facts.now, exclusive=True)
     if outcome.ending is not Ending.DONE:
         return _again(task, ready, outcome)
     task = replace(task, gates=outcome.gates)

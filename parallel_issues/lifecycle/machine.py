@@ -24,7 +24,7 @@ def step(task: TaskState, event: e.Event, facts: e.Facts) -> tuple[TaskState, tu
 
 
 def pending_effect(task: TaskState) -> Effect | None:
-    """The effect that a `Tick` asks for."""
+    """The effect that an `ActionDue` asks for."""
     # Only a task that waits in the merge queue may be merged by it. Any other has let go of its claims or its proof.
     if task.publication.enqueued and task.pr and not isinstance(task.stage, pull_requests.OnForge | s.Landed):
         return Dequeue(task.pr)
@@ -61,7 +61,7 @@ def _on_job(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
 
 def _on_schedule(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
-        case _, e.Tick():
+        case _, e.ActionDue():
             return pending_effect(task)
         case s.Queued(work=None) | s.Blocked(), e.DependenciesChecked(broken) if broken:
             return to.enter(task, s.Blocked(BrokenDependencies(broken)))
@@ -72,9 +72,9 @@ def _on_schedule(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return task if says_why_queued and not wait else to.enter(task, replace(stage, why=wait))
         case s.Queued() | s.Deferred(), e.Placed(wave, position):
             return replace(task, wave=wave, position=position)
-        case s.Queued(work), e.Admitted(notes):
+        case s.Queued(work), e.ClaimsTaken(notes):
             return to.enter(closing.given(task, notes), s.AwaitingAgent(work))
-        case s.Deferred(work), e.Admitted():
+        case s.Deferred(work), e.ClaimsTaken():
             return to.enter(task, s.Verifying(work))
         case s.Landed(), e.NotesArrived(branch) if task.job is None:
             return closing.another_round(task, branch, facts)
@@ -124,8 +124,8 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
 
 def _on_landing(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
-        case s.Ready() as ready, e.TurnToLand() as turn if task.job is None:
-            return merge_gate.turn_to_land(task, ready, turn, facts)
+        case s.Ready() as ready, e.MayLand() as offer if task.job is None:
+            return merge_gate.try_to_land(task, ready, offer, facts)
         case s.Ready() as ready, e.MergeCheckPrepared() as prepared:
             return merge_gate.start_merge_check(task, ready, prepared, facts)
         case s.Ready() as ready, e.MergeDelayed(wait, refusal):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from parallel_issues.config.settings import MergeMode, Settings
 from parallel_issues.lifecycle import effects, jobs
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.lifecycle.events import Comparison, ConflictPrepared, Facts, MergeCheckPrepared, TurnToLand
+from parallel_issues.lifecycle.events import Comparison, ConflictPrepared, Facts, MayLand, MergeCheckPrepared
 from parallel_issues.model import stages
 from parallel_issues.model.forge import MergeRefusal
 from parallel_issues.model.reasons import Problem, ProblemKind, TimedOut, Wait
@@ -21,22 +21,22 @@ def has_consent(task: TaskState, settings: Settings) -> bool:
     return settings.merge is MergeMode.AUTO or task.permissions.merge
 
 
-def holds_turn(task: TaskState) -> bool:
-    return isinstance(task.stage, stages.Delivering) and task.stage.has_turn
+def is_exclusive(task: TaskState) -> bool:
+    return isinstance(task.stage, stages.Delivering) and task.stage.exclusive
 
 
 def is_next(task: TaskState, moving: Iterable[TaskState], settings: Settings) -> bool:
     """Whether it may land before the other builders that are `moving`."""
     others = [other for other in moving if other.key != task.key]
-    if holds_turn(task) or any(map(holds_turn, others)):
-        return holds_turn(task)
+    if is_exclusive(task) or any(map(is_exclusive, others)):
+        return is_exclusive(task)
     return settings.rolling or not any(
         other.wave == task.wave and other.position < task.position and not isinstance(other.stage, stages.InMergeQueue)
         for other in others
     )
 
 
-def turn_to_land(task: TaskState, stage: Ready, event: TurnToLand, facts: Facts) -> TaskState | effects.Effect:
+def try_to_land(task: TaskState, stage: Ready, event: MayLand, facts: Facts) -> TaskState | effects.Effect:
     work, comparison, settings = stage.work, event.comparison, facts.settings
     if not has_consent(task, settings):
         return task
@@ -67,7 +67,7 @@ def start_merge_check(task: TaskState, stage: Ready, event: MergeCheckPrepared, 
 def base_merged_in(task: TaskState, work: Work, facts: Facts, *, retest: bool) -> TaskState:
     """For a retest the check has already passed on this tree, and only CI is left."""
     if retest:
-        return to.enter(_retested(task, work.base, facts), stages.Publishing(work, has_turn=True))
+        return to.enter(_retested(task, work.base, facts), stages.Publishing(work, exclusive=True))
     return to.enter(task, stages.Verifying(work, goes_first=True))
 
 
@@ -103,11 +103,11 @@ def delayed(task: TaskState, stage: Ready, wait: Wait, kind: MergeRefusal | None
         return to.hold(task, TimedOut(wait))
     passing = kind in (MergeRefusal.MOVED, MergeRefusal.OTHER)
     obstacle = stages.Obstacle(wait, last.since, refusals, passing)
-    return to.enter(task, replace(stage, obstacle=obstacle, has_turn=stage.has_turn and passing))
+    return to.enter(task, replace(stage, obstacle=obstacle, exclusive=stage.exclusive and passing))
 
 
 def enqueued(task: TaskState, stage: Ready, pr: int, facts: Facts) -> TaskState:
-    """With a check set it keeps the turn, as the next task has to be tested together with it."""
+    """With a check set it stays exclusive, as the next task has to be tested together with it."""
     task = replace(task, publication=replace(task.publication, enqueued=True))
     return to.enter(task, stages.InMergeQueue(stage.work, pr, facts.now, bool(facts.settings.check)))
 

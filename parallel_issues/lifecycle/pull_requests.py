@@ -22,7 +22,7 @@ def published(task: TaskState, stage: stages.Publishing, event: Published, facts
     if event.pr is None:
         return to.enter(task, Ready(stage.work, facts.now))
     task = replace(task, publication=replace(task.publication, pr=event.pr))
-    return to.enter(task, AwaitingCi(stage.work, event.pr, facts.now, Wait(Awaited.CI), stage.has_turn))
+    return to.enter(task, AwaitingCi(stage.work, event.pr, facts.now, Wait(Awaited.CI), stage.exclusive))
 
 
 def changed(task: TaskState, pull: Pull, base_branch: str) -> TaskState:
@@ -50,7 +50,7 @@ def polled(task: TaskState, stage: OnForge, event: PullPolled, facts: Facts) -> 
             return to.hold(task, Problem(ProblemKind.LEFT_QUEUE))
         return task
     if pull.queued:
-        return to.enter(task, InMergeQueue(stage.work, pull.number, facts.now, has_turn=stage.has_turn))
+        return to.enter(task, InMergeQueue(stage.work, pull.number, facts.now, exclusive=stage.exclusive))
     if unanswered := [review for review in event.reviews if review.id not in task.publication.answered_reviews]:
         return _answer(task, unanswered, facts)
     # The forge starts no workflow on a pull request that conflicts, so waiting for CI would be in vain.
@@ -112,12 +112,12 @@ def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts:
         case ci_gate.Red(failed), _:
             return ReadCiFailure(stage.work, failed, with_logs=to.can_repair(task, facts))
         case ci_gate.Pending(why), Ready():
-            return to.enter(task, AwaitingCi(stage.work, event.pull.number, facts.now, why, stage.has_turn))
+            return to.enter(task, AwaitingCi(stage.work, event.pull.number, facts.now, why, stage.exclusive))
         case ci_gate.Pending(why, settles_in=None), AwaitingCi() as awaiting:
             return wait(task, awaiting, why, event.at, facts, no_checks=not event.pull.checks)
         case ci_gate.Pending(why), AwaitingCi() as awaiting:
             return to.enter(task, replace(awaiting, why=why))
         case _, AwaitingCi():
             task = replace(task, lacks_ci=not (event.pull.checks or facts.settings.check))
-            return to.enter(task, Ready(stage.work, facts.now, stage.has_turn))
+            return to.enter(task, Ready(stage.work, facts.now, stage.exclusive))
     return task

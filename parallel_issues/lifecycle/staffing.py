@@ -15,7 +15,7 @@ SECOND_OPINION = "second-opinion"
 
 
 class Consent(StrEnum):
-    """To sending code to the second agent's vendor."""
+    """A person's answer on sending code to the vendor of a second agent."""
 
     VERIFY = "verify"
     TAKE_OVER = "take over"
@@ -23,18 +23,18 @@ class Consent(StrEnum):
     NEVER = "never"
 
 
-class Lineup(Struct, frozen=True):
+class CrewSpec(Struct, frozen=True):
     members: tuple[str, ...]
     at_high_risk: tuple[str, ...] = ()
     if_complex: tuple[str, ...] = ()
 
 
 class Crews(Struct, frozen=True):
-    crews: Mapping[Kind, Lineup] = field(default_factory=dict)
+    crews: Mapping[Kind, CrewSpec] = field(default_factory=dict)
     roles: Mapping[str, str] = field(default_factory=dict)
 
 
-class Staffing(Struct, frozen=True):
+class CrewChoice(Struct, frozen=True):
     crews: Crews = Crews()
     reviewer: str | None = None
     consent: Consent | None = None
@@ -54,7 +54,7 @@ def first_state(run_id: str, task: Task, wave: int, position: int, settings: Set
     return TaskState(task.key, wave, position, branch=branch, claims=task.claims, crew=(member,))
 
 
-def first_states(run_id: str, plan: Plan, settings: Settings, staffing: Staffing) -> list[TaskState]:
+def first_states(run_id: str, plan: Plan, settings: Settings, staffing: CrewChoice) -> list[TaskState]:
     states = []
     for number, wave in enumerate(plan.waves, 1):
         for position, task in enumerate(plan.by_key[key] for key in wave):
@@ -65,7 +65,7 @@ def first_states(run_id: str, plan: Plan, settings: Settings, staffing: Staffing
     return states
 
 
-def _crew(task: Task, lone_role: Role, agent: str, staffing: Staffing) -> tuple[Member, ...]:
+def _crew(task: Task, lone_role: Role, agent: str, staffing: CrewChoice) -> tuple[Member, ...]:
     second = staffing.reviewer if staffing.consent in (Consent.VERIFY, Consent.TAKE_OVER) else None
     if second and staffing.consent is Consent.TAKE_OVER:
         agent, second = second, agent

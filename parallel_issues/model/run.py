@@ -48,7 +48,7 @@ class Run(Struct, frozen=True):
     final_pr: int | None = None  # from `--into` to the base
     final_pr_url: str | None = None
     reports: int = 0  # numbers the report, so that one with news is a new comment
-    told: bool = False  # no task has changed since that report was made
+    reported: bool = field(default=False, name="told")  # no task has changed since that report was made
 
 
 class LogEntry(Struct, frozen=True):

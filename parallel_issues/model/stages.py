@@ -122,7 +122,7 @@ class Publishing(Struct, frozen=True, tag="publishing"):
     """Its head is to be pushed, and its pull request opened. Work that lands locally passes straight through."""
 
     work: Work
-    has_turn: bool = False  # it is being tested against the target, so nothing else may land
+    exclusive: bool = False  # it is being tested against the target, so nothing else may land
     why: ClassVar = None
     phase: ClassVar = Phase.CHECKING
 
@@ -132,7 +132,7 @@ class AwaitingCi(Struct, frozen=True, tag="awaiting-ci"):
     pr: int
     since: float
     why: Wait
-    has_turn: bool = False
+    exclusive: bool = False
     phase: ClassVar = Phase.CHECKING
 
 
@@ -150,7 +150,7 @@ class Ready(Struct, frozen=True, tag="ready"):
 
     work: Work
     since: float
-    has_turn: bool = False
+    exclusive: bool = False
     obstacle: Obstacle | None = None
     phase: ClassVar = Phase.READY
 
@@ -164,7 +164,7 @@ class MergeCheck(Struct, frozen=True, tag="merge-check"):
 
     work: Work
     merged: Work
-    has_turn: ClassVar = True
+    exclusive: ClassVar = True
     why: ClassVar = Wait(Awaited.MERGE_CHECK)
     phase: ClassVar = Phase.CHECKING
 
@@ -173,7 +173,7 @@ class InMergeQueue(Struct, frozen=True, tag="in-merge-queue"):
     work: Work
     pr: int
     since: float
-    has_turn: bool = False
+    exclusive: bool = False
     why: ClassVar = Wait(Awaited.MERGE_QUEUE)
     phase: ClassVar = Phase.READY
 

@@ -146,6 +146,7 @@ class TaskState(Struct, frozen=True):
 
     applying: tuple[str, ...] = ()  # the tasks whose notes a closing task was given
     applied: tuple[str, ...] = ()  # and those that it landed in earlier rounds
+    earlier_rounds: tuple["TaskState", ...] = ()  # as they landed, since the Iron Rule still counts them
 
     @property
     def phase(self) -> Phase:

@@ -119,10 +119,10 @@ class LocalRunner:
 
     def wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while not self.has_news() and (left := deadline - time.monotonic()) > 0:
+        while not self.has_changes() and (left := deadline - time.monotonic()) > 0:
             time.sleep(min(left, _POLL))
 
-    def has_news(self) -> bool:
+    def has_changes(self) -> bool:
         """Whether `wait` would return at once."""
         for folder, stage in list(self._live.values()):
             progress = records.read(folder.progress, Progress)

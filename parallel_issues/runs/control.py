@@ -37,7 +37,7 @@ def drive(services: Services, store: Store, operator: Operator) -> Snapshot:
         return engine.drive()
     except (UserError, OSError) as error:
         limit = limits.explain(error)
-        return engine.break_off(UserError(limit) if limit else error)
+        return engine.pause_after(UserError(limit) if limit else error)
 
 
 class RunControl(Struct, frozen=True):
@@ -115,16 +115,16 @@ class RunControl(Struct, frozen=True):
                 return any(state.cancelling for state in self.store.tasks(run.id))
             return self.store.run(run.id).state is not RunState.CANCELLED
 
-        def wind_down() -> None:
+        def take_over() -> None:
             # This needs no token, though parent issues hear of it only with one.
-            self._services(run).engine(self.store, self.operator, needs_forge=False).wind_down()
+            self._services(run).engine(self.store, self.operator, needs_forge=False).apply_cancellations()
 
         def warn_and_stop_jobs(text: str) -> None:
             self.operator.warn(text)
             self._stop_jobs(keys)
 
         try:
-            self._ask([Request(Ask.CANCEL, key) for key in keys or [""]], under_way, wind_down, warn_and_stop_jobs)
+            self._ask([Request(Ask.CANCEL, key) for key in keys or [""]], under_way, take_over, warn_and_stop_jobs)
         except Unresponsive:
             self._stop_jobs(keys)
             raise

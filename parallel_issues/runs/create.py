@@ -11,7 +11,7 @@ from parallel_issues.agents import registry
 from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.forges.github.address import on_github
-from parallel_issues.lifecycle.staffing import Consent, Staffing, first_states, needs_full_crew
+from parallel_issues.lifecycle.staffing import Consent, CrewChoice, first_states, needs_full_crew
 from parallel_issues.model.run import Run
 from parallel_issues.model.stages import DONE, Phase
 from parallel_issues.model.task import Origin, Plan, SkipReason, Task
@@ -140,15 +140,15 @@ class NewRun:
             raise UserError(f"None of these is an issue{f' of {plan.repo}' if plan.repo else ''}. Check the numbers.")
         if not plan.tasks or self.settings.yes:
             return bool(plan.tasks)
-        rethink = maker.rethink if self.work.describe else None
-        if approved := self.prompter.approve(plan, self.settings, maker.reader.resolve, rethink):
+        revise = maker.revise if self.work.describe else None
+        if approved := self.prompter.approve(plan, self.settings, maker.reader.resolve, revise):
             self.plan = replace(approved, document=plan.document, full_power=plan.full_power)
         return approved is not None
 
-    def _staffing(self) -> Staffing:
+    def _staffing(self) -> CrewChoice:
         services, settings = self.services, self.settings
         if not any(needs_full_crew(task, self.plan, settings) for task in self.plan.tasks):
-            return Staffing()
+            return CrewChoice()
         crews, reviewer = load_crews(services.git.root), settings.reviewer
         if reviewer:
             preflight.require([preflight.agent(services, "reviewer", reviewer)])
@@ -166,7 +166,7 @@ class NewRun:
             self.prompter.warn(f"High-risk tasks get no second opinion, as {why}. {result}")
         elif reviewer == settings.agent:
             self.prompter.warn(f"{reviewer} both builds and reviews, so its second opinion is less independent.")
-        return Staffing(crews, reviewer, consent)
+        return CrewChoice(crews, reviewer, consent)
 
     def _consent(self, reviewer: str) -> Consent:
         settings, remembered = self.settings, self.services.git.home / "no-second-opinion"
@@ -252,7 +252,7 @@ def _identity(plan: Plan, task: Task) -> str:
     return f"{task.key} {task.title}" if plan.origin is Origin.TASK_FILES else f"{task.title} {task.body}"
 
 
-def _record(store: Store, run: Run, plan: Plan, staffing: Staffing) -> None:
+def _record(store: Store, run: Run, plan: Plan, staffing: CrewChoice) -> None:
     states = first_states(run.id, plan, run.settings, staffing)
     with store.transaction():
         _refuse_repeats(store, plan)

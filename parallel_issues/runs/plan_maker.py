@@ -50,7 +50,7 @@ class Prompter(Protocol):
 
     def show_plan(self, plan: Plan, settings: Settings) -> None: ...
 
-    def approve(self, plan: Plan, settings: Settings, resolve: Resolve, rethink: Rethink | None) -> Plan | None:
+    def approve(self, plan: Plan, settings: Settings, resolve: Resolve, revise: Rethink | None) -> Plan | None:
         """The plan as approved, perhaps after changes, or None for Cancel."""
 
 
@@ -69,9 +69,9 @@ class PlanMaker:
     def plan(self) -> Plan:
         return self._saved_plan() if self.work.plan else self._planned(self._collect())
 
-    def rethink(self, plan: Plan, feedback: str) -> Plan:
+    def revise(self, plan: Plan, feedback: str) -> Plan:
         self.prompter.say(f"Asking {self.settings.agent} to plan again…")
-        return self._planned(self.describer.rethink(plan, feedback))
+        return self._planned(self.describer.revise(plan, feedback))
 
     @property
     def cost_usd(self) -> float | None:
@@ -92,7 +92,7 @@ class PlanMaker:
         if work.tasks:
             return collect_task_files(Path(work.tasks), work.words, self.reader, all_ready=work.all_ready)
         if work.punch_list:
-            return self._punch_list()
+            return self._list_batch()
         if work.describe:
             self.prompter.say(f"Asking {self.settings.agent} to split the work into units…")
             return self.describer.propose()
@@ -125,7 +125,7 @@ class PlanMaker:
         note = f"The plan was made on {plan.base[:10]}. Work starts from {self.base[:10]}."
         return replace(plan, base=self.base, warnings=plan.warnings + ((note,) if moved else ()))
 
-    def _punch_list(self) -> Batch:
+    def _list_batch(self) -> Batch:
         settings, prompter = self.settings, self.prompter
         batch = collect_list(self.work.text, self.reader, settings)
         asks = prompter.interactive and not (settings.yes or settings.dry_run)

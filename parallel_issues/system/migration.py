@@ -35,11 +35,11 @@ def log_of(task: TaskState) -> list[LogEntry]:
     entries = []
     for job in task.history:
         phase = Phase.CHECKING if job.role in (None, Role.REVIEW) else Phase.RUNNING
-        entries.append(LogEntry(task.key, job.started_at, "MayStart", phase, job=job.id))
+        entries.append(LogEntry(task.key, job.started_at, "JobStarted", phase, job=job.id))
         if job.ended_at is not None:
             entries.append(LogEntry(task.key, job.ended_at, "JobEnded", Phase.CHECKING))
     if entries and task.job is None:
-        entries.append(LogEntry(task.key, task.landed_at or entries[-1].at, "Upgraded", task.phase, task.stage.why))
+        entries.append(LogEntry(task.key, task.landed_at or entries[-1].at, "LastKnown", task.phase, task.stage.why))
     return entries
 
 

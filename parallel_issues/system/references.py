@@ -9,7 +9,7 @@ from parallel_issues.config.encoding import MEGABYTE, read_input
 from parallel_issues.config.toml import parse_toml
 from parallel_issues.config.values import suggestion
 from parallel_issues.errors import UserError
-from parallel_issues.lifecycle.staffing import BUILDER, SECOND_OPINION, Crews, Lineup
+from parallel_issues.lifecycle.staffing import BUILDER, SECOND_OPINION, Crews, CrewSpec
 from parallel_issues.model.task import READ_ONLY
 from parallel_issues.render.prompt import sample_variables
 from parallel_issues.render.templates import OVERRIDES, References
@@ -61,7 +61,7 @@ def _read_crews(file: Path) -> Crews:
         crews = msgspec.convert(document, Crews)
     except msgspec.ValidationError as error:
         raise UserError(f"{_OWN_CREWS}: {error}. Correct it, or delete it to use the built-in crews.") from error
-    lineups = [(lineup, Lineup.__struct_fields__) for lineup in document.get("crews", {}).values()]
+    lineups = [(lineup, CrewSpec.__struct_fields__) for lineup in document.get("crews", {}).values()]
     for table, known in [(document, Crews.__struct_fields__), *lineups]:
         if unknown := [key for key in table if key not in known]:
             raise UserError(f"{_OWN_CREWS}: `{unknown[0]}` is not a key here. Use one of: {', '.join(known)}.")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parallel_issues.agents.result import MAX_SIZE, HandedIn, read_result, split_message
+from parallel_issues.agents.result import MAX_SIZE, ParsedResult, read_result, split_message
 from parallel_issues.model.job import AgentResult, Ending, Finding, Severity, Unit
 
 WHOLE = {
@@ -33,7 +33,7 @@ TEXT = json.dumps(WHOLE, indent=1, ensure_ascii=False)
     ],
 )
 def test_a_result_reads_the_same_however_it_was_saved(saved):
-    assert read_result(saved) == HandedIn(
+    assert read_result(saved) == ParsedResult(
         Ending.BLOCKED,
         0.25,
         result=AgentResult(
@@ -48,7 +48,7 @@ def test_a_result_reads_the_same_however_it_was_saved(saved):
 
 def test_no_findings_differs_from_findings_left_out():
     assert read_result('{"findings": []}').result.findings == ()
-    assert read_result("{}") == read_result(" \n") == HandedIn()
+    assert read_result("{}") == read_result(" \n") == ParsedResult()
 
 
 def test_numbers_serve_as_keys_and_positions_as_missing_ones():
@@ -58,7 +58,7 @@ def test_numbers_serve_as_keys_and_positions_as_missing_ones():
 
 @pytest.mark.parametrize("cost", ["-1", "NaN", "Infinity", "true", '"free"', "null", "1" + "0" * 400])
 def test_an_impossible_cost_is_unknown(cost):
-    assert read_result(f'{{"cost_usd": {cost}}}') == HandedIn()
+    assert read_result(f'{{"cost_usd": {cost}}}') == ParsedResult()
 
 
 @pytest.mark.parametrize("moment", ["1800000000", "1800000000000", '"2027-01-15T08:00:00Z"'])

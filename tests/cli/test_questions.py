@@ -8,8 +8,8 @@ from tests.support.planned import layout, plan_of, task
 PLAN = plan_of(task(1, "a"), task(2, "b"), task(3, "a"))
 
 
-def approved(terminal, rethink=None):
-    return terminal.approve(PLAN, Settings(), Claims.of, rethink)
+def approved(terminal, revise=None):
+    return terminal.approve(PLAN, Settings(), Claims.of, revise)
 
 
 @pytest.mark.parametrize(

@@ -92,4 +92,4 @@ def test_a_broken_rule_is_caught_and_told_with_its_seed_and_events(monkeypatch, 
         for seed in range(300):
             simulate(seed)
 
-    assert re.search(r"Seed \d+.*task \d: Admitted", str(caught.value), re.DOTALL)
+    assert re.search(r"Seed \d+.*task \d: ClaimsTaken", str(caught.value), re.DOTALL)

@@ -43,20 +43,20 @@ def held(why, during=Step.DELIVER):
     ],
 )
 def test_what_a_turn_to_land_asks_for(comparison, effect):
-    task, (asked,) = step(READY, events.TurnToLand(comparison), FACTS)
+    task, (asked,) = step(READY, events.MayLand(comparison), FACTS)
 
     assert (task, type(asked)) == (READY, effect)
 
 
 def test_a_collision_is_never_merged_over_and_claims_exactly_the_real_files():
-    task, asked = step(READY, events.TurnToLand(replace(MOVED, overlap=Overlap(("2",), (), ("a.py",)))), FACTS)
+    task, asked = step(READY, events.MayLand(replace(MOVED, overlap=Overlap(("2",), (), ("a.py",)))), FACTS)
 
     assert (type(task.stage), task.wave, task.claims.files, asked) == (stages.Deferred, 2, {"a.py"}, ())
 
 
 def test_approval_holds_only_for_the_head_that_was_shown():
     asking = replace(FACTS, settings=Settings(merge=MergeMode.ASK))
-    turn = events.TurnToLand(events.Comparison("base", "tree"))
+    turn = events.MayLand(events.Comparison("base", "tree"))
 
     assert step(after(READY, events.MergeApproved("older")), turn, asking)[1] == ()
     assert step(after(READY, events.MergeApproved("head")), turn, asking)[1] == (effects.LandWork(WORK, "tree"),)
@@ -115,7 +115,7 @@ def test_a_cancellation_outlasts_a_closed_pull_request_and_a_refusal():
 
 
 def test_accept_waives_ci_that_was_lacking_also_after_a_cancellation():
-    unproved = after(replace(READY, lacks_ci=True), events.TurnToLand(MOVED))
+    unproved = after(replace(READY, lacks_ci=True), events.MayLand(MOVED))
     assert unproved.stage.why == Problem(ProblemKind.NOTHING_PROVES_IT)
 
     assert after(unproved, events.CancelAsked(), events.AcceptAsked(WORK)).permissions.ci_waived
@@ -123,9 +123,22 @@ def test_accept_waives_ci_that_was_lacking_also_after_a_cancellation():
 
 @pytest.mark.parametrize(
     "event",
-    [events.CancelAsked(), events.RetryAsked(WORK), events.WorkLanded("other"), REFUSED, events.Tick()],
+    [events.CancelAsked(), events.RetryAsked(WORK), events.WorkLanded("other"), REFUSED, events.ActionDue()],
 )
 def test_nothing_undoes_a_landing(event):
     landed = after(READY, events.WorkLanded("commit"))
 
     assert step(landed, event, FACTS) == (landed, ())
+
+
+def test_the_closing_task_keeps_what_it_landed_in_earlier_rounds():
+    rounds = [
+        events.WorkLanded("first"),
+        events.NotesArrived("b2"),
+        events.WorkLanded("second"),
+        events.NotesArrived("b3"),
+    ]
+
+    task = after(READY, *rounds)
+
+    assert [(each.commit, each.changed_files) for each in task.earlier_rounds] == [("first", ("a.py",)), ("second", ())]

@@ -25,7 +25,7 @@ class Person:
     def confirm(self, question):
         return self.choose(question, ("yes", "no"), "no") == "yes"
 
-    def approve(self, plan, settings, resolve, rethink):
+    def approve(self, plan, settings, resolve, revise):
         return plan if self.confirm("Run this plan?") else None
 
     def show_plan(self, plan, settings):

@@ -144,7 +144,7 @@ def test_logs_say_why_a_task_is_where_it_is(project):
 
     steps = [
         "#1, now held",
-        "admitted",
+        "claims taken",
         "queued: the check failed",
         "held: the check failed, after 1 repair",
         "Next:",

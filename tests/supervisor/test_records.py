@@ -125,7 +125,7 @@ def test_a_live_job_goes_on_with_every_record_damaged_and_starts_no_second_agent
     assert len(runner.remove_leftovers()) == 1
     runner.close()
     bench.progress(runner, lambda seen: seen.stage is JobStage.WORKING)
-    assert not runner.has_news()
+    assert not runner.has_changes()
 
     (bench.out / "go").touch()
     outcome = bench.outcome(runner)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
-from parallel_issues.lifecycle.staffing import Consent, Lineup, Staffing, first_states
+from parallel_issues.lifecycle.staffing import Consent, CrewChoice, CrewSpec, first_states
 from parallel_issues.model.job import Role
 from parallel_issues.model.task import Complexity, Kind, Risk
 from parallel_issues.system.references import load_crews
@@ -33,7 +33,7 @@ def load(tmp_path_factory):
 def test_a_crew_reads_back_however_it_was_saved_and_the_others_stay(load, members, brief, data):
     text = f"[crews.dev]\nmembers = {json.dumps(members)}\n[roles]\nmine = {json.dumps(brief)}"
     shipped, crews = load(b""), load(data.draw(as_saved(text, ("", "# Our crews", "Our crews"))))
-    assert crews.crews == {**shipped.crews, Kind.DEV: Lineup(tuple(members))}
+    assert crews.crews == {**shipped.crews, Kind.DEV: CrewSpec(tuple(members))}
     assert crews.roles == {**shipped.roles, "mine": brief}
 
 
@@ -50,7 +50,7 @@ def test_any_file_gives_one_builder_where_code_changes_and_none_elsewhere_or_an_
     except UserError as error:
         assert str(error).startswith(".parallel-issues/crews.toml")
         return
-    for state in first_states("r1", PLAN, Settings(full_power=True), Staffing(crews, "codex", Consent.VERIFY)):
+    for state in first_states("r1", PLAN, Settings(full_power=True), CrewChoice(crews, "codex", Consent.VERIFY)):
         assert [member.role for member in state.crew].count(Role.BUILD) == PLAN.by_key[state.key].builds
         assert len({member.name for member in state.crew}) == len(state.crew) > 1
 

@@ -79,7 +79,7 @@ def _show_closing(terminal: Terminal, folder: Path, snapshot: Snapshot | None) -
         terminal.console.print(Text.assemble("  ", (command, "cyan"), (note if fits else "", "dim")), soft_wrap=True)
 
     if snapshot:
-        terminal.console.print(Group(heading("What happened"), *bulleted(_story(snapshot), 20)))
+        terminal.console.print(Group(heading("What happened"), *bulleted(_what_happened(snapshot), 20)))
     terminal.console.print(heading("Look around", "the project is yours to keep or delete"))
     suggest(f"cd {shlex.quote(str(folder))}")
     if snapshot:
@@ -96,8 +96,8 @@ def _show_closing(terminal: Terminal, folder: Path, snapshot: Snapshot | None) -
     suggest("parallel-issues 12-20 --dry-run", "there: a plan for your own issues")
 
 
-def _story(snapshot: Snapshot) -> Iterator[str]:
-    """From the run's record, as a real agent or an adjusted plan takes another course."""
+def _what_happened(snapshot: Snapshot) -> Iterator[str]:
+    """Sentences on what the run did. They come from its record, since a real agent may take another course."""
     landed = [state for state in snapshot.tasks if state.phase is Phase.LANDED]
     proof = ", each as one commit that passed the tests" if landed else ""
     yield f"{len(landed)} of {counted(len(snapshot.tasks), 'issue')} landed on {BRANCH}{proof}."

@@ -103,7 +103,7 @@ class PullRequestLander(Lander):
         """With `--into`, open the pull request from the target to the base. A person merges it."""
         run = self.ctx.run
         has_landed = any(task.commit for task in self.ctx.ordered())
-        if has_landed and self.target != run.target.base and (run.final_pr is None or not run.told):
+        if has_landed and self.target != run.target.base and (run.final_pr is None or not run.reported):
             self.ctx.attempt("open the final pull request", self._open_final_pull)
 
     def tidy(self) -> None:

@@ -155,7 +155,7 @@ class RemoteJob:
         response = await self._wait_for_response(client, placement, worker)
         if isinstance(response, Outcome):
             return Ended(await self._give_up(response, placement.worker))
-        return Ended(await self._take_in(response, worker), response.log_offset)
+        return Ended(await self._receive(response, worker), response.log_offset)
 
     async def _send(self, client: Client, message: SealedMessage, queue: str) -> None:
         with suppress(WorkflowAlreadyStartedError):
@@ -194,7 +194,7 @@ class RemoteJob:
         except RPCError:
             return self._lost(_FORGOTTEN)
 
-    async def _take_in(self, response: JobResponse, worker: KnownWorker) -> Outcome:
+    async def _receive(self, response: JobResponse, worker: KnownWorker) -> Outcome:
         job, cluster, outcome = self._job, self._cluster, response.outcome
         name = worker_name(worker.queue)
         if response.unfit:

@@ -147,7 +147,7 @@ class TemporalRunner:
 
     def _has_news(self) -> bool:
         seen = ((self._jobs[job_id], stage) for job_id, stage in self._seen.items())
-        return any(job.outcome or job.progress().stage is not stage for job, stage in seen) or self._local.has_news()
+        return any(job.outcome or job.progress().stage is not stage for job, stage in seen) or self._local.has_changes()
 
     def _show_notices(self) -> None:
         """On the caller's thread, which has the terminal. A line that stays true is shown once."""

@@ -46,7 +46,7 @@ class Describer(Struct):
             raise UserError(f"The description is over the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
         return self._plan(())
 
-    def rethink(self, plan: Plan, feedback: str) -> Batch:
+    def revise(self, plan: Plan, feedback: str) -> Batch:
         """Plan again, from the plan as the user has adjusted it. Earlier feedback still counts."""
         self._feedback += (feedback,)
         tasks = (task for task in plan.tasks if not task.closing)

@@ -110,8 +110,8 @@ def test_what_a_retry_cannot_mend_stops_at_once(describer):
 def test_rethinking_shows_the_plan_and_all_feedback(describer):
     asked = describer([unit("a", "src/a.js")], [unit("b")], [unit("c")])
     plan = make_plan(asked.propose(), Settings(), "abc")
-    plan = make_plan(asked.rethink(plan, "smaller {{ steps }}"), Settings(), "abc")
-    assert waves(asked.rethink(plan, "no tests")) == "c"
+    plan = make_plan(asked.revise(plan, "smaller {{ steps }}"), Settings(), "abc")
+    assert waves(asked.revise(plan, "no tests")) == "c"
     assert all(words in asked.jobs.runner.jobs[-1].prompt for words in ("Port b", "smaller {{ steps }}", "no tests"))
     assert (len({job.id for job in asked.jobs.runner.jobs}), asked.cost_usd) == (3, 1.5)
     assert asked.jobs.costs == [0.5, 0.5, 0.5]

@@ -7,7 +7,7 @@ from pathlib import Path
 from parallel_issues.config.settings import Gate, Land, MergeMode, Settings
 from parallel_issues.engine.context import Ports
 from parallel_issues.engine.loop import Engine
-from parallel_issues.lifecycle.staffing import Consent, Staffing, first_states
+from parallel_issues.lifecycle.staffing import Consent, CrewChoice, first_states
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Ask, Request, Run, Target
 from parallel_issues.model.stages import DONE, Held, Phase, Stopped
@@ -54,7 +54,7 @@ class History:
         base = self.target_branches()["main"] = self.git.commit(self.git.write_tree({("base", "1")}), [], "First")
         self.plan = make_plan(Batch(Origin.GITHUB, _tasks(world.random)), settings, base)
         run = Run(RUN, "", settings, Target("main", self.target, created=bool(settings.into)), world.wall())
-        staffing = Staffing(_shipped()[1], "reviewer", Consent.VERIFY)
+        staffing = CrewChoice(_shipped()[1], "reviewer", Consent.VERIFY)
         self.store = MemoryStore(world, promises, run, self.plan, first_states(RUN, self.plan, settings, staffing))
         self.runner = MemoryRunner(world, promises, self.git, self.plan, settings)
         self.people = People(self)
@@ -100,7 +100,7 @@ class History:
         if self.world.happens("people", 0.05):
             self.people.cancel()
             with suppress(Crash):
-                self._engine().wind_down()
+                self._engine().apply_cancellations()
 
     def _calm_down(self):
         """From here on nothing goes wrong, so that whatever does not land is stuck."""

@@ -89,7 +89,7 @@ class Promises:
 
     def commenting(self, marker):
         """A new report needs news since the last."""
-        news = self.history.store.phase_changes, len(self.history.forge.opened)
+        news = self.history.store.phase_changes, self.history.store.current.final_pr
         if ":report" in marker:
             assert news != self.reported, "effect twice: a second report with nothing new"
             self.reported = news
