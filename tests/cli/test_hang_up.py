@@ -11,6 +11,8 @@ import pytest
 
 from tests.support.project import PROGRAM, until
 
+pytestmark = pytest.mark.full
+
 TAKE_TERMINAL = (
     "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); os.execv(sys.argv[1], sys.argv[1:])"
 )

@@ -5,6 +5,8 @@ import pytest
 from tests.support.fake_github import NEVER, Job
 from tests.support.project import until
 
+pytestmark = pytest.mark.full
+
 AUTO = ("--merge", "auto")
 BLOCKED = """result '{"status": "blocked"}'"""
 

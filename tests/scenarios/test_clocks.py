@@ -7,6 +7,8 @@ import pytest
 from tests.support import skewed_clock
 from tests.support.fake_github import Job
 
+pytestmark = pytest.mark.full
+
 AUTO = ("--merge", "auto")
 
 

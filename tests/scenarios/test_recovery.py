@@ -10,6 +10,8 @@ import pytest
 from tests.support.fake_github import Job
 from tests.support.project import until
 
+pytestmark = pytest.mark.full
+
 AUTO = ("--merge", "auto")
 INTERRUPTED = ["echo draft >> a.py; release begun; await never", "echo done >> a.py"]
 

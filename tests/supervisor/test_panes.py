@@ -44,6 +44,7 @@ def test_a_job_in_its_gates_leaves_the_agents_window(bench):
 
 
 @pytest.mark.parametrize(("size", "windows"), [(("240", "80"), 1), (("20", "10"), 2)])
+@pytest.mark.full
 def test_pitfall_dozens_of_panes_fit_or_go_on_in_another_window(bench, size, windows):
     server = TmuxServer(tmux.socket_for("many"))
     try:

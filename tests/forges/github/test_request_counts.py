@@ -21,6 +21,7 @@ def sent(github):
 
 
 @pytest.mark.parametrize("way", b.WAYS)
+@pytest.mark.full
 def test_a_dry_run_of_a_hundred_issues_with_everything_in_them(tmp_path, way):
     with Project(tmp_path / "p", b.FILES) as project:
         github = project.on_github()
