@@ -6,7 +6,11 @@ import signal
 import subprocess
 import time
 
+import pytest
+
 from tests.support.project import until
+
+pytestmark = pytest.mark.full
 
 
 def test_status_list_logs_and_attach_work_during_a_run(project):

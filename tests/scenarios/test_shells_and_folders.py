@@ -9,6 +9,8 @@ import pytest
 from tests.support.project import PROGRAM
 from tests.support.screen import screen
 
+pytestmark = pytest.mark.full
+
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*(?:[349][0-7]|38|48)[;m]")
 
 
