@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.forge import MergeRefusal, Pull, Review
 from parallel_issues.model.job import Outcome, Progress
+from parallel_issues.model.notices import Notice
 from parallel_issues.model.reasons import Overlap, Problem, Wait
 from parallel_issues.model.stages import Work
 from parallel_issues.structs import Struct
@@ -25,6 +26,10 @@ class Event(Struct, frozen=True):
 
 class ActionDue(Event, frozen=True):
     """Asks for the effect that its stage still needs, which an outage or a crash may have cut short."""
+
+
+class Noticed(Event, frozen=True):
+    notice: Notice
 
 
 # Scheduling

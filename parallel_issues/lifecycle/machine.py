@@ -63,6 +63,8 @@ def _on_schedule(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
         case _, e.ActionDue():
             return pending_effect(task)
+        case _, e.Noticed(notice):
+            return to.notice(task, notice)
         case s.Queued(work=None) | s.Blocked(), e.DependenciesChecked(broken) if broken:
             return to.enter(task, s.Blocked(BrokenDependencies(broken)))
         case s.Blocked(), e.DependenciesChecked():

@@ -2,6 +2,7 @@
 
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model import reasons, stages
+from parallel_issues.model.notices import Notice
 from parallel_issues.model.reasons import Problem
 from parallel_issues.model.stages import Stage, Step, Work
 from parallel_issues.model.state import Brief, Cause, TaskState, Verdict
@@ -19,6 +20,10 @@ def claim(task: TaskState, files: tuple[str, ...]) -> TaskState:
     if task.claims.files.issuperset(files):
         return task
     return replace(task, claims=task.claims | Claims(frozenset(files)))
+
+
+def notice(task: TaskState, *notices: Notice) -> TaskState:
+    return replace(task, notices=tuple(dict.fromkeys((*task.notices, *notices))))
 
 
 def goes_first(task: TaskState) -> bool:

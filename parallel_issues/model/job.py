@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from enum import StrEnum
 
+from parallel_issues.model.notices import Notice
 from parallel_issues.structs import Struct, field
 
 
@@ -150,3 +151,4 @@ class Outcome(Struct, frozen=True):
     ended_at: float = 0
     host: str | None = None
     stopped_by: StoppedBy | None = None
+    notices: tuple[Notice, ...] = ()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 from parallel_issues.model.job import Ending, Finding, GateResult, Role, Session
+from parallel_issues.model.notices import Notice
 from parallel_issues.model.reasons import Failure, Reason
 from parallel_issues.model.stages import Cancelling, HoldingClaims, Landed, Phase, Queued, Stage, Work
 from parallel_issues.paths import Claims
@@ -135,6 +136,7 @@ class TaskState(Struct, frozen=True):
     summary: str = ""
     notes: Mapping[str, str] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
     gates: tuple[GateResult, ...] = ()
     tested: str | None = None  # the last tree that passed the check

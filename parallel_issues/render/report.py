@@ -11,6 +11,7 @@ from parallel_issues.planning.names import is_of_issues, key_name
 from parallel_issues.render import markdown as md
 from parallel_issues.render import run_facts as facts
 from parallel_issues.render.mermaid import gantt_chart
+from parallel_issues.render.notices import notice_lines
 from parallel_issues.render.reasons import reason
 from parallel_issues.text import ZERO_WIDTH_SPACE, duration, escape_for_github
 
@@ -59,6 +60,7 @@ def _report(snapshot: Snapshot, most: int, most_urgent: int) -> str:
         _opening(snapshot),
         md.bullets(f"{name}: {md.prose(value)}" for name, value in facts.totals(snapshot)),
         _attention(snapshot, most_urgent),
+        md.section("### Notices", md.bullets(map(md.prose, notice_lines(snapshot)), max(most, 3))),
         md.section("### Results by wave", _results(snapshot, most)),
         md.section("### Merge order", " → ".join(map(md.inline, merged))),
         md.section("### Findings", *_findings(snapshot, most)),

@@ -2,6 +2,7 @@
 
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Opinion, TaskState
+from parallel_issues.render.notices import notice_text
 from parallel_issues.render.reasons import advice, reason, sentence
 from parallel_issues.render.run_facts import Cost, progress_line, task_host
 from parallel_issues.structs import asdict
@@ -66,6 +67,7 @@ def _task_json(snapshot: Snapshot, state: TaskState) -> dict[str, object]:
         "host": task_host(snapshot, state),
         "reason": reason(snapshot, state),
         "advice": advice(snapshot, state),
+        "notices": list(map(notice_text, state.notices)),
         "pane": live.pane if live else None,
         "activity": (live.activity or None) if live else None,
     }

@@ -11,18 +11,20 @@ from rich.live import Live
 from rich.text import Text
 
 from parallel_issues.cli.terminal import Terminal
-from parallel_issues.cli.views.layout import Column, Grid, Hanging, heading, phase_text, plain, sentence
+from parallel_issues.cli.views.layout import Column, Grid, Hanging, bulleted, heading, phase_text, plain, sentence
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import ACTIVE, DONE, GIVEN_UP, Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name
 from parallel_issues.render import run_facts
+from parallel_issues.render.notices import notice_lines
 from parallel_issues.render.reasons import reason
 from parallel_issues.render.run_facts import Cost, progress_line, run_seconds
 from parallel_issues.runs.query import Unreadable
 from parallel_issues.text import duration, one_line
 
 _QUIET = 60  # seconds without a sign of life that are worth showing
+_MOST_NOTICES = 30
 _STYLES = {RunState.RUNNING: "cyan", RunState.PAUSED: "yellow", RunState.FINISHED: "", RunState.CANCELLED: "dim"}
 _Live = partial(Live, refresh_per_second=2, transient=True, redirect_stdout=False, redirect_stderr=False)
 
@@ -71,6 +73,9 @@ def live_table(snapshot: Snapshot, height: int) -> RenderableType:
 def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
     """In full, whatever a line of the table had to cut short."""
     run, states = snapshot.run, run_facts.needs_attention(snapshot)
+    if notices := notice_lines(snapshot):
+        yield heading("Notices")
+        yield from bulleted(notices, _MOST_NOTICES)
     if states or run.advice:
         yield heading("Needs attention")
     if run.reason or run.advice:

@@ -1,0 +1,17 @@
+"""What the user should hear of a task although it stops nothing. `render/notices.py` has the words."""
+
+from enum import StrEnum
+
+from parallel_issues.structs import Struct
+
+
+class NoticeKind(StrEnum):
+    CHECKOUT_CHANGED = "checkout-changed"
+
+    LEADS_TO_CHECKOUT = "leads-to-checkout"
+
+
+class Notice(Struct, frozen=True):
+    kind: NoticeKind
+    names: tuple[str, ...] = ()  # of files, branches, hosts or people
+    detail: str = ""

@@ -1,0 +1,31 @@
+"""The words for notices."""
+
+from collections import defaultdict
+
+from parallel_issues.model.notices import Notice, NoticeKind
+from parallel_issues.model.run import Snapshot
+from parallel_issues.planning.names import backticked, key_names
+
+_SENTENCES = {
+    NoticeKind.CHECKOUT_CHANGED: (
+        "{names} changed in your own checkout while the agent worked. If that was not you, the agent wrote there by "
+        "a full path, and that edit is not part of its work. See `git diff` in your checkout."
+    ),
+    NoticeKind.LEADS_TO_CHECKOUT: (
+        "{names} in the worktree leads back to your checkout ({detail}), so the check may test your files and not "
+        "the agent's. Have `setup` install it afresh, and do not copy or link it."
+    ),
+}
+
+
+def notice_text(notice: Notice) -> str:
+    return _SENTENCES[notice.kind].format(names=backticked(notice.names), detail=notice.detail)
+
+
+def notice_lines(snapshot: Snapshot) -> list[str]:
+    """One that several tasks have is given once."""
+    keys = defaultdict(list)
+    for state in snapshot.tasks:
+        for notice in state.notices:
+            keys[notice].append(state.key)
+    return [f"{key_names(snapshot.plan, tasks)}: {notice_text(notice)}" for notice, tasks in keys.items()]
