@@ -56,8 +56,14 @@ class Forge(Protocol):
     def find_pull(self, branch: str) -> int | None:
         """The newest pull request from this branch of our own repository, in any state."""
 
-    def open_pull(self, branch: str, target: str, title: str, body: str) -> int:
-        """Find the open pull request from `branch` and bring its body up to date, or else open one."""
+    def open_pull(self, branch: str, target: str, title: str, body: str, *, draft: bool = False) -> int:
+        """Find the open pull request from `branch` and bring its body up to date, or else open one.
+
+        `draft` counts only for a new one, and only where the repository has drafts.
+        """
+
+    def mark_ready(self, number: int) -> None:
+        """End its being a draft, if it is one."""
 
     def pulls(self, numbers: Iterable[int]) -> Mapping[int, Pull]: ...
 

@@ -13,6 +13,7 @@ from parallel_issues.render import markdown as md
 from parallel_issues.render.run_facts import latest_opinions, verdict_phrase
 from parallel_issues.text import ZERO_WIDTH_SPACE, counted, escape_for_github, one_line, printable
 
+TRAILER = "Parallel-Issues-Task"  # its value is the task's branch
 _SKIP_CI = re.compile(r"\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)\])", re.IGNORECASE)
 _TRAILER = re.compile(r"^(\w+(?:-\w+)+)(?=[ \t]*:)", re.MULTILINE)
 _PATCH_DIVIDER = re.compile(r"^(?=---)", re.MULTILINE)  # git looks for no trailer below such a line
@@ -25,6 +26,14 @@ def commit_title(task: Task) -> str:
 def commit_message(task: Task, summary: str = "") -> str:
     body = md.clipped(printable(summary).strip(), 4000)
     return _escape_message(md.blocks(commit_title(task), body, f"Refs #{task.issue}" if task.issue else ""))
+
+
+def landing_message(task: Task, state: TaskState) -> str:
+    """The whole message of the commit that lands, locally or by pull request."""
+    subject, _, body = (state.message or commit_message(task, state.summary)).partition("\n")
+    if state.pr and not state.message:
+        subject += f" (#{state.pr})"
+    return md.blocks(subject, body.strip(), f"{TRAILER}: {state.branch}") + "\n"
 
 
 def pull_body(task: Task, state: TaskState, run_id: str) -> str:

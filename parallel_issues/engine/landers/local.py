@@ -8,9 +8,7 @@ from parallel_issues.lifecycle.effects import ConfirmLanded, LanderEffect, LandW
 from parallel_issues.lifecycle.events import Published, WorkLanded
 from parallel_issues.model.stages import Phase, Work
 from parallel_issues.model.state import TaskState
-from parallel_issues.render.pull import commit_message
-
-TRAILER = "Parallel-Issues-Task"
+from parallel_issues.render.pull import TRAILER, landing_message
 
 
 class LocalLander(Lander):
@@ -45,8 +43,7 @@ class LocalLander(Lander):
                 self._landed_by_hand(task, work, tip)
 
     def _commit(self, task: TaskState, tree: str) -> None:
-        message = task.message or commit_message(self.ctx.plan.by_key[task.key], task.summary)
-        commit = self.git.commit(tree, [self.ctx.base(task)], f"{message.rstrip()}\n\n{TRAILER}: {task.branch}\n")
+        commit = self.git.commit(tree, [self.ctx.base(task)], landing_message(self.ctx.plan.by_key[task.key], task))
         self.ctx.tips.clear()
         if self.git.fast_forward(self.target.branch, self._read_at[self.target.branch], commit):
             self.ctx.send(task.key, WorkLanded(commit))

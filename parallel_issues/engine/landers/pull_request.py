@@ -10,17 +10,17 @@ from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.lander import Lander
+from parallel_issues.engine.landers.publisher import Publisher
 from parallel_issues.engine.landers.pull_watcher import FIRST_PAUSE, PullWatcher
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import ci_gate, effects, events, pull_requests
 from parallel_issues.lifecycle.branches import run_branch, target_ref
 from parallel_issues.model.forge import CheckState, Merged, MergeRefusal, NotMerged, Pull, PullState
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
-from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Phase, Publishing, Ready, Work
+from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Phase, Ready, Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge, RemoteRepository
-from parallel_issues.render.pull import commit_message, commit_title, final_pull, pull_body
-from parallel_issues.structs import replace
+from parallel_issues.render.pull import landing_message
 from parallel_issues.text import listing
 
 MOST_LOGS = 3
@@ -33,6 +33,7 @@ class PullRequestLander(Lander):
         self.ctx, self.forge, self.remote = ctx, forge, remote
         self.target = ctx.run.target.branch
         self.watcher = PullWatcher(ctx, forge)
+        self.publisher = Publisher(ctx, remote, self.watcher, self._refresh)
         self._last_fetched: str | None = None
         self._followed: dict[str, tuple[float, type]] = {}  # by task: the poll that was last acted on, and its stage
         self._delayed: dict[str, float] = {}  # by task: the poll that showed an obstacle to its merge
@@ -81,7 +82,7 @@ class PullRequestLander(Lander):
     def carry_out(self, task: TaskState, effect: effects.LanderEffect) -> None:
         match effect:
             case effects.Publish(work):
-                self._publish(task, work)
+                self.publisher.publish(task, work)
             case effects.ReadCiFailure():
                 self._read_ci_failure(task, effect)
             case effects.LookForPush():
@@ -104,7 +105,7 @@ class PullRequestLander(Lander):
         run = self.ctx.run
         has_landed = any(task.commit for task in self.ctx.ordered())
         if has_landed and self.target != run.target.base and (run.final_pr is None or not run.reported):
-            self.ctx.attempt("open the final pull request", self._open_final_pull)
+            self.ctx.attempt("open the final pull request", self.publisher.open_final_pull)
 
     def tidy(self) -> None:
         ctx = self.ctx
@@ -178,36 +179,6 @@ class PullRequestLander(Lander):
         adopt_push(self.ctx, task, task.work, there)
         return True
 
-    def _publish(self, task: TaskState, work: Work) -> None:
-        """A person's commits on the branch are never overwritten."""
-        ctx, branch = self.ctx, str(task.branch)
-        found = None if task.pr else self.forge.find_pull(branch)
-        if found and not self._is_left_closed(task, found):
-            task = ctx.send(task.key, events.PullFound(found))
-        if not isinstance(self._refresh(task).stage, Publishing):
-            return
-        there = self.remote.fetch(branch)
-        if there and not ctx.git.contains(work.head, there):
-            if there != task.publication.pushed:
-                adopt_push(ctx, task, work, there)
-                return
-            if task.publication.has_human_commits:
-                ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.DIVERGED)))
-                return
-        if there != work.head and not self.remote.push(work.head, f"refs/heads/{branch}", expect=there):
-            ctx.wake_in(1)
-            return
-        task, planned = ctx.send(task.key, events.Pushed(work.head)), ctx.plan.by_key[task.key]
-        title, body = commit_title(planned), pull_body(planned, task, ctx.run.id)
-        number = self.forge.open_pull(branch, ctx.base_branch(task), title, body)
-        self.watcher.expect_change(number)
-        ctx.send(task.key, events.Published(number))
-
-    def _is_left_closed(self, task: TaskState, number: int) -> bool:
-        """A person has asked for a new one in place of this, and has not reopened or merged it since."""
-        was_closed = number == task.publication.closed_pr
-        return was_closed and all(pull.state is PullState.CLOSED for pull in self.watcher.read([number]))
-
     def _read_ci_failure(self, task: TaskState, effect: effects.ReadCiFailure) -> None:
         ctx, work = self.ctx, effect.work
         inherited = self._failing(work.base)
@@ -246,9 +217,7 @@ class PullRequestLander(Lander):
         if pull.has_queue:
             result = self.forge.enqueue(pull.number, work.head)
         else:
-            message = task.message or commit_message(self.ctx.plan.by_key[task.key], task.summary)
-            title, _, body = message.partition("\n")
-            title = title if task.message else f"{title} (#{task.pr})"
+            title, _, body = landing_message(self.ctx.plan.by_key[task.key], task).partition("\n")
             result = self.forge.merge(pull.number, work.head, self._method(), title, body.strip())
         if result is None:
             self.ctx.send(task.key, events.Enqueued(pull.number))
@@ -271,14 +240,3 @@ class PullRequestLander(Lander):
         if isinstance(stage, Ready) and stage.obstacle:
             left = stage.obstacle.since + self.ctx.settings.ci_timeout - self.ctx.now()
             self.watcher.poll_within(min(left, FIRST_PAUSE) if stage.obstacle.passing else left)
-
-    def _open_final_pull(self) -> None:
-        """Other runs may have landed on the same branch, and their issues would stay open without their keywords."""
-        ctx, base = self.ctx, self.ctx.run.target.base
-        with ctx.store.landing():
-            commits = ctx.git.commits(self.remote.fetch(base) or ctx.plan.base, self.read_tip(self.target))
-            others = [ctx.store.plan(run_id).by_key[task.key] for run_id, task in ctx.store.landed(commits, ctx.run.id)]
-            number = self.forge.open_pull(self.target, base, *final_pull(ctx.snapshot(), others))
-        pull = self.forge.pulls([number]).get(number)
-        ctx.mark_report_stale()
-        ctx.put_run(replace(ctx.run, final_pr=number, final_pr_url=pull.url if pull else None))

@@ -30,6 +30,7 @@ _PROTECTION = "refUpdateRule { requiredStatusCheckContexts «requiresLinearHisto
 _ENQUEUE = """mutation Enqueue($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { state } }
 }"""
+_READY = "mutation Ready($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }"
 _DEQUEUE = "mutation Dequeue($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 
 
@@ -63,7 +64,7 @@ class GitHubForge(PullReader):
     def find_pull(self, branch: str) -> int | None:
         return max((pull.number for pull in self._pulls_from(branch)), default=None)
 
-    def open_pull(self, branch: str, target: str, title: str, body: str) -> int:
+    def open_pull(self, branch: str, target: str, title: str, body: str, *, draft: bool = False) -> int:
         title, body = bodies.fit_title(title) or branch, bodies.fit(body)
         earlier: set[int] | None = None
 
@@ -75,7 +76,7 @@ class GitHubForge(PullReader):
             # One that we opened a moment ago is ours even if someone has merged or closed it since.
             ours = [pull for pull in pulls if pull.state == "open" or pull.number not in earlier]
             if not ours:
-                return self._create_pull(branch, target, title, body)
+                return self._create_pull(branch, target, title, body, draft=draft)
             pull = max(ours, key=lambda pull: (pull.base.ref == target, pull.number))
             if not bodies.same(pull.body, body):
                 with self._api.trying_to(f"edit #{pull.number}"):
@@ -83,6 +84,15 @@ class GitHubForge(PullReader):
             return pull.number
 
         return self._api.retry(find_or_open)
+
+    @retried
+    def mark_ready(self, number: int) -> None:
+        selection = QueryPart(f"p{number}: pullRequest(number: {number}) {{ id isDraft }}")
+        pull = self._node(self._client.graphql.ask("Draft", selection), number)
+        if pull["isDraft"]:
+            result = self._client.graphql.mutate(_READY, {"id": pull["id"]}, f"mark #{number} as ready")
+            if result.errors:
+                raise Refusal(f"#{number} is still a draft: {result.message}")
 
     @retried
     def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> Merged | NotMerged:
@@ -145,13 +155,15 @@ class GitHubForge(PullReader):
                 with self._api.trying_to(f"delete a comment on #{issue}"), suppress(UnknownObjectException):
                     thread.get_comment(comment.id).delete()
 
-    def _create_pull(self, branch: str, target: str, title: str, body: str) -> int:
+    def _create_pull(self, branch: str, target: str, title: str, body: str, *, draft: bool) -> int:
         with self._api.trying_to(f"open a pull request from {branch} to {target}"):
             try:
-                return self._client.rest.create_pull(target, branch, title=title, body=body).number
+                return self._client.rest.create_pull(target, branch, title=title, body=body, draft=draft).number
             except GithubException as error:
                 if error.status == 422 and "already exists" in str(error.message):
                     raise Outage(f"GitHub has a pull request from {branch}, but does not list it yet.") from None
+                if draft and error.status == 422 and "draft" in str(error.message).lower():  # as on a free plan
+                    return self._create_pull(branch, target, title, body, draft=False)
                 raise
 
     def _after_refused_merge(self, number: int, message: str, *, head_moved: bool) -> Merged | NotMerged:

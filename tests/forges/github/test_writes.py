@@ -46,6 +46,17 @@ def test_a_pull_closed_during_an_unclear_answer_is_not_opened_again(github, forg
     assert github.writes == ["POST /pulls"]
 
 
+@pytest.mark.parametrize("has_drafts", [True, False])
+def test_a_draft_is_opened_where_there_are_drafts_and_marked_ready_once(github, forge, has_drafts):
+    github.has_drafts = has_drafts
+    github.push("work/1", {"a": "1"})
+    pull = github.pulls[forge.open_pull("work/1", "trunk", "Hats", "", draft=True)]
+    assert pull.draft is has_drafts
+    forge.mark_ready(pull.number)
+    forge.mark_ready(pull.number)
+    assert (pull.draft, len(github.writes)) == (False, 2)
+
+
 def test_a_forks_branch_of_the_same_name_is_not_ours(github, forge):
     github.add_pull({"a": "1"}, branch="work/1", fork="acme/shop-fork")
     assert forge.find_pull("work/1") is None

@@ -100,6 +100,7 @@ class _Objects:
             "viewer": {"login": self.hub.login},
             "repository": lambda owner, name, **_: self.repository(f"{owner}/{name}"),
             "enqueuePullRequest": lambda input: self.enqueue(input),
+            "markPullRequestReadyForReview": lambda input: self.mark_ready(input),
             "dequeuePullRequest": lambda input: self.dequeue(input),
         }
 
@@ -300,6 +301,10 @@ class _Objects:
         return (
             _error("FORBIDDEN", "Resource not accessible by personal access token") if self.hub.fine_grained else node
         )
+
+    def mark_ready(self, wanted):
+        self.hub.pulls[int(wanted["pullRequestId"].removeprefix("PR_"))].draft = False
+        return {"clientMutationId": None}
 
     def dequeue(self, wanted):
         self.hub.queue.remove(self.hub.pulls[int(wanted["id"].removeprefix("PR_"))])

@@ -28,6 +28,7 @@ class Hub:
         self.fine_grained = False  # the token cannot read check runs
         self.lists_collaborators = True  # without, the token can still ask about one person at a time
         self.free_plan = False  # rulesets and protection answer 403
+        self.has_drafts = True  # private repositories on a free plan have none
         self.broken_fields = set()  # GraphQL fields that answer with an error
 
         self.issues, self.pulls = {}, {}
@@ -148,6 +149,8 @@ class Hub:
             raise Rejected(422, "Validation Failed", "head, base or title is invalid")
         if any((p.branch, p.base, p.state, p.fork) == (branch, base, "open", None) for p in self.pulls.values()):
             raise Rejected(422, "Validation Failed", f"A pull request already exists for {branch}.")
+        if draft and not self.has_drafts:
+            raise Rejected(422, "Validation Failed", "Draft pull requests are not supported in this repository.")
         if not self.bare.commits(self.branches[base], self.branches[branch]):
             raise Rejected(422, "Validation Failed", f"No commits between {base} and {branch}")
         pull = Pull(self.next_number(), title, body, branch, base, self.branches[branch], author, draft=draft)

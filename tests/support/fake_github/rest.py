@@ -190,7 +190,8 @@ class Rest:
         hub, wanted = self.hub, self.request.body
         hub.require_write_access()
         branch = wanted["head"].rpartition(":")[2]
-        return self.shapes.pull(hub.open_pull(branch, wanted["base"], wanted["title"], wanted.get("body"), hub.login))
+        title, body, draft = wanted["title"], wanted.get("body"), wanted.get("draft", False)
+        return self.shapes.pull(hub.open_pull(branch, wanted["base"], title, body, hub.login, draft))
 
     @route("PATCH", "/pulls/{pull_number}")
     def edit_pull(self, number):

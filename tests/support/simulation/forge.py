@@ -110,14 +110,18 @@ class MemoryForge:
     def find_latest(self, branch):
         return max((pull.number for pull in self.opened.values() if pull.branch == branch), default=None)
 
-    def open_pull(self, branch, target, title, body):
+    def open_pull(self, branch, target, title, body, *, draft=False):
         with self.world.effect(f"opening a pull request from {branch}", remote=True):
             number = next((pull.number for pull in self.open_pulls() if pull.branch == branch), None)
             if number is None:
                 self.promises.opening(branch)
                 number = 100 + len(self.opened)
-                self.opened[number] = OpenedPull(number, branch, target)
+                self.opened[number] = OpenedPull(number, branch, target, draft=draft)
         return number
+
+    def mark_ready(self, number):
+        with self.world.effect(f"marking {number} as ready", remote=True):
+            self.opened[number].draft = False
 
     def pulls(self, numbers):
         self.world.request("a poll")
