@@ -52,6 +52,7 @@ class ProblemKind(StrEnum):
     BASE_REWRITTEN = "base-rewritten"
     # These hold the task.
     AGENT_BLOCKED = "agent-blocked"
+    NEEDS_LEAVE = "needs-leave"
     CTRL_C = "ctrl-c"
     DISAGREEMENT = "disagreement"
     CONFLICT_UNRESOLVED = "conflict-unresolved"

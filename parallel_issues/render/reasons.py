@@ -66,6 +66,10 @@ _PROBLEMS = {
         "the agent stopped as blocked: {its_reason}",
         "Clear what blocks it and run {retry}{or_accept}.",
     ),
+    ProblemKind.NEEDS_LEAVE: (
+        "it needs a person's leave for {names}",
+        "Read those lines. Allow them with {accept}, or send it back to its agent with {retry}.",
+    ),
     ProblemKind.CTRL_C: ("somebody pressed Ctrl-C in its pane", "Go on from where it was with {retry}."),
     ProblemKind.DISAGREEMENT: (
         "builder and reviewer disagree: {detail}",

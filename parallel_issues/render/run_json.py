@@ -1,5 +1,6 @@
 """A run as `--json` gives it."""
 
+from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Opinion, TaskState
 from parallel_issues.render.notices import notice_text
@@ -68,6 +69,7 @@ def _task_json(snapshot: Snapshot, state: TaskState) -> dict[str, object]:
         "reason": reason(snapshot, state),
         "advice": advice(snapshot, state),
         "notices": list(map(notice_text, state.notices)),
+        "waits_for": waits_for(state, snapshot.run.settings),
         "pane": live.pane if live else None,
         "activity": (live.activity or None) if live else None,
     }

@@ -1,0 +1,39 @@
+"""What a task waits for from a person."""
+
+from enum import StrEnum
+
+from parallel_issues.config.settings import Settings
+from parallel_issues.lifecycle.merge_gate import has_consent
+from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
+from parallel_issues.model.stages import Held, Ready
+from parallel_issues.model.state import TaskState
+
+
+class FromPerson(StrEnum):
+    """Scripts match on these."""
+
+    REVIEW = "review"
+    ANSWER = "answer"
+    MERGE = "merge"
+    LEAVE = "leave"
+
+
+_WAITS = {
+    Awaited.APPROVAL: FromPerson.ANSWER,
+    Awaited.REQUIRED_REVIEW: FromPerson.REVIEW,
+    Awaited.SECOND_REVIEW: FromPerson.REVIEW,
+}
+_HOLDS = {ProblemKind.AGENT_BLOCKED: FromPerson.ANSWER, ProblemKind.NEEDS_LEAVE: FromPerson.LEAVE}
+
+
+def waits_for(task: TaskState, settings: Settings) -> FromPerson | None:
+    match task.stage:
+        case Held(why=Problem(kind)):
+            return _HOLDS.get(kind)
+        case Held(why=TimedOut(wait)):
+            return _WAITS.get(wait.on)
+        case stage if isinstance(stage.why, Wait) and stage.why.on in _WAITS:
+            return _WAITS[stage.why.on]
+        case Ready() if not has_consent(task, settings):
+            return FromPerson.MERGE
+    return None
