@@ -129,6 +129,7 @@ class TaskState(Struct, frozen=True):
     verdict: Verdict | None = None
 
     history: tuple[Attempt, ...] = ()
+    predates_log: bool = False  # it comes from run state of format 1, so its jobs stand in for the start of its log
     tries: Tries = Tries()
     brief: Brief = Brief()
     session: Session | None = None

@@ -24,7 +24,7 @@ UNSAVED = Pause("{task}: {fault}", "Put that right, then {resume}.")
 WORKTREE_KEPT = Pause("{task}: {fault}", "The work is still in {worktree}. Put that right, then {resume}.")
 LASTING_LIMIT = Pause("{fault}", "Run {resume} once the limit is lifted.")
 LASTING_FAULT = Pause("a fault did not pass in time: {fault}", "Run {resume} once that works again.")
-NO_ORCHESTRATOR = Pause("nothing is steering it", "Go on with {resume}.")
+NO_ORCHESTRATOR = Pause("nothing is steering it", "Go on with {resume}, or end it with `parallel-issues cancel {run}`.")
 REPORT_NOT_POSTED = Pause("GitHub could not be reached to post the report", "Post it with {resume}.")
 OUT_OF_BUDGET = Pause(
     "the budget of ${budget:.2f} is used up (${spent:.2f} spent)",

@@ -19,6 +19,7 @@ def upgrade_task(old: dict[str, Any]) -> object:
     is_queued = old["step"] == "queue"
     changed = {
         "stage": _stage(old),
+        "predates_log": True,
         "lacks_ci": old["unproved"],
         "claims_are_exact": old["exact"],
         "opinions": [opinion | {"failure": _text(opinion["failure"])} for opinion in old["opinions"]],

@@ -16,6 +16,7 @@ from parallel_issues.errors import DamagedRun, UserError
 from parallel_issues.model.run import LogEntry, Request, Run, RunState
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
+from parallel_issues.render import pauses
 from parallel_issues.structs import replace
 from parallel_issues.system import migration
 from parallel_issues.system.atomic_write import write_atomically
@@ -63,7 +64,7 @@ class Store:
             with suppress(DamagedRun):
                 entries.append(_decode(run_id, "its log", LogEntry, text))
         began = {entry.task: entry.at for entry in reversed(entries)}
-        from_jobs = (entry for task in self.tasks(run_id) for entry in migration.log_of(task))  # format 1 had no log
+        from_jobs = (entry for task in self.tasks(run_id) if task.predates_log for entry in migration.log_of(task))
         return [entry for entry in from_jobs if entry.at < began.get(entry.task, math.inf)] + entries
 
     def drop_task(self, run_id: str, key: str) -> None:
@@ -95,8 +96,8 @@ class Store:
             raise DamagedRun(run_id, "its record is that of another run")
         if run.state is not RunState.RUNNING or live or self.is_live(run_id):
             return run
-        advice = f"Go on with `parallel-issues resume {run_id}`, or end it with `parallel-issues cancel {run_id}`."
-        return replace(run, state=RunState.PAUSED, reason="nothing is steering it", advice=advice)
+        pause = pauses.NO_ORCHESTRATOR.fill(run)
+        return replace(run, state=RunState.PAUSED, reason=pause.reason, advice=pause.advice)
 
     def plan(self, run_id: str) -> Plan:
         return self._record(run_id, "its plan", Plan, "SELECT plan FROM plans WHERE run = ?")
@@ -113,20 +114,25 @@ class Store:
             raise DamagedRun(run_id, f"task {missing[0]} is missing")
         return tasks
 
-    def verify(self, run_id: str) -> None:
-        """Raises `DamagedRun` unless all of the run can be read."""
-        for read in (self.run, self.tasks, self.requests):
-            read(run_id)
+    def verify(self, run_id: str) -> list[TaskState]:
+        """Gives its tasks. Raises `DamagedRun` unless all of the run can be read."""
+        self.run(run_id)
+        self.requests(run_id)
+        return self.tasks(run_id)
 
     def claimants(self, other_than: str) -> list[tuple[str, TaskState]]:
         """The tasks of other runs that hold claims, each with its run."""
-        return self._tasks("admitted AND run != ?", other_than)
+        found = self._of_runs_with("admitted AND run != ?", other_than)
+        return [(run_id, task) for run_id, task in found if task.holds_claims]
 
     def landed(self, commits: Collection[str], other_than: str) -> list[tuple[str, TaskState]]:
         """The tasks of other runs that landed as one of these commits, each with its run."""
-        names_one = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(state, value))"  # spares decoding the rest
-        found = self._tasks(f"landed_at NOT NULL AND run != ? AND {names_one}", other_than, encode(list(commits)))
-        return [(run_id, task) for run_id, task in found if task.commit in commits]
+        return [(run_id, task) for run_id, task in self._mentioning(commits, other_than) if task.commit in commits]
+
+    def landed_in(self, paths: Collection[str], other_than: str) -> list[TaskState]:
+        """The tasks of other runs that landed a change to one of these files."""
+        found = self._mentioning(paths, other_than)
+        return [task for _, task in found if task.commit and not set(task.changed_files).isdisjoint(paths)]
 
     def post(self, run_id: str, requests: Iterable[Request]) -> None:
         with self.transaction():
@@ -194,15 +200,20 @@ class Store:
             raise DamagedRun(run_id, f"{what} is missing")
         raise UserError(f"There is no run {run_id}. `parallel-issues list` shows the runs of this repository.")
 
-    def _tasks(self, where: str, *values: object) -> list[tuple[str, TaskState]]:
-        """Passes over runs that are damaged, or that `clean` has just removed."""
-        rows = self._database.read(f"SELECT run, state FROM tasks WHERE {where}", *values)
+    def _mentioning(self, texts: Collection[str], other_than: str) -> list[tuple[str, TaskState]]:
+        """Spares decoding the runs in which no landed task's record holds one of the texts."""
+        stored = {form for text in texts for form in (json.dumps(text), encode(text))}
+        names_one = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(state, value))"
+        return self._of_runs_with(f"landed_at NOT NULL AND run != ? AND {names_one}", other_than, encode(list(stored)))
+
+    def _of_runs_with(self, where: str, *values: object) -> list[tuple[str, TaskState]]:
+        """All tasks of the runs that have such a task, but for runs that are damaged or that `clean` just removed."""
+        owners = {run_id for (run_id,) in self._database.read(f"SELECT run FROM tasks WHERE {where}", *values)}
         found = []
-        for run_id in self.ids() if rows else ():
-            if states := [state for owner, state in rows if owner == run_id]:
+        for run_id in self.ids() if owners else ():
+            if run_id in owners:
                 with suppress(UserError):
-                    self.verify(run_id)
-                    found += [(run_id, _decode(run_id, "a task", TaskState, state)) for state in states]
+                    found += [(run_id, task) for task in self.verify(run_id)]
         return found
 
 

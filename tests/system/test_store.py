@@ -11,6 +11,9 @@ from contextlib import closing
 import pytest
 
 from parallel_issues.errors import DamagedRun, DamagedStore, UserError
+from parallel_issues.model.job import Role
+from parallel_issues.model.state import Attempt, Cause, TaskState
+from parallel_issues.structs import replace
 from parallel_issues.system.locks import locked
 from parallel_issues.system.store import Store
 from tests.support.stored_runs import DAMAGE, add_run, damage
@@ -24,6 +27,17 @@ def test_runs_are_in_the_order_of_their_creation_whatever_the_clock_says(tmp_pat
     add_run(store, "d", started_at=0)
 
     assert store.ids() == store.ids(unfinished=True) == ["d", "c", "b"]
+
+
+def test_a_lost_log_is_not_made_up_from_the_jobs(tmp_path):
+    store = Store(tmp_path)
+    add_run(store, "run")
+    built = TaskState("2", 1, history=(Attempt("job", Role.BUILD, Cause.FIRST, "c0ffee", 1000),))
+
+    store.save_task("run", built)
+    assert store.log("run") == []
+    store.save_task("run", replace(built, predates_log=True))
+    assert [entry.job for entry in store.log("run")] == ["job"]
 
 
 @pytest.mark.parametrize("how", DAMAGE)

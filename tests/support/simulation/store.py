@@ -66,6 +66,9 @@ class MemoryStore:
     def landed(self, commits, other_than):
         return []
 
+    def landed_in(self, paths, other_than):
+        return []
+
     def save_run(self, run):
         with self.transaction():
             self.current = run
