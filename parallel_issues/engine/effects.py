@@ -2,7 +2,7 @@
 
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
-from parallel_issues.engine.job_request import PATCH_LIMIT, job_for, next_job_id
+from parallel_issues.engine.job_request import job_for, next_job_id
 from parallel_issues.lifecycle import effects, events
 from parallel_issues.lifecycle.events import Comparison
 from parallel_issues.model.reasons import Problem, ProblemKind
@@ -17,7 +17,7 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
         case effects.StopJob(job):
             ctx.runner.stop(job)
         case effects.SetWorkAside(work, why):
-            patch = ctx.git.patch(work.base, work.head)[:PATCH_LIMIT]
+            patch = ctx.git.patch(work.base, work.head)
             ctx.send(task.key, events.WorkSetAside(why, patch, _archive(ctx, task, work)))
         case effects.PrepareMergeCheck(work, comparison):
             merged = _merge_base_in(ctx, task, work, comparison.tip, comparison.tree)
@@ -78,7 +78,7 @@ def _prepare_conflict(ctx: Context, task: TaskState, work: Work, comparison: Com
     git, tip, conflicts = ctx.git, comparison.tip, comparison.conflicts
     # Where a file met a folder or a rename, the conflict is reported under a name that one side lacks.
     paths = conflicts if set(conflicts) <= set(work.files) else ()
-    patch = git.patch(work.base, work.head, paths)[:PATCH_LIMIT]
+    patch = git.patch(work.base, work.head, paths)
     kept = _archive(ctx, task, work)
     merged = _merge_base_in(ctx, task, work, tip, git.overlay(comparison.tree, tip, paths) if paths else git.tree(tip))
     _move_branch(ctx, task, merged.head)

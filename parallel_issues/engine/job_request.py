@@ -11,8 +11,6 @@ from parallel_issues.render.reasons import sentence
 from parallel_issues.structs import replace
 from parallel_issues.text import slug
 
-PATCH_LIMIT = 100_000  # characters
-
 
 def next_job_id(ctx: Context, task: TaskState) -> str:
     return f"{ctx.run.id}-{slug(task.key)}-{len(task.history) + 1}"
@@ -77,7 +75,7 @@ def _builder_prompt(ctx: Context, task: TaskState) -> str:
 
 def _member_prompt(ctx: Context, task: TaskState, member: Member) -> str:
     work = task.stage.work if isinstance(task.stage, Reviewing) else None
-    patch = ctx.git.patch(work.base, work.head)[:PATCH_LIMIT] if work else ""
+    patch = ctx.git.patch(work.base, work.head) if work else ""
     # Members work independently. Only a second opinion on a report has to see that report.
     findings = _findings(ctx, task, own=member.second_opinion and not work)
     planned = ctx.plan.by_key[task.key]

@@ -1,8 +1,10 @@
 """A git repository: what it holds, and the changes to it that need no checkout."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 from parallel_issues.errors import UserError
 from parallel_issues.ports import Merge
@@ -10,6 +12,8 @@ from parallel_issues.structs import Struct
 from parallel_issues.system import process
 
 UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+PATCH_LIMIT = 100_000  # bytes; more is of no use in a prompt
+FILE_LIMIT = 2_000_000  # of a manifest, a workflow or the like
 _FALLBACK_IDENTITY = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
 
 
@@ -44,6 +48,10 @@ class Git(Struct, frozen=True, dict=True):
     ) -> process.Completed:
         variables = {**self.git_env, **(env or {})}
         return process.run(["git", *args], cwd=self.root, env=variables, stdin=stdin, timeout=timeout, check=check)
+
+    def stream(self, *args: str) -> AbstractContextManager[IO[bytes]]:
+        """For output that may be too large to hold."""
+        return process.stream(["git", *args], cwd=self.root, env=self.git_env)
 
     @property
     def git_env(self) -> dict[str, str]:
@@ -102,16 +110,25 @@ class Git(Struct, frozen=True, dict=True):
         return self.names("ls-tree", "-rz", "--name-only", "--full-tree", commit, *under)
 
     def read(self, commit: str, path: str) -> str | None:
-        done = self.run("cat-file", "blob", f"{commit}:{path}", check=False)
-        return None if done.status else done.stdout.decode(errors="replace")
+        """The file's text, up to `FILE_LIMIT`."""
+        try:
+            with self.stream("cat-file", "blob", f"{commit}:{path}") as blob:
+                return blob.read(FILE_LIMIT).decode(errors="replace")
+        except process.CommandError:
+            return None
 
     def changed_files(self, old: str, new: str) -> tuple[str, ...]:
         """A rename counts at both ends."""
         return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", old, new)
 
     def patch(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
-        done = self.run("--literal-pathspecs", "diff-tree", "-r", "-p", old, new, "--", *paths)
-        return done.stdout.decode(errors="replace")
+        """Its start, up to `PATCH_LIMIT`."""
+        with self.diff(old, new, "--", *paths) as patch:
+            return patch.read(PATCH_LIMIT).decode(errors="replace")
+
+    def diff(self, *args: str) -> AbstractContextManager[IO[bytes]]:
+        # git would load both sides of a file of up to 512 MB. Above the threshold it only names the file.
+        return self.stream("-c", "core.bigFileThreshold=8m", "--literal-pathspecs", "diff-tree", "-r", "-p", *args)
 
     def merge(self, ours: str, theirs: str) -> Merge:
         done = self.run("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs, check=False)

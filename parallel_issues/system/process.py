@@ -5,8 +5,9 @@ import shlex
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
@@ -117,6 +118,22 @@ def without_secrets(env: Mapping[str, str], secrets: Sequence[str]) -> dict[str,
         for name, value in env.items()
         if name not in TOKEN_VARIABLES and not any(secret in value for secret in long_enough)
     }
+
+
+@contextmanager
+def stream(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float = 600) -> Iterator[IO[bytes]]:
+    """A program's output, for reading in pieces. It is ended if the reader stops early, and then has not failed."""
+    with Child(argv, cwd, env, subprocess.DEVNULL) as child:
+        time_limit = threading.Timer(timeout, child.signal_group, [signal.SIGKILL])
+        time_limit.start()
+        try:
+            yield child.stdout
+            if not child.stdout.read(1) and child.wait():
+                raise CommandError(Completed(argv, child.returncode, b"", child.stderr.read()))
+        finally:
+            time_limit.cancel()
+            if child.returncode is None:
+                child.signal_group(signal.SIGKILL)
 
 
 def run(

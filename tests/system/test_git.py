@@ -1,11 +1,12 @@
 """The questions that the engine puts to git."""
 
 import time
+import tracemalloc
 
 import pytest
 
 from parallel_issues.system.checkout import UserCheckout
-from parallel_issues.system.git import Git
+from parallel_issues.system.git import FILE_LIMIT, PATCH_LIMIT, Git
 from parallel_issues.system.process import CommandError
 from tests.support.project import Project
 
@@ -35,6 +36,26 @@ def test_a_worktree_that_stays_broken_is_reported_in_gits_words(project, half_ma
     monkeypatch.setattr(time, "sleep", lambda _: None)
     with pytest.raises(CommandError, match="commondir"):
         UserCheckout(project.root).checkouts()
+
+
+def test_only_the_start_of_a_large_patch_or_file_is_held_in_memory(project):
+    project.commit({"one-line.txt": "x" * 7_000_000, "huge.txt": "y\n" * 5_000_000})
+    git = Git(project.root)
+
+    tracemalloc.start()
+    patch, text = git.patch("HEAD~", "HEAD"), git.read("HEAD", "huge.txt")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert (len(patch), len(text)) == (PATCH_LIMIT, FILE_LIMIT)
+    assert "b/huge.txt differ" in patch and "+xxx" in patch
+    assert peak < 3 * FILE_LIMIT
+
+
+def test_a_missing_file_reads_as_none_and_a_missing_commit_gives_no_empty_patch(project):
+    assert Git(project.root).read("HEAD", "missing.py") is None
+    with pytest.raises(CommandError, match="bad object"):
+        Git(project.root).patch("HEAD", "1" * 40)
 
 
 @pytest.mark.parametrize("commits", [[], [["\nodd é"]], [["a.py", "b.py"]], [["a.py"], ["new"]]])
