@@ -65,7 +65,7 @@ def wait(
     """`at` is when the forge was last asked, so that time alone, as in an outage, never holds a task."""
     if at - stage.since >= facts.settings.ci_timeout:
         return to.hold(replace(task, lacks_ci=no_checks), TimedOut(why))
-    return to.enter(task, replace(stage, why=why)) if isinstance(stage, AwaitingCi) else task
+    return to.enter(task, replace(stage, why=why, settles_at=None)) if isinstance(stage, AwaitingCi) else task
 
 
 def ci_failed(task: TaskState, work: Work, event: CiFailureRead, facts: Facts) -> TaskState | Effect:
@@ -95,7 +95,7 @@ def _answer(task: TaskState, reviews: list[Review], facts: Facts) -> TaskState:
     return to.repair(task, Problem(ProblemKind.CHANGES_REQUESTED, authors), facts, words)
 
 
-def verdict(
+def _verdict(
     task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts: Facts
 ) -> ci_gate.Green | ci_gate.Red | ci_gate.Pending:
     expected = event.expected
@@ -108,15 +108,15 @@ def verdict(
 
 
 def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts: Facts) -> TaskState | Effect:
-    match verdict(task, stage, event, facts), stage:
+    match _verdict(task, stage, event, facts), stage:
         case ci_gate.Red(failed), _:
             return ReadCiFailure(stage.work, failed, with_logs=to.can_repair(task, facts))
         case ci_gate.Pending(why), Ready():
             return to.enter(task, AwaitingCi(stage.work, event.pull.number, facts.now, why, stage.exclusive))
         case ci_gate.Pending(why, settles_in=None), AwaitingCi() as awaiting:
             return wait(task, awaiting, why, event.at, facts, no_checks=not event.pull.checks)
-        case ci_gate.Pending(why), AwaitingCi() as awaiting:
-            return to.enter(task, replace(awaiting, why=why))
+        case ci_gate.Pending(why, settles_in), AwaitingCi() as awaiting if settles_in is not None:
+            return to.enter(task, replace(awaiting, why=why, settles_at=event.at + settles_in))
         case _, AwaitingCi():
             task = replace(task, lacks_ci=not (event.pull.checks or facts.settings.check))
             return to.enter(task, Ready(stage.work, facts.now, stage.exclusive))

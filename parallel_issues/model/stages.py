@@ -133,6 +133,7 @@ class AwaitingCi(Struct, frozen=True, tag="awaiting-ci"):
     since: float
     why: Wait
     exclusive: bool = False
+    settles_at: float | None = None  # it turns green then, if nothing changes
     phase: ClassVar = Phase.CHECKING
 
 

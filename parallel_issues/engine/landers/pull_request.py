@@ -4,26 +4,23 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
-from parallel_issues.config.settings import MergeMethod
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.lander import Lander
+from parallel_issues.engine.landers.ci_failure import read_ci_failure
 from parallel_issues.engine.landers.publisher import Publisher
-from parallel_issues.engine.landers.pull_watcher import FIRST_PAUSE, PullWatcher
+from parallel_issues.engine.landers.pull_merger import PullMerger
+from parallel_issues.engine.landers.pull_watcher import PullWatcher
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lifecycle import ci_gate, effects, events, pull_requests
+from parallel_issues.lifecycle import effects, events, pull_requests
 from parallel_issues.lifecycle.branches import run_branch, target_ref
-from parallel_issues.model.forge import CheckState, Merged, MergeRefusal, NotMerged, Pull, PullState
+from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
 from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Phase, Ready, Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge, RemoteRepository
-from parallel_issues.render.pull import landing_message
-from parallel_issues.text import listing
-
-MOST_LOGS = 3
 
 
 class PullRequestLander(Lander):
@@ -34,9 +31,9 @@ class PullRequestLander(Lander):
         self.target = ctx.run.target.branch
         self.watcher = PullWatcher(ctx, forge)
         self.publisher = Publisher(ctx, remote, self.watcher, self._refresh)
+        self.merger = PullMerger(ctx, forge, self.watcher)
         self._last_fetched: str | None = None
         self._followed: dict[str, tuple[float, type]] = {}  # by task: the poll that was last acted on, and its stage
-        self._delayed: dict[str, float] = {}  # by task: the poll that showed an obstacle to its merge
 
     def read_tip(self, branch: str) -> str:
         tip = self.remote.fetch(branch) or self._create_target()
@@ -61,10 +58,11 @@ class PullRequestLander(Lander):
             stage = self.ctx.tasks[task.key].stage
             if isinstance(stage, AwaitingCi | InMergeQueue):
                 self.watcher.poll_within(stage.since + self.ctx.settings.ci_timeout - self.ctx.now())
+            if isinstance(stage, AwaitingCi) and stage.settles_at is not None:
+                self.watcher.poll_within(stage.settles_at - self.ctx.now())
 
     def confirm_ready(self, task: TaskState) -> bool:
-        is_obstructed = isinstance(task.stage, Ready) and task.stage.obstacle
-        if is_obstructed and self._delayed.get(task.key) == self.watcher.polled_at:
+        if self.merger.awaits_next_poll(task):
             self.watcher.poll_within()
             return False
         self._follow(self._refresh(task))
@@ -72,7 +70,7 @@ class PullRequestLander(Lander):
         if not isinstance(task.stage, Ready):
             return False
         if wait := self._awaited(task):
-            self._delay(task, wait)
+            self.merger.delay(task, wait)
         return wait is None
 
     def must_update(self, task: TaskState) -> bool:
@@ -84,11 +82,11 @@ class PullRequestLander(Lander):
             case effects.Publish(work):
                 self.publisher.publish(task, work)
             case effects.ReadCiFailure():
-                self._read_ci_failure(task, effect)
+                read_ci_failure(self.ctx, self.forge, task, effect)
             case effects.LookForPush():
                 self._look_for_push(task)
             case effects.LandWork(work):
-                self._merge(task, work)
+                self.merger.merge(task, work)
             case effects.ConfirmLanded(work, tip):
                 self._refresh(task)  # a person may have merged it this moment
                 if self.ctx.git.contains(tip, work.head):
@@ -167,10 +165,6 @@ class PullRequestLander(Lander):
         after = ctx.send(task.key, polled)
         if isinstance(after.stage, Ready):
             watcher.note_green(pull)
-        elif isinstance(after.stage, AwaitingCi):
-            verdict = pull_requests.verdict(after, after.stage, polled, ctx.facts())
-            if isinstance(verdict, ci_gate.Pending) and verdict.settles_in is not None:
-                watcher.poll_within(verdict.settles_in)
 
     def _look_for_push(self, task: TaskState) -> bool:
         there = self.remote.fetch(str(task.branch))
@@ -178,24 +172,6 @@ class PullRequestLander(Lander):
             return False
         adopt_push(self.ctx, task, task.work, there)
         return True
-
-    def _read_ci_failure(self, task: TaskState, effect: effects.ReadCiFailure) -> None:
-        ctx, work = self.ctx, effect.work
-        inherited = self._failing(work.base)
-        own = [check for check in effect.failed if check.name not in inherited]
-        logs = own[:MOST_LOGS] if effect.with_logs else []
-        output = "\n\n".join(f"== {check.name} ==\n{self.forge.log(check)}" for check in logs)
-        is_mended = not own and ctx.base(task) != work.base and not self._failing(ctx.base(task))
-        failure = events.CiFailureRead(
-            failed=tuple(check.name for check in effect.failed),
-            own=tuple(check.name for check in own),
-            output=output,
-            mended_base=works.compare(ctx, task, work) if is_mended else None,
-        )
-        ctx.send(task.key, failure)
-
-    def _failing(self, commit: str) -> set[str]:
-        return {check.name for check in self.forge.checks(commit) if check.state is CheckState.FAILED}
 
     def _awaited(self, task: TaskState) -> Wait | None:
         pull = self.watcher.latest.get(task.pr or 0)
@@ -206,37 +182,3 @@ class PullRequestLander(Lander):
         if reviews := self.watcher.reviews(pull):
             return Wait(Awaited.SECOND_REVIEW, tuple(dict.fromkeys(review.author for review in reviews)))
         return Wait(Awaited.REQUIRED_REVIEW) if pull.needs_review else None
-
-    def _merge(self, task: TaskState, work: Work) -> None:
-        pull = self._pull(task)
-        if pull.blocked and not pull.has_queue:  # an administrator's token would get past the rule, so we do not try
-            self._delay(task, Wait(Awaited.BRANCH_RULE))
-            return
-        self.ctx.tips.clear()
-        result: Merged | NotMerged | None
-        if pull.has_queue:
-            result = self.forge.enqueue(pull.number, work.head)
-        else:
-            title, _, body = landing_message(self.ctx.plan.by_key[task.key], task).partition("\n")
-            result = self.forge.merge(pull.number, work.head, self._method(), title, body.strip())
-        if result is None:
-            self.ctx.send(task.key, events.Enqueued(pull.number))
-            self.watcher.expect_change(pull.number)
-        elif isinstance(result, Merged):
-            self.ctx.send(task.key, events.WorkLanded(result.commit))
-        else:
-            self._delay(task, Wait(Awaited.MERGE_ALLOWED, detail=result.reason), result.kind)
-
-    def _method(self) -> MergeMethod:
-        allowed, wanted = self.watcher.rules().merge_methods, self.ctx.settings.merge_method
-        for method in [wanted] if wanted else MergeMethod:
-            if method in allowed:
-                return method
-        raise Refusal(f"{self.target} allows only these merge methods: {listing(allowed) or 'none'}")
-
-    def _delay(self, task: TaskState, wait: Wait, refusal: MergeRefusal | None = None) -> None:
-        stage = self.ctx.send(task.key, events.MergeDelayed(wait, refusal)).stage
-        self._delayed[task.key] = self.watcher.polled_at
-        if isinstance(stage, Ready) and stage.obstacle:
-            left = stage.obstacle.since + self.ctx.settings.ci_timeout - self.ctx.now()
-            self.watcher.poll_within(min(left, FIRST_PAUSE) if stage.obstacle.passing else left)

@@ -1,7 +1,7 @@
 """What the forge last said of the run's pull requests, which are all read in one request."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.faults import POLL
@@ -27,7 +27,6 @@ class PullWatcher:
         self._rules: tuple[float, Rules] | None = None
         self._usual_checks: frozenset[str] | None = None
         self._configures_ci = cache(self._read_ci_files)
-        self._has_run_ci = cache(lambda commit: forge.has_run_ci(ctx.run.target.base))  # once for each base
 
     def poll(self, numbers: Iterable[int]) -> list[Pull]:
         """The pause until the next poll grows while nothing changes."""
@@ -86,7 +85,11 @@ class PullWatcher:
     def _expects_ci(self, work: Work) -> bool:
         if self._usual_checks or any(pull.checks for pull in self.latest.values()):
             return True
-        return self._configures_ci(work.base) or self._configures_ci(work.head) or self._has_run_ci(work.base)
+        return self._configures_ci(work.base) or self._configures_ci(work.head) or self._has_run_ci
+
+    @cached_property
+    def _has_run_ci(self) -> bool:
+        return self.forge.has_run_ci(self.ctx.run.target.base)
 
     def _read_ci_files(self, commit: str) -> bool:
         git = self.ctx.git
