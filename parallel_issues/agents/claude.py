@@ -15,8 +15,16 @@ from parallel_issues.text import one_line
 _HOOK_SECONDS = 2_000_000
 _READING = "Read,Grep,Glob,Skill"
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+# The files and folders that it guards, at any depth. docs/agents.md lists them.
+_GUARDED_NAMES = (
+    r"\.(?:claude|vscode|idea|husky|lefthook|cargo|yarn|mvn|devcontainer|config/git)|\.(?:claude|mcp|devcontainer)\.json"
+    r"|\.(?:gitconfig|gitmodules|profile|envrc|ripgreprc|bash(?:rc|_\w+)|z(?:shrc|shenv|profile|login|logout))"
+    r"|\.npmrc|\.yarnrc(?:\.yml)?|\.pnp\.[\w.]+|\.pnpmfile\.[cm]js|\.?bunfig\.toml|\.bazel(?:rc|version|iskrc)"
+    r"|\.pre-commit-config\.ya?ml|prek\.toml|\.?lefthook(?:-local)?\.(?:ya?ml|toml|jsonc?)"
+    r"|(?:gradle|maven)-wrapper\.properties|pyrightconfig\.json"
+)
 # In a refused shell command. Others, such as a `git push` that the user's rules forbid, leave the change whole.
-_GUARDED_PATH = re.compile(r"(?<![\w~$/.-])(?:[\w./-]{0,300}/)?\.(?:claude|vscode|idea|husky|mcp\.json)\b[\w./-]*")
+_GUARDED_PATH = re.compile(rf"(?<![\w~$/.-])(?:[\w./-]{{0,300}}/)?(?:{_GUARDED_NAMES})(?![\w.-])[\w./-]*")
 _ENDINGS = {"authentication_failed": Ending.NO_LOGIN, "billing_error": Ending.NO_LOGIN, "rate_limit": Ending.LIMITED}
 
 
@@ -118,6 +126,7 @@ class ClaudeCode(Agent):
     default_command = ("claude",)
     install_command = "npm install -g @anthropic-ai/claude-code"
     reports_cost = True
+    guarded = re.compile(rf"(?:^|/)(?:{_GUARDED_NAMES})(?:/|$)")
     reader = _ClaudeReader
 
     def launch(self, job: Job, paths: JobPaths) -> Launch:

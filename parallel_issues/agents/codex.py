@@ -62,6 +62,7 @@ class Codex(Agent):
     default_command = ("codex",)
     install_command = "npm install -g @openai/codex"
     asks_approval = False
+    guarded = re.compile(r"^\.(?:codex|agents)/")
     reader = _CodexReader
 
     def launch(self, job: Job, paths: JobPaths) -> Launch:

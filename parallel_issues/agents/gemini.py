@@ -103,7 +103,8 @@ class GeminiCli(Agent):
         builds = job.role is Role.BUILD
         argv = [*self.command, "--output-format", "stream-json", "--skip-trust"]
         argv += self.option("--approval-mode", "yolo" if builds else "default", "--yolo", "-y")
-        env = {}
+        # Where either says that this is GitHub Actions, its shell gets almost no variables, and so none of ours.
+        env = {"GITHUB_SHA": "", "SURFACE": ""}
         if builds:
             result = isolated_result_file(paths)
             env["PARALLEL_ISSUES_RESULT"] = str(result)

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 
 from parallel_issues.agents.base import Agent
 from parallel_issues.agents.claude import ClaudeCode
@@ -11,6 +12,7 @@ from parallel_issues.agents.gemini import GeminiCli
 from parallel_issues.config.settings import AgentSettings, Settings
 from parallel_issues.config.values import nearest
 from parallel_issues.errors import UserError
+from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
 BUILT_IN: dict[str, type[Agent]] = {"claude": ClaudeCode, "codex": Codex, "gemini": GeminiCli}
@@ -54,6 +56,17 @@ def problem(name: str, settings: Settings) -> str | None:
         advice = "Leave out --no-auto-approve, or use --agent claude."
         return f'The agent "{name}" cannot ask for approval when it runs headless. {advice}'
     return None
+
+
+def with_agent_found(settings: Settings, name: str, env: Mapping[str, str]) -> Settings:
+    """An agent that lives in a virtual environment which its job does not get is started by its full path."""
+    with suppress(UserError):  # the job says that there is no such agent
+        agent = agent_for(name, settings.agents)
+        program, *arguments = agent.command
+        if not shutil.which(program, path=env.get("PATH")) and (found := shutil.which(program)):
+            own = replace(agent.settings, command=(found, *arguments))
+            return replace(settings, agents={**settings.agents, agent.name: own})
+    return settings
 
 
 def _found(program: str) -> bool:

@@ -47,6 +47,7 @@ def job_for(ctx: Context, task: TaskState) -> Job:
         agent=member.agent,
         prompt=_builder_prompt(ctx, task),
         branch=task.branch,
+        claims=task.claims,
         message=commit_message(planned),
         session=task.session,
         skill=settings.skill,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from parallel_issues.model.notices import Notice
+from parallel_issues.paths import Claims
 from parallel_issues.structs import Struct, field
 
 
@@ -45,6 +46,7 @@ class Job(Struct, frozen=True):
     session: Session | None = None
     skill: str | None = None
     auto_approve: bool = True
+    claims: Claims = field(default_factory=Claims)  # the files that a builder is expected to change
 
 
 class JobStage(StrEnum):

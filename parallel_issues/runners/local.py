@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 from zlib import crc32
 
 from msgspec import Meta
-from platformdirs import user_state_path
+from platformdirs.unix import Unix
 
+from parallel_issues.agents.registry import with_agent_found
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Job, JobStage, Outcome, Progress, Role
@@ -25,6 +26,7 @@ from parallel_issues.supervisor.recovery import recover
 from parallel_issues.supervisor.workspace import WorktreeSlot
 from parallel_issues.system import limits, process
 from parallel_issues.system.git import Git
+from parallel_issues.system.job_environment import JobEnvironment
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process_tree import send_signal
 from parallel_issues.system.tmux import Pane, socket_for
@@ -43,6 +45,8 @@ class _RunPlaces(Struct, frozen=True):
 
     socket: Annotated[str, Meta(pattern="^/")]
     worktrees: Annotated[str, Meta(pattern="^/")]
+    # Ends each worktree's name, as Compose and others name a project after its folder. Earlier releases had none.
+    suffix: Annotated[str, Meta(pattern="^[-0-9a-f]*$")] = ""
 
 
 class LocalRunner:
@@ -188,11 +192,12 @@ class LocalRunner:
         folder.path.mkdir(parents=True, exist_ok=True)
         # A builder's conversation is kept by folder, so all of a task's builders get the same one.
         name = f"task-{slug(job.task)}" if job.role is Role.BUILD else f"job-{slug(job.id)}"
-        worktree = str(Path(self._places.worktrees, name))
+        worktree = str(Path(self._places.worktrees, name + self._places.suffix))
         record = JobRecord(job, str(self._home), str(self._git.root), str(self._git.common_dir), worktree, self._lease)
         records.write(folder.job, record)
         folder.log.touch()
-        spec = supervisor.JobSpec(record, self._settings, self._environment())
+        env = self._environment.for_worktree(Path(worktree))
+        spec = supervisor.JobSpec(record, with_agent_found(self._settings, job.agent, env), env)
         pane = self._tmux.launch(process.python_command(supervisor.__name__, str(folder.path)), records.encode(spec))
         # If we die before this, the job is started again, and only one of its supervisors takes it.
         records.write(folder.launched, pane)
@@ -203,17 +208,21 @@ class LocalRunner:
             outcome = folder.read_outcome()
             if outcome or not taken:
                 return outcome
-            outcome = recover(folder, self._settings, self._environment())
+            record = records.read(folder.job, JobRecord)
+            env = self._environment.for_worktree(Path(record.worktree) if record else folder.path)
+            outcome = recover(folder, self._settings, env)
             try:
                 folder.publish(outcome)
             except OSError:
                 self._unrecorded[folder.path.name] = outcome
             return outcome
 
-    def _environment(self) -> dict[str, str]:
+    @cached_property
+    def _environment(self) -> JobEnvironment:
         env = process.without_secrets(process.environment(), [*self._secrets, self._stored_token])
         # PARALLEL_ISSUES_ASK is set if we are ourselves running under another run's agent.
-        return {name: value for name, value in env.items() if name not in ("TMUX", "TMUX_PANE", "PARALLEL_ISSUES_ASK")}
+        env = {name: value for name, value in env.items() if name not in ("TMUX", "TMUX_PANE", "PARALLEL_ISSUES_ASK")}
+        return JobEnvironment(self._git, env, bool(self._settings.setup))
 
     @cached_property
     def _stored_token(self) -> str:
@@ -236,8 +245,10 @@ class LocalRunner:
         with locked(self._home / "places.lock"):
             if not (places := records.read(file, _RunPlaces)):
                 repository = f"{slug(self._git.root.name)}-{_digest(self._git.common_dir)}"
-                worktrees = user_state_path("parallel-issues").resolve() / "worktrees" / repository / self._run
-                places = _RunPlaces(str(socket_for(f"parallel-issues-{_digest(self._home)}")), str(worktrees))
+                # On macOS too, whose own place has a space in it, which breaks many build scripts.
+                worktrees = Unix("parallel-issues").user_state_path.resolve() / "worktrees" / repository / self._run
+                suffix = f"-{_digest(self._home)}"
+                places = _RunPlaces(str(socket_for(f"parallel-issues{suffix}")), str(worktrees), suffix)
                 records.write(file, places, durable=True)
         return places
 

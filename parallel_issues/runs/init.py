@@ -13,6 +13,9 @@ from parallel_issues.system.git import Git
 
 _OWNED_SHARE = 0.15  # of recent changes; below it, a wave of four seldom has two tasks that touch the file
 _ENV_FILE = re.compile(r"(?:.*/)?\.env(?:\.(?:local|dev|development|test)){0,2}")  # never production's secrets
+_INSTRUCTIONS = re.compile(
+    r"(?:.*/)?(?:(?:CLAUDE|AGENTS|GEMINI)(?:\.local|\.override)?\.md|\.(?:claude|agents)/(?:rules|skills|commands|agents))"
+)
 
 
 def write_starter(git: Git) -> tuple[Path, str]:
@@ -43,8 +46,16 @@ def _starter(git: Git) -> str:
         if share >= _OWNED_SHARE and ownable(path) and path in project.files and path.isprintable()
     }
     ignored = git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    copy = [path for path in ignored if _ENV_FILE.fullmatch(path) and path.isprintable()]
+    # An agent's whole folder also holds its permissions and its own worktrees, so only its instructions are named.
+    folders = [git.root / path for path in ignored if path in (".claude/", ".agents/", ".gemini/")]
+    inside = [str(path.relative_to(git.root)) for folder in folders for path in sorted(folder.iterdir())]
+    paths = dict.fromkeys(path.rstrip("/") for path in (*ignored, *inside) if path.isprintable())
+    copy = [path for path in paths if _INSTRUCTIONS.fullmatch(path) or _is_env_file(git.root, path)]
     return starter(detect(project), copy, owned)
+
+
+def _is_env_file(root: Path, path: str) -> bool:
+    return bool(_ENV_FILE.fullmatch(path)) and not (root / path).is_dir()  # a virtual environment may have that name
 
 
 def _read(root: Path, name: str) -> str | None:

@@ -12,6 +12,7 @@ from parallel_issues.paths import Claims
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.prompt import scout_prompt
+from parallel_issues.runs import cautions
 from parallel_issues.runs.chosen_work import ChosenWork
 from parallel_issues.runs.query import all_runs
 from parallel_issues.runs.services import Services
@@ -67,11 +68,11 @@ class PlanMaker:
         self.reader = Reader(services.git.files(base), address.repo if address else None, self.settings.vocabulary)
 
     def plan(self) -> Plan:
-        return self._saved_plan() if self.work.plan else self._planned(self._collect())
+        return self._with_cautions(self._saved_plan() if self.work.plan else self._planned(self._collect()))
 
     def revise(self, plan: Plan, feedback: str) -> Plan:
         self.prompter.say(f"Asking {self.settings.agent} to plan again…")
-        return self._planned(self.describer.revise(plan, feedback))
+        return self._with_cautions(self._planned(self.describer.revise(plan, feedback)))
 
     @property
     def cost_usd(self) -> float | None:
@@ -80,6 +81,11 @@ class PlanMaker:
     @cached_property
     def describer(self) -> Describer:
         return Describer(str(self.work.describe), self._jobs(), self.services.references)
+
+    def _with_cautions(self, plan: Plan) -> Plan:
+        found = [] if self.settings.temporal else cautions.of_environment(self.services.git, self.settings)
+        found += cautions.of_guarded_files(plan, self.settings)
+        return replace(plan, warnings=tuple(dict.fromkeys((*plan.warnings, *found))))
 
     def _jobs(self) -> ReadOnlyJobs:
         git, runner, run_id = self.services.git, self.services.runner, self.services.run_id

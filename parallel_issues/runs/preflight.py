@@ -13,10 +13,11 @@ from parallel_issues.config.settings import Land, Settings
 from parallel_issues.errors import Outage, UserError
 from parallel_issues.forges.github.address import is_actions_token, locate, parse_remote
 from parallel_issues.lifecycle.branches import run_branch
-from parallel_issues.runs import base_branch, query
+from parallel_issues.runs import base_branch, cautions, query
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import Struct, replace
 from parallel_issues.system import documents, limits, tmux
+from parallel_issues.system.copied_files import include_file_problem
 from parallel_issues.system.git import Git
 from parallel_issues.system.references import load_crews
 from parallel_issues.system.store import Store
@@ -59,6 +60,7 @@ def diagnose(git: Git, store: Store, flags: Mapping[str, object]) -> Iterator[Di
     overrides = [f"with your own {name}" for name in services.references.overrides]
     yield Diagnosis("settings", OK, ", ".join(["valid", *overrides]))
     yield from configuration(git)
+    yield from (Diagnosis("environment", WARNING, text) for text in cautions.of_environment(git, settings))
     yield from branch_names(services)
     yield from _guarded("store", _store(store), OSError)
     if settings.reviewer:
@@ -119,6 +121,8 @@ def configuration(git: Git) -> Iterator[Diagnosis]:
     if git.common_dir.name == ".git" and (main / FILE_NAME).exists() and not (git.root / FILE_NAME).exists():
         text = f"This worktree has no {FILE_NAME}, and the one in {main} is not read. Commit it, or copy it here."
         yield Diagnosis("settings", WARNING, text)
+    if problem := include_file_problem(git.root):
+        yield Diagnosis("settings", PROBLEM, problem)
 
 
 def agent(services: Services, subject: str, name: str) -> Diagnosis:

@@ -11,14 +11,17 @@ from parallel_issues.agents.registry import agent_for
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, GateResult, JobStage, Outcome
+from parallel_issues.model.notices import Notice
 from parallel_issues.structs import Struct, replace
 from parallel_issues.supervisor import records, setup_files
 from parallel_issues.supervisor.agent_run import AgentRun
 from parallel_issues.supervisor.console import PaneConsole
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
 from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner, StopWatcher, cut_short
+from parallel_issues.supervisor.user_checkout import CheckoutWatch, ways_back
 from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace, complaint
 from parallel_issues.system import port_blocks
+from parallel_issues.system.copied_files import INCLUDE_FILE, copy_in
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process_tree import MARK, ProcessTree, identity_of
 from parallel_issues.text import label, one_line
@@ -60,6 +63,8 @@ class _Supervisor:
         self._spec = spec
         self._job = spec.record.job
         self._settings = spec.settings
+        self._checkout = Path(spec.record.checkout)
+        self._notices: list[Notice] = []
         self._stops = StopWatcher(folder, spec.record.lease)
         self._console = PaneConsole(folder)
         self._journal = Journal(os.getpid(), identity_of(os.getpid()), f"{self._job.id}.{os.urandom(6).hex()}")
@@ -107,6 +112,7 @@ class _Supervisor:
             with space.lock() as free:  # an earlier job of the task may still have it
                 if free or self._stops.check():
                     outcome = self._stops.check() or self._prepare(space) or self._work(space)
+                    outcome = replace(outcome, notices=(*self._notices, *outcome.notices))
                     self._processes.end()
                     self._processes.reap()
                     self._write_journal(replace(self._journal, so_far=outcome, final=True))
@@ -134,7 +140,7 @@ class _Supervisor:
         """The post-checkout hook, `copy` and `setup`. An outcome if `setup` fails."""
         settings = self._settings
         hook_ran = space.run_post_checkout()
-        for pattern in setup_files.copy_in(Path(self._spec.record.checkout), space.tree, settings.copy):
+        for pattern in copy_in(self._checkout, space.tree.root, settings.copy):
             self._console.say(f"`copy` found nothing for {pattern}.")
         if settings.setup and not self._stops.check():
             self._console.enter(JobStage.PREPARING, f"setup: {settings.setup}")
@@ -142,12 +148,14 @@ class _Supervisor:
             if run.status or run.interruption:
                 why = run.interruption.detail if run.interruption else f"status {run.status}"
                 return Outcome(Ending.NO_WORKTREE, f"`setup` failed: {why}", run.tail.strip(), agent_started=False)
-        if hook_ran or settings.copy or settings.setup:
+        if hook_ran or settings.copy or settings.setup or (self._checkout / INCLUDE_FILE).exists():
             space.setup = setup_files.survey(space.tree, space.start)
+            self._notices += ways_back(self._checkout, space.tree.root, space.setup.untracked)
         return None
 
     def _work(self, space: Workspace) -> Outcome:
         job = self._job
+        watch = CheckoutWatch(self._checkout, job.claims) if job.branch else None
         outcome = self._run_agent(space) if job.role else Outcome(Ending.DONE, agent_started=False)
         # After a limit or a failed login the pane stays taken until the outcome says so, or more agents would start.
         if outcome.ending not in (Ending.LIMITED, Ending.NO_LOGIN):
@@ -156,6 +164,8 @@ class _Supervisor:
         self._write_journal(replace(self._journal, so_far=outcome))
         outcome = space.save(outcome)
         changed = outcome.head is not None and outcome.head != (job.base or job.start)
+        if watch:
+            self._notices += watch.changes(job.base or job.start, outcome.head)
         if outcome.ending is not Ending.DONE or not self._settings.check or (job.role and not changed):
             return outcome
         self._write_journal(replace(self._journal, so_far=outcome))

@@ -1,8 +1,7 @@
 """What `copy` and `setup` leave in a worktree, and staging an agent's changes without it."""
 
 import os
-import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from parallel_issues.paths import folders
@@ -24,37 +23,6 @@ class SetupFiles(Struct, frozen=True):
         """Whether it is an untracked set-up file, whatever an agent has done to it since."""
         path = path.rstrip("/")
         return path in self.untracked or any(f"{folder}/" in self.untracked for folder in (path, *folders(path)))
-
-
-def copy_in(checkout: Path, tree: Worktree, patterns: Sequence[str]) -> list[str]:
-    """Gives the patterns that matched nothing. A file that git checked out is never replaced."""
-    unmatched = []
-    for pattern in patterns:
-        relative = os.path.relpath(checkout / pattern, checkout)
-        if relative.startswith("../") or relative in ("..", "."):
-            raise OSError(f"`copy` names {pattern}, which is not inside the checkout")
-        literal = checkout / relative
-        found = [literal] if os.path.lexists(literal) else sorted(checkout.glob(relative.replace("[", "[[]")))
-        for source in found:
-            if ".git" not in source.relative_to(checkout).parts:
-                _copy(source, tree.root / source.relative_to(checkout), tree.root, follow=True)
-        if not found:
-            unmatched.append(pattern)
-    return unmatched
-
-
-def _copy(source: Path, target: Path, root: Path, *, follow: bool) -> None:
-    """A link that was asked for by name brings its content, as it would point nowhere from the worktree."""
-    if target.is_symlink() or not target.parent.resolve().is_relative_to(root):
-        return
-    if source.is_dir() and (follow or not source.is_symlink()):
-        target.mkdir(parents=True, exist_ok=True)
-        for child in source.iterdir():
-            if child.name != ".git":
-                _copy(child, target / child.name, root, follow=False)
-    elif (source.is_file() or source.is_symlink()) and not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(source, target, follow_symlinks=follow and source.exists())
 
 
 def survey(tree: Worktree, start: str) -> SetupFiles:

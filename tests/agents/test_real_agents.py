@@ -6,6 +6,7 @@ from itertools import count
 
 import pytest
 
+from parallel_issues.agents.claude import ClaudeCode
 from parallel_issues.config.settings import AgentSettings, Settings
 from parallel_issues.model.job import Ending, Finding, Job, JobStage, Outcome, Role, Session, Severity
 from parallel_issues.runners.local import LocalRunner
@@ -249,3 +250,65 @@ def test_the_chosen_model_is_asked(desk, agent):
     assert desk.run(agent).ending is Ending.DONE
     request = desk.model.asked("Do job-1.")[0]
     assert "chosen-model" in request.body.get("model", request.path)
+
+
+def test_claude_code_guards_the_files_that_the_plan_warns_of(desk):
+    paths = [
+        ".claude/a",
+        ".vscode/a",
+        ".idea/a",
+        ".husky/a",
+        ".lefthook/a",
+        "sub/.cargo/a",
+        ".yarn/a",
+        ".mvn/a",
+        ".devcontainer/a",
+        ".config/git/a",
+        ".claude.json",
+        ".mcp.json",
+        ".devcontainer.json",
+        ".gitconfig",
+        ".gitmodules",
+        ".ripgreprc",
+        "pyrightconfig.json",
+        "prek.toml",
+        ".envrc",
+        ".profile",
+        ".pre-commit-config.yaml",
+        "lefthook.yml",
+        ".lefthook-local.yml",
+        "sub/.npmrc",
+        ".yarnrc",
+        ".yarnrc.yml",
+        ".pnp.cjs",
+        ".pnpmfile.cjs",
+        ".bashrc",
+        "bunfig.toml",
+        ".bazelrc",
+        ".bazelversion",
+        ".bazeliskrc",
+        "gradle-wrapper.properties",
+        "maven-wrapper.properties",
+        ".zshenv",
+        ".github/workflows/a.yml",
+        ".gitignore",
+        ".huskyrc",
+        "a.bazelrc",
+        "CLAUDE.md",
+        "gradle.properties",
+        "package.json",
+        ".githooks/a",
+    ]
+
+    outcome = desk.run("claude", *(Write(path, "\n") for path in paths))
+
+    assert outcome.ending is Ending.BLOCKED
+    assert set(desk.changed()) == {path for path in paths if not ClaudeCode.guarded.search(path)}
+
+
+def test_geminis_shell_has_our_variables_under_github_actions(desk, monkeypatch):
+    monkeypatch.setenv("GITHUB_SHA", "0" * 40)
+
+    outcome = desk.run("gemini", Shell("""echo '{"summary": "From the file"}' > "$PARALLEL_ISSUES_RESULT" """))
+
+    assert outcome.result.summary == "From the file"

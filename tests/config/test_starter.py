@@ -87,13 +87,17 @@ def shell(tmp_path, monkeypatch):
 
 
 def test_init_writes_what_it_finds_at_the_top_of_the_checkout(shell, tmp_path, monkeypatch):
-    shell("""git init -q; mkdir 'web é'; echo '.env*' > .gitignore; touch go.mod 'web é/a.go'
+    shell("""git init -q; mkdir 'web é'; printf '.env*\\n*.local.md\\n.claude/' > .gitignore
+    touch go.mod 'web é/a.go'
+    mkdir -p .claude/skills; touch CLAUDE.local.md .claude/settings.local.json .claude/skills/a.md
     touch .env .env.production 'web é/.env.local'; save Start
     for n in $(seq 12); do echo $n >> CHANGELOG.md; echo $n >> main.go; echo $n > $n.go; save "Add $n"; done""")
     monkeypatch.chdir("web é")
     init()
     assert load_settings(tmp_path, {}) == Settings(
-        check=(Gate("check", "go test ./..."),), copy=(".env", "web é/.env.local"), owned=("CHANGELOG.md",)
+        check=(Gate("check", "go test ./..."),),
+        copy=(".env", "CLAUDE.local.md", "web é/.env.local", ".claude/skills"),
+        owned=("CHANGELOG.md",),
     )
 
 

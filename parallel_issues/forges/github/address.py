@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -29,20 +30,21 @@ class Address(Struct, frozen=True):
 
 def parse_remote(url: str) -> tuple[str, str] | None:
     """The host, without a port, and OWNER/NAME. None for a local path or any other shape."""
-    url = url.strip()
-    if scp := _SCP.fullmatch(url):
-        host, path = scp[1], scp[2]
-    else:
-        try:
-            parts = urlsplit(url)
-            _ = parts.port  # raises for one that is not a number
-        except ValueError:
-            return None
-        if parts.scheme not in _SCHEMES or not parts.hostname:
-            return None
-        host, path = parts.hostname, parts.path
+    host, path = _split_remote(url)
     repo = path.strip("/").removesuffix(".git")
-    return (_web_host(host), repo) if _REPO.fullmatch(repo) else None
+    return (_web_host(host), repo) if host and _REPO.fullmatch(repo) else None
+
+
+def _split_remote(url: str) -> tuple[str, str]:
+    """The host as it is written, and the path. Both are empty if it is no address."""
+    if scp := _SCP.fullmatch(url.strip()):
+        return scp[1], scp[2]
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        _ = parts.port  # raises for one that is not a number
+        if parts.scheme in _SCHEMES:
+            return parts.hostname or "", parts.path
+    return "", ""
 
 
 def locate(git: Git, repo: str | None) -> Address | None:
@@ -62,7 +64,9 @@ def on_github(git: Git) -> bool:
 
 
 def find_token(host: str) -> str:
-    for source in ("GH_TOKEN", "GITHUB_TOKEN"):
+    is_server = host != GITHUB and not host.endswith(".ghe.com")
+    enterprise = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN") if is_server else ()
+    for source in (*enterprise, "GH_TOKEN", "GITHUB_TOKEN"):
         if token := os.environ.get(source, "").strip():
             break
     else:
@@ -71,7 +75,8 @@ def find_token(host: str) -> str:
         done = process.run(argv, env=process.environment(token=True), timeout=20, check=False)
         token = "" if done.status else done.text.strip()
     if not token:
-        raise UserError(f"There is no token for {host}. Set GH_TOKEN, or log in with `gh auth login -h {host}`.")
+        variable = enterprise[0] if enterprise else "GH_TOKEN"
+        raise UserError(f"There is no token for {host}. Set {variable}, or log in with `gh auth login -h {host}`.")
     if not re.fullmatch(r"[!-~]+", token):
         raise UserError(f"The token from {source} holds a space or a character that no token has. Copy it again.")
     return token
@@ -131,17 +136,21 @@ def _address(url: str) -> Address | None:
     port = None
     if url.strip().lower().startswith(("http://", "https://")):
         port = urlsplit(url.strip()).port
-    elif "." not in host:
-        host = _behind_ssh_alias(host)
+    elif not url.strip().lower().startswith("git://"):
+        host = _behind_ssh_alias(_split_remote(url)[0])
     # The token goes to this host, so one that is plainly another forge's is never tried.
     return None if _OTHER_FORGE.search(host) else Address(repo, _api_url(host, port), host)
 
 
 def _behind_ssh_alias(alias: str) -> str:
+    """Any name may be one, as it may for gh. A server that the user has named is taken by that name."""
+    if alias.lower() in (GITHUB, os.environ.get("GH_HOST", "").lower()):
+        return alias.lower()
     settings = process.run(["ssh", "-G", "--", alias], timeout=5, check=False).text
     real = re.search(r"^hostname (\S+)", settings, re.MULTILINE)
-    host = _web_host(real[1]) if real else alias
-    return GITHUB if "." not in host and "github" in host else host
+    host = _web_host(real[1] if real else alias)
+    # What is left is an alias from a file that only git's own ssh command reads.
+    return GITHUB if ("." not in host and "github" in host) or re.fullmatch(r"github\.com\.[\w-]+", host) else host
 
 
 def _web_host(host: str) -> str:

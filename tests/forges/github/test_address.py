@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from parallel_issues.errors import UserError
 from parallel_issues.forges.github.address import Address, find_token, is_actions_token, locate, on_github, parse_remote
 from parallel_issues.system.git import Git
+from parallel_issues.system.process import TOKEN_VARIABLES
 
 DOT_COM = Address("acme/shop", "https://api.github.com", "github.com")
 
@@ -21,7 +22,7 @@ def program(tmp_path, monkeypatch):
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
 
-    for name in ("GITHUB_API_URL", "GH_HOST", "GH_TOKEN", "GITHUB_TOKEN"):
+    for name in ("GITHUB_API_URL", "GH_HOST", *TOKEN_VARIABLES):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
@@ -96,9 +97,28 @@ def test_either_side_of_instead_of(clone, origin, prefix, becomes):
     assert locate(git, None) == DOT_COM
 
 
-def test_an_ssh_alias_is_looked_up(clone, program):
+@pytest.mark.parametrize("origin", ["work:acme/shop", "git@github.com.work:acme/shop", "ssh://me.corp.test/acme/shop"])
+def test_an_ssh_alias_is_looked_up(clone, program, origin):
     program("ssh", "echo hostname ssh.github.com")
-    assert locate(clone("work:acme/shop"), None) == DOT_COM
+    assert locate(clone(origin), None) == DOT_COM
+
+
+def test_an_alias_that_looks_like_github_may_be_another_server(clone, program):
+    program("ssh", '[ "$3" = github.com-corp ] && echo hostname code.corp.test')
+    assert locate(clone("git@github.com-corp:acme/shop"), None).host == "code.corp.test"
+
+
+def test_no_token_goes_to_an_alias_that_ssh_does_not_know(clone, program):
+    program("ssh", 'echo "hostname $3"')
+    assert locate(clone("git@github.com.work:acme/shop"), None) == DOT_COM
+
+
+def test_the_enterprise_token_wins_on_enterprise_server_alone(program, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", "general")
+    monkeypatch.setenv("GITHUB_ENTERPRISE_TOKEN", "second")
+    assert find_token("corp.test") == "second"
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "first")
+    assert list(map(find_token, ("corp.test", "github.com", "acme.ghe.com"))) == ["first", "general", "general"]
 
 
 def test_flag_and_variable_win(clone, monkeypatch):
@@ -116,7 +136,7 @@ def test_flag_and_variable_win(clone, monkeypatch):
 
 
 def test_where_the_token_comes_from(program, monkeypatch):
-    with pytest.raises(UserError, match="Set GH_TOKEN"):
+    with pytest.raises(UserError, match="Set GH_ENTERPRISE_TOKEN"):
         find_token("corp.test")
     program("gh", 'echo "for-$4"')
     assert find_token("corp.test") == "for-corp.test"

@@ -1,0 +1,55 @@
+"""Warnings for the plan about what its jobs will meet on this machine."""
+
+from contextlib import suppress
+from functools import partial
+
+from parallel_issues.agents.registry import agent_for
+from parallel_issues.config.file import FILE_NAME
+from parallel_issues.config.settings import Settings
+from parallel_issues.config.starter import Project, detect
+from parallel_issues.errors import UserError
+from parallel_issues.model.task import Plan
+from parallel_issues.planning.names import backticked, capitalised, task_name
+from parallel_issues.system import process
+from parallel_issues.system.git import Git
+from parallel_issues.system.job_environment import JobEnvironment
+
+_USUAL_SETUP = "python3 -m venv .venv && .venv/bin/pip install -e ."
+
+
+def of_environment(git: Git, settings: Settings) -> list[str]:
+    if settings.setup:
+        return []
+    environment = JobEnvironment(git, process.environment(), has_setup=False)
+    causes = [
+        f"Jobs do not get the virtual environment `{prefix}`: it holds an editable install of your checkout, so the "
+        "check would test your files and not the agent's."
+        for prefix in environment.dropped
+    ]
+    causes += [
+        f"The Python under `{prefix}` holds an editable install of your checkout, so the check may test your files "
+        "and not the agent's."
+        for prefix in environment.other_editable_installs()
+    ]
+    return [f"{cause} {_setup_advice(git)}" for cause in causes]
+
+
+def of_guarded_files(plan: Plan, settings: Settings) -> list[str]:
+    """The files that the agent itself will refuse to write."""
+    found = []
+    with suppress(UserError):  # preflight says that there is no such agent
+        agent = agent_for(settings.agent, settings.agents)
+        remedy = "Give --no-auto-approve and allow the edit" if agent.asks_approval else "Choose another agent"
+        for task in plan.tasks if settings.auto_approve else ():
+            paths = [path for path in (*task.files, *task.patterns) if agent.guarded and agent.guarded.search(path)]
+            if paths and task.builds:
+                cause = f"{task_name(task)} names {backticked(paths)}, which {agent.name} does not write unasked"
+                found.append(capitalised(f"{cause}, so it may be held. {remedy}, or make that change yourself."))
+    return found
+
+
+def _setup_advice(git: Git) -> str:
+    files = git.files("HEAD") if git.resolve("HEAD") else ()
+    commands = detect(Project(frozenset(files), partial(git.read, "HEAD")))
+    check = f', with `check = "{commands.check}"`' if commands.setup and commands.check else ", and run the check in it"
+    return f'Give each worktree its own: put `setup = "{commands.setup or _USUAL_SETUP}"` in {FILE_NAME}{check}.'
