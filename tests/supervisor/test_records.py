@@ -86,7 +86,7 @@ RECORDS = {
     "outcome": "jobs/j1/outcome.json",
     "lock": "jobs/j1/lock",
     "places": "places.json",
-    "worktree": "worktrees/task-1.json",
+    "worktree": "worktrees/task-1-*.json",
 }
 
 
@@ -100,7 +100,8 @@ def spoil(path, damage):
 
 def spoil_records(bench, names, damage):
     for name in names:
-        spoil(bench.git.home / "runs/r1" / RECORDS[name], damage)
+        home = bench.git.home / "runs/r1"
+        spoil(next(home.glob(RECORDS[name]), home / RECORDS[name]), damage)
 
 
 @pytest.mark.parametrize("damage", DAMAGE, ids=range(len(DAMAGE)))
