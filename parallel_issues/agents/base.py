@@ -23,8 +23,7 @@ class JobPaths(Struct, frozen=True):
     """Where a job runs. All paths are absolute."""
 
     worktree: Path
-    git_dir: Path
-    common_dir: Path
+    git_dir: Path  # the job's own
     job_dir: Path  # exists, and the agent's adapter may put files in it
     result_file: Path
     approval_command: tuple[str, ...] = ()  # given a question as one more argument: 0 for yes, 1 for no

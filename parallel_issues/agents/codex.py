@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from pathlib import Path
 
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch, with_skill
 from parallel_issues.agents.stream import EventPart, StreamReader, isolated_result_file, with_new_paths
@@ -76,19 +75,11 @@ class Codex(Agent):
         if builds:
             result = isolated_result_file(paths)
             env["PARALLEL_ISSUES_RESULT"] = str(result)
-            argv += [f"--add-dir={folder}" for folder in (result.parent, *_for_commits(job, paths))]
+            argv += [f"--add-dir={folder}" for folder in (result.parent, paths.git_dir)]
         argv += [*self.option("--model", self.settings.model, "-m"), *self.settings.args]
         if job.session:
             argv += ["resume", job.session.id]
         return Launch((*argv, "-"), env, with_new_paths(job, paths, with_skill(job, "${}")))
-
-
-def _for_commits(job: Job, paths: JobPaths) -> list[Path]:
-    """Enough to commit, but not the repository's hooks, settings or other people's branches."""
-    folders = [paths.git_dir, paths.common_dir / "objects", paths.common_dir / "lfs"]
-    if group := (job.branch or "").rpartition("/")[0]:
-        folders += [paths.common_dir / "refs/heads" / group, paths.common_dir / "logs/refs/heads" / group]
-    return [folder for folder in folders if folder.is_dir()]
 
 
 def _failure(message: str) -> ExitReport:

@@ -47,6 +47,7 @@ class Job(Struct, frozen=True):
     skill: str | None = None
     auto_approve: bool = True
     claims: Claims = field(default_factory=Claims)  # the files that a builder is expected to change
+    base_names: tuple[str, ...] = ()  # the branches that mean `base` in its worktree
 
 
 class JobStage(StrEnum):

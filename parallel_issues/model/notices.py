@@ -6,6 +6,9 @@ from parallel_issues.structs import Struct
 
 
 class NoticeKind(StrEnum):
+    STASH_SAVED = "stash-saved"
+    STRAY_BRANCH_SAVED = "stray-branch-saved"
+
     CHECKOUT_CHANGED = "checkout-changed"
 
     LEADS_TO_CHECKOUT = "leads-to-checkout"

@@ -7,6 +7,10 @@ from parallel_issues.model.run import Snapshot
 from parallel_issues.planning.names import backticked, key_names
 
 _SENTENCES = {
+    NoticeKind.STASH_SAVED: "The agent left work in its stash. It is not part of its change, and is saved on {names}.",
+    NoticeKind.STRAY_BRANCH_SAVED: (
+        "The agent left commits on another branch. They are not part of its change, and are saved on {names}."
+    ),
     NoticeKind.CHECKOUT_CHANGED: (
         "{names} changed in your own checkout while the agent worked. If that was not you, the agent wrote there by "
         "a full path, and that edit is not part of its work. See `git diff` in your checkout."

@@ -35,7 +35,7 @@ class AgentRun(ProgramRun):
         tree = space.tree
         self._reader = agent.reader(job, tree.root)
         self._questions = None if job.auto_approve else Questions(self.console)
-        watched = (tree.root, tree.git_dir / "index", tree.git_dir / "logs", self._folder.result)
+        watched = (tree.root, space.private.path / "index", space.private.path / "logs", self._folder.result)
         self._stall = StallDetector(job.stall, watched)
         self._ticked = self.began
         self._next_status = self.began + _STATUS_INTERVAL / 2
@@ -46,7 +46,7 @@ class AgentRun(ProgramRun):
     def run(self) -> Outcome:
         job, tree, folder = self._job, self._space.tree, self._folder
         env = dict(tree.env)
-        paths = JobPaths(tree.root, tree.git_dir, tree.shared, folder.path, folder.result)
+        paths = JobPaths(tree.root, self._space.private.path, folder.path, folder.result)
         if self._questions:
             env["PARALLEL_ISSUES_ASK"] = str(self._questions.program)
             paths = replace(paths, approval_command=self._questions.command)

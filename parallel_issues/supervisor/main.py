@@ -13,7 +13,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, GateResult, JobStage, Outcome
 from parallel_issues.model.notices import Notice
 from parallel_issues.structs import Struct, replace
-from parallel_issues.supervisor import records, setup_files
+from parallel_issues.supervisor import records
 from parallel_issues.supervisor.agent_run import AgentRun
 from parallel_issues.supervisor.console import PaneConsole
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
@@ -149,7 +149,7 @@ class _Supervisor:
                 why = run.interruption.detail if run.interruption else f"status {run.status}"
                 return Outcome(Ending.NO_WORKTREE, f"`setup` failed: {why}", run.tail.strip(), agent_started=False)
         if hook_ran or settings.copy or settings.setup or (self._checkout / INCLUDE_FILE).exists():
-            space.setup = setup_files.survey(space.tree, space.start)
+            space.adopt_setup()
             self._notices += ways_back(self._checkout, space.tree.root, space.setup.untracked)
         return None
 

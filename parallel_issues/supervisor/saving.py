@@ -1,17 +1,21 @@
 """Turning whatever a builder left in its worktree into commits on its branch."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.structs import Struct, field, replace
+from parallel_issues.supervisor.collecting import take_index_and_objects
 from parallel_issues.supervisor.setup_files import SetupFiles, snapshot, stage, staged
 from parallel_issues.system.git import Git
-from parallel_issues.system.worktree import NO_HOOKS, RunStep, Worktree, WorktreeStatus, remove_tree
+from parallel_issues.system.hooks import COMMIT_HOOKS, Hooks
+from parallel_issues.system.private_git import UNFINISHED
+from parallel_issues.system.submodules import cloned_submodules
+from parallel_issues.system.worktree import RunStep, Worktree, WorktreeStatus, remove_tree
 from parallel_issues.text import closes_issues, listing, slug
 
-_UNFINISHED = ("rebase-merge", "rebase-apply", "sequencer", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")
+# Without --cleanup, a setting of the user's could drop a line that starts with an issue's number.
+_COMMIT = ("commit", "--quiet", "--cleanup=whitespace")
 _NO_HOOKS_TRAILER = "Parallel-Issues-Hooks: refused"
 _HOOK_REFUSED = "a commit hook refused the change"
 
@@ -39,16 +43,21 @@ def on_a_branch(git: Git, commit: str, but: str | None = None) -> bool:
 
 
 class Saver:
-    def __init__(self, tree: Worktree, target: CommitTarget, run_step: RunStep, hooks: Sequence[str] = ()) -> None:
+    """It works in the worktree's registration, into which the agent's commits and index have been collected."""
+
+    def __init__(
+        self, tree: Worktree, target: CommitTarget, run_step: RunStep, hooks: Hooks, fetched: Sequence[str] = ()
+    ) -> None:
         self._tree = tree
         self._target = target
         self._run_step = run_step
-        self._hooks = hooks  # options that tell git where they are
+        self._hooks = hooks
+        # Arguments for rev-list that name other people's commits.
+        self._others = ["--ignore-missing", target.base, *fetched, f"--exclude=*/{target.branch}", "--remotes"]
         self._mistakes: list[str] = []  # what the agent did wrong, each a phrase with no subject
 
     def save(self, outcome: Outcome) -> Outcome:
         tree, target = self._tree, self._target
-        tree.repair(target.branch)
         self._save_submodules(tree, target.branch)
         status = self._return_to_branch()
         if unresolved := [path for path in status.unmerged if _has_markers(tree.root / path)]:
@@ -87,9 +96,8 @@ class Saver:
         """Point the task's branch at wherever the agent left HEAD. Commits that it thereby loses get a branch."""
         tree, branch = self._tree, self._target.branch
         status = tree.status()
-        unfinished = [tree.git_dir / name for name in _UNFINISHED if (tree.git_dir / name).exists()]
-        on_branch = (tree.git_dir / "HEAD").read_bytes().strip() == os.fsencode(f"ref: refs/heads/{branch}")
-        if on_branch and status.head and not unfinished:
+        unfinished = [tree.git_dir / name for name in UNFINISHED if (tree.git_dir / name).exists()]
+        if status.branch == branch and status.head and not unfinished:
             return status
         tip = tree.tip(branch) or self._target.start
         head = status.head or tip
@@ -97,7 +105,7 @@ class Saver:
             self._mistakes.append("left a rebase or a series of picks half done")
         if not tree.contains(head, tip):
             edited = status.changed or not all(map(self._target.setup.covers, status.untracked))
-            only_looked = not (edited or unfinished or _was_committed_in(tree, head)) and on_a_branch(tree, head)
+            only_looked = not (edited or unfinished) and on_a_branch(tree, head)
             if only_looked:
                 tree.run("read-tree", "--reset", "-u", tip)
                 head = tip
@@ -136,7 +144,7 @@ class Saver:
     def _undo_unfit_commits(self, head: str, *, start_missing: bool) -> bool:
         """If the agent's commits may not go on as they are, move HEAD back so that one commit replaces them."""
         tree, target = self._tree, self._target
-        own = [head, "--not", target.start, target.base, f"--exclude=*/{target.branch}", "--remotes"]
+        own = [head, "--not", target.start, *self._others]
         messages = tree.line("rev-list", "--format=%B", *own)
         if not (start_missing or closes_issues(messages) or self._touch_setup_files(own)):
             return False
@@ -161,69 +169,64 @@ class Saver:
 
     def _commit(self) -> str | None:
         """Gives what a hook said if it refused."""
-        tree = self._tree
         if not self._has_something_to_commit():
             return None
-        status, output = self._git_commit(self._hooks)
-        if status and self._restage():  # a hook has rewritten files, so it gets one more go
-            if not self._has_something_to_commit():
-                return None
-            status, output = self._git_commit(self._hooks)
-        restaged = self._restage()
-        if status:
-            self._commit_without_hooks(f"{self._target.message.rstrip()}\n\n{_NO_HOOKS_TRAILER}\n")
-        elif restaged:  # a hook rewrote files without objecting, or staged set-up files
-            message = tree.line("log", "-1", "--no-show-signature", "--format=%B")  # hooks may have added to it
-            self._commit_without_hooks(message, "--amend")
-        return output if status else None
+        message, refusal = self._target.message, None
+        if self._hooks.has(*COMMIT_HOOKS):
+            before = self._tree.line("write-tree")
+            message, refusal = self._run_commit_hooks(self._target.message)
+            if refusal is not None and self._tree.line("write-tree") != before:
+                # A hook has rewritten files, so it gets one more go.
+                if not self._has_something_to_commit():
+                    return None
+                message, refusal = self._run_commit_hooks(self._target.message)
+        self._commit_and_sign(message if refusal is None else f"{message.rstrip()}\n\n{_NO_HOOKS_TRAILER}\n")
+        return refusal
+
+    def _run_commit_hooks(self, message: str) -> tuple[str, str | None]:
+        """Make the commit in a git directory that is thrown away, and stage the files as the hooks leave them.
+
+        Gives the message as they leave it, and what a hook said if it refused.
+        """
+        tree, target = self._tree, self._target
+        head = tree.line("rev-parse", "HEAD")
+        with self._hooks.staged(head, target.branch) as folder:
+            if (tree.git_dir / "MERGE_HEAD").exists():
+                (folder.path / "MERGE_HEAD").write_bytes((tree.git_dir / "MERGE_HEAD").read_bytes())
+            file = folder.path / "PARALLEL_ISSUES_MESSAGE"
+            file.write_bytes(_encoded(message))
+            commit = [*_COMMIT, "--no-gpg-sign", "--file", str(file)]
+            status, output = self._hooks.git(self._run_step, commit, tree.fallback_identity)
+            edited = folder.read("COMMIT_EDITMSG").decode(errors="replace")
+            take_index_and_objects(tree, folder, head)
+        stage(tree, tree.status(), target.setup, target.start)
+        return (message, output) if status else (edited.strip() or message, None)
+
+    def _commit_and_sign(self, message: str) -> None:
+        """The commit that counts. It runs none of the job's code, so it needs no sandbox and can reach the key."""
+        tree = self._tree
+        tree.run(*_COMMIT, "--allow-empty", "--file=-", stdin=_encoded(message), env=tree.fallback_identity)
 
     def _recheck_refused_commit(self, head: str) -> str | None:
         """A hook that refused an earlier job's commit must see that change again, or doing nothing would pass."""
         tree, target = self._tree, self._target
-        if target.start == target.base:
+        if target.start == target.base or not self._hooks.has("pre-commit"):
             return None
-        own = [head, "--not", target.base, f"--exclude=*/{target.branch}", "--remotes"]
+        own = [head, "--not", *self._others]
         refused = tree.line("rev-list", "-F", f"--grep={_NO_HOOKS_TRAILER}", *own).split()
         if not refused:
             return None
-        tree.run("update-ref", "--no-deref", "HEAD", tree.merge_base(head, target.base) or f"{refused[-1]}^")
-        try:
-            hook = ["git", *self._hooks, "hook", "run", "--ignore-missing", "pre-commit"]
-            status, output = self._run_step(hook, tree.root, tree.git_env)
-        finally:
-            tree.run("symbolic-ref", "HEAD", f"refs/heads/{target.branch}")
+        before = tree.merge_base(head, target.base) or tree.line("rev-parse", f"{refused[-1]}^")
+        status, output = self._hooks.run(self._run_step, before, target.branch, "pre-commit")
         return output if status else None
-
-    def _git_commit(self, options: Sequence[str], *extra: str, message: str | None = None) -> tuple[int, str]:
-        tree = self._tree
-        file = tree.git_dir / "PARALLEL_ISSUES_MESSAGE"
-        file.write_bytes((message or self._target.message).replace("\0", "").encode(errors="replace"))
-        # Without --cleanup, a setting of the user's could drop a line that starts with an issue's number.
-        argv = ["git", *options, "commit", "--quiet", "--cleanup=whitespace", "--file", str(file), *extra]
-        done = self._run_step(argv, tree.root, {**tree.git_env, **tree.fallback_identity})
-        if done[0]:
-            tree.repair(self._target.branch)
-        return done
-
-    def _commit_without_hooks(self, message: str, *extra: str) -> None:
-        status, output = self._git_commit(NO_HOOKS, "--allow-empty", *extra, message=message)
-        if status:
-            raise OSError(output)
 
     def _has_something_to_commit(self) -> bool:
         is_merging = (self._tree.git_dir / "MERGE_HEAD").exists()
         return is_merging or self._tree.run("diff-index", "--cached", "--quiet", "HEAD", "--", check=False).status != 0
 
-    def _restage(self) -> bool:
-        """Whether that changed the index."""
-        tree = self._tree
-        before = tree.line("write-tree")
-        stage(tree, tree.status(), self._target.setup, self._target.start)
-        return tree.line("write-tree") != before
-
     def _save_submodules(self, parent: Worktree, branch: str) -> None:
         """A submodule's clone goes with the worktree, so work in it gets a branch in the main repository."""
-        for path, inner in parent.cloned_submodules().items():
+        for path, inner in cloned_submodules(parent).items():
             name = f"{branch}-submodule-{slug(path)}"
             self._save_submodules(inner, name)
             setup = self._target.setup.submodules.get(str(inner.root.relative_to(self._tree.root)), SetupFiles())
@@ -232,16 +235,14 @@ class Saver:
             recorded = parent.run("rev-parse", f"{given}:{path}", check=False).text.strip()
             if commit and commit != recorded and inner.line("rev-list", "-1", commit, "--not", "--remotes", "--tags"):
                 name = f"{name}-{commit[:8]}"
-                inner.run(*NO_HOOKS, "update-ref", "refs/heads/parallel-issues-saved", commit)
+                inner.run("update-ref", "refs/heads/parallel-issues-saved", commit)
                 fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
-                self._tree.run(*fetch, str(inner.root), f"+refs/heads/parallel-issues-saved:refs/heads/{name}")
+                self._tree.run(*fetch, str(inner.git_dir), f"+refs/heads/parallel-issues-saved:refs/heads/{name}")
                 self._mistakes.append(f"changed the submodule {path}, and that work is on the branch {name}")
 
 
-def _was_committed_in(tree: Worktree, commit: str) -> bool:
-    moves = tree.run("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--", check=False)
-    made = tuple(f"{commit} {command}" for command in ("commit", "cherry-pick", "revert", "am"))
-    return any(move.startswith(made) for move in moves.text.splitlines())
+def _encoded(message: str) -> bytes:
+    return message.replace("\0", "").encode(errors="replace")
 
 
 def _has_markers(file: Path) -> bool:

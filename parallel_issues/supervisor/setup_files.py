@@ -6,6 +6,7 @@ from pathlib import Path
 
 from parallel_issues.paths import folders
 from parallel_issues.structs import Struct, field
+from parallel_issues.system.submodules import cloned_submodules
 from parallel_issues.system.worktree import Worktree, WorktreeStatus, remove_tree
 
 _DELETED = "deleted"  # in place of an index entry
@@ -32,7 +33,7 @@ def survey(tree: Worktree, start: str) -> SetupFiles:
         tree.run("reset", "--quiet", start)
         status = tree.status(ignored=True)
     inside = {}
-    for path, inner in tree.cloned_submodules().items():
+    for path, inner in cloned_submodules(tree).items():
         if head := inner.resolve("HEAD"):
             inside[path] = survey(inner, head)
             inside |= {f"{path}/{below}": found for below, found in inside[path].submodules.items()}

@@ -4,20 +4,25 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
-from functools import cached_property
 from pathlib import Path
 
 from parallel_issues.model.job import Ending, Outcome, Role
+from parallel_issues.model.notices import Notice
 from parallel_issues.structs import Struct, field, replace
-from parallel_issues.supervisor import records, saving, setup_files
+from parallel_issues.supervisor import records, saving, setup_files, strays
+from parallel_issues.supervisor.collecting import Collected, collect
 from parallel_issues.supervisor.records import JobRecord
 from parallel_issues.supervisor.saving import CommitTarget, Saver
 from parallel_issues.supervisor.setup_files import SetupFiles
 from parallel_issues.supervisor.steps import StepRunner
+from parallel_issues.system.git_config import UserConfig
+from parallel_issues.system.hooks import Hooks, users_hooks
 from parallel_issues.system.locks import locked
+from parallel_issues.system.private_git import PrivateGit, job_variables
 from parallel_issues.system.process import CommandError
-from parallel_issues.system.worktree import Worktree, remove_tree, tolerating_absent_lfs
-from parallel_issues.text import one_line, slug
+from parallel_issues.system.submodules import add_submodules
+from parallel_issues.system.worktree import Repository, Worktree, remove_tree, tolerating_absent_lfs
+from parallel_issues.text import listing, one_line, slug
 
 WORKTREE_ERRORS = (OSError, CommandError)
 _HOOK_STOP_DELAY = 20  # seconds that hooks get once the job has been told to stop
@@ -33,12 +38,28 @@ class WorktreeRecord(Struct, frozen=True):
     target: CommitTarget | None = field(default=None, name="work")
 
 
+class _Handout(Struct, frozen=True):
+    """Kept in a builder's registration, apart from the run's records, so that damage to those loses no commit."""
+
+    branch: str
+    start: str
+    collected: Collected | None = None  # until it is set, the private git directory has the state that counts
+
+
 class WorktreeSlot:
     """The path of a worktree, which a task's jobs use one after another."""
 
     def __init__(self, tree: Worktree, home: Path) -> None:
         self.tree = tree
         self._record_file = home / "worktrees" / f"{tree.root.name}.json"
+
+    @property
+    def private(self) -> PrivateGit:
+        return PrivateGit(self.tree)
+
+    @property
+    def _handout_file(self) -> Path:
+        return self.tree.git_dir / "handout.json"
 
     def lock(self) -> AbstractContextManager[bool]:
         """Does not wait, and gives whether it was free."""
@@ -55,6 +76,9 @@ class WorktreeSlot:
             return False
         setup = record.target.setup if record and record.target else SetupFiles()
         try:
+            handout = records.read(self._handout_file, _Handout)
+            if handout and not handout.collected:
+                return True
             status = self.tree.status()
             edited = set(status.changed) - setup_files.untouched(self.tree, setup)
             if edited or not all(map(setup.covers, status.untracked)) or self.tree.submodules():
@@ -67,6 +91,7 @@ class WorktreeSlot:
         if self._record_file.exists():
             # First, or a removal that is cut short would pass for an agent that deleted files.
             records.write(self._record_file, WorktreeRecord(""))
+        self.private.remove()
         self.tree.remove()
         self._record_file.unlink(missing_ok=True)
 
@@ -74,18 +99,44 @@ class WorktreeSlot:
 class Workspace(WorktreeSlot):
     def __init__(self, job_record: JobRecord, env: Mapping[str, str], steps: StepRunner, timeout: float) -> None:
         self._job = job = job_record.job
-        self._checkout = Path(job_record.checkout)
         self.steps = steps
         self._timeout = timeout
         shared = Path(job_record.common_dir)
-        self.repository = Worktree(self._checkout if self._checkout.is_dir() else shared, shared, env)
-        tree = Worktree(Path(job_record.worktree), shared, tolerating_absent_lfs(self.repository, env))
+        checkout = Path(job_record.checkout) if Path(job_record.checkout).is_dir() else shared
+        self._config = config = UserConfig.read(checkout, env)
+        self.repository = Repository(checkout, shared, env, user_config=config)
+        root, env = Path(job_record.worktree), tolerating_absent_lfs(config, env)
+        tree = Worktree(root, shared, env | job_variables(root, env), env, config)
         super().__init__(tree, Path(job_record.home))
         self.branch = job.branch if job.role is Role.BUILD else None
         self.start = job.start
         self.setup = SetupFiles()
         self.target: CommitTarget | None = None
         self.is_ours = False
+        self._hooks_added_files = False
+        self._notices: list[Notice] = []  # of work that was found here
+
+    @property
+    def hooks(self) -> Hooks:
+        return Hooks(self.private)
+
+    @property
+    def git_writes(self) -> tuple[Path, ...]:
+        """All that git writes when the job's programs run it. Nothing there is trusted, the worktree's `.git` included.
+
+        That is a folder while the tool runs hooks, and otherwise a file.
+        """
+        return self.tree.root, self.private.path
+
+    @property
+    def git_reads(self) -> tuple[Path, ...]:
+        """What git then reads as well, besides itself and the programs that hooks and filters start."""
+        shared, config = self.tree.shared, self._config
+        paths = [*self.repository.object_folders(), self.tree.lfs_store / "objects", shared / "modules"]
+        paths += [Path(name).expanduser() for name in config.matching(r"core\.(excludes|attributes)file").values()]
+        if not (hooks := users_hooks(config, shared)).is_relative_to(config.checkout):
+            paths.append(hooks)
+        return tuple(path for path in paths if path.is_absolute() and path.exists())
 
     def create(self) -> None:
         if not (start := self.repository.resolve(self.start)):
@@ -98,24 +149,40 @@ class Workspace(WorktreeSlot):
             self._keep(tip, but=self.branch)
         records.write(self._record_file, WorktreeRecord(self._job.id))
         self.is_ours = True
-        run_step = self.steps.with_limits(self._timeout)
-        self.tree.add(self.repository, self.start, self.branch, run_step)
-        for path in self.tree.add_submodules(run_step):
+        self.private.remove()
+        self.tree.add(self.repository, self.start, self.branch)
+        self._make_template()
+        self.tree.check_out(self._timeout)
+        self._hooks_added_files = self.hooks.bring(self.repository, self._config)
+        self.private.reset(self.start, self.branch)
+        self.hooks.freeze()
+        for path in add_submodules(self.tree, self.steps.with_limits(self._timeout)):
             self.steps.console.say(f"The submodule {path} could not be fetched, so its folder is empty.")
 
     def run_post_checkout(self) -> bool:
-        """Run the hook that `git worktree add` would have run, if there is one."""
-        if not os.access(self.tree.root / self._hooks_folder / "post-checkout", os.X_OK):
-            return False
-        hook = ["git", "hook", "run", "post-checkout", "--", "0" * len(self.start), self.start, "1"]
-        self.steps.with_limits(self._timeout)(hook, self.tree.root, self.tree.git_env)
+        """Run the hook that `git worktree add` would have run. Gives whether hooks may have left files."""
+        if not self.hooks.has("post-checkout"):
+            return self._hooks_added_files
+        self.run_hook("post-checkout", "--", "0" * len(self.start), self.start, "1")
         return True
+
+    def run_hook(self, *hook_and_options: str) -> tuple[int, str]:
+        """One of the user's hooks, on the commit that is checked out. The arguments are those of `git hook run`."""
+        return self.hooks.run(self.steps.with_limits(self._timeout), self.start, self.branch, *hook_and_options)
+
+    def adopt_setup(self) -> None:
+        """Note the files, settings and hooks that set-up has left. If it moved HEAD or the index, they go back."""
+        self.setup = setup_files.survey(self.tree, self.start)
+        self.private.adopt_setup()
+        self.private.reset(self.start, self.branch)
+        self.hooks.freeze()
 
     def begin_work(self) -> None:
         """From here on, what changes in a builder's worktree is work."""
         if self.branch:
             message = self._job.message.strip() or self._job.title.strip() or self._job.task
             self.target = CommitTarget(self.branch, self.start, self._job.base or self.start, message, self.setup)
+            records.write(self._handout_file, _Handout(self.branch, self.start))
             records.write(self._record_file, WorktreeRecord(self._job.id, self.target), durable=True)
 
     def reclaim(self) -> None:
@@ -134,6 +201,9 @@ class Workspace(WorktreeSlot):
             said, kept = complaint(error), str(self.tree.root)
             return replace(outcome, ending=Ending.UNSAVED, detail=one_line(said, 400), output=said, kept_worktree=kept)
         self.target = None
+        if saved.head and saved.ending is Ending.DONE:
+            with suppress(OSError):  # for the checks, which the agent's settings must not reach either
+                self.private.reset(saved.head, self.branch)
         return saved
 
     def finish(self, outcome: Outcome) -> Outcome:
@@ -141,10 +211,13 @@ class Workspace(WorktreeSlot):
         if self.is_ours and not self.target:
             with suppress(OSError):  # nothing in it is needed, and `clean` will try again
                 self.remove()
+        elif self.is_ours or outcome.kept_worktree:
+            with suppress(OSError):
+                self._hand_over()
         if self.branch and outcome.head is None:
             with suppress(*WORKTREE_ERRORS):
                 outcome = replace(outcome, head=self.repository.tip(self.branch))
-        return replace(outcome, ended_at=time.time())
+        return replace(outcome, notices=(*outcome.notices, *self._notices), ended_at=time.time())
 
     def changed_files(self) -> tuple[str, ...]:
         """What the agent has changed so far, committed or not."""
@@ -165,20 +238,46 @@ class Workspace(WorktreeSlot):
                 with suppress(OSError):
                     remove_tree(self.tree.root / path)
 
+    def _make_template(self) -> None:
+        self.private.make_template(self._config, self._job.base or self.start, self._job.base_names)
+
     def _save(self, target: CommitTarget, outcome: Outcome) -> Outcome:
+        collected = self._collect(target.branch, target.setup)
         if not self.tree.root.is_dir():  # with no files, there is nothing to commit
             self._keep_heads(target.branch)
-            return replace(outcome, head=self.repository.tip(target.branch) or target.start)
-        # A folder of hooks that git ignores, as husky's is, exists only in the user's checkout.
-        folder = self._hooks_folder
-        hooks = []
-        if not (self.tree.root / folder).exists() and (self._checkout / folder).is_dir():
-            hooks = ["-c", f"core.hooksPath={self._checkout / folder}"]
-        return Saver(self.tree, target, self.steps.with_limits(self._timeout, _HOOK_STOP_DELAY), hooks).save(outcome)
+            outcome = replace(outcome, head=self.repository.tip(target.branch) or target.start)
+        else:
+            if not self.private.template.is_dir():  # an earlier release made the worktree
+                self._make_template()
+                self.hooks.bring(self.repository, self._config)
+                self.hooks.freeze()
+            run_step = self.steps.with_limits(self._timeout, _HOOK_STOP_DELAY)
+            outcome = Saver(self.tree, target, run_step, self.hooks, collected.fetched).save(outcome)
+        return outcome
 
-    @cached_property
-    def _hooks_folder(self) -> Path:
-        return Path(self.repository.config("core.hooksPath", "path") or self.tree.shared / "hooks")
+    def _collect(self, branch: str | None, setup: SetupFiles) -> Collected:
+        """Take over what the job did in its private git directory, unless that has been done."""
+        if not self.tree.registrations():
+            return Collected()
+        self.tree.repair(branch)
+        handout = records.read(self._handout_file, _Handout)
+        if not handout or handout.collected:
+            return (handout and handout.collected) or Collected()
+        tree = self.tree
+        if not tree.root.is_dir():  # git needs a folder to run in
+            tree = replace(tree, root=tree.git_dir, own_dir=tree.git_dir)
+        collected = collect(tree, self.private, handout.branch, handout.start)
+        for notice in strays.keep(tree, collected, handout.branch, setup):
+            self._notices.append(notice)
+            self.steps.console.say(f"Work that the agent left aside is on {listing(notice.names)}.")
+        records.write(self._handout_file, replace(handout, collected=collected))
+        return collected
+
+    def _hand_over(self) -> None:
+        """A worktree that stays becomes an ordinary one, once nothing is left only in its private git directory."""
+        handout = records.read(self._handout_file, _Handout)
+        if not handout or handout.collected:
+            self.tree.hand_over()
 
     def _clear(self) -> None:
         """Save what an earlier job, or anybody else, left at our path. Then remove it."""
@@ -192,14 +291,15 @@ class Workspace(WorktreeSlot):
         elif record and record.target:
             self._continue_from(self._save(record.target, Outcome(Ending.LOST)).head, record.target)
         elif tree.root.is_dir():
-            tree.repair(self.branch)
-            if commit := setup_files.snapshot(tree.at(tree.root), SetupFiles(), "Save what was left in a worktree"):
+            self._collect(self.branch, SetupFiles())
+            if commit := setup_files.snapshot(tree, SetupFiles(), "Save what was left in a worktree"):
                 self._keep(commit)
         else:
+            self._collect(self.branch, SetupFiles())
             self._keep_heads(self.branch)
         records.write(self._record_file, WorktreeRecord(""))
         self.remove()
-        self.tree = tree.at(tree.root)  # its next git directory may have another name
+        self.tree = tree.anew()
 
     def _continue_from(self, rescued: str | None, target: CommitTarget) -> None:
         """Start from the commit just made of an earlier job's work, where that needs no merge of any file."""

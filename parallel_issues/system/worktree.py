@@ -1,4 +1,4 @@
-"""One of our linked worktrees: making it, looking at it without a lock, and removing it."""
+"""One of our worktrees, as the tool's own commands see it: through its registration, whatever its `.git` says."""
 
 import os
 import shutil
@@ -8,8 +8,9 @@ from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from parallel_issues.structs import Struct
+from parallel_issues.structs import Struct, replace
 from parallel_issues.system.git import UNATTENDED, Git, config_variables
+from parallel_issues.system.git_config import UserConfig
 from parallel_issues.system.locks import locked
 
 # Runs a command that may take long, and gives its status and the end of its output.
@@ -17,6 +18,8 @@ RunStep = Callable[[Sequence[str], Path, Mapping[str, str]], tuple[int, str]]
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 # A commit would otherwise start maintenance in the background, which the end of the job would kill.
 _NO_MAINTENANCE = {"gc.auto": "0", "maintenance.auto": "false", "core.fsmonitor": "false"}
+# A hook would get a GIT_DIR in the user's repository, and a submodule's settings are the agent's.
+_OWN_SETTINGS = {**_NO_MAINTENANCE, "core.hooksPath": os.devnull, "submodule.recurse": "false"}
 _NO_LFS = {"filter.lfs.required": "false", "filter.lfs.process": "", "filter.lfs.smudge": "", "filter.lfs.clean": ""}
 # The kinds of entry in `git status --porcelain=v2`: changed, unmerged, untracked and ignored.
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
@@ -24,31 +27,76 @@ _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
 
 class WorktreeStatus(Struct, frozen=True):
     head: str | None
+    branch: str | None
     changed: tuple[str, ...]  # tracked, or staged to be
     unmerged: tuple[str, ...]
     untracked: tuple[str, ...]  # a repository inside the worktree is one entry, ending in `/`
     ignored: tuple[str, ...]  # so is a folder that is ignored as a whole
 
 
-class Worktree(Git, frozen=True, dict=True):
-    """Its git commands, and so the hooks, get exactly `env`."""
+class Repository(Git, frozen=True, dict=True):
+    """The user's repository, for a job's own commands. They run no hook."""
 
-    shared: Path  # the repository's common directory
-    env: Mapping[str, str]
+    shared: Path  # its common directory
+    env: Mapping[str, str]  # of the job's programs
+    user_env: Mapping[str, str] | None = None  # the same, before git's variables were set for the job
+    user_config: UserConfig | None = None
 
-    def at(self, folder: Path) -> "Worktree":
-        return Worktree(folder, self.shared, self.env)
+    @property
+    def own_env(self) -> Mapping[str, str]:
+        return self.env if self.user_env is None else self.user_env
 
     @property
     def git_env(self) -> dict[str, str]:
-        env = {**self.env, **UNATTENDED, "GIT_LFS_SKIP_SMUDGE": "1"}
-        # Should `.git` be gone, git must not go on to some repository further up.
-        return {**env, "GIT_CEILING_DIRECTORIES": str(self.root.parent), **config_variables(env, _NO_MAINTENANCE)}
+        settings = dict(_OWN_SETTINGS)
+        if self.user_config:
+            settings |= self.user_config.identity
+            hooks = self.user_config.matching(r"hook\..+\.event")  # from git 2.54, a hook may also be a setting
+            settings |= {f"{key.removesuffix('.event')}.enabled": "false" for key in hooks}
+        return _unattended(self.own_env, settings)
+
+    @cached_property
+    def fallback_identity(self) -> dict[str, str]:
+        if self.user_config and self.user_config.get("user.name") and self.user_config.get("user.email"):
+            return {}
+        return super().fallback_identity
+
+    def object_folders(self) -> list[Path]:
+        """Its own, and those that it borrows from in turn."""
+        folders = [self.shared / "objects"]
+        for folder in folders:
+            with suppress(OSError):
+                listed = (os.fsdecode(line) for line in (folder / "info/alternates").read_bytes().splitlines())
+                folders += [path for line in listed if line and (path := (folder / line).resolve()) not in folders]
+        return folders
+
+    @property
+    def lfs_store(self) -> Path:
+        return self.shared / ((self.user_config and self.user_config.get("lfs.storage")) or "lfs")
+
+
+class Worktree(Repository, frozen=True, dict=True):
+    own_dir: Path | None = None  # a submodule's git directory, which is not among the registered ones
+
+    @property
+    def git_env(self) -> dict[str, str]:
+        """Never for a command that runs hooks."""
+        return {**super().git_env, "GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
+
+    @property
+    def hook_env(self) -> dict[str, str]:
+        """For the tool's git commands that go through `.git`, and so may run the job's code."""
+        return _unattended(self.env, _NO_MAINTENANCE)
 
     @cached_property
     def git_dir(self) -> Path:
-        """A submodule's is not among the registered ones."""
-        return next(iter(self.registrations()), None) or Path(self.line("rev-parse", "--absolute-git-dir"))
+        if found := self.own_dir or next(iter(self.registrations()), None):
+            return found
+        raise OSError(f"{self.root} is not a worktree that git knows")
+
+    def anew(self) -> "Worktree":
+        """The next worktree at this path. Its registration may have another name."""
+        return replace(self)
 
     def registrations(self) -> list[Path]:
         """The git directories that name this folder as theirs, whether or not it still exists."""
@@ -64,39 +112,19 @@ class Worktree(Git, frozen=True, dict=True):
         """git fails when it meets another worktree that is half made, or finds the shared configuration locked."""
         return locked(self.shared / "parallel-issues" / "worktrees.lock")
 
-    def add(self, repository: Git, commit: str, branch: str | None, run_step: RunStep) -> None:
-        """The files are checked out afterwards, so that the lock is held only briefly."""
+    def add(self, repository: Git, commit: str, branch: str | None) -> None:
+        """With no files yet, so that the lock is held only briefly."""
         self.root.parent.mkdir(parents=True, exist_ok=True)
         self._unlock(branch)
         head = ["--no-track", "-B", branch] if branch else ["--detach"]
+        # Locked, or the user's `git worktree prune` would drop it whenever its `.git` is missing.
+        options = ["--quiet", "--no-checkout", "--lock", "--reason=in use by parallel-issues", *head]
         with self.lock():
-            repository.run("worktree", "add", "--quiet", "--no-checkout", *head, "--", str(self.root), commit)
-        reset = ["git", "reset", "--quiet", "--hard", "--no-recurse-submodules"]
-        status, output = run_step(reset, self.root, self.git_env)
-        if status:
-            raise OSError(output)
+            repository.run("worktree", "add", *options, "--", str(self.root), commit)
+        (self.git_dir / "info/sparse-checkout").unlink(missing_ok=True)  # the user's, which would hide files
 
-    def add_submodules(self, run_step: RunStep, modules: Path | None = None) -> list[str]:
-        """Gives those that could not be fetched. The user's own clone of one is used where it has the commit."""
-        missing = []
-        for name, path in self.submodules().items():
-            clone = (modules or self.shared / "modules") / name
-            update = ["git", "submodule", "--quiet", "update", "--checkout", "--", path]
-            from_clone = {f"submodule.{name}.url": str(clone), "protocol.file.allow": "always"}
-            env = self.git_env | config_variables(self.git_env, from_clone)
-            if not clone.is_dir() or run_step(update, self.root, env)[0]:
-                remove_tree(self.root / path)
-                remove_tree(self.git_dir / "modules" / name)
-                (self.root / path).mkdir(parents=True)
-                with self.lock():
-                    self.run("submodule", "--quiet", "init", "--", path, check=False)
-                run_step(update, self.root, self.git_env)
-            if (self.root / path / ".git").exists():
-                inner = self.at(self.root / path).add_submodules(run_step, clone / "modules")
-                missing += [f"{path}/{below}" for below in inner]
-            else:
-                missing.append(path)
-        return missing
+    def check_out(self, timeout: float) -> None:
+        self.run("reset", "--quiet", "--hard", "--no-recurse-submodules", timeout=timeout)
 
     def submodules(self) -> dict[str, str]:
         """Names and paths, of those that are in the index."""
@@ -109,10 +137,6 @@ class Worktree(Git, frozen=True, dict=True):
         paths = {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in entries}
         return {name: path for name, path in paths.items() if path in links and ".." not in Path(name).parts}
 
-    def cloned_submodules(self) -> dict[str, "Worktree"]:
-        paths = self.submodules().values()
-        return {path: self.at(self.root / path) for path in paths if (self.root / path / ".git").exists()}
-
     def update_index(self, entries: Iterable[str], *options: str, env: Mapping[str, str] | None = None) -> None:
         if listed := os.fsencode("".join(f"{entry}\0" for entry in entries)):
             self.run("update-index", "-z", *options, stdin=listed, env=env)
@@ -121,29 +145,38 @@ class Worktree(Git, frozen=True, dict=True):
         """Unlike `git diff`, this never refreshes the index, so it cannot get in the way of an agent's own git."""
         options = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all"]
         options += ["--ignore-submodules=dirty", *(["--ignored=matching"] if ignored else [])]
-        head = None
+        head = branch = None
         found: dict[str, list[str]] = {kind: [] for kind in _FIELDS_BEFORE_PATH}
         for entry in self.names("status", *options):
             if entry.startswith("# branch.oid ") and not entry.endswith("(initial)"):
                 head = entry.split()[2]
+            elif entry.startswith("# branch.head ") and not entry.endswith(" (detached)"):
+                branch = entry.removeprefix("# branch.head ")
             elif entry[0] in found:
                 found[entry[0]].append(entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])[-1])
-        return WorktreeStatus(head, (*found["1"], *found["u"]), tuple(found["u"]), tuple(found["?"]), tuple(found["!"]))
+        changed = (*found["1"], *found["u"])
+        return WorktreeStatus(head, branch, changed, tuple(found["u"]), tuple(found["?"]), tuple(found["!"]))
+
+    def point_at(self, git_dir: Path) -> None:
+        """Make that the git directory of whatever else runs here."""
+        remove_tree(self.root / ".git")
+        (self.root / ".git").write_bytes(b"gitdir: " + os.fsencode(git_dir) + b"\n")
+
+    def hand_over(self) -> None:
+        """Make it an ordinary worktree of the user's repository, for a person to work in."""
+        self.point_at(self.git_dir)
+        (self.git_dir / "locked").unlink(missing_ok=True)
 
     def repair(self, branch: str | None) -> None:
-        """Undo what a killed or careless program did to git's own files. Only for when none is running here."""
-        link = self.root / ".git"
-        if not link.is_file():
-            remove_tree(link)
-            self.root.mkdir(parents=True, exist_ok=True)
-            link.write_bytes(b"gitdir: " + os.fsencode(self.git_dir) + b"\n")
+        """Remove the locks of a command that was killed. Only for when none is running here."""
         for lock in self.git_dir.glob("*.lock"):
             lock.unlink(missing_ok=True)
         self._unlock(branch)
 
     def _unlock(self, branch: str | None) -> None:
         if branch:
-            (self.shared / f"refs/heads/{branch}.lock").unlink(missing_ok=True)
+            with suppress(FileNotFoundError, NotADirectoryError):  # with reftable, refs/heads is a file
+                (self.shared / f"refs/heads/{branch}.lock").unlink()
 
     def remove(self) -> None:
         """By hand: `git worktree remove` refuses submodules, and `prune` would also drop the user's absent ones."""
@@ -156,12 +189,16 @@ class Worktree(Git, frozen=True, dict=True):
             remove_tree(renamed)
 
 
-def tolerating_absent_lfs(repository: Git, env: Mapping[str, str]) -> dict[str, str]:
+def _unattended(env: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
+    return {**env, **UNATTENDED, "GIT_LFS_SKIP_SMUDGE": "1", **config_variables(env, settings)}
+
+
+def tolerating_absent_lfs(config: UserConfig, env: Mapping[str, str]) -> dict[str, str]:
     """`env`, with the LFS filter turned off if it is configured but cannot run. Git would refuse to check out."""
-    if not shutil.which("git-lfs", path=env.get("PATH")):
-        commands = repository.run("config", "--get-regexp", r"^filter\.lfs\.(process|smudge|clean)$", check=False).text
-        if " git-lfs" in commands or " git lfs" in commands:
-            return {**env, **config_variables(env, _NO_LFS)}
+    commands = config.matching(r"filter\.lfs\.(process|smudge|clean)").values()
+    needed = any(command.startswith(("git-lfs", "git lfs")) for command in commands)
+    if needed and not shutil.which("git-lfs", path=env.get("PATH")):
+        return {**env, **config_variables(env, _NO_LFS)}
     return dict(env)
 
 

@@ -30,7 +30,7 @@ def job(role=Role.BUILD, **fields):
 def launch(agent, job):
     with TemporaryDirectory() as folder:
         here = Path(folder)
-        return agent.launch(job, JobPaths(Path("/w"), here / "admin", here / "git", here, here / "result.json"))
+        return agent.launch(job, JobPaths(Path("/w"), here / "admin", here, here / "result.json"))
 
 
 def follow(name, *events, status=0, stderr="", **fields):

@@ -48,7 +48,7 @@ class Bench:
         return self.runners[-1]
 
     def job(self, script, id="j1", task="1", **changes):
-        job = Job(id, "r1", task, "A title", self.base, Role.BUILD, "sh", prompt=script + "\n")
+        job = Job(id, "r1", task, "A title", self.base, Role.BUILD, "sh", prompt=script + "\n", base_names=("trunk",))
         return replace(job, **{"branch": f"work/{task}", "base": self.base, "message": "Do the task", **changes})
 
     def start(self, runner, job):

@@ -53,7 +53,7 @@ def test_work_reaches_the_branch_whatever_the_agent_did_to_git(bench, script):
 
 
 def test_a_commit_on_a_branch_of_the_agents_own_from_an_older_base_is_its_work(bench):
-    bench.sh("git branch stale; touch landed")
+    bench.sh("git tag stale; touch landed")
     start = bench.commit("Another task")
     outcome = bench.run(f"git checkout -qb fix stale; touch x; {COMMIT} x", start=start, base=start)
     assert (outcome.ending, bench.git.changed_files(start, outcome.head)) == (Ending.DONE, ("x",))
@@ -181,7 +181,7 @@ def test_a_folder_may_become_a_link_and_a_removed_file_a_folder(bench):
 
 
 def test_work_on_a_stale_branch_does_not_undo_what_has_landed(bench):
-    bench.sh("git branch stale; echo landed > b.txt")
+    bench.sh("git tag stale; echo landed > b.txt")
     bench.commit("landed")
     outcome = bench.run(f"git checkout -qb fix stale; touch x; {COMMIT} x; touch y")
     assert (outcome.ending, bench.changed(outcome)) == (Ending.DONE, ("x", "y"))
