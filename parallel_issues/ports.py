@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
-from parallel_issues.config.settings import MergeMethod
+from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, Review, Rules
 from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
 from parallel_issues.model.job import Job, Outcome, Progress
@@ -56,11 +56,17 @@ class Forge(Protocol):
     def find_pull(self, branch: str) -> int | None:
         """The newest pull request from this branch of our own repository, in any state."""
 
-    def open_pull(self, branch: str, target: str, title: str, body: str, *, draft: bool = False) -> int:
+    def open_pull(self, branch: str, target: str, title: str, *parts: str, draft: bool = False) -> int:
         """Find the open pull request from `branch` and bring its body up to date, or else open one.
 
-        `draft` counts only for a new one, and only where the repository has drafts.
+        A part of the body that a person has edited stays as it is. `title` and `draft` count only for a new one,
+        and `draft` only where the repository has drafts.
         """
+
+    def set_title(self, number: int, title: str) -> None: ...
+
+    def add_people_and_labels(self, branch: str, number: int, wanted: PullSettings) -> Mapping[str, str]:
+        """Add those that it lacks. Gives those that the forge refuses, each with the reason."""
 
     def mark_ready(self, number: int) -> None:
         """End its being a draft, if it is one."""
@@ -159,6 +165,9 @@ class VersionControl(Protocol):
 
     def trailers(self, old: str, new: str, key: str) -> dict[str, str]:
         """Of those commits, the ones with this trailer, by its value."""
+
+    def messages(self, old: str | None, new: str, most: int = ...) -> tuple[str, ...]:
+        """Of the commits that `new` has and `old` lacks, the newest first, without merges."""
 
     def changed_files(self, old: str, new: str) -> tuple[str, ...]: ...
 

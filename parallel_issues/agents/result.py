@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from parallel_issues.model.job import AgentResult, Ending, Finding, Severity, Unit
-from parallel_issues.structs import Struct
+from parallel_issues.structs import Struct, replace
 from parallel_issues.text import one_line
 
 MAX_SIZE = 1_000_000  # characters
@@ -58,7 +58,9 @@ def read_result(text: str | bytes) -> ParsedResult:
     findings = read("findings", lambda value: tuple(map(_finding, _items(value))))
     files = read("files", _names)
     tasks = read("tasks", lambda value: tuple(_unit(item, n) for n, item in enumerate(_items(value), 1)))
+    title, description = (read("title", _text) or "").partition("\n")[0], read("description", _text) or ""
     result = AgentResult(summary or "", notes or {}, findings, files, tasks, "; ".join(problems) or None)
+    result = replace(result, title=title, description=description)
     return ParsedResult(status, amount(fields.get("cost_usd")), _moment(fields.get("reset_at")), result)
 
 

@@ -7,7 +7,7 @@ from parallel_issues.cli.views.status import LiveView
 from parallel_issues.model.run import Answer, Decision, Snapshot
 from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name, path_text
-from parallel_issues.render.pull import commit_message
+from parallel_issues.render.message import commit_message
 from parallel_issues.render.reasons import reason
 from parallel_issues.text import counted, listing, one_line
 
@@ -45,7 +45,7 @@ class TerminalOperator(LiveView):
         return Decision(Answer.MERGE if self.confirm(question) else Answer.NO)
 
     def _ask_one(self, snapshot: Snapshot, state: TaskState, may_wait: bool) -> Decision:
-        message = state.message or commit_message(snapshot.plan.by_key[state.key], state.summary)
+        message = commit_message(snapshot.plan.by_key[state.key], state)
         gates = ", ".join(f"{gate.name} {'passed' if gate.passed else 'failed'}" for gate in state.gates)
         facts = {
             "Summary": state.summary or "none given",

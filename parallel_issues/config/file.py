@@ -21,6 +21,7 @@ _SHORTHANDS = ("max", "agent_command", "no_auto_approve", "no_route", "mode")
 KEYS = frozenset({*Settings.__struct_fields__, *_SHORTHANDS, "model", "args"})
 _AGENT_KEYS = AgentSettings.__struct_fields__
 _GATE_NAMES = ("check", "json", "model", "copy", "base")  # keys that are also likely names for a gate
+_PULL_KEYS = ("pr", "draft", "signoff", "branch_name")  # which were free as names of gates before they were keys
 _WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
 
 
@@ -109,6 +110,8 @@ def _entries(table: object, place: KeyLocation, known: Collection[str] = ()) -> 
 def _unknown_key_advice(key: str, place: KeyLocation, known: Collection[str]) -> str:
     if place.path and key in KEYS:
         return " A top-level key must stand above the first [table]: move it up."
+    if not place.path and key in _PULL_PARSERS:
+        return " Put it under `[pr]`."
     if not place.path and key in _WORK_OPTIONS:
         return f" It chooses the work: give `--{key.replace('_', '-')}` on the command line."
     if not place.path and key in ("parallel_issues", "tool"):
@@ -121,6 +124,10 @@ def _fields_set_by(key: str, value: object, place: KeyLocation) -> dict[str, obj
         return {"panes": values.parse_count(value, place), "rolling": True}
     if key == "agent_command":
         return {"agent": COMMAND_AGENT, "command": _command(value, place)}
+    if key == "pr":
+        table = {name: _PULL_PARSERS[name](item, at) for name, item, at in _entries(value, place, _PULL_PARSERS)}
+        draft = {"draft": table.pop("draft")} if "draft" in table else {}
+        return {"pr": settings.PullSettings(**table), **draft}
     if key == "mode":
         return {"full_power": values.parse_choice(value, place, Mode) is Mode.PRODUCTION}
     if key.startswith("no_"):
@@ -168,7 +175,7 @@ def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
     gates = []
     for name, written, at in _entries(value, place):
         # A setting written below `[check]` lands in that table, and must not be run as a command.
-        if name.replace("-", "_") in KEYS.difference(_GATE_NAMES):
+        if name.replace("-", "_") in KEYS.difference(_GATE_NAMES, _PULL_KEYS):
             raise UserError(f"{at} is a setting, not a gate. Move it above the first [table], or rename the gate.")
         if not (command := values.parse_command(written, at)):
             raise UserError(f"{at} is empty, so it could never fail. Give it a command, or remove it.")
@@ -191,6 +198,43 @@ def _lists(value: object, place: KeyLocation) -> dict[str, tuple[str, ...]]:
     return {key.replace("-", "_"): values.parse_texts(items, at) for key, items, at in _entries(value, place)}
 
 
+def _logins(value: object, place: KeyLocation, *, teams: bool = False) -> tuple[str, ...]:
+    names = [
+        name if name == "@me" and not teams else name.removeprefix("@") for name in values.parse_texts(value, place)
+    ]
+    for name in names:
+        if not re.fullmatch(r"@me|[\w-]+(?:\[bot\])?" + (r"|[\w-]+/[\w.-]+" if teams else ""), name, re.ASCII):
+            wanted = "a login, or a team as ORG/NAME" if teams else "a login"
+            raise UserError(f"{place} holds {quoted(name)}. Give a list, in which each item is {wanted}.")
+    return tuple(dict.fromkeys(names))
+
+
+def _template(value: object, place: KeyLocation) -> str | bool:
+    if str(value).strip().lower() in ("true", "false"):
+        return values.parse_switch(value, place)
+    return values.parse_path(value, place)
+
+
+def _branch_name(value: object, place: KeyLocation) -> str:
+    pattern = values.parse_text(value, place)
+    example = "as in `feature/{key}-{slug}`"
+    sample = re.sub(r"\{(?:key|slug|run)\}", "x", pattern)
+    if "{" in sample or "}" in sample:
+        raise UserError(f"{place} is {quoted(value)}. Only {{key}}, {{slug}} and {{run}} are filled in, {example}.")
+    if "{key}" not in pattern and "{slug}" not in pattern:
+        raise UserError(f"{place} is {quoted(value)}, the same for every task. Add {{key}} or {{slug}}, {example}.")
+    if re.search(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|//|/\.|\.lock(?:/|$)|^[-./]|[./]$|^refs/", sample):
+        raise UserError(f"{place} is {quoted(value)}, which git does not take as a branch. Write it {example}.")
+    return pattern
+
+
+_PULL_PARSERS: dict[str, Callable[[object, KeyLocation], Any]] = {
+    "draft": values.parse_switch,
+    "labels": lambda value, place: tuple(dict.fromkeys(values.parse_texts(value, place))),
+    "reviewers": partial(_logins, teams=True),
+    "assignees": _logins,
+    "template": _template,
+}
 _PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
     **{key: values.parse_switch for key, kind in Settings.__annotations__.items() if kind is bool},
     **dict.fromkeys(("panes", "max_panes", "take", "list_warn", "list_max"), values.parse_count),
@@ -210,6 +254,7 @@ _PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
     "args": values.parse_words,
     "reviewer": lambda value, place: values.parse_text(value, place).lower() or None,
     "repo": _repo,
+    "branch_name": _branch_name,
     "check": _gates,
     "budget": values.parse_money,
     "repairs": partial(values.parse_count, least=0),

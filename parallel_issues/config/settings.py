@@ -47,6 +47,15 @@ class AgentSettings(Struct, frozen=True):
     args: tuple[str, ...] = ()
 
 
+class PullSettings(Struct, frozen=True):
+    """`[pr]`. Its `draft` is the same as the top-level key."""
+
+    labels: tuple[str, ...] = ()
+    reviewers: tuple[str, ...] = ()  # logins, and teams as ORG/NAME
+    assignees: tuple[str, ...] = ()
+    template: str | bool = True  # a path, or whether to look for one
+
+
 WORKERS_AGENT = "default"  # on a cluster: whichever agent each worker's own configuration names
 COMMAND_AGENT = "custom"  # the name under which --agent-command is entered in `agents`
 
@@ -68,6 +77,10 @@ class Settings(Struct, frozen=True):
     merge_method: MergeMethod | None = None
     merge_without_ci: bool = False
     retest: bool = False
+    branch_name: str | None = None
+    signoff: bool = False
+    draft: bool = False
+    pr: PullSettings = PullSettings()
 
     agent: str = "claude"
     agents: Mapping[str, AgentSettings] = field(default_factory=dict)

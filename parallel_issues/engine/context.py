@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 
+from parallel_issues.config.conventions import Conventions
 from parallel_issues.config.settings import Settings
+from parallel_issues.engine.conventions import read_conventions
 from parallel_issues.engine.faults import Faults
 from parallel_issues.engine.lander import Lander
 from parallel_issues.errors import Outage, Refusal
@@ -70,6 +73,11 @@ class Context:
     @property
     def settings(self) -> Settings:
         return self.run.settings
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        """From the run's base, which no agent has written."""
+        return read_conventions(self.git, self.plan.base, self.settings)
 
     @property
     def is_idle(self) -> bool:

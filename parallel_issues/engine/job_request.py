@@ -5,8 +5,8 @@ from parallel_issues.lifecycle import closing, crews
 from parallel_issues.model.job import Job, Role
 from parallel_issues.model.stages import Phase, Reviewing
 from parallel_issues.model.state import Member, Opinion, TaskState
+from parallel_issues.render.message import joined, reference, title_of
 from parallel_issues.render.prompt import build_prompt, member_prompt
-from parallel_issues.render.pull import commit_message
 from parallel_issues.render.reasons import sentence
 from parallel_issues.structs import replace
 from parallel_issues.text import slug
@@ -49,7 +49,7 @@ def job_for(ctx: Context, task: TaskState) -> Job:
         prompt=_builder_prompt(ctx, task),
         branch=task.branch,
         claims=task.claims,
-        message=commit_message(planned),
+        message=joined(title_of(planned, task), reference(planned)),
         session=task.session,
         skill=settings.skill,
     )
@@ -72,6 +72,8 @@ def _builder_prompt(ctx: Context, task: TaskState) -> str:
         held=held,
         notes={ctx.name(key): theirs for key, theirs in notes.items() if key in task.applying},
         findings=_findings(ctx, task),
+        conventions=ctx.conventions,
+        wording=task.wording,
     )
 
 

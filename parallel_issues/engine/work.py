@@ -8,6 +8,7 @@ from parallel_issues.model.reasons import Overlap
 from parallel_issues.model.stages import Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Merge, VersionControl
+from parallel_issues.reading.commit_messages import trailers_of
 
 
 def read(git: VersionControl, head: str, base: str) -> Work:
@@ -19,7 +20,9 @@ def read(git: VersionControl, head: str, base: str) -> Work:
         for path in filter(is_manifest, files)
         for package in packages(path, git.read(head, path) or "") - packages(path, git.read(fork, path) or "")
     }
-    return Work(fork, head, git.tree(head), files, tuple(sorted(added)))
+    messages = git.messages(fork, head)
+    subject, trailers = messages[0].partition("\n")[0] if messages else "", trailers_of(reversed(messages))
+    return Work(fork, head, git.tree(head), files, tuple(sorted(added)), subject=subject, trailers=trailers)
 
 
 def is_within(git: VersionControl, work: Work, commit: str) -> bool:

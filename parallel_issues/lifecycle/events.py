@@ -8,6 +8,7 @@ from parallel_issues.model.job import Outcome, Progress
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.reasons import Overlap, Problem, Wait
 from parallel_issues.model.stages import Work
+from parallel_issues.model.state import Draft
 from parallel_issues.structs import Struct
 
 
@@ -135,6 +136,17 @@ class PullFound(Event, frozen=True):
 
 class Pushed(Event, frozen=True):
     head: str
+
+
+class TitleSending(Event, frozen=True):
+    title: str
+
+
+class PullPrepared(Event, frozen=True):
+    """A new pull request has all that `[pr]` asks for, as far as the forge allows."""
+
+    number: int
+    draft: Draft | None
 
 
 class Published(Event, frozen=True):

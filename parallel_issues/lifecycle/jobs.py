@@ -1,6 +1,6 @@
 """Starting a task's jobs, and what their progress and their ends mean for it."""
 
-from parallel_issues.lifecycle import crews
+from parallel_issues.lifecycle import crews, wording
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import SetWorkAside
 from parallel_issues.lifecycle.events import Facts, JobEnded, MayStart, WorkSetAside
@@ -117,6 +117,7 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
 
 def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Facts) -> TaskState:
     result, work, brief = outcome.result, stage.work, task.brief
+    task = wording.after_build(task, outcome)
     task = replace(
         task,
         summary=result.summary or task.summary,

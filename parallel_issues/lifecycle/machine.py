@@ -1,6 +1,6 @@
 """The one function that changes a task. An event that does not fit the task's stage changes nothing."""
 
-from parallel_issues.lifecycle import closing, control, crews, jobs, merge_gate, pull_requests
+from parallel_issues.lifecycle import closing, control, crews, drafts, jobs, merge_gate, pull_requests, wording
 from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, StartJob, StopJob
@@ -107,6 +107,10 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
             return replace(task, publication=replace(task.publication, pr=number))
         case s.Publishing(), e.Pushed(head):
             return replace(task, publication=replace(task.publication, pushed=head))
+        case s.Publishing(), e.TitleSending(title):
+            return wording.sending_title(task, title)
+        case s.Publishing(), e.PullPrepared(number, draft):
+            return replace(task, publication=replace(task.publication, prepared_pr=number, draft=draft))
         case s.Publishing() as publishing, e.Published() as published:
             return pull_requests.published(task, publishing, published, facts)
         case s.Publishing() | s.AwaitingCi() | s.Ready() | s.InMergeQueue() | s.Held(), e.PushAdopted() as adopted:
@@ -118,6 +122,7 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
         case s.AwaitingCi() | s.Ready() as red, e.CiFailureRead() as failure:
             return pull_requests.ci_failed(task, red.work, failure, facts)
         case _, e.PullChanged(pull, base_branch):
+            task = drafts.seen(wording.title_seen(task, pull.title), pull, facts)
             return pull_requests.changed(task, pull, base_branch)
         case _, e.Dequeued():
             return replace(task, publication=replace(task.publication, enqueued=False))

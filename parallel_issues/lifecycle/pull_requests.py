@@ -2,7 +2,7 @@
 
 import math
 
-from parallel_issues.lifecycle import ci_gate, merge_gate
+from parallel_issues.lifecycle import ci_gate, drafts, merge_gate
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, ReadCiFailure
 from parallel_issues.lifecycle.events import CiFailureRead, Facts, Published, PullPolled, PushAdopted
@@ -104,7 +104,8 @@ def _verdict(
     waited = steady = math.inf  # work that is ready has already waited for checks to appear and to settle
     if isinstance(stage, AwaitingCi):
         waited, steady = event.at - stage.since, event.steady_for
-    return ci_gate.judge(event.pull, stage.work.head, expected, facts.settings, waited=waited, steady=steady)
+    found = ci_gate.judge(event.pull, stage.work.head, expected, facts.settings, waited=waited, steady=steady)
+    return drafts.verdict(task, found, event, waited, facts.settings)
 
 
 def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts: Facts) -> TaskState | Effect:

@@ -70,6 +70,7 @@ class Pull(Struct, frozen=True):
     has_queue: bool = False
     queued: bool = False
     merge_commit: str | None = None
+    title: str = ""
 
 
 class Merged(Struct, frozen=True):

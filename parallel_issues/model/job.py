@@ -98,6 +98,17 @@ class AgentResult(Struct, frozen=True):
     files: tuple[str, ...] | None = None
     tasks: tuple[Unit, ...] | None = None
     problem: str | None = None  # why part or all of what it wrote could not be read
+    title: str = ""
+    description: str = ""
+
+
+class MessageOutcome(Struct, frozen=True):
+    """What a job found out about commit messages."""
+
+    own: str = ""  # that of the agent's commit, if it made one meaningful commit
+    has_hook: bool = False  # a commit-msg hook
+    refusal: str | None = None  # what that hook said
+    passed: str = ""  # the first of the job's `messages` that it took, as it left it
 
 
 class GateResult(Struct, frozen=True):
@@ -154,4 +165,5 @@ class Outcome(Struct, frozen=True):
     ended_at: float = 0
     host: str | None = None
     stopped_by: StoppedBy | None = None
+    message: MessageOutcome = MessageOutcome()
     notices: tuple[Notice, ...] = ()

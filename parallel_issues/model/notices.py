@@ -11,6 +11,9 @@ class NoticeKind(StrEnum):
 
     CHECKOUT_CHANGED = "checkout-changed"
 
+    NO_DRAFTS = "no-drafts"
+    NOT_ADDED = "not-added"
+
     LEADS_TO_CHECKOUT = "leads-to-checkout"
 
 

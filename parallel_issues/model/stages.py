@@ -47,6 +47,8 @@ class Work(Struct, frozen=True):
     tree: str  # of the head; empty in work that was stored in format 1
     files: tuple[str, ...]
     added_packages: tuple[str, ...] = ()
+    subject: str = ""  # of its newest commit
+    trailers: tuple[str, ...] = ()  # of all its commits
 
 
 class Queued(Struct, frozen=True, tag="queued"):

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
+from parallel_issues.model.forge import Check
 from parallel_issues.model.job import Ending, Finding, GateResult, Role, Session
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.reasons import Failure, Reason
 from parallel_issues.model.stages import Cancelling, HoldingClaims, Landed, Phase, Queued, Stage, Work
+from parallel_issues.model.wording import Wording
 from parallel_issues.paths import Claims
 from parallel_issues.structs import Struct, field
 
@@ -95,6 +97,14 @@ class Permissions(Struct, frozen=True):
     ci_waived: bool = False
 
 
+class Draft(Struct, frozen=True):
+    """The pull request was opened as a draft, because the settings say so."""
+
+    defers_ci: bool = False  # a workflow tells drafts from other pull requests
+    ended_at: float | None = None
+    last_checks: tuple[Check, ...] = ()  # as they were then
+
+
 class Publication(Struct, frozen=True):
     """The task's branch and pull request on the forge."""
 
@@ -105,6 +115,8 @@ class Publication(Struct, frozen=True):
     closed_pr: int | None = None  # one that a person closed, which is never opened again unasked
     answered_reviews: tuple[str, ...] = ()
     enqueued: bool = False  # it may be in the forge's merge queue
+    prepared_pr: int | None = None  # the one that has been given its labels, reviewers and assignees
+    draft: Draft | None = None
 
 
 class Retests(Struct, frozen=True):
@@ -146,6 +158,7 @@ class TaskState(Struct, frozen=True):
     publication: Publication = Publication()
     permissions: Permissions = Permissions()
     message: str | None = None  # the commit message, if a person wrote it
+    wording: Wording = Wording()
 
     applying: tuple[str, ...] = ()  # the tasks whose notes a closing task was given
     applied: tuple[str, ...] = ()  # and those that it landed in earlier rounds

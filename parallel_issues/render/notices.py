@@ -15,6 +15,8 @@ _SENTENCES = {
         "{names} changed in your own checkout while the agent worked. If that was not you, the agent wrote there by "
         "a full path, and that edit is not part of its work. See `git diff` in your checkout."
     ),
+    NoticeKind.NO_DRAFTS: "This repository has no drafts, so the pull request was opened as ready for review.",
+    NoticeKind.NOT_ADDED: "{names} of `[pr]` could not be added to the pull request: {detail}.",
     NoticeKind.LEADS_TO_CHECKOUT: (
         "{names} in the worktree leads back to your checkout ({detail}), so the check may test your files and not "
         "the agent's. Have `setup` install it afresh, and do not copy or link it."

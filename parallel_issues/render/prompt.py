@@ -1,11 +1,14 @@
 """Agents' prompts. Templates give the common part. The task is added here, so that no override can leave it out."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from parallel_issues.config.settings import Gate, Settings
+from parallel_issues.config.conventions import Conventions
+from parallel_issues.config.settings import Gate, Land, Settings
 from parallel_issues.model.state import Brief, Cause, Member
 from parallel_issues.model.task import Complexity, Task
+from parallel_issues.model.wording import Wording
 from parallel_issues.planning.names import task_name
 from parallel_issues.render.markdown import blocks, bullets, clipped, code, codes, fenced, section
 from parallel_issues.render.templates import References
@@ -43,10 +46,13 @@ def build_prompt(
     held: Mapping[str, Sequence[str]],
     notes: Mapping[str, Mapping[str, str]] = {},
     findings: Mapping[str, str] = {},
+    conventions: Conventions | None = None,
+    wording: Wording | None = None,
 ) -> str:
     """`held` gives the files of other tasks, `notes` their notes by owned path, `findings` what others found."""
     variables = _prompt_variables(task, settings, brief.cause, held)
     common = [references.render(name, variables) for name in _COMMON_PART]
+    common.append(_wording_part(settings, conventions or Conventions(), wording or Wording()))
     return _joined(*common, _task_part(task), _findings_part(findings), _notes(notes), _this_attempt(brief, reason))
 
 
@@ -96,6 +102,31 @@ def sample_variables() -> list[dict[str, object]]:
         for cause in Cause
         for settings, held in ((Settings(), {}), (full, {"#2": ["a.py"]}))
     ]
+
+
+def _wording_part(settings: Settings, conventions: Conventions, wording: Wording) -> str:
+    subjects = "\n".join(one_line(re.sub(r" \(#\d+\)$", "", subject)) for subject in conventions.subjects)
+    title = one_line(wording.edited_title or wording.title)
+    parts = [
+        "Put a `title` in your JSON result: one line for the whole change, which becomes the subject of its commit."
+        + (" Write it in the style of this repository's recent subjects:" if subjects else ""),
+        subjects and fenced(subjects),
+        title and f"The title so far is {code(title)}. Leave `title` out unless that has to change.",
+    ]
+    if conventions.template:
+        parts += [
+            "Fill in this repository's pull request template, and put the whole of it in your result as `description`. "
+            "Keep its headings, and tick a box only for what you have done and verified.",
+            fenced(clipped(conventions.template, _MOST_OUTPUT), "markdown"),
+        ]
+    elif settings.land is Land.PR:
+        parts.append("A `description` in Markdown becomes the pull request's text. Without one, your summary does.")
+    if wording.description:
+        parts += [
+            "You have written the description below. Hand in a new one, whole, only if it is no longer true.",
+            fenced(clipped(wording.description, _MOST_OUTPUT), "markdown"),
+        ]
+    return blocks("## The title and the description" if settings.land is Land.PR else "## The title", *parts)
 
 
 def _task_part(task: Task) -> str:

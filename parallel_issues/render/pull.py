@@ -1,6 +1,5 @@
-"""Commit messages and pull requests. Closing keywords in other people's text are disabled."""
+"""The text of pull requests. Closing keywords in other people's text are disabled."""
 
-import re
 from collections.abc import Sequence
 
 from parallel_issues.model.job import Severity
@@ -10,50 +9,46 @@ from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.planning.names import task_name
 from parallel_issues.render import markdown as md
+from parallel_issues.render.agent_markdown import rendered
+from parallel_issues.render.message import subject
 from parallel_issues.render.run_facts import latest_opinions, verdict_phrase
-from parallel_issues.text import ZERO_WIDTH_SPACE, counted, escape_for_github, one_line, printable
+from parallel_issues.text import counted, escape_for_github
 
-TRAILER = "Parallel-Issues-Task"  # its value is the task's branch
-_SKIP_CI = re.compile(r"\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)\])", re.IGNORECASE)
-_TRAILER = re.compile(r"^(\w+(?:-\w+)+)(?=[ \t]*:)", re.MULTILINE)
-_PATCH_DIVIDER = re.compile(r"^(?=---)", re.MULTILINE)  # git looks for no trailer below such a line
+_MOST_WRITTEN = 25_000  # characters of an agent's text
 
 
-def commit_title(task: Task) -> str:
-    return _escape_message(one_line(task.title, 200) or f"Complete {task_name(task)}")
+def pull_text(task: Task, state: TaskState, template: str = "") -> str:
+    """What the agent says of its change. A template that it did not fill in is left for a person."""
+    parts = [rendered(state.wording.description, _MOST_WRITTEN)]
+    if not state.wording.description:
+        summary = state.summary or state.wording.commit_body
+        parts = [rendered(summary, _MOST_WRITTEN // 2) or md.inline(task.title), rendered(template, _MOST_WRITTEN // 2)]
+    return md.blocks(f"Closes #{task.issue}" if task.issue else "", *parts)
 
 
-def commit_message(task: Task, summary: str = "") -> str:
-    body = md.clipped(printable(summary).strip(), 4000)
-    return _escape_message(md.blocks(commit_title(task), body, f"Refs #{task.issue}" if task.issue else ""))
-
-
-def landing_message(task: Task, state: TaskState) -> str:
-    """The whole message of the commit that lands, locally or by pull request."""
-    subject, _, body = (state.message or commit_message(task, state.summary)).partition("\n")
-    if state.pr and not state.message:
-        subject += f" (#{state.pr})"
-    return md.blocks(subject, body.strip(), f"{TRAILER}: {state.branch}") + "\n"
-
-
-def pull_body(task: Task, state: TaskState, run_id: str) -> str:
+def pull_evidence(task: Task, state: TaskState, run_id: str) -> str:
+    """What the tool knows of the change. Open findings are not folded away."""
     reviewed = (finding for opinion in latest_opinions(state) for finding in opinion.findings)
     serious = [found for found in dict.fromkeys([*state.findings, *reviewed]) if found.severity is not Severity.LOW]
     findings = [f"**{finding.severity.title()}:** {md.prose(finding.text)}" for finding in serious]
     gates = [f"{md.inline(gate.name)}: {'passed' if gate.passed else '**failed**'}" for gate in state.gates]
+    cost = "not reported" if state.cost_usd is None else f"${state.cost_usd:.2f}"
     for most in (50, 10, 1):
-        text = md.blocks(
-            md.section("## Summary", md.quoted(state.summary, 200 * most) or md.inline(task.title)),
-            md.section("## Checks", md.bullets(gates, most) or "No check ran before the push."),
+        folded = md.blocks(
+            md.section("**Checks**", md.bullets(gates, most) or "No check ran before the push."),
+            md.section("**Files**", md.bullets(map(md.code, state.changed_files), most)),
+            f"**Cost:** {cost}",
             f"Review verdict: {verdict_phrase(state)}." if state.verdict else "",
+        )
+        text = md.blocks(
             md.section("## Findings left open", md.bullets(findings, most)),
+            md.collapsed("Checks, files and cost", folded),
             f"<sub>Written by a coding agent for {md.inline(task_name(task))}, "
             f"in parallel-issues run {md.code(run_id)}.</sub>",
         )
-        body = md.blocks(f"Closes #{task.issue}" if task.issue else "", escape_for_github(text))
-        if md.fits_github(body):
+        if len(text) < _MOST_WRITTEN:
             break
-    return body + "\n"
+    return rendered(text, _MOST_WRITTEN)
 
 
 def final_pull(snapshot: Snapshot, of_other_runs: Sequence[Task] = ()) -> tuple[str, str]:
@@ -81,10 +76,4 @@ def final_pull(snapshot: Snapshot, of_other_runs: Sequence[Task] = ()) -> tuple[
         )
         if md.fits_github(body):
             break
-    return _escape_message(one_line(title)), body + "\n"
-
-
-def _escape_message(message: str) -> str:
-    """A message that cannot close an issue, skip CI, or imitate the trailers that identify landed work."""
-    message = _SKIP_CI.sub("[" + ZERO_WIDTH_SPACE, escape_for_github(message))
-    return _PATCH_DIVIDER.sub(" ", _TRAILER.sub(rf"\1{ZERO_WIDTH_SPACE}", message))
+    return subject(title), body + "\n"

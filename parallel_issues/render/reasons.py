@@ -120,6 +120,9 @@ def reason(snapshot: Snapshot, task: TaskState) -> str | None:
     why = task.stage.why
     if why:
         return one_line(sentence(snapshot, task, why), 600)
+    draft = task.publication.draft
+    if task.phase is Phase.READY and draft and draft.defers_ci and draft.ended_at is None:
+        return "it is a draft, and some of its CI may start only when it is marked ready"
     return "untested: there is no CI and no check" if task.phase is Phase.READY and task.lacks_ci else None
 
 

@@ -117,6 +117,12 @@ class Git(Struct, frozen=True, dict=True):
         except process.CommandError:
             return None
 
+    def messages(self, old: str | None, new: str, most: int = 500) -> tuple[str, ...]:
+        """Of the commits that `new` has and `old` lacks, the newest first, without merges."""
+        options = ("-z", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B", f"-{most}")
+        log = self.run("log", *options, f"{old}..{new}" if old else new, "--").stdout.decode(errors="replace")
+        return tuple(filter(None, map(str.strip, log.split("\0"))))
+
     def changed_files(self, old: str, new: str) -> tuple[str, ...]:
         """A rename counts at both ends."""
         return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", old, new)

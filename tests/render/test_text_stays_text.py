@@ -7,9 +7,11 @@ from markdown_it import MarkdownIt
 
 from parallel_issues.planning.names import path_text
 from parallel_issues.render import markdown as md
+from parallel_issues.render.message import commit_message
 from parallel_issues.render.plan import plan_document
-from parallel_issues.render.pull import commit_message, final_pull, pull_body
+from parallel_issues.render.pull import final_pull, pull_evidence
 from parallel_issues.render.report import progress_comment, report, report_comment
+from parallel_issues.structs import replace
 from parallel_issues.text import ZERO_WIDTH_SPACE, closes_issues, one_line, printable
 from tests.support.sample_run import AWKWARD, SETTINGS, hostile_run
 
@@ -31,7 +33,7 @@ def structure(markdown):
 
 
 def documents(run):
-    body = pull_body(run.plan.tasks[0], run.tasks[0], "run")
+    body = pull_evidence(run.plan.tasks[0], run.tasks[0], "run")
     return [plan_document(run.plan, SETTINGS), report(run), report_comment(run), progress_comment(run), body]
 
 
@@ -55,8 +57,12 @@ def test_awkward_text_changes_the_structure_of_no_document(text):
 @pytest.mark.parametrize("text", AWKWARD)
 def test_nothing_sent_to_github_closes_mentions_or_carries_a_marker(text):
     run = hostile_run(text)
-    sent = [*documents(run)[2:], *final_pull(run), commit_message(run.plan.tasks[0], text)]
-    for message in sent:
+    sent = [
+        *documents(run)[2:4],
+        *final_pull(run),
+        commit_message(run.plan.tasks[0], replace(run.tasks[0], summary=text)),
+    ]
+    for message in [*sent, re.sub(r"(`+).*?\1", "", documents(run)[4])]:
         assert not closes_issues(message.replace("Closes #1", "", 1))
         assert not re.search(r"(?<!\w)@\w", message)
     for document in documents(run):

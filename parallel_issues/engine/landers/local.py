@@ -8,7 +8,7 @@ from parallel_issues.lifecycle.effects import ConfirmLanded, LanderEffect, LandW
 from parallel_issues.lifecycle.events import Published, WorkLanded
 from parallel_issues.model.stages import Phase, Work
 from parallel_issues.model.state import TaskState
-from parallel_issues.render.pull import TRAILER, landing_message
+from parallel_issues.render.message import TRAILER, landing_message
 
 
 class LocalLander(Lander):

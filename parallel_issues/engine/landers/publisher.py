@@ -1,18 +1,25 @@
 """Pushing a task's branch, and opening pull requests."""
 
+import re
 from collections.abc import Callable
 
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
 from parallel_issues.lifecycle import events
-from parallel_issues.model.forge import PullState
+from parallel_issues.model.forge import Pull, PullState
+from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.stages import Publishing, Work
-from parallel_issues.model.state import TaskState
+from parallel_issues.model.state import Draft, TaskState
 from parallel_issues.ports import RemoteRepository
-from parallel_issues.render.pull import commit_title, final_pull, pull_body
+from parallel_issues.render.message import title_of
+from parallel_issues.render.notices import notice_text
+from parallel_issues.render.pull import final_pull, pull_evidence, pull_text
 from parallel_issues.structs import replace
+from parallel_issues.text import one_line
+
+_ABOUT_DRAFTS = re.compile(r"ready_for_review|pull_request\.draft")
 
 
 class Publisher:
@@ -39,14 +46,51 @@ class Publisher:
             if task.publication.has_human_commits:
                 ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.DIVERGED)))
                 return
+        title = self._send_title(task.key)
         if there != work.head and not self.remote.push(work.head, f"refs/heads/{branch}", expect=there):
             ctx.wake_in(1)
             return
         task, planned = ctx.send(task.key, events.Pushed(work.head)), ctx.plan.by_key[task.key]
-        title, body = commit_title(planned), pull_body(planned, task, ctx.run.id)
-        number = self.forge.open_pull(branch, ctx.base_branch(task), title, body)
+        text = pull_text(planned, task, ctx.conventions.template), pull_evidence(planned, task, ctx.run.id)
+        number = self.forge.open_pull(branch, ctx.base_branch(task), title, *text, draft=ctx.settings.draft)
+        if number != task.publication.prepared_pr:
+            self._prepare(task, work, number)
         self.watcher.expect_change(number)
         ctx.send(task.key, events.Published(number))
+
+    def end_draft(self, task: TaskState, pull: Pull) -> None:
+        self.forge.mark_ready(pull.number)
+        self.ctx.send(task.key, events.PullChanged(replace(pull, draft=False), self.ctx.base_branch(task)))
+        self.watcher.expect_change(pull.number)
+
+    def _send_title(self, key: str) -> str:
+        """Before the push, so that a check which that starts sees the new title."""
+        task = self.ctx.tasks[key]
+        title = title_of(self.ctx.plan.by_key[key], task)
+        self.ctx.send(key, events.TitleSending(title))
+        if task.pr in self.watcher.latest and one_line(self.watcher.latest[task.pr].title, 256) not in (title, ""):
+            self.forge.set_title(task.pr, title)
+        return title
+
+    def _prepare(self, task: TaskState, work: Work, number: int) -> None:
+        """Only once, so that what a person takes off again stays off."""
+        ctx, draft = self.ctx, None
+        notices = self._add_people_and_labels(str(task.branch), number)
+        if ctx.settings.draft and all(pull.draft for pull in self.watcher.read([number])):
+            workflows = (ctx.git.read(work.head, path) or "" for path in ctx.git.files(work.head, ".github/workflows"))
+            draft = Draft(defers_ci=any(map(_ABOUT_DRAFTS.search, workflows)))
+        elif ctx.settings.draft:
+            notices.append(Notice(NoticeKind.NO_DRAFTS))
+        for notice in notices:
+            ctx.send(task.key, events.Noticed(notice))
+        ctx.send(task.key, events.PullPrepared(number, draft))
+
+    def _add_people_and_labels(self, branch: str, number: int) -> list[Notice]:
+        wanted = self.ctx.settings.pr
+        if not (wanted.labels or wanted.reviewers or wanted.assignees):
+            return []
+        refused = self.forge.add_people_and_labels(branch, number, wanted)
+        return [Notice(NoticeKind.NOT_ADDED, (name,), why.rstrip(".")) for name, why in refused.items()]
 
     def _is_left_closed(self, task: TaskState, number: int) -> bool:
         """A person has asked for a new one in place of this, and has not reopened or merged it since."""
@@ -59,7 +103,12 @@ class Publisher:
         with ctx.store.landing():
             commits = ctx.git.commits(self.remote.fetch(base) or ctx.plan.base, ctx.lander.read_tip(target))
             others = [ctx.store.plan(run_id).by_key[task.key] for run_id, task in ctx.store.landed(commits, ctx.run.id)]
-            number = self.forge.open_pull(target, base, *final_pull(ctx.snapshot(), others))
+            title, body = final_pull(ctx.snapshot(), others)
+            # In two parts, so that the closing keywords are kept up to date below a person's own opening.
+            number = self.forge.open_pull(target, base, title, *body.split("\n\n", 1), draft=ctx.settings.draft)
+        if number != ctx.run.final_pr:
+            for notice in self._add_people_and_labels(target, number):
+                ctx.ports.operator.warn(notice_text(notice))
         pull = self.forge.pulls([number]).get(number)
         ctx.mark_report_stale()
         ctx.put_run(replace(ctx.run, final_pr=number, final_pr_url=pull.url if pull else None))

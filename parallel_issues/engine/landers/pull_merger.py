@@ -10,7 +10,7 @@ from parallel_issues.model.reasons import Awaited, Wait
 from parallel_issues.model.stages import Ready, Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge
-from parallel_issues.render.pull import landing_message
+from parallel_issues.render.message import landing_message
 from parallel_issues.text import listing
 
 

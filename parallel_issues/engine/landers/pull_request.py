@@ -14,7 +14,7 @@ from parallel_issues.engine.landers.publisher import Publisher
 from parallel_issues.engine.landers.pull_merger import PullMerger
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lifecycle import effects, events, pull_requests
+from parallel_issues.lifecycle import drafts, effects, events, pull_requests
 from parallel_issues.lifecycle.branches import run_branch, target_ref
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
@@ -69,7 +69,11 @@ class PullRequestLander(Lander):
         task = self.ctx.tasks[task.key]
         if not isinstance(task.stage, Ready):
             return False
-        if wait := self._awaited(task):
+        wait = self._awaited(task)
+        if drafts.is_ours(task) and (wait is None or wait.on is Awaited.REQUIRED_REVIEW):  # nobody reviews a draft
+            self.publisher.end_draft(task, self._pull(task))
+            return False
+        if wait:
             self.merger.delay(task, wait)
         return wait is None
 
@@ -177,7 +181,7 @@ class PullRequestLander(Lander):
         pull = self.watcher.latest.get(task.pr or 0)
         if pull is None:
             return Wait(Awaited.PULL_REQUEST)
-        if pull.draft:
+        if pull.draft and not drafts.is_ours(task):
             return Wait(Awaited.END_OF_DRAFT)
         if reviews := self.watcher.reviews(pull):
             return Wait(Awaited.SECOND_REVIEW, tuple(dict.fromkeys(review.author for review in reviews)))

@@ -1,13 +1,16 @@
 """Text on its way to GitHub: within its limits, and with a hidden marker to find it by."""
 
 import re
+from collections.abc import Sequence
 from urllib.parse import quote, unquote
+from zlib import crc32
 
 BODY_LIMIT = 65_536
 TITLE_LIMIT = 256
 _GAP = "\n\n*… shortened to fit GitHub's limit …*\n\n"
 _KEPT_END = 2_000
 _MARKER = re.compile(r"\s*<!-- parallel-issues:(\S*) -->")
+_SEAL = re.compile(r"<!-- parallel-issues:part-(\d)-([0-9a-f]{8}) -->")
 _FENCE = re.compile(r"^ {0,3}(`{3,20}|~{3,20})(.*)", re.MULTILINE)
 
 
@@ -39,6 +42,38 @@ def marked(marker: str, body: str) -> str:
     """The marker comes first, where neither a quotation nor the body's own text can stand in for it."""
     comment = f"<!-- parallel-issues:{quote(marker, safe=':/')} -->\n\n"
     return comment + fit(body, BODY_LIMIT - len(comment))
+
+
+def sealed(parts: Sequence[str]) -> str:
+    """A body in which each part ends with a hidden checksum, which shows later whether a person has edited it."""
+    return "\n\n".join(_sealed_part(parts, index) for index in range(len(parts)))
+
+
+def resealed(body: str, parts: Sequence[str]) -> str:
+    """`body` with its unedited parts replaced. Everything else in it stays."""
+    result, start = "", 0
+    for seal in _SEAL.finditer(body):
+        index, is_unedited = int(seal[1]), _checksum(body[start : seal.start()]) == seal[2]
+        if is_unedited and index < len(parts):
+            result += ("\n\n" if start else "") + _sealed_part(parts, index)
+        else:
+            result += body[start : seal.end()]
+        start = seal.end()
+    result += body[start:]
+    return result if fit(result) == result else body
+
+
+def _sealed_part(parts: Sequence[str], index: int) -> str:
+    """The longest part is cut if all of them do not fit."""
+    others = sum(len(part.encode("utf-16-le", errors="replace")) // 2 for part in (*parts[:index], *parts[index + 1 :]))
+    text = fit(parts[index].strip(), max(BODY_LIMIT - others, BODY_LIMIT // len(parts)) - 60 * len(parts))
+    return f"{text}\n\n<!-- parallel-issues:part-{index}-{_checksum(text)} -->"
+
+
+def _checksum(text: str) -> str:
+    """GitHub's editor changes line endings."""
+    plain = text.replace("\r\n", "\n").strip()
+    return f"{crc32(plain.encode(errors='replace')):08x}"
 
 
 def marker_of(body: str | None) -> str | None:

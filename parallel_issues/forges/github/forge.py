@@ -13,9 +13,9 @@ from github.PullRequest import PullRequest
 from github.RequiredStatusChecks import RequiredStatusChecks
 from github.Rule import Rule
 
-from parallel_issues.config.settings import MergeMethod
+from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.forges.github import bodies
+from parallel_issues.forges.github import bodies, people
 from parallel_issues.forges.github.api import Json, dig, retried
 from parallel_issues.forges.github.client import as_listed, if_readable
 from parallel_issues.forges.github.graphql import QueryPart
@@ -64,8 +64,8 @@ class GitHubForge(PullReader):
     def find_pull(self, branch: str) -> int | None:
         return max((pull.number for pull in self._pulls_from(branch)), default=None)
 
-    def open_pull(self, branch: str, target: str, title: str, body: str, *, draft: bool = False) -> int:
-        title, body = bodies.fit_title(title) or branch, bodies.fit(body)
+    def open_pull(self, branch: str, target: str, title: str, *parts: str, draft: bool = False) -> int:
+        title = bodies.fit_title(title) or branch
         earlier: set[int] | None = None
 
         def find_or_open() -> int:
@@ -76,14 +76,25 @@ class GitHubForge(PullReader):
             # One that we opened a moment ago is ours even if someone has merged or closed it since.
             ours = [pull for pull in pulls if pull.state == "open" or pull.number not in earlier]
             if not ours:
-                return self._create_pull(branch, target, title, body, draft=draft)
+                return self._create_pull(branch, target, title, bodies.sealed(parts), draft=draft)
             pull = max(ours, key=lambda pull: (pull.base.ref == target, pull.number))
+            body = bodies.resealed(pull.body or "", parts)
             if not bodies.same(pull.body, body):
                 with self._api.trying_to(f"edit #{pull.number}"):
                     self._client.rest.get_pull(pull.number).edit(body=body)
             return pull.number
 
         return self._api.retry(find_or_open)
+
+    @retried
+    def set_title(self, number: int, title: str) -> None:
+        with self._api.trying_to(f"edit #{number}"):
+            self._client.rest.get_pull(number).edit(title=bodies.fit_title(title))
+
+    @retried
+    def add_people_and_labels(self, branch: str, number: int, wanted: PullSettings) -> dict[str, str]:
+        listed = (pull.raw_data for pull in self._pulls_from(branch) if pull.number == number)
+        return dict(people.add_missing(self._client, next(listed, {"number": number}), wanted))
 
     @retried
     def mark_ready(self, number: int) -> None:

@@ -12,7 +12,7 @@ from parallel_issues.model.forge import Pull, PullState, Review
 
 _FRAGMENTS = """
 fragment P on PullRequest {
-  number url state isDraft merged mergeCommit { oid } baseRefName headRefOid
+  number url title state isDraft merged mergeCommit { oid } baseRefName headRefOid
   mergeable «mergeStateStatus» «reviewDecision» «isMergeQueueEnabled» «mergeQueueEntry { state }»
   «baseRef { refUpdateRule { requiredStatusCheckContexts } }»
   «latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state AUTHOR } }»
@@ -95,6 +95,7 @@ class PullReader(CheckReader):
         return Pull(
             number=number,
             url=node["url"],
+            title=node.get("title") or "",
             state=state,
             head=node["headRefOid"],
             target=node["baseRefName"],

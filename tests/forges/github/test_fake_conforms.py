@@ -4,7 +4,7 @@ import json
 
 import jsonschema
 
-from parallel_issues.config.settings import MergeMethod
+from parallel_issues.config.settings import MergeMethod, PullSettings
 from tests.support.fake_github import Job, Thread
 from tests.support.fake_github.graph import OCTOKIT
 from tests.support.fake_github.rest import REPO, ROUTES
@@ -25,6 +25,9 @@ def use_every_endpoint(github, tracker, forge):
     for body in ("a", "b"):
         pull = github.pulls[forge.open_pull("work", "trunk", "Title", body)]
         forge.put_comment(2, "marker", body)
+    github.teams.add("core")
+    forge.set_title(pull.number, "Better")
+    forge.add_people_and_labels("work", pull.number, PullSettings(("bot",), ("colleague", "acme/core"), ("@me",)))
     forge.remove_comments(2, "marker", keep="")
     tracker.open_issues(["bug"], "1")
     github.broken_fields.add("issues")

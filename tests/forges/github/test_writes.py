@@ -1,8 +1,10 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parallel_issues.config.settings import MergeMethod
+from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.forges.github import bodies
 from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState, Review
@@ -36,7 +38,7 @@ def test_a_write_that_ended_in_an_outage_can_be_called_again(github, client):
     with pytest.raises(Outage):
         client(retry_for=0)[1].open_pull("work/1", "trunk", "Hats", "old")
     assert client()[1].open_pull("work/1", "trunk", "Hats", "new") == 1
-    assert (github.writes, github.pulls[1].body) == (["POST /pulls", "PATCH /pulls/1"], "new")
+    assert (github.writes, github.pulls[1].body.split()[0]) == (["POST /pulls", "PATCH /pulls/1"], "new")
 
 
 def test_a_pull_closed_during_an_unclear_answer_is_not_opened_again(github, forge):
@@ -55,6 +57,35 @@ def test_a_draft_is_opened_where_there_are_drafts_and_marked_ready_once(github, 
     forge.mark_ready(pull.number)
     forge.mark_ready(pull.number)
     assert (pull.draft, len(github.writes)) == (False, 2)
+
+
+def test_only_the_parts_of_a_description_that_nobody_has_edited_are_brought_up_to_date(github, forge):
+    def shown(*parts):
+        forge.open_pull("work/1", "trunk", "Hats", *parts)
+        return re.sub("<!--.*?-->", "", github.pulls[1].body).split()
+
+    github.push("work/1", {"a": "1"})
+    assert shown("one\ntwo", "$1") == ["one", "two", "$1"]
+    pull = github.pulls[1]
+    pull.body = pull.body.replace("\n", "\r\n") + "\r\nPS"
+    assert shown("three", "$2") == ["three", "$2", "PS"]
+    pull.body = pull.body.replace("three", "mine")
+    assert shown("four", "$3") == ["mine", "$3", "PS"]
+    pull.body = "Rewritten"
+    assert shown("five", "$4") == ["Rewritten"]
+
+
+def test_labels_and_people_are_added_once_and_those_refused_are_named(github, forge, pull):
+    github.teams.add("core")
+    github.add_person("early")
+    github.review(pull.number, author="early")
+    reviewers = ("maintainer", "colleague", "early", "nobody", "acme/core", "acme/gone")
+    wanted = PullSettings(("agent",), reviewers, ("@me", "stranger"))
+    github.fail("POST /pulls", 502, after=True)
+    for _ in range(2):
+        refused = forge.add_people_and_labels("work/1", pull.number, wanted)
+        assert list(refused) == ["maintainer", "nobody", "acme/gone", "stranger"]
+    assert (pull.labels, pull.requested, pull.assignees) == (["agent"], ["colleague", "acme/core"], ["maintainer"])
 
 
 def test_a_forks_branch_of_the_same_name_is_not_ours(github, forge):

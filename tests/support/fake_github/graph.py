@@ -303,7 +303,9 @@ class _Objects:
         )
 
     def mark_ready(self, wanted):
-        self.hub.pulls[int(wanted["pullRequestId"].removeprefix("PR_"))].draft = False
+        pull = self.hub.pulls[int(wanted["pullRequestId"].removeprefix("PR_"))]
+        pull.draft = False
+        self.hub.trigger(pull, "ready_for_review")
         return {"clientMutationId": None}
 
     def dequeue(self, wanted):

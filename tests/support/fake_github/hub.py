@@ -22,6 +22,7 @@ class Hub:
         self.people = defaultdict(Person, {self.login: Person("write", "MEMBER")})
         self.merge_methods = ["merge", "squash", "rebase"]
         self.ci = lambda commit: [Job()]  # called once for each commit that is asked about
+        self.ci_events = set()  # `edited` and `ready_for_review` start CI again if they are in here
         self.stale_polls = 0  # for this many polls, a PR's new head shows the previous commit's checks
         self.base_modified = 0  # this many merges get the passing 405
         self.ghes = False  # no sub-issues, dependencies or merge queue
@@ -35,6 +36,7 @@ class Hub:
         self.elsewhere = {}  # other repositories' issues, by `owner/name#number`
         self.transferred, self.deleted = {}, set()
         self.labels, self.milestones = set(), []
+        self.teams = set()
         self.protections = {}
         self.merges, self.queue = [], []  # of Pull
         self.jobs = {}  # by commit
@@ -96,6 +98,19 @@ class Hub:
             for job in self.jobs[sha]
             if polls >= job.appears_after
         ]
+
+    def retitle(self, number, title):
+        self.pulls[number].title = title
+        self.trigger(self.pulls[number], "edited")
+
+    def trigger(self, pull, event):
+        """The earlier runs show until the new ones appear, which is after one poll at the earliest."""
+        if event in self.ci_events and pull.head in self.jobs:
+            polls = self._polls[pull.head] + 1
+            jobs = self.ci(Commit(pull.head, pull, self.bare)) or ()
+            self.jobs[pull.head] += [
+                replace(job, id=next_id(), appears_after=polls + job.appears_after) for job in jobs
+            ]
 
     def conflicts(self, pull):
         return pull.state == "open" and self.bare.merged_tree(self.branches[pull.base], pull.head) is None

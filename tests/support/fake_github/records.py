@@ -95,11 +95,15 @@ class Pull:
     merged_onto: str | None = None
     previous_head: str | None = None
     stale_polls: float = 0
+    labels: list = field(default_factory=list)
+    assignees: list = field(default_factory=list)
+    requested: list = field(default_factory=list)  # reviewers, and teams as `org/slug`
     id: int = field(default_factory=next_id)
 
     @property
     def closes(self):
-        return closed_by(self.body)
+        """In a description, unlike a commit message, code closes nothing."""
+        return closed_by(re.sub(r"(`+).*?\1", " code ", self.body or "", flags=re.DOTALL))
 
 
 @dataclass

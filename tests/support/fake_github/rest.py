@@ -195,8 +195,39 @@ class Rest:
 
     @route("PATCH", "/pulls/{pull_number}")
     def edit_pull(self, number):
-        self.pull(number).body = self.hub.within_limits(self.request.body["body"])
-        return self.shapes.pull(self.pull(number))
+        pull, wanted = self.pull(number), self.request.body
+        pull.body = self.hub.within_limits(wanted.get("body", pull.body), wanted.get("title", ""))
+        if "title" in wanted:
+            self.hub.retitle(number, wanted["title"])
+        return self.shapes.pull(pull)
+
+    @route("POST", "/issues/{issue_number}/labels")
+    def add_labels(self, number):
+        """One that the repository lacks is created."""
+        pull, wanted = self.pull(number), self.request.body["labels"]
+        if any(len(name) > 50 for name in wanted):
+            raise Rejected(422, "Validation Failed", "name is too long (maximum is 50 characters)")
+        self.hub.labels.update(wanted)
+        pull.labels += [name for name in wanted if name not in pull.labels]
+        return Response(200, [self.shapes.label(name) for name in pull.labels])
+
+    @route("POST", "/issues/{issue_number}/assignees")
+    def add_assignees(self, number):
+        """Whoever cannot be assigned is ignored."""
+        pull = self.pull(number)
+        pull.assignees += [name for name in self.request.body["assignees"] if self.hub.people[name].writes]
+        return self.shapes.pull_as_issue(pull) | {"assignees": list(map(self.shapes.user, pull.assignees))}
+
+    @route("POST", "/pulls/{pull_number}/requested_reviewers")
+    def request_reviewers(self, number):
+        pull, hub, people = self.pull(number), self.hub, self.request.body.get("reviewers", [])
+        teams = self.request.body.get("team_reviewers", [])
+        if pull.author in people:
+            raise Rejected(422, "Review cannot be requested from pull request author.")
+        if any(hub.people[name].permission == "none" for name in people) or not hub.teams >= set(teams):
+            raise Rejected(422, "Reviews may only be requested from collaborators.")
+        pull.requested += [*people, *(f"{hub.repo.partition('/')[0]}/{team}" for team in teams)]
+        return self.shapes.listed_pull(pull)
 
     @route("PUT", "/pulls/{pull_number}/merge")
     def merge(self, number):

@@ -62,6 +62,10 @@ class Shapes:
         unset = dict.fromkeys(["description", "archived_at", "archived_by"])
         return _thing(_number(name), f"{self.root}/labels/{name}") | fields | unset
 
+    def team(self, slug):
+        fields = {"name": slug, "slug": slug, "description": None, "permission": "push", "parent": None}
+        return _thing(_number(slug), self.url, "html members repositories") | fields | {"type": "organization"}
+
     def milestone(self, title):
         number = self.hub.milestones.index(title) + 1
         return (
@@ -108,6 +112,10 @@ class Shapes:
             "head": self._end(pull.fork or hub.repo, pull.branch, pull.head),
             "base": self._end(hub.repo, pull.base, hub.branches.get(pull.base, "0" * 40)),
             "draft": pull.draft,
+            "labels": [self.label(name) | {"description": ""} for name in pull.labels],
+            "assignees": list(map(self.user, pull.assignees)),
+            "requested_reviewers": [self.user(name) for name in pull.requested if "/" not in name],
+            "requested_teams": [self.team(name.partition("/")[2]) for name in pull.requested if "/" in name],
             "merge_commit_sha": pull.merge_commit,
             "merged_at": pull.merge_commit and MOMENT,
             "auto_merge": None,

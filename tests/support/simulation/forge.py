@@ -110,7 +110,7 @@ class MemoryForge:
     def find_latest(self, branch):
         return max((pull.number for pull in self.opened.values() if pull.branch == branch), default=None)
 
-    def open_pull(self, branch, target, title, body, *, draft=False):
+    def open_pull(self, branch, target, title, *parts, draft=False):
         with self.world.effect(f"opening a pull request from {branch}", remote=True):
             number = next((pull.number for pull in self.open_pulls() if pull.branch == branch), None)
             if number is None:

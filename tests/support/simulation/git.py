@@ -11,7 +11,7 @@ class Objects:
 
     def __init__(self):
         self.trees, self._tree_ids = {}, {}
-        self.tree_of, self.parents, self.messages, self.ancestors = {}, {}, {}, {}
+        self.tree_of, self.parents, self.message_of, self.ancestors = {}, {}, {}, {}
 
     def write_tree(self, lines):
         tree = self._tree_ids.setdefault(frozenset(lines), f"t{len(self._tree_ids)}")
@@ -23,7 +23,7 @@ class Objects:
 
     def commit(self, tree, parents, message):
         commit = f"c{len(self.tree_of)}"
-        self.tree_of[commit], self.parents[commit], self.messages[commit] = tree, parents, message
+        self.tree_of[commit], self.parents[commit], self.message_of[commit] = tree, parents, message
         self.ancestors[commit] = {commit}.union(*(self.ancestors[parent] for parent in parents))
         return commit
 
@@ -43,8 +43,11 @@ class Objects:
         return tuple(sorted(self.ancestors[new] - self.ancestors[old]))
 
     def trailers(self, old, new, key):
-        found = ((re.search(f"{key}: (.*)", self.messages[commit]), commit) for commit in self.commits(old, new))
+        found = ((re.search(f"{key}: (.*)", self.message_of[commit]), commit) for commit in self.commits(old, new))
         return {match[1]: commit for match, commit in found if match}
+
+    def messages(self, old, new, most=500):
+        return ()
 
     def changed_files(self, old, new):
         return tuple(sorted({path for path, _ in self.lines(old) ^ self.lines(new)}))
