@@ -42,7 +42,7 @@ class People:
     def rewrite_target(self):
         """They take back their own last commit."""
         branches, target = self.history.target_branches(), self.history.target
-        if self.git.messages.get(branches.get(target)) == "An edit" and not self.promises.is_work(branches[target]):
+        if self.git.message_of.get(branches.get(target)) == "An edit" and not self.promises.is_work(branches[target]):
             self.world.say(f"a person drops {branches[target]} from the target")
             (branches[target],) = self.git.parents[branches[target]]
 
