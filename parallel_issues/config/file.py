@@ -20,7 +20,7 @@ FILE_NAME = ".parallel-issues.toml"
 _SHORTHANDS = ("max", "agent_command", "no_auto_approve", "no_route", "mode")
 KEYS = frozenset({*Settings.__struct_fields__, *_SHORTHANDS, "model", "args"})
 _AGENT_KEYS = AgentSettings.__struct_fields__
-_GATE_NAMES = ("check", "json", "model", "copy", "base")  # keys that are also likely names for a gate
+_GATE_NAMES = ("check", "json", "model", "copy", "base", "check_base")  # keys that are also likely names for a gate
 _PULL_KEYS = ("pr", "draft", "signoff", "branch_name")  # which were free as names of gates before they were keys
 _WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
 

@@ -97,6 +97,7 @@ class Settings(Struct, frozen=True):
     temporal_insecure: bool = False
 
     check: tuple[Gate, ...] = ()
+    check_base: bool = True
     setup: str | None = None
     copy: tuple[str, ...] = ()
     notify: str | None = None

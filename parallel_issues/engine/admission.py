@@ -7,7 +7,7 @@ from functools import partial
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lifecycle import admission, closing, events, iron_rule
+from parallel_issues.lifecycle import admission, base_check, closing, events, iron_rule
 from parallel_issues.lifecycle.branches import task_branch
 from parallel_issues.lifecycle.capacity import wants_agent
 from parallel_issues.lifecycle.staffing import first_state
@@ -89,6 +89,8 @@ def admit(ctx: Context, other_runs: OtherRuns) -> None:
     queued = [task for task in ctx.ordered() if isinstance(task.stage, Unadmitted)]
     if not capacity.may_start():
         queued = [task for task in queued if isinstance(task.stage, Deferred) and not ctx.halt]
+    if base_check.holds_up_admission(capacity.snapshot, capacity.panes):
+        queued = []
     if queued and not capacity.panes:
         ctx.wake_in(1)
         return

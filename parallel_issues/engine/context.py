@@ -10,6 +10,7 @@ from parallel_issues.engine.conventions import read_conventions
 from parallel_issues.engine.faults import Faults
 from parallel_issues.engine.lander import Lander
 from parallel_issues.errors import Outage, Refusal
+from parallel_issues.lifecycle import base_check
 from parallel_issues.lifecycle.capacity import Capacity
 from parallel_issues.lifecycle.effects import Effect
 from parallel_issues.lifecycle.events import Event, Facts, JobEnded, ProblemFound
@@ -84,6 +85,10 @@ class Context:
         """Nothing changed in this tick, and nothing is still to come."""
         return not self.changed and self.wake_at is None
 
+    @property
+    def has_jobs(self) -> bool:
+        return bool(self.run.running_proofs) or any(task.job for task in self.tasks.values())
+
     def now(self) -> float:
         """The run's time. It starts at the time of day and then goes by elapsed time alone, so it never jumps."""
         return self.ports.clock.elapsed() + self._clock_offset
@@ -109,7 +114,7 @@ class Context:
         return Capacity(self.snapshot(), self.runner.panes(), self.halt is not None)
 
     def facts(self) -> Facts:
-        return Facts(self.settings, self.now(), self.run.wave, self.stop_agents)
+        return Facts(self.settings, self.now(), self.run.wave, self.stop_agents, base_check.state_of(self.run))
 
     def name(self, key: str) -> str:
         return key_name(self.plan, key)

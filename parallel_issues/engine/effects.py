@@ -2,7 +2,7 @@
 
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
-from parallel_issues.engine.job_request import job_for, next_job_id
+from parallel_issues.engine.job_request import job_for
 from parallel_issues.lifecycle import effects, events
 from parallel_issues.lifecycle.events import Comparison
 from parallel_issues.model.reasons import Problem, ProblemKind
@@ -19,9 +19,6 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
         case effects.SetWorkAside(work, why):
             patch = ctx.git.patch(work.base, work.head)
             ctx.send(task.key, events.WorkSetAside(why, patch, _archive(ctx, task, work)))
-        case effects.PrepareMergeCheck(work, comparison):
-            merged = _merge_base_in(ctx, task, work, comparison.tip, comparison.tree)
-            ctx.send(task.key, events.MergeCheckPrepared(next_job_id(ctx, task), merged))
         case effects.MergeBaseIn(work, comparison, retest):
             merged = _merge_base_in(ctx, task, work, comparison.tip, comparison.tree)
             _move_branch(ctx, task, merged.head)

@@ -10,9 +10,11 @@ from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.report import Reporter, notify
 from parallel_issues.lifecycle.branches import has_landed_whole
 from parallel_issues.lifecycle.merge_gate import has_consent
+from parallel_issues.model.proof import BaseCheck
 from parallel_issues.model.run import RunState, Snapshot
-from parallel_issues.model.stages import SETTLED, Phase
+from parallel_issues.model.stages import DONE, SETTLED, Phase
 from parallel_issues.render import pauses
+from parallel_issues.render.base_check import red_base_pause
 from parallel_issues.structs import replace
 from parallel_issues.system.process import CommandError
 from parallel_issues.text import counted, listing
@@ -23,7 +25,7 @@ REPORT_SECONDS = 120  # how long a finished run tries to post its report
 def end(ctx: Context, reporter: Reporter, *, only_cancelled: bool = False) -> Snapshot:
     """With `only_cancelled`, the rest of the run was not moved on."""
     ctx.put_run(replace(ctx.run, ended_at=ctx.run.ended_at or ctx.now()))
-    if ctx.run.cancelling and not any(task.job for task in ctx.ordered()):
+    if ctx.run.cancelling and not ctx.has_jobs:
         _stop(ctx, RunState.CANCELLED)
     else:
         pause = _why_paused(ctx, only_cancelled=only_cancelled)
@@ -53,6 +55,8 @@ def _why_paused(ctx: Context, *, only_cancelled: bool) -> pauses.Pause | None:
     needs_polls = left or any(has_consent(task, ctx.settings) for task in ready)
     if faults := [fault for name, fault in ctx.faults.open.items() if fault.vital and (name != POLL or needs_polls)]:
         return pauses.LASTING_FAULT.fill(ctx.run, fault=faults[-1].message)
+    if ctx.run.base_check is BaseCheck.RED and any(task.phase not in DONE | {Phase.READY} for task in ctx.ordered()):
+        return red_base_pause(ctx.run)
     if not left:
         return None
     if only_cancelled:

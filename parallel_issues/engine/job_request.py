@@ -3,6 +3,7 @@
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import closing, crews
 from parallel_issues.model.job import Job, Role
+from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.stages import Phase, Reviewing
 from parallel_issues.model.state import Member, Opinion, TaskState
 from parallel_issues.render.message import joined, reference, title_of
@@ -52,6 +53,7 @@ def job_for(ctx: Context, task: TaskState) -> Job:
         message=joined(title_of(planned, task), reference(planned)),
         session=task.session,
         skill=settings.skill,
+        mends_setup=task.brief.why == Problem(ProblemKind.SETUP_FAILED),
     )
 
 

@@ -56,7 +56,8 @@ class Jobs:
         # Reading the base may take the network, which a repair or a review can do without.
         overlap = None if goes_first(task) else works.overlap_with_landed(ctx, task)
         base = task.work.base if task.work and task.work.files else ctx.base(task)
-        ctx.send(task.key, MayStart(next_job_id(ctx, task), base, overlap, share))
+        newer_base = works.past_red_base(ctx, task) if isinstance(task.stage, Verifying) else None
+        ctx.send(task.key, MayStart(next_job_id(ctx, task), base, overlap, share, newer_base))
 
     def _observe(self, task: TaskState, job: Attempt) -> None:
         ctx = self.ctx

@@ -32,6 +32,10 @@ class Lander:
         """Whether a ready task can be offered its turn now."""
         return True
 
+    def may_follow(self, task: TaskState) -> bool:
+        """Whether, by what was last heard, it could land right after another task. Only then are the two one batch."""
+        return True
+
     def must_update(self, task: TaskState) -> bool:
         """Whether its branch has to contain the target's tip before it lands."""
         return False

@@ -1,49 +1,108 @@
 """Giving green work its turn to land, and under `--merge ask` asking for consent first."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from parallel_issues.config.settings import MergeMode
+from parallel_issues.engine import prover
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
-from parallel_issues.lifecycle import merge_gate
-from parallel_issues.lifecycle.events import MayLand, MergeApproved
+from parallel_issues.lifecycle import merge_gate, proofs
+from parallel_issues.lifecycle.events import MayLand, MergeApproved, TargetCompared
 from parallel_issues.model.run import Answer
-from parallel_issues.model.stages import Landed, Ready
+from parallel_issues.model.stages import Landed, Ready, Work
 from parallel_issues.model.state import TaskState
 
 ANSWER_POLL = 0.1
 
 
 def land_next(ctx: Context) -> None:
+    """Land what can land. Failing that, prove what waits to be ready, or else send back what broke its batch."""
+    if _is_proving(ctx):
+        ctx.landing = True
+        return
+    is_landing = _offer_turns(ctx)
+    if ctx.settings.check:
+        is_landing = is_landing or _prove_waiting(ctx)
+        is_landing = _send_back(ctx, others_are_landing=is_landing) or is_landing
+    ctx.landing = ctx.landing or is_landing
+
+
+def _offer_turns(ctx: Context) -> bool:
     """One task a tick, so that no freed pane waits behind a row of merges. A wave's local commits go together."""
-    for task in _candidates(ctx):
-        if not merge_gate.is_next(task, ctx.capacity().moving_builders(), ctx.settings):
+    candidates = [task for task in _green(ctx) if merge_gate.has_consent(task, ctx.settings)]
+    for place, task in enumerate(candidates):
+        if ctx.tasks[task.key].commit or not merge_gate.is_next(task, ctx.capacity().moving_builders(), ctx.settings):
             continue
-        was_tried = ctx.attempt(f"land {task.key}", partial(_land, ctx, task), task.key)
+        was_tried = ctx.attempt(f"land {task.key}", partial(_land, ctx, task, candidates[place + 1 :]), task.key)
         stage = ctx.tasks[task.key].stage
         if isinstance(stage, Landed) and ctx.lander.is_instant and not ctx.settings.rolling:
             continue
-        if was_tried and isinstance(stage, Ready) and stage.obstacle and not stage.obstacle.passing:
+        is_obstructed = isinstance(stage, Ready) and stage.obstacle and not stage.obstacle.passing
+        if was_tried and is_obstructed and not _is_proving(ctx):
             continue
-        ctx.landing = True
-        return
+        return True
+    return False
 
 
-def _candidates(ctx: Context) -> list[TaskState]:
+def _is_proving(ctx: Context) -> bool:
+    return any(proof.heads for proof in ctx.run.running_proofs)
+
+
+def _green(ctx: Context) -> list[TaskState]:
     """An exclusive one is first. The others go in merge order, or under `--rolling` as they turned green."""
     ranked = [
         (not task.stage.exclusive, task.stage.since if ctx.settings.rolling else 0, place, task)
         for place, task in enumerate(ctx.ordered())
-        if isinstance(task.stage, Ready) and merge_gate.has_consent(task, ctx.settings)
+        if isinstance(task.stage, Ready) and not proofs.is_blamed(task)
     ]
-    return [task for *_, task in sorted(ranked)]
+    moving = ctx.capacity().moving_builders() if ranked and ctx.settings.check else []
+    return [task for *_, task in sorted(ranked) if merge_gate.is_wave_complete(task, moving, ctx.settings)]
 
 
-def _land(ctx: Context, task: TaskState) -> None:
-    if task.work and ctx.lander.confirm_ready(task):
-        with ctx.store.landing():
-            ctx.tips.clear()
-            ctx.send(task.key, MayLand(works.compare(ctx, task, task.work), ctx.lander.must_update(task)))
+def _land(ctx: Context, task: TaskState, later: list[TaskState]) -> None:
+    if not (task.work and ctx.lander.confirm_ready(task)):
+        return
+    with ctx.store.landing():
+        ctx.tips.clear()
+        followers: dict[str, str] = {}
+        if ctx.settings.check:
+            followers = prover.to_land(ctx, _batch(ctx, task, filter(ctx.lander.may_follow, later)))
+            if followers.pop(task.key, None) is None:
+                return
+        ctx.send(task.key, MayLand(works.compare(ctx, task, task.work), ctx.lander.must_update(task), followers))
+
+
+def _batch(ctx: Context, first: TaskState, others: Iterable[TaskState]) -> list[TaskState]:
+    return [first, *(task for task in others if ctx.base_branch(task) == ctx.base_branch(first))]
+
+
+def _prove_waiting(ctx: Context) -> bool:
+    """Work that is ready already is part of the batch, so that all that waits to be merged has passed together."""
+    green = _green(ctx)
+    task = next(filter(proofs.is_unproved, green), None)
+    if task:
+        batch = [other for other in green if ctx.base_branch(other) == ctx.base_branch(task)]
+        ctx.attempt(f"prove {task.key}", partial(prover.to_be_ready, ctx, batch), task.key)
+    return task is not None
+
+
+def _send_back(ctx: Context, *, others_are_landing: bool) -> bool:
+    """The others go first, so that the agent finds their work in its base. Under `--rolling`, only those before it."""
+    blamed = [(task, task.stage) for task in ctx.ordered() if isinstance(task.stage, Ready) and task.stage.failure]
+    if blamed and any(map(merge_gate.is_exclusive, ctx.capacity().moving())):
+        others_are_landing = True
+    for task, stage in blamed:
+        if all(ctx.tasks[key].commit for key in stage.fails_after):
+            if ctx.settings.rolling or not others_are_landing:
+                ctx.attempt(f"send {task.key} back", partial(_compare, ctx, task, stage.work), task.key)
+        elif not (others_are_landing or _is_proving(ctx)):  # they are not going to land now, so does it fail alone?
+            ctx.attempt(f"prove {task.key}", partial(prover.to_be_ready, ctx, [task]), task.key)
+    return bool(blamed)
+
+
+def _compare(ctx: Context, task: TaskState, work: Work) -> None:
+    ctx.send(task.key, TargetCompared(works.compare(ctx, task, work)))
 
 
 class MergeQuestion:
@@ -82,5 +141,6 @@ class MergeQuestion:
             return []
         green = [task for task in ctx.ordered() if isinstance(task.stage, Ready) and not task.permissions.merge]
         if ctx.settings.rolling:
-            return [task for task in green if is_final or task.key not in self._put_off][:1]
-        return [] if ctx.capacity().moving() else green
+            proved = [task for task in green if not proofs.is_unproved(task)]
+            return [task for task in proved if is_final or task.key not in self._put_off][:1]
+        return [] if ctx.capacity().moving() or any(map(proofs.is_unproved, ctx.ordered())) else green

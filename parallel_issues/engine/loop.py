@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from parallel_issues.config.settings import Land
-from parallel_issues.engine import admission, effects, ending, landing, requests
+from parallel_issues.engine import admission, base_check, effects, ending, landing, proof_jobs, requests
 from parallel_issues.engine.context import Context, Ports
 from parallel_issues.engine.jobs import Jobs
 from parallel_issues.engine.lander import Lander
@@ -14,10 +14,12 @@ from parallel_issues.engine.landers.pull_request import PullRequestLander
 from parallel_issues.engine.report import Reporter, announce, update_task_file
 from parallel_issues.lifecycle.events import ActionDue, Resumed
 from parallel_issues.lifecycle.machine import pending_effect
+from parallel_issues.model.proof import BaseCheck
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import SETTLED, Phase, Publishing
 from parallel_issues.model.state import TaskState
 from parallel_issues.render import pauses
+from parallel_issues.render.base_check import red_base_pause
 from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
@@ -41,13 +43,14 @@ class Engine:
         self._catch_up()
         requests.take_requests(ctx)
         if not ctx.run.cancelling:
+            base_check.go_on_regardless(ctx)
             for task in ctx.ordered():
                 ctx.attempt(f"look for a fix to {task.key}", partial(ctx.send, task.key, Resumed()), vital=False)
         while True:
             self._tick()
             if ctx.is_idle:
                 self.question.ask(is_final=True)
-            all_stopped = ctx.stop_agents and not any(task.job for task in ctx.ordered())
+            all_stopped = ctx.stop_agents and not ctx.has_jobs
             if all_stopped or not self._sleep():
                 return ending.end(ctx, self.reporter)
 
@@ -65,6 +68,7 @@ class Engine:
             ctx.begin_tick()
             requests.take_requests(ctx)
             self.jobs.observe(only_unwanted=True)
+            proof_jobs.observe(ctx, only_unwanted=True)
             admission.check_dependencies(ctx)
             announce(ctx)
             self._do_pending_effects(task for task in ctx.ordered() if not task.holds_claims)
@@ -85,6 +89,8 @@ class Engine:
         requests.take_requests(ctx)
         announce(ctx)  # a task that is tried again takes its file back before it starts
         self.jobs.observe()
+        proof_jobs.observe(ctx)
+        base_check.advance(ctx)
         if ctx.settings.rolling:
             self._start()  # before anything that waits for the network
         ctx.lander.observe()
@@ -126,7 +132,11 @@ class Engine:
             return pauses.NO_WORKER
         if fault := max(ctx.faults.open.values(), key=lambda fault: fault.retry_at, default=None):
             return pauses.TRYING_AGAIN.format(fault=fault.message)
-        return ctx.halt.reason if ctx.halt else None
+        if ctx.halt:
+            return ctx.halt.reason
+        if ctx.run.base_check is BaseCheck.RED:
+            return red_base_pause(ctx.run).reason
+        return pauses.CHECKING_BASE if any(not proof.heads for proof in ctx.run.running_proofs) else None
 
 
 def _lander(ctx: Context) -> Lander:

@@ -1,7 +1,7 @@
 """Reading a task's work from git, and comparing it with what has landed."""
 
 from parallel_issues.engine.context import Context
-from parallel_issues.lifecycle import iron_rule
+from parallel_issues.lifecycle import base_check, iron_rule
 from parallel_issues.lifecycle.events import Comparison
 from parallel_issues.lifecycle.packages import is_manifest, packages
 from parallel_issues.model.reasons import Overlap
@@ -63,3 +63,12 @@ def compare(ctx: Context, task: TaskState, work: Work) -> Comparison:
         adds_nothing=merge.tree == git.tree(tip),
         is_behind=not git.contains(work.head, tip),
     )
+
+
+def past_red_base(ctx: Context, task: TaskState) -> Comparison | None:
+    """With the target, if the work builds on the base that was found red and can take in a newer one."""
+    red, work = base_check.red_proof(ctx.run), task.work
+    if not (red and work and work.base == red.commit) or task.tested == work.tree:
+        return None
+    comparison = compare(ctx, task, work)
+    return comparison if comparison.is_behind and not (comparison.is_unmergeable or comparison.adds_nothing) else None

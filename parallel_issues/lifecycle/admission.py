@@ -7,7 +7,7 @@ import networkx as nx
 
 from parallel_issues.model.reasons import Awaited, Wait
 from parallel_issues.model.run import Snapshot
-from parallel_issues.model.stages import DONE, SETTLED
+from parallel_issues.model.stages import DONE, SETTLED, Deferred
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan, Task
 from parallel_issues.planning import scheduler
@@ -29,6 +29,10 @@ def waits(snapshot: Snapshot, queued: Sequence[TaskState], foreign: Sequence[Cla
     for task in queued:
         if snapshot.plan.by_key[task.key].closing and unsettled - {task.key}:
             found[task.key] = Wait(Awaited.OTHER_TASKS)
+    unmerged = {task.key for task in snapshot.tasks if task.holds_claims}
+    for task in queued:
+        if isinstance(task.stage, Deferred) and task.stage.fails_after and unmerged.issuperset(task.stage.fails_after):
+            found[task.key] = Wait(Awaited.CLASHING_TASKS, tasks=task.stage.fails_after)
 
     done = {task.key for task in snapshot.tasks if task.phase in DONE}
     graph: nx.DiGraph[str] = nx.DiGraph()

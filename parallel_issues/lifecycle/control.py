@@ -15,6 +15,7 @@ RECHECKED_ON_RESUME = {
     ProblemKind.RETARGETED,
     ProblemKind.LEFT_QUEUE,
     ProblemKind.BASE_RED,
+    ProblemKind.CHECK_RED_ON_BASE,
     ProblemKind.BASE_KEEPS_MOVING,
     ProblemKind.MERGE_REFUSED,
     ProblemKind.REFUSED,

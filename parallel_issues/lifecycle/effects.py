@@ -1,10 +1,12 @@
 """What `step` can ask the engine to do. Each is safe to do again, and its result comes back as an event."""
 
+from collections.abc import Mapping
+
 from parallel_issues.lifecycle.events import Comparison
 from parallel_issues.model.forge import Check
 from parallel_issues.model.reasons import Overlap, Problem
 from parallel_issues.model.stages import Work
-from parallel_issues.structs import Struct
+from parallel_issues.structs import Struct, field
 
 
 class StartJob(Struct, frozen=True):
@@ -27,11 +29,6 @@ class PrepareConflict(Struct, frozen=True):
     comparison: Comparison
 
 
-class PrepareMergeCheck(Struct, frozen=True):
-    work: Work
-    comparison: Comparison
-
-
 class MergeBaseIn(Struct, frozen=True):
     work: Work
     comparison: Comparison
@@ -45,6 +42,7 @@ class Publish(Struct, frozen=True):
 class LandWork(Struct, frozen=True):
     work: Work
     tree: str
+    followers: Mapping[str, str] = field(default_factory=dict)  # as in `MayLand`
 
 
 class ConfirmLanded(Struct, frozen=True):
@@ -69,4 +67,4 @@ class Dequeue(Struct, frozen=True):
 
 
 LanderEffect = Publish | LandWork | ConfirmLanded | ReadCiFailure | LookForPush | Dequeue
-Effect = StartJob | StopJob | SetWorkAside | PrepareConflict | PrepareMergeCheck | MergeBaseIn | LanderEffect
+Effect = StartJob | StopJob | SetWorkAside | PrepareConflict | MergeBaseIn | LanderEffect

@@ -6,10 +6,11 @@ from parallel_issues.config.settings import Settings
 from parallel_issues.model.forge import MergeRefusal, Pull, Review
 from parallel_issues.model.job import Outcome, Progress
 from parallel_issues.model.notices import Notice
-from parallel_issues.model.reasons import Overlap, Problem, Wait
+from parallel_issues.model.proof import BaseCheck, CheckFailure
+from parallel_issues.model.reasons import JobFault, Overlap, Problem, Wait
 from parallel_issues.model.stages import Work
 from parallel_issues.model.state import Draft
-from parallel_issues.structs import Struct
+from parallel_issues.structs import Struct, field
 
 
 class Facts(Struct, frozen=True):
@@ -19,6 +20,7 @@ class Facts(Struct, frozen=True):
     now: float
     wave: int = 0  # the one under way
     stop_agents: bool = False  # one has failed to log in, so the others are stopped too
+    base_check: BaseCheck = BaseCheck.CLEAR
 
 
 class Event(Struct, frozen=True):
@@ -67,6 +69,7 @@ class MayStart(Event, frozen=True):
     base: str
     overlap: Overlap | None  # with what has landed since its work began, unless it goes first
     budget_usd: float | None = None
+    newer_base: "Comparison | None" = None  # if its own was found red, and the target has moved on
 
 
 class JobMissing(Event, frozen=True):
@@ -110,11 +113,6 @@ class BaseMergedIn(Event, frozen=True):
     retest: bool
 
 
-class MergeCheckPrepared(Event, frozen=True):
-    job: str
-    merged: Work
-
-
 class Comparison(Struct, frozen=True):
     """How a task's work stands to the commit that it would land on."""
 
@@ -125,6 +123,42 @@ class Comparison(Struct, frozen=True):
     conflicts: tuple[str, ...] = ()
     adds_nothing: bool = False
     is_behind: bool = False  # the work lacks the tip
+
+    @property
+    def is_unmergeable(self) -> bool:
+        return bool(self.overlap or self.rewritten or self.conflicts)
+
+
+# Proofs on a fresh checkout
+
+
+class BaseChecked(Event, frozen=True):
+    has_newer_base: bool = False  # as in `MayStart`
+
+
+class TargetCompared(Event, frozen=True):
+    comparison: Comparison
+
+
+class ProofStarted(Event, frozen=True):
+    tip: str
+    tasks: tuple[str, ...]  # the part of its batch that is being proved
+
+
+class ProofPassed(Event, frozen=True):
+    pass
+
+
+class ProofFailed(Event, frozen=True):
+    """It is the first of its batch with which the check fails."""
+
+    failure: CheckFailure
+    tree: str
+    after: tuple[str, ...]
+
+
+class ProofBrokeOff(Event, frozen=True):
+    why: Problem | JobFault
 
 
 # Pull requests
@@ -207,6 +241,7 @@ class Dequeued(Event, frozen=True):
 class MayLand(Event, frozen=True):
     comparison: Comparison
     must_update: bool = False  # CI has to run on a head that contains the tip
+    followers: Mapping[str, str] = field(default_factory=dict)  # proved with it: the tree that each gives in turn
 
 
 class MergeDelayed(Event, frozen=True):

@@ -1,13 +1,15 @@
 """Starting a task's jobs, and what their progress and their ends mean for it."""
 
-from parallel_issues.lifecycle import crews, wording
+from parallel_issues.config.settings import Settings
+from parallel_issues.lifecycle import base_check, crews, wording
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.lifecycle.effects import SetWorkAside
+from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, SetWorkAside
 from parallel_issues.lifecycle.events import Facts, JobEnded, MayStart, WorkSetAside
 from parallel_issues.model import stages
-from parallel_issues.model.job import Ending, GateResult, JobStage, Outcome, Progress, Role, StoppedBy
+from parallel_issues.model.job import Ending, JobStage, Outcome, Progress, Role, StoppedBy
+from parallel_issues.model.proof import CheckFailure
 from parallel_issues.model.reasons import Awaited, JobFault, Problem, ProblemKind, StoredText, Wait
-from parallel_issues.model.stages import AwaitingAgent, Building, MergeCheck, Reviewing, Verifying, Work
+from parallel_issues.model.stages import AwaitingAgent, Building, Reviewing, Verifying, Work
 from parallel_issues.model.state import Attempt, Brief, Cause, Member, Permissions, TaskState
 from parallel_issues.structs import replace
 
@@ -43,9 +45,11 @@ def start_review(task: TaskState, stage: Reviewing, event: MayStart, facts: Fact
     return launch(task, Reviewing(stage.work), attempt)
 
 
-def start_verifying(task: TaskState, stage: Verifying, event: MayStart, facts: Facts) -> TaskState | SetWorkAside:
+def start_verifying(task: TaskState, stage: Verifying, event: MayStart, facts: Facts) -> TaskState | Effect:
     if event.overlap:
         return SetWorkAside(stage.work, event.overlap)
+    if event.newer_base:
+        return MergeBaseIn(stage.work, event.newer_base)
     if facts.settings.check and task.tested != stage.work.tree:
         return launch(task, replace(stage, why=None), Attempt(event.job, None, Cause.FIRST, stage.work.head, facts.now))
     return to.enter(task, stages.OverlapCheck(stage.work, stage.goes_first))
@@ -110,8 +114,6 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
             return _after_member(task, Reviewing(work), crews.member_of(task, job), outcome)
         case Verifying() as stage:
             return _after_verifying(task, stage, outcome, facts)
-        case MergeCheck() as stage:
-            return _after_merge_check(task, stage, outcome, facts)
     return task
 
 
@@ -143,10 +145,10 @@ def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Fact
         return to.fail(_briefed(task, Brief()), Problem(ProblemKind.NO_CHANGE, detail=result.summary))
     if outcome.ending is Ending.HOOK_REFUSED:
         return to.repair(task, Problem(ProblemKind.HOOK_REFUSED), facts, outcome.output)
-    if failed := _failed(outcome):
-        return _repair_gates(task, ProblemKind.CHECK_FAILED, failed, facts)
+    if failure := check_failure(outcome):
+        return base_check.after_failure(task, work, failure, facts)
     task = replace(task, brief=Brief())
-    if _has_unreported_gates(outcome, facts):
+    if has_unreported_gates(outcome, facts.settings):
         return to.enter(task, Verifying(work, stage.goes_first))
     return to.enter(_tested(task, work, facts), stages.OverlapCheck(work, stage.goes_first))
 
@@ -162,28 +164,15 @@ def _after_member(task: TaskState, stage: AwaitingAgent | Reviewing, member: Mem
 
 
 def _after_verifying(task: TaskState, stage: Verifying, outcome: Outcome, facts: Facts) -> TaskState:
-    if outcome.ending is not Ending.DONE:
+    breaks_setup = outcome.setup_failed and task.tries.retries >= MOST_RETRIES
+    if outcome.ending is not Ending.DONE and not breaks_setup:
         return _again(task, replace(stage, why=JobFault.of(outcome)), outcome)
     task = replace(task, gates=outcome.gates)
-    if failed := _failed(outcome):
-        return _repair_gates(task, ProblemKind.CHECK_FAILED, failed, facts)
-    if _has_unreported_gates(outcome, facts):
+    if failure := check_failure(outcome):
+        return base_check.after_failure(task, stage.work, failure, facts)
+    if has_unreported_gates(outcome, facts.settings):
         return to.fail(task, Problem(ProblemKind.CHECK_NOT_RUN))
     return to.enter(_tested(task, stage.work, facts), stages.OverlapCheck(stage.work, stage.goes_first))
-
-
-def _after_merge_check(task: TaskState, stage: MergeCheck, outcome: Outcome, facts: Facts) -> TaskState:
-    ready = stages.Ready(stage.work, facts.now, exclusive=True)
-    if outcome.ending is not Ending.DONE:
-        return _again(task, ready, outcome)
-    task = replace(task, gates=outcome.gates)
-    if failed := _failed(outcome):
-        if to.can_repair(task, facts):  # the agent has to see the failure, so it goes on from the merged result
-            task = to.enter(task, replace(stage, work=stage.merged))
-        return _repair_gates(task, ProblemKind.MERGE_CHECK_FAILED, failed, facts)
-    if _has_unreported_gates(outcome, facts):
-        return to.fail(task, Problem(ProblemKind.CHECK_NOT_RUN))
-    return to.enter(_tested(task, stage.merged, facts), ready)
 
 
 def _again(task: TaskState, stage: stages.Stage, outcome: Outcome) -> TaskState:
@@ -213,15 +202,16 @@ def _tested(task: TaskState, work: Work, facts: Facts) -> TaskState:
     return replace(task, tested=work.tree) if facts.settings.check else task
 
 
-def _failed(outcome: Outcome) -> list[GateResult]:
-    return [gate for gate in outcome.gates if not gate.passed]
-
-
-def _repair_gates(task: TaskState, kind: ProblemKind, failed: list[GateResult], facts: Facts) -> TaskState:
+def check_failure(outcome: Outcome) -> CheckFailure | None:
+    if outcome.setup_failed:
+        return CheckFailure(Problem(ProblemKind.SETUP_FAILED), f"== {outcome.detail} ==\n{outcome.output}")
+    failed = [gate for gate in outcome.gates if not gate.passed]
+    if not failed:
+        return None
     output = "\n\n".join(f"== {gate.name} ==\n{gate.output}" for gate in failed)
-    return to.repair(task, Problem(kind, tuple(gate.name for gate in failed)), facts, output)
+    return CheckFailure(Problem(ProblemKind.CHECK_FAILED, tuple(gate.name for gate in failed)), output)
 
 
-def _has_unreported_gates(outcome: Outcome, facts: Facts) -> bool:
+def has_unreported_gates(outcome: Outcome, settings: Settings) -> bool:
     """A cluster's worker runs its own clone's gates, which need not be the run's."""
-    return bool({gate.name for gate in facts.settings.check} - {gate.name for gate in outcome.gates})
+    return bool({gate.name for gate in settings.check} - {gate.name for gate in outcome.gates})

@@ -1,6 +1,17 @@
 """The one function that changes a task. An event that does not fit the task's stage changes nothing."""
 
-from parallel_issues.lifecycle import closing, control, crews, drafts, jobs, merge_gate, pull_requests, wording
+from parallel_issues.lifecycle import (
+    base_check,
+    closing,
+    control,
+    crews,
+    drafts,
+    jobs,
+    merge_gate,
+    proof_gate,
+    pull_requests,
+    wording,
+)
 from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, StartJob, StopJob
@@ -14,7 +25,7 @@ Decided = TaskState | Effect | None  # the changed task, or what to do first, or
 
 
 def step(task: TaskState, event: e.Event, facts: e.Facts) -> tuple[TaskState, tuple[Effect, ...]]:
-    for decide in (_on_job, _on_schedule, _on_work, _on_pull_request, _on_landing, _on_person):
+    for decide in (_on_job, _on_schedule, _on_work, _on_pull_request, _on_proof, _on_landing, _on_person):
         decided = decide(task, event, facts)
         if isinstance(decided, TaskState):
             return decided, _follow_up(task, decided, event, facts)
@@ -96,7 +107,9 @@ def _on_work(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return jobs.start_over(task, set_aside)
         case s.AwaitingCi() | s.Ready() as green, e.ConflictPrepared() as prepared:
             return merge_gate.hand_over_conflict(task, green, prepared, facts)
-        case s.AwaitingCi() | s.Ready(), e.BaseMergedIn(work, retest):
+        case s.Ready(failure=failure) as blamed, e.BaseMergedIn(work) if failure:
+            return proof_gate.send_back(task, blamed, work, failure, facts)
+        case s.Verifying() | s.AwaitingCi() | s.Ready(), e.BaseMergedIn(work, retest):
             return merge_gate.base_merged_in(task, work, facts, retest=retest)
     return None
 
@@ -129,12 +142,27 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
     return None
 
 
+def _on_proof(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
+    match task.stage, event:
+        case s.AwaitingBase() as awaiting, e.BaseChecked() as checked:
+            return base_check.checked(task, awaiting, checked, facts)
+        case s.Ready() as ready, e.TargetCompared(comparison):
+            return proof_gate.compared(task, ready, comparison, facts)
+        case s.Ready() as ready, e.ProofStarted() as started:
+            return proof_gate.started(task, ready, started, facts)
+        case s.Ready() as ready, e.ProofPassed():
+            return proof_gate.passed(task, ready, facts)
+        case s.Ready() as ready, e.ProofFailed() as failed:
+            return proof_gate.failed(task, ready, failed)
+        case s.Ready(), e.ProofBrokeOff(why):
+            return proof_gate.broke_off(task, why)
+    return None
+
+
 def _on_landing(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
         case s.Ready() as ready, e.MayLand() as offer if task.job is None:
             return merge_gate.try_to_land(task, ready, offer, facts)
-        case s.Ready() as ready, e.MergeCheckPrepared() as prepared:
-            return merge_gate.start_merge_check(task, ready, prepared, facts)
         case s.Ready() as ready, e.MergeDelayed(wait, refusal):
             return merge_gate.delayed(task, ready, wait, refusal, facts)
         case s.Ready() as ready, e.Enqueued(pr):

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from parallel_issues.config.settings import MergeMode, Settings
-from parallel_issues.lifecycle import effects, jobs
+from parallel_issues.lifecycle import effects
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.lifecycle.events import Comparison, ConflictPrepared, Facts, MayLand, MergeCheckPrepared
+from parallel_issues.lifecycle.events import Comparison, ConflictPrepared, Facts, MayLand
 from parallel_issues.model import stages
 from parallel_issues.model.forge import MergeRefusal
 from parallel_issues.model.reasons import Problem, ProblemKind, TimedOut, Wait
 from parallel_issues.model.stages import Ready, Work
-from parallel_issues.model.state import Attempt, Brief, Cause, Retests, TaskState
+from parallel_issues.model.state import Brief, Cause, Retests, TaskState
 from parallel_issues.structs import replace
 
 MOST_REFUSALS = 3
@@ -36,39 +36,35 @@ def is_next(task: TaskState, moving: Iterable[TaskState], settings: Settings) ->
     )
 
 
+def is_wave_complete(task: TaskState, moving: Iterable[TaskState], settings: Settings) -> bool:
+    """A wave's tasks are proved together, so they wait for those of its builders that are still `moving`."""
+    return settings.rolling or not any(
+        other.wave == task.wave and not isinstance(other.stage, stages.InMergeQueue) for other in moving
+    )
+
+
 def try_to_land(task: TaskState, stage: Ready, event: MayLand, facts: Facts) -> TaskState | effects.Effect:
     work, comparison, settings = stage.work, event.comparison, facts.settings
-    if not has_consent(task, settings):
+    if stage.proving or not has_consent(task, settings):
         return task
     if _lacks_proof(task, settings):
         return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
-    if comparison.tip == work.base:
-        return effects.LandWork(work, comparison.tree)
     if decided := if_unmergeable(task, work, comparison, facts):
         return decided
     if comparison.adds_nothing:
         return effects.ConfirmLanded(work, comparison.tip)
-    needs_check = bool(settings.check) and task.tested != comparison.tree
-    needs_update = event.must_update and comparison.is_behind
-    if (needs_check or needs_update) and _has_retested_too_long(task, comparison.tip, facts):
+    if not (event.must_update and comparison.is_behind):
+        return effects.LandWork(work, comparison.tree, event.followers)
+    if has_retested_too_long(task, comparison.tip, facts):
         return to.hold(task, Problem(ProblemKind.BASE_KEEPS_MOVING))
-    if needs_check:
-        return effects.PrepareMergeCheck(work, comparison)
-    if needs_update:
-        return effects.MergeBaseIn(work, comparison, retest=True)
-    return effects.LandWork(work, comparison.tree)
-
-
-def start_merge_check(task: TaskState, stage: Ready, event: MergeCheckPrepared, facts: Facts) -> TaskState:
-    check = Attempt(event.job, None, Cause.FIRST, event.merged.head, facts.now)
-    return jobs.launch(_retested(task, event.merged.base, facts), stages.MergeCheck(stage.work, event.merged), check)
+    return effects.MergeBaseIn(work, comparison, retest=True)
 
 
 def base_merged_in(task: TaskState, work: Work, facts: Facts, *, retest: bool) -> TaskState:
     """For a retest the check has already passed on this tree, and only CI is left."""
     if retest:
-        return to.enter(_retested(task, work.base, facts), stages.Publishing(work, exclusive=True))
-    return to.enter(task, stages.Verifying(work, goes_first=True))
+        return to.enter(retested(task, work.base, facts), stages.Publishing(work, exclusive=True))
+    return to.enter(task, stages.Verifying(work, to.goes_first(task)))
 
 
 def if_unmergeable(
@@ -116,12 +112,12 @@ def _lacks_proof(task: TaskState, settings: Settings) -> bool:
     return task.lacks_ci and not (settings.merge_without_ci or task.permissions.ci_waived or task.permissions.merge)
 
 
-def _retested(task: TaskState, tip: str, facts: Facts) -> TaskState:
+def retested(task: TaskState, tip: str, facts: Facts) -> TaskState:
     retests = task.retests or Retests(facts.now)
     return replace(task, retests=replace(retests, tips=retests.tips | {tip}))
 
 
-def _has_retested_too_long(task: TaskState, tip: str, facts: Facts) -> bool:
+def has_retested_too_long(task: TaskState, tip: str, facts: Facts) -> bool:
     """Each new commit on the target starts the test again, which must not go on for ever."""
     retests = task.retests
     if retests is None or tip in retests.tips:

@@ -2,7 +2,7 @@
 
 import math
 
-from parallel_issues.lifecycle import ci_gate, drafts, merge_gate
+from parallel_issues.lifecycle import ci_gate, drafts, merge_gate, proof_gate
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, ReadCiFailure
 from parallel_issues.lifecycle.events import CiFailureRead, Facts, Published, PullPolled, PushAdopted
@@ -20,7 +20,7 @@ OnForge = AwaitingCi | Ready | InMergeQueue
 
 def published(task: TaskState, stage: stages.Publishing, event: Published, facts: Facts) -> TaskState:
     if event.pr is None:
-        return to.enter(task, Ready(stage.work, facts.now))
+        return to.enter(task, proof_gate.green(stage.work, facts))
     task = replace(task, publication=replace(task.publication, pr=event.pr))
     return to.enter(task, AwaitingCi(stage.work, event.pr, facts.now, Wait(Awaited.CI), stage.exclusive))
 
@@ -120,5 +120,6 @@ def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts:
             return to.enter(task, replace(awaiting, why=why, settles_at=event.at + settles_in))
         case _, AwaitingCi():
             task = replace(task, lacks_ci=not (event.pull.checks or facts.settings.check))
-            return to.enter(task, Ready(stage.work, facts.now, stage.exclusive))
+            ready = proof_gate.green(stage.work, facts, has_passed_ci=bool(event.pull.checks))
+            return to.enter(task, replace(ready, exclusive=stage.exclusive))
     return task

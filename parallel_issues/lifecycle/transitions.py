@@ -36,7 +36,7 @@ def goes_first(task: TaskState) -> bool:
 def step_of(stage: Stage) -> Step:
     if isinstance(stage, stages.Stopped | stages.Cancelling):
         return stage.during
-    if isinstance(stage, stages.Deferred | stages.Verifying | stages.OverlapCheck):
+    if isinstance(stage, stages.Deferred | stages.Verifying | stages.AwaitingBase | stages.OverlapCheck):
         return Step.CHECK
     if isinstance(stage, stages.Reviewing):
         return Step.REVIEW
@@ -77,9 +77,13 @@ def repair_with(task: TaskState, brief: Brief, problem: Problem | reasons.Stored
 
 def postpone(task: TaskState, work: Work, overlap: reasons.Overlap, facts: Facts) -> TaskState:
     """It lost a collision, and waits for a later wave with its patch saved."""
+    return to_later_wave(task, stages.Deferred(work, replace(overlap, postponed=True)), facts)
+
+
+def to_later_wave(task: TaskState, stage: stages.Deferred, facts: Facts) -> TaskState:
     wave = task.wave if facts.settings.rolling else max(facts.wave, task.wave)
     task = replace(without_approval(task), wave=wave + 1, position=-1)
-    return _defer(task, stages.Deferred(work, replace(overlap, postponed=True)))
+    return _defer(task, stage)
 
 
 def requeue(task: TaskState, work: Work | None, facts: Facts, *, needs_agent: bool) -> TaskState:

@@ -46,6 +46,7 @@ class Job(Struct, frozen=True):
     session: Session | None = None
     skill: str | None = None
     auto_approve: bool = True
+    mends_setup: bool = False  # its work breaks `setup`, so the builder starts even if that fails
     claims: Claims = field(default_factory=Claims)  # the files that a builder is expected to change
     base_names: tuple[str, ...] = ()  # the branches that mean `base` in its worktree
 
@@ -162,6 +163,7 @@ class Outcome(Struct, frozen=True):
     reset_at: float | None = None  # when a limit ends
     kept_worktree: str | None = None
     agent_started: bool = True
+    setup_failed: bool = False  # why the ending is NO_WORKTREE
     ended_at: float = 0
     host: str | None = None
     stopped_by: StoppedBy | None = None

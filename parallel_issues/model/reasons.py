@@ -28,7 +28,12 @@ class Awaited(StrEnum):
     REQUIRED_REVIEW = "required-review"
     BRANCH_RULE = "branch-rule"
     MERGE_ALLOWED = "merge-allowed"
-    MERGE_CHECK = "merge-check"
+    BASE_CHECK = "base-check"
+    PROOF = "proof"  # its batch is not complete, or another is being proved
+    MERGE_CHECK = "merge-check"  # its proof is under way
+    BISECTION = "bisection"  # its batch has failed, and a part that lacks it is being proved
+    REST_OF_BATCH = "rest-of-batch"  # it broke its batch
+    CLASHING_TASKS = "clashing-tasks"  # it passes alone, but not with their unmerged work
     MERGE_QUEUE = "merge-queue"
 
 
@@ -43,6 +48,8 @@ class Wait(Struct, frozen=True, tag="wait"):
 class ProblemKind(StrEnum):
     # The builder is asked to repair these.
     CHECK_FAILED = "check-failed"
+    FRESH_CHECK_FAILED = "fresh-check-failed"
+    SETUP_FAILED = "setup-failed"
     MERGE_CHECK_FAILED = "merge-check-failed"
     HOOK_REFUSED = "hook-refused"
     CI_FAILED = "ci-failed"
@@ -62,6 +69,7 @@ class ProblemKind(StrEnum):
     RETARGETED = "retargeted"
     LEFT_QUEUE = "left-queue"
     BASE_RED = "base-red"
+    CHECK_RED_ON_BASE = "check-red-on-base"
     BASE_KEEPS_MOVING = "base-keeps-moving"
     NOTHING_PROVES_IT = "nothing-proves-it"
     NOTHING_LEFT = "nothing-left"

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Progress
+from parallel_issues.model.proof import BaseCheck, Proof
 from parallel_issues.model.reasons import Reason
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
@@ -49,6 +50,12 @@ class Run(Struct, frozen=True):
     final_pr_url: str | None = None
     reports: int = 0  # numbers the report, so that one with news is a new comment
     reported: bool = field(default=False, name="told")  # no task has changed since that report was made
+    proofs: tuple[Proof, ...] = ()
+    base_check: BaseCheck = BaseCheck.PENDING
+
+    @property
+    def running_proofs(self) -> list[Proof]:
+        return [proof for proof in self.proofs if proof.is_running]
 
 
 class LogEntry(Struct, frozen=True):

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import ClassVar
 
 from parallel_issues.model import reasons
+from parallel_issues.model.proof import CheckFailure
 from parallel_issues.model.reasons import Awaited, JobFault, Problem, Reason, Wait
 from parallel_issues.structs import Struct
 
@@ -64,6 +65,7 @@ class Deferred(Struct, frozen=True, tag="deferred"):
 
     work: Work
     why: Reason | None = None
+    fails_after: tuple[str, ...] = ()  # unmerged tasks together with which it fails the check
     phase: ClassVar = Phase.QUEUED
 
 
@@ -97,6 +99,16 @@ class Verifying(Struct, frozen=True, tag="verifying"):
     work: Work
     goes_first: bool = False
     why: JobFault | None = None
+    phase: ClassVar = Phase.CHECKING
+
+
+class AwaitingBase(Struct, frozen=True, tag="awaiting-base"):
+    """Its check has failed, which the check of the base may yet explain."""
+
+    work: Work
+    failure: CheckFailure
+    goes_first: bool = False
+    why: ClassVar = Wait(Awaited.BASE_CHECK)
     phase: ClassVar = Phase.CHECKING
 
 
@@ -149,27 +161,23 @@ class Obstacle(Struct, frozen=True):
 
 
 class Ready(Struct, frozen=True, tag="ready"):
-    """Green, and waits for consent and its turn to land."""
+    """Green, and waits for its proof on a fresh checkout, for consent and for its turn to land."""
 
     work: Work
     since: float
     exclusive: bool = False
     obstacle: Obstacle | None = None
-    phase: ClassVar = Phase.READY
+    proving: Wait | None = None  # set until it has its proof
+    failure: CheckFailure | None = None  # it broke its batch, and goes back once the others have landed
+    fails_after: tuple[str, ...] = ()  # the tasks that were merged before it then
 
     @property
     def why(self) -> Wait | None:
-        return self.obstacle.wait if self.obstacle else None
+        return self.proving or (self.obstacle.wait if self.obstacle else None)
 
-
-class MergeCheck(Struct, frozen=True, tag="merge-check"):
-    """The check runs on the result of merging its work with a target that has moved."""
-
-    work: Work
-    merged: Work
-    exclusive: ClassVar = True
-    why: ClassVar = Wait(Awaited.MERGE_CHECK)
-    phase: ClassVar = Phase.CHECKING
+    @property
+    def phase(self) -> Phase:
+        return Phase.CHECKING if self.proving else Phase.READY
 
 
 class InMergeQueue(Struct, frozen=True, tag="in-merge-queue"):
@@ -235,9 +243,9 @@ class Cancelled(Struct, frozen=True, tag="cancelled"):
 
 
 Unadmitted = Queued | Deferred
-Producing = AwaitingAgent | Building | Verifying | OverlapCheck
-Delivering = Publishing | AwaitingCi | Ready | MergeCheck | InMergeQueue
+Producing = AwaitingAgent | Building | Verifying | AwaitingBase | OverlapCheck
+Delivering = Publishing | AwaitingCi | Ready | InMergeQueue
 HoldingClaims = Producing | Reviewing | Delivering | Cancelling
-RunningJob = Building | Verifying | Reviewing | MergeCheck  # a job that is found in any other stage is stopped
+RunningJob = Building | Verifying | Reviewing  # a job that is found in any other stage is stopped
 Stopped = Held | Failed | Cancelled
 Stage = Unadmitted | HoldingClaims | Stopped | Blocked | Landed | Reported

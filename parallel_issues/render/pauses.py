@@ -5,6 +5,7 @@ from parallel_issues.structs import Struct
 
 NO_WORKER = "no worker is up that can take its tasks: waiting for one, from `parallel-issues worker`"
 USAGE_LIMIT = "a usage limit pauses all starts until {until:%a %H:%M}"
+CHECKING_BASE = "checking the base on a fresh checkout"
 TRYING_AGAIN = "trying again after a fault: {fault}"
 
 
@@ -26,6 +27,11 @@ LASTING_LIMIT = Pause("{fault}", "Run {resume} once the limit is lifted.")
 LASTING_FAULT = Pause("a fault did not pass in time: {fault}", "Run {resume} once that works again.")
 NO_ORCHESTRATOR = Pause("nothing is steering it", "Go on with {resume}, or end it with `parallel-issues cancel {run}`.")
 REPORT_NOT_POSTED = Pause("GitHub could not be reached to post the report", "Post it with {resume}.")
+RED_BASE = Pause(
+    "{what} on the base before any work, twice ({target} at {commit}). No repair is spent, and no further wave starts",
+    "Mend the base and run {resume}. If mending it is the job, a plain {resume} goes on with repairs, and"
+    " `check_base = false` in .parallel-issues.toml skips the check of the base in later runs.",
+)
 OUT_OF_BUDGET = Pause(
     "the budget of ${budget:.2f} is used up (${spent:.2f} spent)",
     "Raise it with `parallel-issues resume {run} --budget USD`.",

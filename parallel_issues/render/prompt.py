@@ -6,6 +6,7 @@ from itertools import islice
 
 from parallel_issues.config.conventions import Conventions
 from parallel_issues.config.settings import Gate, Land, Settings
+from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.state import Brief, Cause, Member
 from parallel_issues.model.task import Complexity, Task
 from parallel_issues.model.wording import Wording
@@ -33,6 +34,17 @@ _CAUSES = {
     Cause.CONFLICT: "People have changed the target branch, and the work on this task no longer merged with it. This "
     "worktree has their commits and the rest of the earlier work, but **not the part that conflicted**. Make that "
     "part again on the files as they are now, keeping what they did.",
+}
+_FRESH_CHECKOUT = (
+    "The check passed in the last worktree, but not on a fresh checkout of the commit with `setup` run anew, as this "
+    "worktree is. Look for what the work needs and does not commit: a package that was installed and not declared, "
+    "or a file that git ignores. Installing or making it here again mends nothing."
+)
+_HINTS = {
+    ProblemKind.FRESH_CHECK_FAILED: _FRESH_CHECKOUT,
+    ProblemKind.MERGE_CHECK_FAILED: f"{_FRESH_CHECKOUT} Or else it clashes with what others have landed since, which "
+    "is now merged into this worktree. Keep their work, and fit yours to it.",
+    ProblemKind.SETUP_FAILED: "`setup` has probably failed in this worktree too. Mend what the work did to it.",
 }
 
 
@@ -173,6 +185,7 @@ def _this_attempt(brief: Brief, reason: str) -> str:
         "# This attempt",
         _CAUSES.get(brief.cause, ""),
         reason and f"The reason: {one_line(reason, 2000)}",
+        _HINTS.get(brief.why.kind, "") if isinstance(brief.why, Problem) else "",
         section("## What was said or printed", output.strip() and fenced(output)),
         section("## The earlier patch, which is not in this worktree", where or "", patch),
     )

@@ -32,13 +32,18 @@ _WAITS = {
     Awaited.REQUIRED_REVIEW: "a required review",
     Awaited.BRANCH_RULE: "a rule of {target} that blocks the merge",
     Awaited.MERGE_ALLOWED: "GitHub to allow the merge ({detail})",
+    Awaited.BASE_CHECK: "the check of the base, since its own check failed",
+    Awaited.PROOF: "its proof on a fresh checkout, with the others that are green by then",
+    Awaited.CLASHING_TASKS: "{tasks} to land: it passes alone, but not together with that work",
     Awaited.MERGE_QUEUE: "the merge queue",
 }
 # Those that do not begin with "waiting for".
 _OTHER_WAITS = {
     Awaited.NEW_LOOK: "to be looked at again",
     Awaited.APPROVAL: "{detail}",
-    Awaited.MERGE_CHECK: "checking it together with {target}",
+    Awaited.MERGE_CHECK: "proving it on a fresh checkout of {target}{with_tasks}",
+    Awaited.BISECTION: "its batch failed on a fresh checkout: looking for the task that breaks it",
+    Awaited.REST_OF_BATCH: "it breaks its batch on a fresh checkout, so the others go first",
 }
 _ENDINGS = {
     Ending.CRASHED: "the agent failed",
@@ -55,7 +60,9 @@ _ENDINGS = {
 # The sentence, and the advice where the problem holds a task.
 _PROBLEMS = {
     ProblemKind.CHECK_FAILED: ("the check failed{gates}", ""),
-    ProblemKind.MERGE_CHECK_FAILED: ("the check fails once it is merged with {target}{gates}", ""),
+    ProblemKind.MERGE_CHECK_FAILED: ("the check fails once it is merged with {target}, on a fresh checkout{gates}", ""),
+    ProblemKind.FRESH_CHECK_FAILED: ("the check passed in its worktree, but fails on a fresh checkout{gates}", ""),
+    ProblemKind.SETUP_FAILED: ("`setup` fails on a fresh checkout of its work", ""),
     ProblemKind.HOOK_REFUSED: ("a commit hook refused the change", ""),
     ProblemKind.CI_FAILED: ("CI failed ({names})", ""),
     ProblemKind.CHANGES_REQUESTED: ("{more_names} asked for changes", ""),
@@ -94,6 +101,10 @@ _PROBLEMS = {
     ),
     ProblemKind.LEFT_QUEUE: ("it was taken out of the merge queue", "See why at {url}, then run {resume}."),
     ProblemKind.BASE_RED: ("CI is already red on the base, {target} ({names})", "Fix {target}, then run {resume}."),
+    ProblemKind.CHECK_RED_ON_BASE: (
+        "the check failed, and is already red on the base, {target}",
+        "Mend {target} and run {resume}. If it is still red then, the agent gets its repairs.",
+    ),
     ProblemKind.BASE_KEEPS_MOVING: (
         "{target} kept moving while it was being tested against it",
         "Run {resume} at a quieter time, or merge it yourself.",
@@ -189,7 +200,7 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
             return kept + still_open + "Take it up again with {retry}."
         case InMergeQueue() if snapshot.run.state is not RunState.RUNNING:
             return "It is in the merge queue. Follow it with {resume}."
-        case Ready() if snapshot.run.state is not RunState.RUNNING:
+        case Ready(proving=None) if snapshot.run.state is not RunState.RUNNING:
             how = "Merge {url}, or" if task.pr_url else "To land it,"
             return how + " run `parallel-issues resume {run} --merge auto`."
     return "Answer in its pane: `parallel-issues attach {run} {key}`." if task.phase is Phase.WAITING else None
@@ -225,6 +236,7 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         }
     if isinstance(why, Wait):
         words["tasks"] = f"run {why.run}" if why.run else listing((key_name(snapshot.plan, k) for k in why.tasks), 3)
+        words["with_tasks"] = f", together with {words['tasks']}" if why.tasks else ""
     return template.format_map(words)
 
 

@@ -147,7 +147,10 @@ class _Supervisor:
             run = self._shell(settings.setup, space, linger=True)
             if run.status or run.interruption:
                 why = run.interruption.detail if run.interruption else f"status {run.status}"
-                return Outcome(Ending.NO_WORKTREE, f"`setup` failed: {why}", run.tail.strip(), agent_started=False)
+                failed = Outcome(Ending.NO_WORKTREE, f"`setup` failed: {why}", run.tail.strip(), agent_started=False)
+                if not self._job.mends_setup:
+                    return replace(failed, setup_failed=True)
+                self._settings = replace(settings, check=())  # it could not pass here, so a fresh checkout gets it
         if hook_ran or settings.copy or settings.setup or (self._checkout / INCLUDE_FILE).exists():
             space.adopt_setup()
             self._notices += ways_back(self._checkout, space.tree.root, space.setup.untracked)

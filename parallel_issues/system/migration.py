@@ -31,6 +31,14 @@ def upgrade_task(old: dict[str, Any]) -> object:
     return msgspec.to_builtins(old | changed)
 
 
+def upgrade_stage(task: dict[str, Any]) -> object:
+    """In format 2 a task once checked the merged result itself. That job is stopped, and a proof takes its place."""
+    if task["stage"]["type"] != "merge-check":
+        return task
+    ready = stages.Ready(msgspec.convert(task["stage"]["work"], Work), 0, proving=Wait(Awaited.PROOF))
+    return task | {"stage": msgspec.to_builtins(ready)}
+
+
 def log_of(task: TaskState) -> list[LogEntry]:
     """As much of a log as its jobs' times give."""
     entries = []

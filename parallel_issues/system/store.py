@@ -220,8 +220,8 @@ class Store:
 def _decode(run_id: str, what: str, kind: type[_Record], text: str) -> _Record:
     try:
         fields = json.loads(text.encode())
-        if kind is TaskState and "stage" not in fields:
-            fields = migration.upgrade_task(fields)
+        if kind is TaskState:
+            fields = migration.upgrade_stage(fields) if "stage" in fields else migration.upgrade_task(fields)
         return msgspec.convert(fields, kind)
     except (msgspec.ValidationError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise DamagedRun(run_id, f"{what} cannot be read") from error

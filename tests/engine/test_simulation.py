@@ -7,6 +7,7 @@ from typing import get_args
 import pytest
 
 from parallel_issues.lifecycle.ci_gate import Green
+from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model import stages
 from tests.support.simulation.history import simulate
 
@@ -76,7 +77,11 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("lifecycle.iron_rule.overlap", lambda *_: None, "Iron Rule"),
         ("lifecycle.merge_gate.has_consent", lambda *_: True, "merged unasked"),
         ("lifecycle.ci_gate.judge", lambda *_, **__: Green(), "unproved: . by CI"),
-        ("lifecycle.jobs._failed", lambda _: [], "unproved: . by check"),
+        ("lifecycle.jobs.check_failure", lambda _: None, "unproved: . (by check|is called ready)"),
+        ("lifecycle.proof_gate.green", lambda work, *_, **__: stages.Ready(work, 0), "unproved: . is called ready"),
+        ("engine.prover.to_land", lambda _, batch: {batch[0].key: ""}, "unproved: . by check"),
+        ("lifecycle.base_check.holds_up_admission", lambda *_: False, "red base: .* further wave"),
+        ("engine.context.Context.facts", lambda self: Facts(self.settings, self.now()), "red base: .* is a repair"),
         ("lifecycle.pull_requests.changed", lambda task, *_: task, "effect twice"),
         ("lifecycle.control.retry", lambda task, *_: task, "tasks are stuck"),
         ("engine.context.Context.now", lambda self: self.ports.clock.wall(), "does not stop"),

@@ -36,7 +36,7 @@ def held(why, during=Step.DELIVER):
     ("comparison", "effect"),
     [
         (events.Comparison("base", "tree"), effects.LandWork),
-        (MOVED, effects.PrepareMergeCheck),
+        (MOVED, effects.LandWork),
         (replace(MOVED, rewritten=True), effects.SetWorkAside),
         (replace(MOVED, conflicts=("a.py",)), effects.PrepareConflict),
         (replace(MOVED, adds_nothing=True), effects.ConfirmLanded),

@@ -18,7 +18,7 @@ WRITE = "forges.github.api:Api.write"
 EFFECTS = {
     "agent-start": ("runners.local:LocalRunner.start", "Role.BUILD", 4),
     "pane": ("system.tmux_server:TmuxServer.launch", "", 4),
-    "check-start": ("runners.local:LocalRunner.start", "role=None", 1),
+    "check-start": ("runners.local:LocalRunner.start", "role=None", 3),
     "task-state": ("system.store:Store.save_task", "stage=(Building|OverlapCheck|Publishing|Ready|Landed)", 12),
     "run-state": ("system.store:Store.save_run", "", 3),
     "saved-patch": ("system.git:Git.set_branch", "attempt", 1),
@@ -36,7 +36,7 @@ ON_GITHUB = {
 }
 LOCAL = {
     "target-creation": ("system.git:Git.set_branch", "^out ", 1),
-    "commit": ("system.checkout:UserCheckout.fast_forward", "", 3),
+    "commit": ("system.checkout:UserCheckout.fast_forward", "", 2),
     "task-state": EFFECTS["task-state"],
 }
 MOMENTS = pytest.mark.parametrize("moment", ["before", "after"])

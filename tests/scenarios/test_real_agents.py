@@ -144,6 +144,7 @@ def test_a_repair_resumes_the_conversation_and_its_cost_is_counted_once(project,
     model.script("step-1", Write("draft.txt", "draft\n"), Say("My first words."))
     model.script(("step-1", "the check failed"), Write("mended.txt", "yes\n"))
 
+    project.configure(check_base=False)
     task = project.run("--check", "test -e mended.txt").tasks["1"]
 
     assert (task["phase"], task["attempts"]) == ("landed", 2)

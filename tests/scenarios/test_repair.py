@@ -10,6 +10,7 @@ NOT_BOTH = "! test -e left -a -e right || { echo 'left and right clash'; exit 1;
 
 def test_a_failing_gate_goes_back_to_the_agent_with_its_output(project):
     project.configure(check={"lint": "true", "tests": "grep mended a.py || { echo 'not mended yet'; exit 1; }"})
+    project.configure(check_base=False)
     project.issue(1, does=["echo draft >> a.py", "echo mended >> a.py"])
 
     result = project.run()
@@ -19,6 +20,7 @@ def test_a_failing_gate_goes_back_to_the_agent_with_its_output(project):
 
 
 def test_a_check_that_keeps_failing_holds_the_task_and_accept_takes_only_a_real_fix(project):
+    project.configure(check_base=False)
     project.issue(1, does="echo draft >> a.py")
     held = project.run("--check", "grep mended a.py").tasks["1"]
     assert (held["phase"], held["attempts"]) == ("held", 3)
@@ -136,7 +138,7 @@ def test_retry_reaches_the_agent_even_where_no_repairs_are_allowed(project, gith
 
 
 def test_logs_say_why_a_task_is_where_it_is(project):
-    project.configure(check="false", repairs=1)
+    project.configure(check="false", check_base=False, repairs=1)
     project.issue(1, does="echo working; echo 1 >> a.py")
     project.run()
 

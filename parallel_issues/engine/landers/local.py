@@ -1,12 +1,14 @@
 """Landing each task as one commit on a branch of the user's repository."""
 
+from collections.abc import Mapping
+
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.lander import Lander
 from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle.effects import ConfirmLanded, LanderEffect, LandWork, Publish
 from parallel_issues.lifecycle.events import Published, WorkLanded
-from parallel_issues.model.stages import Phase, Work
+from parallel_issues.model.stages import Held, Ready, Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.render.message import TRAILER, landing_message
 
@@ -15,6 +17,7 @@ class LocalLander(Lander):
     def __init__(self, ctx: Context) -> None:
         self.ctx, self.git, self.target = ctx, ctx.git, ctx.run.target
         self._read_at: dict[str, str] = {}  # where each branch stood when its tip was last read
+        self._go_alone: set[str] = set()  # a batch was refused, and only the task that is in the way is to be held
 
     def read_tip(self, branch: str) -> str:
         tip = self._read_at[branch] = self.git.tip(branch) or self._create(branch)
@@ -30,25 +33,41 @@ class LocalLander(Lander):
         for task in idle:
             if task.branch in ours:
                 self.ctx.send(task.key, WorkLanded(ours[task.branch]))
-            elif task.work and task.phase in (Phase.READY, Phase.HELD) and works.is_within(self.git, task.work, tip):
+            elif task.work and isinstance(task.stage, Ready | Held) and works.is_within(self.git, task.work, tip):
                 self._landed_by_hand(task, task.work, tip)
+
+    def may_follow(self, task: TaskState) -> bool:
+        return task.key not in self._go_alone
 
     def carry_out(self, task: TaskState, effect: LanderEffect) -> None:
         match effect:
             case Publish():
                 self.ctx.send(task.key, Published(pr=None))
-            case LandWork(tree=tree):
-                self._commit(task, tree)
+            case LandWork(tree=tree, followers=followers):
+                self._commit({task.key: tree, **followers})
             case ConfirmLanded(work, tip):
                 self._landed_by_hand(task, work, tip)
 
-    def _commit(self, task: TaskState, tree: str) -> None:
-        commit = self.git.commit(tree, [self.ctx.base(task)], landing_message(self.ctx.plan.by_key[task.key], task))
-        self.ctx.tips.clear()
-        if self.git.fast_forward(self.target.branch, self._read_at[self.target.branch], commit):
-            self.ctx.send(task.key, WorkLanded(commit))
-        else:
-            self.ctx.wake_in(0)
+    def _commit(self, trees: Mapping[str, str]) -> None:
+        """A commit for each task, and one move of the target, so that it never stands at a part of a proved batch."""
+        ctx, tasks = self.ctx, [self.ctx.tasks[key] for key in trees]
+        commits = [ctx.base(tasks[0])]
+        for task in tasks:
+            message = landing_message(ctx.plan.by_key[task.key], task)
+            commits.append(self.git.commit(trees[task.key], commits[-1:], message))
+        ctx.tips.clear()
+        try:
+            has_moved = self.git.fast_forward(self.target.branch, self._read_at[self.target.branch], commits[-1])
+        except Refusal:
+            if len(tasks) == 1:
+                raise
+            self._go_alone.update(trees)
+            has_moved = False
+        if not has_moved:
+            ctx.wake_in(0)
+            return
+        for task, commit in zip(tasks, commits[1:], strict=True):
+            ctx.send(task.key, WorkLanded(commit))
 
     def _landed_by_hand(self, task: TaskState, work: Work, tip: str) -> None:
         self.ctx.send(task.key, WorkLanded(work.head if self.git.contains(tip, work.head) else tip))

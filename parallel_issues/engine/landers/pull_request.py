@@ -77,6 +77,11 @@ class PullRequestLander(Lander):
             self.merger.delay(task, wait)
         return wait is None
 
+    def may_follow(self, task: TaskState) -> bool:
+        obstacle = task.stage.obstacle if isinstance(task.stage, Ready) else None
+        was_refused = obstacle and obstacle.wait.on is Awaited.MERGE_ALLOWED and not obstacle.passing
+        return not (was_refused or self._awaited(task) or (self._pull(task).blocked and not self._pull(task).has_queue))
+
     def must_update(self, task: TaskState) -> bool:
         pull = self._pull(task)
         return self.ctx.settings.retest or (not pull.has_queue and (pull.behind or self.watcher.rules().up_to_date))

@@ -200,7 +200,7 @@ def test_a_workers_pass_stands_only_for_the_same_command(project, cluster):
     lax = cluster.worker("lax", check="true", setup="echo set up by the worker")
 
     assert project.run(*cluster.flags, *AUTO, "--check", check).status == 0
-    assert (project.landed("a.py"), (project.stage / "checks").read_text().split()) == (["mended"], ["here", "here"])
+    assert (project.landed("a.py"), (project.stage / "checks").read_text().split()) == (["mended"], ["here"] * 4)
     assert "set up by the worker" in project.cli("logs", "1").out
 
     lax.drain()
@@ -209,7 +209,7 @@ def test_a_workers_pass_stands_only_for_the_same_command(project, cluster):
     for number in (2, 3):
         project.issue(number)
     assert project.run(*cluster.flags, *AUTO, "--land", "local", "--check", check, only=[2, 3]).status == 0
-    assert (project.stage / "checks").read_text().split() == ["same"] * 3  # each alone, and the two merged
+    assert (project.stage / "checks").read_text().split() == ["same"] * 4  # the base, each alone, and the two
 
 
 def test_planners_and_reviewers_run_on_workers_too(project, cluster):

@@ -92,8 +92,9 @@ class MemoryGit(Objects):
         with self.world.effect(f"moving {branch}"):
             if self.branches[branch] != old:
                 return False
-            (task_branch,) = self.trailers(old, new, "Parallel-Issues-Task")
-            self.promises.landing(task_branch, old, new)
+            landed = self.trailers(old, new, "Parallel-Issues-Task")
+            for task_branch, commit in sorted(landed.items(), key=lambda entry: len(self.ancestors[entry[1]])):
+                self.promises.landing(task_branch, self.parents[commit][0], commit, result=new)
             self.branches[branch] = new
         return True
 

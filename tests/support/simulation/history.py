@@ -18,7 +18,7 @@ from tests.support.simulation.forge import MemoryForge
 from tests.support.simulation.git import MemoryGit, MemoryRemote
 from tests.support.simulation.people import People
 from tests.support.simulation.promises import Promises
-from tests.support.simulation.runner import FILES, FLAWS, OWNED, MemoryRunner
+from tests.support.simulation.runner import FILES, FLAWS, OLD_BUG, OWNED, MemoryRunner
 from tests.support.simulation.store import MemoryStore
 from tests.support.simulation.world import Crash, World
 
@@ -51,7 +51,8 @@ class History:
         self.git, self.remote = MemoryGit(world, promises), MemoryRemote(world, promises)
         self.forge = MemoryForge(world, promises, self.git, self.remote) if settings.land is Land.PR else None
         self.target = settings.into or "main"
-        base = self.target_branches()["main"] = self.git.commit(self.git.write_tree({("base", "1")}), [], "First")
+        lines = {("base", "1"), *([OLD_BUG] if world.random.random() < 0.15 else [])}
+        base = self.target_branches()["main"] = self.git.commit(self.git.write_tree(lines), [], "First")
         self.plan = make_plan(Batch(Origin.GITHUB, _tasks(world.random)), settings, base)
         run = Run(RUN, "", settings, Target("main", self.target, created=bool(settings.into)), world.wall())
         staffing = CrewChoice(_shipped()[1], "reviewer", Consent.VERIFY)
@@ -139,6 +140,7 @@ def _settings(random):
         into=sometimes("out", 0.25),
         merge=random.choice([MergeMode.AUTO] * 3 + list(MergeMode)),
         check=sometimes((Gate("check", "test"),), 0.7, ()),
+        check_base=sometimes(False, 0.15, True),
         retest=sometimes(True, 0.15, False),
         full_power=sometimes(True, 0.15, False),
         owned=sometimes((OWNED,), 0.2, ()),

@@ -105,6 +105,7 @@ class People:
 
     def warn(self, text):
         self.world.say(f"warning: {text}")
+        self.promises.proof.heard(text)
 
     def ring(self):
         pass

@@ -9,7 +9,7 @@ from parallel_issues.model.job import JobStage, Role
 from parallel_issues.model.run import Ask
 from parallel_issues.model.stages import ACTIVE, DONE, Phase
 from parallel_issues.model.state import Cause
-from tests.support.simulation.runner import passes_check
+from tests.support.simulation.proof_promises import ProofPromises
 
 MOST_TICKS, MOST_SECONDS = 5000, 3000  # of one orchestrator's life
 
@@ -17,7 +17,7 @@ MOST_TICKS, MOST_SECONDS = 5000, 3000  # of one orchestrator's life
 class Promises:
     def __init__(self, history):
         self.history, self.world = history, history.world
-        self.passed = set()  # trees
+        self.proof = ProofPromises(history)
         self.approved = {}  # by task: the head that a person said to merge, since its builder last started
         self.accepted = set()
         self.may_reopen = Counter()  # by branch
@@ -28,6 +28,7 @@ class Promises:
 
     def orchestrator_starts(self):
         self.ticks, self.began = 0, self.world.seconds
+        self.proof.orchestrator_starts()
 
     def after_tick(self):
         self.ticks += 1
@@ -44,12 +45,6 @@ class Promises:
                 tip = history.target_branches()[history.target]
                 assert history.git.contains(tip, task.commit), f"task {task.key} is called landed, and is not"
 
-    def checking(self, commit):
-        passed = passes_check(self.history.git.lines(commit))
-        if passed:
-            self.passed.add(self.history.git.tree(commit))
-        return passed
-
     def taken_up(self, task, ask):
         self.may_reopen[task.branch] += 1
         if ask is Ask.ACCEPT:
@@ -60,7 +55,12 @@ class Promises:
 
     def starting(self, job):
         history = self.history
-        task, live = history.store.states[job.task], history.runner.live()
+        self.proof.starting(job)
+        if any(proof.job == job.id for proof in history.store.current.proofs):
+            return
+        task = history.store.states[job.task]
+        proofs = {proof.job for proof in history.store.current.proofs}
+        live = [started for started in history.runner.live() if started.job.id not in proofs]
         assert task.job and task.job.id == job.id, f"job {job.id} starts before it is on record"
         assert all(started.job.task != job.task for started in live), f"effect twice: task {job.task} has two jobs"
         agents = [started for started in live if started.job.role and started.progress.stage is not JobStage.CHECKING]
@@ -105,14 +105,15 @@ class Promises:
         assert not any(pull.reviews or pull.draft for pull in pulls), f"merged over a person's word: task {task.key}"
         if result is None:
             result = git.merge(history.target_branches()[history.target], head).tree
-        assert not settings.check or git.tree_of.get(result, result) in self.passed, f"unproved: {task.key} by check"
+        self.proof.merging(task, git.tree_of.get(result, result))
         if history.forge and history.forge.ci_state(head) is not CheckState.PASSED:
             may_lack_ci = not history.forge.has_ci and (settings.check or task.key in self.approved)
             is_excused = history.forge.ci_state(head) is None and (may_lack_ci or task.key in self.accepted)
             assert is_excused, f"unproved: {task.key} by CI"
 
-    def landing(self, branch, old, new, head=None):
-        self.merging(branch, head or self._task(branch).head, new)
+    def landing(self, branch, old, new, head=None, result=None):
+        """`result` is where the target moves to, if several commits land at once."""
+        self.merging(branch, head or self._task(branch).head, result or new)
         assert self.history.git.changed_files(old, new), f"unproved: {branch} lands no change"
         self._note_landing(branch, old, new)
 

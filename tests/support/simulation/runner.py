@@ -19,14 +19,15 @@ from parallel_issues.structs import replace
 
 FILES = ("a.py", "b.py", "c.py", "d.py", "e.py", "f.py")
 OWNED = "CHANGES"
-# Lines that fail the check, that fail CI, and two that fail the check only together.
-BROKEN, RED, LEFT, RIGHT = FLAWS = ("broken", "red", "left", "right")
+# Lines that fail the check, fail it only on a fresh checkout, fail `setup` or CI, and two that fail only together.
+BROKEN, UNDECLARED, BAD_SETUP, RED, LEFT, RIGHT = FLAWS = ("broken", "undeclared", "bad setup", "red", "left", "right")
+OLD_BUG = ("old.py", BROKEN)  # of a base that is red before any work
 BAD_ENDINGS = [ending for ending in Ending if ending is not Ending.DONE]
 
 
-def passes_check(lines):
+def passes_check(lines, *, is_fresh):
     flaws = {line for _, line in lines}
-    return BROKEN not in flaws and not flaws >= {LEFT, RIGHT}
+    return BROKEN not in flaws and not flaws >= {LEFT, RIGHT} and not (is_fresh and UNDECLARED in flaws)
 
 
 @dataclass
@@ -84,11 +85,15 @@ class MemoryRunner:
 
     def _end(self, started, ending, stopped_by):
         world, job = self.world, started.job
+        has_bad_setup = any(line == BAD_SETUP for _, line in self.git.lines(job.start))
+        setup_failed = ending is Ending.DONE and not job.role and has_bad_setup
+        ending = Ending.NO_WORKTREE if setup_failed else ending
         head = self._build(job) if job.role is Role.BUILD and ending is not Ending.NO_WORKTREE else None
         gates = ()
         runs_check = ending is Ending.DONE and job.role in (None, Role.BUILD) and not world.happens("agent", 0.03)
         if runs_check and self.settings.check:
-            gates = (GateResult("check", self.promises.checking(head or job.start)),)
+            passed = passes_check(self.git.lines(head or job.start), is_fresh=not job.role)
+            gates = (GateResult("check", passed and not world.happens("agent", 0.02)),)
         findings = (Finding(Severity.HIGH, "Unsafe"),) if world.happens("agent", 0.2) else ()
         notes = {OWNED: f"A note of {job.task}"} if world.random.random() < 0.4 else {}
         started.outcome = Outcome(
@@ -99,6 +104,7 @@ class MemoryRunner:
             cost_usd=min(0.1, job.budget_usd or 1) if job.role else None,
             reset_at=world.wall() + 20 if ending is Ending.LIMITED else None,
             agent_started=ending is not Ending.NO_WORKTREE,
+            setup_failed=setup_failed,
             ended_at=world.wall(),
             stopped_by=stopped_by,
         )
@@ -116,7 +122,10 @@ class MemoryRunner:
             add = {(path, job.id) for path in files}
             if world.happens("agent", 0.25):
                 add.add((min(files), world.random.choice(FLAWS)))
+            elif world.happens("agent", 0.15):
+                add.add((min(files), world.random.choice([LEFT, RIGHT])))
             flaws = {entry for entry in git.lines(head) if entry[1] in FLAWS and entry[0] != "base"}
+            flaws -= {OLD_BUG} if world.random.random() < 0.6 and not world.is_calm else set()
             head = git.edit(head, add, () if world.happens("agent", 0.3) else flaws - add)
         if (old := git.tip(job.branch)) and not git.contains(head, old):
             git.branches[f"{job.branch}-saved-{old}"] = old

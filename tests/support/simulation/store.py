@@ -76,6 +76,8 @@ class MemoryStore:
     def save_task(self, run_id, task):
         before, self.states[task.key] = self.states.get(task.key, task), task
         self.phase_changes += before is task or before.phase is not task.phase
+        if task.phase is not before.phase:
+            self.promises.proof.entering_phase(task)
         self.transitions.add((type(before.stage).__name__, type(task.stage).__name__))
 
     def append(self, run_id, entry):
