@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from parallel_issues.config.settings import MergeMethod, PullSettings
-from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, Review, Rules
+from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, Rules
 from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
 from parallel_issues.model.job import Job, Outcome, Progress
 from parallel_issues.model.run import Decision, LogEntry, Request, Run, Snapshot
@@ -73,7 +73,17 @@ class Forge(Protocol):
 
     def pulls(self, numbers: Iterable[int]) -> Mapping[int, Pull]: ...
 
-    def requested_changes(self, number: int) -> tuple[Review, ...]: ...
+    def forget_discussion(self, number: int) -> None:
+        """Have the next `pulls` read all that was said on it, even if nothing shows that there is more."""
+
+    def reply(self, number: int, marker: str, thread: str | None, body: str) -> bool:
+        """Post in the thread, or with none in the conversation, unless a post of ours carries the hidden `marker`.
+
+        False if the thread takes no reply.
+        """
+
+    def ask_for_review(self, number: int, person: str) -> None:
+        """Does nothing if that person cannot be asked."""
 
     def log(self, check: Check) -> str:
         """The part of a failed check's log that says why, or its summary where there is no log."""

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from parallel_issues.model.job import AgentResult, Ending, Finding, Severity, Unit
+from parallel_issues.model.remarks import RemarkAnswer
 from parallel_issues.structs import Struct, replace
 from parallel_issues.text import one_line
 
@@ -28,6 +29,7 @@ _SEVERITIES = {
     "major": Severity.HIGH,
     **dict.fromkeys(("minor", "nit", "info"), Severity.LOW),
 }
+_SWITCHES = {"true": True, "yes": True, "false": False, "no": False}
 _T = TypeVar("_T")
 
 
@@ -59,8 +61,9 @@ def read_result(text: str | bytes) -> ParsedResult:
     files = read("files", _names)
     tasks = read("tasks", lambda value: tuple(_unit(item, n) for n, item in enumerate(_items(value), 1)))
     title, description = (read("title", _text) or "").partition("\n")[0], read("description", _text) or ""
+    reply = read("reply", _reply) or ()
     result = AgentResult(summary or "", notes or {}, findings, files, tasks, "; ".join(problems) or None)
-    result = replace(result, title=title, description=description)
+    result = replace(result, title=title, description=description, reply=reply)
     return ParsedResult(status, amount(fields.get("cost_usd")), _moment(fields.get("reset_at")), result)
 
 
@@ -142,6 +145,21 @@ def _notes(value: object) -> dict[str, str]:
     if not isinstance(value, dict):
         raise ValueError("is not an object of paths and texts")
     return {_text(path): _text(note) for path, note in value.items() if note is not None}
+
+
+def _reply(value: object) -> tuple[RemarkAnswer, ...]:
+    """One text, a list of answers that each name a remark, or an object from remarks' numbers to answers."""
+    if isinstance(value, dict) and all(key.strip().isdecimal() for key in value):
+        value = [{"remark": key, **(item if isinstance(item, dict) else {"text": item})} for key, item in value.items()]
+    if not any(isinstance(item, dict) for item in _items(value)):
+        value = _text(value)
+    answers = []
+    for item in _items(value):
+        fields = _fields(item if isinstance(item, dict) else {"text": item})
+        number, changed = re.search(r"[0-9]{1,6}", str(fields.get("remark"))), str(fields.get("changed")).lower()
+        text = _text(fields.get("text") or fields.get("reply") or fields.get("body") or "")
+        answers.append(RemarkAnswer(text, int(number[0]) if number else None, _SWITCHES.get(changed)))
+    return tuple(answer for answer in answers if answer.text)
 
 
 def _finding(value: object) -> Finding:

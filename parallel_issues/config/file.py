@@ -21,7 +21,8 @@ _SHORTHANDS = ("max", "agent_command", "no_auto_approve", "no_route", "mode")
 KEYS = frozenset({*Settings.__struct_fields__, *_SHORTHANDS, "model", "args"})
 _AGENT_KEYS = AgentSettings.__struct_fields__
 _GATE_NAMES = ("check", "json", "model", "copy", "base", "check_base")  # keys that are also likely names for a gate
-_PULL_KEYS = ("pr", "draft", "signoff", "branch_name")  # which were free as names of gates before they were keys
+# These were free as names of gates before they were keys.
+_PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots")
 _WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
 
 
@@ -166,6 +167,16 @@ def _paths(value: object, place: KeyLocation) -> tuple[str, ...]:
     return tuple(dict.fromkeys(values.parse_path(path, place) for path in values.parse_texts(value, place)))
 
 
+def _bots(value: object, place: KeyLocation) -> tuple[str, ...]:
+    """GitHub and gh also spell an app as `name[bot]` and `app/name`."""
+    bots = []
+    for written in values.parse_texts(value, place):
+        if not (found := re.fullmatch(r"(?:@|app/)?(\w[\w.-]*)(?:\[bot\])?", written.lower())):
+            raise UserError(f'{place} has {quoted(written)}. Give each bot\'s login, as in ["coderabbitai"].')
+        bots.append(found[1])
+    return tuple(bots)
+
+
 def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
     if isinstance(value, list | tuple):
         raise UserError(f"{place} is a list. Write one shell command as text, or name several in a `[check]` table.")
@@ -256,6 +267,8 @@ _PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
     "repo": _repo,
     "branch_name": _branch_name,
     "check": _gates,
+    "hold_labels": values.parse_texts,
+    "trusted_bots": _bots,
     "budget": values.parse_money,
     "repairs": partial(values.parse_count, least=0),
     "vocabulary": _lists,

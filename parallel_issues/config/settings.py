@@ -81,6 +81,8 @@ class Settings(Struct, frozen=True):
     signoff: bool = False
     draft: bool = False
     pr: PullSettings = PullSettings()
+    hold_labels: tuple[str, ...] = ("do-not-merge", "dont-merge", "no-merge", "dnm")
+    trusted_bots: tuple[str, ...] = ()  # in lower case, and without `[bot]`
 
     agent: str = "claude"
     agents: Mapping[str, AgentSettings] = field(default_factory=dict)

@@ -70,6 +70,7 @@ def _builder_prompt(ctx: Context, task: TaskState) -> str:
         planned,
         ctx.settings,
         brief=task.brief,
+        remarks=task.hearing.round,
         reason=sentence(snapshot, task, task.brief.why) if task.brief.why else "",
         held=held,
         notes={ctx.name(key): theirs for key, theirs in notes.items() if key in task.applying},

@@ -14,6 +14,7 @@ RECHECKED_ON_RESUME = {
     ProblemKind.PULL_CLOSED,
     ProblemKind.RETARGETED,
     ProblemKind.LEFT_QUEUE,
+    ProblemKind.REMARK_IGNORED,
     ProblemKind.BASE_RED,
     ProblemKind.CHECK_RED_ON_BASE,
     ProblemKind.BASE_KEEPS_MOVING,

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.model.forge import MergeRefusal, Pull, Review
+from parallel_issues.model.forge import MergeRefusal, Pull
 from parallel_issues.model.job import Outcome, Progress
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.proof import BaseCheck, CheckFailure
 from parallel_issues.model.reasons import JobFault, Overlap, Problem, Wait
+from parallel_issues.model.remarks import Discussion
 from parallel_issues.model.stages import Work
 from parallel_issues.model.state import Draft
 from parallel_issues.structs import Struct, field
@@ -205,8 +206,17 @@ class PullPolled(Event, frozen=True):
     at: float
     steady_for: float  # seconds since its checks last changed
     expected: Expectation
-    reviews: tuple[Review, ...] = ()
     comparison: Comparison | None = None  # if the forge says that it conflicts
+
+
+class RemarksDue(Event, frozen=True):
+    """Nothing more has been said for a while."""
+
+    discussion: Discussion
+
+
+class RepliesPosted(Event, frozen=True):
+    pass
 
 
 class PullMissing(Event, frozen=True):

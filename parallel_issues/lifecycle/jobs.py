@@ -1,7 +1,7 @@
 """Starting a task's jobs, and what their progress and their ends mean for it."""
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.lifecycle import base_check, crews, wording
+from parallel_issues.lifecycle import base_check, crews, review_rounds, wording
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, SetWorkAside
 from parallel_issues.lifecycle.events import Facts, JobEnded, MayStart, WorkSetAside
@@ -107,7 +107,7 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
         case stages.Cancelling():
             return to.cancel(task)
         case Building() as stage if job.role is Role.BUILD:
-            return _after_build(task, stage, outcome, facts)
+            return review_rounds.built(task, _after_build(task, stage, outcome, facts), job, outcome)
         case Building(work, goes_first):
             return _after_member(task, AwaitingAgent(work, goes_first), crews.member_of(task, job), outcome)
         case Reviewing(work):
@@ -193,7 +193,7 @@ def _again(task: TaskState, stage: stages.Stage, outcome: Outcome) -> TaskState:
 
 def _briefed(task: TaskState, brief: Brief) -> TaskState:
     """A repair or rerun that did not come off still needs what it was told, so that stays."""
-    if task.brief.cause in (Cause.REPAIR, Cause.RERUN, Cause.CONFLICT):
+    if task.brief.cause in (Cause.REPAIR, Cause.REVIEW, Cause.RERUN, Cause.CONFLICT):
         return task
     return replace(task, brief=brief)
 

@@ -6,10 +6,12 @@ from parallel_issues.lifecycle import (
     control,
     crews,
     drafts,
+    hearing,
     jobs,
     merge_gate,
     proof_gate,
     pull_requests,
+    review_rounds,
     wording,
 )
 from parallel_issues.lifecycle import events as e
@@ -37,7 +39,8 @@ def step(task: TaskState, event: e.Event, facts: e.Facts) -> tuple[TaskState, tu
 def pending_effect(task: TaskState) -> Effect | None:
     """The effect that an `ActionDue` asks for."""
     # Only a task that waits in the merge queue may be merged by it. Any other has let go of its claims or its proof.
-    if task.publication.enqueued and task.pr and not isinstance(task.stage, pull_requests.OnForge | s.Landed):
+    may_be_queued = isinstance(task.stage, pull_requests.OnForge) and not hearing.must_leave_queue(task)
+    if task.publication.enqueued and task.pr and not (may_be_queued or isinstance(task.stage, s.Landed)):
         return Dequeue(task.pr)
     return Publish(task.stage.work) if isinstance(task.stage, s.Publishing) else None
 
@@ -136,7 +139,11 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
             return pull_requests.ci_failed(task, red.work, failure, facts)
         case _, e.PullChanged(pull, base_branch):
             task = drafts.seen(wording.title_seen(task, pull.title), pull, facts)
-            return pull_requests.changed(task, pull, base_branch)
+            return hearing.noted(pull_requests.changed(task, pull, base_branch), pull, facts)
+        case _, e.RemarksDue(discussion) if task.work and review_rounds.is_called_for(task):
+            return review_rounds.begin(task, task.work, discussion, facts)
+        case _, e.RepliesPosted():
+            return replace(task, hearing=replace(task.hearing, replies=(), to_ask=()))
         case _, e.Dequeued():
             return replace(task, publication=replace(task.publication, enqueued=False))
     return None
@@ -183,9 +190,11 @@ def _on_person(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
         case _, e.CancelAsked():
             return control.cancel(task)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.RetryAsked(work) if task.job is None:
-            return control.retry(task, stopped, work, facts)
+            return control.retry(hearing.retried(task), stopped, work, facts)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.AcceptAsked(work) if task.job is None:
-            return control.accept(task, stopped, work, facts)
+            return control.accept(hearing.accepted(task), stopped, work, facts)
+        case s.AwaitingCi() | s.Ready(), e.AcceptAsked():
+            return hearing.accepted(task)
         case _, e.ProblemFound(problem) if task.holds_claims:
             return to.hold(task, problem)
         case s.Queued() | s.Deferred(), e.ProblemFound(Problem(ProblemKind.TASK_FILE_TAKEN) as taken):

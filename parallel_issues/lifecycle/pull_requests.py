@@ -2,12 +2,12 @@
 
 import math
 
-from parallel_issues.lifecycle import ci_gate, drafts, merge_gate, proof_gate
+from parallel_issues.lifecycle import ci_gate, drafts, hearing, merge_gate, proof_gate, review_rounds
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, ReadCiFailure
 from parallel_issues.lifecycle.events import CiFailureRead, Facts, Published, PullPolled, PushAdopted
 from parallel_issues.model import stages
-from parallel_issues.model.forge import Pull, PullState, Review
+from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
 from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Ready, Work
 from parallel_issues.model.state import Brief, TaskState
@@ -21,7 +21,7 @@ OnForge = AwaitingCi | Ready | InMergeQueue
 def published(task: TaskState, stage: stages.Publishing, event: Published, facts: Facts) -> TaskState:
     if event.pr is None:
         return to.enter(task, proof_gate.green(stage.work, facts))
-    task = replace(task, publication=replace(task.publication, pr=event.pr))
+    task = review_rounds.conclude(replace(task, publication=replace(task.publication, pr=event.pr)), stage.work)
     return to.enter(task, AwaitingCi(stage.work, event.pr, facts.now, Wait(Awaited.CI), stage.exclusive))
 
 
@@ -49,10 +49,14 @@ def polled(task: TaskState, stage: OnForge, event: PullPolled, facts: Facts) -> 
         if event.at - stage.since > QUEUE_LAG:
             return to.hold(task, Problem(ProblemKind.LEFT_QUEUE))
         return task
-    if pull.queued:
+    if task.hearing.unheard:
+        return task
+    if pull.queued and not hearing.must_leave_queue(task):
         return to.enter(task, InMergeQueue(stage.work, pull.number, facts.now, exclusive=stage.exclusive))
-    if unanswered := [review for review in event.reviews if review.id not in task.publication.answered_reviews]:
-        return _answer(task, unanswered, facts)
+    objection = hearing.objection(task)
+    # With consent it waits for the author like any other. Without, it would end as if it were ready to merge.
+    if objection and objection.on is Awaited.IGNORED_REMARK and not merge_gate.has_consent(task, facts.settings):
+        return to.hold(task, Problem(ProblemKind.REMARK_IGNORED, objection.names))
     # The forge starts no workflow on a pull request that conflicts, so waiting for CI would be in vain.
     if event.comparison and (decided := merge_gate.if_unmergeable(task, stage.work, event.comparison, facts)):
         return decided
@@ -81,18 +85,9 @@ def adopted(task: TaskState, event: PushAdopted, facts: Facts) -> TaskState:
     known = replace(task.publication, pushed=event.commit, has_human_commits=True)
     task = replace(to.without_approval(task), publication=known)
     if isinstance(task.stage, stages.Held):
-        return to.requeue(replace(task, brief=Brief()), event.work, facts, needs_agent=False)
+        return to.requeue(replace(review_rounds.abandon(task), brief=Brief()), event.work, facts, needs_agent=False)
     task = to.enter(task, stages.Verifying(event.work, goes_first=True))
     return task if event.work.files else to.hold(task, Problem(ProblemKind.CHANGES_UNDONE))
-
-
-def _answer(task: TaskState, reviews: list[Review], facts: Facts) -> TaskState:
-    authors = tuple(dict.fromkeys(review.author for review in reviews))
-    words = "\n\n".join(f"{review.author}:\n{review.text}" for review in reviews)
-    if to.can_repair(task, facts):
-        answered = task.publication.answered_reviews + tuple(review.id for review in reviews)
-        task = replace(task, publication=replace(task.publication, answered_reviews=answered))
-    return to.repair(task, Problem(ProblemKind.CHANGES_REQUESTED, authors), facts, words)
 
 
 def _verdict(

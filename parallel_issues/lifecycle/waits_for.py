@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from parallel_issues.config.settings import Settings
+from parallel_issues.lifecycle import hearing
 from parallel_issues.lifecycle.merge_gate import has_consent
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
 from parallel_issues.model.stages import Held, Ready
@@ -22,12 +23,19 @@ _WAITS = {
     Awaited.APPROVAL: FromPerson.ANSWER,
     Awaited.REQUIRED_REVIEW: FromPerson.REVIEW,
     Awaited.SECOND_REVIEW: FromPerson.REVIEW,
+    Awaited.SECOND_WORD: FromPerson.REVIEW,
+    Awaited.IGNORED_REMARK: FromPerson.REVIEW,
+    Awaited.NO_HOLD_LABEL: FromPerson.REVIEW,
 }
 _HOLDS = {ProblemKind.AGENT_BLOCKED: FromPerson.ANSWER, ProblemKind.NEEDS_LEAVE: FromPerson.LEAVE}
 
 
 def waits_for(task: TaskState, settings: Settings) -> FromPerson | None:
     match task.stage:
+        case Held() if hearing.awaits_word(task):
+            return FromPerson.REVIEW
+        case Ready() if objection := hearing.objection(task):
+            return _WAITS.get(objection.on)
         case Held(why=Problem(kind)):
             return _HOLDS.get(kind)
         case Held(why=TimedOut(wait)):

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from parallel_issues.config.settings import MergeMethod
+from parallel_issues.model.remarks import Discussion
 from parallel_issues.structs import Struct
 
 
@@ -43,14 +44,6 @@ class PullState(StrEnum):
     CLOSED = "closed"
 
 
-class Review(Struct, frozen=True):
-    """A request for changes that still stands, by someone with write access."""
-
-    id: str
-    author: str
-    text: str  # its body and unresolved inline comments
-
-
 class Pull(Struct, frozen=True):
     number: int
     url: str
@@ -66,11 +59,12 @@ class Pull(Struct, frozen=True):
     behind: bool = False  # and the rules want it up to date
     blocked: bool = False  # by any rule
     needs_review: bool = False
-    changes_requested: bool = False
     has_queue: bool = False
     queued: bool = False
     merge_commit: str | None = None
     title: str = ""
+    labels: tuple[str, ...] = ()
+    discussion: Discussion = Discussion()  # read only while it is open
 
 
 class Merged(Struct, frozen=True):

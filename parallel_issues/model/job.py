@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from parallel_issues.model.notices import Notice
+from parallel_issues.model.remarks import RemarkAnswer
 from parallel_issues.paths import Claims
 from parallel_issues.structs import Struct, field
 
@@ -101,6 +102,7 @@ class AgentResult(Struct, frozen=True):
     problem: str | None = None  # why part or all of what it wrote could not be read
     title: str = ""
     description: str = ""
+    reply: tuple[RemarkAnswer, ...] = ()
 
 
 class MessageOutcome(Struct, frozen=True):

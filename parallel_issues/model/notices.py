@@ -8,6 +8,7 @@ from parallel_issues.structs import Struct
 class NoticeKind(StrEnum):
     STASH_SAVED = "stash-saved"
     STRAY_BRANCH_SAVED = "stray-branch-saved"
+    STRANGERS_WROTE = "strangers-wrote"
 
     CHECKOUT_CHANGED = "checkout-changed"
 

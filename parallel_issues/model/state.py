@@ -7,6 +7,7 @@ from parallel_issues.model.forge import Check
 from parallel_issues.model.job import Ending, Finding, GateResult, Role, Session
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.reasons import Failure, Reason
+from parallel_issues.model.remarks import Hearing
 from parallel_issues.model.stages import Cancelling, HoldingClaims, Landed, Phase, Queued, Stage, Work
 from parallel_issues.model.wording import Wording
 from parallel_issues.paths import Claims
@@ -20,7 +21,8 @@ class Cause(StrEnum):
     RETRY = "retry"  # the last attempt crashed, stalled or timed out
     CONTINUE = "continue"  # it was interrupted through no fault of its own
     RERUN = "rerun"  # its diff collided with another task's
-    REPAIR = "repair"  # the check, CI, a hook or a reviewer turned it down
+    REPAIR = "repair"  # the check, CI, a hook or a reviewing agent turned it down
+    REVIEW = "review"  # people or bots have written on its pull request
     CONFLICT = "conflict"  # it no longer merges with people's commits
 
 
@@ -113,7 +115,7 @@ class Publication(Struct, frozen=True):
     pr: int | None = None
     url: str | None = None
     closed_pr: int | None = None  # one that a person closed, which is never opened again unasked
-    answered_reviews: tuple[str, ...] = ()
+    answered_reviews: tuple[str, ...] = ()  # by earlier releases, which heard only requests for changes
     enqueued: bool = False  # it may be in the forge's merge queue
     prepared_pr: int | None = None  # the one that has been given its labels, reviewers and assignees
     draft: Draft | None = None
@@ -156,6 +158,7 @@ class TaskState(Struct, frozen=True):
     lacks_ci: bool = False  # CI reported nothing in time, or there is neither CI nor a check
     retests: Retests | None = None
     publication: Publication = Publication()
+    hearing: Hearing = Hearing()
     permissions: Permissions = Permissions()
     message: str | None = None  # the commit message, if a person wrote it
     wording: Wording = Wording()

@@ -11,6 +11,10 @@ _SENTENCES = {
     NoticeKind.STRAY_BRANCH_SAVED: (
         "The agent left commits on another branch. They are not part of its change, and are saved on {names}."
     ),
+    NoticeKind.STRANGERS_WROTE: (
+        "{names} wrote on the pull request with no write access and no place in `trusted_bots`, so the agent was not "
+        "shown that. Read it there, and repeat what the agent should act on."
+    ),
     NoticeKind.CHECKOUT_CHANGED: (
         "{names} changed in your own checkout while the agent worked. If that was not you, the agent wrote there by "
         "a full path, and that edit is not part of its work. See `git diff` in your checkout."

@@ -7,11 +7,13 @@ from itertools import islice
 from parallel_issues.config.conventions import Conventions
 from parallel_issues.config.settings import Gate, Land, Settings
 from parallel_issues.model.reasons import Problem, ProblemKind
+from parallel_issues.model.remarks import ReviewRound
 from parallel_issues.model.state import Brief, Cause, Member
 from parallel_issues.model.task import Complexity, Task
 from parallel_issues.model.wording import Wording
 from parallel_issues.planning.names import task_name
 from parallel_issues.render.markdown import blocks, bullets, clipped, code, codes, fenced, section
+from parallel_issues.render.remarks import remarks_part
 from parallel_issues.render.templates import References
 from parallel_issues.text import one_line, printable
 
@@ -31,6 +33,8 @@ _CAUSES = {
     "they are now and make the whole change again, keeping what the other task did.",
     Cause.REPAIR: "The work on this task is in this worktree, but it was turned down. Find the cause and mend it. "
     "Do not start again, and do not weaken a test or a check to make it pass.",
+    Cause.REVIEW: "The work on this task is in this worktree, and has a pull request. Reviewers have written there. "
+    "Deal with what they said, which follows, and do not start again.",
     Cause.CONFLICT: "People have changed the target branch, and the work on this task no longer merged with it. This "
     "worktree has their commits and the rest of the earlier work, but **not the part that conflicted**. Make that "
     "part again on the files as they are now, keeping what they did.",
@@ -55,6 +59,7 @@ def build_prompt(
     *,
     brief: Brief,
     reason: str = "",
+    remarks: ReviewRound | None = None,
     held: Mapping[str, Sequence[str]],
     notes: Mapping[str, Mapping[str, str]] = {},
     findings: Mapping[str, str] = {},
@@ -65,7 +70,8 @@ def build_prompt(
     variables = _prompt_variables(task, settings, brief.cause, held)
     common = [references.render(name, variables) for name in _COMMON_PART]
     common.append(_wording_part(settings, conventions or Conventions(), wording or Wording()))
-    return _joined(*common, _task_part(task), _findings_part(findings), _notes(notes), _this_attempt(brief, reason))
+    attempt = _this_attempt(brief, reason), remarks_part(remarks)
+    return _joined(*common, _task_part(task), _findings_part(findings), _notes(notes), *attempt)
 
 
 def scout_prompt(references: References, task: Task) -> str:

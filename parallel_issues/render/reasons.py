@@ -4,6 +4,7 @@ import re
 import time
 from shlex import quote
 
+from parallel_issues.lifecycle import hearing
 from parallel_issues.model import reasons
 from parallel_issues.model.job import Ending
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
@@ -28,6 +29,10 @@ _WAITS = {
     Awaited.ANY_CI: "any CI to appear",
     Awaited.SLOWER_CHECKS: "slower checks to appear",
     Awaited.END_OF_DRAFT: "the pull request to leave draft",
+    Awaited.END_OF_REMARKS: "{more_names} to finish commenting",
+    Awaited.IGNORED_REMARK: "word from {more_names}, as the agent handed in neither a reply nor a change",
+    Awaited.SECOND_WORD: "{more_names} to approve, resolve the thread or write again",
+    Awaited.NO_HOLD_LABEL: "the label {names} to be taken off",
     Awaited.SECOND_REVIEW: "{more_names} to review it again",
     Awaited.REQUIRED_REVIEW: "a required review",
     Awaited.BRANCH_RULE: "a rule of {target} that blocks the merge",
@@ -66,6 +71,7 @@ _PROBLEMS = {
     ProblemKind.HOOK_REFUSED: ("a commit hook refused the change", ""),
     ProblemKind.CI_FAILED: ("CI failed ({names})", ""),
     ProblemKind.CHANGES_REQUESTED: ("{more_names} asked for changes", ""),
+    ProblemKind.COMMENTED: ("{more_names} commented on its pull request", ""),
     ProblemKind.SERIOUS_FINDINGS: ("review found {problems}", ""),
     ProblemKind.CONFLICT: ("it conflicts with newer commits on {target} in {more_names}", ""),
     ProblemKind.BASE_REWRITTEN: ("the history of {target} was rewritten", ""),
@@ -76,6 +82,10 @@ _PROBLEMS = {
     ProblemKind.NEEDS_LEAVE: (
         "it needs a person's leave for {names}",
         "Read those lines. Allow them with {accept}, or send it back to its agent with {retry}.",
+    ),
+    ProblemKind.REMARK_IGNORED: (
+        "the agent handed in neither a reply nor a change for what {more_names} said",
+        "Read {url}. Send it to the agent again with {retry}, or go on regardless with {accept}.",
     ),
     ProblemKind.CTRL_C: ("somebody pressed Ctrl-C in its pane", "Go on from where it was with {retry}."),
     ProblemKind.DISAGREEMENT: (
@@ -128,7 +138,7 @@ _PROBLEMS = {
 
 
 def reason(snapshot: Snapshot, task: TaskState) -> str | None:
-    why = task.stage.why
+    why = (isinstance(task.stage, Ready) and hearing.objection(task)) or task.stage.why
     if why:
         return one_line(sentence(snapshot, task, why), 600)
     draft = task.publication.draft
@@ -182,6 +192,14 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
     match task.stage:
         case Held(why=Problem(kind)):
             return _PROBLEMS[kind][1]
+        case Held(why=reasons.TimedOut(Wait(Awaited.IGNORED_REMARK))):
+            return _PROBLEMS[ProblemKind.REMARK_IGNORED][1]
+        case Held(why=reasons.OutOfRepairs()) if hearing.awaits_word(task):
+            return "Read {url}. Give the agent more rounds with {retry}, or go on regardless with {accept}."
+        case Held() | Ready() if hearing.awaits_word(task):
+            return "See {url}. Once they have had their say, run {resume}. To go on without that: {accept}."
+        case Held(why=reasons.TimedOut(Wait(Awaited.NO_HOLD_LABEL))) | Ready() if task.hearing.hold_labels:
+            return "Take the label off {url}, then run {resume}."
         case Held(why=reasons.TimedOut()) if task.lacks_ci:
             return "See to {url}, then run {resume}. If no CI runs for this change, go on without it: {accept}."
         case Held(why=reasons.TimedOut()):

@@ -30,6 +30,7 @@ _CAUSE_NAMES = {
     Cause.RERUN: "Reruns after a collision",
     Cause.CONFLICT: "Reruns after a conflict with people's commits",
     Cause.REPAIR: "Repairs",
+    Cause.REVIEW: "Rounds with reviewers",
     Cause.RETRY: "Retries",
     Cause.CONTINUE: "Restarts after an interruption",
 }

@@ -9,6 +9,7 @@ from typing import TypeVar
 from parallel_issues.config.settings import MergeMode, Settings
 from parallel_issues.config.values import parse_choice, parse_money
 from parallel_issues.errors import DamagedRun, Unresponsive, UserError
+from parallel_issues.lifecycle.hearing import awaits_word
 from parallel_issues.model.run import Ask, Request, Run, RunState, Snapshot
 from parallel_issues.model.stages import DONE, SETTLED, Phase, Stopped
 from parallel_issues.planning.names import key_name
@@ -189,7 +190,8 @@ def _waiting_notice(run_id: str, pid: int | None) -> str:
 def _task_request(snapshot: Snapshot, ask: Ask, name: str) -> Request:
     state = query.find_task(snapshot, name)
     lifts_limit = ask is Ask.RETRY and state.phase is Phase.QUEUED and snapshot.run.limited_until
-    if not isinstance(state.stage, Stopped) and not lifts_limit:
+    overrules_reviewers = ask is Ask.ACCEPT and awaits_word(state)
+    if not isinstance(state.stage, Stopped) and not (lifts_limit or overrules_reviewers):
         problem = f"Task {state.key} is {state.phase}, and --{ask} is for one that is held or has failed."
         if state.phase is Phase.BLOCKED:
             raise UserError(f"{problem} Retry what blocks it: {reason(snapshot, state)}.")

@@ -94,7 +94,7 @@ class PlanMaker:
     def _collect(self) -> Batch:
         work = self.work
         if work.issues:
-            return collect_export(work.text, self.reader, work.query)
+            return collect_export(work.text, self.reader, work.query, self.settings.trusted_bots)
         if work.tasks:
             return collect_task_files(Path(work.tasks), work.words, self.reader, all_ready=work.all_ready)
         if work.punch_list:

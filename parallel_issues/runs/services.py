@@ -48,7 +48,9 @@ class Services(Struct, dict=True):
                 from parallel_issues.forges.github import client, forge
 
                 retry_for = min(FORGE_RETRY_SECONDS, run.settings.ci_timeout)
-                github = forge.GitHubForge(client.RepositoryClient(self.address, self.token, retry_for))
+                github = forge.GitHubForge(
+                    client.RepositoryClient(self.address, self.token, retry_for, trusted_bots=run.settings.trusted_bots)
+                )
         except UserError as error:
             if needs_forge and run.settings.land is Land.PR:
                 raise
@@ -92,7 +94,9 @@ class Services(Struct, dict=True):
                 self.warn(f"{cause.rstrip('.')}. Trying again in {seconds:.0f} s.")
 
         retry_for = min(TRACKER_RETRY_SECONDS, self.settings.ci_timeout)
-        return tracker.GitHubTracker(client.RepositoryClient(self.address, self.token, retry_for, on_wait))
+        return tracker.GitHubTracker(
+            client.RepositoryClient(self.address, self.token, retry_for, on_wait, self.settings.trusted_bots)
+        )
 
     @cached_property
     def remote(self) -> Remote | None:

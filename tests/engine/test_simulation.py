@@ -86,7 +86,10 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("lifecycle.control.retry", lambda task, *_: task, "tasks are stuck"),
         ("engine.context.Context.now", lambda self: self.ports.clock.wall(), "does not stop"),
         ("engine.loop.Engine._sleep", lambda self: self.ctx.changed, "ends while a job goes on"),
-        ("engine.landers.pull_watcher.PullWatcher.reviews", lambda *_: (), "over a person's word"),
+        ("lifecycle.hearing._gathered", lambda hearing, *_: hearing, "over a person's word.*unheard"),
+        ("lifecycle.hearing._still_awaiting", lambda *_: (), "over a person's word.*no second word"),
+        ("lifecycle.hearing._is_hold_label", lambda *_: False, "over a person's word.*label"),
+        ("lifecycle.review_rounds._is_same", lambda *_: True, "claims a change"),
         ("engine.effects._archive", lambda *_: "nowhere", "work lost"),
     ],
 )

@@ -13,12 +13,13 @@ from parallel_issues.engine.landers.ci_failure import read_ci_failure
 from parallel_issues.engine.landers.publisher import Publisher
 from parallel_issues.engine.landers.pull_merger import PullMerger
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
+from parallel_issues.engine.landers.replies import post_replies
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lifecycle import drafts, effects, events, pull_requests
+from parallel_issues.lifecycle import drafts, effects, events, hearing, pull_requests, review_rounds
 from parallel_issues.lifecycle.branches import run_branch, target_ref
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
-from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Phase, Ready, Work
+from parallel_issues.model.stages import AwaitingCi, Failed, Held, InMergeQueue, Phase, Ready, Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge, RemoteRepository
 
@@ -50,12 +51,15 @@ class PullRequestLander(Lander):
     def observe(self) -> None:
         self.catch_up()
         for task in self.ctx.ordered():
-            if not isinstance(task.stage, pull_requests.OnForge):
+            if not (isinstance(task.stage, pull_requests.OnForge) or self._has_discussion_to_see_to(task)):
                 continue
             is_news = self._followed.get(task.key) != (self.watcher.polled_at, type(task.stage))
             if is_news and not self.ctx.attempt(f"follow {task.key} on GitHub", partial(self._follow, task), task.key):
                 continue
-            stage = self.ctx.tasks[task.key].stage
+            task = self.ctx.tasks[task.key]
+            if review_rounds.is_called_for(task):
+                self.watcher.poll_within(task.hearing.due_at - self.ctx.now())
+            stage = task.stage
             if isinstance(stage, AwaitingCi | InMergeQueue):
                 self.watcher.poll_within(stage.since + self.ctx.settings.ci_timeout - self.ctx.now())
             if isinstance(stage, AwaitingCi) and stage.settles_at is not None:
@@ -65,9 +69,12 @@ class PullRequestLander(Lander):
         if self.merger.awaits_next_poll(task):
             self.watcher.poll_within()
             return False
-        self._follow(self._refresh(task))
-        task = self.ctx.tasks[task.key]
-        if not isinstance(task.stage, Ready):
+        # What the last poll showed is enough to go on waiting. A merge takes a fresh look at everything.
+        if task.pr and (task.pr not in self.watcher.latest or not self._awaited(task)):
+            self.forge.forget_discussion(task.pr)
+            self._follow(self._refresh(task))
+            task = self.ctx.tasks[task.key]
+        if not isinstance(task.stage, Ready) or task.hearing.unheard:
             return False
         wait = self._awaited(task)
         if drafts.is_ours(task) and (wait is None or wait.on is Awaited.REQUIRED_REVIEW):  # nobody reviews a draft
@@ -155,22 +162,39 @@ class PullRequestLander(Lander):
                 self.ctx.tips.clear()
                 self.ctx.send(task.key, events.WorkLanded(pull.merge_commit or self.read_tip(self.target)))
 
+    def _has_discussion_to_see_to(self, task: TaskState) -> bool:
+        """A task that has stopped still posts its replies, and a person's remark can take it up again."""
+        pull = self.watcher.latest.get(task.pr or 0)
+        if not (isinstance(task.stage, Held | Failed) and pull and pull.state is PullState.OPEN):
+            return False
+        return not self.ctx.run.cancelling and bool(task.hearing.replies or review_rounds.is_called_for(task))
+
     def _follow(self, task: TaskState) -> None:
         """Once per poll, since a verdict changes only with what the forge says."""
-        stage, pull = task.stage, self.watcher.latest.get(task.pr or 0)
-        if not isinstance(stage, pull_requests.OnForge):
+        pull, polled_at = self.watcher.latest.get(task.pr or 0), self.watcher.polled_at
+        if not (isinstance(task.stage, pull_requests.OnForge) or self._has_discussion_to_see_to(task)):
             return
         if pull is None:
-            self.ctx.send(task.key, events.PullMissing(self.watcher.polled_at))
-        elif pull.head == task.publication.pushed or not self._look_for_push(task):
-            self._judge(task, stage.work, pull)
-        self._followed[task.key] = self.watcher.polled_at, type(self.ctx.tasks[task.key].stage)
+            self.ctx.send(task.key, events.PullMissing(polled_at))
+        else:
+            try:
+                task = post_replies(self.ctx, self.forge, task, pull.number)
+            except Refusal:  # which cannot hold a task that has stopped already, so that one would try in every tick
+                self._followed[task.key] = polled_at, type(task.stage)
+                raise
+            goes_on = isinstance(task.stage, pull_requests.OnForge) or review_rounds.is_called_for(task)
+            if goes_on and (pull.head == task.publication.pushed or not self._look_for_push(task)):
+                if task.hearing.unheard and polled_at >= task.hearing.due_at:
+                    task = self.ctx.send(task.key, events.RemarksDue(pull.discussion))
+                if isinstance(task.stage, pull_requests.OnForge):
+                    self._judge(task, task.stage.work, pull)
+        self._followed[task.key] = polled_at, type(self.ctx.tasks[task.key].stage)
 
     def _judge(self, task: TaskState, work: Work, pull: Pull) -> None:
         ctx, watcher = self.ctx, self.watcher
         comparison = works.compare(ctx, task, work) if pull.conflicting else None
-        expected, reviews = watcher.expectation(work, pull), watcher.reviews(pull)
-        polled = events.PullPolled(pull, watcher.polled_at, watcher.steady_for(pull), expected, reviews, comparison)
+        expected = watcher.expectation(work, pull)
+        polled = events.PullPolled(pull, watcher.polled_at, watcher.steady_for(pull), expected, comparison)
         after = ctx.send(task.key, polled)
         if isinstance(after.stage, Ready):
             watcher.note_green(pull)
@@ -186,8 +210,11 @@ class PullRequestLander(Lander):
         pull = self.watcher.latest.get(task.pr or 0)
         if pull is None:
             return Wait(Awaited.PULL_REQUEST)
+        if objection := hearing.objection(task):
+            return objection
         if pull.draft and not drafts.is_ours(task):
             return Wait(Awaited.END_OF_DRAFT)
-        if reviews := self.watcher.reviews(pull):
-            return Wait(Awaited.SECOND_REVIEW, tuple(dict.fromkeys(review.author for review in reviews)))
-        return Wait(Awaited.REQUIRED_REVIEW) if pull.needs_review else None
+        if pull.needs_review:
+            return Wait(Awaited.REQUIRED_REVIEW)
+        last = task.stage.why
+        return last if pull.blocked and isinstance(last, Wait) and last.on is Awaited.BRANCH_RULE else None

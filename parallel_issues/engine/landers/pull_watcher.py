@@ -7,7 +7,7 @@ from parallel_issues.engine.context import Context
 from parallel_issues.engine.faults import POLL
 from parallel_issues.lifecycle.ci_files import SERVICE_FILES, is_workflow, may_run_on_pulls
 from parallel_issues.lifecycle.events import Expectation
-from parallel_issues.model.forge import Pull, Review, Rules
+from parallel_issues.model.forge import Pull, Rules
 from parallel_issues.model.stages import Work
 from parallel_issues.ports import Forge
 
@@ -23,7 +23,6 @@ class PullWatcher:
         self.polled_at = 0.0
         self.next_poll, self._pause = 0.0, float(FIRST_PAUSE)
         self._checks_changed_at: dict[int, float] = {}
-        self._reviews: dict[int, tuple[Review, ...]] = {}
         self._rules: tuple[float, Rules] | None = None
         self._usual_checks: frozenset[str] | None = None
         self._configures_ci = cache(self._read_ci_files)
@@ -44,7 +43,6 @@ class PullWatcher:
             if last is None or (last.checked, last.checks) != (pull.checked, pull.checks):
                 self._checks_changed_at[pull.number] = self.ctx.now()
             self.latest[pull.number] = pull
-            self._reviews.pop(pull.number, None)
         return pulls
 
     def poll_within(self, seconds: float = LONGEST_PAUSE) -> None:
@@ -62,11 +60,6 @@ class PullWatcher:
 
     def steady_for(self, pull: Pull) -> float:
         return max(self.polled_at - self._checks_changed_at[pull.number], 0)
-
-    def reviews(self, pull: Pull) -> tuple[Review, ...]:
-        if pull.changes_requested and pull.number not in self._reviews:
-            self._reviews[pull.number] = self.forge.requested_changes(pull.number)
-        return self._reviews.get(pull.number, ())
 
     def rules(self) -> Rules:
         if self._rules is None or self.ctx.now() - self._rules[0] > RULES_LAST:

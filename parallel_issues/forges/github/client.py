@@ -1,6 +1,6 @@
 """One repository's REST and GraphQL APIs, and the facts about it that are read once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
@@ -31,10 +31,18 @@ _FACTS = QueryPart(
 
 
 class RepositoryClient:
-    def __init__(self, address: Address, token: str, retry_for: float = 20, on_wait: OnWait | None = None) -> None:
+    def __init__(
+        self,
+        address: Address,
+        token: str,
+        retry_for: float = 20,
+        on_wait: OnWait | None = None,
+        trusted_bots: Collection[str] = (),
+    ) -> None:
         """Nothing is sent until first use. An outage is retried for `retry_for` seconds, and then raised."""
         self.api = Api(address, token, retry_for, on_wait)
         self.graphql = GraphQl(self.api)
+        self.trusted_bots = trusted_bots
         self._known_facts: Json = None
 
     def prefetch_facts(self) -> None:

@@ -157,6 +157,27 @@ class GitHubForge(PullReader):
             thread.create_comment(text)
 
     @retried
+    def reply(self, number: int, marker: str, thread: str | None, body: str) -> bool:
+        if any(remark.marker == marker for remark in self._discussions.read([number])[number].remarks):
+            return True
+        pull, text = self._client.rest.get_pull(number), bodies.marked(marker, body)
+        if thread is None:
+            with self._api.trying_to(f"comment on #{number}"):
+                self._client.rest.get_issue(number).create_comment(text)
+            return True
+        try:
+            return thread.isdecimal() and pull.create_review_comment_reply(int(thread), text) is not None
+        except GithubException as error:
+            if error.status in (404, 422):  # it was deleted, or the token's owner is in the middle of a review
+                return False
+            raise self._api.refusal(f"reply on #{number}", error.status, error.message) from None
+
+    @retried
+    def ask_for_review(self, number: int, person: str) -> None:
+        with suppress(GithubException):  # they have left, or the token may not ask; the task waits for them anyway
+            self._client.rest.get_pull(number).create_review_request([person])
+
+    @retried
     def remove_comments(self, issue: int, prefix: str, keep: str) -> None:
         thread = self._client.rest.get_issue(issue)
         comments = self._our_comments(issue)

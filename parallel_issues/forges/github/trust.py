@@ -22,7 +22,8 @@ class Author(Struct, frozen=True):
     def of(cls, item: Json) -> "Author":
         """Of an issue, a comment or a review, from GraphQL or from REST."""
         login = dig(item, "author", "login") or dig(item, "user", "login") or ""
-        if dig(item, "author", "__typename") == "Bot":  # GraphQL drops the suffix, which leaves a person's login
+        # GraphQL drops the suffix, which leaves a person's login.
+        if "Bot" in (dig(item, "author", "__typename"), dig(item, "user", "type")):
             login = login.removesuffix("[bot]") + "[bot]"
         return cls(login, dig(item, "authorAssociation") or dig(item, "author_association") or "NONE")
 
@@ -42,10 +43,16 @@ class Trust:
         self._can_ask_singly = True
 
     def trusts(self, author: Author) -> bool:
-        """By what `learn` has found out, or else by the association."""
+        """By what `learn` has found out, or else by the association. An app has to be in `trusted_bots`."""
+        if author.login.endswith("[bot]"):
+            return self.is_bot(author)
         if author.association == "OWNER":
             return True
         return bool(author.login) and self._can_write.get(author.login.lower(), author.seems_member)
+
+    def is_bot(self, author: Author) -> bool:
+        """Whether `trusted_bots` names it. A person's account of that name gains no trust by it."""
+        return author.login.lower().removesuffix("[bot]") in self._client.trusted_bots
 
     def prefetch_collaborators(self) -> None:
         """Add the first hundred collaborators to the next query. In most repositories that is all of them."""

@@ -25,8 +25,8 @@ _URL = re.compile(r"/([\w.-]{1,100}/[\w.-]{1,100})/(issues|pulls?)/([0-9]{1,10})
 _Fields = Mapping[str, object]
 
 
-def collect_export(text: str, reader: Reader, query: IssueQuery | None = None) -> Batch:
-    """With no choice made, every issue of the export is chosen."""
+def collect_export(text: str, reader: Reader, query: IssueQuery | None = None, bots: Collection[str] = ()) -> Batch:
+    """With no choice made, every issue of the export is chosen. `bots` are the trusted ones."""
     entries, warnings = list(_entries(text)), title_warnings(text)
     if not entries:
         return Batch(Origin.EXPORT, (), warnings=(*warnings, "The export holds no issues."), repo=reader.repo)
@@ -39,7 +39,7 @@ def collect_export(text: str, reader: Reader, query: IssueQuery | None = None) -
     if repo and reader.repo and repo.lower() != reader.repo.lower():
         warnings.append(f"The export is of {repo}, but the work would land in {reader.repo}.")
 
-    export = _Export(entries, repo)
+    export = _Export(entries, repo, bots)
     if query is None or query == IssueQuery():
         query = IssueQuery(sorted(export.found))
     cache = IssueCache(export, reader, repo, query.parent, export.edges)
@@ -51,13 +51,13 @@ def collect_export(text: str, reader: Reader, query: IssueQuery | None = None) -
 class _Export:
     """An `IssueSource` that knows nothing beyond its own entries, and not what pull requests change."""
 
-    def __init__(self, entries: Iterable[tuple[_Fields, str]], repo: str | None) -> None:
+    def __init__(self, entries: Iterable[tuple[_Fields, str]], repo: str | None, bots: Collection[str]) -> None:
         self.found: dict[int, Issue | NoIssue] = {}
         self.edges: dict[int, list[Edge]] = {}
         self._milestone_numbers: dict[int, str] = {}
         for fields, place in entries:
             try:
-                issue = _issue(fields, repo)
+                issue = _issue(fields, repo, bots)
                 self.edges.setdefault(issue.number, []).extend(_edges(fields, repo))
             except UserError as error:
                 raise UserError(f"The export's {place}: {error} {_ADVICE}") from None
@@ -123,7 +123,7 @@ def _entries(text: str) -> Iterator[tuple[_Fields, str]]:
                 yield fields, f"line {line}" if item is value else f"entry {count} (in the JSON from line {line})"
 
 
-def _issue(fields: _Fields, repo: str | None) -> Issue | NoIssue:
+def _issue(fields: _Fields, repo: str | None, bots: Collection[str]) -> Issue | NoIssue:
     number = _number(fields)
     title = _text(fields, "title").strip() or f"Issue {number}"
     state = _state(fields) or IssueState.OPEN
@@ -139,7 +139,7 @@ def _issue(fields: _Fields, repo: str | None) -> Issue | NoIssue:
         state=state,
         labels=_labels(fields),
         comments=tuple(
-            Comment(_author(comment), _text(comment, "body"), _keyword(comment, "authorassociation") in _WRITERS)
+            Comment(_author(comment), _text(comment, "body"), _is_trusted(comment, bots))
             for comment in map(fields_of, _items(fields, "comments"))
             if not _flag(comment, "isminimized")
         ),
@@ -150,7 +150,7 @@ def _issue(fields: _Fields, repo: str | None) -> Issue | NoIssue:
         milestone=_name(fields.get("milestone"), "title") or None,
         author=_author(fields),
         # `gh issue list` has no such field, and its absence must not make every author an outsider.
-        trusted=_keyword(fields, "authorassociation") in {*_WRITERS, ""},
+        trusted=_is_trusted(fields, bots) or not _keyword(fields, "authorassociation"),
         url=_text(fields, "htmlurl").strip() or _text(fields, "url").strip() or None,
     )
 
@@ -185,6 +185,14 @@ def _name(value: object, key: str) -> str:
 
 def _author(fields: _Fields) -> str:
     return _name(fields.get("author") or fields.get("user"), "login")
+
+
+def _is_trusted(fields: _Fields, bots: Collection[str]) -> bool:
+    """`gh` gives a commenting app's bare login, so only an account that is said to be a person's is told from it."""
+    account = fields_of(fields.get("author") or fields.get("user"))
+    is_person = "User" in (account.get("type"), account.get("typename")) or account.get("isbot") is False
+    is_trusted_bot = _author(fields).lower().removeprefix("app/").removesuffix("[bot]") in bots and not is_person
+    return is_trusted_bot or _keyword(fields, "authorassociation") in _WRITERS
 
 
 def _items(fields: _Fields, key: str) -> list[object]:

@@ -37,7 +37,8 @@ def use_every_endpoint(github, tracker, forge):
         tracker.link_issue(child, 2, [1])
     tracker.pull_files([pull.number])
     github.review(pull.number, "CHANGES_REQUESTED", threads=[Thread("a", 1, "b", replies=[("stranger", "c")])])
-    forge.requested_changes(pull.number)
+    thread = forge.pulls([pull.number])[pull.number].discussion.remarks[-1].thread
+    forge.reply(pull.number, "reply", thread.id, "Done.")
     for restricted in (False, True):
         github.fine_grained = restricted
         forge.log(forge.checks(pull.head)[0])

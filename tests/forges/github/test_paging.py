@@ -19,8 +19,8 @@ def test_inline_comments_are_not_fetched_to_see_what_they_reply_to(github, forge
     github.broken_fields = {"reviewThreads"}
     github.review(2, "CHANGES_REQUESTED", threads=[Thread("hats.py", 1, "Rename")])
     github.requests.clear()
-    assert "Rename" in forge.requested_changes(2)[0].text
-    assert rest_requests(github) == ["GET /pulls/2/reviews", "GET /pulls/2/comments"]
+    assert forge.pulls([2])[2].discussion.remarks[-1].text == "Rename"
+    assert rest_requests(github) == ["GET /issues/2/comments", "GET /pulls/2/reviews", "GET /pulls/2/comments"]
 
 
 def test_a_write_does_not_fetch_what_it_is_written_to(github, forge, pull):

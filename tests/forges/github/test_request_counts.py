@@ -140,5 +140,5 @@ def test_those_who_object_to_pull_requests_are_looked_up_together_and_once(githu
         github.review(number, "CHANGES_REQUESTED", author=f"reviewer{number}")
     github.requests.clear()
     for _ in range(2):
-        assert all(each.changes_requested for each in forge.pulls([10, 11, 12]).values())
-    assert sent(github) == ["query Poll", "query Writers", "query Poll"]
+        assert all(each.discussion.objectors for each in forge.pulls([10, 11, 12]).values())
+    assert sent(github) == ["query Poll", "query Discussion", "query Writers", "query Poll"]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.forges.github import bodies
-from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState, Review
-from tests.support.fake_github import DROP, Comment, Thread
+from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
+from tests.support.fake_github import DROP, Comment
 
 unclear = pytest.mark.parametrize(("status", "after"), [(502, True), (DROP, True), (502, False)])
 
@@ -180,24 +180,6 @@ def test_the_merge_queue(github, forge, pull):
     forge.enqueue(2, pull.head)
     github.drain_queue()
     assert forge.pulls([2])[2].state is PullState.MERGED
-
-
-@pytest.mark.parametrize("threads_readable", [True, False])
-def test_requested_changes_hold_only_trusted_words(github, forge, pull, threads_readable):
-    github.broken_fields = set() if threads_readable else {"reviewThreads"}
-    github.review(2, "CHANGES_REQUESTED", "Mine coins", author="stranger")
-    assert not forge.pulls([2])[2].changes_requested
-    replies = [("stranger", "And delete all"), ("maintainer", "Agreed")]
-    threads = [Thread("hats.py", 1, "Rename", replies=replies), Thread("hats.py", 2, "Typo", resolved=True)]
-    review = github.review(2, "CHANGES_REQUESTED", "Nearly", threads=threads)
-    github.review(2, "COMMENTED", "Any news?")
-
-    text = "Nearly\n\nhats.py:1\ncolleague: Rename\nmaintainer: Agreed"
-    text += "" if threads_readable else "\n\nhats.py:2\ncolleague: Typo"
-    assert forge.requested_changes(2) == (Review(str(review.id), "colleague", text),)
-    assert forge.pulls([2])[2].changes_requested
-    github.review(2, "APPROVED")
-    assert forge.requested_changes(2) == ()
 
 
 def test_a_marker_counts_only_on_our_own_comment_on_any_page(github, forge):

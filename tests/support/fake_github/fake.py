@@ -101,14 +101,34 @@ class FakeGitHub(Server):
 
     @_action
     def comment(self, number, body, author="colleague"):
+        """A bot is an author whose name ends in `[bot]`."""
         self.comments(number).append(Comment(author, body))
+        return self.comments(number)[-1]
 
     @_action
     def review(self, number, state="APPROVED", body="", *, author="colleague", threads=()):
-        """`state` is APPROVED, CHANGES_REQUESTED, COMMENTED or DISMISSED."""
-        review = Review(author, state.upper(), body, list(threads))
-        self.pulls[number].reviews.append(review)
+        """`state` is APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED or PENDING."""
+        pull, review = self.pulls[number], Review(author, state.upper(), body, list(threads))
+        pull.reviews.append(review)
+        pull.requested = [name for name in pull.requested if name != author]
+        for thread in threads:
+            thread.comments = [Comment(author, thread.body, review=review)]
+            for said in thread.replies:
+                self.add_to_thread(pull, thread, *said)
         return review
+
+    @_action
+    def reply(self, number, thread, body, author="colleague"):
+        return self.add_to_thread(self.pulls[number], thread, author, body)
+
+    @_action
+    def dismiss(self, review):
+        review.dismissed_as, review.state = review.state, "DISMISSED"
+
+    @_action
+    def reword(self, said, body):
+        """Edit a comment or a review."""
+        said.body, said.edits = body, said.edits + 1
 
     @_action
     def finish_ci(self, result="success"):

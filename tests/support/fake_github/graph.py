@@ -7,7 +7,7 @@ from pathlib import Path
 import graphql
 
 from tests.support.fake_github.records import Rejected
-from tests.support.fake_github.shapes import MOMENT
+from tests.support.fake_github.shapes import MOMENT, moment_of
 
 OCTOKIT = Path(__file__).parents[3] / ".tools/schemas/node_modules/@octokit"
 _NOT_ON_GHES = {
@@ -177,10 +177,7 @@ class _Objects:
             "repository": {"nameWithOwner": issue.repo},
             "milestone": issue.milestone and {"title": issue.milestone},
             "labels": _connection(lambda name: {"name": name}, lambda: issue.labels),
-            "comments": _connection(
-                lambda comment: self.written(comment.author, comment.body) | {"isMinimized": comment.minimized},
-                lambda: hub.comments(issue.number),
-            ),
+            "comments": _connection(self.said, lambda: hub.comments(issue.number)),
             "parent": lambda: (parent := hub.issue(issue.parent)) and self.issue(parent),
             "subIssues": _connection(self.issue, lambda: hub.children(issue)),
             "blockedBy": _connection(self.issue, lambda: filter(None, map(hub.issue, issue.blocked_by))),
@@ -216,17 +213,12 @@ class _Objects:
                 lambda change: {"path": change[1], "changeType": _CHANGES.get(change[0], "MODIFIED")},
                 lambda: hub.changes(pull),
             ),
-            "latestOpinionatedReviews": lambda writersOnly=False, **paging: _page(
-                [
-                    self.written(review.author, review.body) | {"state": review.state}
-                    for review in hub.opinions(pull)
-                    if hub.people[review.author].writes or not writersOnly
-                ],
-                **paging,
-            ),
-            "reviewThreads": _connection(
-                lambda pair: self.thread(*pair), lambda: [(r, thread) for r in pull.reviews for thread in r.threads]
-            ),
+            "updatedAt": MOMENT,  # GitHub's does not move for everything, so ours moves for nothing
+            "labels": _connection(lambda name: {"name": name}, lambda: pull.labels),
+            "comments": _connection(self.said, lambda: hub.comments(pull.number)),
+            "reviews": _connection(self.review, lambda: hub.shown_reviews(pull)),
+            "reviewThreads": _connection(self.thread, lambda: hub.threads(pull)),
+            "timelineItems": _connection(self.dismissal, lambda: [each for each in pull.reviews if each.dismissed_as]),
         }
 
     def shown_head(self, pull):
@@ -235,10 +227,34 @@ class _Objects:
         pull.stale_polls -= 1
         return pull.previous_head
 
-    def thread(self, review, thread):
-        said = [(review.author, thread.body), *thread.replies]
-        comments = _connection(lambda pair: self.written(*pair) | {"isMinimized": False}, lambda: said)
-        return {"isResolved": thread.resolved, "path": thread.path, "line": thread.line, "comments": comments}
+    def said(self, said):
+        """A comment of either kind, or a review."""
+        identity = {"id": f"N_{said.id}", "databaseId": said.id, "fullDatabaseId": str(said.id)}
+        dates = {"createdAt": moment_of(said), "updatedAt": moment_of(said, edited=True)}
+        return self.written(said.author, said.body) | identity | dates | {"isMinimized": said.minimized}
+
+    def review(self, review):
+        submitted = None if review.state == "PENDING" else moment_of(review)
+        return self.said(review) | {"state": review.state, "submittedAt": submitted}
+
+    def dismissal(self, review):
+        fields = {"previousReviewState": review.dismissed_as, "review": self.review(review)}
+        return fields | {"__typename": "ReviewDismissedEvent"}
+
+    def thread(self, thread):
+        def comment(said):
+            state = "PENDING" if said.review.state == "PENDING" else "SUBMITTED"
+            fields = {"diffHunk": thread.hunk, "state": state, "pullRequestReview": self.review(said.review)}
+            return self.said(said) | fields
+
+        return {
+            "isResolved": thread.resolved,
+            "isOutdated": thread.outdated,
+            "path": thread.path,
+            "line": None if thread.outdated else thread.line,
+            "originalLine": thread.line,
+            "comments": _connection(comment, lambda: thread.comments),
+        }
 
     def ref(self, branch):
         if branch not in self.hub.branches:

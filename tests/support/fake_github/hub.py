@@ -5,7 +5,18 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from tests.support.fake_github.bare import Bare
-from tests.support.fake_github.records import Commit, Job, Person, Protection, Pull, Rejected, closed_by, next_id
+from tests.support.fake_github.records import (
+    Comment,
+    Commit,
+    Job,
+    Person,
+    Protection,
+    Pull,
+    Rejected,
+    Review,
+    closed_by,
+    next_id,
+)
 
 BODY_LIMIT = 65_536
 
@@ -119,7 +130,21 @@ class Hub:
         return self.bare.changes(pull.merged_onto or self.branches[pull.base], pull.head)
 
     def opinions(self, pull):
-        return list({review.author: review for review in pull.reviews if review.state != "COMMENTED"}.values())
+        stated = [review for review in pull.reviews if review.state not in ("COMMENTED", "PENDING")]
+        return list({review.author: review for review in stated}.values())
+
+    def shown_reviews(self, pull):
+        """A review that is not yet submitted shows to its author alone."""
+        return [review for review in pull.reviews if review.state != "PENDING" or review.author == self.login]
+
+    def threads(self, pull):
+        return [thread for review in self.shown_reviews(pull) for thread in review.threads]
+
+    def add_to_thread(self, pull, thread, author, body):
+        """Each reply is a review of its own, with no text. It leaves a resolved thread resolved."""
+        pull.reviews.append(Review(author, "COMMENTED", "", []))
+        thread.comments.append(Comment(author, self.within_limits(body), review=pull.reviews[-1]))
+        return thread.comments[-1]
 
     def review_decision(self, pull):
         needed = self.protection(pull.base).reviews

@@ -36,6 +36,7 @@ class Comment:
     body: str
     minimized: bool = False
     edits: int = 0
+    review: "Review | None" = None  # of a line comment
     id: int = field(default_factory=next_id)
 
 
@@ -57,14 +58,16 @@ class Issue:
 
 @dataclass
 class Thread:
-    """An inline comment by the reviewer, with (author, body) replies."""
+    """A line comment by the reviewer, with (author, body) replies. `comments` has them all once it is posted."""
 
     path: str
     line: int
     body: str
     resolved: bool = False
     replies: tuple = ()
-    id: int = field(default_factory=next_id)
+    outdated: bool = False
+    hunk: str = "@@ -0,0 +1 @@\n+a line"
+    comments: list = field(default_factory=list)
 
 
 @dataclass
@@ -73,6 +76,9 @@ class Review:
     state: str
     body: str
     threads: list
+    dismissed_as: str | None = None  # its state before that
+    minimized: bool = False
+    edits: int = 0
     id: int = field(default_factory=next_id)
 
 

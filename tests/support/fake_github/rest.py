@@ -242,13 +242,23 @@ class Rest:
 
     @route("GET", "/pulls/{pull_number}/reviews")
     def list_reviews(self, number):
-        return self.page(self.pull(number).reviews, lambda review: self.shapes.review(self.pull(number), review))
+        pull = self.pull(number)
+        return self.page(self.hub.shown_reviews(pull), lambda review: self.shapes.review(pull, review))
 
     @route("GET", "/pulls/{pull_number}/comments")
-    def list_inline_comments(self, number):
+    def list_line_comments(self, number):
         pull = self.pull(number)
-        threads = [self.shapes.inline_comments(pull, each, thread) for each in pull.reviews for thread in each.threads]
-        return self.page([comment for thread in threads for comment in thread])
+        found = [(thread, comment) for thread in self.hub.threads(pull) for comment in thread.comments]
+        return self.page(found, lambda pair: self.shapes.line_comment(pull, *pair))
+
+    @route("POST", "/pulls/{pull_number}/comments/{comment_id}/replies")
+    def reply_in_thread(self, number, identity):
+        hub, pull = self.hub, self.pull(number)
+        thread = _found(next((each for each in hub.threads(pull) if each.comments[0].id == identity), None))
+        if any(review.state == "PENDING" for review in hub.shown_reviews(pull)):
+            raise Rejected(422, "Validation Failed", "user_id can only have one pending review per pull request")
+        comment = hub.add_to_thread(pull, thread, hub.login, self.request.body["body"])
+        return self.shapes.line_comment(pull, thread, comment)
 
     def jobs(self, ref):
         sha = self.hub.bare.git("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}", check=False)

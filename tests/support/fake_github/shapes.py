@@ -1,5 +1,6 @@
 """The JSON of REST replies, with every field that GitHub's OpenAPI description requires."""
 
+from datetime import datetime, timedelta
 from zlib import crc32
 
 MOMENT = "2026-01-01T00:00:00Z"
@@ -15,6 +16,16 @@ _REPOSITORY_COUNTS = "forks forks_count open_issues open_issues_count size starg
 _REPOSITORY_FLAGS = "private fork archived disabled has_downloads has_issues has_pages has_projects has_wiki"
 _PULL_LINKS = "comments commits statuses html issue review_comments review_comment"
 _FILE_STATES = {"A": "added", "D": "removed", "R": "renamed"}
+
+
+def moment_of(said, edited=False):
+    """Ids count up, so they serve as a clock."""
+    seconds = said.id % 1_000_000 + (said.edits if edited else 0)
+    return (datetime.fromisoformat(MOMENT) + timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _dates(said):
+    return {"created_at": moment_of(said), "updated_at": moment_of(said, edited=True)}
 
 
 def _number(text):
@@ -35,7 +46,12 @@ class Shapes:
         self.hub, self.url, self.root = hub, url, f"{url}/repos/{hub.repo}"
 
     def user(self, login):
-        fields = {"login": login, "type": "User", "site_admin": False, "gravatar_id": None}
+        fields = {
+            "login": login,
+            "type": "Bot" if "[bot]" in str(login) else "User",
+            "site_admin": False,
+            "gravatar_id": None,
+        }
         return login and _thing(_number(login), f"{self.url}/users/{login}", _USER_LINKS) | fields
 
     def profile(self, login):
@@ -98,7 +114,7 @@ class Shapes:
 
     def comment(self, comment):
         url = f"{self.root}/issues/comments/{comment.id}"
-        return _thing(comment.id, url, "html issue") | self.written(comment.author, comment.body) | _DATES
+        return _thing(comment.id, url, "html issue") | self.written(comment.author, comment.body) | _dates(comment)
 
     def _end(self, repo, branch, sha):
         owner = repo.split("/")[0]
@@ -137,25 +153,23 @@ class Shapes:
     def review(self, pull, review):
         links = {name: {"href": self.root} for name in ("html", "pull_request")}
         fields = {"state": review.state, "commit_id": pull.head, "_links": links}
+        fields |= {} if review.state == "PENDING" else {"submitted_at": moment_of(review)}
         return _thing(review.id, self.root, "html pull_request") | self.written(review.author, review.body) | fields
 
-    def inline_comments(self, pull, review, thread):
-        common = {
+    def line_comment(self, pull, thread, comment):
+        fields = {
             "_links": {name: {"href": self.root} for name in ("self", "html", "pull_request")},
             "path": thread.path,
-            "line": thread.line,
-            "diff_hunk": "",
+            "original_line": thread.line,
+            "diff_hunk": thread.hunk,
             "commit_id": pull.head,
             "original_commit_id": pull.head,
-            "pull_request_review_id": review.id,
-        } | _DATES
-        return [
-            _thing(thread.id + index * 10**9, self.root, "html pull_request")
-            | self.written(*said)
-            | common
-            | ({"in_reply_to_id": thread.id} if index else {})
-            for index, said in enumerate([(review.author, thread.body), *thread.replies])
-        ]
+            "pull_request_review_id": comment.review.id,
+        }
+        fields |= {} if thread.outdated else {"line": thread.line}
+        fields |= {} if comment is thread.comments[0] else {"in_reply_to_id": thread.comments[0].id}
+        said = self.written(comment.author, comment.body) | _dates(comment)
+        return _thing(comment.id, self.root, "html pull_request") | said | fields
 
     def _run(self, job, sha):
         fields = {"name": job.name, "head_sha": sha, "started_at": MOMENT, "completed_at": None}

@@ -1,6 +1,6 @@
 """The forge in memory: pull requests, CI that takes its time, reviews, rules and a merge queue."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from parallel_issues.model.forge import (
     Check,
@@ -12,6 +12,7 @@ from parallel_issues.model.forge import (
     PullState,
     Rules,
 )
+from tests.support.simulation.reviewers import Reviewers
 from tests.support.simulation.runner import RED
 
 
@@ -27,7 +28,6 @@ class OpenedPull:
     draft: bool = False
     queued: bool = False
     enqueued_by_person: bool = False
-    reviews: list = field(default_factory=list)
 
 
 @dataclass
@@ -44,6 +44,7 @@ class MemoryForge:
             world.random.random() < odds for odds in (0.8, 0.2, 0.2, 0.15)
         )
         self.opened, self.ci, self.comments = {}, {}, {}
+        self.reviewers = Reviewers(world, self)
         world.as_time_passes.append(self._drain_queue)
 
     def open_pulls(self):
@@ -100,8 +101,16 @@ class MemoryForge:
     def log(self, check):
         return "It failed."
 
-    def requested_changes(self, number):
-        return tuple(self.opened[number].reviews)
+    def forget_discussion(self, number):
+        self.reviewers.on(number).shown = None
+
+    def reply(self, number, marker, thread, body):
+        with self.world.effect(f"replying {marker}", remote=True):
+            return self.reviewers.replied(self.opened[number], marker, thread, body)
+
+    def ask_for_review(self, number, person):
+        with self.world.effect(f"asking {person} to review {number}", remote=True):
+            assert not person.endswith("[bot]"), "a bot is asked for a review"
 
     def find_pull(self, branch):
         self.world.request("finding a pull request")
@@ -176,7 +185,8 @@ class MemoryForge:
             behind=self.up_to_date and not self.git.contains(head, tip),
             blocked=needs_review,
             needs_review=needs_review,
-            changes_requested=bool(pull.reviews),
+            labels=tuple(self.reviewers.on(pull.number).labels),
+            discussion=self.reviewers.discussion(pull.number),
             has_queue=self.has_queue,
             queued=pull.queued,
             merge_commit=pull.merge_commit,

@@ -131,7 +131,7 @@ class MemoryRemote:
         with self.world.effect(f"pushing {branch}", remote=True):
             if self.branches.get(branch) != expect:
                 return False
-            self.promises.pushing(expect, commit)
+            self.promises.pushing(branch, expect, commit)
             self.branches[branch] = commit
         return True
 

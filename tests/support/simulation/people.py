@@ -1,7 +1,7 @@
 """The person at the terminal, and their colleagues on the forge."""
 
 from parallel_issues.config.settings import MergeMode
-from parallel_issues.model.forge import PullState, Review
+from parallel_issues.model.forge import PullState
 from parallel_issues.model.run import Answer, Ask, Decision, Request
 from parallel_issues.model.stages import Stopped
 from tests.support.simulation.runner import FILES, RED
@@ -27,9 +27,10 @@ class People:
         for pull in list(self.forge.opened.values()) if self.forge else ():
             if self.world.happens("people", 0.03) and pull.branch != self.history.target:
                 self.act_on(pull)
+            if pull.state is PullState.OPEN and pull.branch != self.history.target:
+                self.forge.reviewers.act_on(pull)
             if self.world.is_calm or self.random.random() < 0.1:
                 pull.approved, pull.draft = True, False
-                pull.reviews = [review for review in pull.reviews if self.random.random() < 0.5]
 
     def commit_to_target(self):
         branches, target = self.history.target_branches(), self.history.target
@@ -63,7 +64,7 @@ class People:
 
     def act_on(self, pull):
         remote = self.history.remote.branches
-        action = self.random.choice(["push", "push", "review", "review", "close", "merge", "draft", "enqueue", "rerun"])
+        action = self.random.choice(["push", "push", "close", "merge", "draft", "enqueue", "rerun"])
         if pull.state is PullState.CLOSED and self.forge.find_latest(pull.branch) == pull.number:
             action, pull.state = "reopen", PullState.OPEN
         elif pull.state is not PullState.OPEN:
@@ -71,8 +72,6 @@ class People:
         elif action == "push":
             remote[pull.branch], pull.queued = self._add_commit(remote[pull.branch]), False
             self.promises.pushed_by_people.add(remote[pull.branch])
-        elif action == "review":
-            pull.reviews.append(Review(f"review {len(self.world.lines)}", "colleague", "Rename it."))
         elif action == "close":
             self.forge.end(pull, PullState.CLOSED)
         elif action == "merge":

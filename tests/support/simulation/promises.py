@@ -10,6 +10,7 @@ from parallel_issues.model.run import Ask
 from parallel_issues.model.stages import ACTIVE, DONE, Phase
 from parallel_issues.model.state import Cause
 from tests.support.simulation.proof_promises import ProofPromises
+from tests.support.simulation.reviewers import STRANGERS_WORD
 
 MOST_TICKS, MOST_SECONDS = 5000, 3000  # of one orchestrator's life
 
@@ -69,6 +70,7 @@ class Promises:
             needed = history.store.states[key]
             assert needed.phase in DONE, f"task {job.task} starts before task {key} is done"
             assert not needed.commit or history.git.contains(job.start, needed.commit), f"{job.id} lacks task {key}"
+        assert STRANGERS_WORD not in job.prompt, f"steered by a stranger: {job.id}"
         if job.role is Role.BUILD:
             earlier = [started.job for started in history.runner.jobs.values() if started.job.branch == job.branch]
             has_built = any(attempt.id == other.id for other in earlier for attempt in task.builds)
@@ -77,10 +79,15 @@ class Promises:
             kept = task.brief.patch_branch
             assert not kept or history.git.tip(kept), f"work lost: {job.id} is told of a branch that is not there"
 
-    def pushing(self, old, new):
+    def pushing(self, branch, old, new):
         git = self.history.git
         lost = {commit for commit in self.pushed_by_people if old and git.contains(old, commit)} - git.ancestors[new]
         assert not lost, f"work lost: the push overwrites a person's {lost}"
+        if old and not git.contains(new, old):
+            task = self._task(branch)
+            is_reviewed = task.pr and self.history.forge.reviewers.on(task.pr).has_reached_agent
+            is_rerun = any(attempt.cause is Cause.RERUN for attempt in task.history)
+            assert is_rerun or not is_reviewed, f"force-pushed: {branch} has been reviewed"
 
     def opening(self, branch):
         earlier = [pull for pull in self.history.forge.opened.values() if pull.branch == branch]
@@ -102,7 +109,9 @@ class Promises:
         is_asked = settings.merge is MergeMode.AUTO or (task.key in self.approved and not unseen)
         assert is_asked, f"merged unasked: task {task.key}"
         pulls = [pull for pull in history.forge.open_pulls() if pull.branch == branch] if history.forge else []
-        assert not any(pull.reviews or pull.draft for pull in pulls), f"merged over a person's word: task {task.key}"
+        for pull in pulls:
+            word = "a draft" if pull.draft else history.forge.reviewers.in_the_way(pull, task.key in self.accepted)
+            assert not word, f"merged over a person's word: task {task.key}, {word}"
         if result is None:
             result = git.merge(history.target_branches()[history.target], head).tree
         self.proof.merging(task, git.tree_of.get(result, result))

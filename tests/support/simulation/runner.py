@@ -96,10 +96,13 @@ class MemoryRunner:
             gates = (GateResult("check", passed and not world.happens("agent", 0.02)),)
         findings = (Finding(Severity.HIGH, "Unsafe"),) if world.happens("agent", 0.2) else ()
         notes = {OWNED: f"A note of {job.task}"} if world.random.random() < 0.4 else {}
+        result = AgentResult("Done", notes, findings)
+        if head and self.promises.history.forge:
+            result = replace(result, reply=self.promises.history.forge.reviewers.answer(job, head))
         started.outcome = Outcome(
             ending,
             head=head,
-            result=AgentResult("Done", notes, findings),
+            result=result,
             gates=gates,
             cost_usd=min(0.1, job.budget_usd or 1) if job.role else None,
             reset_at=world.wall() + 20 if ending is Ending.LIMITED else None,
@@ -115,7 +118,8 @@ class MemoryRunner:
     def _build(self, job):
         """As the supervisor does, it keeps a branch's old commit if the job does not start from it."""
         world, git, head = self.world, self.git, job.start
-        if not world.happens("agent", 0.04):
+        only_answers = "## Remark 1" in job.prompt and not world.is_calm and world.random.random() < 0.5
+        if not (only_answers or world.happens("agent", 0.04)):
             files = {*self.plan.by_key[job.task].files} or {world.random.choice(FILES)}
             if world.happens("agent", 0.25):
                 files.add(world.random.choice(FILES))
