@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from parallel_issues.config.settings import MergeMethod, PullSettings
-from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, Rules
+from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, RerunState, Rules
 from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
 from parallel_issues.model.job import Job, Outcome, Progress
 from parallel_issues.model.run import Decision, LogEntry, Request, Run, Snapshot
@@ -36,6 +36,12 @@ class Tracker(IssueSource, Protocol):
 
     def repository(self) -> Repository: ...
 
+    def expect_rules(self, branch: str) -> None:
+        """Have them come with the next request. This sends nothing."""
+
+    def rules(self, branch: str, *, in_full: bool) -> Rules:
+        """Unless `in_full`, only as far as they came with an earlier request."""
+
     def create_issue(self, marker: str, title: str, body: str) -> int:
         """Find the issue that carries `marker`, or else file it."""
 
@@ -50,8 +56,11 @@ class Forge(Protocol):
 
     def checks(self, commit: str) -> tuple[Check, ...]: ...
 
-    def has_run_ci(self, branch: str) -> bool:
-        """Whether any recent commit on the branch, or any recent pull request, has a check."""
+    def recent_checks(self, branch: str) -> tuple[Check, ...]:
+        """A sample of those on the branch's latest commits and on the latest pull requests. Empty if they have none."""
+
+    def rerun(self, run: int) -> RerunState:
+        """Run the failed jobs of a workflow's run again, unless that has been done before."""
 
     def find_pull(self, branch: str) -> int | None:
         """The newest pull request from this branch of our own repository, in any state."""
@@ -192,6 +201,9 @@ class VersionControl(Protocol):
     def merge(self, ours: str, theirs: str) -> Merge: ...
 
     def overlay(self, tree: str, source: str, paths: Sequence[str]) -> str: ...
+
+    @property
+    def signs_commits(self) -> bool: ...
 
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str: ...
 

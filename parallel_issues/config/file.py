@@ -255,6 +255,7 @@ _PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
     **dict.fromkeys(("setup", "notify"), lambda value, place: values.parse_command(value, place) or None),
     **dict.fromkeys(("base", "into"), _branch),
     **dict.fromkeys(("copy", "owned"), _paths),
+    "ignore_checks": values.parse_texts,
     "land": partial(values.parse_choice, choices=settings.Land),
     "merge": partial(values.parse_choice, choices=settings.MergeMode),
     "merge_method": partial(values.parse_choice, choices=settings.MergeMethod),

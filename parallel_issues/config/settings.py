@@ -83,6 +83,7 @@ class Settings(Struct, frozen=True):
     pr: PullSettings = PullSettings()
     hold_labels: tuple[str, ...] = ("do-not-merge", "dont-merge", "no-merge", "dnm")
     trusted_bots: tuple[str, ...] = ()  # in lower case, and without `[bot]`
+    ignore_checks: tuple[str, ...] = ()  # globs
 
     agent: str = "claude"
     agents: Mapping[str, AgentSettings] = field(default_factory=dict)

@@ -1,8 +1,10 @@
-"""Which files configure continuous integration."""
+"""Which files configure continuous integration, and whether a workflow runs for a pull request."""
 
 import re
 
 import yaml
+
+from parallel_issues.structs import Struct
 
 _WORKFLOWS = ".github/workflows/"
 _FOLDERS = (_WORKFLOWS, ".github/actions/", ".circleci/", ".buildkite/", ".woodpecker/", ".semaphore/", ".ci/")
@@ -11,6 +13,16 @@ SERVICE_FILES = (
     ".circleci/config.yml", ".travis.yml", "Jenkinsfile", "azure-pipelines.yml", ".drone.yml", ".cirrus.yml",
     "appveyor.yml", ".appveyor.yml", ".woodpecker.yml", ".buildkite/pipeline.yml", ".semaphore/semaphore.yml",
 )  # fmt: skip
+_FILTER_PART = re.compile(r"\*\*/|\*\*|\\.|\[[\w-]+\]|.")
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "?", "+": "+"}
+
+
+class Change(Struct, frozen=True):
+    """A pull request, as far as a workflow's filters look at it."""
+
+    branch: str
+    target: str
+    files: tuple[str, ...]
 
 
 def is_ci_file(path: str) -> bool:
@@ -21,8 +33,8 @@ def is_workflow(path: str) -> bool:
     return path.startswith(_WORKFLOWS) and path.endswith((".yml", ".yaml"))
 
 
-def may_run_on_pulls(workflow: str) -> bool:
-    """False only where the workflow plainly has other triggers alone, such as a schedule or a tag."""
+def may_run_on_pulls(workflow: str, change: Change) -> bool:
+    """False only where its triggers plainly rule that out, as a schedule does, or pushes to other branches."""
     try:
         document = yaml.safe_load(workflow)
     except (yaml.YAMLError, ValueError, RecursionError, LookupError, AttributeError):  # the last two from `!!tags`
@@ -31,6 +43,40 @@ def may_run_on_pulls(workflow: str) -> bool:
     triggers = document.get("on", document.get(True)) if isinstance(document, dict) else None
     if not isinstance(triggers, dict):
         return triggers is None or re.search(r"\b(push|pull_request(_target)?)\b", str(triggers)) is not None
-    push = triggers.get("push")
-    tags_only = isinstance(push, dict) and "tags" in push and not {"branches", "branches-ignore"} & push.keys()
-    return bool({"pull_request", "pull_request_target"} & triggers.keys()) or ("push" in triggers and not tags_only)
+    branches = {"push": change.branch, "pull_request": change.target, "pull_request_target": change.target}
+    return any(_fires(triggers[event], branch, change.files) for event, branch in branches.items() if event in triggers)
+
+
+def _fires(filters: object, branch: str, files: tuple[str, ...]) -> bool:
+    if not isinstance(filters, dict):
+        return True
+    named = {str(key).removesuffix("-ignore") for key in filters}
+    if ("tags" in named and "branches" not in named) or filters.get("types") in ("closed", ["closed"]):
+        return False
+    try:
+        return _admits(filters, "branches", branch) and any(_admits(filters, "paths", path) for path in files)
+    except (re.error, TypeError):  # a filter that cannot be read rules nothing out
+        return True
+
+
+def _admits(filters: dict[object, object], key: str, name: str) -> bool:
+    wanted, unwanted = filters.get(key), filters.get(f"{key}-ignore")
+    return (not wanted or _matches(wanted, name)) and not (unwanted and _matches(unwanted, name))
+
+
+def _matches(patterns: object, name: str) -> bool:
+    """In Actions' own syntax, where `?` and `+` repeat the character before, and the last match decides."""
+    is_match = False
+    for pattern in patterns if isinstance(patterns, list) else [patterns]:
+        if not isinstance(pattern, str):
+            raise TypeError(pattern)
+        expression = "".join(map(_as_expression, _FILTER_PART.findall(pattern.removeprefix("!"))))
+        if re.fullmatch(expression, name, re.DOTALL):
+            is_match = not pattern.startswith("!")
+    return is_match
+
+
+def _as_expression(part: str) -> str:
+    if len(part) > 1 and part.startswith("["):
+        return part
+    return _WILDCARDS.get(part) or re.escape(part[-1])

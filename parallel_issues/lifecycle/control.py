@@ -19,6 +19,7 @@ RECHECKED_ON_RESUME = {
     ProblemKind.CHECK_RED_ON_BASE,
     ProblemKind.BASE_KEEPS_MOVING,
     ProblemKind.MERGE_REFUSED,
+    ProblemKind.RULE_NOT_MET,
     ProblemKind.REFUSED,
 }
 

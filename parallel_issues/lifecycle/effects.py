@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from parallel_issues.lifecycle.events import Comparison
-from parallel_issues.model.forge import Check
+from parallel_issues.model.forge import Check, Rerun
 from parallel_issues.model.reasons import Overlap, Problem
 from parallel_issues.model.stages import Work
 from parallel_issues.structs import Struct, field
@@ -58,6 +58,10 @@ class ReadCiFailure(Struct, frozen=True):
     with_logs: bool
 
 
+class RerunJobs(Struct, frozen=True):
+    reruns: tuple[Rerun, ...]
+
+
 class LookForPush(Struct, frozen=True):
     pass
 
@@ -66,5 +70,5 @@ class Dequeue(Struct, frozen=True):
     pr: int
 
 
-LanderEffect = Publish | LandWork | ConfirmLanded | ReadCiFailure | LookForPush | Dequeue
+LanderEffect = Publish | LandWork | ConfirmLanded | ReadCiFailure | RerunJobs | LookForPush | Dequeue
 Effect = StartJob | StopJob | SetWorkAside | PrepareConflict | MergeBaseIn | LanderEffect

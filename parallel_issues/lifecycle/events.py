@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.model.forge import MergeRefusal, Pull
+from parallel_issues.model.forge import MergeRefusal, Pull, Rerun
 from parallel_issues.model.job import Outcome, Progress
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.proof import BaseCheck, CheckFailure
@@ -221,6 +221,10 @@ class RepliesPosted(Event, frozen=True):
 
 class PullMissing(Event, frozen=True):
     at: float
+
+
+class RerunChanged(Event, frozen=True):
+    rerun: Rerun
 
 
 class CiFailureRead(Event, frozen=True):

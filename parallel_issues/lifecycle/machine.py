@@ -2,6 +2,7 @@
 
 from parallel_issues.lifecycle import (
     base_check,
+    ci_reruns,
     closing,
     control,
     crews,
@@ -137,6 +138,8 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
             return pull_requests.wait(task, waiting, Wait(Awaited.PULL_REQUEST), at, facts)
         case s.AwaitingCi() | s.Ready() as red, e.CiFailureRead() as failure:
             return pull_requests.ci_failed(task, red.work, failure, facts)
+        case s.AwaitingCi() as red, e.RerunChanged(rerun):
+            return ci_reruns.changed(task, red, rerun, facts)
         case _, e.PullChanged(pull, base_branch):
             task = drafts.seen(wording.title_seen(task, pull.title), pull, facts)
             return hearing.noted(pull_requests.changed(task, pull, base_branch), pull, facts)

@@ -2,18 +2,18 @@
 
 import math
 
-from parallel_issues.lifecycle import ci_gate, drafts, hearing, merge_gate, proof_gate, review_rounds
+from parallel_issues.lifecycle import ci_gate, ci_reruns, drafts, hearing, merge_gate, proof_gate, review_rounds
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, ReadCiFailure
 from parallel_issues.lifecycle.events import CiFailureRead, Facts, Published, PullPolled, PushAdopted
 from parallel_issues.model import stages
-from parallel_issues.model.forge import Pull, PullState
+from parallel_issues.model.forge import Check, Pull, PullState
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
 from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Ready, Work
 from parallel_issues.model.state import Brief, TaskState
 from parallel_issues.structs import replace
 
-QUEUE_LAG = 5  # seconds; a poll just after enqueueing may not show the entry yet
+QUEUE_LAG = 10  # seconds; the entry shows a moment after enqueueing, and goes a moment before the merge shows
 
 OnForge = AwaitingCi | Ready | InMergeQueue
 
@@ -45,10 +45,12 @@ def polled(task: TaskState, stage: OnForge, event: PullPolled, facts: Facts) -> 
     pull = event.pull
     if isinstance(stage, InMergeQueue):
         if pull.queued:
-            return wait(task, stage, stage.why, event.at, facts)
-        if event.at - stage.since > QUEUE_LAG:
-            return to.hold(task, Problem(ProblemKind.LEFT_QUEUE))
-        return task
+            stage = replace(stage, missing_since=None)
+            return wait(to.enter(task, stage), stage, stage.why, event.at, facts)
+        if stage.missing_since is None:
+            return to.enter(task, replace(stage, missing_since=facts.now))
+        is_out = event.at - stage.missing_since >= QUEUE_LAG
+        return to.hold(task, Problem(ProblemKind.LEFT_QUEUE)) if is_out else task
     if task.hearing.unheard:
         return task
     if pull.queued and not hearing.must_leave_queue(task):
@@ -106,7 +108,7 @@ def _verdict(
 def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts: Facts) -> TaskState | Effect:
     match _verdict(task, stage, event, facts), stage:
         case ci_gate.Red(failed), _:
-            return ReadCiFailure(stage.work, failed, with_logs=to.can_repair(task, facts))
+            return _on_red(task, stage, failed, event, facts)
         case ci_gate.Pending(why), Ready():
             return to.enter(task, AwaitingCi(stage.work, event.pull.number, facts.now, why, stage.exclusive))
         case ci_gate.Pending(why, settles_in=None), AwaitingCi() as awaiting:
@@ -114,7 +116,20 @@ def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts:
         case ci_gate.Pending(why, settles_in), AwaitingCi() as awaiting if settles_in is not None:
             return to.enter(task, replace(awaiting, why=why, settles_at=event.at + settles_in))
         case _, AwaitingCi():
+            task = ci_reruns.with_flaky_checks_noted(task)
             task = replace(task, lacks_ci=not (event.pull.checks or facts.settings.check))
             ready = proof_gate.green(stage.work, facts, has_passed_ci=bool(event.pull.checks))
             return to.enter(task, replace(ready, exclusive=stage.exclusive))
     return task
+
+
+def _on_red(
+    task: TaskState, stage: AwaitingCi | Ready, failed: tuple[Check, ...], event: PullPolled, facts: Facts
+) -> TaskState | Effect:
+    if isinstance(stage, Ready):
+        awaiting = AwaitingCi(stage.work, event.pull.number, facts.now, Wait(Awaited.CI), stage.exclusive)
+        return to.enter(task, replace(awaiting, settles_at=facts.now))
+    first = ci_reruns.before_repair(task, event.pull, failed, event.at - stage.since, event.at, facts)
+    if isinstance(first, Wait):
+        return wait(task, stage, first, event.at, facts)
+    return first or ReadCiFailure(stage.work, failed, with_logs=to.can_repair(task, facts))

@@ -14,6 +14,7 @@ class NoticeKind(StrEnum):
 
     NO_DRAFTS = "no-drafts"
     NOT_ADDED = "not-added"
+    FLAKY_CHECK = "flaky-check"
 
     LEADS_TO_CHECKOUT = "leads-to-checkout"
 

@@ -19,7 +19,10 @@ class Awaited(StrEnum):
     PUSHED_COMMIT = "pushed-commit"
     RUNNING_CHECKS = "running-checks"
     REQUIRED_CHECKS = "required-checks"
-    WORKFLOW = "workflow"
+    WORKFLOW = "workflow"  # only in stored state
+    WORKFLOW_APPROVAL = "workflow-approval"
+    NEWER_RUN = "newer-run"
+    RERUN = "rerun"
     FIRST_CHECK = "first-check"
     ANY_CI = "any-ci"
     SLOWER_CHECKS = "slower-checks"
@@ -31,6 +34,8 @@ class Awaited(StrEnum):
     SECOND_REVIEW = "second-review"
     REQUIRED_REVIEW = "required-review"
     BRANCH_RULE = "branch-rule"
+    NAMED_RULE = "named-rule"  # its `names` are of `MergeRule`
+    MERGE_STATE = "merge-state"
     MERGE_ALLOWED = "merge-allowed"
     BASE_CHECK = "base-check"
     PROOF = "proof"  # its batch is not complete, or another is being proved
@@ -79,6 +84,7 @@ class ProblemKind(StrEnum):
     BASE_KEEPS_MOVING = "base-keeps-moving"
     NOTHING_PROVES_IT = "nothing-proves-it"
     NOTHING_LEFT = "nothing-left"
+    RULE_NOT_MET = "rule-not-met"  # its `names` are of `MergeRule`
     MERGE_REFUSED = "merge-refused"
     REFUSED = "refused"  # by git or the forge
     # These fail it.

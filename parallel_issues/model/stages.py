@@ -147,7 +147,7 @@ class AwaitingCi(Struct, frozen=True, tag="awaiting-ci"):
     since: float
     why: Wait
     exclusive: bool = False
-    settles_at: float | None = None  # it turns green then, if nothing changes
+    settles_at: float | None = None  # the verdict changes then, even if the forge says nothing new
     phase: ClassVar = Phase.CHECKING
 
 
@@ -185,6 +185,7 @@ class InMergeQueue(Struct, frozen=True, tag="in-merge-queue"):
     pr: int
     since: float
     exclusive: bool = False
+    missing_since: float | None = None  # the forge has shown it neither queued nor merged
     why: ClassVar = Wait(Awaited.MERGE_QUEUE)
     phase: ClassVar = Phase.READY
 

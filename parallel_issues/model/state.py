@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
-from parallel_issues.model.forge import Check
+from parallel_issues.model.forge import Check, Rerun
 from parallel_issues.model.job import Ending, Finding, GateResult, Role, Session
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.reasons import Failure, Reason
@@ -116,6 +116,7 @@ class Publication(Struct, frozen=True):
     url: str | None = None
     closed_pr: int | None = None  # one that a person closed, which is never opened again unasked
     answered_reviews: tuple[str, ...] = ()  # by earlier releases, which heard only requests for changes
+    reruns: tuple[Rerun, ...] = ()  # of CI, for the latest head that had any
     enqueued: bool = False  # it may be in the forge's merge queue
     prepared_pr: int | None = None  # the one that has been given its labels, reviewers and assignees
     draft: Draft | None = None

@@ -21,6 +21,7 @@ _SENTENCES = {
     ),
     NoticeKind.NO_DRAFTS: "This repository has no drafts, so the pull request was opened as ready for review.",
     NoticeKind.NOT_ADDED: "{names} of `[pr]` could not be added to the pull request: {detail}.",
+    NoticeKind.FLAKY_CHECK: "{names} did not pass in CI at first, and passed when it was run again on the same commit.",
     NoticeKind.LEADS_TO_CHECKOUT: (
         "{names} in the worktree leads back to your checkout ({detail}), so the check may test your files and not "
         "the agent's. Have `setup` install it afresh, and do not copy or link it."

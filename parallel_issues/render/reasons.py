@@ -12,6 +12,7 @@ from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Blocked, Cancelled, Failed, Held, InMergeQueue, Phase, Ready
 from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name, path_text
+from parallel_issues.render.merge_rules import demands
 from parallel_issues.text import counted, duration, label, listing, one_line
 
 _WAITS = {
@@ -25,6 +26,9 @@ _WAITS = {
     Awaited.RUNNING_CHECKS: "CI ({names})",
     Awaited.REQUIRED_CHECKS: "required checks that have not appeared ({names})",
     Awaited.WORKFLOW: "a workflow that has not finished",
+    Awaited.WORKFLOW_APPROVAL: "a person to approve its workflow on GitHub ({names})",
+    Awaited.NEWER_RUN: "a newer run in place of cancelled checks ({names})",
+    Awaited.RERUN: "a second run of failed checks ({names})",
     Awaited.FIRST_CHECK: "CI, which has reported no check",
     Awaited.ANY_CI: "any CI to appear",
     Awaited.SLOWER_CHECKS: "slower checks to appear",
@@ -36,6 +40,8 @@ _WAITS = {
     Awaited.SECOND_REVIEW: "{more_names} to review it again",
     Awaited.REQUIRED_REVIEW: "a required review",
     Awaited.BRANCH_RULE: "a rule of {target} that blocks the merge",
+    Awaited.NAMED_RULE: "{rules}, which a rule of {target} requires",
+    Awaited.MERGE_STATE: "GitHub to work out whether it may be merged",
     Awaited.MERGE_ALLOWED: "GitHub to allow the merge ({detail})",
     Awaited.BASE_CHECK: "the check of the base, since its own check failed",
     Awaited.PROOF: "its proof on a fresh checkout, with the others that are green by then",
@@ -126,6 +132,10 @@ _PROBLEMS = {
     ProblemKind.NOTHING_LEFT: (
         "{target} already has all of its changes",
         "Nothing is left to land. Close its pull request and its issue.",
+    ),
+    ProblemKind.RULE_NOT_MET: (
+        "a rule of {target} requires {rules}, so GitHub blocks the merge",
+        "Merge {url} yourself, or change the rule and run {resume}.",
     ),
     ProblemKind.MERGE_REFUSED: ("GitHub refused the merge: {detail}", "See to {url}, then run {resume}."),
     ProblemKind.REFUSED: ("{detail}", "Put that right, then run {resume}."),
@@ -252,6 +262,8 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
             "it_said": why.detail and f"; it said: {why.detail}",
             "because": why.detail and f": {why.detail}",
         }
+    if why and "{rules}" in template:
+        words["rules"] = demands(why.names, why.detail)
     if isinstance(why, Wait):
         words["tasks"] = f"run {why.run}" if why.run else listing((key_name(snapshot.plan, k) for k in why.tasks), 3)
         words["with_tasks"] = f", together with {words['tasks']}" if why.tasks else ""

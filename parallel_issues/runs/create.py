@@ -19,6 +19,7 @@ from parallel_issues.planning.names import task_name
 from parallel_issues.render.plan import plan_document
 from parallel_issues.runs import base_branch, preflight, query
 from parallel_issues.runs.chosen_work import ChosenWork
+from parallel_issues.runs.merge_rules import rule_warnings
 from parallel_issues.runs.plan_maker import PlanMaker, Prompter
 from parallel_issues.runs.services import Services
 from parallel_issues.sources.describe.create_issues import file_issues
@@ -56,6 +57,13 @@ class NewRun:
             raise UserError(NO_TERMINAL)
         warnings = self._check_set_up()
         self.target, commit, of_start = base_branch.find_start(git, services.remote, settings, services.run_id)
+        self._rules_come_with_issues = settings.land is Land.PR and settings.dry_run and work.origin is Origin.GITHUB
+        if self._rules_come_with_issues:
+            services.tracker.expect_rules(self.target.branch)
+        is_merging = settings.land is Land.PR and not settings.dry_run
+        self._rule_warnings = rule_warnings(services, self.target.branch) if is_merging else []
+        if self._agent_plans:  # and so starts before the plan is shown
+            warnings += self._rule_warnings
         for warning in warnings + of_start:
             prompter.warn(warning)
         self.maker = PlanMaker(work, services, store, prompter, commit)
@@ -118,6 +126,9 @@ class NewRun:
             # Collecting would skip these issues for having pull requests, and hide that those are an earlier run's.
             _refuse_repeats(self.store, Plan(repo=services.address.repo), self.work.selection.numbers)
         plan = self.maker.plan()
+        if self._rules_come_with_issues:
+            self._rule_warnings = rule_warnings(services, self.target.branch, in_full=False)
+        plan = replace(plan, warnings=tuple(dict.fromkeys([*self._rule_warnings, *plan.warnings])))
         if not settings.dry_run:
             _refuse_repeats(self.store, plan)
         if (most := settings.max_panes) and (plan.panes or 0) > most:

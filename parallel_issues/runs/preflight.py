@@ -14,6 +14,7 @@ from parallel_issues.errors import Outage, UserError
 from parallel_issues.forges.github.address import is_actions_token, locate, parse_remote
 from parallel_issues.lifecycle.branches import run_branch
 from parallel_issues.runs import base_branch, cautions, query
+from parallel_issues.runs.merge_rules import rule_warnings
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import Struct, replace
 from parallel_issues.system import documents, limits, tmux
@@ -66,6 +67,10 @@ def diagnose(git: Git, store: Store, flags: Mapping[str, object]) -> Iterator[Di
     if settings.reviewer:
         yield agent(services, "reviewer", settings.reviewer)
     yield from github(services) if land is Land.PR else [Diagnosis("GitHub", OK, "not used: work lands locally")]
+    with suppress(UserError, Outage):  # the check of the token reports these
+        if land is Land.PR:
+            branch = settings.into or settings.base or services.tracker.repository().default_branch
+            yield from (Diagnosis("rules", WARNING, text) for text in rule_warnings(services, branch))
 
 
 def tools(git: Git) -> Iterator[Diagnosis]:

@@ -143,8 +143,12 @@ class Git(Struct, frozen=True, dict=True):
             raise process.CommandError(done)
         return Merge(tree, tuple(filter(None, conflicts)))
 
+    @property
+    def signs_commits(self) -> bool:
+        return self.config("commit.gpgSign", "bool") == "true"
+
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        sign = ["-S"] if self.config("commit.gpgSign", "bool") == "true" else []  # commit-tree ignores commit.gpgSign
+        sign = ["-S"] if self.signs_commits else []  # commit-tree ignores commit.gpgSign
         ancestry = [word for parent in parents for word in ("-p", parent)]
         text = message.encode(errors="replace")
         done = self.run("commit-tree", *sign, *ancestry, tree, stdin=text, env=self.fallback_identity)

@@ -14,6 +14,13 @@ _DENIED = re.compile(
     r"|repository not found|host key verification failed",
     re.IGNORECASE,
 )
+# Only in the server's own lines, as a hook of the user's may print anything.
+_SERVER_FAULT = re.compile(
+    r"^(remote:|.*\[remote (rejected|failure)\]|.*returned error:).*?"
+    r"(internal (server )?error|fatal error in commit_refs|bad gateway|service unavailable|gateway time-?out"
+    r"|temporarily unavailable|failed to report status|\(failure\)|(http|error:?) 50[0234]\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _USERINFO = re.compile(r"(?<=://)[^/@\s]+@")
 
 
@@ -55,6 +62,8 @@ class Remote(Struct, frozen=True):
             return True
         if "(stale info)" in done.text:
             return False
+        if _SERVER_FAULT.search(f"{done.text}\n{done.stderr.decode(errors='replace')}"):
+            raise Outage(f"the push met a fault of the server: {_without_userinfo(done.text + done.complaint)}")
         # With "failed to push" the remote or a hook has answered. Without it, the connection failed.
         if "failed to push some refs" in done.complaint and not re.search("hung up|RPC failed", done.complaint):
             raise Refusal(f"the push was refused: {_without_userinfo(done.text + done.complaint)}")

@@ -82,6 +82,8 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("engine.prover.to_land", lambda _, batch: {batch[0].key: ""}, "unproved: . by check"),
         ("lifecycle.base_check.holds_up_admission", lambda *_: False, "red base: .* further wave"),
         ("engine.context.Context.facts", lambda self: Facts(self.settings, self.now()), "red base: .* is a repair"),
+        ("lifecycle.ci_reruns.before_repair", lambda *_: None, "a repair is spent on a flaky job"),
+        ("lifecycle.pull_requests.QUEUE_LAG", -1, "held though the queue has merged it"),
         ("lifecycle.pull_requests.changed", lambda task, *_: task, "effect twice"),
         ("lifecycle.control.retry", lambda task, *_: task, "tasks are stuck"),
         ("engine.context.Context.now", lambda self: self.ports.clock.wall(), "does not stop"),

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parallel_issues.lifecycle.ci_files import may_run_on_pulls
+from parallel_issues.lifecycle.ci_files import Change, may_run_on_pulls
+
+CHANGE = Change("parallel-issues/run-1", "main", ("src/shop/a.py", "README.md"))
 
 
 @pytest.mark.parametrize(
@@ -17,10 +19,28 @@ from parallel_issues.lifecycle.ci_files import may_run_on_pulls
         ("on:\n  push:\n    tags: ['v*']", False),
         ("on:\n  schedule:\n    - cron: '0 0 * * *'\njobs: {push: {}}", False),
         ("on: workflow_dispatch", False),
+        ("on: {push: {branches: [main]}}", False),
+        ("on: {push: {branches: main}, pull_request: null}", True),
+        ("on: {push: {branches: ['*']}}", False),
+        ("on: {push: {branches: ['parallel-issues/*']}}", True),
+        ("on: {push: {branches: ['**', '!parallel-*/**']}}", False),
+        ("on: {push: {branches: ['parallel-issues/run-[0-9]+']}}", True),
+        ("on: {push: {branches-ignore: ['parallel-issues/**']}}", False),
+        ("on: {push: {branches-ignore: [main]}}", True),
+        ("on: {push: {tags-ignore: ['v*']}}", False),
+        ("on: {push: {branches: [1.0]}}", True),
+        ("on: {push: {branches: ['+']}}", True),
+        ("on: {pull_request: {branches: [main]}}", True),
+        ("on: {pull_request: {branches: ['release/**']}}", False),
+        ("on: {pull_request_target: {types: [closed]}}", False),
+        ("on: {pull_request: {paths: ['docs/**']}}", False),
+        ("on: {pull_request: {paths: ['**/README.md']}}", True),
+        ("on: {pull_request: {paths-ignore: ['**.md']}}", True),
+        ("on: {pull_request: {paths-ignore: ['**.md', 'src/**']}}", False),
     ],
 )
 def test_which_workflows_may_run_on_a_pull_request(workflow, runs):
-    assert may_run_on_pulls(workflow) is runs
+    assert may_run_on_pulls(workflow, CHANGE) is runs
 
 
 @given(
@@ -34,7 +54,7 @@ def test_triggers_mean_the_same_in_every_style_of_yaml(events, style, key, newli
     opening, entry, closing = style
     text = f"{key}:{opening}{''.join(map(entry.format, events))}{closing}\njobs: {{push: {{}}}}\n"
     runs = not {"push", "pull_request", "pull_request_target"}.isdisjoint(events)
-    assert may_run_on_pulls(text.replace("\n", newline)) is runs
+    assert may_run_on_pulls(text.replace("\n", newline), CHANGE) is runs
 
 
 YAML = [
@@ -58,4 +78,4 @@ YAML = [
 
 @given(st.lists(st.sampled_from(YAML), max_size=3).map("".join))
 def test_whatever_else_a_workflow_holds_its_pull_request_trigger_counts(rest):
-    assert may_run_on_pulls(f"on:\n  pull_request:\nenv: {rest}") is True
+    assert may_run_on_pulls(f"on:\n  pull_request:\nenv: {rest}", CHANGE) is True

@@ -21,7 +21,6 @@ def test_green_needs_a_settled_set_of_checks_on_the_pushed_commit():
     assert verdict(GREEN, steady=1) is Pending
     assert verdict(replace(GREEN, checked="old")) is Pending
     assert verdict(replace(GREEN, head="theirs", checked="theirs")) is Pending
-    assert verdict(replace(GREEN, workflows_pending=True)) is Pending
 
 
 def test_a_red_check_of_an_earlier_commit_is_not_red():
@@ -45,7 +44,9 @@ def test_a_short_time_limit_shortens_the_pauses():
 
 
 names, commits = st.sampled_from("abc"), st.sampled_from(["new", "old"])
-checks = st.lists(st.builds(Check, names, st.sampled_from(CheckState), summary=st.just("")), max_size=3).map(tuple)
+checks = st.lists(
+    st.builds(Check, names, st.sampled_from(CheckState), summary=st.just(""), workflow=st.just("")), max_size=3
+).map(tuple)
 
 
 @given(checks, st.frozensets(names), commits, st.none() | commits, st.booleans())

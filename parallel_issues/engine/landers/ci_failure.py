@@ -3,11 +3,22 @@
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import effects, events
-from parallel_issues.model.forge import CheckState
+from parallel_issues.model.forge import CheckState, RerunState
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge
+from parallel_issues.structs import replace
 
 MOST_LOGS = 3
+
+
+def rerun_jobs(ctx: Context, forge: Forge, task: TaskState, effect: effects.RerunJobs) -> None:
+    """Each is on record before it is asked for, so that no crash or lost answer earns it a further try."""
+    for rerun in effect.reruns:
+        ctx.send(task.key, events.RerunChanged(rerun))
+        answer = forge.rerun(rerun.run)
+        ctx.send(task.key, events.RerunChanged(replace(rerun, state=answer, at=ctx.now())))
+        if answer is RerunState.REFUSED:
+            return
 
 
 def read_ci_failure(ctx: Context, forge: Forge, task: TaskState, effect: effects.ReadCiFailure) -> None:
@@ -16,7 +27,8 @@ def read_ci_failure(ctx: Context, forge: Forge, task: TaskState, effect: effects
     own = [check for check in effect.failed if check.name not in inherited]
     logs = own[:MOST_LOGS] if effect.with_logs else []
     output = "\n\n".join(f"== {check.name} ==\n{forge.log(check)}" for check in logs)
-    is_mended = not own and ctx.base(task) != work.base and not _failing(forge, ctx.base(task))
+    is_mended = not own and ctx.base(task) != work.base
+    is_mended = is_mended and _failing(forge, ctx.base(task)).isdisjoint(check.name for check in effect.failed)
     failure = events.CiFailureRead(
         failed=tuple(check.name for check in effect.failed),
         own=tuple(check.name for check in own),
@@ -27,4 +39,5 @@ def read_ci_failure(ctx: Context, forge: Forge, task: TaskState, effect: effects
 
 
 def _failing(forge: Forge, commit: str) -> set[str]:
-    return {check.name for check in forge.checks(commit) if check.state is CheckState.FAILED}
+    """A run on the base is often cancelled by the next commit's, which does not make the base red."""
+    return {check.name for check in forge.checks(commit) if check.state is CheckState.FAILED and not check.cancelled}

@@ -4,12 +4,13 @@ from parallel_issues.config.settings import MergeMethod
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.landers.pull_watcher import FIRST_PAUSE, PullWatcher
 from parallel_issues.errors import Refusal
-from parallel_issues.lifecycle import events
-from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged
-from parallel_issues.model.reasons import Awaited, Wait
+from parallel_issues.lifecycle import events, merge_rules
+from parallel_issues.model.forge import Merged, MergeRefusal, MergeRule, NotMerged
+from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
 from parallel_issues.model.stages import Ready, Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge
+from parallel_issues.render.merge_rules import no_merge_method
 from parallel_issues.render.message import landing_message
 from parallel_issues.text import listing
 
@@ -26,8 +27,12 @@ class PullMerger:
 
     def merge(self, task: TaskState, work: Work) -> None:
         pull = self.watcher.latest[task.pr or 0]
-        if pull.blocked and not pull.has_queue:  # an administrator's token would get past the rule, so we do not try
-            self.delay(task, Wait(Awaited.BRANCH_RULE))
+        # An administrator's token would get past any rule, so we try only once the forge says that none is in the way.
+        if pull.undetermined and not pull.has_queue:
+            self.delay(task, Wait(Awaited.MERGE_STATE), MergeRefusal.MOVED)
+            return
+        if pull.blocked and not pull.has_queue:
+            self._name_the_rule(task)
             return
         self.ctx.tips.clear()
         result: Merged | NotMerged | None
@@ -45,11 +50,21 @@ class PullMerger:
             self.delay(task, Wait(Awaited.MERGE_ALLOWED, detail=result.reason), result.kind)
 
     def _method(self) -> MergeMethod:
-        allowed, wanted = self.watcher.rules().merge_methods, self.ctx.settings.merge_method
-        for method in [wanted] if wanted else MergeMethod:
-            if method in allowed:
-                return method
-        raise Refusal(f"{self.ctx.run.target.branch} allows only these merge methods: {listing(allowed) or 'none'}")
+        rules, settings = self.watcher.rules(), self.ctx.settings
+        if method := merge_rules.merge_method(rules, settings):
+            return method
+        raise Refusal(no_merge_method(self.ctx.run.target.branch, rules, settings))
+
+    def _name_the_rule(self, task: TaskState) -> None:
+        """The forge says only that some rule blocks the merge. A missing review would have shown by itself."""
+        ctx, rules = self.ctx, self.watcher.rules()
+        unmet = merge_rules.unmet(rules, ctx.settings, signs_commits=ctx.git.signs_commits)
+        if final := tuple(rule.value for rule in unmet if rule in merge_rules.NEVER_MET):
+            ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.RULE_NOT_MET, final)))
+        elif named := tuple(rule.value for rule in rules.demands if rule is not MergeRule.REVIEWS):
+            self.delay(task, Wait(Awaited.NAMED_RULE, named, detail=listing(rules.environments)))
+        else:
+            self.delay(task, Wait(Awaited.BRANCH_RULE))
 
     def delay(self, task: TaskState, wait: Wait, refusal: MergeRefusal | None = None) -> None:
         stage = self.ctx.send(task.key, events.MergeDelayed(wait, refusal)).stage

@@ -9,10 +9,10 @@ from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.lander import Lander
-from parallel_issues.engine.landers.ci_failure import read_ci_failure
+from parallel_issues.engine.landers.ci_failure import read_ci_failure, rerun_jobs
 from parallel_issues.engine.landers.publisher import Publisher
 from parallel_issues.engine.landers.pull_merger import PullMerger
-from parallel_issues.engine.landers.pull_watcher import PullWatcher
+from parallel_issues.engine.landers.pull_watcher import FIRST_PAUSE, PullWatcher
 from parallel_issues.engine.landers.replies import post_replies
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import drafts, effects, events, hearing, pull_requests, review_rounds
@@ -64,6 +64,8 @@ class PullRequestLander(Lander):
                 self.watcher.poll_within(stage.since + self.ctx.settings.ci_timeout - self.ctx.now())
             if isinstance(stage, AwaitingCi) and stage.settles_at is not None:
                 self.watcher.poll_within(stage.settles_at - self.ctx.now())
+            if isinstance(stage, InMergeQueue) and stage.missing_since is not None:
+                self.watcher.poll_within(FIRST_PAUSE)
 
     def confirm_ready(self, task: TaskState) -> bool:
         if self.merger.awaits_next_poll(task):
@@ -99,6 +101,9 @@ class PullRequestLander(Lander):
                 self.publisher.publish(task, work)
             case effects.ReadCiFailure():
                 read_ci_failure(self.ctx, self.forge, task, effect)
+            case effects.RerunJobs():
+                self.watcher.poll_within(FIRST_PAUSE)
+                rerun_jobs(self.ctx, self.forge, task, effect)
             case effects.LookForPush():
                 self._look_for_push(task)
             case effects.LandWork(work):
@@ -193,7 +198,7 @@ class PullRequestLander(Lander):
     def _judge(self, task: TaskState, work: Work, pull: Pull) -> None:
         ctx, watcher = self.ctx, self.watcher
         comparison = works.compare(ctx, task, work) if pull.conflicting else None
-        expected = watcher.expectation(work, pull)
+        expected = watcher.expectation(task, work, pull)
         polled = events.PullPolled(pull, watcher.polled_at, watcher.steady_for(pull), expected, comparison)
         after = ctx.send(task.key, polled)
         if isinstance(after.stage, Ready):

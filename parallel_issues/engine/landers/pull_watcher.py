@@ -5,10 +5,12 @@ from functools import cache, cached_property
 
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.faults import POLL
-from parallel_issues.lifecycle.ci_files import SERVICE_FILES, is_workflow, may_run_on_pulls
+from parallel_issues.lifecycle.ci_files import SERVICE_FILES, Change, is_workflow, may_run_on_pulls
+from parallel_issues.lifecycle.ci_gate import is_ignored, without_ignored
 from parallel_issues.lifecycle.events import Expectation
-from parallel_issues.model.forge import Pull, Rules
+from parallel_issues.model.forge import Check, Pull, Rules
 from parallel_issues.model.stages import Work
+from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge
 
 FIRST_PAUSE, LONGEST_PAUSE, GROWTH = 2, 30, 1.5
@@ -25,7 +27,7 @@ class PullWatcher:
         self._checks_changed_at: dict[int, float] = {}
         self._rules: tuple[float, Rules] | None = None
         self._usual_checks: frozenset[str] | None = None
-        self._configures_ci = cache(self._read_ci_files)
+        self._ci_files = cache(self._read_ci_files)
 
     def poll(self, numbers: Iterable[int]) -> list[Pull]:
         """The pause until the next poll grows while nothing changes."""
@@ -38,6 +40,8 @@ class PullWatcher:
 
     def read(self, numbers: Iterable[int]) -> list[Pull]:
         pulls = list(self.forge.pulls(numbers).values())
+        if patterns := self.ctx.settings.ignore_checks:
+            pulls = [without_ignored(pull, patterns, self.rules().required_checks) for pull in pulls]
         for pull in pulls:
             last = self.latest.get(pull.number)
             if last is None or (last.checked, last.checks) != (pull.checked, pull.checks):
@@ -66,8 +70,8 @@ class PullWatcher:
             self._rules = self.ctx.now(), self.forge.rules(self.ctx.run.target.branch)
         return self._rules[1]
 
-    def expectation(self, work: Work, pull: Pull) -> Expectation:
-        has_ci = not pull.checks and self._expects_ci(work)
+    def expectation(self, task: TaskState, work: Work, pull: Pull) -> Expectation:
+        has_ci = not pull.checks and self._expects_ci(task, work, pull)
         return Expectation(self.rules().required_checks, self._usual_checks or frozenset(), has_ci)
 
     def note_green(self, pull: Pull) -> None:
@@ -75,18 +79,29 @@ class PullWatcher:
         if names := frozenset(check.name for check in pull.checks):
             self._usual_checks = names if self._usual_checks is None else self._usual_checks & names
 
-    def _expects_ci(self, work: Work) -> bool:
-        if self._usual_checks or any(pull.checks for pull in self.latest.values()):
+    def _expects_ci(self, task: TaskState, work: Work, pull: Pull) -> bool:
+        """Where there are workflow files, they alone say whether a workflow will run. Other services go by the past."""
+        files = [*self._ci_files(work.base).items(), *self._ci_files(work.head).items()]
+        change = Change(str(task.branch), pull.target, work.files)
+        workflows = {text for path, text in files if is_workflow(path)}
+        # Workflows all start together. If some have, and are ignored, no other is still to come.
+        have_started = any(check.is_from_workflow for check in pull.ignored)
+        if not have_started and any(may_run_on_pulls(text, change) for text in workflows):
             return True
-        return self._configures_ci(work.base) or self._configures_ci(work.head) or self._has_run_ci
+        if any(path in SERVICE_FILES for path, _ in files):
+            return True
+
+        def is_evidence(check: Check) -> bool:
+            is_explained = bool(workflows) and check.is_from_workflow
+            return not is_explained and not is_ignored(check, self.ctx.settings.ignore_checks)
+
+        seen = (check for other in self.latest.values() for check in other.checks)
+        return any(map(is_evidence, seen)) or any(map(is_evidence, self._recent_checks))
 
     @cached_property
-    def _has_run_ci(self) -> bool:
-        return self.forge.has_run_ci(self.ctx.run.target.base)
+    def _recent_checks(self) -> tuple[Check, ...]:
+        return self.forge.recent_checks(self.ctx.run.target.base)
 
-    def _read_ci_files(self, commit: str) -> bool:
+    def _read_ci_files(self, commit: str) -> dict[str, str]:
         git = self.ctx.git
-        return any(
-            path in SERVICE_FILES or (is_workflow(path) and may_run_on_pulls(git.read(commit, path) or ""))
-            for path in git.files(commit, ".github/workflows", *SERVICE_FILES)
-        )
+        return {path: git.read(commit, path) or "" for path in git.files(commit, ".github/workflows", *SERVICE_FILES)}

@@ -48,6 +48,11 @@ class HttpResponse(Struct, frozen=True):
         return 200 <= self.status < 300
 
     @property
+    def is_cut_short(self) -> bool:
+        """It has no body, or only the start of some JSON."""
+        return self.body is None or (isinstance(self.body, str) and self.body.lstrip()[:1] in ("", "{", "["))
+
+    @property
     def errors(self) -> list[Json]:
         return dig(self.body, "errors") or []
 
@@ -113,7 +118,14 @@ class Api(Requester):
     ) -> tuple[dict[str, Any], Json]:
         """What PyGithub's objects call. It raises Outage, Refusal for a bad token, or else GithubException."""
         url = self.add_parameters_to_url(url, parameters or {})
-        response = self.retry(lambda: self.send(verb, url)) if verb == "GET" else self.write(verb, url, input)
+
+        def request() -> HttpResponse:
+            answer = self.send(verb, url) if verb == "GET" else self.write(verb, url, input)
+            if answer.status in (200, 201) and answer.is_cut_short:  # it would pass for an empty list
+                raise Outage(f"{self.address.api_url} answered {answer.status} with no data.")
+            return answer
+
+        response = self.retry(request) if verb == "GET" else request()
         if not response.ok:
             kind = UnknownObjectException if response.status == 404 else GithubException
             raise kind(response.status, message=response.message)

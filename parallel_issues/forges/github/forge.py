@@ -1,32 +1,29 @@
 """The Forge port, on GitHub. Each write is a step that looks first, so the whole step can be repeated."""
 
-import json
 import re
+import time
 from contextlib import suppress
-from urllib.parse import quote
 
 from github import GithubException, UnknownObjectException
 from github.GithubObject import NotSet
 from github.IssueComment import IssueComment
-from github.PaginatedList import PaginatedList
 from github.PullRequest import PullRequest
-from github.RequiredStatusChecks import RequiredStatusChecks
-from github.Rule import Rule
 
 from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.forges.github import bodies, people
 from parallel_issues.forges.github.api import Json, dig, retried
-from parallel_issues.forges.github.client import as_listed, if_readable
+from parallel_issues.forges.github.client import RepositoryClient, as_listed
 from parallel_issues.forges.github.graphql import QueryPart
 from parallel_issues.forges.github.pulls import PullReader, pull_state
+from parallel_issues.forges.github.rules import RuleReader
 from parallel_issues.model import forge as model
 from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
 from parallel_issues.text import one_line
 
 _MOVED = re.compile(r"branch was modified|already in progress|try the merge again", re.IGNORECASE)
 _RULE_PENDING = re.compile(r"review|approv|status check|in progress|deployment|conversation", re.IGNORECASE)
-_PROTECTION = "refUpdateRule { requiredStatusCheckContexts «requiresLinearHistory» }"
+_PUSH_LAG = 15  # seconds for which the API may not know of a branch that has been pushed
 _ENQUEUE = """mutation Enqueue($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { state } }
 }"""
@@ -35,31 +32,15 @@ _DEQUEUE = "mutation Dequeue($id: ID!) { dequeuePullRequest(input: {id: $id}) { 
 
 
 class GitHubForge(PullReader):
+    def __init__(self, client: RepositoryClient) -> None:
+        super().__init__(client)
+        self._refused_since: dict[str, float] = {}  # by branch, when opening its pull request was first refused
+
     def repository(self) -> model.Repository:
         return self._client.repository
 
     def rules(self, branch: str) -> model.Rules:
-        """Each source may be closed to us: a free plan has none, and only admins see the classic strict mode."""
-        # PyGithub reaches these two through a Branch, which costs a request, and its `get_rules` has a broken URL.
-        repo, name = self._client.rest.url, quote(branch, safe="")
-        rulesets = if_readable(PaginatedList(Rule, self._api, f"{repo}/rules/branches/{name}")) or []
-        required: set[str] = set()
-        strict = False
-        with suppress(GithubException):
-            classic = RequiredStatusChecks(self._api, url=f"{repo}/branches/{name}/protection/required_status_checks")
-            required, strict = set(classic.contexts or ()), bool(classic.strict)
-        selection = QueryPart(f"ref(qualifiedName: {json.dumps(f'refs/heads/{branch}')}) {{ {_PROTECTION} }}")
-        protection = dig(self._client.graphql.ask("Protection", selection, optional=True).node("ref"), "refUpdateRule")
-        required.update(dig(protection, "requiredStatusCheckContexts") or ())
-        methods = self._client.repository.merge_methods
-        if dig(protection, "requiresLinearHistory") or any(rule.type == "required_linear_history" for rule in rulesets):
-            methods = tuple(method for method in methods if method is not MergeMethod.MERGE)
-        for rule in rulesets:
-            required |= {check["context"] for check in dig(rule.parameters, "required_status_checks") or ()}
-            strict |= bool(dig(rule.parameters, "strict_required_status_checks_policy"))
-            if allowed := dig(rule.parameters, "allowed_merge_methods"):
-                methods = tuple(method for method in methods if method in map(str.lower, allowed))
-        return model.Rules(frozenset(filter(None, required)), strict, methods)
+        return RuleReader(self._client).read(branch)
 
     def find_pull(self, branch: str) -> int | None:
         return max((pull.number for pull in self._pulls_from(branch)), default=None)
@@ -196,6 +177,10 @@ class GitHubForge(PullReader):
                     raise Outage(f"GitHub has a pull request from {branch}, but does not list it yet.") from None
                 if draft and error.status == 422 and "draft" in str(error.message).lower():  # as on a free plan
                     return self._create_pull(branch, target, title, body, draft=False)
+                now = time.monotonic()
+                if error.status == 422 and now - self._refused_since.setdefault(branch, now) < _PUSH_LAG:
+                    raise Outage(f"GitHub does not take a pull request from {branch} yet ({error.message}).") from None
+                self._refused_since.pop(branch, None)
                 raise
 
     def _after_refused_merge(self, number: int, message: str, *, head_moved: bool) -> Merged | NotMerged:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
@@ -15,8 +16,9 @@ PagedField = tuple[int, str, Json]  # the number of an issue or pull request, a 
 
 PAGE = "totalCount pageInfo { hasNextPage endCursor }"
 OUR_REPOSITORY = "repository(owner: $owner, name: $name)"
-# In our queries, «field ...» is a selection that is left out once the server turns out to lack that field.
+# In our queries, «field ...» is a selection that is left out once the server turns out to lack that field. They nest.
 _OPTIONAL = re.compile(r"«(\w+)([^«»]*)»")
+_SMALLER_BATCH_LASTS = 900  # seconds
 _TOO_COSTLY = re.compile(r"RESOURCE_LIMITS|MAX_NODE_LIMIT|resource limit|time(?:d ?)?out", re.IGNORECASE)
 _SERVER_FAULT = re.compile(r"^(?:INTERNAL|SERVICE_UNAVAILABLE)\b|something went wrong", re.IGNORECASE)
 
@@ -63,6 +65,8 @@ class GraphQl:
     def __init__(self, api: Api) -> None:
         self._api = api
         self.unsupported: set[str] = set()
+        self._smaller_batches: dict[str, tuple[int, float]] = {}  # by query: the size that it was cut to, and when
+        self._has_answered = False
         # By purpose: what is added to the next query, at no cost in requests, and who gets the result.
         # They may get one without data, or none at all, and must then send a query of their own.
         self.prefetches: dict[str, tuple[list[QueryPart], Callable[[QueryResult], None]]] = {}
@@ -84,13 +88,19 @@ class GraphQl:
         response = self._api.write("POST", self._api.graphql_url, {"query": mutation, "variables": variables})
         if not response.ok:
             raise self._api.refusal(action, response.status, response.message)
-        return _result_of(response)
+        return self._result_of(response)
 
     def ask_each(
         self, name: str, keys: Sequence[K], most: int, select: Callable[[K], QueryPart], *, optional: bool = False
     ) -> dict[K, QueryResult]:
-        """The result that holds each key. It asks for `most` at a time, and half as many when that is too costly."""
+        """The result that holds each key. It asks for `most` at a time, and half as many when that is too costly.
+
+        The next call begins with the smaller size, since one slow failure can use up all the time for retries.
+        """
         results: dict[K, QueryResult] = {}
+        size, cut_at = self._smaller_batches.get(name, (most, 0.0))
+        if time.monotonic() - cut_at < _SMALLER_BATCH_LASTS:
+            most = min(most, size)
         size, successes = most, 0
 
         def ask_next_batch() -> None:
@@ -100,6 +110,10 @@ class GraphQl:
                 results.update(dict.fromkeys(batch, self._ask(name, list(map(select, batch)), optional)))
             except QueryTooCostly:
                 size, successes = (len(batch) + 1) // 2, 0
+                if len(batch) > 1:
+                    self._smaller_batches[name] = size, time.monotonic()
+                elif len(keys) > 1:  # it fails at any size, so the size is not the cause
+                    self._smaller_batches.pop(name, None)
                 raise
 
         keys = list(dict.fromkeys(keys))
@@ -141,16 +155,34 @@ class GraphQl:
 
     def _send(self, query: str, optional: bool) -> QueryResult:
         owner, name = self._api.address.repo.split("/")
-        asked = {found[1] for found in _OPTIONAL.finditer(query)} - self.unsupported
-        text = _OPTIONAL.sub(lambda found: found[1] + found[2] if found[1] in asked else "", query)
+        asked = set(re.findall(r"«(\w+)", query)) - self.unsupported
+        text, replaced = query, 1
+        while replaced:
+            text, replaced = _OPTIONAL.subn(lambda found: found[1] + found[2] if found[1] in asked else "", text)
         body = {"query": text, "variables": {"owner": owner, "name": name}}
         response = self._api.send("POST", self._api.graphql_url, body)
-        result = _result_of(response)
+        result = self._result_of(response)
         if failing := {field for field in asked if _caused_failure(field, result)}:
             self.unsupported |= failing
             return self._send(query, optional)  # which is a smaller query now
         if not optional:
             self._raise_for_refusal(response, result)
+        return result
+
+    def _result_of(self, response: HttpResponse) -> QueryResult:
+        result = QueryResult(dig(response.body, "data"), response.errors)
+        for error in result.errors:
+            text = f"{dig(error, 'type')} {dig(error, 'message')}"
+            if dig(error, "type") != "NOT_FOUND" and _TOO_COSTLY.search(text):
+                raise QueryTooCostly(f"GitHub gave up on a query ({result.message}).")
+            if _SERVER_FAULT.search(text):
+                raise Outage(f"GitHub could not answer a query ({result.message}).")
+        self._has_answered |= bool(dig(result.data, "repository"))
+        # Only a server that has never answered may be no GitHub at all, or lack the repository without saying why.
+        is_web_page = isinstance(response.body, str) and not response.is_cut_short
+        is_empty = not result.errors and not (isinstance(result.data, dict) and any(result.data.values()))
+        if response.ok and is_empty and (self._has_answered or not (is_web_page or result.data)):
+            raise Outage(f"{self._api.address.api_url} answered a query with no data.")
         return result
 
     def _raise_for_refusal(self, response: HttpResponse, result: QueryResult) -> None:
@@ -202,17 +234,6 @@ class Lookup(Generic[K]):
 def _query(name: str, parts: Sequence[QueryPart]) -> str:
     fields, fragments, at_root = (" ".join(dict.fromkeys(texts)) for texts in zip(*parts, strict=True))
     return f"query {name}($owner: String!, $name: String!) {{ {at_root} {OUR_REPOSITORY} {{ {fields} }} }} {fragments}"
-
-
-def _result_of(response: HttpResponse) -> QueryResult:
-    result = QueryResult(dig(response.body, "data"), response.errors)
-    for error in result.errors:
-        text = f"{dig(error, 'type')} {dig(error, 'message')}"
-        if dig(error, "type") != "NOT_FOUND" and _TOO_COSTLY.search(text):
-            raise QueryTooCostly(f"GitHub gave up on a query ({result.message}).")
-        if _SERVER_FAULT.search(text):
-            raise Outage(f"GitHub could not answer a query ({result.message}).")
-    return result
 
 
 def _caused_failure(field: str, result: QueryResult) -> bool:

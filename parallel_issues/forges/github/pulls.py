@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from parallel_issues.errors import Refusal
 from parallel_issues.forges.github.api import Json, dig
-from parallel_issues.forges.github.checks import CheckReader, from_rollup
+from parallel_issues.forges.github.checks import NO_ROLLUP, CheckReader
 from parallel_issues.forges.github.client import RepositoryClient
 from parallel_issues.forges.github.discussion import SIGNS, DiscussionReader
 from parallel_issues.forges.github.graphql import QueryPart, QueryResult, is_truncated, nodes
 from parallel_issues.forges.github.trust import Trust
+from parallel_issues.forges.github.workflows import from_rollup
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.remarks import Discussion
 
@@ -21,12 +22,14 @@ fragment P on PullRequest {
 }
 fragment C on CheckRun {
   databaseId name status conclusion detailsUrl «title» «summary»
-  «checkSuite { app { slug } workflowRun { databaseId event workflow { name } } }»
+  «checkSuite { app { slug } workflowRun { databaseId event workflow { name databaseId } } }»
 }""".replace("SIGNS", SIGNS)
 _PULL = """
 pNUMBER: pullRequest(number: NUMBER) { ...P commits(last: 1) { nodes { commit {
   oid
-  «checkSuites(first: 100) { nodes { status workflowRun { databaseId } } }»
+  «checkSuites(first: 100) {
+    totalCount nodes { status conclusion workflowRun { databaseId event workflow { name databaseId } } }
+  }»
   statusCheckRollup { state contexts(first: 100) { totalCount nodes {
     __typename
     ... on CheckRun { ...C «isRequired(pullRequestNumber: NUMBER)» }
@@ -78,10 +81,11 @@ class PullReader(CheckReader):
         state = pull_state(node)
         merge_state, decision = node.get("mergeStateStatus"), node.get("reviewDecision")
         checked = dig(commit, "oid")
-        found = from_rollup(contexts)
+        found = from_rollup(contexts, nodes(dig(commit, "checkSuites")))
         if state is PullState.OPEN and not _has_all_checks(commit, result, number):
             checked = checked or node["headRefOid"]
-            found = self.checks(checked, dig(commit, "statusCheckRollup", "state"))
+            is_known = commit and not result.errors_at(f"p{number}", "statusCheckRollup")
+            found = self._polled_checks(checked, dig(commit, "statusCheckRollup") or (NO_ROLLUP if is_known else None))
         return Pull(
             number=number,
             url=node["url"],
@@ -91,16 +95,12 @@ class PullReader(CheckReader):
             target=node["baseRefName"],
             checked=checked,
             checks=found,
-            # Every installed app gets a suite, and one that never runs leaves it queued for good.
-            workflows_pending=any(
-                suite.get("workflowRun") and suite.get("status") != "COMPLETED"
-                for suite in nodes(dig(commit, "checkSuites"))
-            ),
             required_checks=frozenset(filter(None, required)),
             draft=bool(node.get("isDraft")),
             conflicting=node.get("mergeable") == "CONFLICTING" or merge_state == "DIRTY",
             behind=merge_state == "BEHIND",
             blocked=merge_state == "BLOCKED",
+            undetermined=state is PullState.OPEN and "UNKNOWN" in (merge_state, node.get("mergeable")),
             needs_review=decision == "REVIEW_REQUIRED"
             or (decision == "CHANGES_REQUESTED" and merge_state == "BLOCKED"),
             has_queue=bool(node.get("isMergeQueueEnabled")),
@@ -117,6 +117,9 @@ def pull_state(node: Json) -> PullState:
 
 def _has_all_checks(commit: Json, result: QueryResult, number: int) -> bool:
     contexts = dig(commit, "statusCheckRollup", "contexts")
+    refused = [error for error in result.errors_at(f"p{number}", "checkSuites") if dig(error, "type") == "FORBIDDEN"]
+    if refused or is_truncated(dig(commit, "checkSuites")):
+        return False
     if contexts is None:
         errors = result.errors_at(f"p{number}", "statusCheckRollup" if commit else "commits")
         return not errors and not dig(commit, "statusCheckRollup")

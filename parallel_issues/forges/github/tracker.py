@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import cached_property
 from itertools import islice
 from typing import TypeVar
 
@@ -18,7 +19,8 @@ from parallel_issues.forges.github.api import Json, dig, retried
 from parallel_issues.forges.github.client import as_listed, if_readable
 from parallel_issues.forges.github.graphql import PAGE, QueryPart, QueryResult, nodes
 from parallel_issues.forges.github.issues import FRAGMENT, IssueReader
-from parallel_issues.model.forge import Repository
+from parallel_issues.forges.github.rules import RuleReader
+from parallel_issues.model.forge import Repository, Rules
 from parallel_issues.model.issue import fold_name
 from parallel_issues.text import listing, one_line
 
@@ -30,6 +32,16 @@ _ISSUES_SEARCHED = 500  # for one that we filed, newest first
 class GitHubTracker(IssueReader):
     def repository(self) -> Repository:
         return self._client.repository
+
+    def expect_rules(self, branch: str) -> None:
+        self._rules.expect(branch)
+
+    def rules(self, branch: str, *, in_full: bool) -> Rules:
+        return self._rules.read(branch, in_full=in_full)
+
+    @cached_property
+    def _rules(self) -> RuleReader:
+        return RuleReader(self._client)
 
     def open_issues(self, labels: Collection[str] = (), milestone: str | None = None) -> list[int]:
         """GraphQL brings their contents with the list. REST brings only numbers, and serves where that fails."""

@@ -40,7 +40,6 @@ def test_late_then_slow_checks(github, forge, pull):
     github.finish_ci()
     seen.append(poll(forge, pull))
     assert [states(each.checks) for each in seen] == [[], [("test", "pending")], [("test", "passed")]]
-    assert [each.workflows_pending for each in seen] == [False, True, False]
 
 
 def test_stale_checks_name_the_commit_that_they_belong_to(github, forge, pull):
@@ -70,7 +69,7 @@ def test_unreadable_check_runs_are_never_no_checks(github, forge, pull, jobs, ex
     github.fine_grained, github.ci = True, lambda commit: jobs
     assert states(poll(forge, pull).checks) == expected
     assert forge.checks(pull.head)
-    assert forge.has_run_ci("trunk")
+    assert forge.recent_checks("trunk")
 
 
 def test_a_token_that_can_read_no_ci_at_all_is_told_so(github, forge, pull):
@@ -83,17 +82,17 @@ def test_a_token_that_can_read_no_ci_at_all_is_told_so(github, forge, pull):
 @pytest.mark.parametrize("broken", [set(), {"target"}])
 def test_whether_ci_has_ever_run(github, forge, broken):
     github.ci, github.broken_fields = None, broken
-    assert not forge.has_run_ci("trunk")
+    assert not forge.recent_checks("trunk")
     assert forge.checks(github.branches["trunk"]) == ()
     github.ci = lambda commit: [Job()]
-    assert forge.has_run_ci("trunk")
+    assert forge.recent_checks("trunk")
 
 
 @pytest.mark.parametrize("broken", [set(), {"pullRequests"}])
 def test_ci_that_runs_only_on_pull_requests_counts(github, forge, pull, broken):
     github.broken_fields = broken
     github.ci = lambda commit: [Job()] if commit.pull else []
-    assert forge.has_run_ci("trunk")
+    assert forge.recent_checks("trunk")
 
 
 def test_a_log_ends_at_its_error_and_is_fetched_without_the_token(github, forge, pull):
@@ -120,6 +119,31 @@ def test_rules_come_from_rulesets_and_classic_protection(github, forge, classic,
     github.push("release/1", {"a": "1"})
     github.protect("release/1", checks=["test"], strict=True, methods=["squash", "rebase"], classic=classic)
     assert forge.rules("release/1") == Rules(frozenset({"test"}), strict, (MergeMethod.REBASE,))
+
+
+@pytest.mark.parametrize("classic", [False, True])
+def test_what_stops_merges_comes_with_the_issues_at_no_request(github, tracker, forge, classic):
+    github.add_person("maintainer", "admin")
+    github.add_issue(1)
+    github.protect(signatures=True, conversations=True, deployments=["qa"], locked=True, reviews=1, classic=classic)
+    tracker.expect_rules("trunk")
+    tracker.issues([1])
+
+    rules = tracker.rules("trunk", in_full=False)
+
+    assert len(github.requests) == 1
+    assert rules.demands == ("signatures", "lock", "deployments", "conversations", "reviews")
+    assert rules.environments == ("qa",)
+    assert forge.rules("trunk") == rules
+
+
+@pytest.mark.parametrize("field", ["rules", "branchProtectionRule", "refUpdateRule", "ref"])
+def test_rules_that_cannot_come_with_the_issues_cost_nothing(github, tracker, field):
+    github.broken_fields = {field}
+    github.add_issue(1, "Hats")
+    tracker.expect_rules("trunk")
+    assert (tracker.issues([1])[1].title, tracker.rules("trunk", in_full=False)) == ("Hats", Rules())
+    assert len(github.requests) == 1
 
 
 def test_rules_that_cannot_be_asked_for_are_no_rules(github, forge, pauses):

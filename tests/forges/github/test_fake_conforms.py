@@ -39,6 +39,7 @@ def use_every_endpoint(github, tracker, forge):
     github.review(pull.number, "CHANGES_REQUESTED", threads=[Thread("a", 1, "b", replies=[("stranger", "c")])])
     thread = forge.pulls([pull.number])[pull.number].discussion.remarks[-1].thread
     forge.reply(pull.number, "reply", thread.id, "Done.")
+    forge.rerun(forge.checks(pull.head)[0].run)
     for restricted in (False, True):
         github.fine_grained = restricted
         forge.log(forge.checks(pull.head)[0])

@@ -153,3 +153,37 @@ def test_threads_get_their_own_answers(github, tracker):
     with ThreadPoolExecutor(4) as pool:
         titles = list(pool.map(lambda number: tracker.issues([number])[number].title, range(1, 9)))
     assert titles == [f"Issue {number}" for number in range(1, 9)]
+
+
+def test_a_poll_that_was_too_slow_stays_halved(github, client):
+    numbers = [github.add_pull({str(n): "1"}).number for n in range(4)]
+    github.fail(lambda request: request.body["query"].count("...P") > 2, 502, times=NEVER)
+    forge = client(retry_for=0)[1]  # as when the failure itself has used up the time
+    with pytest.raises(Outage):
+        forge.pulls(numbers)
+
+    assert [len(forge.pulls(numbers)) for _ in range(5)] == [4] * 5
+    assert [request.response.status for request in github.requests].count(502) == 1
+
+
+@pytest.mark.parametrize("body", ["", '{"data": {"repos', {"data": None}, {"data": {"repository": None}}, "<html>"])
+def test_a_200_with_no_data_is_tried_again(github, forge, pull, body):
+    github.fail("query", 200, body=body)
+    assert forge.pulls([2])[2].head == pull.head
+
+
+def test_an_empty_answer_is_not_an_empty_list(github, forge, pull):
+    github.fail("GET /pulls", 200, body="")
+    assert forge.find_pull("work/1") == 2
+
+
+def test_a_web_server_is_no_github(github, tracker):
+    github.fail("query", 200, body="<html>Welcome</html>")
+    with pytest.raises(Refusal, match="There is no GitHub API"):
+        tracker.repository()
+
+
+def test_a_pull_request_is_opened_once_github_knows_its_branch(github, forge):
+    github.push("work/1", {"a": "1"})
+    github.fail("POST /pulls", 422, times=3, message="Validation Failed")
+    assert forge.open_pull("work/1", "trunk", "Hats", "") == 1

@@ -15,7 +15,7 @@ By default every commit gets one green check, `test`; `github.ci = None` is a re
 """
 
 from tests.support.fake_github.fake import FakeGitHub
-from tests.support.fake_github.records import NEVER, Comment, Commit, Job, Rejected, Thread
+from tests.support.fake_github.records import NEVER, Comment, Commit, Job, Rejected, Thread, WorkflowRun
 from tests.support.fake_github.server import DROP, Request
 
-__all__ = ["DROP", "NEVER", "Comment", "Commit", "FakeGitHub", "Job", "Rejected", "Request", "Thread"]
+__all__ = ["DROP", "NEVER", "Comment", "Commit", "FakeGitHub", "Job", "Rejected", "Request", "Thread", "WorkflowRun"]

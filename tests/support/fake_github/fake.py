@@ -64,7 +64,7 @@ class FakeGitHub(Server):
         self.deleted.add(number)
 
     def protect(self, branch=None, **rules):
-        """By a ruleset, or with `classic=True`. Takes `checks`, `strict`, `reviews` (a count), `queue`, `methods`."""
+        """By a ruleset, or with `classic=True`. `Protection` lists the rules."""
         self.protections[branch or self.default_branch] = Protection(**rules)
 
     @_action
@@ -141,11 +141,13 @@ class FakeGitHub(Server):
             job.result = result if job.result == "pending" else job.result
 
     @_action
-    def drain_queue(self, method="squash"):
+    def drain_queue(self, method="squash", lag=0):
+        """For `lag` polls each shows as neither queued nor merged."""
         while self.queue:
             pull = self.queue.pop(0)
             if not self.conflicts(pull):
                 self.land(pull, method, "github-merge-queue[bot]")
+                pull.merge_lag = lag
 
     @_action
     def eject(self, number):

@@ -1,13 +1,15 @@
 """The fake's GraphQL: GitHub's real schema, resolved against the hub. A field that is not modelled is an error."""
 
 import json
+import re
 from functools import cache, lru_cache, partial
 from pathlib import Path
+from zlib import crc32
 
 import graphql
 
 from tests.support.fake_github.records import Rejected
-from tests.support.fake_github.shapes import MOMENT, moment_of
+from tests.support.fake_github.shapes import MOMENT, Shapes, moment_of
 
 OCTOKIT = Path(__file__).parents[3] / ".tools/schemas/node_modules/@octokit"
 _NOT_ON_GHES = {
@@ -91,6 +93,29 @@ def _connection(make, items):
     return lambda **paging: _page([make(item) for item in items()], **paging)
 
 
+def _rule(rule):
+    """From its shape in REST."""
+
+    def camel(name):
+        return re.sub("_(.)", lambda found: found[1].upper(), name)
+
+    given = {camel(name): value for name, value in rule.get("parameters", {}).items()}
+    if "allowedMergeMethods" in given:
+        given["allowedMergeMethods"] = [method.upper() for method in given["allowedMergeMethods"]]
+    kind = {"__typename": camel(f"_{rule['type']}_parameters")}
+    return {"type": rule["type"].upper(), "parameters": given | kind if given else None}
+
+
+def _progress(result):
+    pending = result == "pending"
+    return {"status": "IN_PROGRESS" if pending else "COMPLETED", "conclusion": None if pending else result.upper()}
+
+
+def _workflow_run(run):
+    workflow = {"name": run.workflow, "databaseId": crc32(run.workflow.encode()) >> 1}
+    return {"databaseId": run.id, "event": run.event, "workflow": workflow}
+
+
 class _Objects:
     def __init__(self, hub):
         self.hub = hub
@@ -125,7 +150,7 @@ class _Objects:
             "milestones": lambda query="", **paging: _page(
                 [self.milestone(title) for title in hub.milestones if query.lower() in title.lower()], **paging
             ),
-            "pullRequest": lambda number: self.numbered(number, {}, hub.pulls),
+            "pullRequest": self.polled_pull,
             "pullRequests": _connection(self.pull, lambda: reversed(hub.pulls.values())),
             "ref": lambda qualifiedName: self.ref(qualifiedName.removeprefix("refs/heads/")),
             "collaborators": self.collaborators,
@@ -186,6 +211,16 @@ class _Objects:
                 lambda: [p for p in hub.pulls.values() if issue.number in p.closes and p.base == hub.default_branch],
             ),
         }
+
+    def polled_pull(self, number):
+        fields, pull = self.numbered(number, {}, self.hub.pulls), self.hub.pulls[number]
+        if pull.merge_lag:
+            pull.merge_lag -= 1
+            return fields | {"state": "OPEN", "merged": False, "mergeCommit": None}
+        if pull.unknown_polls:
+            pull.unknown_polls -= 1
+            return fields | {"mergeable": "UNKNOWN", "mergeStateStatus": "UNKNOWN"}
+        return fields
 
     def pull(self, pull):
         hub = self.hub
@@ -260,9 +295,22 @@ class _Objects:
         if branch not in self.hub.branches:
             return None
         rules = self.hub.protection(branch)
-        classic = {"requiredStatusCheckContexts": rules.checks, "requiresLinearHistory": "merge" not in rules.methods}
-        target = self.commit(self.hub.branches[branch])
-        return {"name": branch, "target": target, "refUpdateRule": classic if rules.classic else None}
+        classic = {
+            "requiredStatusCheckContexts": rules.checks,
+            "requiresLinearHistory": "merge" not in rules.methods,
+            "requiresSignatures": rules.signatures,
+            "requiresConversationResolution": rules.conversations,
+            "requiredApprovingReviewCount": rules.reviews,
+        }
+        for_admins = {"requiredDeploymentEnvironments": rules.deployments, "lockBranch": rules.locked}
+        is_admin = self.hub.people[self.hub.login].permission == "admin"
+        return {
+            "name": branch,
+            "target": self.commit(self.hub.branches[branch]),
+            "refUpdateRule": classic if rules.classic else None,
+            "branchProtectionRule": for_admins if rules.classic and is_admin else None,
+            "rules": _connection(_rule, lambda: [] if rules.classic else Shapes(self.hub, "").rules(rules)),
+        }
 
     def commit(self, sha, pull=None):
         hub = self.hub
@@ -271,23 +319,18 @@ class _Objects:
             "oid": sha,
             "history": _connection(self.commit, lambda: hub.bare.git("rev-list", "-3", sha).split()),
             "statusCheckRollup": lambda: self.rollup(hub.jobs_of(sha), hub.protection(pull and pull.base).checks),
-            "checkSuites": lambda **paging: _page(self.suites(hub.jobs_of(sha)), **paging),
+            "checkSuites": lambda **paging: _page(self.suites(sha), **paging),
         }
 
-    def suites(self, jobs):
-        idle_app = {"status": "QUEUED", "workflowRun": None}
-        workflows = {job.workflow for job in jobs if job.workflow and not job.status}
-        busy = {job.workflow for job in jobs if job.result == "pending" and not job.status}
-        suites = [
-            {"status": "IN_PROGRESS" if name in busy else "COMPLETED", "workflowRun": {"databaseId": 1}}
-            for name in workflows
-        ]
+    def suites(self, sha):
+        idle_app = {"status": "QUEUED", "conclusion": None, "workflowRun": None}
+        suites = [_progress(result) | {"workflowRun": _workflow_run(run)} for run, result in self.hub.runs_of(sha)]
         return [self.guarded(suite) for suite in (idle_app, *suites)]
 
     def rollup(self, jobs, required):
         if not jobs:
             return None
-        results = {job.result for job in {(job.name, job.workflow): job for job in jobs}.values()}
+        results = {job.result for job in {(job.name, job.workflow, job.event): job for job in jobs}.values()}
         results -= {"success", "neutral", "skipped"}
         state = "FAILURE" if results - {"pending"} else "PENDING" if results else "SUCCESS"
         return {"state": state, "contexts": _connection(lambda job: self.context(job, required), lambda: jobs)}
@@ -298,14 +341,12 @@ class _Objects:
         if job.status:
             fields = {"context": job.name, "state": job.result.upper(), "targetUrl": url, "description": job.summary}
             return common | fields | {"__typename": "StatusContext", "createdAt": MOMENT}
-        run = job.workflow and {"databaseId": 1, "event": "pull_request", "workflow": {"name": job.workflow}}
-        pending = job.result == "pending"
+        run = job.workflow and _workflow_run(self.hub.run_of(job))
         fields = {
             "__typename": "CheckRun",
             "databaseId": job.id,
             "name": job.name,
-            "status": "IN_PROGRESS" if pending else "COMPLETED",
-            "conclusion": None if pending else job.result.upper(),
+            **_progress(job.result),
             "detailsUrl": url,
             "title": None,
             "summary": job.summary,

@@ -14,6 +14,7 @@ from tests.support.fake_github.records import (
     Pull,
     Rejected,
     Review,
+    WorkflowRun,
     closed_by,
     next_id,
 )
@@ -35,6 +36,9 @@ class Hub:
         self.ci = lambda commit: [Job()]  # called once for each commit that is asked about
         self.ci_events = set()  # `edited` and `ready_for_review` start CI again if they are in here
         self.stale_polls = 0  # for this many polls, a PR's new head shows the previous commit's checks
+        self.unknown_polls = 0  # for this many polls after its base has moved, a PR's merge state is UNKNOWN
+        self.may_rerun = True  # the token has write access to Actions
+        self.admins_bypass = False  # the merge call heeds no rule, as with an administrator's token
         self.base_modified = 0  # this many merges get the passing 405
         self.ghes = False  # no sub-issues, dependencies or merge queue
         self.fine_grained = False  # the token cannot read check runs
@@ -50,7 +54,8 @@ class Hub:
         self.teams = set()
         self.protections = {}
         self.merges, self.queue = [], []  # of Pull
-        self.jobs = {}  # by commit
+        self.jobs, self.runs = {}, defaultdict(list)  # by commit
+        self.reruns = []  # of WorkflowRun
         self.discussion = defaultdict(list)
         self.branches = {}
         self._polls, self._polled = Counter(), set()
@@ -78,6 +83,8 @@ class Hub:
         for pull in self.pulls.values():
             if pull.state != "open" or pull.fork:
                 continue
+            if before.get(pull.base) != self.branches.get(pull.base):
+                pull.unknown_polls = self.unknown_polls
             if pull.branch not in self.branches or pull.base not in self.branches:
                 pull.state = "closed"
             elif pull.head != self.branches[pull.branch]:
@@ -100,7 +107,7 @@ class Hub:
             pull = next((pull for pull in self.pulls.values() if sha in (pull.head, pull.previous_head)), None)
             if self.ci is None or (pull and self.conflicts(pull)):  # a conflict starts no workflow
                 return []
-            self.jobs[sha] = [replace(job, id=next_id()) for job in self.ci(Commit(sha, pull, self.bare)) or ()]
+            self._start_ci(sha, self.ci(Commit(sha, pull, self.bare)) or ())
         if poll:
             self._polled.add(sha)
         polls = self._polls[sha]
@@ -118,10 +125,49 @@ class Hub:
         """The earlier runs show until the new ones appear, which is after one poll at the earliest."""
         if event in self.ci_events and pull.head in self.jobs:
             polls = self._polls[pull.head] + 1
+            number = 1 + max((run.run for run in self.runs[pull.head]), default=0)
             jobs = self.ci(Commit(pull.head, pull, self.bare)) or ()
-            self.jobs[pull.head] += [
-                replace(job, id=next_id(), appears_after=polls + job.appears_after) for job in jobs
-            ]
+            self._start_ci(
+                pull.head, [replace(job, run=number, appears_after=polls + job.appears_after) for job in jobs]
+            )
+
+    def _start_ci(self, sha, given):
+        jobs = [replace(job, id=next_id()) for job in given if isinstance(job, Job)]
+        runs = [run for run in given if isinstance(run, WorkflowRun)]
+        for job in jobs:
+            if job.workflow and not job.status and not any(run.has(job) for run in runs):
+                runs.append(WorkflowRun(job.workflow, event=job.event, run=job.run))
+        self.jobs.setdefault(sha, []).extend(jobs)
+        self.runs[sha] += [replace(run, id=next_id()) for run in sorted(runs, key=lambda run: run.run)]
+
+    def runs_of(self, sha):
+        """Those that show now, each with its result."""
+        jobs = self.jobs_of(sha)
+        return [(run, run.shown(jobs)) for run in self.runs.get(sha, ()) if run.result or any(map(run.has, jobs))]
+
+    def run_of(self, job):
+        runs = (
+            run for sha, jobs in self.jobs.items() if job.id in {each.id for each in jobs} for run in self.runs[sha]
+        )
+        return next((run for run in runs if run.has(job)), None)
+
+    def rerun(self, sha, run):
+        """Its failed and cancelled jobs are replaced, and the old ones still show in the next poll."""
+        if not self.may_rerun:
+            raise Rejected(403, "Resource not accessible by personal access token")
+        if run.shown(self.jobs_of(sha, poll=False)) == "pending":
+            raise Rejected(403, "This workflow is already running")
+        if run.result == "startup_failure":
+            raise Rejected(403, "This workflow run cannot be retried")
+        latest = {job.name: job for job in self.jobs[sha] if run.has(job)}.values()
+        again = {"appears_after": self._polls[sha] + 1, "pending_for": 0}
+        self.jobs[sha] += [
+            replace(job, result=job.on_rerun or job.result, id=next_id(), **again)
+            for job in latest
+            if job.result not in ("success", "neutral", "skipped")
+        ]
+        run.attempt, run.result = run.attempt + 1, None
+        self.reruns.append(run)
 
     def conflicts(self, pull):
         return pull.state == "open" and self.bare.merged_tree(self.branches[pull.base], pull.head) is None
@@ -172,7 +218,15 @@ class Hub:
             return "BLOCKED", f'Required status check "{unmet[0]}" is expected.'
         if self.review_decision(pull) not in (None, "APPROVED"):
             return "BLOCKED", f"At least {rules.reviews} approving review is required by reviewers with write access."
+        if rules.locked or rules.deployments or (rules.signatures and not self.is_signed(pull)):
+            return "BLOCKED", "Repository rule violations found"
+        if rules.conversations and any(not thread.resolved for review in pull.reviews for thread in review.threads):
+            return "BLOCKED", "A conversation must be resolved before this pull request can be merged."
         return "CLEAN" if all(passed.values()) else "UNSTABLE", None
+
+    def is_signed(self, pull):
+        commits = self.bare.commits(self.branches[pull.base], pull.head)
+        return all("\ngpgsig " in self.bare.git("cat-file", "commit", commit) for commit in commits)
 
     def require_write_access(self):
         if not self.people[self.login].writes:
@@ -206,7 +260,8 @@ class Hub:
         rules = self.protection(pull.base)
         if pull.state == "open" and sha not in (None, pull.head):
             raise Rejected(409, "Head branch was modified. Review and try the merge again.")
-        if obstacle := self.standing(pull)[1]:
+        state, obstacle = self.standing(pull)
+        if obstacle and not (self.admins_bypass and state in ("BLOCKED", "BEHIND")):
             raise Rejected(405, obstacle)
         if rules.queue:
             raise Rejected(405, "Changes must be made through the merge queue")
@@ -234,7 +289,8 @@ class Hub:
             message = self.bare.git("log", "--reverse", "--format=%B", f"{base}..{pull.head}")
         text = f"{title or f'{pull.title} (#{pull.number})'}\n\n{message}"
         if method == "rebase":
-            commit = self.bare.rebase(base, pull.head)
+            if not (commit := self.bare.rebase(base, pull.head)):
+                raise Rejected(405, "This branch can't be rebased")
         else:
             commit = tree and self.bare.commit(tree, [base, pull.head] if method == "merge" else [base], text)
         if not commit:

@@ -104,6 +104,8 @@ class Pull:
     labels: list = field(default_factory=list)
     assignees: list = field(default_factory=list)
     requested: list = field(default_factory=list)  # reviewers, and teams as `org/slug`
+    unknown_polls: float = 0  # until its merge state has been worked out
+    merge_lag: float = 0  # polls for which it is out of the queue, and does not show as merged
     id: int = field(default_factory=next_id)
 
     @property
@@ -124,7 +126,32 @@ class Job:
     appears_after: float = 0  # polls of its commit
     pending_for: float = 0  # polls after it has appeared
     workflow: str | None = "CI"  # None for another app's check run
+    event: str = "pull_request"
+    run: int = 1  # which of the workflow's runs on this commit; a higher one is newer
+    on_rerun: str | None = None  # its result in a second attempt, if that differs
     id: int = 0
+
+
+@dataclass
+class WorkflowRun:
+    """The CI function may give one beside its jobs, for a run whose `result` does not follow from theirs."""
+
+    workflow: str = "CI"
+    result: str | None = None  # such as `startup_failure` or `action_required`, which leave no job
+    event: str = "pull_request"
+    run: int = 1
+    attempt: int = 1
+    id: int = 0
+
+    def has(self, job):
+        return not job.status and (job.workflow, job.event, job.run) == (self.workflow, self.event, self.run)
+
+    def shown(self, jobs):
+        latest = {job.name: job.result for job in jobs if self.has(job)}
+        results = set(latest.values()) - {"success", "neutral", "skipped"}
+        if self.result or not results:
+            return self.result or "success"
+        return "pending" if "pending" in results else "cancelled" if results == {"cancelled"} else "failure"
 
 
 @dataclass
@@ -152,3 +179,7 @@ class Protection:
     queue: bool = False
     methods: tuple = ("merge", "squash", "rebase")
     classic: bool = False
+    signatures: bool = False
+    conversations: bool = False
+    deployments: tuple = ()  # environments, to which nothing ever deploys
+    locked: bool = False

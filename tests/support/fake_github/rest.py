@@ -282,9 +282,8 @@ class Rest:
         beside = {"sha": sha, "repository": shapes.repository(self.hub.repo), "url": "", "commit_url": ""}
         return self.page(statuses, shapes.status, "statuses", state=state, **beside)
 
-    def workflows(self, sha):
-        jobs = [job for job in self.jobs(sha)[1] if job.workflow and not job.status]
-        return [[job for job in jobs if job.workflow == name] for name in dict.fromkeys(job.workflow for job in jobs)]
+    def workflow_run(self, identity):
+        return _found([(sha, run) for sha, runs in self.hub.runs.items() for run in runs if run.id == identity])[0]
 
     def job(self, identity):
         return _found([(sha, job) for sha, jobs in self.hub.jobs.items() for job in jobs if job.id == identity])[0]
@@ -292,13 +291,24 @@ class Rest:
     @route("GET", "/actions/runs")
     def list_workflow_runs(self):
         sha = self.request.query["head_sha"]
-        return self.page(self.workflows(sha), lambda jobs: self.shapes.workflow_run(jobs, sha), "workflow_runs")
+        runs = self.hub.runs_of(sha) if len(sha) == 40 else []
+        return self.page(runs, lambda shown: self.shapes.workflow_run(*shown, sha), "workflow_runs")
+
+    @route("GET", "/actions/runs/{run_id}")
+    def get_workflow_run(self, identity):
+        sha, run = self.workflow_run(identity)
+        return self.shapes.workflow_run(run, run.shown(self.hub.jobs[sha]), sha)
+
+    @route("POST", "/actions/runs/{run_id}/rerun-failed-jobs")
+    def rerun_failed_jobs(self, identity):
+        self.hub.rerun(*self.workflow_run(identity))
+        return {}
 
     @route("GET", "/actions/runs/{run_id}/jobs")
     def list_workflow_jobs(self, identity):
-        sha, first = self.job(identity)
-        jobs = next(jobs for jobs in self.workflows(sha) if jobs[0].workflow == first.workflow)
-        return self.page(jobs, lambda job: self.shapes.workflow_job(job, sha), "jobs")
+        sha, run = self.workflow_run(identity)
+        latest = {job.name: job for job in self.hub.jobs_of(sha) if run.has(job)}
+        return self.page(list(latest.values()), lambda job: self.shapes.workflow_job(job, sha), "jobs")
 
     @route("GET", "/actions/jobs/{job_id}/logs")
     def redirect_to_log(self, identity):

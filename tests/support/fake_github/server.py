@@ -90,7 +90,9 @@ class Server(Hub):
 
         `match` is a function of the Request, or a regular expression that is searched for in how it prints.
         """
-        response = None if status == DROP else Response(status, body or {"message": message}, headers or {})
+        response = (
+            None if status == DROP else Response(status, {"message": message} if body is None else body, headers or {})
+        )
         self._add_fault(match, lambda request: response, times, after)
 
     def rate_limit(self, kind="primary", *, seconds=1, match="", times=1):

@@ -177,25 +177,30 @@ class Shapes:
 
     def check_run(self, job, sha):
         output = {"title": None, "summary": job.summary, "text": None, "annotations_count": 0, "annotations_url": ""}
-        fields = {"output": output, "check_suite": {"id": _number(job.workflow)}, "pull_requests": []}
-        return self._run(job, sha) | fields | dict.fromkeys(["app", "external_id", "details_url"])
+        run = self.hub.run_of(job)
+        fields = {"output": output, "check_suite": {"id": run.id + 10**9 if run else 1}, "pull_requests": []}
+        return self._run(job, sha) | fields | dict.fromkeys(["external_id", "details_url"]) | {"app": self.app(run)}
+
+    def app(self, run):
+        slug = "github-actions" if run else "other-ci"
+        fields = {"slug": slug, "name": slug, "owner": self.user("github"), "description": None}
+        return _thing(_number(slug), self.root, "external html") | fields | {"permissions": {}, "events": []} | _DATES
 
     def workflow_job(self, job, sha):
         runner = dict.fromkeys(["runner_id", "runner_name", "runner_group_id", "runner_group_name", "head_branch"])
         run = {"run_id": 1, "run_url": self.root, "check_run_url": self.root, "workflow_name": job.workflow}
         return self._run(job, sha) | runner | run | {"labels": [], "created_at": MOMENT}
 
-    def workflow_run(self, jobs, sha):
-        """Its id is that of its first job."""
-        results = {job.result for job in jobs} - {"success", "neutral", "skipped"}
-        name, repository = jobs[0].workflow, self.repository(self.hub.repo)
+    def workflow_run(self, run, result, sha):
+        name, repository = run.workflow, self.repository(self.hub.repo)
         return (
-            _thing(jobs[0].id, self.root, "html jobs logs check_suite cancel rerun artifacts workflow")
+            _thing(run.id, self.root, "html jobs logs check_suite cancel rerun artifacts workflow")
             | {"name": name, "display_title": name, "path": name, "workflow_id": _number(name), "run_number": 1}
-            | {"event": "pull_request", "head_sha": sha, "head_branch": None, "head_commit": None, "pull_requests": []}
+            | {"event": run.event, "head_sha": sha, "head_branch": None, "head_commit": None, "pull_requests": []}
             | {"repository": repository, "head_repository": repository}
-            | {"jobs_url": f"{self.root}/actions/runs/{jobs[0].id}/jobs"}
-            | _progress("pending" if "pending" in results else "failure" if results else "success")
+            | {"jobs_url": f"{self.root}/actions/runs/{run.id}/jobs"}
+            | {"check_suite_id": run.id + 10**9, "run_attempt": run.attempt}
+            | _progress(result)
             | _DATES
         )
 
@@ -214,8 +219,16 @@ class Shapes:
             "dismiss_stale_reviews_on_push": False,
             "require_code_owner_review": False,
             "require_last_push_approval": False,
-            "required_review_thread_resolution": False,
+            "required_review_thread_resolution": protection.conversations,
         }
         rules = [{"type": "required_status_checks", "parameters": required}]
         rules += [{"type": "pull_request", "parameters": reviews}]
-        return rules + ([{"type": "merge_queue"}] if protection.queue else [])
+        if protection.deployments:
+            environments = {"required_deployment_environments": list(protection.deployments)}
+            rules += [{"type": "required_deployments", "parameters": environments}]
+        plain = {
+            "merge_queue": protection.queue,
+            "required_signatures": protection.signatures,
+            "update": protection.locked,
+        }
+        return rules + [{"type": kind} for kind, is_on in plain.items() if is_on]

@@ -1,6 +1,6 @@
 """The forge in memory: pull requests, CI that takes its time, reviews, rules and a merge queue."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from parallel_issues.model.forge import (
     Check,
@@ -10,6 +10,7 @@ from parallel_issues.model.forge import (
     NotMerged,
     Pull,
     PullState,
+    RerunState,
     Rules,
 )
 from tests.support.simulation.reviewers import Reviewers
@@ -28,6 +29,8 @@ class OpenedPull:
     draft: bool = False
     queued: bool = False
     enqueued_by_person: bool = False
+    shows_merged_at: float = 0.0  # the queue's entry goes first
+    judged_on: str | None = None  # the target's tip for which its merge state is known
 
 
 @dataclass
@@ -35,13 +38,17 @@ class CiRun:
     appears_at: float
     ends_at: float
     passes: bool
+    id: int
+    is_flaky: bool = False  # it passes when it is run again
+    attempt: int = 1
+    old_failure_shows_until: float = 0.0
 
 
 class MemoryForge:
     def __init__(self, world, promises, git, remote):
         self.world, self.promises, self.git, self.remote = world, promises, git, remote
-        self.has_ci, self.has_queue, self.needs_review, self.up_to_date = (
-            world.random.random() < odds for odds in (0.8, 0.2, 0.2, 0.15)
+        self.has_ci, self.has_queue, self.needs_review, self.up_to_date, self.may_rerun = (
+            world.random.random() < odds for odds in (0.8, 0.2, 0.2, 0.15, 0.7)
         )
         self.opened, self.ci, self.comments = {}, {}, {}
         self.reviewers = Reviewers(world, self)
@@ -74,7 +81,9 @@ class MemoryForge:
         if commit not in self.ci:
             appears_at = world.seconds + (500 if world.happens("network", 0.03) else world.random.uniform(0, 3))
             passes = RED not in {line for _, line in self.git.lines(commit)} and not world.happens("network", 0.03)
-            self.ci[commit] = CiRun(appears_at, appears_at + world.random.uniform(0, 10), passes)
+            self.ci[commit] = CiRun(appears_at, appears_at + world.random.uniform(0, 10), passes, len(self.ci) + 1)
+            if passes and world.happens("network", 0.1):
+                self.ci[commit].passes, self.ci[commit].is_flaky = False, True
         run = self.ci[commit]
         if not self.has_ci or world.seconds < run.appears_at:
             return None
@@ -95,8 +104,19 @@ class MemoryForge:
         failed = self.has_ci and any(line == RED for _, line in self.git.lines(commit))
         return (Check("test", CheckState.FAILED),) if failed else ()
 
-    def has_run_ci(self, branch):
-        return self.has_ci
+    def recent_checks(self, branch):
+        return (Check("test", CheckState.PASSED),) if self.has_ci else ()
+
+    def rerun(self, run):
+        commit, ci = next((commit, ci) for commit, ci in self.ci.items() if ci.id == run)
+        with self.world.effect(f"running CI again on {commit}", remote=True):
+            if not self.may_rerun:
+                return RerunState.REFUSED
+            if ci.attempt > 1:
+                return RerunState.REFUSED if self.ci_state(commit) is CheckState.FAILED else RerunState.STARTED
+            ci.attempt, ci.passes, ci.ends_at = 2, ci.is_flaky, self.world.seconds + self.world.random.uniform(0, 10)
+            ci.old_failure_shows_until = self.world.seconds + self.world.random.uniform(0, 3)
+        return RerunState.STARTED
 
     def log(self, check):
         return "It failed."
@@ -142,6 +162,7 @@ class MemoryForge:
             if self.world.happens("network", 0.1):
                 return NotMerged("Not now", self.world.random.choice(list(MergeRefusal)))
             if pull.state is PullState.OPEN and self.head(pull) == head:
+                self.promises.merge_called(pull)
                 self.squash(pull, by_tool=True)
         return Merged(pull.merge_commit) if pull.merge_commit else NotMerged("It moved", MergeRefusal.MOVED)
 
@@ -170,7 +191,13 @@ class MemoryForge:
 
     def _shown(self, pull):
         head, tip = self.head(pull), self.remote.branches[pull.target]
-        state, is_open = self.ci_state(head), pull.state is PullState.OPEN
+        is_open = pull.state is PullState.OPEN
+        if self.world.seconds < pull.shows_merged_at:
+            pull = replace(pull, state=PullState.OPEN, merge_commit=None)
+        if pull.judged_on != tip and not self.world.happens("network", 0.3):
+            pull.judged_on = tip
+        is_known = pull.judged_on == tip
+        (self.promises.undetermined.discard if is_known else self.promises.undetermined.add)(pull.number)
         needs_review = self.needs_review and not pull.approved
         return Pull(
             pull.number,
@@ -179,11 +206,12 @@ class MemoryForge:
             head,
             pull.target,
             checked=head,
-            checks=(Check("test", state),) if state else (),
+            checks=self._shown_checks(head),
             draft=pull.draft,
-            conflicting=is_open and bool(self.git.merge(tip, head).conflicts),
-            behind=self.up_to_date and not self.git.contains(head, tip),
-            blocked=needs_review,
+            conflicting=is_known and is_open and bool(self.git.merge(tip, head).conflicts),
+            behind=is_known and self.up_to_date and not self.git.contains(head, tip),
+            blocked=is_known and needs_review,
+            undetermined=not is_known,
             needs_review=needs_review,
             labels=tuple(self.reviewers.on(pull.number).labels),
             discussion=self.reviewers.discussion(pull.number),
@@ -192,11 +220,19 @@ class MemoryForge:
             merge_commit=pull.merge_commit,
         )
 
+    def _shown_checks(self, commit):
+        state, ci = self.ci_state(commit), self.ci[commit]
+        if self.world.seconds < ci.old_failure_shows_until:
+            return (Check("test", CheckState.FAILED, job=1, run=ci.id),)
+        return (Check("test", state, job=ci.attempt, run=ci.id),) if state else ()
+
     def _drain_queue(self):
         for pull in self.open_pulls():
             if pull.queued and self.world.random.random() < 0.3:
                 pull.queued = False
                 merged = not self.world.happens("network", 0.15) and self.squash(pull, by_tool=False)
                 self.world.say(f"the queue {'merges' if merged else 'ejects'} {pull.number}")
+                if merged and self.world.happens("network", 0.3):
+                    pull.shows_merged_at = self.world.seconds + self.world.random.uniform(0, 5)
                 if merged and not pull.enqueued_by_person:
                     self.promises.queue_merged(pull)

@@ -73,6 +73,8 @@ class Objects:
 
 
 class MemoryGit(Objects):
+    signs_commits = False
+
     def __init__(self, world, promises):
         super().__init__()
         self.world, self.promises = world, promises

@@ -6,8 +6,9 @@ from itertools import combinations
 from parallel_issues.config.settings import MergeMode
 from parallel_issues.model.forge import CheckState, PullState
 from parallel_issues.model.job import JobStage, Role
+from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Ask
-from parallel_issues.model.stages import ACTIVE, DONE, Phase
+from parallel_issues.model.stages import ACTIVE, DONE, AwaitingAgent, Phase
 from parallel_issues.model.state import Cause
 from tests.support.simulation.proof_promises import ProofPromises
 from tests.support.simulation.reviewers import STRANGERS_WORD
@@ -21,6 +22,8 @@ class Promises:
         self.proof = ProofPromises(history)
         self.approved = {}  # by task: the head that a person said to merge, since its builder last started
         self.accepted = set()
+        self.stages = {}  # by task, as last seen
+        self.undetermined = set()  # pull requests whose merge state was last shown as unknown
         self.may_reopen = Counter()  # by branch
         self.pushed_by_people = set()
         self.landings = {}  # by task branch: the commit, and the files that it changed
@@ -42,9 +45,21 @@ class Promises:
         for (one, files), (other, theirs) in combinations(ours, 2):
             assert one.wave != other.wave or not files & theirs, f"Iron Rule: {one.key} and {other.key} share a wave"
         for task in tasks:
+            if task.pr and self.stages.get(task.key) is not task.stage:
+                self.stages[task.key] = task.stage
+                self._after_ci(task)
             if task.commit:
                 tip = history.target_branches()[history.target]
                 assert history.git.contains(tip, task.commit), f"task {task.key} is called landed, and is not"
+
+    def _after_ci(self, task):
+        forge, why = self.history.forge, task.stage.why
+        if why == Problem(ProblemKind.LEFT_QUEUE):
+            assert self.world.seconds >= forge.opened[task.pr].shows_merged_at, "held though the queue has merged it"
+        if isinstance(task.stage, AwaitingAgent) and getattr(why, "kind", None) is ProblemKind.CI_FAILED:
+            ci = forge.ci.get(task.head)
+            was_tried = any(rerun.head == task.head for rerun in task.publication.reruns)
+            assert was_tried or not (ci and ci.is_flaky), f"a repair is spent on a flaky job: task {task.key}"
 
     def taken_up(self, task, ask):
         self.may_reopen[task.branch] += 1
@@ -119,6 +134,10 @@ class Promises:
             may_lack_ci = not history.forge.has_ci and (settings.check or task.key in self.approved)
             is_excused = history.forge.ci_state(head) is None and (may_lack_ci or task.key in self.accepted)
             assert is_excused, f"unproved: {task.key} by CI"
+
+    def merge_called(self, pull):
+        """The token may be an administrator's, which no rule stops."""
+        assert pull.number not in self.undetermined, f"merged before the rules were known: {pull.branch}"
 
     def landing(self, branch, old, new, head=None, result=None):
         """`result` is where the target moves to, if several commits land at once."""
