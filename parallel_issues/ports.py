@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from parallel_issues.config.settings import MergeMethod, PullSettings
+from parallel_issues.model.commit import Commit, FileChange
 from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, RerunState, Rules
 from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
 from parallel_issues.model.job import Job, Outcome, Progress
@@ -182,13 +183,18 @@ class VersionControl(Protocol):
     def commits(self, old: str, new: str) -> tuple[str, ...]:
         """Those that `new` has and `old` lacks."""
 
-    def trailers(self, old: str, new: str, key: str) -> dict[str, str]:
-        """Of those commits, the ones with this trailer, by its value."""
+    def history(self, old: str, new: str) -> list[Commit]:
+        """Those commits with their changes, the oldest first. `old` may have been pruned."""
+
+    def changes(self, old: str, new: str) -> tuple[FileChange, ...]: ...
 
     def messages(self, old: str | None, new: str, most: int = ...) -> tuple[str, ...]:
         """Of the commits that `new` has and `old` lacks, the newest first, without merges."""
 
     def changed_files(self, old: str, new: str) -> tuple[str, ...]: ...
+
+    def patch_id(self, old: str, new: str, paths: Sequence[str]) -> str | None:
+        """The same for changes that add and remove the same lines of these files. None if a commit is missing."""
 
     def files(self, commit: str, *under: str) -> tuple[str, ...]: ...
 

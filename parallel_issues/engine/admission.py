@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from parallel_issues.engine import target
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import admission, base_check, closing, events, iron_rule
 from parallel_issues.lifecycle.branches import task_branch
 from parallel_issues.lifecycle.capacity import wants_agent
+from parallel_issues.lifecycle.iron_rule import Change
 from parallel_issues.lifecycle.staffing import first_state
 from parallel_issues.lifecycle.transitions import goes_first
 from parallel_issues.model.forge import PullState
 from parallel_issues.model.reasons import Awaited, Wait
 from parallel_issues.model.run import RunState
-from parallel_issues.model.stages import GIVEN_UP, SETTLED, Blocked, Deferred, OverlapCheck, Phase, Queued, Unadmitted
+from parallel_issues.model.stages import SETTLED, Deferred, OverlapCheck, Phase, Unadmitted
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
 
@@ -72,15 +74,6 @@ class OtherRuns:
         return not others or any(
             not self.store.is_live(other) or self._will_move(other, waiting | {run_id}) for other in others
         )
-
-
-def check_dependencies(ctx: Context) -> None:
-    """Done anew each tick, so a dependency that lands after all frees its dependants."""
-    for task in ctx.ordered():
-        if isinstance(task.stage, Queued | Blocked):
-            needed = (ctx.tasks[key] for key in ctx.plan.by_key[task.key].depends_on)
-            broken = {other.key: other.phase.value for other in needed if other.phase in GIVEN_UP}
-            ctx.send(task.key, events.DependenciesChecked(broken))
 
 
 def admit(ctx: Context, other_runs: OtherRuns) -> None:
@@ -158,10 +151,13 @@ def check_diffs(ctx: Context, other_runs: OtherRuns) -> None:
 
 
 def _check_diff(ctx: Context, other_runs: OtherRuns, task: TaskState) -> None:
-    ours, theirs = works.landed_since(ctx, task)  # may fetch, so it comes before other runs are locked out
+    if not target.may_go_on(ctx, task):  # may fetch, so it comes before other runs are locked out
+        return
+    ours, theirs = works.landed_since(ctx, task)
+    duplicated = works.duplicated_migrations(ctx, task.work) if task.work else ()
     other_runs.find_stale_claims()
     with ctx.store.transaction():
-        ours += iron_rule.ahead_of(task, ctx.ordered(), ctx.settings)
-        theirs += [other for _, other in other_runs.claimants() if goes_first(other)]
+        ours += map(Change.of, iron_rule.ahead_of(task, ctx.ordered(), ctx.settings))
+        theirs += [Change.of(other) for _, other in other_runs.claimants() if goes_first(other)]
         wave = iron_rule.wave_of(task, ctx.ordered(), ctx.plan.by_key[task.key].depends_on, ctx.settings)
-        ctx.send(task.key, events.OverlapChecked(iron_rule.overlap(task.changed_files, ours, theirs), wave))
+        ctx.send(task.key, events.OverlapChecked(iron_rule.overlap(Change.of(task), ours, theirs), wave, duplicated))

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from parallel_issues.engine import proof_jobs
+from parallel_issues.engine import proof_jobs, rewrites
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import base_check, proofs
@@ -49,6 +49,9 @@ def _seek_verdict(ctx: Context) -> None:
 def _start(ctx: Context) -> None:
     tries = base_check.tries(ctx.run)
     commit = tries[0].commit if tries else ctx.base(ctx.ordered()[0])
+    if rewrites.must_not_reach_workers(ctx, commit):
+        rewrites.refuse_to_push_dropped(ctx)
+        commit = ctx.base(ctx.ordered()[0])
     proof_jobs.start(ctx, commit, commit, {})
 
 

@@ -124,11 +124,22 @@ class Context:
         return self.run.target.branch
 
     def base(self, task: TaskState) -> str:
-        """That branch's commit, read once a tick."""
-        branch = self.base_branch(task)
+        """That branch's commit."""
+        return self.tip(self.base_branch(task))
+
+    def tip(self, branch: str) -> str:
+        """Read once a tick."""
         if branch not in self.tips:
             self.tips[branch] = self.lander.read_tip(branch)
+        self.note_tip(branch, self.tips[branch])
         return self.tips[branch]
+
+    def note_tip(self, branch: str, tip: str) -> None:
+        """Only by remembering where a branch has been can the run tell which commits were dropped from it."""
+        seen = self.run.seen_tips.get(branch, ())
+        if seen[-1:] != (tip,):
+            dropped = [commit for commit in seen if not self.git.contains(tip, commit)]
+            self.put_run(replace(self.run, seen_tips={**self.run.seen_tips, branch: (*dropped, tip)}))
 
     def may_create_target(self) -> bool:
         """Once any work has begun on it, a missing target was deleted by someone, and is not made again."""

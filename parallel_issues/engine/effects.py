@@ -1,5 +1,6 @@
 """Carrying out what `step` asks for. What concerns the target is left to the lander."""
 
+from parallel_issues.engine import rewrites
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.job_request import job_for
@@ -17,7 +18,7 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
         case effects.StopJob(job):
             ctx.runner.stop(job)
         case effects.SetWorkAside(work, why):
-            patch = ctx.git.patch(work.base, work.head)
+            patch = ctx.git.patch(_start_of_own_change(ctx, task, work), work.head)
             ctx.send(task.key, events.WorkSetAside(why, patch, _archive(ctx, task, work)))
         case effects.MergeBaseIn(work, comparison, retest):
             merged = _merge_base_in(ctx, task, work, comparison.tip, comparison.tree)
@@ -46,6 +47,12 @@ def adopt_push(ctx: Context, task: TaskState, work: Work, theirs: str) -> None:
     adopted = works.read(git, head, ctx.base(task))
     _move_branch(ctx, task, head)
     ctx.send(task.key, events.PushAdopted(theirs, adopted))
+
+
+def _start_of_own_change(ctx: Context, task: TaskState, work: Work) -> str:
+    """The next agent is not shown dropped commits as if they were part of its earlier work."""
+    dropped = rewrites.dropped_under(ctx, task, work)
+    return dropped if dropped and dropped != work.head else work.base
 
 
 def _move_branch(ctx: Context, task: TaskState, head: str) -> None:

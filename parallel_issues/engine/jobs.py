@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from parallel_issues.engine import rewrites, target
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.job_request import base_of_job, next_job_id
@@ -53,7 +54,9 @@ class Jobs:
             if capacity.free_panes() <= 0 or share == 0:
                 ctx.wake_in(LOOK_EVERY)
                 return
-        # Reading the base may take the network, which a repair or a review can do without.
+        # Reading the base may take the network, which a repair or a review can do without unless its code is pushed.
+        if (ctx.settings.temporal or not goes_first(task)) and not target.may_go_on(ctx, task):
+            return
         overlap = None if goes_first(task) else works.overlap_with_landed(ctx, task)
         base = task.work.base if task.work and task.work.files else ctx.base(task)
         newer_base = works.past_red_base(ctx, task) if isinstance(task.stage, Verifying) else None
@@ -61,7 +64,11 @@ class Jobs:
 
     def _observe(self, task: TaskState, job: Attempt) -> None:
         ctx = self.ctx
-        seen = ctx.runner.observe(job.id)
+        is_first_look = task.key not in ctx.progress and isinstance(task.stage, RunningJob)
+        is_outdated = is_first_look and rewrites.must_not_reach_workers(ctx, job.start)
+        if is_outdated:
+            ctx.runner.stop(job.id)
+        seen = ctx.runner.observe(job.id) or (Outcome(Ending.STOPPED, agent_started=False) if is_outdated else None)
         if isinstance(seen, Outcome):
             self._record(task, job, seen)
             return

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from parallel_issues.config.settings import MergeMode
-from parallel_issues.engine import prover
+from parallel_issues.engine import prover, target
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import merge_gate, proofs
@@ -65,6 +65,8 @@ def _land(ctx: Context, task: TaskState, later: list[TaskState]) -> None:
         return
     with ctx.store.landing():
         ctx.tips.clear()
+        if not target.may_go_on(ctx, task):
+            return
         followers: dict[str, str] = {}
         if ctx.settings.check:
             followers = prover.to_land(ctx, _batch(ctx, task, filter(ctx.lander.may_follow, later)))

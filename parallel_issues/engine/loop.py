@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from parallel_issues.config.settings import Land
-from parallel_issues.engine import admission, base_check, effects, ending, landing, proof_jobs, requests
+from parallel_issues.engine import admission, base_check, effects, ending, landing, proof_jobs, requests, target
 from parallel_issues.engine.context import Context, Ports
 from parallel_issues.engine.jobs import Jobs
 from parallel_issues.engine.lander import Lander
@@ -49,6 +49,8 @@ class Engine:
         while True:
             self._tick()
             if ctx.is_idle:
+                target.check_before_ending(ctx)
+            if ctx.is_idle:
                 self.question.ask(is_final=True)
             all_stopped = ctx.stop_agents and not ctx.has_jobs
             if all_stopped or not self._sleep():
@@ -69,7 +71,7 @@ class Engine:
             requests.take_requests(ctx)
             self.jobs.observe(only_unwanted=True)
             proof_jobs.observe(ctx, only_unwanted=True)
-            admission.check_dependencies(ctx)
+            target.check_dependencies(ctx)
             announce(ctx)
             self._do_pending_effects(task for task in ctx.ordered() if not task.holds_claims)
             if not self._sleep():
@@ -105,7 +107,7 @@ class Engine:
         self.reporter.show_progress()
 
     def _start(self) -> None:
-        admission.check_dependencies(self.ctx)
+        target.check_dependencies(self.ctx)
         admission.admit(self.ctx, self.other_runs)
         self.jobs.start()
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
+from parallel_issues.engine import rewrites
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.jobs import LOOK_EVERY
 from parallel_issues.lifecycle import base_check, proofs
@@ -40,7 +41,7 @@ def _is_wanted(ctx: Context, proof: Proof) -> bool:
 
 def _observe(ctx: Context, proof: Proof) -> None:
     seen, is_wanted = ctx.runner.observe(proof.job), _is_wanted(ctx, proof)
-    if seen is None and not is_wanted:
+    if seen is None and (not is_wanted or rewrites.must_not_reach_workers(ctx, proof.commit)):
         seen = Outcome(Ending.STOPPED, agent_started=False)
     if isinstance(seen, Outcome):
         _record(ctx, proofs.ended(proof, seen, ctx.settings))

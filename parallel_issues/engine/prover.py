@@ -5,7 +5,7 @@ Each call takes one step, which follows from the run's stored proofs alone. So a
 
 from collections.abc import Sequence
 
-from parallel_issues.engine import proof_jobs
+from parallel_issues.engine import proof_jobs, target
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import proofs
@@ -50,6 +50,8 @@ def _combine(ctx: Context, batch: Sequence[TaskState]) -> list[_Link]:
     links: list[_Link] = []
     for task in batch:
         assert task.work
+        if not target.may_go_on(ctx, ctx.tasks[task.key]):
+            return []
         comparison = works.compare(ctx, task, task.work)
         if comparison.is_unmergeable or comparison.adds_nothing:
             ctx.send(task.key, TargetCompared(comparison))

@@ -1,20 +1,30 @@
 """Reading a task's work from git, and comparing it with what has landed."""
 
+from collections.abc import Sequence
+from functools import partial
+
+from parallel_issues.engine import rewrites
 from parallel_issues.engine.context import Context
-from parallel_issues.lifecycle import base_check, iron_rule
+from parallel_issues.lifecycle import base_check, iron_rule, landings, migrations
 from parallel_issues.lifecycle.events import Comparison
+from parallel_issues.lifecycle.iron_rule import Change
 from parallel_issues.lifecycle.packages import is_manifest, packages
+from parallel_issues.model.commit import Commit
 from parallel_issues.model.reasons import Overlap
 from parallel_issues.model.stages import Work
 from parallel_issues.model.state import TaskState
+from parallel_issues.paths import Claims
 from parallel_issues.ports import Merge, VersionControl
 from parallel_issues.reading.commit_messages import trailers_of
+
+_MOST_PATHS = 200  # that two patches are compared in, since they go on a command line
 
 
 def read(git: VersionControl, head: str, base: str) -> Work:
     # An agent may have moved back behind its base, and then the change is what follows the fork.
     fork = git.merge_base(base, head) or base
-    files = git.changed_files(fork, head)
+    changes = git.changes(fork, head)
+    files = tuple(change.path for change in changes)
     added = {
         package
         for path in filter(is_manifest, files)
@@ -22,7 +32,17 @@ def read(git: VersionControl, head: str, base: str) -> Work:
     }
     messages = git.messages(fork, head)
     subject, trailers = messages[0].partition("\n")[0] if messages else "", trailers_of(reversed(messages))
-    return Work(fork, head, git.tree(head), files, tuple(sorted(added)), subject=subject, trailers=trailers)
+    return Work(
+        fork,
+        head,
+        git.tree(head),
+        files,
+        tuple(sorted(added)),
+        subject=subject,
+        trailers=trailers,
+        blobs=tuple(change.new for change in changes),
+        migrations=migrations.added(changes, partial(git.read, head)),
+    )
 
 
 def is_within(git: VersionControl, work: Work, commit: str) -> bool:
@@ -32,29 +52,80 @@ def is_within(git: VersionControl, work: Work, commit: str) -> bool:
     return bool(git.merge_base(commit, work.head)) and git.merge(commit, work.head) == Merge(git.tree(commit), ())
 
 
-def landed_since(ctx: Context, task: TaskState) -> tuple[list[TaskState], list[TaskState]]:
-    """The tasks that have landed on its base since its work began: this run's, and those of other runs."""
-    work = task.work
+def carriers(git: VersionControl, task: TaskState, commits: Sequence[Commit]) -> list[Commit]:
+    """Those of the commits that have a landed task's work, however they were reworded, rebased or squashed."""
+    found, work = [commit for commit in commits if landings.carries(commit, task)], task.work
+    if work is None or (found and landings.is_whole(found, task)):
+        return found
+    # A rebase over somebody's edit of the same file changes the blobs, and leaves the patch as it was.
+    paths = work.files[:_MOST_PATHS]
+    likely = [commit for commit in commits if set(commit.files).issuperset(work.files)]
+    patch = git.patch_id(work.base, work.head, paths) if likely else None
+    return [commit for commit in likely if patch and git.patch_id(f"{commit.id}^", commit.id, paths) == patch] or found
+
+
+def landed_since(ctx: Context, task: TaskState) -> tuple[list[Change], list[Change]]:
+    """What tasks have landed in its files since its work began: this run's, and those of other runs and clones."""
+    git, work = ctx.git, task.work
     if not (work and work.files) or work.base == ctx.base(task):
         return [], []
-    commits = set(ctx.git.commits(work.base, ctx.base(task)))
-    ours = [each for other in ctx.ordered() for each in (other, *other.earlier_rounds) if each.commit in commits]
-    theirs = ctx.store.landed(commits, ctx.run.id) if commits - {other.commit for other in ours} else []
-    return ours, [other for _, other in theirs]
+    commits, mine = git.history(work.base, ctx.base(task)), Claims(frozenset(work.files))
+    added = {each.id: migrations.added(each.changes, partial(git.read, each.id)) for each in commits if work.migrations}
+    paths = {path for commit in commits for path in commit.files if mine.covers(path)}
+    paths |= {rival.path for new in added.values() for rival in migrations.rivals(work.migrations, new)}
+    if not paths:
+        return [], []
+
+    ours = [each for other in ctx.ordered() for each in (other, *other.earlier_rounds) if each.branch != task.branch]
+    theirs = ctx.store.landed_in(paths, ctx.run.id)
+    here, elsewhere = (
+        [
+            Change.of(other)
+            for other in known
+            if not paths.isdisjoint(other.changed_files) and _landed_after(git, other, work.base, commits)
+        ]
+        for known in (ours, theirs)
+    )
+    own_keys, other_keys = ({other.branch: other.key for other in known} for known in (ours, theirs))
+    for commit in commits:
+        for branch in commit.tasks:
+            change = partial(Change, files=commit.files, migrations=added.get(commit.id, ()))
+            if branch in own_keys:
+                here.append(change(own_keys[branch]))
+            elif branch != task.branch:
+                elsewhere.append(change(other_keys.get(branch, branch)))
+    return here, elsewhere
+
+
+def _landed_after(git: VersionControl, task: TaskState, base: str, commits: Sequence[Commit]) -> bool:
+    """Whether its work came with `commits`, which follow `base`."""
+    if not (task.commit and task.work) or git.contains(base, task.commit):
+        return False
+    if carriers(git, task, commits):
+        return True
+    # It may have been squashed together with a person's own edit.
+    return is_within(git, task.work, commits[-1].id) and not is_within(git, task.work, base)
 
 
 def overlap_with_landed(ctx: Context, task: TaskState) -> Overlap | None:
-    return iron_rule.overlap(task.changed_files, *landed_since(ctx, task))
+    return iron_rule.overlap(Change.of(task), *landed_since(ctx, task))
+
+
+def duplicated_migrations(ctx: Context, work: Work) -> tuple[str, ...]:
+    """Migrations of the run's landed tasks whose number the work takes again, although its agent could see them."""
+    landed = [each for task in ctx.ordered() if task.commit and task.work for each in task.work.migrations]
+    paths = {each.path for each in migrations.duplicated(work.migrations, landed)}
+    return tuple(path for path in sorted(paths) if ctx.git.read(work.head, path) is not None)
 
 
 def compare(ctx: Context, task: TaskState, work: Work) -> Comparison:
     git, tip = ctx.git, ctx.base(task)
+    if rewrites.dropped_under(ctx, task, work):
+        return Comparison(tip, "", rewritten=True)
     if tip == work.base:
         return Comparison(tip, work.tree or git.tree(work.head))
-    overlap = overlap_with_landed(ctx, task)
-    rewritten = not git.contains(tip, work.base)
-    if overlap or rewritten:
-        return Comparison(tip, "", overlap, rewritten)
+    if overlap := overlap_with_landed(ctx, task):
+        return Comparison(tip, "", overlap)
     merge = git.merge(tip, work.head)
     return Comparison(
         tip,

@@ -92,6 +92,11 @@ class JobEnded(Event, frozen=True):
 class OverlapChecked(Event, frozen=True):
     overlap: Overlap | None
     wave: int  # the one that it belongs to if it goes on
+    duplicated_migrations: tuple[str, ...] = ()  # in its base, and it has taken their numbers again
+
+
+class BaseRewritten(Event, frozen=True):
+    """Its work builds on a commit that has been dropped from its base branch."""
 
 
 class WorkSetAside(Event, frozen=True):
@@ -120,7 +125,7 @@ class Comparison(Struct, frozen=True):
     tip: str
     tree: str  # what landing would give
     overlap: Overlap | None = None
-    rewritten: bool = False  # the tip lacks the commit that the work began on
+    rewritten: bool = False  # the work builds on a commit that the tip has dropped
     conflicts: tuple[str, ...] = ()
     adds_nothing: bool = False
     is_behind: bool = False  # the work lacks the tip
@@ -265,6 +270,10 @@ class MergeDelayed(Event, frozen=True):
 
 class WorkLanded(Event, frozen=True):
     commit: str
+
+
+class LandingChecked(Event, frozen=True):
+    found: str | Problem  # the commit on the target that has its work now, or why there is none
 
 
 # People, and faults

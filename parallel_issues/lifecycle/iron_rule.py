@@ -3,28 +3,45 @@
 from collections.abc import Iterable, Sequence
 
 from parallel_issues.config.settings import Settings
+from parallel_issues.lifecycle import migrations
 from parallel_issues.lifecycle.transitions import goes_first
 from parallel_issues.model.reasons import Overlap
-from parallel_issues.model.stages import Phase
+from parallel_issues.model.stages import Migration, Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.paths import Claims
+from parallel_issues.structs import Struct
 
 
-def overlap(files: Sequence[str], ours: Iterable[TaskState], of_other_runs: Iterable[TaskState] = ()) -> Overlap | None:
-    """With those of these tasks whose own changes have a file in common with `files`."""
-    mine, common = Claims(frozenset(files)), set[str]()
+class Change(Struct, frozen=True):
+    """What a task changes, by its record or by a commit of its own."""
 
-    def colliding(tasks: Iterable[TaskState]) -> tuple[str, ...]:
+    key: str
+    files: tuple[str, ...]
+    migrations: tuple[Migration, ...] = ()
+
+    @classmethod
+    def of(cls, task: TaskState) -> "Change":
+        return cls(task.key, task.changed_files, task.work.migrations if task.work else ())
+
+
+def overlap(change: Change, ours: Iterable[Change], of_other_runs: Iterable[Change] = ()) -> Overlap | None:
+    """With those of the other changes that have a file or a migration's number in common with it."""
+    mine, common, numbered = Claims(frozenset(change.files)), set[str](), set[str]()
+
+    def colliding(others: Iterable[Change]) -> tuple[str, ...]:
         keys: dict[str, None] = {}
-        for task in tasks:
-            theirs = Claims(frozenset(task.changed_files))
-            if mine.meets(theirs):
-                keys[task.key] = None
+        for other in others:
+            theirs, rivals = Claims(frozenset(other.files)), migrations.rivals(change.migrations, other.migrations)
+            if rivals or mine.meets(theirs):
+                keys[other.key] = None
                 common.update(mine.common(theirs))
+                numbered.update(rival.path for rival in rivals)
         return tuple(keys)
 
     here, elsewhere = colliding(ours), colliding(of_other_runs)
-    return Overlap(here, elsewhere, tuple(sorted(common))) if common else None
+    if not (here or elsewhere):
+        return None
+    return Overlap(here, elsewhere, tuple(sorted(common)), migrations=tuple(sorted(numbered)))
 
 
 def ahead_of(task: TaskState, tasks: Iterable[TaskState], settings: Settings) -> list[TaskState]:
@@ -53,6 +70,6 @@ def wave_of(task: TaskState, tasks: Sequence[TaskState], depends_on: Sequence[st
     """Without barriers, a wave is a depth: one more than that of whatever the task builds on."""
     if not settings.rolling:
         return task.wave
-    shared = overlap(task.changed_files, (other for other in tasks if other.phase is Phase.LANDED))
+    shared = overlap(Change.of(task), (Change.of(other) for other in tasks if other.phase is Phase.LANDED))
     before = {*depends_on, *(shared.tasks if shared else ())}
     return max(task.wave, 1 + max((other.wave for other in tasks if other.key in before), default=0))

@@ -9,6 +9,7 @@ from parallel_issues.lifecycle import (
     drafts,
     hearing,
     jobs,
+    landings,
     merge_gate,
     proof_gate,
     pull_requests,
@@ -17,10 +18,10 @@ from parallel_issues.lifecycle import (
 )
 from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, StartJob, StopJob
+from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, SetWorkAside, StartJob, StopJob
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Ending, Outcome
-from parallel_issues.model.reasons import Awaited, BrokenDependencies, Overlap, Problem, ProblemKind, Wait
+from parallel_issues.model.reasons import Awaited, Overlap, Problem, ProblemKind, Wait
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
 
@@ -80,10 +81,8 @@ def _on_schedule(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return pending_effect(task)
         case _, e.Noticed(notice):
             return to.notice(task, notice)
-        case s.Queued(work=None) | s.Blocked(), e.DependenciesChecked(broken) if broken:
-            return to.enter(task, s.Blocked(BrokenDependencies(broken)))
-        case s.Blocked(), e.DependenciesChecked():
-            return to.enter(task, s.Queued())
+        case _, e.DependenciesChecked(broken):
+            return landings.dependencies_checked(task, broken, facts)
         case s.Queued() | s.Deferred() as stage, e.WaitChecked(wait):
             says_why_queued = isinstance(stage.why, Overlap) or stage.why == Wait(Awaited.NEW_LOOK)
             return task if says_why_queued and not wait else to.enter(task, replace(stage, why=wait))
@@ -102,12 +101,16 @@ def _on_work(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
         case s.OverlapCheck() as stage, e.WaitChecked(wait):
             return to.enter(task, replace(stage, why=wait))
-        case s.OverlapCheck(work), e.OverlapChecked(overlap, wave):
+        case s.OverlapCheck(work), e.OverlapChecked(overlap, wave, duplicated):
             if overlap:
                 return to.postpone(task, work, overlap, facts)
+            if duplicated and not task.permissions.doubts_overruled:
+                return to.repair(task, Problem(ProblemKind.MIGRATION_NUMBER_TAKEN, duplicated), facts)
             task = to.enter(replace(task, wave=wave), s.Reviewing(work))
             return task if crews.next_member(task) else crews.after_review(task, s.Publishing(work), facts)
-        case s.AwaitingAgent() | s.Verifying() | s.AwaitingCi() | s.Ready(), e.WorkSetAside() as set_aside:
+        case _, e.BaseRewritten() if task.work and task.holds_claims and task.job is None:
+            return SetWorkAside(task.work, Problem(ProblemKind.BASE_REWRITTEN))
+        case _, e.WorkSetAside() as set_aside if task.holds_claims and task.job is None:
             return jobs.start_over(task, set_aside)
         case s.AwaitingCi() | s.Ready() as green, e.ConflictPrepared() as prepared:
             return merge_gate.hand_over_conflict(task, green, prepared, facts)
@@ -177,8 +180,18 @@ def _on_landing(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return merge_gate.delayed(task, ready, wait, refusal, facts)
         case s.Ready() as ready, e.Enqueued(pr):
             return merge_gate.enqueued(task, ready, pr, facts)
-        case _, e.WorkLanded(commit) if task.phase not in s.DONE:
+        case _, e.WorkLanded(commit) if task.phase not in s.DONE and not task.undone:
             return to.enter(task, s.Landed(task.work, commit, facts.now))
+        case s.Landed() as landed, e.LandingChecked(Problem() as why):
+            return landings.undo(task, landed, why)
+        case s.Landed() as landed, e.LandingChecked(str(commit)):
+            return to.enter(task, landings.moved(landed, commit))
+        case _, e.LandingChecked(str(commit)) if task.undone:
+            return landings.restore(task, landings.moved(task.undone, commit))
+        case _, e.AcceptAsked() if task.undone:
+            return landings.restore(task, replace(task.undone, accepted=True))
+        case s.Held() | s.Cancelled() as stopped, e.RetryAsked() if task.undone and task.job is None:
+            return landings.build_again(task, stopped, facts)
     return None
 
 

@@ -77,7 +77,8 @@ def repair_with(task: TaskState, brief: Brief, problem: Problem | reasons.Stored
 
 def postpone(task: TaskState, work: Work, overlap: reasons.Overlap, facts: Facts) -> TaskState:
     """It lost a collision, and waits for a later wave with its patch saved."""
-    return to_later_wave(task, stages.Deferred(work, replace(overlap, postponed=True)), facts)
+    task = to_later_wave(task, stages.Deferred(work, replace(overlap, postponed=True)), facts)
+    return claim(task, overlap.migrations)  # so that it waits until those have landed or are given up
 
 
 def to_later_wave(task: TaskState, stage: stages.Deferred, facts: Facts) -> TaskState:

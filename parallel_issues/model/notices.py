@@ -9,6 +9,7 @@ class NoticeKind(StrEnum):
     STASH_SAVED = "stash-saved"
     STRAY_BRANCH_SAVED = "stray-branch-saved"
     STRANGERS_WROTE = "strangers-wrote"
+    TARGET_HAS_DROPPED = "target-has-dropped"
 
     CHECKOUT_CHANGED = "checkout-changed"
 

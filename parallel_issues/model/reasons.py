@@ -67,6 +67,7 @@ class ProblemKind(StrEnum):
     SERIOUS_FINDINGS = "serious-findings"
     CONFLICT = "conflict"
     BASE_REWRITTEN = "base-rewritten"
+    MIGRATION_NUMBER_TAKEN = "migration-number-taken"
     # These hold the task.
     AGENT_BLOCKED = "agent-blocked"
     NEEDS_LEAVE = "needs-leave"
@@ -76,6 +77,9 @@ class ProblemKind(StrEnum):
     CONFLICT_UNRESOLVED = "conflict-unresolved"
     DIVERGED = "diverged"
     CHANGES_UNDONE = "changes-undone"
+    LANDING_DROPPED = "landing-dropped"
+    LANDING_REVERTED = "landing-reverted"
+    DEPENDENCY_UNDONE = "dependency-undone"
     PULL_CLOSED = "pull-closed"
     RETARGETED = "retargeted"
     LEFT_QUEUE = "left-queue"
@@ -109,6 +113,7 @@ class Overlap(Struct, frozen=True, tag="overlap"):
     tasks_of_other_runs: tuple[str, ...]
     files: tuple[str, ...]
     postponed: bool = False  # the task now waits for a later wave
+    migrations: tuple[str, ...] = ()  # theirs, each with the number of one of its own
 
 
 class JobFault(Struct, frozen=True, tag="job-fault"):

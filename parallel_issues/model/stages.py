@@ -40,6 +40,14 @@ class Step(StrEnum):
     DELIVER = "deliver"
 
 
+class Migration(Struct, frozen=True):
+    """A new file of a database migration."""
+
+    path: str
+    place: str  # its folder, and its number there
+    name: str
+
+
 class Work(Struct, frozen=True):
     """A task's change in git."""
 
@@ -50,6 +58,8 @@ class Work(Struct, frozen=True):
     added_packages: tuple[str, ...] = ()
     subject: str = ""  # of its newest commit
     trailers: tuple[str, ...] = ()  # of all its commits
+    blobs: tuple[str, ...] = ()  # of `files`, to know the work by in a commit that was rewritten
+    migrations: tuple[Migration, ...] = ()
 
 
 class Queued(Struct, frozen=True, tag="queued"):
@@ -206,6 +216,8 @@ class Landed(Struct, frozen=True, tag="landed"):
     work: Work | None  # none if a person merged its pull request while its agent was starting over
     commit: str
     at: float
+    earlier_commits: tuple[str, ...] = ()  # before people rewrote it. A revert may name any of them.
+    accepted: bool = False  # a person says that the target has the work, although git does not show it
     why: ClassVar = None
     phase: ClassVar = Phase.LANDED
 

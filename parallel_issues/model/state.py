@@ -164,6 +164,8 @@ class TaskState(Struct, frozen=True):
     message: str | None = None  # the commit message, if a person wrote it
     wording: Wording = Wording()
 
+    undone: Landed | None = None  # as it had landed, while its work is off the target again
+
     applying: tuple[str, ...] = ()  # the tasks whose notes a closing task was given
     applied: tuple[str, ...] = ()  # and those that it landed in earlier rounds
     earlier_rounds: tuple["TaskState", ...] = ()  # as they landed, since the Iron Rule still counts them

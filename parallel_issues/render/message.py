@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 
+from parallel_issues.model.commit import TRAILER
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.planning.names import task_name
@@ -11,7 +12,6 @@ from parallel_issues.reading import commit_messages
 from parallel_issues.render import markdown as md
 from parallel_issues.text import ZERO_WIDTH_SPACE, closes_issues, escape_for_github, one_line, printable
 
-TRAILER = "Parallel-Issues-Task"  # its value is the task's branch
 _WIDTH, _LONGEST_LINE = 72, 80
 _SKIP_CI = re.compile(r"\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)\])", re.IGNORECASE)
 _LIKE_A_TRAILER = re.compile(r"^(\w+(?:-\w+)+)(?=[ \t]*:)", re.MULTILINE)

@@ -15,6 +15,10 @@ _SENTENCES = {
         "{names} wrote on the pull request with no write access and no place in `trusted_bots`, so the agent was not "
         "shown that. Read it there, and repeat what the agent should act on."
     ),
+    NoticeKind.TARGET_HAS_DROPPED: (
+        "{names} was rewritten during the run, and this work landed on top of {detail}, which was dropped from it. "
+        "Before you merge the target, leave that commit behind with `git rebase --onto BASE {detail} TARGET`."
+    ),
     NoticeKind.CHECKOUT_CHANGED: (
         "{names} changed in your own checkout while the agent worked. If that was not you, the agent wrote there by "
         "a full path, and that edit is not part of its work. See `git diff` in your checkout."

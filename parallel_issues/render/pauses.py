@@ -6,6 +6,10 @@ from parallel_issues.structs import Struct
 NO_WORKER = "no worker is up that can take its tasks: waiting for one, from `parallel-issues worker`"
 USAGE_LIMIT = "a usage limit pauses all starts until {until:%a %H:%M}"
 CHECKING_BASE = "checking the base on a fresh checkout"
+TARGET_HAS_DROPPED = (
+    "{target.base} was rewritten, and {target.branch} still has {dropped}, which was dropped from it and must not be "
+    "pushed again. {target.branch} needs `git rebase --onto {target.remote}/{target.base} {dropped}`"
+)
 TRYING_AGAIN = "trying again after a fault: {fault}"
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from parallel_issues.config.conventions import Conventions
 from parallel_issues.config.settings import Gate, Land, Settings
-from parallel_issues.model.reasons import Problem, ProblemKind
+from parallel_issues.model.reasons import Overlap, Problem, ProblemKind
 from parallel_issues.model.remarks import ReviewRound
 from parallel_issues.model.state import Brief, Cause, Member
 from parallel_issues.model.task import Complexity, Task
@@ -23,6 +23,15 @@ _MOST_FILES = 200
 _MOST_OUTPUT = 20_000
 _MOST_PATCH = 100_000
 
+_AFTER_REWRITE = (
+    "People have taken commits off the target branch since an earlier attempt at this task. This worktree starts from "
+    "the branch as it is now, so **none of the earlier work is in it**. Make the whole change again. Do not merge or "
+    "cherry-pick older commits, and bring back nothing else that was taken off."
+)
+_RENUMBER = (
+    "Both tasks added a migration with the same sequence number, and a folder can have only one. Leave the other as it "
+    "is. Give yours the next free number, and make it follow the latest migration."
+)
 _CAUSES = {
     Cause.RETRY: "The last attempt at this task broke off. Look at `git status` and `git log` for whatever it left, "
     "keep what is sound, and finish the task. Avoid what stopped it, such as a command that never returns.",
@@ -180,6 +189,13 @@ def _notes(notes: Mapping[str, Mapping[str, str]]) -> str:
     return section("# Notes to apply", *(blocks(f"## {code(path)}", *texts) for path, texts in by_path.items()))
 
 
+def _cause(brief: Brief) -> str:
+    if brief.cause is Cause.RERUN and isinstance(brief.why, Problem):
+        return _AFTER_REWRITE
+    has_lost_number = brief.cause is Cause.RERUN and isinstance(brief.why, Overlap) and brief.why.migrations
+    return blocks(_CAUSES.get(brief.cause, ""), _RENUMBER if has_lost_number else "")
+
+
 def _this_attempt(brief: Brief, reason: str) -> str:
     output = brief.output if len(brief.output) <= _MOST_OUTPUT else "…\n" + brief.output[-_MOST_OUTPUT:]
     patch = brief.patch and fenced(clipped(brief.patch, _MOST_PATCH), "diff")
@@ -189,7 +205,7 @@ def _this_attempt(brief: Brief, reason: str) -> str:
     )
     return section(
         "# This attempt",
-        _CAUSES.get(brief.cause, ""),
+        _cause(brief),
         reason and f"The reason: {one_line(reason, 2000)}",
         _HINTS.get(brief.why.kind, "") if isinstance(brief.why, Problem) else "",
         section("## What was said or printed", output.strip() and fenced(output)),

@@ -68,6 +68,10 @@ _ENDINGS = {
     Ending.LOST: "the job was interrupted",
     Ending.UNSAVED: "its work could not be committed",
 }
+_UNDONE = (
+    "Its work is on the branch {branch}. Have it built again with {retry}, or put it back yourself and run {resume}. "
+    "If {target} has it in another form, say so with {accept}."
+)
 # The sentence, and the advice where the problem holds a task.
 _PROBLEMS = {
     ProblemKind.CHECK_FAILED: ("the check failed{gates}", ""),
@@ -81,6 +85,7 @@ _PROBLEMS = {
     ProblemKind.SERIOUS_FINDINGS: ("review found {problems}", ""),
     ProblemKind.CONFLICT: ("it conflicts with newer commits on {target} in {more_names}", ""),
     ProblemKind.BASE_REWRITTEN: ("the history of {target} was rewritten", ""),
+    ProblemKind.MIGRATION_NUMBER_TAKEN: ("its new migration has the number of {names}, and needs the next one", ""),
     ProblemKind.AGENT_BLOCKED: (
         "the agent stopped as blocked: {its_reason}",
         "Clear what blocks it and run {retry}{or_accept}.",
@@ -107,6 +112,12 @@ _PROBLEMS = {
         "Merge the remote's {branch} into the local branch of that name, then run {accept}.",
     ),
     ProblemKind.CHANGES_UNDONE: ("a person's push took back all of its changes", "Start it again with {retry}."),
+    ProblemKind.LANDING_DROPPED: ("it had landed as {detail}, which was then dropped from {target}", _UNDONE),
+    ProblemKind.LANDING_REVERTED: ("it had landed on {target}, and was then reverted by {detail}", _UNDONE),
+    ProblemKind.DEPENDENCY_UNDONE: (
+        "it depends on {named_tasks}, whose work was taken off {target}",
+        "It goes on once that has landed again; then {resume}.",
+    ),
     ProblemKind.PULL_CLOSED: (
         "pull request #{detail} was closed",
         "Reopen it and run {resume}, or have a new one opened with {retry}.",
@@ -174,7 +185,10 @@ def sentence(snapshot: Snapshot, task: TaskState, why: reasons.Reason) -> str:
             names = [key_name(snapshot.plan, key) for key in tasks]
             names += [f"{label(key)} of another run" for key in foreign]
             moved = "moved to a later wave: " if why.postponed else ""
-            return f"{moved}{listing(names, 3)} also changed {listing(map(path_text, files), 3)}"
+            deeds = [f"changed {listing(map(path_text, files), 3)}"] if files else []
+            if why.migrations:
+                deeds.append(f"added a migration with the same number, {listing(map(path_text, why.migrations), 3)}")
+            return f"{moved}{listing(names, 3)} also {' and '.join(deeds)}"
         case reasons.BrokenDependencies(phases):
             return "it depends on " + listing(f"{key_name(snapshot.plan, key)} ({phases[key]})" for key in phases)
         case reasons.JobFault():
@@ -264,6 +278,8 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         }
     if why and "{rules}" in template:
         words["rules"] = demands(why.names, why.detail)
+    if isinstance(why, Problem) and why.kind is ProblemKind.DEPENDENCY_UNDONE:
+        words["named_tasks"] = listing((key_name(snapshot.plan, key) for key in why.names), 3)
     if isinstance(why, Wait):
         words["tasks"] = f"run {why.run}" if why.run else listing((key_name(snapshot.plan, k) for k in why.tasks), 3)
         words["with_tasks"] = f", together with {words['tasks']}" if why.tasks else ""

@@ -1,7 +1,9 @@
 """The user's checkout, as the engine uses it: its branches, its plan document and its `notify` command."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from glob import glob
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,21 +11,49 @@ from tempfile import TemporaryDirectory
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from parallel_issues.errors import Refusal
+from parallel_issues.model.commit import Commit, FileChange
 from parallel_issues.system import documents, process
 from parallel_issues.system.git import Git
 from parallel_issues.text import one_line
 
 COMMAND_SECONDS = 20
+MOST_COMMITS = 20_000  # the newest, for when all of a long history has been rewritten
+_RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 
 
 class UserCheckout(Git, frozen=True):
     def commits(self, old: str, new: str) -> tuple[str, ...]:
         return tuple(self.line("rev-list", f"{old}..{new}").split())
 
-    def trailers(self, old: str, new: str, key: str) -> dict[str, str]:
-        layout = f"--format=%H %(trailers:key={key},valueonly,separator=%x20)"
-        lines = self.names("log", "-z", "--no-show-signature", layout, f"{old}..{new}")
-        return {words[-1]: words[0] for words in map(str.split, lines) if len(words) > 1}
+    def history(self, old: str, new: str) -> list[Commit]:
+        order = ("--topo-order", "--reverse", f"--max-count={MOST_COMMITS}", "--ignore-missing")
+        layout = ("--format=%H %P%n%B", "--no-show-signature", "--no-color", "--encoding=UTF-8")
+        words = self.names("log", *order, *layout, *_RAW, "--root", "--diff-merges=first-parent", new, f"^{old}", "--")
+        commits = []
+        for header, changes in _read_raw(words)[1:]:
+            ids, _, message = header.partition("\n")
+            commit, *parents = ids.split()
+            commits.append(Commit.of(commit, message, changes, is_merge=len(parents) > 1))
+        return commits
+
+    def changes(self, old: str, new: str) -> tuple[FileChange, ...]:
+        [(_, changes)] = _read_raw(self.names("diff-tree", "-r", *_RAW, old, new))
+        return tuple(changes)
+
+    def patch_id(self, old: str, new: str, paths: Sequence[str]) -> str | None:
+        """Not `git patch-id`, which ignores whitespace and holds each line in memory."""
+        digest = hashlib.sha256()
+        try:
+            with self.diff("--unified=0", "--full-index", old, new, "--", *paths) as patch:
+                blobs = b""
+                for line in iter(partial(patch.readline, 1 << 16), b""):
+                    if line.startswith(b"index "):
+                        blobs = line
+                    elif not line.startswith(b"@@"):
+                        digest.update(blobs if line.startswith(b"Binary files ") else line)
+        except process.CommandError:
+            return None
+        return digest.hexdigest()
 
     def overlay(self, tree: str, source: str, paths: Sequence[str]) -> str:
         """`tree` with these paths as `source` has them, or lacks them."""
@@ -97,3 +127,17 @@ class UserCheckout(Git, frozen=True):
                 with suppress(FileNotFoundError, NotADirectoryError):
                     if note.read_text(errors="replace").strip() == f"refs/heads/{branch}":
                         raise Refusal(f"{branch} is being rebased")
+
+
+def _read_raw(output: Iterable[str]) -> list[tuple[str, list[FileChange]]]:
+    """Each commit's header with its changes, after the changes that come before any header."""
+    found: list[tuple[str, list[FileChange]]] = [("", [])]
+    words = iter(output)
+    for word in words:
+        if not word.lstrip("\n").startswith(":"):
+            found.append((word, []))
+            continue
+        old_mode, new_mode, old, new, status = word.lstrip("\n:").split()
+        before, after = "" if status == "A" else f"{old_mode} {old}", "" if status == "D" else f"{new_mode} {new}"
+        found[-1][1].append(FileChange(next(words), before, after))
+    return found

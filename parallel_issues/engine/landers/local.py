@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from parallel_issues.engine import rewrites
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.lander import Lander
@@ -10,7 +11,7 @@ from parallel_issues.lifecycle.effects import ConfirmLanded, LanderEffect, LandW
 from parallel_issues.lifecycle.events import Published, WorkLanded
 from parallel_issues.model.stages import Held, Ready, Work
 from parallel_issues.model.state import TaskState
-from parallel_issues.render.message import TRAILER, landing_message
+from parallel_issues.render.message import landing_message
 
 
 class LocalLander(Lander):
@@ -29,7 +30,7 @@ class LocalLander(Lander):
         tip = self.git.tip(self.target.branch) if idle else None
         if tip is None:
             return
-        ours = self.git.trailers(self.ctx.plan.base, tip, TRAILER)
+        ours = {branch: commit.id for commit in self.git.history(self.ctx.plan.base, tip) for branch in commit.tasks}
         for task in idle:
             if task.branch in ours:
                 self.ctx.send(task.key, WorkLanded(ours[task.branch]))
@@ -78,10 +79,13 @@ class LocalLander(Lander):
         with self.ctx.store.landing():  # another run may be creating it too
             tip = self.git.tip(branch)
             if tip is None:
-                self.git.set_branch(branch, self.ctx.plan.base)
-        return tip or self.ctx.plan.base
+                tip = rewrites.start_of_target(self.ctx)
+                self.git.set_branch(branch, tip)
+        return tip
 
     def _is_behind(self, tip: str) -> bool:
         """The user's own copy of the base branch may be behind the remote's, and work never starts on old code."""
-        behind = self.target.behind
+        behind, seen = self.target.behind, self.ctx.run.seen_tips.get(self.target.branch, ())
+        if set(seen) - {self.ctx.plan.base} or any(task.commit for task in self.ctx.ordered()):
+            return False  # it has caught up since, so it was put back on purpose
         return bool(behind and self.git.contains(tip, behind) and self.git.contains(self.ctx.plan.base, tip))

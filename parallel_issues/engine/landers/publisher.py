@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from parallel_issues.engine import rewrites, target
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
@@ -37,6 +38,8 @@ class Publisher:
         if found and not self._is_left_closed(task, found):
             task = ctx.send(task.key, events.PullFound(found))
         if not isinstance(self._refresh(task).stage, Publishing):
+            return
+        if not target.may_go_on(ctx, ctx.tasks[task.key]):
             return
         there = self.remote.fetch(branch)
         if there and not ctx.git.contains(work.head, there):
@@ -99,15 +102,16 @@ class Publisher:
 
     def open_final_pull(self) -> None:
         """Other runs may have landed on the same branch, and their issues would stay open without their keywords."""
-        ctx, base, target = self.ctx, self.ctx.run.target.base, self.ctx.run.target.branch
+        ctx, base, into = self.ctx, self.ctx.run.target.base, self.ctx.run.target.branch
+        rewrites.refuse_to_push_dropped(ctx)
         with ctx.store.landing():
-            commits = ctx.git.commits(self.remote.fetch(base) or ctx.plan.base, ctx.lander.read_tip(target))
+            commits = ctx.git.commits(self.remote.fetch(base) or ctx.plan.base, ctx.lander.read_tip(into))
             others = [ctx.store.plan(run_id).by_key[task.key] for run_id, task in ctx.store.landed(commits, ctx.run.id)]
             title, body = final_pull(ctx.snapshot(), others)
             # In two parts, so that the closing keywords are kept up to date below a person's own opening.
-            number = self.forge.open_pull(target, base, title, *body.split("\n\n", 1), draft=ctx.settings.draft)
+            number = self.forge.open_pull(into, base, title, *body.split("\n\n", 1), draft=ctx.settings.draft)
         if number != ctx.run.final_pr:
-            for notice in self._add_people_and_labels(target, number):
+            for notice in self._add_people_and_labels(into, number):
                 ctx.ports.operator.warn(notice_text(notice))
         pull = self.forge.pulls([number]).get(number)
         ctx.mark_report_stale()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
+from parallel_issues.engine import rewrites, target
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
@@ -140,7 +141,7 @@ class PullRequestLander(Lander):
         if self.ctx.may_create_target():
             try:
                 with self.ctx.store.landing():  # another run may be creating it too
-                    self.remote.push(self.ctx.plan.base, f"refs/heads/{self.target}", expect=None)
+                    self.remote.push(rewrites.start_of_target(self.ctx), f"refs/heads/{self.target}", expect=None)
             except Refusal:
                 if self.remote.fetch(self.target) is None:  # or else another clone was first
                     raise
@@ -179,6 +180,8 @@ class PullRequestLander(Lander):
         pull, polled_at = self.watcher.latest.get(task.pr or 0), self.watcher.polled_at
         if not (isinstance(task.stage, pull_requests.OnForge) or self._has_discussion_to_see_to(task)):
             return
+        if isinstance(task.stage, InMergeQueue) and not target.may_go_on(self.ctx, task):
+            return  # the queue would have merged it without asking again
         if pull is None:
             self.ctx.send(task.key, events.PullMissing(polled_at))
         else:

@@ -63,12 +63,12 @@ class MemoryForge:
     def end(self, pull, state):
         pull.head, pull.state, pull.queued = self.head(pull), state, False
 
-    def squash(self, pull, *, by_tool):
+    def squash(self, pull, *, by_tool, message=""):
         """False if it conflicts."""
         tip, head = self.remote.branches[pull.target], self.head(pull)
         merge = self.git.merge(tip, head)
         if not merge.conflicts:
-            pull.merge_commit = self.git.commit(merge.tree, [tip], f"Pull request {pull.number}")
+            pull.merge_commit = self.git.commit(merge.tree, [tip], f"Pull request {pull.number}\n\n{message}")
             if by_tool:
                 self.promises.landing(pull.branch, tip, pull.merge_commit, head)
             self.remote.branches[pull.target] = pull.merge_commit
@@ -163,7 +163,7 @@ class MemoryForge:
                 return NotMerged("Not now", self.world.random.choice(list(MergeRefusal)))
             if pull.state is PullState.OPEN and self.head(pull) == head:
                 self.promises.merge_called(pull)
-                self.squash(pull, by_tool=True)
+                self.squash(pull, by_tool=True, message=message)
         return Merged(pull.merge_commit) if pull.merge_commit else NotMerged("It moved", MergeRefusal.MOVED)
 
     def enqueue(self, number, head):

@@ -1,8 +1,8 @@
 """git in memory. A file is a set of lines, so two changes to it merge unless a line begins with `!`."""
 
-import re
 from fnmatch import fnmatch
 
+from parallel_issues.model.commit import Commit, FileChange
 from parallel_issues.ports import Merge
 
 
@@ -22,7 +22,7 @@ class Objects:
         return self.trees[self.tree_of.get(commit, commit)]
 
     def commit(self, tree, parents, message):
-        commit = f"c{len(self.tree_of)}"
+        commit = f"c{len(self.tree_of):06}"
         self.tree_of[commit], self.parents[commit], self.message_of[commit] = tree, parents, message
         self.ancestors[commit] = {commit}.union(*(self.ancestors[parent] for parent in parents))
         return commit
@@ -42,9 +42,21 @@ class Objects:
     def commits(self, old, new):
         return tuple(sorted(self.ancestors[new] - self.ancestors[old]))
 
-    def trailers(self, old, new, key):
-        found = ((re.search(f"{key}: (.*)", self.message_of[commit]), commit) for commit in self.commits(old, new))
-        return {match[1]: commit for match, commit in found if match}
+    def history(self, old, new):
+        def read(commit):
+            parents = self.parents[commit]
+            changes = self.changes(parents[0], commit)
+            return Commit.of(commit, self.message_of[commit], changes, is_merge=len(parents) > 1)
+
+        return list(map(read, self.commits(old, new)))
+
+    def changes(self, old, new):
+        paths = self.changed_files(old, new)
+        return tuple(FileChange(path, self.read(old, path) or "", self.read(new, path) or "") for path in paths)
+
+    def patch_id(self, old, new, paths):
+        before, after = self.lines(self.parents[new][0] if old.endswith("^") else old), self.lines(new)
+        return str([(entry, entry in after) for entry in sorted(before ^ after) if entry[0] in paths])
 
     def messages(self, old, new, most=500):
         return ()
@@ -56,7 +68,7 @@ class Objects:
         return ()
 
     def read(self, commit, path):
-        return "\n".join(sorted(line for name, line in self.lines(commit) if name == path))
+        return "\n".join(sorted(line for name, line in self.lines(commit) if name == path)) or None
 
     def patch(self, old, new, paths=()):
         return str(sorted(self.lines(old) ^ self.lines(new)))
@@ -94,9 +106,9 @@ class MemoryGit(Objects):
         with self.world.effect(f"moving {branch}"):
             if self.branches[branch] != old:
                 return False
-            landed = self.trailers(old, new, "Parallel-Issues-Task")
-            for task_branch, commit in sorted(landed.items(), key=lambda entry: len(self.ancestors[entry[1]])):
-                self.promises.landing(task_branch, self.parents[commit][0], commit, result=new)
+            for commit in self.history(old, new):
+                for task_branch in commit.tasks:
+                    self.promises.landing(task_branch, self.parents[commit.id][0], commit.id, result=new)
             self.branches[branch] = new
         return True
 

@@ -18,6 +18,7 @@ from tests.support.simulation.forge import MemoryForge
 from tests.support.simulation.git import MemoryGit, MemoryRemote
 from tests.support.simulation.people import People
 from tests.support.simulation.promises import Promises
+from tests.support.simulation.rewriting import Rewriter
 from tests.support.simulation.runner import FILES, FLAWS, OLD_BUG, OWNED, MemoryRunner
 from tests.support.simulation.store import MemoryStore
 from tests.support.simulation.world import Crash, World
@@ -52,13 +53,14 @@ class History:
         self.forge = MemoryForge(world, promises, self.git, self.remote) if settings.land is Land.PR else None
         self.target = settings.into or "main"
         lines = {("base", "1"), *([OLD_BUG] if world.random.random() < 0.15 else [])}
-        base = self.target_branches()["main"] = self.git.commit(self.git.write_tree(lines), [], "First")
+        root = self.git.commit(self.git.write_tree(lines), [], "First")
+        base = self.target_branches()["main"] = self.git.edit(root, [("base", "2")])
         self.plan = make_plan(Batch(Origin.GITHUB, _tasks(world.random)), settings, base)
         run = Run(RUN, "", settings, Target("main", self.target, created=bool(settings.into)), world.wall())
         staffing = CrewChoice(_shipped()[1], "reviewer", Consent.VERIFY)
         self.store = MemoryStore(world, promises, run, self.plan, first_states(RUN, self.plan, settings, staffing))
         self.runner = MemoryRunner(world, promises, self.git, self.plan, settings)
-        self.people = People(self)
+        self.people, self.rewriter = People(self), Rewriter(self)
         world.say(f"{settings}\n{[(task.key, task.files, task.depends_on) for task in self.plan.tasks]}")
 
     def target_branches(self):
@@ -107,6 +109,7 @@ class History:
         """From here on nothing goes wrong, so that whatever does not land is stuck."""
         self.world.is_calm = True
         self.world.say("all calms down")
+        self.rewriter.mend_target()
         branches = self.target_branches()
         if self.target in branches:
             flaws = [entry for entry in self.git.lines(branches[self.target]) if entry[1] in FLAWS]
@@ -146,6 +149,7 @@ def _settings(random):
         owned=sometimes((OWNED,), 0.2, ()),
         repairs=random.choice([0, 1, 2, 2]),
         budget=sometimes(0.5, 0.1),
+        temporal=sometimes("cluster", 0.15),
         ci_timeout=40,
         ci_settle=2,
         ci_grace=4,

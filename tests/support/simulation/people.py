@@ -17,7 +17,6 @@ class People:
     def act(self):
         for chance, action in [
             (0.02, self.commit_to_target),
-            (0.003, self.rewrite_target),
             (0.005, self.cancel),
             (0.03, self.take_up),
             (0.005, self.change_merge_mode),
@@ -39,13 +38,6 @@ class People:
             add = [(self.random.choice(FILES), line)] if self.random.random() < 0.85 else [("base", RED)]
             branches[target] = self.git.edit(branches[target], add, {("base", RED)} - set(add))
             self.world.say(f"a person commits {add} to the target as {branches[target]}")
-
-    def rewrite_target(self):
-        """They take back their own last commit."""
-        branches, target = self.history.target_branches(), self.history.target
-        if self.git.message_of.get(branches.get(target)) == "An edit" and not self.promises.is_work(branches[target]):
-            self.world.say(f"a person drops {branches[target]} from the target")
-            (branches[target],) = self.git.parents[branches[target]]
 
     def cancel(self):
         self.store.post(Request(Ask.CANCEL, self.random.choice(["", *self.store.states, *self.store.states])))

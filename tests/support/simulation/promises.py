@@ -12,6 +12,7 @@ from parallel_issues.model.stages import ACTIVE, DONE, AwaitingAgent, Phase
 from parallel_issues.model.state import Cause
 from tests.support.simulation.proof_promises import ProofPromises
 from tests.support.simulation.reviewers import STRANGERS_WORD
+from tests.support.simulation.runner import migration_numbers
 
 MOST_TICKS, MOST_SECONDS = 5000, 3000  # of one orchestrator's life
 
@@ -27,7 +28,7 @@ class Promises:
         self.may_reopen = Counter()  # by branch
         self.pushed_by_people = set()
         self.landings = {}  # by task branch: the commit, and the files that it changed
-        self.ticks = self.began = 0
+        self.ticks = self.began = self.ticked_at = 0
         self.reported = None
 
     def orchestrator_starts(self):
@@ -36,6 +37,7 @@ class Promises:
 
     def after_tick(self):
         self.ticks += 1
+        self.ticked_at = self.world.seconds
         assert self.ticks < MOST_TICKS and self.world.seconds - self.began < MOST_SECONDS, "the run does not stop"
 
     def after_step(self):
@@ -48,7 +50,7 @@ class Promises:
             if task.pr and self.stages.get(task.key) is not task.stage:
                 self.stages[task.key] = task.stage
                 self._after_ci(task)
-            if task.commit:
+            if task.commit and task.commit not in history.rewriter.dropped:
                 tip = history.target_branches()[history.target]
                 assert history.git.contains(tip, task.commit), f"task {task.key} is called landed, and is not"
 
@@ -66,12 +68,11 @@ class Promises:
         if ask is Ask.ACCEPT:
             self.accepted.add(task.key)
 
-    def is_work(self, commit):
-        return any(task.commit == commit for task in self.history.store.states.values())
-
     def starting(self, job):
         history = self.history
         self.proof.starting(job)
+        if history.settings.temporal:  # it is pushed for the workers
+            self._not_dropped(job.start)
         if any(proof.job == job.id for proof in history.store.current.proofs):
             return
         task = history.store.states[job.task]
@@ -84,7 +85,8 @@ class Promises:
         for key in history.plan.by_key[job.task].depends_on:
             needed = history.store.states[key]
             assert needed.phase in DONE, f"task {job.task} starts before task {key} is done"
-            assert not needed.commit or history.git.contains(job.start, needed.commit), f"{job.id} lacks task {key}"
+            is_afresh = job.start == job.base and task.job.started_at >= history.store.entries[-1].at
+            assert not is_afresh or self._stands(needed, job.start), f"{job.id} lacks task {key}"
         assert STRANGERS_WORD not in job.prompt, f"steered by a stranger: {job.id}"
         if job.role is Role.BUILD:
             earlier = [started.job for started in history.runner.jobs.values() if started.job.branch == job.branch]
@@ -96,6 +98,7 @@ class Promises:
 
     def pushing(self, branch, old, new):
         git = self.history.git
+        self._not_dropped(new)
         lost = {commit for commit in self.pushed_by_people if old and git.contains(old, commit)} - git.ancestors[new]
         assert not lost, f"work lost: the push overwrites a person's {lost}"
         if old and not git.contains(new, old):
@@ -123,6 +126,10 @@ class Promises:
         unseen = git.ancestors[head] & self.pushed_by_people - git.ancestors[self.approved.get(task.key, head)]
         is_asked = settings.merge is MergeMode.AUTO or (task.key in self.approved and not unseen)
         assert is_asked, f"merged unasked: task {task.key}"
+        tip = history.target_branches()[history.target]
+        self._not_dropped(head, but_for=git.ancestors[tip])
+        for key in history.plan.by_key[task.key].depends_on:
+            assert self._stands(history.store.states[key], tip), f"task {task.key} lands without task {key}"
         pulls = [pull for pull in history.forge.open_pulls() if pull.branch == branch] if history.forge else []
         for pull in pulls:
             word = "a draft" if pull.draft else history.forge.reviewers.in_the_way(pull, task.key in self.accepted)
@@ -154,6 +161,11 @@ class Promises:
         is_halted = ctx.halt or ctx.faults.open or ctx.capacity().out_of_budget()
         assert is_halted or not self.history.runner.live(), "the run ends while a job goes on"
         assert is_halted or not any(task.phase in ACTIVE for task in snapshot.tasks), "the run ends with work to do"
+        history = self.history
+        if not (is_halted or snapshot.run.cancelling) and history.rewriter.acted_at <= self.ticked_at:
+            tip = history.target_branches().get(history.target)
+            for task in snapshot.tasks:
+                assert not task.commit or self._stands(task, tip), f"the report calls task {task.key} landed"
 
     def history_ends(self):
         history, git = self.history, self.history.git
@@ -164,15 +176,34 @@ class Promises:
             assert head in (None, started.job.start, *kept) or started.job.task in landed, f"work lost: {head}"
         assert not history.forge or len(history.forge.comments) == 1, "the parent is left with several comments"
 
+    def _stands(self, task, tip):
+        """Whether `tip` has a finished task's work, or a person has said that it does."""
+        git, rewriter = self.history.git, self.history.rewriter
+        if task.phase is not Phase.LANDED or task.key in self.accepted or not task.work:
+            return task.phase in DONE
+        if git.lines(task.work.head) - git.lines(task.work.base) <= git.lines(tip):
+            return True
+        is_reverted = rewriter.original(task.commit) in rewriter.reverted and task.branch in self.landings
+        return rewriter.has(tip, task.commit) and not is_reverted
+
+    def _not_dropped(self, commit, but_for=frozenset()):
+        dropped = self.history.rewriter.dropped & self.history.git.ancestors[commit] - but_for
+        assert not dropped, f"dropped commits come back: {sorted(dropped)}"
+
     def _task(self, branch):
         return next(task for task in self.history.store.states.values() if task.branch == branch)
 
     def _note_landing(self, branch, old, new):
-        git, jobs = self.history.git, self.history.runner.jobs
+        git, jobs, rewriter = self.history.git, self.history.runner.jobs, self.history.rewriter
         assert branch not in self.landings, f"effect twice: {branch} lands again"
         written = [(path, jobs[line].job) for path, line in git.lines(new) - git.lines(old) if line in jobs]
         for other, (commit, files) in self.landings.items():
             for path, job in written:
-                is_blind = path in files and not git.contains(job.start, commit)
+                is_blind = path in files and not rewriter.has(job.start, commit) and rewriter.has(old, commit)
                 assert not is_blind, f"Iron Rule: {job.id} changed {path} without the work of {other}"
+        ours = [git.lines(commit) - git.lines(git.parents[commit][0]) for commit, _ in self.landings.values()]
+        taken = migration_numbers(set().union(*ours) & git.lines(old))
+        numbers = migration_numbers(git.lines(new) - git.lines(old))
+        is_overruled = self._task(branch).key in self.accepted
+        assert is_overruled or set(numbers).isdisjoint(taken), f"Iron Rule: {branch} takes a migration's number"
         self.landings[branch] = new, set(git.changed_files(old, new))

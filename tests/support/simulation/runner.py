@@ -25,6 +25,10 @@ OLD_BUG = ("old.py", BROKEN)  # of a base that is red before any work
 BAD_ENDINGS = [ending for ending in Ending if ending is not Ending.DONE]
 
 
+def migration_numbers(lines):
+    return [path[11:15] for path in {path for path, _ in lines} if path.startswith("migrations/")]
+
+
 def passes_check(lines, *, is_fresh):
     flaws = {line for _, line in lines}
     return BROKEN not in flaws and not flaws >= {LEFT, RIGHT} and not (is_fresh and UNDECLARED in flaws)
@@ -63,7 +67,7 @@ class MemoryRunner:
 
     def stop(self, job_id):
         with self.world.effect(f"stopping {job_id}"):
-            if self.jobs[job_id].outcome is None:
+            if job_id in self.jobs and self.jobs[job_id].outcome is None:
                 self._end(self.jobs[job_id], Ending.STOPPED, StoppedBy.REQUEST)
 
     def wait(self, seconds):
@@ -124,6 +128,13 @@ class MemoryRunner:
             if world.happens("agent", 0.25):
                 files.add(world.random.choice(FILES))
             add = {(path, job.id) for path in files}
+            migration = {entry for entry in git.lines(head) if entry[0].endswith(f"_{job.task}.sql")}
+            if migration and "has the number of" in job.prompt:
+                head, migration = git.edit(head, remove=migration), None
+            if world.happens("agent", 0.15) and not migration:
+                last = max(map(int, migration_numbers(git.lines(head))), default=0)
+                number = max(last, 1) if world.happens("agent", 0.1) else last + 1
+                add.add((f"migrations/{number:04}_{job.task}.sql", job.id))
             if world.happens("agent", 0.25):
                 add.add((min(files), world.random.choice(FLAWS)))
             elif world.happens("agent", 0.15):

@@ -1,0 +1,36 @@
+"""A commit on the target, as far as it says whose work it is."""
+
+import re
+from collections.abc import Iterable
+
+from parallel_issues.structs import Struct
+
+TRAILER = "Parallel-Issues-Task"  # its value is the task's branch
+# Anywhere in the message: a squash by a person puts the messages of its commits in the middle, and may indent them.
+_TASK = re.compile(rf"^[ \t]*{TRAILER}:(?:[ \t\r]*\n[ \t])?[ \t]*(\S+)[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
+_REVERT = re.compile(r"This reverts\s+commit\s+([0-9a-f]{7,})")
+
+
+class FileChange(Struct, frozen=True):
+    """`old` and `new` are a mode and a blob, or empty where there is no such file."""
+
+    path: str
+    old: str
+    new: str
+
+
+class Commit(Struct, frozen=True):
+    id: str
+    changes: tuple[FileChange, ...]
+    tasks: tuple[str, ...] = ()  # the branches that its trailers name
+    reverts: tuple[str, ...] = ()  # the commits that its message says it reverts, perhaps abbreviated
+
+    @classmethod
+    def of(cls, commit: str, message: str, changes: Iterable[FileChange], *, is_merge: bool) -> "Commit":
+        """`changes` are against the first parent. Unless a merge lands a task, they belong to the merged commits."""
+        tasks = tuple(dict.fromkeys(_TASK.findall(message)))
+        return cls(commit, () if is_merge and not tasks else tuple(changes), tasks, tuple(_REVERT.findall(message)))
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return tuple(change.path for change in self.changes)
