@@ -37,7 +37,7 @@ def job_for(ctx: Context, task: TaskState) -> Job:
         stall=settings.stall,
         budget_usd=attempt.budget_usd,
         auto_approve=settings.auto_approve,
-        base_names=tuple(dict.fromkeys((ctx.base_branch(task), ctx.run.target.branch, ctx.run.target.base))),
+        base_names=(ctx.base_branch(task), ctx.run.target.branch, ctx.run.target.base),
     )
     if attempt.role is None:
         return job

@@ -6,6 +6,7 @@ from parallel_issues.structs import Struct
 
 
 class NoticeKind(StrEnum):
+    # For these two, `detail` is the worker whose clone has the branches, if there is one.
     STASH_SAVED = "stash-saved"
     STRAY_BRANCH_SAVED = "stray-branch-saved"
     STRANGERS_WROTE = "strangers-wrote"
@@ -18,6 +19,9 @@ class NoticeKind(StrEnum):
     FLAKY_CHECK = "flaky-check"
 
     LEADS_TO_CHECKOUT = "leads-to-checkout"
+
+
+SAVED_WORK = (NoticeKind.STASH_SAVED, NoticeKind.STRAY_BRANCH_SAVED)
 
 
 class Notice(Struct, frozen=True):

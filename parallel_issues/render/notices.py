@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from parallel_issues.model.notices import Notice, NoticeKind
+from parallel_issues.model.notices import SAVED_WORK, Notice, NoticeKind
 from parallel_issues.model.run import Snapshot
 from parallel_issues.planning.names import backticked, key_names
 
@@ -34,6 +34,8 @@ _SENTENCES = {
 
 
 def notice_text(notice: Notice) -> str:
+    if notice.kind in SAVED_WORK and notice.detail:
+        return _SENTENCES[notice.kind].format(names=f"{backticked(notice.names)} on the worker {notice.detail}")
     return _SENTENCES[notice.kind].format(names=backticked(notice.names), detail=notice.detail)
 
 

@@ -66,7 +66,7 @@ class NewRun:
             warnings += self._rule_warnings
         for warning in warnings + of_start:
             prompter.warn(warning)
-        self.maker = PlanMaker(work, services, store, prompter, commit)
+        self.maker = PlanMaker(work, services, store, prompter, commit, self.target.base)
 
     def propose(self) -> bool:
         """Make `plan` and show it. True if it is approved."""

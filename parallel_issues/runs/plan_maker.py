@@ -56,12 +56,15 @@ class Prompter(Protocol):
 
 
 class PlanMaker:
-    def __init__(self, work: ChosenWork, services: Services, store: Store, prompter: Prompter, base: str) -> None:
+    def __init__(
+        self, work: ChosenWork, services: Services, store: Store, prompter: Prompter, base: str, base_name: str
+    ) -> None:
         self.work = work
         self.services = services
         self.store = store
         self.prompter = prompter
         self.base = base
+        self._base_name = base_name
         self.settings = services.settings
         self._costs: list[float] = []
         address = services.known_address
@@ -89,7 +92,7 @@ class PlanMaker:
 
     def _jobs(self) -> ReadOnlyJobs:
         git, runner, run_id = self.services.git, self.services.runner, self.services.run_id
-        return ReadOnlyJobs(git, self.base, self.settings, self.reader, runner, run_id, self._costs)
+        return ReadOnlyJobs(git, self.base, self.settings, self.reader, runner, run_id, self._costs, (self._base_name,))
 
     def _collect(self) -> Batch:
         work = self.work

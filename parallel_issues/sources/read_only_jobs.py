@@ -25,6 +25,7 @@ class ReadOnlyJobs(Struct, frozen=True):
     runner: Runner
     run_id: str
     costs: list[float]  # `run` adds each one that an agent reports
+    base_names: tuple[str, ...] = ()
 
     def job(self, name: str, role: Role, task: str, title: str, prompt: str, budget_usd: float | None) -> Job:
         return Job(
@@ -39,6 +40,7 @@ class ReadOnlyJobs(Struct, frozen=True):
             timeout=self.settings.timeout,
             stall=self.settings.stall,
             budget_usd=budget_usd,
+            base_names=self.base_names,
         )
 
     def run(self, jobs: Sequence[Job], on_end: _OnEnd = lambda *_: None) -> list[Outcome]:

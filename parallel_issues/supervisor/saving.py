@@ -72,12 +72,14 @@ class Saver:
             status = tree.status()
         dirty = stage(tree, status, target.setup, target.start)
         undone = head != target.start and self._undo_unfit_commits(head, start_missing=start_missing)
+        has_own_commits = head != target.start and not undone
         refusal = None
         if dirty or undone or (tree.git_dir / "MERGE_HEAD").exists():
             refusal = self._commit()
             head = tree.line("rev-parse", "HEAD")
-        if refusal is None:
-            refusal = self._recheck_refused_commit(head)
+        if refusal is None and self._hooks.has("pre-commit") and (before := self._unjudged_from(head, has_own_commits)):
+            refusal = self._judge_whole_change(before)
+            head = tree.line("rev-parse", "HEAD")
         return self._with_objections(replace(outcome, head=head), refusal)
 
     def _with_objections(self, outcome: Outcome, hook_refusal: str | None) -> Outcome:
@@ -180,7 +182,7 @@ class Saver:
                 if not self._has_something_to_commit():
                     return None
                 message, refusal = self._run_commit_hooks(self._target.message)
-        self._commit_and_sign(message if refusal is None else f"{message.rstrip()}\n\n{_NO_HOOKS_TRAILER}\n")
+        self._commit_and_sign(message if refusal is None else _marked_as_refused(message))
         return refusal
 
     def _run_commit_hooks(self, message: str) -> tuple[str, str | None]:
@@ -207,18 +209,31 @@ class Saver:
         tree = self._tree
         tree.run(*_COMMIT, "--allow-empty", "--file=-", stdin=_encoded(message), env=tree.fallback_identity)
 
-    def _recheck_refused_commit(self, head: str) -> str | None:
-        """A hook that refused an earlier job's commit must see that change again, or doing nothing would pass."""
+    def _unjudged_from(self, head: str, has_own_commits: bool) -> str | None:
+        """Where the change begins, if part of it may not have passed the `pre-commit` hook.
+
+        The agent may have committed without hooks. Or one refused an earlier job, and doing nothing would pass.
+        """
         tree, target = self._tree, self._target
-        if target.start == target.base or not self._hooks.has("pre-commit"):
-            return None
-        own = [head, "--not", *self._others]
-        refused = tree.line("rev-list", "-F", f"--grep={_NO_HOOKS_TRAILER}", *own).split()
-        if not refused:
-            return None
-        before = tree.merge_base(head, target.base) or tree.line("rev-parse", f"{refused[-1]}^")
-        status, output = self._hooks.run(self._run_step, before, target.branch, "pre-commit")
-        return output if status else None
+        if not has_own_commits:
+            refused = ["rev-list", "-F", f"--grep={_NO_HOOKS_TRAILER}", head, "--not", *self._others]
+            if target.start == target.base or not tree.line(*refused):
+                return None
+        return tree.merge_base(head, target.base) or target.start
+
+    def _judge_whole_change(self, before: str) -> str | None:
+        """Show `pre-commit` all of it as staged, and commit what it rewrites. Gives what it said if it refused."""
+        tree, target = self._tree, self._target
+        for _ in range(2):
+            files = tree.line("write-tree")
+            status, output = self._hooks.run(self._run_step, before, target.branch, "pre-commit")
+            stage(tree, tree.status(), target.setup, target.start)
+            if not status or tree.line("write-tree") == files:
+                break
+        if status:  # marked, so that the next job is held to it
+            self._commit_and_sign(_marked_as_refused(target.message))
+            return output
+        return self._commit()
 
     def _has_something_to_commit(self) -> bool:
         is_merging = (self._tree.git_dir / "MERGE_HEAD").exists()
@@ -239,6 +254,10 @@ class Saver:
                 fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
                 self._tree.run(*fetch, str(inner.git_dir), f"+refs/heads/parallel-issues-saved:refs/heads/{name}")
                 self._mistakes.append(f"changed the submodule {path}, and that work is on the branch {name}")
+
+
+def _marked_as_refused(message: str) -> str:
+    return f"{message.rstrip()}\n\n{_NO_HOOKS_TRAILER}\n"
 
 
 def _encoded(message: str) -> bytes:

@@ -30,6 +30,8 @@ def survey(tree: Worktree, start: str) -> SetupFiles:
     """Everything in which the worktree differs from `start`. If set-up has moved HEAD or the index, they go back."""
     status = tree.status(ignored=True)
     if status.changed or status.head != start:
+        # Staged first, or a file that only a filter's output changed, as by `git lfs pull`, would stay listed.
+        tree.update_index(status.changed, "--remove", "--stdin")
         tree.run("reset", "--quiet", start)
         status = tree.status(ignored=True)
     inside = {}

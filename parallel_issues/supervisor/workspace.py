@@ -44,6 +44,7 @@ class _Handout(Struct, frozen=True):
     branch: str
     start: str
     collected: Collected | None = None  # until it is set, the private git directory has the state that counts
+    notices: tuple[Notice, ...] = ()
 
 
 class WorktreeSlot:
@@ -143,7 +144,11 @@ class Workspace(WorktreeSlot):
             raise OSError(f"the commit {self.start} is not in the repository")
         self.start = start
         if self.tree.registrations() or os.path.lexists(self.tree.root):
-            self._clear()
+            try:
+                self._clear()
+            except WORKTREE_ERRORS:
+                self._hand_over()
+                raise
         tip = self.repository.tip(self.branch) if self.branch else None
         if tip and not self.repository.contains(self.start, tip):
             self._keep(tip, but=self.branch)
@@ -155,7 +160,7 @@ class Workspace(WorktreeSlot):
         self.tree.check_out(self._timeout)
         self._hooks_added_files = self.hooks.bring(self.repository, self._config)
         self.private.reset(self.start, self.branch)
-        self.hooks.freeze()
+        self.hooks.freeze(self._base, self.start)
         for path in add_submodules(self.tree, self.steps.with_limits(self._timeout)):
             self.steps.console.say(f"The submodule {path} could not be fetched, so its folder is empty.")
 
@@ -175,13 +180,13 @@ class Workspace(WorktreeSlot):
         self.setup = setup_files.survey(self.tree, self.start)
         self.private.adopt_setup()
         self.private.reset(self.start, self.branch)
-        self.hooks.freeze()
+        self.hooks.freeze(self._base, self.start)
 
     def begin_work(self) -> None:
         """From here on, what changes in a builder's worktree is work."""
         if self.branch:
             message = self._job.message.strip() or self._job.title.strip() or self._job.task
-            self.target = CommitTarget(self.branch, self.start, self._job.base or self.start, message, self.setup)
+            self.target = CommitTarget(self.branch, self.start, self._base, message, self.setup)
             records.write(self._handout_file, _Handout(self.branch, self.start))
             records.write(self._record_file, WorktreeRecord(self._job.id, self.target), durable=True)
 
@@ -204,29 +209,27 @@ class Workspace(WorktreeSlot):
         if saved.head and saved.ending is Ending.DONE:
             with suppress(OSError):  # for the checks, which the agent's settings must not reach either
                 self.private.reset(saved.head, self.branch)
-        return saved
+        return self._with_notices(saved)
 
     def finish(self, outcome: Outcome) -> Outcome:
         """Remove the worktree, unless it holds work that is not saved."""
         if self.is_ours and not self.target:
             with suppress(OSError):  # nothing in it is needed, and `clean` will try again
                 self.remove()
-        elif self.is_ours or outcome.kept_worktree:
-            with suppress(OSError):
-                self._hand_over()
+        elif self.is_ours:
+            self._hand_over()
         if self.branch and outcome.head is None:
             with suppress(*WORKTREE_ERRORS):
                 outcome = replace(outcome, head=self.repository.tip(self.branch))
-        return replace(outcome, notices=(*outcome.notices, *self._notices), ended_at=time.time())
+        return replace(self._with_notices(outcome), ended_at=time.time())
 
     def changed_files(self) -> tuple[str, ...]:
         """What the agent has changed so far, committed or not."""
         tree, setup = self.tree, self.setup
-        status = tree.status()
+        status = tree.status()  # against the start, as the agent's commits are not in the registration yet
         paths = {*status.changed, *status.untracked}
-        base = self._job.base or self.start
-        if status.head and status.head != base:
-            paths.update(tree.changed_files(base, status.head))
+        if self.start != self._base:
+            paths.update(tree.changed_files(self._base, self.start))
         paths -= setup_files.untouched(tree, setup)
         return tuple(sorted(path.rstrip("/") for path in paths if not setup.covers(path)))
 
@@ -238,8 +241,15 @@ class Workspace(WorktreeSlot):
                 with suppress(OSError):
                     remove_tree(self.tree.root / path)
 
+    @property
+    def _base(self) -> str:
+        return self._job.base or self.start
+
+    def _with_notices(self, outcome: Outcome) -> Outcome:
+        return replace(outcome, notices=tuple(dict.fromkeys((*outcome.notices, *self._notices))))
+
     def _make_template(self) -> None:
-        self.private.make_template(self._config, self._job.base or self.start, self._job.base_names)
+        self.private.make_template(self._config, self._base, self._job.base_names)
 
     def _save(self, target: CommitTarget, outcome: Outcome) -> Outcome:
         collected = self._collect(target.branch, target.setup)
@@ -250,7 +260,7 @@ class Workspace(WorktreeSlot):
             if not self.private.template.is_dir():  # an earlier release made the worktree
                 self._make_template()
                 self.hooks.bring(self.repository, self._config)
-                self.hooks.freeze()
+                self.hooks.freeze(target.base, target.start)
             run_step = self.steps.with_limits(self._timeout, _HOOK_STOP_DELAY)
             outcome = Saver(self.tree, target, run_step, self.hooks, collected.fetched).save(outcome)
         return outcome
@@ -261,23 +271,28 @@ class Workspace(WorktreeSlot):
             return Collected()
         self.tree.repair(branch)
         handout = records.read(self._handout_file, _Handout)
-        if not handout or handout.collected:
-            return (handout and handout.collected) or Collected()
+        if not handout:
+            return Collected()
+        if handout.collected:
+            self._notices += handout.notices
+            return handout.collected
         tree = self.tree
         if not tree.root.is_dir():  # git needs a folder to run in
             tree = replace(tree, root=tree.git_dir, own_dir=tree.git_dir)
         collected = collect(tree, self.private, handout.branch, handout.start)
-        for notice in strays.keep(tree, collected, handout.branch, setup):
-            self._notices.append(notice)
+        notices = tuple(strays.keep(tree, collected, handout.branch, setup))
+        for notice in notices:
             self.steps.console.say(f"Work that the agent left aside is on {listing(notice.names)}.")
-        records.write(self._handout_file, replace(handout, collected=collected))
+        self._notices += notices
+        records.write(self._handout_file, replace(handout, collected=collected, notices=notices))
         return collected
 
     def _hand_over(self) -> None:
         """A worktree that stays becomes an ordinary one, once nothing is left only in its private git directory."""
-        handout = records.read(self._handout_file, _Handout)
-        if not handout or handout.collected:
-            self.tree.hand_over()
+        with suppress(OSError):
+            handout = records.read(self._handout_file, _Handout)
+            if not handout or handout.collected:
+                self.tree.hand_over()
 
     def _clear(self) -> None:
         """Save what an earlier job, or anybody else, left at our path. Then remove it."""

@@ -33,14 +33,15 @@ class Hooks:
         else:
             path = str(self._private.path / "hooks")
             self._copy_hooks(source, checkout.root)
+            self._link_neighbours()
         (self._private.template / "hooks").mkdir(exist_ok=True)
         if setting is not None:  # otherwise it stays unset, or `pre-commit install` would refuse
             with (self._private.template / "config").open("ab") as file:
                 file.write(config_text([("core.hooksPath", path)]))
         return added
 
-    def freeze(self) -> None:
-        """Keep a copy of the hooks that the template names, as they now stand."""
+    def freeze(self, base: str, start: str) -> None:
+        """Keep a copy of the hooks that the template names, as they now stand but for the task's earlier edits."""
         template, frozen = self._private.template, self._frozen
         remove_tree(frozen)
         frozen.mkdir()
@@ -56,12 +57,18 @@ class Hooks:
             path = str(inside)
         (frozen / "path").write_bytes(os.fsencode(path))
         names = [file.name for file in folder.glob("*") if os.access(file, os.X_OK)]
+        if folder == template / "hooks" or _inside(folder, self._tree.root):
+            whole = _with_scripts(folder)
+            files = _read(whole, self._tree.root)
+            if start != base and _inside(whole, self._tree.root):
+                files = self._without_edits(files, whole, base, start)
+            _write(frozen / "files", files)
+            kept = frozen / "files" / folder.relative_to(whole)
+            names = [file.name for file in kept.glob("*") if file.is_symlink() or os.access(file, os.X_OK)]
         if "[hook " in config:  # from git 2.54, a hook may also be a setting
             events = ["config", "--file", str(template / "config"), "--get-regexp", r"^hook\..*\.event$"]
             names += [line.rpartition(" ")[2] for line in self._tree.run(*events, check=False).text.splitlines()]
         (frozen / "names").write_bytes(os.fsencode("\n".join(names)))
-        if folder == template / "hooks" or _inside(folder, self._tree.root):
-            _write(frozen / "files", _read(_with_scripts(folder), self._tree.root))
 
     def has(self, *names: str) -> bool:
         return not set(names).isdisjoint(GitFolder(self._frozen).text("names").split("\n"))
@@ -78,7 +85,8 @@ class Hooks:
         remove_tree(git_dir)
         stand_in = None
         try:
-            private.fill(git_dir, head, branch, [tree.shared / "objects", private.path / "objects"])
+            borrowed = [place / "objects" for place in (tree.shared, private.path) if (place / "objects").is_dir()]
+            private.fill(git_dir, head, branch, borrowed)
             folder = tree.root / GitFolder(self._frozen).text("path")
             whole = _with_scripts(folder)
             frozen = _read(self._frozen / "files", self._frozen)
@@ -115,6 +123,19 @@ class Hooks:
     def _frozen(self) -> Path:
         return self._tree.git_dir / "frozen-hooks"
 
+    def _without_edits(self, files: _Files, folder: Path, base: str, start: str) -> _Files:
+        """Or an agent that disarmed a hook would get past it on its next attempt."""
+        tree, files = self._tree, dict(files)
+        words = tree.names("--literal-pathspecs", "diff-tree", "-r", "-z", base, start, "--", str(folder))
+        for change, path in zip(words[::2], words[1::2], strict=True):
+            mode, _, blob, *_ = change.removeprefix(":").split()
+            name = os.path.relpath(tree.root / path, folder)
+            if mode == "000000":
+                files.pop(name, None)
+            elif mode.startswith("100") and name != ".":
+                files[name] = (int(mode, 8) & 0o777, tree.run("cat-file", "blob", blob).stdout)
+        return files
+
     def _bring_ignored(self, checkout: Git, source: Path) -> bool:
         """husky keeps part of itself in a folder that git ignores."""
         folder = str(_with_scripts(source).relative_to(checkout.root))
@@ -146,6 +167,16 @@ class Hooks:
             elif os.access(file, os.X_OK):  # it may need the files around it
                 quoted = os.fsencode(file).replace(b"'", b"'\\''")
                 _write(target, {file.name: (0o755, b"#!/bin/sh\nexec '" + quoted + b'\' "$@"\n')})
+
+    def _link_neighbours(self) -> None:
+        """In the agent's own commits, a hook that looks for `../../scripts` is to find the worktree's."""
+        copied = GitFolder(self._private.template / "hooks")
+        if any(b"../.." in copied.read(name) for name in copied.names(".")):
+            self._private.path.parent.mkdir(exist_ok=True)
+            for entry in self._tree.root.iterdir():
+                link = self._private.path.with_name(entry.name)
+                if entry.name != ".git" and not link.is_symlink():
+                    link.symlink_to(entry)
 
 
 def users_hooks(config: UserConfig, shared: Path) -> Path:

@@ -48,7 +48,7 @@ class PrivateGit:
         return self.tree.git_dir / "template"
 
     def make_template(self, config: UserConfig, commit: str, base_names: Sequence[str]) -> None:
-        """Each of `base_names` is to mean `commit`, as a branch and on every remote."""
+        """Each of `base_names` is to mean `commit`, as a branch and on every remote. The last is their HEAD."""
         tree, template = self.tree, self.template
         remove_tree(template)
         (template / "info").mkdir(parents=True)
@@ -61,13 +61,19 @@ class PrivateGit:
                 remove_tree(tree.git_dir / name)
                 (tree.git_dir / name).symlink_to(keys)
         (template / "config").write_bytes(config_text(config.for_job(sha256=len(commit) > 40)))
+        # `git config --global user.email`, which hooks ask, follows no include.
+        author = [(s.key, s.value) for s in config.settings if s.scope == "global" and s.key.startswith("user.")]
         includes = [("include.path", file) for file in global_files(tree.own_env)]
-        (template / "global-config").write_bytes(config_text(includes))
+        (template / "global-config").write_bytes(config_text([*author, *includes]))
         tags = tree.line("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags", "refs/replace")
         refs = dict(line.split(" ") for line in tags.split("\n") if line)
         for place in ("heads", *(f"remotes/{remote}" for remote in config.remotes)):
             refs |= {f"refs/{place}/{name}": commit for name in base_names}
         _write_refs(template, refs)
+        for remote in config.remotes if base_names else ():
+            (template / "refs/remotes" / remote).mkdir(parents=True, exist_ok=True)
+            head = f"ref: refs/remotes/{remote}/{base_names[-1]}\n"
+            (template / "refs/remotes" / remote / "HEAD").write_bytes(os.fsencode(head))
 
     def adopt_setup(self) -> None:
         """What `setup` did to the settings, hooks and refs is to last, whatever the agent does."""

@@ -20,6 +20,7 @@ NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 _NO_MAINTENANCE = {"gc.auto": "0", "maintenance.auto": "false", "core.fsmonitor": "false"}
 # A hook would get a GIT_DIR in the user's repository, and a submodule's settings are the agent's.
 _OWN_SETTINGS = {**_NO_MAINTENANCE, "core.hooksPath": os.devnull, "submodule.recurse": "false"}
+_OWN_SETTINGS["core.splitIndex"] = "false"  # the index is copied, as one file
 _NO_LFS = {"filter.lfs.required": "false", "filter.lfs.process": "", "filter.lfs.smudge": "", "filter.lfs.clean": ""}
 # The kinds of entry in `git status --porcelain=v2`: changed, unmerged, untracked and ignored.
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}

@@ -98,6 +98,14 @@ class Bench:
     def changed(self, outcome):
         return tuple(self.sh(f"git diff --name-only --no-renames {self.base} {outcome.head}").splitlines())
 
+    def users_git(self):
+        """Their refs, stash, settings and hooks."""
+        refs = [
+            ref for ref in self.sh("git for-each-ref; git stash list").splitlines() if "refs/heads/work/" not in ref
+        ]
+        files = [self.root / ".git/config", Path.home() / ".gitconfig", *(self.root / ".git/hooks").iterdir()]
+        return refs, {file: file.read_bytes() for file in files}
+
     def worktrees(self):
         return self.sh("git worktree list").splitlines()[1:]
 

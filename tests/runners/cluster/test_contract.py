@@ -9,6 +9,7 @@ import pytest
 
 from parallel_issues.config.settings import AgentSettings, Gate, Settings
 from parallel_issues.model.job import Ending, JobStage, Outcome, Progress, Role
+from parallel_issues.render.notices import notice_text
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.runs.services import Services
 from tests.support.cluster import Cluster
@@ -21,12 +22,12 @@ WAIT = 'echo $$ > "$OUT/pid"; until [ -e "$OUT/go" ]; do sleep 0.05; done'
 def make(request, bench, tmp_path):
     """Gives a new runner for the same run, as a resumed orchestrator would have."""
     with ExitStack() as stack:
-        address = None
+        address = worker = None
         if request.param == "temporal":
             bench.sh(f"git clone -q --bare . {tmp_path}/origin.git; git remote add origin {tmp_path}/origin.git")
             theirs = {"agents": {"sh": {"command": ["sh", "-e"]}}, "check": GATE}
             cluster = stack.enter_context(Cluster(tmp_path, tmp_path / "origin.git", dict(os.environ), theirs))
-            cluster.worker("w1", panes=3)
+            worker = cluster.worker("w1", panes=3)
             address = cluster.server.address
             stack.callback(lambda: cluster.refs() and pytest.fail(f"refs are left: {cluster.refs()}"))
         agents = {"sh": AgentSettings(("sh", "-e"))}
@@ -45,7 +46,7 @@ def make(request, bench, tmp_path):
 
             return Inspector(bench.git, settings, "r1")
 
-        runner.reader = reader
+        runner.reader, runner.worker = reader, worker
         yield runner
 
 
@@ -69,6 +70,20 @@ def test_a_builders_work_is_on_its_branch_with_its_result_and_gates(bench, make)
     assert bench.git.tip("work/1") == outcome.head
     assert bench.git.read(outcome.head, "new.txt") == "only here\n"
     assert make().observe("j1") == outcome
+
+
+@pytest.mark.parametrize("make", [pytest.param("temporal", marks=pytest.mark.full)], indirect=True)
+def test_a_workers_job_has_a_git_directory_of_its_own_and_its_stash_is_saved_there(bench, make):
+    runner = make()
+    script = """git rev-parse trunk > "$OUT/base"; touch s; git stash -qu; git config a.b c
+        touch x; git add x; git commit -qm x; if git push origin HEAD:trunk; then exit 9; fi"""
+    runner.start(bench.job(script))
+    outcome = finish(bench, runner)
+
+    assert (outcome.ending, bench.changed(outcome), bench.said("base")) == (Ending.DONE, ("x",), bench.base)
+    assert notice_text(outcome.notices[0]).endswith("on the worker w1.")
+    assert "s" in make.worker.git("ls-tree", "--name-only", *outcome.notices[0].names).split()
+    assert "a.b" not in make.worker.git("config", "--list") and not make.worker.git("stash", "list")
 
 
 @pytest.mark.parametrize("make", [pytest.param("temporal", marks=pytest.mark.full)], indirect=True)
