@@ -9,6 +9,8 @@ from parallel_issues.lifecycle.events import Comparison
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.stages import Held, Work
 from parallel_issues.model.state import TaskState
+from parallel_issues.render.message import carried, joined
+from parallel_issues.structs import replace
 
 
 def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
@@ -24,6 +26,11 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
             merged = _merge_base_in(ctx, task, work, comparison.tip, comparison.tree)
             _move_branch(ctx, task, merged.head)
             ctx.send(task.key, events.BaseMergedIn(merged, retest))
+        case effects.AddEmptyCommit(work):
+            message = joined(task.wording.shown_title, trailers=carried(work.trailers))
+            head = ctx.git.commit(ctx.git.tree(work.head), [work.head], f"{message}\n")
+            _move_branch(ctx, task, head)
+            ctx.send(task.key, events.EmptyCommitAdded(replace(work, head=head)))
         case effects.PrepareConflict(work, comparison):
             ctx.send(task.key, _prepare_conflict(ctx, task, work, comparison))
         case _:

@@ -1,11 +1,11 @@
 """What a runner is asked to do. It follows from the saved task, so a crash before the start loses nothing."""
 
 from parallel_issues.engine.context import Context
-from parallel_issues.lifecycle import closing, crews
-from parallel_issues.model.job import Job, Role
+from parallel_issues.lifecycle import closing, crews, wording
+from parallel_issues.model.job import CommitRules, Job, MessagesToCheck, Role
 from parallel_issues.model.reasons import Problem, ProblemKind
-from parallel_issues.model.stages import Phase, Reviewing
-from parallel_issues.model.state import Member, Opinion, TaskState
+from parallel_issues.model.stages import MessageCheck, Phase, Reviewing
+from parallel_issues.model.state import Attempt, Cause, Member, Opinion, TaskState
 from parallel_issues.render.message import joined, reference, title_of
 from parallel_issues.render.prompt import build_prompt, member_prompt
 from parallel_issues.render.reasons import sentence
@@ -39,6 +39,8 @@ def job_for(ctx: Context, task: TaskState) -> Job:
         auto_approve=settings.auto_approve,
         base_names=(ctx.base_branch(task), ctx.run.target.branch, ctx.run.target.base),
     )
+    if isinstance(task.stage, MessageCheck):
+        return replace(job, message_check=MessagesToCheck(task.stage.messages, str(task.branch)))
     if attempt.role is None:
         return job
     member = crews.member_of(task, attempt)
@@ -51,10 +53,19 @@ def job_for(ctx: Context, task: TaskState) -> Job:
         branch=task.branch,
         claims=task.claims,
         message=joined(title_of(planned, task), reference(planned)),
+        commits=_commit_rules(ctx, task, attempt),
         session=task.session,
         skill=settings.skill,
         mends_setup=task.brief.why == Problem(ProblemKind.SETUP_FAILED),
     )
+
+
+def _commit_rules(ctx: Context, task: TaskState, attempt: Attempt) -> CommitRules:
+    if wording.must_reword(task):
+        return CommitRules(ctx.settings.signoff, squash=True)
+    # A conflict counts as resolved once the head has moved, so only the agent may move it.
+    fixed = attempt.start if attempt.cause is Cause.CONFLICT else task.publication.pushed
+    return CommitRules(ctx.settings.signoff, fixed if fixed and ctx.git.contains(attempt.start, fixed) else None)
 
 
 def _builder_prompt(ctx: Context, task: TaskState) -> str:

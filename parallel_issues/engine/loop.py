@@ -5,7 +5,17 @@ from datetime import datetime
 from functools import partial
 
 from parallel_issues.config.settings import Land
-from parallel_issues.engine import admission, base_check, effects, ending, landing, proof_jobs, requests, target
+from parallel_issues.engine import (
+    admission,
+    base_check,
+    effects,
+    ending,
+    landing,
+    message_check,
+    proof_jobs,
+    requests,
+    target,
+)
 from parallel_issues.engine.context import Context, Ports
 from parallel_issues.engine.jobs import Jobs
 from parallel_issues.engine.lander import Lander
@@ -98,6 +108,7 @@ class Engine:
         ctx.lander.observe()
         admission.check_diffs(ctx, self.other_runs)
         self._do_pending_effects(ctx.ordered())
+        message_check.start_those_due(ctx)
         self.question.ask()
         landing.land_next(ctx)
         self._start()

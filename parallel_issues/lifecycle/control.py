@@ -20,6 +20,8 @@ RECHECKED_ON_RESUME = {
     ProblemKind.BASE_KEEPS_MOVING,
     ProblemKind.MERGE_REFUSED,
     ProblemKind.RULE_NOT_MET,
+    ProblemKind.MESSAGE_REFUSED,
+    ProblemKind.TITLE_REFUSED,
     ProblemKind.REFUSED,
 }
 

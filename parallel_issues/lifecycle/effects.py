@@ -35,6 +35,12 @@ class MergeBaseIn(Struct, frozen=True):
     retest: bool = False  # it is about to land, and CI has to run on the merged result first
 
 
+class AddEmptyCommit(Struct, frozen=True):
+    """To start a check of the title that an edit does not start."""
+
+    work: Work
+
+
 class Publish(Struct, frozen=True):
     work: Work
 
@@ -71,4 +77,4 @@ class Dequeue(Struct, frozen=True):
 
 
 LanderEffect = Publish | LandWork | ConfirmLanded | ReadCiFailure | RerunJobs | LookForPush | Dequeue
-Effect = StartJob | StopJob | SetWorkAside | PrepareConflict | MergeBaseIn | LanderEffect
+Effect = StartJob | AddEmptyCommit | StopJob | SetWorkAside | PrepareConflict | MergeBaseIn | LanderEffect

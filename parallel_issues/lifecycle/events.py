@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.model.forge import MergeRefusal, Pull, Rerun
+from parallel_issues.model.forge import Check, MergeRefusal, Pull, Rerun
 from parallel_issues.model.job import Outcome, Progress
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.proof import BaseCheck, CheckFailure
@@ -237,6 +237,12 @@ class CiFailureRead(Event, frozen=True):
     own: tuple[str, ...]  # those that are not red on the base too
     output: str = ""
     mended_base: Comparison | None = None  # if a newer base is not red
+    of_title: tuple[Check, ...] = ()  # those that judge its title or its commits' messages
+    of_commits: bool = False  # whether any of those judges the messages
+
+
+class EmptyCommitAdded(Event, frozen=True):
+    work: Work
 
 
 class PushAdopted(Event, frozen=True):
@@ -255,6 +261,13 @@ class Dequeued(Event, frozen=True):
 
 
 # Landing
+
+
+class MessageDue(Event, frozen=True):
+    """The commit-msg hook has not seen the message that would land."""
+
+    job: str
+    messages: tuple[str, ...]
 
 
 class MayLand(Event, frozen=True):

@@ -4,7 +4,7 @@ from parallel_issues.config.settings import Settings
 from parallel_issues.lifecycle import base_check, crews, review_rounds, wording
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, SetWorkAside
-from parallel_issues.lifecycle.events import Facts, JobEnded, MayStart, WorkSetAside
+from parallel_issues.lifecycle.events import Facts, JobEnded, MayStart, MessageDue, WorkSetAside
 from parallel_issues.model import stages
 from parallel_issues.model.job import Ending, JobStage, Outcome, Progress, Role, StoppedBy
 from parallel_issues.model.proof import CheckFailure
@@ -53,6 +53,11 @@ def start_verifying(task: TaskState, stage: Verifying, event: MayStart, facts: F
     if facts.settings.check and task.tested != stage.work.tree:
         return launch(task, replace(stage, why=None), Attempt(event.job, None, Cause.FIRST, stage.work.head, facts.now))
     return to.enter(task, stages.OverlapCheck(stage.work, stage.goes_first))
+
+
+def start_message_check(task: TaskState, work: Work, event: MessageDue, facts: Facts) -> TaskState:
+    attempt = Attempt(event.job, None, Cause.FIRST, work.head, facts.now)
+    return launch(task, stages.MessageCheck(work, event.messages), attempt)
 
 
 def launch(task: TaskState, stage: stages.Stage, attempt: Attempt) -> TaskState:
@@ -112,6 +117,10 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
             return _after_member(task, AwaitingAgent(work, goes_first), crews.member_of(task, job), outcome)
         case Reviewing(work):
             return _after_member(task, Reviewing(work), crews.member_of(task, job), outcome)
+        case stages.MessageCheck() as stage if outcome.ending is Ending.DONE:
+            return wording.message_checked(task, stage, outcome)
+        case stages.MessageCheck(work):
+            return _again(task, stages.Publishing(work), outcome)
         case Verifying() as stage:
             return _after_verifying(task, stage, outcome, facts)
     return task
@@ -120,6 +129,8 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
 def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Facts) -> TaskState:
     result, work, brief = outcome.result, stage.work, task.brief
     task = wording.after_build(task, outcome)
+    if brief.cause is Cause.TITLE:  # its summary speaks of the title, and not of the change
+        result = replace(result, summary=task.summary or result.summary, findings=result.findings or None)
     task = replace(
         task,
         summary=result.summary or task.summary,
@@ -137,7 +148,7 @@ def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Fact
             task = _briefed(task, Brief(cause, JobFault.of(outcome), outcome.output))
         return _again(task, AwaitingAgent(work, stage.goes_first, JobFault.of(outcome)), outcome)
     if outcome.ending is Ending.BLOCKED:
-        blocked = Problem(ProblemKind.AGENT_BLOCKED, detail=outcome.detail or result.summary)
+        blocked = Problem(ProblemKind.AGENT_BLOCKED, detail=outcome.detail or outcome.result.summary)
         return to.hold(_briefed(task, Brief(Cause.RETRY, blocked)), blocked)
     if isinstance(brief.why, Problem | StoredText) and work and work.head == brief.unresolved:
         return to.repair_with(task, brief, brief.why, facts)
@@ -147,6 +158,8 @@ def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Fact
         return to.repair(task, Problem(ProblemKind.HOOK_REFUSED), facts, outcome.output)
     if failure := check_failure(outcome):
         return base_check.after_failure(task, work, failure, facts)
+    if refused := wording.if_commit_refused(task):
+        return refused
     task = replace(task, brief=Brief())
     if has_unreported_gates(outcome, facts.settings):
         return to.enter(task, Verifying(work, stage.goes_first))
@@ -193,7 +206,7 @@ def _again(task: TaskState, stage: stages.Stage, outcome: Outcome) -> TaskState:
 
 def _briefed(task: TaskState, brief: Brief) -> TaskState:
     """A repair or rerun that did not come off still needs what it was told, so that stays."""
-    if task.brief.cause in (Cause.REPAIR, Cause.REVIEW, Cause.RERUN, Cause.CONFLICT):
+    if task.brief.cause in (Cause.REPAIR, Cause.REVIEW, Cause.TITLE, Cause.RERUN, Cause.CONFLICT):
         return task
     return replace(task, brief=brief)
 

@@ -64,6 +64,8 @@ def _on_job(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return jobs.start_verifying(task, verifying, start, facts)
         case None, s.Reviewing() as reviewing, e.MayStart() as start:
             return jobs.start_review(task, reviewing, start, facts)
+        case None, s.AwaitingCi() | s.Ready() as green, e.MessageDue() as due:
+            return jobs.start_message_check(task, green.work, due, facts)
         case job, _, e.JobMissing() if job:
             if jobs.is_wanted(task, facts):
                 return StartJob()
@@ -77,6 +79,8 @@ def _on_job(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
 
 def _on_schedule(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
+        case s.Publishing(), e.ActionDue() if not task.publication.enqueued:
+            return wording.if_commit_refused(task) or pending_effect(task)
         case _, e.ActionDue():
             return pending_effect(task)
         case _, e.Noticed(notice):
@@ -143,8 +147,10 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
             return pull_requests.ci_failed(task, red.work, failure, facts)
         case s.AwaitingCi() as red, e.RerunChanged(rerun):
             return ci_reruns.changed(task, red, rerun, facts)
+        case s.AwaitingCi(), e.EmptyCommitAdded(work):
+            return to.enter(task, s.Publishing(work))
         case _, e.PullChanged(pull, base_branch):
-            task = drafts.seen(wording.title_seen(task, pull.title), pull, facts)
+            task = drafts.seen(wording.title_seen(task, pull, facts), pull, facts)
             return hearing.noted(pull_requests.changed(task, pull, base_branch), pull, facts)
         case _, e.RemarksDue(discussion) if task.work and review_rounds.is_called_for(task):
             return review_rounds.begin(task, task.work, discussion, facts)
@@ -200,14 +206,16 @@ def _on_person(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
         case _, e.Resumed():
             return control.resumed(task, facts)
         case _, e.MergeApproved(head, message) if head == task.head:
-            return replace(task, permissions=replace(task.permissions, merge=True), message=message or task.message)
+            return wording.message_approved(replace(task, permissions=replace(task.permissions, merge=True)), message)
         case _, e.ApprovalWithdrawn():
             return to.without_approval(task)
         case _, e.CancelAsked():
             return control.cancel(task)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.RetryAsked(work) if task.job is None:
+            task = wording.taken_up(task, stopped, work, is_retry=True)
             return control.retry(hearing.retried(task), stopped, work, facts)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.AcceptAsked(work) if task.job is None:
+            task = wording.taken_up(task, stopped, work, is_retry=False)
             return control.accept(hearing.accepted(task), stopped, work, facts)
         case s.AwaitingCi() | s.Ready(), e.AcceptAsked():
             return hearing.accepted(task)

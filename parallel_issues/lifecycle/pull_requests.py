@@ -2,9 +2,19 @@
 
 import math
 
-from parallel_issues.lifecycle import ci_gate, ci_reruns, drafts, hearing, merge_gate, proof_gate, review_rounds
+from parallel_issues.lifecycle import (
+    ci_gate,
+    ci_reruns,
+    drafts,
+    hearing,
+    merge_gate,
+    proof_gate,
+    review_rounds,
+    title_checks,
+    wording,
+)
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, ReadCiFailure
+from parallel_issues.lifecycle.effects import AddEmptyCommit, Effect, MergeBaseIn, ReadCiFailure
 from parallel_issues.lifecycle.events import CiFailureRead, Facts, Published, PullPolled, PushAdopted
 from parallel_issues.model import stages
 from parallel_issues.model.forge import Check, Pull, PullState
@@ -75,6 +85,8 @@ def wait(
 
 
 def ci_failed(task: TaskState, work: Work, event: CiFailureRead, facts: Facts) -> TaskState | Effect:
+    if event.of_title and not event.own:
+        return wording.title_check_failed(task, event.of_title, event.output, of_commits=event.of_commits)
     if event.own:
         return to.repair(task, Problem(ProblemKind.CI_FAILED, event.own), facts, event.output)
     if newer := event.mended_base:
@@ -129,6 +141,12 @@ def _on_red(
     if isinstance(stage, Ready):
         awaiting = AwaitingCi(stage.work, event.pull.number, facts.now, Wait(Awaited.CI), stage.exclusive)
         return to.enter(task, replace(awaiting, settles_at=facts.now))
+    if title_checks.are_stale(task, failed):
+        due = stage.since + title_checks.patience(facts.settings)
+        why = Wait(Awaited.TITLE_CHECK, tuple(check.name for check in failed))
+        return to.enter(task, replace(stage, why=why, settles_at=due)) if event.at < due else AddEmptyCommit(stage.work)
+    if all(map(title_checks.is_title_check, failed)):  # running one again would give it the same title
+        return ReadCiFailure(stage.work, failed, with_logs=True)
     first = ci_reruns.before_repair(task, event.pull, failed, event.at - stage.since, event.at, facts)
     if isinstance(first, Wait):
         return wait(task, stage, first, event.at, facts)

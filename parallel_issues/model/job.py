@@ -26,6 +26,19 @@ class Session(Struct, frozen=True):
     cost_usd: float | None = None  # so far, because some agents report a running total
 
 
+class CommitRules(Struct, frozen=True):
+    """What a builder's branch has to be like when its job ends."""
+
+    signoff: bool = False
+    fixed: str | None = None  # the newest commit that may not be replaced, as it has been pushed
+    squash: bool = False  # all after that are replaced by one, whatever their messages
+
+
+class MessagesToCheck(Struct, frozen=True):
+    messages: tuple[str, ...]  # the best first
+    branch: str  # for a hook that reads its name
+
+
 class Job(Struct, frozen=True):
     """It names an agent and carries no command line: those come from the settings where it runs."""
 
@@ -40,7 +53,9 @@ class Job(Struct, frozen=True):
     prompt: str = ""  # stands alone, even when `session` is set, as the conversation may be gone
     branch: str | None = None  # receives a builder's work
     base: str | None = None  # the target's commit that the work builds on; `start` may be ahead of it
-    message: str = ""  # for the commit of what the builder leaves
+    message: str = ""  # for the commit of what the builder leaves, if it gives no title of its own
+    commits: CommitRules = CommitRules()
+    message_check: MessagesToCheck | None = None  # in place of an agent and the check
     timeout: float = 3600  # for each of set-up, the agent and each gate
     stall: float = 600
     budget_usd: float | None = None
@@ -111,7 +126,7 @@ class MessageOutcome(Struct, frozen=True):
     own: str = ""  # that of the agent's commit, if it made one meaningful commit
     has_hook: bool = False  # a commit-msg hook
     refusal: str | None = None  # what that hook said
-    passed: str = ""  # the first of the job's `messages` that it took, as it left it
+    passed: str = ""  # the first of the messages to check that it took, as it left it
 
 
 class GateResult(Struct, frozen=True):

@@ -43,6 +43,8 @@ class Awaited(StrEnum):
     BISECTION = "bisection"  # its batch has failed, and a part that lacks it is being proved
     REST_OF_BATCH = "rest-of-batch"  # it broke its batch
     CLASHING_TASKS = "clashing-tasks"  # it passes alone, but not with their unmerged work
+    MESSAGE_HOOK = "message-hook"
+    TITLE_CHECK = "title-check"
     MERGE_QUEUE = "merge-queue"
 
 
@@ -68,6 +70,10 @@ class ProblemKind(StrEnum):
     CONFLICT = "conflict"
     BASE_REWRITTEN = "base-rewritten"
     MIGRATION_NUMBER_TAKEN = "migration-number-taken"
+    # The builder is asked once for a new title, and then these hold the task.
+    COMMIT_REFUSED = "commit-refused"  # by the commit-msg hook, on its branch
+    MESSAGE_REFUSED = "message-refused"  # by that hook, as it would land
+    TITLE_REFUSED = "title-refused"  # by CI
     # These hold the task.
     AGENT_BLOCKED = "agent-blocked"
     NEEDS_LEAVE = "needs-leave"

@@ -151,6 +151,16 @@ class Publishing(Struct, frozen=True, tag="publishing"):
     phase: ClassVar = Phase.CHECKING
 
 
+class MessageCheck(Struct, frozen=True, tag="message-check"):
+    """The commit-msg hook is given the message that would land."""
+
+    work: Work
+    messages: tuple[str, ...]  # the best first
+    exclusive: ClassVar = False
+    why: ClassVar = Wait(Awaited.MESSAGE_HOOK)
+    phase: ClassVar = Phase.CHECKING
+
+
 class AwaitingCi(Struct, frozen=True, tag="awaiting-ci"):
     work: Work
     pr: int
@@ -257,8 +267,8 @@ class Cancelled(Struct, frozen=True, tag="cancelled"):
 
 Unadmitted = Queued | Deferred
 Producing = AwaitingAgent | Building | Verifying | AwaitingBase | OverlapCheck
-Delivering = Publishing | AwaitingCi | Ready | InMergeQueue
+Delivering = Publishing | MessageCheck | AwaitingCi | Ready | InMergeQueue
 HoldingClaims = Producing | Reviewing | Delivering | Cancelling
-RunningJob = Building | Verifying | Reviewing  # a job that is found in any other stage is stopped
+RunningJob = Building | MessageCheck | Verifying | Reviewing  # a job that is found in any other stage is stopped
 Stopped = Held | Failed | Cancelled
 Stage = Unadmitted | HoldingClaims | Stopped | Blocked | Landed | Reported

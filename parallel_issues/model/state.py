@@ -23,6 +23,7 @@ class Cause(StrEnum):
     RERUN = "rerun"  # its diff collided with another task's
     REPAIR = "repair"  # the check, CI, a hook or a reviewing agent turned it down
     REVIEW = "review"  # people or bots have written on its pull request
+    TITLE = "title"  # a rule refuses its title or its message, and nothing is wrong with its code
     CONFLICT = "conflict"  # it no longer merges with people's commits
 
 

@@ -1,6 +1,16 @@
 """What a task's commit and pull request are to say, and what the repository's rules made of that."""
 
+from parallel_issues.model.forge import Check
 from parallel_issues.structs import Struct
+
+
+class RefusedTitle(Struct, frozen=True):
+    """Failed checks of a pull request's title, which go on showing until they have run again."""
+
+    head: str
+    title: str
+    checks: tuple[Check, ...]
+    of_commits: bool = False  # they read the messages of its commits
 
 
 class Wording(Struct, frozen=True):
@@ -8,11 +18,16 @@ class Wording(Struct, frozen=True):
     commit_body: str = ""  # of that commit
     description: str = ""
     edited_title: str = ""  # by a person
-    sent_titles: tuple[str, ...] = ()  # those that the pull request may show by our doing, the newest last
+    sent_titles: tuple[str, ...] = ()  # those that the pull request may show with no new edit, the newest last
 
     has_hook: bool = False  # the repository has a commit-msg hook
-    judged: str = ""  # the last message that the hook was given and did not refuse
+    judged: str = ""  # the last message to land that the hook was given and did not refuse
     passed: str = ""  # what lands in its place, since a hook may add to a message
+    refused_head: str | None = None  # a commit whose message the hook refused
+    refusal: str = ""  # what it said then
+    refused_title: RefusedTitle | None = None
     asked_again: bool = False  # the agent has had its one start for a new title
-    has_refused_commit: bool = False  # on its branch, and not pushed
-    rewording: bool = False  # CI refuses the messages of pushed commits, so the next build replaces them
+
+    @property
+    def shown_title(self) -> str:
+        return self.sent_titles[-1] if self.sent_titles else ""

@@ -44,6 +44,9 @@ _CAUSES = {
     "Do not start again, and do not weaken a test or a check to make it pass.",
     Cause.REVIEW: "The work on this task is in this worktree, and has a pull request. Reviewers have written there. "
     "Deal with what they said, which follows, and do not start again.",
+    Cause.TITLE: "The work on this task is in this worktree, and nothing is wrong with it. But a rule of this "
+    "repository refuses its title or its commit message. Work out from the output below what the rule wants, and hand "
+    "in a new `title` that meets it. **Change no file**, and leave the rule as it is. This is your only try.",
     Cause.CONFLICT: "People have changed the target branch, and the work on this task no longer merged with it. This "
     "worktree has their commits and the rest of the earlier work, but **not the part that conflicted**. Make that "
     "part again on the files as they are now, keeping what they did.",
@@ -110,7 +113,7 @@ def _prompt_variables(
         "complexity": task.complexity.value,
         "kind": task.kind.value,
         "risk": task.risk.value,
-        "cause": cause.value,
+        "cause": (Cause.REPAIR if cause is Cause.TITLE else cause).value,  # overrides may list the values
         "closing": task.closing,
         "held": dict(islice(holders, _MOST_HOLDERS)),
         "owned": list(settings.owned),

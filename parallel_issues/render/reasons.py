@@ -13,6 +13,7 @@ from parallel_issues.model.stages import Blocked, Cancelled, Failed, Held, InMer
 from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name, path_text
 from parallel_issues.render.merge_rules import demands
+from parallel_issues.render.message import rule_named
 from parallel_issues.text import counted, duration, label, listing, one_line
 
 _WAITS = {
@@ -46,6 +47,8 @@ _WAITS = {
     Awaited.BASE_CHECK: "the check of the base, since its own check failed",
     Awaited.PROOF: "its proof on a fresh checkout, with the others that are green by then",
     Awaited.CLASHING_TASKS: "{tasks} to land: it passes alone, but not together with that work",
+    Awaited.MESSAGE_HOOK: "the commit-msg hook to pass its message",
+    Awaited.TITLE_CHECK: "{names} to run again on the new title",
     Awaited.MERGE_QUEUE: "the merge queue",
 }
 # Those that do not begin with "waiting for".
@@ -86,6 +89,9 @@ _PROBLEMS = {
     ProblemKind.CONFLICT: ("it conflicts with newer commits on {target} in {more_names}", ""),
     ProblemKind.BASE_REWRITTEN: ("the history of {target} was rewritten", ""),
     ProblemKind.MIGRATION_NUMBER_TAKEN: ("its new migration has the number of {names}, and needs the next one", ""),
+    ProblemKind.COMMIT_REFUSED: ("the commit-msg hook refuses its commit: {rule}", "{amend}, or {new_title}."),
+    ProblemKind.MESSAGE_REFUSED: ("the commit-msg hook refuses the message to land: {rule}", "{edit}, or {new_title}."),
+    ProblemKind.TITLE_REFUSED: ("the check {names} refuses its title: {rule}", "{edit}, or {new_title}."),
     ProblemKind.AGENT_BLOCKED: (
         "the agent stopped as blocked: {its_reason}",
         "Clear what blocks it and run {retry}{or_accept}.",
@@ -265,8 +271,12 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         "or_accept": f", or go on with its work as it stands: {accept}" if task.changed_files else "",
         "notes_alone": " (notes alone are no change: run such a task without `owned`)" if task.notes else "",
     }
+    words["amend"] = f"Edit the title with `git commit --amend` on the branch {task.branch} and run {accept}"
+    words["edit"] = f"Edit the title of {words['url']} and run {words['resume']}" if task.pr else words["amend"]
+    words["new_title"] = f"have the agent write a new one with {words['retry']}"
     if why:
         words |= {
+            "rule": rule_named(why.detail),
             "names": listing(map(path_text, why.names), 3),
             "more_names": listing(map(path_text, why.names)),
             "gates": "" if why.names == ("check",) else f" ({listing(why.names)})",

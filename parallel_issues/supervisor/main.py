@@ -158,6 +158,10 @@ class _Supervisor:
 
     def _work(self, space: Workspace) -> Outcome:
         job = self._job
+        if job.message_check:
+            self._console.enter(JobStage.CHECKING, "the commit-msg hook")
+            judged = Outcome(Ending.DONE, agent_started=False, message=space.check_messages(job.message_check))
+            return self._stops.check() or judged
         watch = CheckoutWatch(self._checkout, job.claims) if job.branch else None
         outcome = self._run_agent(space) if job.role else Outcome(Ending.DONE, agent_started=False)
         # After a limit or a failed login the pane stays taken until the outcome says so, or more agents would start.

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from parallel_issues.model.job import Ending, Outcome
+from parallel_issues.model.job import AgentResult, CommitRules, Ending, MessageOutcome, Outcome
+from parallel_issues.reading.commit_messages import split, the_meaningful_one
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.supervisor.collecting import take_index_and_objects
+from parallel_issues.supervisor.messages import MessageHook, commit_choices, signoff_line
 from parallel_issues.supervisor.setup_files import SetupFiles, snapshot, stage, staged
 from parallel_issues.system.git import Git
 from parallel_issues.system.hooks import COMMIT_HOOKS, Hooks
@@ -28,6 +30,7 @@ class CommitTarget(Struct, frozen=True):
     base: str
     message: str
     setup: SetupFiles = field(default=SetupFiles(), name="residue")
+    rules: CommitRules = CommitRules()
 
 
 def keep(git: Git, commit: str, branch: str) -> str:
@@ -52,6 +55,7 @@ class Saver:
         self._target = target
         self._run_step = run_step
         self._hooks = hooks
+        self._message_hook = MessageHook(tree, hooks, run_step, target.branch)
         # Arguments for rev-list that name other people's commits.
         self._others = ["--ignore-missing", target.base, *fetched, f"--exclude=*/{target.branch}", "--remotes"]
         self._mistakes: list[str] = []  # what the agent did wrong, each a phrase with no subject
@@ -71,16 +75,22 @@ class Saver:
             self._merge_base_into_stale_work(head)
             status = tree.status()
         dirty = stage(tree, status, target.setup, target.start)
-        undone = head != target.start and self._undo_unfit_commits(head, start_missing=start_missing)
-        has_own_commits = head != target.start and not undone
+        own = self._messages(head, target.start)
+        found = MessageOutcome(the_meaningful_one(own), self._hooks.has("commit-msg"))
+        last_kept = self._last_to_keep(head, own, start_missing=start_missing)
+        replaced = self._undo_commits(head, last_kept) if last_kept else []
+        has_own_commits = head != target.start and not last_kept
         refusal = None
-        if dirty or undone or (tree.git_dir / "MERGE_HEAD").exists():
-            refusal = self._commit()
+        if dirty or last_kept or (tree.git_dir / "MERGE_HEAD").exists():
+            if self._has_something_to_commit():
+                message, judged = self._choose_message(outcome.result, found.own, replaced)
+                found = replace(found, refusal=judged.refusal)
+                refusal = self._commit(message, is_refused=judged.refusal is not None)
             head = tree.line("rev-parse", "HEAD")
         if refusal is None and self._hooks.has("pre-commit") and (before := self._unjudged_from(head, has_own_commits)):
             refusal = self._judge_whole_change(before)
             head = tree.line("rev-parse", "HEAD")
-        return self._with_objections(replace(outcome, head=head), refusal)
+        return self._with_objections(replace(outcome, head=head, message=found), refusal)
 
     def _with_objections(self, outcome: Outcome, hook_refusal: str | None) -> Outcome:
         """After a mistake or a hook's refusal the work is safe, but must not go on as it is."""
@@ -143,22 +153,51 @@ class Saver:
         else:
             tree.run("read-tree", "--reset", "-u", merge.tree)
 
-    def _undo_unfit_commits(self, head: str, *, start_missing: bool) -> bool:
-        """If the agent's commits may not go on as they are, move HEAD back so that one commit replaces them."""
-        tree, target = self._tree, self._target
-        own = [head, "--not", target.start, *self._others]
-        messages = tree.line("rev-list", "--format=%B", *own)
-        if not (start_missing or closes_issues(messages) or self._touch_setup_files(own)):
-            return False
+    def _last_to_keep(self, head: str, own: Sequence[str], *, start_missing: bool) -> str | None:
+        """If commits may not go on as they are: the one after which all are replaced."""
+        target = self._target
+        fixed = target.rules.fixed or target.base
+        if target.rules.squash or self._break_a_rule(self._messages(target.start, fixed), head):  # by earlier jobs
+            return fixed
+        if head == target.start:
+            return None
+        commits = [head, "--not", target.start, *self._others]
+        closes = closes_issues(self._tree.line("rev-list", "--format=%B", *commits))
+        is_unfit = start_missing or closes or self._touch_setup_files(commits) or self._break_a_rule(own, head)
+        return target.start if is_unfit else None
+
+    def _break_a_rule(self, messages: Sequence[str], head: str) -> bool:
+        trailers = ("\n".join(split(message).trailers) for message in messages)
+        if self._target.rules.signoff and not all("Signed-off-by: " in each for each in trailers):
+            return True
+        return self._message_hook.refuses_any(messages, head)
+
+    def _messages(self, head: str, since: str) -> list[str]:
+        """Of the task's own commits, the newest first, without merges."""
+        if head == since:
+            return []
+        options = ["--no-merges", "--no-commit-header", "--format=%B%x00"]
+        listed = self._tree.run("rev-list", *options, head, "--not", since, *self._others).stdout
+        return list(filter(None, map(str.strip, listed.decode(errors="replace").split("\0"))))
+
+    def _undo_commits(self, head: str, kept: str) -> list[str]:
+        """Move HEAD back, so that one commit replaces those after `kept`. Gives their messages."""
+        tree, messages = self._tree, self._messages(head, kept)
         # What it merged in stays merged, or other people's changes would pass for its own.
-        edges = [line[1:] for line in tree.line("rev-list", "--boundary", *own).split() if line[0] == "-"]
-        ends = tree.line("merge-base", "--independent", target.start, *(edges if messages else [head])).split()
-        first, *merged = sorted(ends, key=lambda commit: commit != target.start)
+        listed = tree.line("rev-list", "--boundary", head, "--not", kept, *self._others).split()
+        edges = [line[1:] for line in listed if line[0] == "-"]
+        ends = tree.line("merge-base", "--independent", kept, *(edges if listed else [head])).split()
+        first, *merged = sorted(ends, key=lambda commit: commit != kept)
         tree.run("update-ref", "HEAD", first)
         if merged:
             with (tree.git_dir / "MERGE_HEAD").open("a") as file:
                 file.writelines(f"{parent}\n" for parent in merged)
-        return True
+        return messages
+
+    def _choose_message(self, result: AgentResult, own: str, replaced: Sequence[str]) -> tuple[str, MessageOutcome]:
+        signoff = signoff_line(self._tree) if self._target.rules.signoff else ""
+        choices = commit_choices(self._target.message, result, own, replaced, signoff)
+        return self._message_hook.first_to_pass(choices, self._tree.line("rev-parse", "HEAD"))
 
     def _touch_setup_files(self, commits: Sequence[str]) -> bool:
         setup = self._target.setup
@@ -169,23 +208,21 @@ class Saver:
         touched = self._tree.run("diff-tree", *options, stdin=listed).text.split("\0")
         return any(path in setup.tracked or setup.covers(path) for path in touched)
 
-    def _commit(self) -> str | None:
-        """Gives what a hook said if it refused."""
-        if not self._has_something_to_commit():
-            return None
-        message, refusal = self._target.message, None
+    def _commit(self, wanted: str, *, is_refused: bool) -> str | None:
+        """Gives what a hook said if it refused the change. Where the message `is_refused`, only pre-commit is asked."""
+        message, refusal = wanted, None
         if self._hooks.has(*COMMIT_HOOKS):
             before = self._tree.line("write-tree")
-            message, refusal = self._run_commit_hooks(self._target.message)
+            message, refusal = self._run_commit_hooks(wanted, only_pre_commit=is_refused)
             if refusal is not None and self._tree.line("write-tree") != before:
                 # A hook has rewritten files, so it gets one more go.
                 if not self._has_something_to_commit():
                     return None
-                message, refusal = self._run_commit_hooks(self._target.message)
+                message, refusal = self._run_commit_hooks(wanted, only_pre_commit=is_refused)
         self._commit_and_sign(message if refusal is None else _marked_as_refused(message))
         return refusal
 
-    def _run_commit_hooks(self, message: str) -> tuple[str, str | None]:
+    def _run_commit_hooks(self, message: str, *, only_pre_commit: bool) -> tuple[str, str | None]:
         """Make the commit in a git directory that is thrown away, and stage the files as the hooks leave them.
 
         Gives the message as they leave it, and what a hook said if it refused.
@@ -198,6 +235,8 @@ class Saver:
             file = folder.path / "PARALLEL_ISSUES_MESSAGE"
             file.write_bytes(_encoded(message))
             commit = [*_COMMIT, "--no-gpg-sign", "--file", str(file)]
+            if only_pre_commit:
+                commit = ["hook", "run", "--ignore-missing", "pre-commit"]
             status, output = self._hooks.git(self._run_step, commit, tree.fallback_identity)
             edited = folder.read("COMMIT_EDITMSG").decode(errors="replace")
             take_index_and_objects(tree, folder, head)

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from parallel_issues.model.job import Ending, Outcome, Role
+from parallel_issues.model.job import Ending, MessageOutcome, MessagesToCheck, Outcome, Role
 from parallel_issues.model.notices import Notice
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.supervisor import records, saving, setup_files, strays
 from parallel_issues.supervisor.collecting import Collected, collect
+from parallel_issues.supervisor.messages import MessageHook
 from parallel_issues.supervisor.records import JobRecord
 from parallel_issues.supervisor.saving import CommitTarget, Saver
 from parallel_issues.supervisor.setup_files import SetupFiles
@@ -175,6 +176,10 @@ class Workspace(WorktreeSlot):
         """One of the user's hooks, on the commit that is checked out. The arguments are those of `git hook run`."""
         return self.hooks.run(self.steps.with_limits(self._timeout), self.start, self.branch, *hook_and_options)
 
+    def check_messages(self, wanted: MessagesToCheck) -> MessageOutcome:
+        hook = MessageHook(self.tree, self.hooks, self.steps.with_limits(self._timeout), wanted.branch)
+        return hook.first_to_pass(wanted.messages, self.start)[1]
+
     def adopt_setup(self) -> None:
         """Note the files, settings and hooks that set-up has left. If it moved HEAD or the index, they go back."""
         self.setup = setup_files.survey(self.tree, self.start)
@@ -186,7 +191,7 @@ class Workspace(WorktreeSlot):
         """From here on, what changes in a builder's worktree is work."""
         if self.branch:
             message = self._job.message.strip() or self._job.title.strip() or self._job.task
-            self.target = CommitTarget(self.branch, self.start, self._base, message, self.setup)
+            self.target = CommitTarget(self.branch, self.start, self._base, message, self.setup, self._job.commits)
             records.write(self._handout_file, _Handout(self.branch, self.start))
             records.write(self._record_file, WorktreeRecord(self._job.id, self.target), durable=True)
 

@@ -21,6 +21,7 @@ RUN_ACTIVITY, STOP_ACTIVITY = "run", "stop"
 KEY = r"\A[0-9a-f]{64}\Z"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,159}")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_BRANCH = re.compile(r"(?!/|.*\.\.)[^\x00-\x20]+")
 _SESSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,199}")
 _T = TypeVar("_T")
 STOPPED_BEFORE_START = stopped(StoppedBy.REQUEST)
@@ -120,13 +121,15 @@ def is_name(text: str) -> bool:
 
 def check_request(request: JobRequest) -> None:
     """A worker makes paths, refs and arguments of these fields. It picks the branch, and looks the agent up, itself."""
-    job = request.job
+    job, check = request.job, request.job.message_check
     amounts = (request.lease, job.timeout, job.stall, 1 if job.budget_usd is None else job.budget_usd)
     valid = {
         "id": is_name(job.id),
         "run": is_name(job.run),
         "start": _COMMIT.fullmatch(job.start),
         "base": job.base is None or _COMMIT.fullmatch(job.base),
+        "commits": job.commits.fixed is None or _COMMIT.fullmatch(job.commits.fixed),
+        "message_check": check is None or (check.messages and _BRANCH.fullmatch(check.branch)),
         "session": job.session is None or _SESSION.fullmatch(job.session.id),
         "task": job.task and "\0" not in job.task,
         "skill": "\0" not in (job.skill or ""),
