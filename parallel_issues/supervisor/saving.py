@@ -58,6 +58,7 @@ class Saver:
         self._message_hook = MessageHook(tree, hooks, run_step, target.branch)
         # Arguments for rev-list that name other people's commits.
         self._others = ["--ignore-missing", target.base, *fetched, f"--exclude=*/{target.branch}", "--remotes"]
+        self._found = MessageOutcome()
         self._mistakes: list[str] = []  # what the agent did wrong, each a phrase with no subject
 
     def save(self, outcome: Outcome) -> Outcome:
@@ -76,21 +77,18 @@ class Saver:
             status = tree.status()
         dirty = stage(tree, status, target.setup, target.start)
         own = self._messages(head, target.start)
-        found = MessageOutcome(the_meaningful_one(own), self._hooks.has("commit-msg"))
+        self._found = MessageOutcome(the_meaningful_one(own), self._hooks.has("commit-msg"))
         last_kept = self._last_to_keep(head, own, start_missing=start_missing)
         replaced = self._undo_commits(head, last_kept) if last_kept else []
         has_own_commits = head != target.start and not last_kept
         refusal = None
         if dirty or last_kept or (tree.git_dir / "MERGE_HEAD").exists():
-            if self._has_something_to_commit():
-                message, judged = self._choose_message(outcome.result, found.own, replaced)
-                found = replace(found, refusal=judged.refusal)
-                refusal = self._commit(message, is_refused=judged.refusal is not None)
+            refusal = self._commit(outcome.result, replaced)
             head = tree.line("rev-parse", "HEAD")
         if refusal is None and self._hooks.has("pre-commit") and (before := self._unjudged_from(head, has_own_commits)):
-            refusal = self._judge_whole_change(before)
+            refusal = self._judge_whole_change(before, outcome.result)
             head = tree.line("rev-parse", "HEAD")
-        return self._with_objections(replace(outcome, head=head, message=found), refusal)
+        return self._with_objections(replace(outcome, head=head, message=self._found), refusal)
 
     def _with_objections(self, outcome: Outcome, hook_refusal: str | None) -> Outcome:
         """After a mistake or a hook's refusal the work is safe, but must not go on as it is."""
@@ -194,11 +192,6 @@ class Saver:
                 file.writelines(f"{parent}\n" for parent in merged)
         return messages
 
-    def _choose_message(self, result: AgentResult, own: str, replaced: Sequence[str]) -> tuple[str, MessageOutcome]:
-        signoff = signoff_line(self._tree) if self._target.rules.signoff else ""
-        choices = commit_choices(self._target.message, result, own, replaced, signoff)
-        return self._message_hook.first_to_pass(choices, self._tree.line("rev-parse", "HEAD"))
-
     def _touch_setup_files(self, commits: Sequence[str]) -> bool:
         setup = self._target.setup
         if not setup:
@@ -208,8 +201,16 @@ class Saver:
         touched = self._tree.run("diff-tree", *options, stdin=listed).text.split("\0")
         return any(path in setup.tracked or setup.covers(path) for path in touched)
 
-    def _commit(self, wanted: str, *, is_refused: bool) -> str | None:
-        """Gives what a hook said if it refused the change. Where the message `is_refused`, only pre-commit is asked."""
+    def _commit(self, result: AgentResult, replaced: Sequence[str] = ()) -> str | None:
+        """Gives what a hook said if it refused the change. That the message is refused is only noted."""
+        if not self._has_something_to_commit():
+            return None
+        signoff = signoff_line(self._tree) if self._target.rules.signoff else ""
+        choices = commit_choices(self._target.message, result, self._found.own, replaced, signoff)
+        wanted, judged = self._message_hook.first_to_pass(choices, self._tree.line("rev-parse", "HEAD"))
+        is_refused = judged.refusal is not None
+        if is_refused:
+            self._found = replace(self._found, refusal=judged.refusal)
         message, refusal = wanted, None
         if self._hooks.has(*COMMIT_HOOKS):
             before = self._tree.line("write-tree")
@@ -260,7 +261,7 @@ class Saver:
                 return None
         return tree.merge_base(head, target.base) or target.start
 
-    def _judge_whole_change(self, before: str) -> str | None:
+    def _judge_whole_change(self, before: str, result: AgentResult) -> str | None:
         """Show `pre-commit` all of it as staged, and commit what it rewrites. Gives what it said if it refused."""
         tree, target = self._tree, self._target
         for _ in range(2):
@@ -272,7 +273,7 @@ class Saver:
         if status:  # marked, so that the next job is held to it
             self._commit_and_sign(_marked_as_refused(target.message))
             return output
-        return self._commit()
+        return self._commit(result)
 
     def _has_something_to_commit(self) -> bool:
         is_merging = (self._tree.git_dir / "MERGE_HEAD").exists()
