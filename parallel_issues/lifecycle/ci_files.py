@@ -13,6 +13,7 @@ SERVICE_FILES = (
     ".circleci/config.yml", ".travis.yml", "Jenkinsfile", "azure-pipelines.yml", ".drone.yml", ".cirrus.yml",
     "appveyor.yml", ".appveyor.yml", ".woodpecker.yml", ".buildkite/pipeline.yml", ".semaphore/semaphore.yml",
 )  # fmt: skip
+_NEW_COMMITS = re.compile(r"opened|synchronize|ready_for_review")  # of the types of pull request events
 _FILTER_PART = re.compile(r"\*\*/|\*\*|\\.|\[[\w-]+\]|.")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "?", "+": "+"}
 
@@ -51,7 +52,8 @@ def _fires(filters: object, branch: str, files: tuple[str, ...]) -> bool:
     if not isinstance(filters, dict):
         return True
     named = {str(key).removesuffix("-ignore") for key in filters}
-    if ("tags" in named and "branches" not in named) or filters.get("types") in ("closed", ["closed"]):
+    waits_for_a_person = filters.get("types") and not _NEW_COMMITS.search(str(filters["types"]))
+    if waits_for_a_person or ("tags" in named and "branches" not in named):
         return False
     try:
         return _admits(filters, "branches", branch) and any(_admits(filters, "paths", path) for path in files)

@@ -174,6 +174,10 @@ class PullFound(Event, frozen=True):
     number: int
 
 
+class BranchSquashed(Event, frozen=True):
+    work: Work  # with the same tree
+
+
 class Pushed(Event, frozen=True):
     head: str
 

@@ -129,6 +129,8 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
     match task.stage, event:
         case s.Publishing(), e.PullFound(number):
             return replace(task, publication=replace(task.publication, pr=number))
+        case s.Publishing() as publishing, e.BranchSquashed(work):
+            return to.enter(task, replace(publishing, work=work))
         case s.Publishing(), e.Pushed(head):
             return replace(task, publication=replace(task.publication, pushed=head))
         case s.Publishing(), e.TitleSending(title):

@@ -32,6 +32,8 @@ CHANGE = Change("parallel-issues/run-1", "main", ("src/shop/a.py", "README.md"))
         ("on: {push: {branches: ['+']}}", True),
         ("on: {pull_request: {branches: [main]}}", True),
         ("on: {pull_request: {branches: ['release/**']}}", False),
+        ("on: {pull_request: {types: [labeled, synchronize]}}", True),
+        ("on: {pull_request: {types: labeled}}", False),
         ("on: {pull_request_target: {types: [closed]}}", False),
         ("on: {pull_request: {paths: ['docs/**']}}", False),
         ("on: {pull_request: {paths: ['**/README.md']}}", True),

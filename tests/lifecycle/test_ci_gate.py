@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.lifecycle.ci_gate import Green, Pending, Red, judge
+from parallel_issues.lifecycle.ci_gate import Green, Pending, Red, judge, without_ignored
 from parallel_issues.lifecycle.events import Expectation
 from parallel_issues.model.forge import Check, CheckState, Pull, PullState
 from parallel_issues.structs import replace
@@ -37,6 +37,23 @@ def test_a_usual_check_gets_a_short_wait_and_a_required_one_all_the_time():
 def test_no_checks_is_no_ci_only_where_none_is_expected_and_after_a_wait():
     assert (verdict(EMPTY, waited=1), verdict(EMPTY)) == (Pending, Green)
     assert verdict(EMPTY, Expectation(has_ci=True)) is Pending
+
+
+def test_a_cancelled_check_is_red_only_once_nothing_else_can_explain_it():
+    cancelled = Check("a", CheckState.FAILED, cancelled=True)
+    alone = replace(GREEN, checks=(cancelled,))
+    assert (verdict(alone, steady=1), verdict(alone)) == (Pending, Red)
+    assert verdict(replace(GREEN, checks=(cancelled, Check("b", CheckState.PENDING)))) is Pending
+
+
+def test_ignored_checks_are_left_out_unless_they_are_required():
+    names = ["preview", "preview-rule", "preview-pull", "docs", "e2e [mac]", "test"]
+    checks = tuple(Check(name, CheckState.FAILED, workflow="preview site") for name in names)
+    pull = replace(GREEN, checks=checks, required_checks=frozenset({"preview-pull"}))
+
+    left = without_ignored(pull, ["preview*", "* site / docs", "e2e [mac]"], {"preview-rule"}).checks
+
+    assert [check.name for check in left] == ["preview-rule", "preview-pull", "test"]
 
 
 def test_a_short_time_limit_shortens_the_pauses():

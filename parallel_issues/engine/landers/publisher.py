@@ -6,6 +6,7 @@ from collections.abc import Callable
 from parallel_issues.engine import rewrites, target
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
+from parallel_issues.engine.landers.linear_history import squash_for_rebase
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
 from parallel_issues.lifecycle import events
 from parallel_issues.model.forge import Pull, PullState
@@ -49,6 +50,8 @@ class Publisher:
             if task.publication.has_human_commits:
                 ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.DIVERGED)))
                 return
+        if squash_for_rebase(ctx, self.watcher, task, work):
+            return
         title = self._send_title(task.key)
         if there != work.head and not self.remote.push(work.head, f"refs/heads/{branch}", expect=there):
             ctx.wake_in(1)

@@ -15,11 +15,15 @@ _NO_FAILED_JOB = "The workflow ended as {} though no job of it failed. As a rule
 class ActionsRun(Struct, frozen=True):
     id: int
     name: str
-    workflow_id: int | None  # two workflows may have one name
+    workflow_id: int | None  # two workflows may have one name, and `run-name` gives each run its own
     event: str | None
     status: str | None  # None where only its jobs are known
     conclusion: str | None
     url: str | None = None
+
+    @property
+    def workflow(self) -> int | str:
+        return self.workflow_id or self.name
 
     @property
     def state(self) -> CheckState:
@@ -61,7 +65,7 @@ def current_jobs(jobs: Iterable[Check], all_runs: Iterable[ActionsRun]) -> list[
     found = []
     for run in runs:
         own = by_run[run.id]
-        newer = [new for new in runs if new.id > run.id and (new.name, new.workflow_id) == (run.name, run.workflow_id)]
+        newer = [new for new in runs if new.id > run.id and new.workflow == run.workflow]
         repeats = [new for new in newer if new.event == run.event]
         if (newer and _was_cancelled(run, own)) or any(new.status and not _has_ended(new) for new in repeats):
             continue
