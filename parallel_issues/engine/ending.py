@@ -51,12 +51,13 @@ def _why_paused(ctx: Context, *, only_cancelled: bool) -> pauses.Pause | None:
     if ctx.halt:
         return ctx.halt
     ready = [task for task in ctx.ordered() if task.phase is Phase.READY]
+    names = listing((task.pr_url or ctx.name(task.key) for task in ready), 10)
     left = sum(task.phase not in SETTLED for task in ctx.ordered()) - len(ready)
     needs_polls = left or any(has_consent(task, ctx.settings) for task in ready)
     if faults := [fault for name, fault in ctx.faults.open.items() if fault.vital and (name != POLL or needs_polls)]:
         return pauses.LASTING_FAULT.fill(ctx.run, fault=faults[-1].message)
     if ctx.run.base_check is BaseCheck.RED and any(task.phase not in DONE | {Phase.READY} for task in ctx.ordered()):
-        return red_base_pause(ctx.run)
+        return red_base_pause(ctx.run, mended_by=names)
     if not left:
         return None
     if only_cancelled:
@@ -67,7 +68,6 @@ def _why_paused(ctx: Context, *, only_cancelled: bool) -> pauses.Pause | None:
     if others := ctx.run.waits_for:
         return pauses.OTHER_RUNS.fill(ctx.run, tasks=tasks, others=listing(others), other=others[0])
     unmerged = pauses.UNMERGED_PULLS if ctx.settings.land is Land.PR else pauses.UNMERGED
-    names = listing((task.pr_url or ctx.name(task.key) for task in ready), 10)
     return unmerged.fill(ctx.run, tasks=tasks, ready=names)
 
 

@@ -93,7 +93,8 @@ def _go_on(ctx: Context, links: Sequence[_Link], waiting: Sequence[TaskState]) -
         for key in [task.key for task in waiting if task.key in heads] or heads:
             ctx.send(key, ProofBrokeOff(fault))
         return
-    told = [ctx.send(task.key, ProofStarted(tip, tuple(heads))) for task in waiting]
+    is_our_tip = any(task.commit == tip for task in ctx.ordered())
+    told = [ctx.send(task.key, ProofStarted(None if is_our_tip else tip, tuple(heads))) for task in waiting]
     if all(isinstance(task.stage, Ready) for task in told):
         proof_jobs.start(ctx, tip, _commit(ctx, links[-1]), heads)
 

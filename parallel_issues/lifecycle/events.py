@@ -147,7 +147,7 @@ class TargetCompared(Event, frozen=True):
 
 
 class ProofStarted(Event, frozen=True):
-    tip: str
+    tip: str | None  # of the target, unless this run's own landing has put it there
     tasks: tuple[str, ...]  # the part of its batch that is being proved
 
 

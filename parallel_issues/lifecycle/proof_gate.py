@@ -37,11 +37,13 @@ def send_back(task: TaskState, stage: Ready, work: Work, failure: CheckFailure, 
 
 
 def started(task: TaskState, stage: Ready, event: ProofStarted, facts: Facts) -> TaskState:
-    if merge_gate.has_retested_too_long(task, event.tip, facts):
-        return to.hold(task, Problem(ProblemKind.BASE_KEEPS_MOVING))
+    if event.tip:
+        if merge_gate.has_retested_too_long(task, event.tip, facts):
+            return to.hold(task, Problem(ProblemKind.BASE_KEEPS_MOVING))
+        task = merge_gate.retested(task, event.tip, facts)
     others = tuple(key for key in event.tasks if key != task.key)
     proving = Wait(Awaited.MERGE_CHECK, tasks=others) if task.key in event.tasks else Wait(Awaited.BISECTION)
-    return to.enter(merge_gate.retested(task, event.tip, facts), replace(stage, proving=proving))
+    return to.enter(task, replace(stage, proving=proving))
 
 
 def passed(task: TaskState, stage: Ready, facts: Facts) -> TaskState:

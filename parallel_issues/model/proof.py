@@ -17,6 +17,7 @@ class Proof(Struct, frozen=True):
     base: str  # the target's commit
     commit: str  # that, with the tasks' work merged in
     tree: str
+    started_at: float
     heads: Mapping[str, str] = field(default_factory=dict)  # by task, in merge order; none in a check of the base
     # One of these three is set once the job has ended. A job that was stopped ends with a fault too.
     passed: bool = False

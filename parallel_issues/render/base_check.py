@@ -10,14 +10,16 @@ from parallel_issues.text import listing
 _MOST_LINES = 40
 
 
-def red_base_pause(run: Run) -> pauses.Pause:
+def red_base_pause(run: Run, mended_by: str = "") -> pauses.Pause:
+    """`mended_by` names unmerged work with which the check passes."""
     proof = base_check.red_proof(run)
     assert proof and proof.failure
     problem = proof.failure.problem
     what = "the check is red" if problem.names == ("check",) else f"the check ({listing(problem.names)}) is red"
     if problem.kind is ProblemKind.SETUP_FAILED:
         what = "`setup` fails"
-    return pauses.RED_BASE.fill(run, what=what, target=run.target.branch, commit=proof.commit[:10])
+    pause = pauses.RED_BASE_MENDED if mended_by else pauses.RED_BASE
+    return pause.fill(run, what=what, target=run.target.branch, commit=proof.commit[:10], ready=mended_by)
 
 
 def red_base_output(run: Run) -> str | None:

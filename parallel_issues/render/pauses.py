@@ -31,10 +31,17 @@ LASTING_LIMIT = Pause("{fault}", "Run {resume} once the limit is lifted.")
 LASTING_FAULT = Pause("a fault did not pass in time: {fault}", "Run {resume} once that works again.")
 NO_ORCHESTRATOR = Pause("nothing is steering it", "Go on with {resume}, or end it with `parallel-issues cancel {run}`.")
 REPORT_NOT_POSTED = Pause("GitHub could not be reached to post the report", "Post it with {resume}.")
+_DESPITE_RED_BASE = (
+    "a plain {resume} goes on with repairs, and `check_base = false` in .parallel-issues.toml keeps later runs from"
+    " checking the base."
+)
 RED_BASE = Pause(
     "{what} on the base before any work, twice ({target} at {commit}). No repair is spent, and no further wave starts",
-    "Mend the base and run {resume}. If mending it is the job, a plain {resume} goes on with repairs, and"
-    " `check_base = false` in .parallel-issues.toml skips the check of the base in later runs.",
+    f"Mend the base, then resume. If that is the very job, {_DESPITE_RED_BASE}",
+)
+RED_BASE_MENDED = Pause(
+    RED_BASE.reason,
+    f"It passes with {{ready}}: land that with `parallel-issues resume {{run}} --merge auto`. Or {_DESPITE_RED_BASE}",
 )
 OUT_OF_BUDGET = Pause(
     "the budget of ${budget:.2f} is used up (${spent:.2f} spent)",

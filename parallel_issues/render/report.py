@@ -10,6 +10,7 @@ from parallel_issues.model.task import Plan
 from parallel_issues.planning.names import is_of_issues, key_name
 from parallel_issues.render import markdown as md
 from parallel_issues.render import run_facts as facts
+from parallel_issues.render.base_check import red_base_output
 from parallel_issues.render.mermaid import gantt_chart
 from parallel_issues.render.notices import notice_lines
 from parallel_issues.render.reasons import reason
@@ -23,7 +24,9 @@ _SHORTENINGS = [(200, _ALL), (50, _ALL), (10, _ALL), (0, _ALL), (0, 200), (0, 10
 
 def report(snapshot: Snapshot) -> str:
     """Its headings start at the third level, to fit under Execution Results."""
-    return _report(snapshot, _ALL, _ALL) + "\n"
+    output = red_base_output(snapshot.run)  # left out of comments, since a check may print secrets
+    base = md.section("### What failed on the base", md.fenced(output) if output else "")
+    return md.blocks(_report(snapshot, _ALL, _ALL), base) + "\n"
 
 
 def report_comment(snapshot: Snapshot) -> str:

@@ -3,6 +3,7 @@
 from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Opinion, TaskState
+from parallel_issues.render.base_check import red_base_output
 from parallel_issues.render.notices import notice_text
 from parallel_issues.render.reasons import advice, reason, sentence
 from parallel_issues.render.run_facts import Cost, progress_line, task_host
@@ -18,6 +19,7 @@ def run_json(snapshot: Snapshot) -> dict[str, object]:
         "state": run.state.value,
         "reason": run.reason,
         "advice": run.advice,
+        "base_output": red_base_output(run),
         "progress": progress_line(snapshot),
         "target": run.target.branch,
         "document": snapshot.plan.document,

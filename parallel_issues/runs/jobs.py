@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from parallel_issues.errors import UserError
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import SETTLED
+from parallel_issues.model.state import TaskState
+from parallel_issues.planning.names import key_names
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.runs.query import find_task, load
 from parallel_issues.structs import replace
@@ -44,24 +46,27 @@ class RunJobs:
         offsets: dict[str, int] = {}
         complete: set[str] = set()
         while True:
-            state = find_task(load(self._store, self._run.id), task)
+            snapshot = load(self._store, self._run.id)
+            state = find_task(snapshot, task)
             # With no orchestrator, the state does not learn that a job has ended.
-            moving = self._store.is_live(self._run.id) or bool(state.job and self._reader.is_running(state.job.id))
-            for attempt in (each for each in state.history if each.id not in complete):
-                if attempt.id not in offsets:
-                    where = f" on {attempt.host}" if attempt.host else ""
-                    yield f"== {attempt.member or 'check'} ({attempt.cause}), job {attempt.id}{where} ==\n".encode()
-                if attempt.ending:
-                    complete.add(attempt.id)
-                news = self._reader.read_log(attempt.id, offsets.setdefault(attempt.id, 0))
-                offsets[attempt.id] += len(news)
+            current = _current_job(snapshot, state)
+            moving = self._store.is_live(self._run.id) or bool(current and self._reader.is_running(current))
+            for _, job_id, heading, has_ended in sorted(_jobs_of(snapshot, state)):
+                if job_id in complete:
+                    continue
+                if job_id not in offsets:
+                    yield f"== {heading} ==\n".encode()
+                if has_ended:
+                    complete.add(job_id)
+                news = self._reader.read_log(job_id, offsets.setdefault(job_id, 0))
+                offsets[job_id] += len(news)
                 yield news
             if not (follow and moving) or state.phase in SETTLED:
                 break
             time.sleep(0.3)
         for name in sorted(self._cluster.unread) if self._run.settings.temporal else ():
             note(f"Part of the log may be missing: it is on the worker {name}, which did not answer.")
-        if not state.history:
+        if not offsets:
             note(f"Task {state.key} has not started, so it has no log. It is {state.phase}.")
 
     def attach_commands(self, task: str | None) -> dict[str | None, list[str]]:
@@ -69,8 +74,8 @@ class RunJobs:
         run_id = self._run.id
         snapshot = load(self._store, run_id)
         chosen = find_task(snapshot, task) if task else None
-        if not chosen or chosen.job:
-            job_id = chosen.job.id if chosen and chosen.job else None
+        job_id = _current_job(snapshot, chosen) if chosen else None
+        if job_id or not chosen:
             if self._run.settings.temporal and (commands := self._cluster.ssh_commands(job_id)):
                 return dict(commands.items())
             if command := self._local.attach_command(job_id):
@@ -91,3 +96,20 @@ class RunJobs:
         from parallel_issues.runners.cluster.inspector import Inspector
 
         return Inspector(self._git, self._run.settings, self._run.id)
+
+
+def _current_job(snapshot: Snapshot, state: TaskState) -> str | None:
+    proofs = (proof.job for proof in snapshot.run.running_proofs if state.key in proof.heads)
+    return state.job.id if state.job else next(proofs, None)
+
+
+def _jobs_of(snapshot: Snapshot, state: TaskState) -> Iterator[tuple[float, str, str, bool]]:
+    """The start, id and heading of each, and whether it has ended. A failure of the base concerns every task."""
+    for attempt in state.history:
+        where = f" on {attempt.host}" if attempt.host else ""
+        heading = f"{attempt.member or 'check'} ({attempt.cause}), job {attempt.id}{where}"
+        yield attempt.started_at, attempt.id, heading, attempt.ending is not None
+    for proof in snapshot.run.proofs:
+        if state.key in proof.heads or (proof.failure and not proof.heads):
+            what = key_names(snapshot.plan, proof.heads) or "the base"
+            yield proof.started_at, proof.job, f"fresh checkout of {what}, job {proof.job}", not proof.is_running

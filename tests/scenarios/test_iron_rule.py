@@ -106,7 +106,10 @@ def test_no_task_starts_into_a_file_that_a_running_agent_has_changed(project):
 def test_a_retry_or_repair_that_builds_on_its_own_wave_lands_in_a_later_one(project, first):
     project.issue(1, does="echo 1 >> a.py")
     project.issue(2, does=[f"await go; {first}", "rm -f broken; echo 2 >> a.py"])
-    running = project.start("--check", "test ! -e broken")
+    hook = project.root / ".git/hooks/pre-commit"  # with a check, the first would wait for the rest of its wave
+    hook.write_text("#!/bin/sh\ntest ! -e broken\n")
+    hook.chmod(0o755)
+    running = project.start()
     running.said("#1 landed")
     project.release("go")
 

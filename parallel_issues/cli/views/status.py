@@ -17,6 +17,7 @@ from parallel_issues.model.stages import ACTIVE, DONE, GIVEN_UP, Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name
 from parallel_issues.render import run_facts
+from parallel_issues.render.base_check import red_base_output
 from parallel_issues.render.notices import notice_lines
 from parallel_issues.render.reasons import reason
 from parallel_issues.render.run_facts import Cost, progress_line, run_seconds
@@ -80,7 +81,9 @@ def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
         yield heading("Needs attention")
     if run.reason or run.advice:
         yield Text("  The run", "bold") if states or run.advice else Text()
-        yield from _explanation(run.reason, run.advice)
+        yield from _explanation(run.reason, None)
+        yield from (Hanging("      ", plain(line, "dim")) for line in (red_base_output(run) or "").splitlines())
+        yield from _explanation(None, run.advice)
     for state in states:
         task = snapshot.plan.by_key[state.key]
         name = (key_name(snapshot.plan, state.key), "bold")

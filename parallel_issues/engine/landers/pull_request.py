@@ -90,7 +90,9 @@ class PullRequestLander(Lander):
     def may_follow(self, task: TaskState) -> bool:
         obstacle = task.stage.obstacle if isinstance(task.stage, Ready) else None
         was_refused = obstacle and obstacle.wait.on is Awaited.MERGE_ALLOWED and not obstacle.passing
-        return not (was_refused or self._awaited(task) or (self._pull(task).blocked and not self._pull(task).has_queue))
+        if was_refused or task.hearing.unheard or self._awaited(task):
+            return False
+        return self._pull(task).has_queue or not self._pull(task).blocked
 
     def must_update(self, task: TaskState) -> bool:
         pull = self._pull(task)
