@@ -18,7 +18,7 @@ from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.plan import plan_json
 from parallel_issues.render.run_json import run_json
 from parallel_issues.sources.saved_plan.load import load_plan
-from parallel_issues.system.migration import upgrade_task
+from parallel_issues.system.migration import upgrade_stage, upgrade_task
 from parallel_issues.system.store import Store, encode
 
 SAMPLES = Path(__file__).parent
@@ -116,3 +116,12 @@ def test_each_step_of_format_1_keeps_its_phase_claims_and_work(tmp_path, stage, 
 
     assert (type(task.stage).__name__, task.phase, task.holds_claims) == (stage, old["phase"], old["admitted"])
     assert (task.head, task.pr, task.publication.enqueued) == (old["head"], old["pr"], old["step"] == "queue")
+
+
+def test_a_stored_check_of_the_merged_result_goes_on_to_a_proof():
+    work = {"base": "a", "head": "b", "tree": "c", "files": ["a.py"]}
+    stage = {"type": "merge-check", "work": work, "merged": work | {"head": "merged"}}
+
+    task = msgspec.convert(upgrade_stage({"key": "1", "wave": 1, "stage": stage, "history": [LIVE_JOB]}), TaskState)
+
+    assert (type(task.stage).__name__, task.phase, task.head, task.job.id) == ("Ready", "checking", "b", "job")

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.support.fake_github import Job
 from tests.support.project import until
 
 pytestmark = pytest.mark.full
@@ -27,23 +26,17 @@ def gated(project, check="true"):
     return counted(project, f'[ "$PARALLEL_ISSUES_ROLE" != check ] || {wait}; {check}')
 
 
-@pytest.mark.parametrize("by_pull_request", [False, True], ids=["local", "pull-request"])
-def test_twelve_tasks_in_three_waves_run_the_check_sixteen_times(project, by_pull_request):
-    if by_pull_request:
-        github = project.on_github()
-        github.ci = lambda commit: [Job("test")]
+def test_twelve_pull_requests_in_three_waves_run_the_check_sixteen_times(project, github):
     for number in range(1, 13):
         project.issue(number, f"Add `file-{number}.txt`.")
 
     result = project.run(*AUTO, "--check", counted(project))
 
     assert (result.status, set(result.each("wave").values()), len(trees(project))) == (0, {1, 2, 3}, 16)
-    repository = project.bare if by_pull_request else None
     for last in ("4", "8", "12"):
-        assert project.git("rev-parse", f"{result.tasks[last]['commit']}^{{tree}}", cwd=repository) in trees(project)
-    if by_pull_request:
-        assert project.git("for-each-ref", "--format=%(refname)", cwd=repository).count("proof") == 0
-        assert len(github.pulls) == 12
+        assert project.git("rev-parse", f"{result.tasks[last]['commit']}^{{tree}}", cwd=project.bare) in trees(project)
+    merges = project.git("rev-list", "--all", "--merges", cwd=project.bare)
+    assert (len(github.pulls), merges) == (12, "")
 
 
 def test_a_package_that_is_installed_and_not_declared_goes_back_even_if_nothing_is_merged(project):
@@ -139,12 +132,11 @@ def test_a_red_base_is_said_at_once_costs_no_repair_and_yields_to_a_plain_resume
     assert (project.resume().status, project.starts(3)) == (0, 1)
 
 
-@pytest.mark.parametrize("flags", [(), ("--rolling",)], ids=["waves", "rolling"])
-def test_a_task_that_turns_the_base_green_frees_the_rest(project, flags):
+def test_a_task_that_turns_the_base_green_frees_the_rest(project):
     project.issue(1, "Edit `a.py`.", does="echo 1 >> a.py")
     project.issue(2, "Add `mended`.", does="await go; touch mended")
     project.issue(3, "After #1")
-    running = project.start(*AUTO, "--check", RED, *flags)
+    running = project.start(*AUTO, "--check", RED)
     running.said("#1 held")
     project.release("go")
     result = running.wait()

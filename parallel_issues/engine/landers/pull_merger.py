@@ -25,14 +25,16 @@ class PullMerger:
         is_obstructed = isinstance(task.stage, Ready) and task.stage.obstacle is not None
         return is_obstructed and self._delayed.get(task.key) == self.watcher.polled_at
 
+    def is_blocked(self, task: TaskState) -> bool:
+        """An administrator's token would get past the rule, so such a merge is never tried."""
+        pull = self.watcher.latest[task.pr or 0]
+        return pull.blocked and not pull.has_queue
+
     def merge(self, task: TaskState, work: Work) -> None:
         pull = self.watcher.latest[task.pr or 0]
         # An administrator's token would get past any rule, so we try only once the forge says that none is in the way.
         if pull.undetermined and not pull.has_queue:
             self.delay(task, Wait(Awaited.MERGE_STATE), MergeRefusal.MOVED)
-            return
-        if pull.blocked and not pull.has_queue:
-            self._name_the_rule(task)
             return
         self.ctx.tips.clear()
         result: Merged | NotMerged | None
@@ -55,7 +57,7 @@ class PullMerger:
             return method
         raise Refusal(no_merge_method(self.ctx.run.target.branch, rules, settings))
 
-    def _name_the_rule(self, task: TaskState) -> None:
+    def name_the_rule(self, task: TaskState) -> None:
         """The forge says only that some rule blocks the merge. A missing review would have shown by itself."""
         ctx, rules = self.ctx, self.watcher.rules()
         unmet = merge_rules.unmet(rules, ctx.settings, signs_commits=ctx.git.signs_commits)

@@ -85,14 +85,15 @@ class PullRequestLander(Lander):
             return False
         if wait:
             self.merger.delay(task, wait)
-        return wait is None
+            return False
+        if is_blocked := self.merger.is_blocked(task):  # before any proof is spent on it
+            self.merger.name_the_rule(task)
+        return not is_blocked
 
     def may_follow(self, task: TaskState) -> bool:
         obstacle = task.stage.obstacle if isinstance(task.stage, Ready) else None
         was_refused = obstacle and obstacle.wait.on is Awaited.MERGE_ALLOWED and not obstacle.passing
-        if was_refused or task.hearing.unheard or self._awaited(task):
-            return False
-        return self._pull(task).has_queue or not self._pull(task).blocked
+        return not (was_refused or task.hearing.unheard or self._awaited(task) or self.merger.is_blocked(task))
 
     def must_update(self, task: TaskState) -> bool:
         pull = self._pull(task)

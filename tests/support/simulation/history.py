@@ -45,17 +45,17 @@ def _shipped():
 
 
 class History:
-    def __init__(self, world):
+    def __init__(self, world, settings=None, tasks=None):
         self.world, self.story = world, world.story
-        self.settings = settings = _settings(world.random)
+        self.settings = settings = settings or _settings(world.random)
         self.promises = promises = Promises(self)
         self.git, self.remote = MemoryGit(world, promises), MemoryRemote(world, promises)
         self.forge = MemoryForge(world, promises, self.git, self.remote) if settings.land is Land.PR else None
         self.target = settings.into or "main"
-        lines = {("base", "1"), *([OLD_BUG] if world.random.random() < 0.15 else [])}
+        lines = {("base", "1"), *([OLD_BUG] if world.random.random() < 0.15 and not world.is_calm else [])}
         root = self.git.commit(self.git.write_tree(lines), [], "First")
         base = self.target_branches()["main"] = self.git.edit(root, [("base", "2")])
-        self.plan = make_plan(Batch(Origin.GITHUB, _tasks(world.random)), settings, base)
+        self.plan = make_plan(Batch(Origin.GITHUB, tasks or _tasks(world.random)), settings, base)
         run = Run(RUN, "", settings, Target("main", self.target, created=bool(settings.into)), world.wall())
         staffing = CrewChoice(_shipped()[1], "reviewer", Consent.VERIFY)
         self.store = MemoryStore(world, promises, run, self.plan, first_states(RUN, self.plan, settings, staffing))
@@ -68,11 +68,11 @@ class History:
 
     def play(self):
         for _ in range(self.world.random.randint(1, 3)):
-            self._orchestrate()
+            self.orchestrate()
             self._nobody_steers()
         self._calm_down()
         for _ in range(6):
-            self._orchestrate()
+            self.orchestrate()
             if not self._take_up_all():
                 break
         left = [task for task in self.store.states.values() if task.phase not in DONE | {Phase.BLOCKED}]
@@ -85,7 +85,7 @@ class History:
         ports = Ports(self.git, self.store, self.runner, people, self.world, _shipped()[0], self.forge, remote)
         return Engine(ports, RUN)
 
-    def _orchestrate(self):
+    def orchestrate(self):
         """`resume`, again after each crash."""
         while True:
             self.world.say("an orchestrator starts")
