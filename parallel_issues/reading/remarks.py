@@ -35,10 +35,12 @@ _PLEASANTRY = "|".join(
     ]
 )
 _WAIT = (
-    "(?:please|pls|let s|lets) (?:wait|hold)(?: on| off)?|hold (?:off|on|this)|hang on|on hold|^wait"
-    "|(?:do not|don t|dont|not to|not ready to|not ready for|shouldn t|should not) (?:merge|land)|not yet"
+    "(?:please|pls|let s|lets) (?:wait|hold)(?: on| off)?|hold (?:off|this)|(?:hold|hang) on(?! to)|on hold|^wait"
+    "|(?:do not|don t|dont|not to|not ready to|not ready for|shouldn t|should not) (?:merge|land)|^not yet"
 )
-_PADDING = "please|pls|sorry|yet|just yet|this|it|pr|for now|a (?:bit|moment|minute|while)|(?:on|with|before) merging"
+_PADDING = (
+    "please|pls|sorry|but|yet|just yet|this|it|pr|for now|a (?:bit|moment|minute|while)|(?:on|with|before) merging"
+)
 _ASKS_TO_WAIT = re.compile(rf"\b(?:{_WAIT})\b")
 _BARE_PHRASE = re.compile(_PLEASANTRY)
 _WAIT_PHRASE = re.compile(f"{_WAIT}|{_PADDING}|{_PLEASANTRY}")

@@ -227,5 +227,6 @@ class PullRequestLander(Lander):
             return Wait(Awaited.END_OF_DRAFT)
         if pull.needs_review:
             return Wait(Awaited.REQUIRED_REVIEW)
-        last = task.stage.why
-        return last if pull.blocked and isinstance(last, Wait) and last.on is Awaited.BRANCH_RULE else None
+        last = task.stage.why if isinstance(task.stage, Ready) else None
+        is_for_rule = last and last.on in (Awaited.BRANCH_RULE, Awaited.NAMED_RULE)
+        return last if is_for_rule and pull.blocked else None
