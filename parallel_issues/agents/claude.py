@@ -4,10 +4,11 @@ import json
 import re
 import shlex
 import sys
+import time
 from collections.abc import Iterable, Iterator
 
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch
-from parallel_issues.agents.stream import EventPart, StreamReader, with_new_paths
+from parallel_issues.agents.stream import EventPart, StreamReader, model_fault, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
@@ -25,7 +26,13 @@ _GUARDED_NAMES = (
 )
 # In a refused shell command. Others, such as a `git push` that the user's rules forbid, leave the change whole.
 _GUARDED_PATH = re.compile(rf"(?<![\w~$/.-])(?:[\w./-]{{0,300}}/)?(?:{_GUARDED_NAMES})(?![\w.-])[\w./-]*")
-_ENDINGS = {"authentication_failed": Ending.NO_LOGIN, "billing_error": Ending.NO_LOGIN, "rate_limit": Ending.LIMITED}
+_ENDINGS = {
+    "authentication_failed": Ending.NO_LOGIN,
+    "billing_error": Ending.NO_LOGIN,
+    "rate_limit": Ending.LIMITED,
+    "overloaded": Ending.OVERLOADED,
+}
+_PLAN_WINDOW = 6 * 3600  # five hours, and some room
 
 
 class _ClaudeReader(StreamReader):
@@ -117,9 +124,16 @@ class _ClaudeReader(StreamReader):
         elif event["subtype"].text == "error_max_budget_usd":
             self.failure = ExitReport(Ending.OVER_BUDGET, said)
         else:
-            ending = _ENDINGS.get(self._error, Ending.CRASHED)
+            ending = self._ending(said, event["api_error_status"].number)
             reset_at = self._reset_at if ending is Ending.LIMITED else None
             self.failure = ExitReport(ending, said or "it was interrupted", reset_at=reset_at)
+
+    def _ending(self, said: str, status: float | None) -> Ending:
+        fault = model_fault(said) if self._error or status else None
+        # On a plan, the cap is on what is bought beyond it, and work can go on when the plan's window begins anew.
+        if fault is Ending.CAPPED and self._reset_at and self._reset_at - time.time() < _PLAN_WINDOW:
+            return Ending.LIMITED
+        return fault or _ENDINGS.get(self._error, Ending.CRASHED)
 
 
 class ClaudeCode(Agent):

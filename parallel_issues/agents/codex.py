@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch, with_skill
-from parallel_issues.agents.stream import EventPart, StreamReader, isolated_result_file, with_new_paths
+from parallel_issues.agents.stream import EventPart, StreamReader, isolated_result_file, model_fault, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
@@ -83,6 +83,8 @@ class Codex(Agent):
 
 
 def _failure(message: str) -> ExitReport:
+    if ending := model_fault(message):
+        return ExitReport(ending, message)
     if _NO_LOGIN.search(message):
         return ExitReport(Ending.NO_LOGIN, message)
     if _LIMITED.search(message):

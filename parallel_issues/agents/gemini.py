@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch, with_skill
-from parallel_issues.agents.stream import EventPart, StreamReader, isolated_result_file, with_new_paths
+from parallel_issues.agents.stream import EventPart, StreamReader, isolated_result_file, model_fault, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
 
 # It exits with the HTTP status, cut to a byte, or with a status of its own.
 _ENDINGS = {401 % 256: Ending.NO_LOGIN, 403 % 256: Ending.NO_LOGIN, 41: Ending.NO_LOGIN, 429 % 256: Ending.LIMITED}
+_OVERLOADS = {status % 256 for status in (502, 503, 504, 529)}
 _NO_LOGIN = re.compile(r"API.key.(?:not.valid|invalid|expired)|UNAUTHENTICATED|credits are depleted", re.IGNORECASE)
 _LIMITED = re.compile(r"RESOURCE_EXHAUSTED|quota|rate limit|exhausted your capacity", re.IGNORECASE)
 _DELAY = re.compile(r"(?:retry|reset) (?:after|in) (?:(\d+)h)?(?:(\d+)m(?!s))?(?:(\d+(?:\.\d+)?)s)?", re.IGNORECASE)
@@ -62,11 +63,13 @@ class _GeminiReader(StreamReader):
         if not (failure := super().diagnose(status, stderr)):
             return None
         said = self.failure.detail if self.failure else ""
+        if ending := model_fault(said):
+            return ExitReport(ending, failure.detail)
         if _NO_LOGIN.search(said) or _ENDINGS.get(status) is Ending.NO_LOGIN:
             return ExitReport(Ending.NO_LOGIN, failure.detail)
         if _LIMITED.search(said) or _ENDINGS.get(status) is Ending.LIMITED:
             return ExitReport(Ending.LIMITED, failure.detail, reset_at=_reset_time(said))
-        return failure
+        return ExitReport(Ending.OVERLOADED, failure.detail) if said and status in _OVERLOADS else failure
 
     def _follow(self, event: EventPart) -> str:
         error = event["error"]

@@ -14,6 +14,16 @@ from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing, one_line, printable
 
 _MESSAGE_LINES = 40  # shown in the pane for one message
+# As the three vendors word them. A cap may come with the status of a rate limit, or of a bad request.
+_CAPPED = re.compile(
+    r"spend(?:ing)?[ _](?:cap|limit)|(?:specified|workspace|your) API usage limits|billing[ _]hard[ _]limit",
+    re.IGNORECASE,
+)
+_OVERLOADED = re.compile(
+    r"overloaded|\bat capacity|no capacity|capacity (?:is )?unavailable|high (?:demand|load)|service unavailable"
+    r"|(?:status|code|API Error)\W{0,4}(?:50[234]|529)\b",
+    re.IGNORECASE,
+)
 
 
 class EventPart(Struct, frozen=True):
@@ -108,6 +118,13 @@ class StreamReader(EventReader, ABC):
         # Only a write in the worktree would have been part of the change.
         if name := self.relative_path(path):
             self.refused[name] = refused
+
+
+def model_fault(message: str) -> Ending | None:
+    """For an error from the model's API, never for what the agent wrote or a command printed."""
+    if _CAPPED.search(message):
+        return Ending.CAPPED
+    return Ending.OVERLOADED if _OVERLOADED.search(message) else None
 
 
 def isolated_result_file(paths: JobPaths) -> Path:

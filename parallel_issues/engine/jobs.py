@@ -11,7 +11,7 @@ from parallel_issues.lifecycle import crews
 from parallel_issues.lifecycle.capacity import wants_agent
 from parallel_issues.lifecycle.events import JobEnded, JobMissing, JobProgressed, MayStart
 from parallel_issues.lifecycle.transitions import goes_first
-from parallel_issues.model.job import Ending, Outcome, Role
+from parallel_issues.model.job import LASTING_REFUSALS, PASSING_REFUSALS, Ending, Outcome, Role
 from parallel_issues.model.reasons import JobFault
 from parallel_issues.model.stages import SETTLED, AwaitingAgent, Reviewing, RunningJob, Verifying
 from parallel_issues.model.state import Attempt, TaskState
@@ -96,25 +96,27 @@ class Jobs:
     def _halt_if_others_would_fail(self, task: TaskState, job: Attempt, outcome: Outcome) -> None:
         ctx, member = self.ctx, crews.member_of(task, job)
         fault = job_fault(JobFault.of(outcome))
-        if outcome.ending is Ending.NO_LOGIN and not member.second_opinion:
+        if outcome.ending in LASTING_REFUSALS and not member.second_opinion:
             ctx.stop_agents = True
-            ctx.halt = pauses.NO_LOGIN.fill(ctx.run, fault=fault, agent=member.agent)
+            pause = pauses.CAPPED if outcome.ending is Ending.CAPPED else pauses.NO_LOGIN
+            ctx.halt = pause.fill(ctx.run, fault=fault, agent=member.agent)
         elif outcome.ending is Ending.UNSAVED:
             pause = pauses.WORKTREE_KEPT if outcome.kept_worktree else pauses.UNSAVED
             ctx.halt = pause.fill(ctx.run, task=ctx.name(task.key), fault=fault, worktree=outcome.kept_worktree)
 
     def _note_limit(self, outcome: Outcome) -> bool:
-        """Pause all starts until a usage limit ends. True if this begins a pause."""
+        """Pause all starts until a usage limit or an overload ends. True if this begins a pause."""
         ctx, now = self.ctx, self.ctx.now()
         if outcome.ending is Ending.DONE:
             self._limits_in_a_row = 0
-        if outcome.ending is not Ending.LIMITED:
+        if outcome.ending not in PASSING_REFUSALS:
             return False
         until = ctx.run.limited_until or 0
         begins = until < now
         if begins:
             self._limits_in_a_row += 1
-            until = now + min((1 if outcome.reset_at else 30) * 2**self._limits_in_a_row, LONGEST_LIMIT_PAUSE)
+            unit = 10 if outcome.ending is Ending.OVERLOADED else 30
+            until = now + min((1 if outcome.reset_at else unit) * 2**self._limits_in_a_row, LONGEST_LIMIT_PAUSE)
         if self._limits_in_a_row > MOST_LIMITS:
             ctx.halt = pauses.LASTING_LIMIT.fill(ctx.run, fault=job_fault(JobFault.of(outcome)))
             return False

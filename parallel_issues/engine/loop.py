@@ -24,6 +24,7 @@ from parallel_issues.engine.landers.pull_request import PullRequestLander
 from parallel_issues.engine.report import Reporter, announce, update_task_file
 from parallel_issues.lifecycle.events import ActionDue, Resumed
 from parallel_issues.lifecycle.machine import pending_effect
+from parallel_issues.model.job import Ending
 from parallel_issues.model.proof import BaseCheck
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import SETTLED, Phase, Publishing
@@ -140,7 +141,9 @@ class Engine:
     def _why_waiting(self) -> str | None:
         ctx, capacity = self.ctx, self.ctx.capacity()
         if capacity.limited_for():
-            return pauses.USAGE_LIMIT.format(until=datetime.fromtimestamp(ctx.run.limited_until or 0))
+            is_overload = any(task.history[-1].ending is Ending.OVERLOADED for task in ctx.ordered() if task.history)
+            pause = pauses.OVERLOAD if is_overload else pauses.USAGE_LIMIT
+            return pause.format(until=datetime.fromtimestamp(ctx.run.limited_until or 0))
         if not capacity.panes:
             return pauses.NO_WORKER
         if fault := max(ctx.faults.open.values(), key=lambda fault: fault.retry_at, default=None):

@@ -6,7 +6,16 @@ from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, SetWorkAside
 from parallel_issues.lifecycle.events import Facts, JobEnded, MayStart, MessageDue, WorkSetAside
 from parallel_issues.model import stages
-from parallel_issues.model.job import Ending, JobStage, Outcome, Progress, Role, StoppedBy
+from parallel_issues.model.job import (
+    LASTING_REFUSALS,
+    MODEL_REFUSALS,
+    Ending,
+    JobStage,
+    Outcome,
+    Progress,
+    Role,
+    StoppedBy,
+)
 from parallel_issues.model.proof import CheckFailure
 from parallel_issues.model.reasons import Awaited, JobFault, Problem, ProblemKind, StoredText, Wait
 from parallel_issues.model.stages import AwaitingAgent, Building, Reviewing, Verifying, Work
@@ -18,7 +27,7 @@ MOST_LOSSES = 5  # a job that keeps losing its supervisor is probably what kills
 
 FAULTS = {Ending.CRASHED, Ending.TIMED_OUT, Ending.STALLED, Ending.NO_WORKTREE}
 # Not the task's fault, so it goes on later with no retry used.
-INTERRUPTIONS = {Ending.LIMITED, Ending.NO_LOGIN, Ending.OVER_BUDGET, Ending.STOPPED, Ending.LOST, Ending.UNSAVED}
+INTERRUPTIONS = {*MODEL_REFUSALS, Ending.OVER_BUDGET, Ending.STOPPED, Ending.LOST, Ending.UNSAVED}
 
 
 def start_agent(task: TaskState, stage: AwaitingAgent, event: MayStart, facts: Facts) -> TaskState | SetWorkAside:
@@ -168,7 +177,7 @@ def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Fact
 
 def _after_member(task: TaskState, stage: AwaitingAgent | Reviewing, member: Member, outcome: Outcome) -> TaskState:
     # Without its login the other vendor's agent only fails to give an opinion, where ours would stop the run.
-    excused = member.second_opinion and outcome.ending is Ending.NO_LOGIN
+    excused = member.second_opinion and outcome.ending in LASTING_REFUSALS
     works_alone = len(task.crew) == 1
     if (outcome.ending in INTERRUPTIONS and not excused) or (outcome.ending in FAULTS and works_alone):
         return _again(task, replace(stage, why=JobFault.of(outcome)), outcome)

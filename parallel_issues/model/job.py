@@ -142,13 +142,21 @@ class Ending(StrEnum):
     TIMED_OUT = "timed-out"
     STALLED = "stalled"
     LIMITED = "limited"  # a usage or rate limit
+    OVERLOADED = "overloaded"  # the model has no room for anybody just now
     NO_LOGIN = "no-login"  # or no credit
+    CAPPED = "capped"  # the account has spent what its owner allows
     OVER_BUDGET = "over-budget"
     STOPPED = "stopped"  # on request
     LOST = "lost"  # its supervisor, tmux server or machine went away
     NO_WORKTREE = "no-worktree"  # the worktree could not be made, `setup` failed, or the agent could not be started
     HOOK_REFUSED = "hook-refused"  # a commit hook said no; the work was committed without it
     UNSAVED = "unsaved"  # the work could not be committed, so the worktree stays
+
+
+# The model took no more requests, so another start would end the same way: for a time, or until a person acts.
+PASSING_REFUSALS = frozenset({Ending.LIMITED, Ending.OVERLOADED})
+LASTING_REFUSALS = frozenset({Ending.NO_LOGIN, Ending.CAPPED})
+MODEL_REFUSALS = PASSING_REFUSALS | LASTING_REFUSALS
 
 
 class StoppedBy(StrEnum):

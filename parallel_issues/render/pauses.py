@@ -4,6 +4,7 @@ from parallel_issues.model.run import Run
 from parallel_issues.structs import Struct
 
 NO_WORKER = "no worker is up that can take its tasks: waiting for one, from `parallel-issues worker`"
+OVERLOAD = "an overloaded model pauses all starts until {until:%a %H:%M}"
 USAGE_LIMIT = "a usage limit pauses all starts until {until:%a %H:%M}"
 CHECKING_BASE = "checking the base on a fresh checkout"
 TARGET_HAS_DROPPED = (
@@ -25,6 +26,7 @@ class Pause(Struct, frozen=True):
 
 ERROR = Pause("{error}", "Put that right, then run {resume}.")
 NO_LOGIN = Pause("{fault}", "Log in to {agent}, or add credit, then run {resume}.")
+CAPPED = Pause("{fault}", "Raise the cap on the account that {agent} uses, or wait until it ends. Then run {resume}.")
 UNSAVED = Pause("{task}: {fault}", "Put that right, then {resume}.")
 WORKTREE_KEPT = Pause("{task}: {fault}", "The work is still in {worktree}. Put that right, then {resume}.")
 LASTING_LIMIT = Pause("{fault}", "Run {resume} once the limit is lifted.")

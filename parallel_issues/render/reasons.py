@@ -65,6 +65,8 @@ _ENDINGS = {
     Ending.STALLED: "the agent stalled",
     Ending.NO_WORKTREE: "its worktree could not be set up",
     Ending.LIMITED: "the agent hit a usage limit",
+    Ending.OVERLOADED: "the model is overloaded",
+    Ending.CAPPED: "the agent's account has reached its spending cap",
     Ending.NO_LOGIN: "the agent is not logged in",
     Ending.OVER_BUDGET: "the agent reached its share of the budget",
     Ending.STOPPED: "the agent was stopped",

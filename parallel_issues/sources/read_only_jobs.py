@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.model.job import Ending, Job, Outcome, Role
+from parallel_issues.model.job import MODEL_REFUSALS, Ending, Job, Outcome, Role
 from parallel_issues.ports import Runner
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.structs import Struct
@@ -13,8 +13,6 @@ from parallel_issues.system.git import Git
 _OnEnd = Callable[[Job, Outcome], None]
 _POLL_SECONDS = 1.0
 _STOP_SECONDS = 30.0
-# After one of these, every further start would end the same way.
-_FATAL = (Ending.NO_LOGIN, Ending.LIMITED)
 
 
 class ReadOnlyJobs(Struct, frozen=True):
@@ -67,7 +65,7 @@ def run_jobs(runner: Runner, jobs: Sequence[Job], panes: int, on_end: _OnEnd = l
             for job_id, outcome in ended.items():
                 job, outcomes[job_id] = live.pop(job_id), outcome
                 on_end(job, outcome)
-                while queue and outcome.ending in _FATAL:
+                while queue and outcome.ending in MODEL_REFUSALS:
                     outcomes[queue.pop(0).id] = Outcome(outcome.ending, outcome.detail, agent_started=False)
             if not ended:
                 runner.wait(_POLL_SECONDS)

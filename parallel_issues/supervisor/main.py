@@ -10,7 +10,7 @@ from pathlib import Path
 from parallel_issues.agents.registry import agent_for
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
-from parallel_issues.model.job import Ending, GateResult, JobStage, Outcome
+from parallel_issues.model.job import MODEL_REFUSALS, Ending, GateResult, JobStage, Outcome
 from parallel_issues.model.notices import Notice
 from parallel_issues.structs import Struct, replace
 from parallel_issues.supervisor import records
@@ -165,7 +165,7 @@ class _Supervisor:
         watch = CheckoutWatch(self._checkout, job.claims) if job.branch else None
         outcome = self._run_agent(space) if job.role else Outcome(Ending.DONE, agent_started=False)
         # After a limit or a failed login the pane stays taken until the outcome says so, or more agents would start.
-        if outcome.ending not in (Ending.LIMITED, Ending.NO_LOGIN):
+        if outcome.ending not in MODEL_REFUSALS:
             self._console.progress = replace(self._console.progress, cost_usd=outcome.cost_usd)
             self._console.enter(JobStage.CHECKING, "committing" if job.branch else "finishing")
         self._write_journal(replace(self._journal, so_far=outcome))

@@ -98,6 +98,25 @@ def test_an_interrupted_claude_is_not_done_though_it_exits_0():
     assert follow("claude", claude_result(terminal_reason="aborted_tools"))[0].ending is Ending.CRASHED
 
 
+@pytest.mark.parametrize(
+    ("error", "said", "resets_in", "ending"),
+    [
+        ("server_error", "API Error: Repeated 529 Overloaded errors", None, Ending.OVERLOADED),
+        ("rate_limit", "Opus is experiencing high load, please use /model to switch", None, Ending.OVERLOADED),
+        ("rate_limit", "You've hit your monthly spend limit", None, Ending.CAPPED),
+        ("rate_limit", "You've hit your monthly spend limit", 20 * 86400, Ending.CAPPED),
+        ("rate_limit", "You've hit your monthly spend limit · your session limit resets 2:40pm", 3600, Ending.LIMITED),
+        ("rate_limit", "Server is temporarily limiting requests (not your usage limit)", None, Ending.LIMITED),
+        (None, "I was about to change the overloaded spend cap", None, Ending.CRASHED),
+    ],
+)
+def test_claudes_overloads_limits_and_caps_are_told_apart(error, said, resets_in, ending):
+    info = {"status": "rejected", "resetsAt": resets_in and time.time() + resets_in}
+    events = {"type": "rate_limit_event", "rate_limit_info": info}, {"type": "assistant", "error": error}
+
+    assert follow("claude", *events, claude_result(is_error=True, result=said))[0].ending is ending
+
+
 def test_claude_may_refresh_a_token_before_its_login_counts_as_failed():
     retry = {"type": "system", "subtype": "api_retry", "error": "authentication_failed"}
     assert follow("claude", retry | {"attempt": 1}, claude_result())[0].ending is Ending.DONE

@@ -163,6 +163,20 @@ def test_no_credit_counts_as_no_login(desk, agent, failure):
     assert desk.run(agent, failure).ending is Ending.NO_LOGIN
 
 
+OVERLOADS_AND_CAPS = {
+    "claude": (Fail(529, "Overloaded"), Fail(400, "You have reached your specified API usage limits.")),
+    "codex": (Fail(503, code="server_is_overloaded"), Fail(429, code="project_spend_limit_exceeded")),
+    "gemini": (Fail(503, "The model is overloaded."), Fail(429, "Your project has exceeded its monthly spending cap.")),
+}
+
+
+@every_agent
+def test_an_overload_and_a_spending_cap_are_told_apart(desk, agent, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "1")
+    endings = [desk.run(agent, failure).ending for failure in OVERLOADS_AND_CAPS[agent]]
+    assert endings == [Ending.OVERLOADED, Ending.CAPPED]
+
+
 @every_agent
 @pytest.mark.parametrize("desk", [{"subscription": True}], indirect=True)
 def test_a_usage_limit_keeps_the_work_and_says_when_it_ends(desk, agent):

@@ -63,6 +63,21 @@ def test_twelve_issues_become_merged_pull_requests_three_agents_at_a_time(projec
     assert project.worktrees() == 0
 
 
+def test_an_overload_pauses_starts_and_a_spending_cap_halts_the_run(project, model):
+    project.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    for number in 1, 2:
+        project.issue(number, "Do the chore.")
+    model.script("Do the chore.", Fail(529, "Overloaded"))
+    running = project.start("--panes", "1")
+    running.said("an overloaded model pauses all starts")
+    model.script("Do the chore.", Fail(400, "You have reached your specified API usage limits."))
+
+    result = running.wait()
+
+    assert (result.status, result.json["state"], result.each("attempts")) == (1, "paused", {"1": 2, "2": 0})
+    assert (set(result.phases.values()), "Raise the cap" in result.err) == ({"queued"}, True)
+
+
 def _agents(project):
     """How many Claude Codes run now. A fork of one has its command line for a moment, but the same job."""
     jobs = set()

@@ -18,7 +18,7 @@ from temporalio.service import RPCError
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.model.job import Ending, GateResult, Job, JobStage, Outcome, Progress, Role
+from parallel_issues.model.job import LASTING_REFUSALS, Ending, GateResult, Job, JobStage, Outcome, Progress, Role
 from parallel_issues.model.notices import SAVED_WORK
 from parallel_issues.runners.cluster import refs, sealing, wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT, describe_workflow, through_outages
@@ -207,7 +207,7 @@ class RemoteJob:
         self._folder.log.write_bytes(response.log)
         if outcome.ending is Ending.NO_WORKTREE:
             cluster.failed_setups.add((job.task, worker.queue))
-        if outcome.ending in (Ending.NO_WORKTREE, Ending.NO_LOGIN):  # which must be put right on that machine
+        if outcome.ending in (Ending.NO_WORKTREE, *LASTING_REFUSALS):  # which must be put right on that machine
             outcome = replace(outcome, detail=f"{outcome.detail} (on the worker {name})".lstrip())
         gates = tuple(self._renamed_if_different(gate, response, name) for gate in outcome.gates)
         kept = outcome.kept_worktree and f"{name}:{outcome.kept_worktree}"

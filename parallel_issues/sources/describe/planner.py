@@ -24,6 +24,8 @@ _MOST_PROBLEMS = 20
 _ADVICE = {
     Ending.BLOCKED: "Describe the work in more detail.",
     Ending.LIMITED: "Try again when the limit has passed.",
+    Ending.OVERLOADED: "Try again in a while.",
+    Ending.CAPPED: "Raise the cap, then try again.",
     Ending.NO_LOGIN: "Log the agent in, then try again.",
     Ending.OVER_BUDGET: "Raise --budget, then try again.",
     Ending.NO_WORKTREE: "Run `parallel-issues doctor` to see what is missing.",
