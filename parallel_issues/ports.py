@@ -1,12 +1,13 @@
 """All that the engine and the sources use of the outside world."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.model.commit import Commit, FileChange
+from parallel_issues.model.diff import ChangedFile, Objection
 from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, RerunState, Rules
 from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
 from parallel_issues.model.job import Job, Outcome, Progress
@@ -15,6 +16,8 @@ from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
 from parallel_issues.structs import Struct
+
+_T = TypeVar("_T")
 
 
 class IssueSource(Protocol):
@@ -77,6 +80,8 @@ class Forge(Protocol):
 
     def add_people_and_labels(self, branch: str, number: int, wanted: PullSettings) -> Mapping[str, str]:
         """Add those that it lacks. Gives those that the forge refuses, each with the reason."""
+
+    def mark_draft(self, number: int) -> None: ...
 
     def mark_ready(self, number: int) -> None:
         """End its being a draft, if it is one."""
@@ -229,6 +234,24 @@ class VersionControl(Protocol):
         """Run one of the user's shell commands in the working folder. Gives how it failed, if it did."""
 
     def append_results(self, document: str, report: str) -> None: ...
+
+
+class Diffs(Protocol):
+    """What the guard reads. It knows this machine's secrets, and gives none of them away.
+
+    `published` are the commits that others have already: the base first, and then what was pushed of the branch.
+    """
+
+    def changes(self, base: str, head: str) -> Iterator[ChangedFile]:
+        """One file at a time."""
+
+    def leaks(self, head: str, published: Sequence[str]) -> tuple[Objection, ...]:
+        """The files of the final diff that hold a secret."""
+
+    def fold(self, head: str, published: Sequence[str]) -> str:
+        """`head`, or one commit of its tree if earlier ones hold a secret, a large file, a cache or build output."""
+
+    def masked(self, record: _T) -> _T: ...
 
 
 class RemoteRepository(Protocol):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import TypeVar
 
 from parallel_issues.model.job import AgentResult, Ending, Finding, Severity, Unit
@@ -17,6 +18,7 @@ MAX_SIZE = 1_000_000  # characters
 _MOST_FENCES = 20
 _OPENING_FENCE = re.compile(r"(?:`{3,10}|~{3,10})[ \t]{0,10}(?:json\w?)?\s{0,100}(?=\{)", re.IGNORECASE)
 _CLOSING_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})?")
+_SAYS_BLOCKED = re.compile(r"\bstatus\W{1,10}blocked\b", re.IGNORECASE)
 _DECODER = json.JSONDecoder(strict=False)  # models leave raw line breaks in strings
 _STATUSES = {
     **dict.fromkeys(("done", "ok", "success", "complete", "completed"), Ending.DONE),
@@ -38,6 +40,26 @@ class ParsedResult(Struct, frozen=True):
     cost_usd: float | None = None
     reset_at: float | None = None
     result: AgentResult = AgentResult()
+    hides_status: bool = False  # it, or its status, cannot be read
+
+
+def read_handed_in(file: Path, in_message: str) -> ParsedResult:
+    """The result file, or else the object that the agent's last message ends with."""
+    data = b""
+    try:
+        if file.exists() and not file.is_file():
+            raise OSError(0, "it is no plain file")
+        with suppress(FileNotFoundError), file.open("rb") as opened:
+            data = opened.read(MAX_SIZE + 1)
+    except OSError as error:
+        return ParsedResult(
+            result=AgentResult(problem=f"the result cannot be read: {error.strerror}"), hides_status=True
+        )
+    if data.strip():
+        return read_result(data)
+    parsed = read_result(in_message)
+    # A message may end with any other JSON, such as a sample from the agent's work.
+    return parsed if "status" in in_message else replace(parsed, hides_status=False)
 
 
 def read_result(text: str | bytes) -> ParsedResult:
@@ -45,7 +67,9 @@ def read_result(text: str | bytes) -> ParsedResult:
     try:
         fields = _fields(_document(text))
     except ValueError as error:
-        return ParsedResult(result=AgentResult(problem=f"the result {error}"))
+        head = text[:MAX_SIZE] if isinstance(text, str) else text[:MAX_SIZE].decode(errors="replace")
+        said = Ending.BLOCKED if _SAYS_BLOCKED.search(head) else None
+        return ParsedResult(said, result=AgentResult(problem=f"the result {error}"), hides_status=True)
     problems: list[str] = []
 
     def read(key: str, convert: Callable[[object], _T]) -> _T | None:
@@ -56,6 +80,7 @@ def read_result(text: str | bytes) -> ParsedResult:
             return None
 
     status = read("status", _status)
+    hides_status = bool(problems)
     summary, notes = read("summary", _text), read("notes", _notes)
     findings = read("findings", lambda value: tuple(map(_finding, _items(value))))
     files = read("files", _names)
@@ -64,7 +89,7 @@ def read_result(text: str | bytes) -> ParsedResult:
     reply = read("reply", _reply) or ()
     result = AgentResult(summary or "", notes or {}, findings, files, tasks, "; ".join(problems) or None)
     result = replace(result, title=title, description=description, reply=reply)
-    return ParsedResult(status, amount(fields.get("cost_usd")), _moment(fields.get("reset_at")), result)
+    return ParsedResult(status, amount(fields.get("cost_usd")), _moment(fields.get("reset_at")), result, hides_status)
 
 
 def split_message(message: str) -> tuple[str, str | None]:

@@ -23,6 +23,7 @@ _AGENT_KEYS = AgentSettings.__struct_fields__
 _GATE_NAMES = ("check", "json", "model", "copy", "base", "check_base")  # keys that are also likely names for a gate
 # These were free as names of gates before they were keys.
 _PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots")
+_GUARD_KEYS = ("protect", "unprotect")
 _WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
 
 
@@ -186,7 +187,7 @@ def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
     gates = []
     for name, written, at in _entries(value, place):
         # A setting written below `[check]` lands in that table, and must not be run as a command.
-        if name.replace("-", "_") in KEYS.difference(_GATE_NAMES, _PULL_KEYS):
+        if name.replace("-", "_") in KEYS.difference(_GATE_NAMES, _PULL_KEYS, _GUARD_KEYS):
             raise UserError(f"{at} is a setting, not a gate. Move it above the first [table], or rename the gate.")
         if not (command := values.parse_command(written, at)):
             raise UserError(f"{at} is empty, so it could never fail. Give it a command, or remove it.")
@@ -254,8 +255,8 @@ _PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
     **dict.fromkeys(("model", "skill", "temporal"), lambda value, place: values.parse_text(value, place) or None),
     **dict.fromkeys(("setup", "notify"), lambda value, place: values.parse_command(value, place) or None),
     **dict.fromkeys(("base", "into"), _branch),
-    **dict.fromkeys(("copy", "owned"), _paths),
     "ignore_checks": values.parse_texts,
+    **dict.fromkeys(("copy", "protect", "unprotect", "owned"), _paths),
     "land": partial(values.parse_choice, choices=settings.Land),
     "merge": partial(values.parse_choice, choices=settings.MergeMode),
     "merge_method": partial(values.parse_choice, choices=settings.MergeMethod),

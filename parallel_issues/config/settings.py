@@ -105,6 +105,9 @@ class Settings(Struct, frozen=True):
     copy: tuple[str, ...] = ()
     notify: str | None = None
 
+    protect: tuple[str, ...] = ()
+    unprotect: tuple[str, ...] = ()
+
     unknown: Unknown = Unknown.PREDICT
     owned: tuple[str, ...] = ()
     vocabulary: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

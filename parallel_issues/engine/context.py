@@ -20,7 +20,17 @@ from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import LogEntry, Run, RunState, Snapshot
 from parallel_issues.model.state import TaskState, in_order
 from parallel_issues.planning.names import key_name
-from parallel_issues.ports import Board, Clock, Forge, Operator, RemoteRepository, Runner, RunStore, VersionControl
+from parallel_issues.ports import (
+    Board,
+    Clock,
+    Diffs,
+    Forge,
+    Operator,
+    RemoteRepository,
+    Runner,
+    RunStore,
+    VersionControl,
+)
 from parallel_issues.render import pauses
 from parallel_issues.render.templates import References
 from parallel_issues.structs import Struct, replace
@@ -35,6 +45,7 @@ class Ports(Struct, frozen=True):
     operator: Operator
     clock: Clock
     references: References
+    diffs: Diffs
     forge: Forge | None = None
     remote: RemoteRepository | None = None
     board: Board | None = None
@@ -152,6 +163,8 @@ class Context:
         """
         before = self.tasks[key]
         task, effects = step(before, event, self.facts())
+        if task != before:
+            task = self.ports.diffs.masked(task)  # whatever is stored, shown or sent comes from here
         if task != before:
             ended_at = task.history[-1].ended_at if isinstance(event, JobEnded) else None
             self._save(task, type(event).__name__, ended_at)

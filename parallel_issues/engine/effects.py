@@ -3,6 +3,7 @@
 from parallel_issues.engine import rewrites
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
+from parallel_issues.engine.guard import excuse_commits
 from parallel_issues.engine.job_request import job_for
 from parallel_issues.lifecycle import effects, events
 from parallel_issues.lifecycle.events import Comparison
@@ -52,6 +53,7 @@ def adopt_push(ctx: Context, task: TaskState, work: Work, theirs: str) -> None:
                 return
             head = git.commit(merge.tree, [ours, theirs], f"Merge what was pushed to {task.branch}")
     adopted = works.read(git, head, ctx.base(task))
+    excuse_commits(ctx, task, adopted)
     _move_branch(ctx, task, head)
     ctx.send(task.key, events.PushAdopted(theirs, adopted))
 

@@ -3,10 +3,12 @@
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import closing, crews, wording
 from parallel_issues.model.job import CommitRules, Job, MessagesToCheck, Role
+from parallel_issues.model.notices import NoticeKind
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.stages import MessageCheck, Phase, Reviewing
 from parallel_issues.model.state import Attempt, Cause, Member, Opinion, TaskState
 from parallel_issues.render.message import joined, reference, title_of
+from parallel_issues.render.notices import notice_text
 from parallel_issues.render.prompt import build_prompt, member_prompt
 from parallel_issues.render.reasons import sentence
 from parallel_issues.structs import replace
@@ -76,13 +78,16 @@ def _builder_prompt(ctx: Context, task: TaskState) -> str:
         if other.holds_claims and other.key != task.key and other.claims
     }
     notes = closing.notes(snapshot, planned) if planned.closing else {}
+    # The agent has to know of files that it wrote and that its new worktree lacks.
+    lacking = (NoticeKind.IGNORED_SOURCES, NoticeKind.WITHHELD)
+    hidden = [notice_text(notice) for notice in task.notices if notice.kind in lacking]
     return build_prompt(
         ctx.ports.references,
         planned,
         ctx.settings,
         brief=task.brief,
         remarks=task.hearing.round,
-        reason=sentence(snapshot, task, task.brief.why) if task.brief.why else "",
+        reason=". ".join([sentence(snapshot, task, task.brief.why), *hidden[-1:]]) if task.brief.why else "",
         held=held,
         notes={ctx.name(key): theirs for key, theirs in notes.items() if key in task.applying},
         findings=_findings(ctx, task),

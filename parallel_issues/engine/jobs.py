@@ -75,12 +75,14 @@ class Jobs:
         if seen is None:
             ctx.send(task.key, JobMissing())
         else:
+            seen = ctx.ports.diffs.masked(seen)
             ctx.progress[task.key] = replace(seen, active_at=seen.active_at and ctx.from_wall_time(seen.active_at))
             ctx.send(task.key, JobProgressed(seen))
         ctx.wake_in(LOOK_EVERY)
 
     def _record(self, task: TaskState, job: Attempt, outcome: Outcome) -> None:
         ctx, work = self.ctx, None
+        outcome = ctx.ports.diffs.masked(outcome)
         if job.role is Role.BUILD and outcome.head:
             work = works.read(ctx.git, outcome.head, base_of_job(task))
         if outcome.ended_at:

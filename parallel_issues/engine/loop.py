@@ -10,6 +10,7 @@ from parallel_issues.engine import (
     base_check,
     effects,
     ending,
+    guard,
     landing,
     message_check,
     proof_jobs,
@@ -107,6 +108,7 @@ class Engine:
         if ctx.settings.rolling:
             self._start()  # before anything that waits for the network
         ctx.lander.observe()
+        guard.guard_diffs(ctx)
         admission.check_diffs(ctx, self.other_runs)
         self._do_pending_effects(ctx.ordered())
         message_check.start_those_due(ctx)

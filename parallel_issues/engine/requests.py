@@ -5,6 +5,7 @@ from contextlib import suppress
 from parallel_issues.config.settings import MergeMode
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
+from parallel_issues.engine.guard import excuse_commits
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle.events import AcceptAsked, ApprovalWithdrawn, CancelAsked, RetryAsked
 from parallel_issues.model.run import Ask, Request
@@ -61,4 +62,7 @@ def _work_on_branch(ctx: Context, task: TaskState) -> Work | None:
     base = task.work.base
     with suppress(Outage, Refusal):
         base = ctx.base(task)
-    return works.read(ctx.git, head, base)
+    work = works.read(ctx.git, head, base)
+    if isinstance(task.stage, Stopped) and task.job is None:
+        excuse_commits(ctx, task, work)
+    return work

@@ -1,6 +1,7 @@
 """What `resume` and `cancel` do to a task."""
 
 from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.diff_guard import leave
 from parallel_issues.lifecycle.effects import LookForPush
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model import stages
@@ -51,7 +52,7 @@ def retry(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> T
     permissions = replace(task.permissions, doubts_overruled=False)
     task = replace(_without_closed_pull(task), tries=Tries(), retests=None, permissions=permissions, verdict=None)
     turned_down = stage.during is Step.BUILD or (stage.during is Step.REVIEW and isinstance(stage, Held))
-    if work and work.files and not turned_down:
+    if work and work.files and not (turned_down or leave.objections_in(stage.why)):
         return to.requeue(replace(task, tries=Tries(granted_repairs=1)), work, facts, needs_agent=False)
     if task.builds and task.brief.cause is Cause.FIRST:
         task = replace(task, brief=Brief(Cause.RETRY, stage.why))
@@ -65,6 +66,10 @@ def accept(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> 
     if work.head == task.brief.unresolved:
         unresolved = Problem(ProblemKind.CONFLICT_UNRESOLVED, detail=task.brief.patch_branch or "")
         return to.hold(task, unresolved)
+    if objections := leave.objections_in(stage.why):
+        # The person has answered the guard alone. Reviewers are still heard, and a red check is still repaired.
+        task = replace(leave.given(_without_closed_pull(task), leave.keys_of(objections)), brief=Brief(), retests=None)
+        return to.requeue(task, work, facts, needs_agent=False)
     permissions = replace(
         task.permissions, doubts_overruled=True, ci_waived=task.permissions.ci_waived or task.lacks_ci
     )
@@ -76,6 +81,8 @@ def _recheck(task: TaskState, stage: Held, facts: Facts) -> TaskState | LookForP
     why = stage.why
     if task.job or _is_closed(task):
         return task
+    if leave.objections_in(why):
+        return LookForPush() if task.pr else task
     if isinstance(why, OutOfRepairs) or (isinstance(why, StoredText) and why.out_of_repairs):
         if task.pr is None:
             return task

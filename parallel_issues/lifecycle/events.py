@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from parallel_issues.config.settings import Settings
+from parallel_issues.model.diff import Objection
 from parallel_issues.model.forge import Check, MergeRefusal, Pull, Rerun
 from parallel_issues.model.job import Outcome, Progress
 from parallel_issues.model.notices import Notice
@@ -87,6 +88,17 @@ class JobEnded(Event, frozen=True):
 
 
 # The work in git
+
+
+class DiffGuarded(Event, frozen=True):
+    work: Work  # with the same tree, but its commits may have been folded
+    objections: tuple[Objection, ...]
+
+
+class LeaveGiven(Event, frozen=True):
+    """For what a person's own commits have changed."""
+
+    keys: frozenset[str]
 
 
 class OverlapChecked(Event, frozen=True):
@@ -191,6 +203,10 @@ class PullPrepared(Event, frozen=True):
 
     number: int
     draft: Draft | None
+
+
+class DraftedForLeave(Event, frozen=True):
+    is_so: bool
 
 
 class Published(Event, frozen=True):

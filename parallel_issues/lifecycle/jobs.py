@@ -3,6 +3,7 @@
 from parallel_issues.config.settings import Settings
 from parallel_issues.lifecycle import base_check, crews, review_rounds, wording
 from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.diff_guard import leave
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, SetWorkAside
 from parallel_issues.lifecycle.events import Facts, JobEnded, MayStart, MessageDue, WorkSetAside
 from parallel_issues.model import stages
@@ -159,6 +160,8 @@ def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Fact
     if outcome.ending is Ending.BLOCKED:
         blocked = Problem(ProblemKind.AGENT_BLOCKED, detail=outcome.detail or outcome.result.summary)
         return to.hold(_briefed(task, Brief(Cause.RETRY, blocked)), blocked)
+    if outcome.withheld:
+        return leave.send_back(task, outcome.withheld, facts)
     if isinstance(brief.why, Problem | StoredText) and work and work.head == brief.unresolved:
         return to.repair_with(task, brief, brief.why, facts)
     if not (work and work.files):

@@ -18,6 +18,7 @@ from parallel_issues.lifecycle import (
 )
 from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.diff_guard import leave
 from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, SetWorkAside, StartJob, StopJob
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Ending, Outcome
@@ -44,7 +45,7 @@ def pending_effect(task: TaskState) -> Effect | None:
     may_be_queued = isinstance(task.stage, pull_requests.OnForge) and not hearing.must_leave_queue(task)
     if task.publication.enqueued and task.pr and not (may_be_queued or isinstance(task.stage, s.Landed)):
         return Dequeue(task.pr)
-    return Publish(task.stage.work) if isinstance(task.stage, s.Publishing) else None
+    return Publish(task.stage.work) if isinstance(task.stage, s.Publishing) and not leave.is_due(task) else None
 
 
 def _follow_up(before: TaskState, after: TaskState, event: e.Event, facts: e.Facts) -> tuple[Effect, ...]:
@@ -103,6 +104,10 @@ def _on_schedule(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
 
 def _on_work(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
+        case s.Verifying() | s.OverlapCheck() | s.Publishing() as guarded, e.DiffGuarded() as judged if not task.job:
+            return leave.judged(task, guarded, judged, facts)
+        case _, e.LeaveGiven(keys):
+            return leave.given(task, keys)
         case s.OverlapCheck() as stage, e.WaitChecked(wait):
             return to.enter(task, replace(stage, why=wait))
         case s.OverlapCheck(work), e.OverlapChecked(overlap, wave, duplicated):
@@ -135,10 +140,12 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
             return replace(task, publication=replace(task.publication, pushed=head))
         case s.Publishing(), e.TitleSending(title):
             return wording.sending_title(task, title)
+        case s.Publishing(), e.DraftedForLeave(is_so):
+            return replace(task, publication=replace(task.publication, drafted_for_leave=is_so))
         case s.Publishing(), e.PullPrepared(number, draft):
             return replace(task, publication=replace(task.publication, prepared_pr=number, draft=draft))
         case s.Publishing() as publishing, e.Published() as published:
-            return pull_requests.published(task, publishing, published, facts)
+            return leave.hold_for_leave(pull_requests.published(task, publishing, published, facts))
         case s.Publishing() | s.AwaitingCi() | s.Ready() | s.InMergeQueue() | s.Held(), e.PushAdopted() as adopted:
             return pull_requests.adopted(task, adopted, facts)
         case s.AwaitingCi() | s.Ready() | s.InMergeQueue() as on_forge, e.PullPolled() as polled:

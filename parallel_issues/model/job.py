@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from enum import StrEnum
 
+from parallel_issues.model.diff import Objection
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.remarks import RemarkAnswer
 from parallel_issues.paths import Claims
@@ -194,3 +195,4 @@ class Outcome(Struct, frozen=True):
     stopped_by: StoppedBy | None = None
     message: MessageOutcome = MessageOutcome()
     notices: tuple[Notice, ...] = ()
+    withheld: tuple[Objection, ...] = ()  # files that a worker could not send, so `head` lacks their changes

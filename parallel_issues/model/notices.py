@@ -14,6 +14,8 @@ class NoticeKind(StrEnum):
 
     CHECKOUT_CHANGED = "checkout-changed"
 
+    IGNORED_SOURCES = "ignored-sources"
+    WITHHELD = "withheld"
     NO_DRAFTS = "no-drafts"
     NOT_ADDED = "not-added"
     FLAKY_CHECK = "flaky-check"

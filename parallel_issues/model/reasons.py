@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from enum import StrEnum
 
+from parallel_issues.model.diff import Objection
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.structs import Struct
 
@@ -63,6 +64,7 @@ class ProblemKind(StrEnum):
     SETUP_FAILED = "setup-failed"
     MERGE_CHECK_FAILED = "merge-check-failed"
     HOOK_REFUSED = "hook-refused"
+    UNFIT_DIFF = "unfit-diff"
     CI_FAILED = "ci-failed"
     CHANGES_REQUESTED = "changes-requested"
     COMMENTED = "commented"
@@ -110,6 +112,7 @@ class Problem(Struct, frozen=True, tag="problem"):
     kind: ProblemKind
     names: tuple[str, ...] = ()  # of files, checks or people
     detail: str = ""  # an agent's, git's or the forge's own words
+    objections: tuple[Objection, ...] = ()  # the guard's
 
 
 class Overlap(Struct, frozen=True, tag="overlap"):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
+from parallel_issues.model.diff import Objection
 from parallel_issues.model.forge import Check, Rerun
 from parallel_issues.model.job import Ending, Finding, GateResult, Role, Session
 from parallel_issues.model.notices import Notice
@@ -121,6 +122,7 @@ class Publication(Struct, frozen=True):
     enqueued: bool = False  # it may be in the forge's merge queue
     prepared_pr: int | None = None  # the one that has been given its labels, reviewers and assignees
     draft: Draft | None = None
+    drafted_for_leave: bool = False  # so it is marked ready once it needs none
 
 
 class Retests(Struct, frozen=True):
@@ -154,6 +156,10 @@ class TaskState(Struct, frozen=True):
     notes: Mapping[str, str] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
     notices: tuple[Notice, ...] = ()
+
+    guarded: str | None = None  # the head that the guard has let go on
+    needs_leave: tuple[Objection, ...] = ()  # for which that head is held once it is published
+    leave: frozenset[str] = frozenset()  # the keys of what a person has allowed. It outlasts builds.
 
     gates: tuple[GateResult, ...] = ()
     tested: str | None = None  # the last tree that passed the check

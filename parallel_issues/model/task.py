@@ -95,6 +95,7 @@ class Task(Struct, frozen=True, dict=True):
     comments: tuple[Comment, ...] = ()  # trusted ones only
     keep_out: tuple[str, ...] = ()  # paths that the text says not to touch
     mentioned: tuple[str, ...] = ()  # existing files that the text names too weakly to claim
+    requested_files: tuple[str, ...] = ()  # those that the text plainly asks to change or delete, each by its name
     estimate: str | None = None
 
     issue: int | None = None

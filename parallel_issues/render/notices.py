@@ -23,6 +23,14 @@ _SENTENCES = {
         "{names} changed in your own checkout while the agent worked. If that was not you, the agent wrote there by "
         "a full path, and that edit is not part of its work. See `git diff` in your checkout."
     ),
+    NoticeKind.IGNORED_SOURCES: (
+        ".gitignore hides {names}, so that was left out of the commit and of the check. It is kept on the branch "
+        "{detail}. If it belongs in the repository, add it with `git add --force`, or mend .gitignore."
+    ),
+    NoticeKind.WITHHELD: (
+        "A worker did not send the agent's changes to {names}, for a secret or for their size, so that part has to be "
+        "done again. As the agent left it, {detail}."
+    ),
     NoticeKind.NO_DRAFTS: "This repository has no drafts, so the pull request was opened as ready for review.",
     NoticeKind.NOT_ADDED: "{names} of `[pr]` could not be added to the pull request: {detail}.",
     NoticeKind.FLAKY_CHECK: "{names} did not pass in CI at first, and passed when it was run again on the same commit.",

@@ -6,6 +6,7 @@ from itertools import islice
 
 from parallel_issues.config.conventions import Conventions
 from parallel_issues.config.settings import Gate, Land, Settings
+from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.model.reasons import Overlap, Problem, ProblemKind
 from parallel_issues.model.remarks import ReviewRound
 from parallel_issues.model.state import Brief, Cause, Member
@@ -13,6 +14,7 @@ from parallel_issues.model.task import Complexity, Task
 from parallel_issues.model.wording import Wording
 from parallel_issues.planning.names import task_name
 from parallel_issues.render.markdown import blocks, bullets, clipped, code, codes, fenced, section
+from parallel_issues.render.objections import instructions
 from parallel_issues.render.remarks import remarks_part
 from parallel_issues.render.templates import References
 from parallel_issues.text import one_line, printable
@@ -211,6 +213,7 @@ def _this_attempt(brief: Brief, reason: str) -> str:
         _cause(brief),
         reason and f"The reason: {one_line(reason, 2000)}",
         _HINTS.get(brief.why.kind, "") if isinstance(brief.why, Problem) else "",
+        instructions(objections_in(brief.why)),
         section("## What was said or printed", output.strip() and fenced(output)),
         section("## The earlier patch, which is not in this worktree", where or "", patch),
     )

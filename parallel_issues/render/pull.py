@@ -1,6 +1,7 @@
 """The text of pull requests. Closing keywords in other people's text are disabled."""
 
 from collections.abc import Sequence
+from shlex import quote
 
 from parallel_issues.model.job import Severity
 from parallel_issues.model.run import Snapshot
@@ -11,6 +12,7 @@ from parallel_issues.planning.names import task_name
 from parallel_issues.render import markdown as md
 from parallel_issues.render.agent_markdown import rendered
 from parallel_issues.render.message import subject
+from parallel_issues.render.objections import leave_section
 from parallel_issues.render.run_facts import latest_opinions, verdict_phrase
 from parallel_issues.text import counted, escape_for_github
 
@@ -32,6 +34,7 @@ def pull_evidence(task: Task, state: TaskState, run_id: str) -> str:
     serious = [found for found in dict.fromkeys([*state.findings, *reviewed]) if found.severity is not Severity.LOW]
     findings = [f"**{finding.severity.title()}:** {md.prose(finding.text)}" for finding in serious]
     gates = [f"{md.inline(gate.name)}: {'passed' if gate.passed else '**failed**'}" for gate in state.gates]
+    resume = f"parallel-issues resume {run_id} --accept {quote(task.key)}"
     cost = "not reported" if state.cost_usd is None else f"${state.cost_usd:.2f}"
     for most in (50, 10, 1):
         folded = md.blocks(
@@ -41,6 +44,7 @@ def pull_evidence(task: Task, state: TaskState, run_id: str) -> str:
             f"Review verdict: {verdict_phrase(state)}." if state.verdict else "",
         )
         text = md.blocks(
+            leave_section(state.needs_leave, resume, 200 * most),
             md.section("## Findings left open", md.bullets(findings, most)),
             md.collapsed("Checks, files and cost", folded),
             f"<sub>Written by a coding agent for {md.inline(task_name(task))}, "

@@ -5,7 +5,9 @@ import time
 from shlex import quote
 
 from parallel_issues.lifecycle import hearing
+from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.model import reasons
+from parallel_issues.model.diff import GuardRule
 from parallel_issues.model.job import Ending
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
 from parallel_issues.model.run import RunState, Snapshot
@@ -14,6 +16,7 @@ from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name, path_text
 from parallel_issues.render.merge_rules import demands
 from parallel_issues.render.message import rule_named
+from parallel_issues.render.objections import what_it_does
 from parallel_issues.text import counted, duration, label, listing, one_line
 
 _WAITS = {
@@ -84,6 +87,7 @@ _PROBLEMS = {
     ProblemKind.FRESH_CHECK_FAILED: ("the check passed in its worktree, but fails on a fresh checkout{gates}", ""),
     ProblemKind.SETUP_FAILED: ("`setup` fails on a fresh checkout of its work", ""),
     ProblemKind.HOOK_REFUSED: ("a commit hook refused the change", ""),
+    ProblemKind.UNFIT_DIFF: ("the change {objections}", ""),
     ProblemKind.CI_FAILED: ("CI failed ({names})", ""),
     ProblemKind.CHANGES_REQUESTED: ("{more_names} asked for changes", ""),
     ProblemKind.COMMENTED: ("{more_names} commented on its pull request", ""),
@@ -99,8 +103,8 @@ _PROBLEMS = {
         "Clear what blocks it and run {retry}{or_accept}.",
     ),
     ProblemKind.NEEDS_LEAVE: (
-        "it needs a person's leave for {names}",
-        "Read those lines. Allow them with {accept}, or send it back to its agent with {retry}.",
+        "it needs a person's leave, as it {objections}",
+        "Give leave with {accept}, or send it back to its agent with {retry}.",
     ),
     ProblemKind.REMARK_IGNORED: (
         "the agent handed in neither a reply nor a change for what {more_names} said",
@@ -236,6 +240,10 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
             return "See to {url}, then run {resume}. If no CI runs for this change, go on without it: {accept}."
         case Held(why=reasons.TimedOut()):
             return "See to {url}, then run {resume}."
+        case Held(why=why) if any(each.rule is GuardRule.SECRET for each in objections_in(why)):
+            return "Give the agent more rounds with {retry}, or take the secret out on {branch} and run {accept}."
+        case Held(why=why) if objections_in(why):
+            return "Give the agent more rounds with {retry}, or let it go on as it is with {accept}."
         case Held() if task.pr:
             return "Give the agent more rounds with {retry}, or push a fix to its pull request and run {resume}."
         case Held():
@@ -292,6 +300,8 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         words["rules"] = demands(why.names, why.detail)
     if isinstance(why, Problem) and why.kind is ProblemKind.DEPENDENCY_UNDONE:
         words["named_tasks"] = listing((key_name(snapshot.plan, key) for key in why.names), 3)
+    if isinstance(why, Problem):
+        words["objections"] = what_it_does(why.objections)
     if isinstance(why, Wait):
         words["tasks"] = f"run {why.run}" if why.run else listing((key_name(snapshot.plan, k) for k in why.tasks), 3)
         words["with_tasks"] = f", together with {words['tasks']}" if why.tasks else ""

@@ -1,10 +1,12 @@
 """A run as `--json` gives it."""
 
+from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Opinion, TaskState
 from parallel_issues.render.base_check import red_base_output
 from parallel_issues.render.notices import notice_text
+from parallel_issues.render.objections import objections_json
 from parallel_issues.render.reasons import advice, reason, sentence
 from parallel_issues.render.run_facts import Cost, progress_line, task_host
 from parallel_issues.structs import asdict
@@ -72,6 +74,7 @@ def _task_json(snapshot: Snapshot, state: TaskState) -> dict[str, object]:
         "advice": advice(snapshot, state),
         "notices": list(map(notice_text, state.notices)),
         "waits_for": waits_for(state, snapshot.run.settings),
+        "objections": objections_json(objections_in(state.stage.why)),
         "pane": live.pane if live else None,
         "activity": (live.activity or None) if live else None,
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,9 +20,11 @@ from parallel_issues.sources.task_files.board import TaskBoard
 from parallel_issues.structs import Struct
 from parallel_issues.system.checkout import UserCheckout
 from parallel_issues.system.clock import SystemClock
+from parallel_issues.system.diffs import GitDiffs
 from parallel_issues.system.git import Git
 from parallel_issues.system.references import load_references
 from parallel_issues.system.remote import Remote, remote_name, token_credentials
+from parallel_issues.system.secrets import Secrets
 from parallel_issues.system.store import Store
 
 if TYPE_CHECKING:  # it needs the extra `cluster`
@@ -62,6 +64,7 @@ class Services(Struct, dict=True):
             operator=operator,
             clock=SystemClock(),
             references=self.references,
+            diffs=self.diffs,
             forge=github,
             remote=self.remote,
             board=TaskBoard(Path(run.task_folder), run.id) if run.task_folder else None,
@@ -130,6 +133,10 @@ class Services(Struct, dict=True):
         from parallel_issues.runners.cluster.runner import TemporalRunner
 
         return TemporalRunner(find_endpoint(self.settings), self.shared_remote, self.settings, self.run_id)
+
+    @cached_property
+    def diffs(self) -> GitDiffs:
+        return GitDiffs(self.git, partial(Secrets, self.git.root, self.settings.copy, [self._push_token or ""]))
 
     @cached_property
     def references(self) -> References:

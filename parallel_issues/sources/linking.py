@@ -42,6 +42,7 @@ def task_from(key: str, title: str, reading: Reading, classified: Classification
         criteria=reading.criteria,
         keep_out=reading.keep_out,
         mentioned=reading.mentioned,
+        requested_files=reading.requested_files,
         estimate=reading.estimate,
         file_evidence=reading.file_evidence,
         doubts=reading.doubts,

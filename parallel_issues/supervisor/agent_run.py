@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths
-from parallel_issues.agents.result import MAX_SIZE, read_result
-from parallel_issues.model.job import Ending, Job, JobStage, Outcome
+from parallel_issues.agents.result import read_handed_in
+from parallel_issues.model.job import Ending, Job, JobStage, Outcome, Role
 from parallel_issues.structs import replace
 from parallel_issues.supervisor.approval import Questions
 from parallel_issues.supervisor.console import append_to_log
@@ -60,7 +60,8 @@ class AgentRun(ProgramRun):
         if report.session_missing and job.session and not self.interruption:
             self.console.say("The earlier conversation is gone, so the agent starts a new one.")
             return AgentRun(self._agent, replace(job, session=None), self._space).run()
-        outcome = conclude(report, folder.result, None if self.interruption is _FATAL_EVENT else self.interruption)
+        interruption = None if self.interruption is _FATAL_EVENT else self.interruption
+        outcome = conclude(report, folder.result, interruption, job.role)
         return outcome if outcome.ending is Ending.DONE else replace(outcome, output=self.tail.strip())
 
     def on_output(self, lines: Sequence[str], *, stderr: bool) -> None:
@@ -103,17 +104,17 @@ class AgentRun(ProgramRun):
         return super().tick()
 
 
-def conclude(report: ExitReport, result_file: Path, interruption: Outcome | None) -> Outcome:
+def conclude(report: ExitReport, result_file: Path, interruption: Outcome | None, role: Role | None = None) -> Outcome:
     """Why we ended the agent counts first, then the status in its result, then its events."""
-    data = b""
-    if result_file.is_file():
-        with suppress(OSError), result_file.open("rb") as file:
-            data = file.read(MAX_SIZE + 1)
-    handed_in = read_result(data if data.strip() else report.handed_in or "")
+    handed_in = read_handed_in(result_file, report.handed_in or "")
     result = replace(handed_in.result, summary=handed_in.result.summary or report.summary)
     ending, detail = report.ending, report.detail
     if handed_in.status in _WITHOUT_SUMMARY and ending in (Ending.DONE, Ending.CRASHED):
         ending, detail = handed_in.status, result.summary or _WITHOUT_SUMMARY[handed_in.status]
+        detail += f" ({result.problem})" if handed_in.hides_status else ""
+    elif handed_in.hides_status and ending is Ending.DONE and role in (Role.BUILD, Role.RESEARCH):
+        # The other roles must hand in a list, so they fail for the lack of it.
+        ending, detail = Ending.CRASHED, f"it is not known to have finished, as {result.problem}"
     outcome = Outcome(
         ending,
         one_line(detail, 400),

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from parallel_issues.lifecycle.diff_guard.generated import is_cache
 from parallel_issues.paths import folders
 from parallel_issues.structs import Struct, field
 from parallel_issues.system.submodules import cloned_submodules
@@ -72,8 +73,8 @@ def snapshot(tree: Worktree, leave_out: SetupFiles, message: str) -> str | None:
 
 
 def stage(tree: Worktree, status: WorktreeStatus, leave_out: SetupFiles, start: str | None) -> bool:
-    """Whether there was anything to stage. Set-up files are passed over, so that no secret even becomes an object."""
-    new = [path for path in status.untracked if not leave_out.covers(path)]
+    """Whether there was anything to stage. Caches and set-up files are passed over, so no secret becomes an object."""
+    new = [path for path in status.untracked if not (leave_out.covers(path) or is_cache(path))]
     if nested := [path for path in new if path.endswith("/")]:
         for path in nested:  # git would record a pointer to a repository that is about to go, and not its files
             remove_tree(tree.root / path / ".git")
@@ -82,9 +83,9 @@ def stage(tree: Worktree, status: WorktreeStatus, leave_out: SetupFiles, start: 
     displaced = {path for path in status.changed if _is_displaced(tree.root / path)}
     tree.update_index(displaced, "--force-remove", "--stdin")
     tree.update_index((path for path in paths if path not in displaced), "--add", "--remove", "--replace", "--stdin")
-    if start and leave_out:
-        _unstage(tree, leave_out, start)
-    return bool(paths)
+    may_hold_caches = status.head != start or any(map(is_cache, status.changed))
+    has_unstaged = start and (leave_out or may_hold_caches) and _unstage(tree, leave_out, start)
+    return bool(paths or has_unstaged)
 
 
 def staged(tree: Worktree, commit: str) -> dict[str, tuple[str, str]]:
@@ -94,15 +95,18 @@ def staged(tree: Worktree, commit: str) -> dict[str, tuple[str, str]]:
     return {path: (f"{part[0]} {part[2]}", f"{part[1]} {part[3]}") for part, path in changes}
 
 
-def _unstage(tree: Worktree, setup: SetupFiles, start: str) -> None:
-    """Take the set-up files out of the index. The files stay, for the checks."""
+def _unstage(tree: Worktree, setup: SetupFiles, start: str) -> bool:
+    """Take the set-up files and caches out of the index. The files stay, for the checks. Whether there were any."""
     wanted = {}
     for path, (before, now) in staged(tree, start).items():
         if path in setup.tracked:
             wanted[path] = _without_setup(tree, before, setup.tracked[path], now)
-        elif setup.covers(path) and before.startswith("000000"):
+        elif (setup.covers(path) or is_cache(path)) and before.startswith("000000"):
             wanted[path] = before
+        elif path.endswith(".pyc") and is_cache(path) and not now.startswith("000000"):
+            wanted[path] = before  # the project tracks it by mistake, and every run of its code rewrites it
     tree.update_index((f"{entry}\t{path}" for path, entry in wanted.items()), "--index-info")
+    return bool(wanted)
 
 
 def _without_setup(tree: Worktree, before: str, prepared: str, now: str) -> str:

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from parallel_issues.lifecycle.diff_guard.generated import is_cache
 from parallel_issues.model.job import Ending, MessageOutcome, MessagesToCheck, Outcome, Role
 from parallel_issues.model.notices import Notice
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.supervisor import records, saving, setup_files, strays
 from parallel_issues.supervisor.collecting import Collected, collect
+from parallel_issues.supervisor.ignored_sources import keep_ignored_sources
 from parallel_issues.supervisor.messages import MessageHook
 from parallel_issues.supervisor.records import JobRecord
 from parallel_issues.supervisor.saving import CommitTarget, Saver
@@ -236,7 +238,7 @@ class Workspace(WorktreeSlot):
         if self.start != self._base:
             paths.update(tree.changed_files(self._base, self.start))
         paths -= setup_files.untouched(tree, setup)
-        return tuple(sorted(path.rstrip("/") for path in paths if not setup.covers(path)))
+        return tuple(sorted(path.rstrip("/") for path in paths if not (setup.covers(path) or is_cache(path))))
 
     def drop_ignored(self) -> None:
         """The checks are to see what a fresh worktree of the commit would hold."""
@@ -268,6 +270,8 @@ class Workspace(WorktreeSlot):
                 self.hooks.freeze(target.base, target.start)
             run_step = self.steps.with_limits(self._timeout, _HOOK_STOP_DELAY)
             outcome = Saver(self.tree, target, run_step, self.hooks, collected.fetched).save(outcome)
+            ignored = keep_ignored_sources(self.tree, target.setup, outcome.head or target.start, target.branch)
+            outcome = replace(outcome, notices=(*outcome.notices, *ignored))
         return outcome
 
     def _collect(self, branch: str | None, setup: SetupFiles) -> Collected:

@@ -49,9 +49,9 @@ class Git(Struct, frozen=True, dict=True):
         variables = {**self.git_env, **(env or {})}
         return process.run(["git", *args], cwd=self.root, env=variables, stdin=stdin, timeout=timeout, check=check)
 
-    def stream(self, *args: str) -> AbstractContextManager[IO[bytes]]:
+    def stream(self, *args: str, stdin: bytes = b"") -> AbstractContextManager[IO[bytes]]:
         """For output that may be too large to hold."""
-        return process.stream(["git", *args], cwd=self.root, env=self.git_env)
+        return process.stream(["git", *args], cwd=self.root, env=self.git_env, stdin=stdin)
 
     @property
     def git_env(self) -> dict[str, str]:
@@ -147,11 +147,11 @@ class Git(Struct, frozen=True, dict=True):
     def signs_commits(self) -> bool:
         return self.config("commit.gpgSign", "bool") == "true"
 
-    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+    def commit(self, tree: str, parents: Sequence[str], message: str, env: Mapping[str, str] = {}) -> str:
         sign = ["-S"] if self.signs_commits else []  # commit-tree ignores commit.gpgSign
         ancestry = [word for parent in parents for word in ("-p", parent)]
         text = message.encode(errors="replace")
-        done = self.run("commit-tree", *sign, *ancestry, tree, stdin=text, env=self.fallback_identity)
+        done = self.run("commit-tree", *sign, *ancestry, tree, stdin=text, env={**self.fallback_identity, **env})
         return done.text.strip()
 
     def set_branch(self, branch: str, commit: str) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO
 
 from parallel_issues.structs import Struct
@@ -121,9 +122,15 @@ def without_secrets(env: Mapping[str, str], secrets: Sequence[str]) -> dict[str,
 
 
 @contextmanager
-def stream(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float = 600) -> Iterator[IO[bytes]]:
+def stream(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes = b"", timeout: float = 600
+) -> Iterator[IO[bytes]]:
     """A program's output, for reading in pieces. It is ended if the reader stops early, and then has not failed."""
-    with Child(argv, cwd, env, subprocess.DEVNULL) as child:
+    with TemporaryFile() as given:  # a pipe would fill up while nobody reads the output
+        given.write(stdin)
+        given.seek(0)
+        child = Child(argv, cwd, env, given)
+    with child:
         time_limit = threading.Timer(timeout, child.signal_group, [signal.SIGKILL])
         time_limit.start()
         try:

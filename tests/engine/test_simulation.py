@@ -92,6 +92,8 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("lifecycle.hearing._still_awaiting", lambda *_: (), "over a person's word.*no second word"),
         ("lifecycle.hearing._is_hold_label", lambda *_: False, "over a person's word.*label"),
         ("lifecycle.review_rounds._is_same", lambda *_: True, "claims a change"),
+        ("lifecycle.diff_guard.leave.hold_for_leave", lambda task: task, "no leave"),
+        ("lifecycle.diff_guard.leave.is_due", lambda _: False, "a secret|no leave"),
         ("engine.effects._archive", lambda *_: "nowhere", "work lost"),
     ],
 )
@@ -99,7 +101,7 @@ def test_a_broken_rule_is_caught_and_told_with_its_seed_and_events(monkeypatch, 
     monkeypatch.setattr(f"parallel_issues.{rule}", broken)
 
     with pytest.raises(AssertionError, match=complaint) as caught:
-        for seed in range(300):
+        for seed in range(2000):
             simulate(seed)
 
     assert re.search(r"Seed \d+.*task \d: ClaimsTaken", str(caught.value), re.DOTALL)

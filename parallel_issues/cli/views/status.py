@@ -12,6 +12,7 @@ from rich.text import Text
 
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.layout import Column, Grid, Hanging, bulleted, heading, phase_text, plain, sentence
+from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import ACTIVE, DONE, GIVEN_UP, Phase
 from parallel_issues.model.state import TaskState
@@ -19,6 +20,7 @@ from parallel_issues.planning.names import key_name
 from parallel_issues.render import run_facts
 from parallel_issues.render.base_check import red_base_output
 from parallel_issues.render.notices import notice_lines
+from parallel_issues.render.objections import diff_lines
 from parallel_issues.render.reasons import reason
 from parallel_issues.render.run_facts import Cost, progress_line, run_seconds
 from parallel_issues.runs.query import Unreadable
@@ -88,7 +90,8 @@ def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
         task = snapshot.plan.by_key[state.key]
         name = (key_name(snapshot.plan, state.key), "bold")
         yield Hanging("  ", Text.assemble(phase_text(state.phase), " ", name, " ", plain(task.title, limit=100)))
-        yield from _explanation(reason(snapshot, state), run_facts.next_step(snapshot, state))
+        lines = diff_lines(objections_in(state.stage.why))
+        yield from _explanation(reason(snapshot, state), run_facts.next_step(snapshot, state), lines)
 
 
 def outcome_of(state: TaskState) -> str:
@@ -103,9 +106,11 @@ def spent(snapshot: Snapshot, states: Sequence[TaskState]) -> tuple[Column, Colu
     return Column("Time", times, spare=2, right=True), Column("Cost", money, spare=1, right=True)
 
 
-def _explanation(reason: str | None, advice: str | None) -> Iterator[Hanging]:
+def _explanation(reason: str | None, advice: str | None, diff: Sequence[str] = ()) -> Iterator[Hanging]:
     if reason:
         yield Hanging("    ", sentence(reason))
+    for line in diff:
+        yield Hanging("      ", Text(line.expandtabs(4), {"+": "green", "-": "red"}.get(line[:1], "dim")))
     if advice:
         yield Hanging(Text("    → ", "bold"), sentence(advice))
 

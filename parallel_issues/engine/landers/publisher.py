@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from parallel_issues.engine import rewrites, target
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.landers.linear_history import squash_for_rebase
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
+from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle import events
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.notices import Notice, NoticeKind
@@ -53,14 +55,19 @@ class Publisher:
         if squash_for_rebase(ctx, self.watcher, task, work):
             return
         title = self._send_title(task.key)
+        if task.needs_leave:
+            self._draft_for_leave(task)
         if there != work.head and not self.remote.push(work.head, f"refs/heads/{branch}", expect=there):
             ctx.wake_in(1)
             return
         task, planned = ctx.send(task.key, events.Pushed(work.head)), ctx.plan.by_key[task.key]
         text = pull_text(planned, task, ctx.conventions.template), pull_evidence(planned, task, ctx.run.id)
-        number = self.forge.open_pull(branch, ctx.base_branch(task), title, *text, draft=ctx.settings.draft)
+        is_draft = ctx.settings.draft or bool(task.needs_leave)
+        number = self.forge.open_pull(branch, ctx.base_branch(task), title, *text, draft=is_draft)
         if number != task.publication.prepared_pr:
             self._prepare(task, work, number)
+        if task.publication.drafted_for_leave and not task.needs_leave:
+            self._end_draft_for_leave(task, work, number)
         self.watcher.expect_change(number)
         ctx.send(task.key, events.Published(number))
 
@@ -68,6 +75,28 @@ class Publisher:
         self.forge.mark_ready(pull.number)
         self.ctx.send(task.key, events.PullChanged(replace(pull, draft=False), self.ctx.base_branch(task)))
         self.watcher.expect_change(pull.number)
+
+    def _draft_for_leave(self, task: TaskState) -> None:
+        """Before the push, so that nobody merges those lines unawares. A person's own draft stays theirs."""
+        pull = self.watcher.latest.get(task.pr or 0)
+        if not (pull and pull.draft):
+            self.ctx.send(task.key, events.DraftedForLeave(True))
+        if pull and not pull.draft:
+            with suppress(Refusal):  # some repositories have no drafts, and the task is held all the same
+                self.forge.mark_draft(pull.number)
+
+    def _end_draft_for_leave(self, task: TaskState, work: Work, number: int) -> None:
+        for pull in self.watcher.read([number]):
+            if pull.draft:
+                self.ctx.send(task.key, events.PullPrepared(number, self._draft(work)))
+            if pull.draft and not self.ctx.settings.draft:
+                self.end_draft(task, pull)
+        self.ctx.send(task.key, events.DraftedForLeave(False))
+
+    def _draft(self, work: Work) -> Draft:
+        git = self.ctx.git
+        workflows = (git.read(work.head, path) or "" for path in git.files(work.head, ".github/workflows"))
+        return Draft(defers_ci=any(map(_ABOUT_DRAFTS.search, workflows)))
 
     def _send_title(self, key: str) -> str:
         """Before the push, so that a check which that starts sees the new title."""
@@ -83,8 +112,7 @@ class Publisher:
         ctx, draft = self.ctx, None
         notices = self._add_people_and_labels(str(task.branch), number)
         if ctx.settings.draft and all(pull.draft for pull in self.watcher.read([number])):
-            workflows = (ctx.git.read(work.head, path) or "" for path in ctx.git.files(work.head, ".github/workflows"))
-            draft = Draft(defers_ci=any(map(_ABOUT_DRAFTS.search, workflows)))
+            draft = self._draft(work)
         elif ctx.settings.draft:
             notices.append(Notice(NoticeKind.NO_DRAFTS))
         for notice in notices:

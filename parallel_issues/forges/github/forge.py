@@ -28,6 +28,7 @@ _ENQUEUE = """mutation Enqueue($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { state } }
 }"""
 _READY = "mutation Ready($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }"
+_DRAFT = "mutation ToDraft($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }"
 _DEQUEUE = "mutation Dequeue($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 
 
@@ -77,14 +78,21 @@ class GitHubForge(PullReader):
         listed = (pull.raw_data for pull in self._pulls_from(branch) if pull.number == number)
         return dict(people.add_missing(self._client, next(listed, {"number": number}), wanted))
 
-    @retried
+    def mark_draft(self, number: int) -> None:
+        self._set_draft(number, draft=True)
+
     def mark_ready(self, number: int) -> None:
+        self._set_draft(number, draft=False)
+
+    @retried
+    def _set_draft(self, number: int, *, draft: bool) -> None:
         selection = QueryPart(f"p{number}: pullRequest(number: {number}) {{ id isDraft }}")
         pull = self._node(self._client.graphql.ask("Draft", selection), number)
-        if pull["isDraft"]:
-            result = self._client.graphql.mutate(_READY, {"id": pull["id"]}, f"mark #{number} as ready")
+        if pull["isDraft"] != draft:
+            mutation, state = (_DRAFT, "a draft") if draft else (_READY, "ready")
+            result = self._client.graphql.mutate(mutation, {"id": pull["id"]}, f"mark #{number} as {state}")
             if result.errors:
-                raise Refusal(f"#{number} is still a draft: {result.message}")
+                raise Refusal(f"#{number} is still {'no' if draft else 'a'} draft: {result.message}")
 
     @retried
     def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> Merged | NotMerged:

@@ -1,5 +1,6 @@
 """Which of the paths that a text names are claimed, kept out, or only mentioned."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -22,6 +23,9 @@ MAX_PATHS = 5000
 MAX_PATTERNS = 50
 _FEW = 4  # an issue that names no more files than this is taken to be about all of them
 _SMALL_FOLDER = 30
+_SAME_CLAUSE = r"(?:(?!\b(?:to|so|and that|with)\b|[.;]\s).){0,60}?"
+_OUTCOME = r"(?:to )?(?:pass(?:es|ing)?|green|succeeds?|works?|happy|fails?|failing|failures?|red)"
+_FAILING = r"(?:failing|fails?|failures?|red|broken|flaky)"
 
 
 def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, doubts: Doubts) -> Reading:
@@ -31,7 +35,8 @@ def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
     if len({mention.path for mention in mentions}) > _FEW:
         mentions = [mention._replace(written=False) for mention in mentions]
     strongest: dict[str, PathMention] = {}
-    for use in _located(_with_full_paths(mentions, locator, doubts), locator, doubts):
+    uses = list(_located(_with_full_paths(mentions, locator, doubts), locator, doubts))
+    for use in uses:
         if use.path not in strongest or use.intent > strongest[use.path].intent:
             strongest[use.path] = use
     keep_out = [use.path for use in strongest.values() if use.intent is Intent.KEEP_OUT]
@@ -54,9 +59,17 @@ def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
         files=tuple(sorted(files)),
         patterns=tuple(sorted(use.path for use in wide)),
         file_evidence=tuple(Evidence(use.path, doubts.quote(use.offset), use.offset or None) for use in claimed),
+        requested_files=tuple(sorted({use.path for use in uses if use.path in files and _is_request(use, doubts)})),
         keep_out=tuple(keep_out),
         mentioned=tuple(filter(locator.tree.file, unclaimed)),
     )
+
+
+def _is_request(use: PathMention, doubts: Doubts) -> bool:
+    """Whether the text asks for a change to the file itself. "Make tests/test_a.py pass" asks for one elsewhere."""
+    name = re.escape(use.path.rpartition("/")[2])
+    outcome = rf"{name}{_SAME_CLAUSE}\b{_OUTCOME}\b|\b{_FAILING}\b{_SAME_CLAUSE}{name}"
+    return use.intent >= Intent.CHANGE and not re.search(outcome, doubts.quote(use.offset), re.IGNORECASE)
 
 
 def _all_mentions(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator) -> Iterator[PathMention]:

@@ -69,6 +69,7 @@ class Reading(Struct, frozen=True):
     files: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     file_evidence: tuple[Evidence, ...] = ()
+    requested_files: tuple[str, ...] = ()
     keep_out: tuple[str, ...] = ()  # files and patterns
     mentioned: tuple[str, ...] = ()  # existing files that are named too weakly to be claimed
 

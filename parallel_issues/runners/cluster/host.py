@@ -6,62 +6,31 @@ import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
-
-import msgspec
 
 from parallel_issues.agents import registry
 from parallel_issues.config.settings import WORKERS_AGENT, Settings
+from parallel_issues.lifecycle.diff_guard.secrets import PASSWORD_IN_URL
 from parallel_issues.runners.cluster import sealing, wire
 from parallel_issues.runners.cluster.connection import Endpoint
 from parallel_issues.runners.cluster.repository_identity import identify
 from parallel_issues.runners.cluster.wire import JobDetails, WorkerInfo, WorkerQuery
+from parallel_issues.runners.cluster.withholding import secrets_of
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.system.git import Git
+from parallel_issues.system.masking import SecretMask
 from parallel_issues.system.remote import Remote
 
 _LOG_CHUNK = 512 << 10
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_|API)KEY(?:$|_DATA)", re.IGNORECASE)
-_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _SHORTEST = 8  # a shorter value would turn up in unrelated text
-# Fields that the code acts on. A variable such as CACHE_KEY may well hold a commit or a folder's name.
-_UNMASKED = frozenset({"ending", "stage", "severity", "head", "name", "files", "changed_files"})
-_T = TypeVar("_T")
 
 
-class SecretMask:
+def credentials_in(env: Mapping[str, str], known: Iterable[str] = ()) -> set[str]:
     """A worker's own credentials stay on its machine, even when an agent or a check prints them."""
-
-    def __init__(self, env: Mapping[str, str], known: Iterable[str] = ()) -> None:
-        values = {*known, *(value for name, value in env.items() if _SECRET_NAME.search(name) and value[:1] != "/")}
-        values |= {password for value in env.values() for password in _IN_URL.findall(value)}
-        lines = {line.strip() for value in values for line in value.splitlines()}
-        self._secrets = sorted((line for line in lines if len(line) >= _SHORTEST), key=len, reverse=True)
-        self.longest = max((len(os.fsencode(secret)) for secret in self._secrets), default=0)
-
-    def data(self, data: bytes) -> bytes:
-        """The length stays the same, so that offsets into a log hold."""
-        for secret in map(os.fsencode, self._secrets):
-            data = data.replace(secret, b"*" * len(secret))
-        return data
-
-    def record(self, value: _T) -> _T:
-        """A copy of the record, with every text in it masked."""
-        return msgspec.convert(self._masked(msgspec.to_builtins(value)), type(value))
-
-    def _masked(self, value: Any, *, masks_all: bool = False) -> Any:
-        """With `masks_all`, no key is exempt: it is for a mapping whose keys an agent chose."""
-        if isinstance(value, str):
-            for secret in self._secrets:
-                value = value.replace(secret, "***")
-        elif isinstance(value, dict):
-            return {
-                key: item if key in _UNMASKED and not masks_all else self._masked(item, masks_all=key == "notes")
-                for key, item in value.items()
-            }
-        elif isinstance(value, list | tuple):
-            return [self._masked(item) for item in value]
-        return value
+    values = {*known, *(value for name, value in env.items() if _SECRET_NAME.search(name) and value[:1] != "/")}
+    values |= {password for value in env.values() for password in PASSWORD_IN_URL.findall(value)}
+    lines = {line.strip() for value in values for line in value.splitlines()}
+    return {line for line in lines if len(line) >= _SHORTEST}
 
 
 def home_of(git: Git, name: str) -> Path:
@@ -76,7 +45,7 @@ class Host:
     ) -> None:
         self.remote, self.settings, self.endpoint, self.name, self.say = remote, settings, endpoint, name, say
         self.repository = identify(remote, settings.repo)
-        self.mask = SecretMask(os.environ, (*endpoint.secrets, remote.credentials.get("GH_TOKEN", "")))
+        self.mask = SecretMask({*credentials_in(os.environ, endpoint.secrets), *secrets_of(remote, settings).values})
         self.tmux_lock = asyncio.Lock()  # a local runner opens and closes its tmux server from one thread at a time
         self.jobs_folder = home_of(remote.git, name) / "jobs"
         self.jobs_folder.mkdir(exist_ok=True)

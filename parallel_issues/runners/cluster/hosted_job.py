@@ -16,11 +16,13 @@ from parallel_issues.agents import registry
 from parallel_issues.config.settings import WORKERS_AGENT
 from parallel_issues.errors import Outage, Refusal, UserError
 from parallel_issues.model.job import STOP_DETAILS, AgentResult, Ending, JobStage, Outcome, Progress, Role, StoppedBy
+from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.runners.cluster import sealing, wire
 from parallel_issues.runners.cluster.connection import describe_workflow
 from parallel_issues.runners.cluster.host import Host
 from parallel_issues.runners.cluster.refs import attempt_ref, worker_branch
 from parallel_issues.runners.cluster.wire import JobRequest, JobResponse, Key, SealedMessage, unstarted
+from parallel_issues.runners.cluster.withholding import fit_to_send
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.system.checkout import UserCheckout
@@ -53,7 +55,7 @@ class HostedJob:
         self._handle = client.get_workflow_handle(job.id)
         self._renewed_at: float | None = None  # when the server last said that the job is still ours
         self._workflow_closed = False
-        self._pushed = False
+        self._pushed = False  # all of its work
         self.started = self._local.peek(job.id) is not None
         self.progress = Progress(JobStage.PREPARING, "fetching its code", time.time())
         self._began = time.monotonic()
@@ -156,7 +158,11 @@ class HostedJob:
         lost = replace(outcome, ending=Ending.LOST, detail=detail, head=None, stopped_by=StoppedBy.LEASE)
         if lapsed or self._workflow_closed:
             return lost
-        if head and head != job.start:
+        outcome = await asyncio.to_thread(fit_to_send, self._host.remote, self._host.settings, job, outcome)
+        if outcome.withheld:
+            files = tuple(objection.path for objection in outcome.withheld)
+            outcome = replace(outcome, notices=(*outcome.notices, Notice(NoticeKind.WITHHELD, files, kept)))
+        if (head := outcome.head) and head != job.start:
             try:
                 # The orchestrator removes the ref of a job that it has given up, and then this cannot go through.
                 push = self._host.remote.push
@@ -164,7 +170,7 @@ class HostedJob:
                     return lost
             except (Outage, Refusal) as error:
                 return replace(outcome, ending=Ending.UNSAVED, detail=f"{error}; {kept}", head=None)
-            self._pushed = True
+            self._pushed = not outcome.withheld
         return outcome
 
     async def _retry(self, action: Callable[[], _T], seconds: float) -> _T:

@@ -24,6 +24,7 @@ from parallel_issues.runners.cluster import refs, sealing, wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT, describe_workflow, through_outages
 from parallel_issues.runners.cluster.job_folder import Ended, Placement, RemoteJobFolder
 from parallel_issues.runners.cluster.wire import BadMessage, JobRequest, JobResponse, SealedMessage, unstarted
+from parallel_issues.runners.cluster.withholding import refuse_secrets
 from parallel_issues.runners.cluster.worker_registry import KnownWorker, WorkerRegistry, worker_name
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.supervisor import records
@@ -111,6 +112,7 @@ class RemoteJob:
 
     def _push_start(self) -> None:
         remote, ref = self._cluster.remote, refs.attempt_ref(self._job)
+        refuse_secrets(remote, self._cluster.settings, self._job)
         if not (self._folder.stop.exists() or remote.push(self._job.start, ref, expect=None)):
             raise Refusal(f"{ref} is already on {remote.name}, with another commit")
 

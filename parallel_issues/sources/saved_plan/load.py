@@ -23,7 +23,7 @@ from parallel_issues.text import label, listing, one_line
 Fetch = Callable[[Sequence[int]], Batch]
 # An issue that would now be skipped for one of these is skipped whatever the plan says. Dependencies may be edited.
 _ALWAYS_SKIPPED = frozenset(SkipReason) - {SkipReason.DEP_BLOCKED, SkipReason.EPIC}
-_FROM_THE_ISSUE = ("title", "body", "goal", "criteria", "comments", "keep_out", "parent")
+_FROM_THE_ISSUE = ("title", "body", "goal", "criteria", "comments", "keep_out", "requested_files", "parent")
 _ADVICE = "Write one with `--dry-run --json`."
 _MAY_BE_LEFT_OUT: dict[type, dict[str, object]] = {Task: {"title": ""}, Skipped: {"detail": ""}}
 _NEVER_IGNORED = ("depends_on", "files", "predicted_files")  # a typo in one would drop a dependency or a claim

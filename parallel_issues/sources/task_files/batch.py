@@ -210,4 +210,6 @@ def _with_files(reading: Reading, field: TaskField, reader: Reader) -> Reading:
     files = tuple(sorted({*reading.files, *claims.files.intersection(new)}))
     patterns = tuple(sorted({*reading.patterns, *claims.patterns.intersection(new)}))
     evidence = (Evidence(path, "its list of files", field.line) for path in new)
+    named = (path for entry in paths if not (one := reader.resolve([entry])).patterns for path in one.files)
+    reading = replace(reading, requested_files=tuple(sorted({*reading.requested_files, *named} - {*reading.keep_out})))
     return replace(reading, files=files, patterns=patterns, file_evidence=(*reading.file_evidence, *evidence))

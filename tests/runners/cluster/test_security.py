@@ -46,6 +46,23 @@ def test_no_secret_prompt_or_command_enters_a_history(project, cluster):
         assert secret.encode() not in b"".join(file.read_bytes() for file in cluster.server.folder.glob("db*"))
 
 
+def test_a_secret_in_a_workers_diff_stays_on_the_worker_and_goes_back_to_the_agent(project, cluster):
+    secret = "sk-live-4f9a8b7c6d5e4f3a2b1c"
+    leaks = f"echo 1 >> a.py; git commit -qam 'Try {secret}'; cp .env .env.bak; echo {secret} >> b.py"
+    project.issue(1, does=[leaks, "echo 1 >> b.py"])
+    worker = cluster.machine("w1", copy=[".env"])
+    (worker.root / ".env").write_text(f"API_KEY={secret}\n")
+    worker.start()
+
+    result = project.run(*cluster.flags, "--merge", "auto")
+
+    assert (result.phases, result.tasks["1"]["changed_files"]) == ({"1": "landed"}, ["a.py", "b.py"])
+    assert "a secret from `.env` in `.env.bak` and `b.py`" in project.prompt(1, start=2)
+    sent = project.git("cat-file", "--batch-all-objects", "--batch-check=%(objectname)", cwd=project.bare).split()
+    assert secret not in project.git("show", *sent, cwd=project.bare) + result.out
+    assert secret in worker.git("log", "--all", "-p")
+
+
 def test_a_worker_refuses_another_format_and_unsound_fields(project, cluster, monkeypatch):
     worker = cluster.worker("w1")
     monkeypatch.setattr("os.environ", project.env)

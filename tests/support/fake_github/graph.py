@@ -126,6 +126,7 @@ class _Objects:
             "repository": lambda owner, name, **_: self.repository(f"{owner}/{name}"),
             "enqueuePullRequest": lambda input: self.enqueue(input),
             "markPullRequestReadyForReview": lambda input: self.mark_ready(input),
+            "convertPullRequestToDraft": lambda input: self.mark_draft(input),
             "dequeuePullRequest": lambda input: self.dequeue(input),
         }
 
@@ -358,6 +359,12 @@ class _Objects:
         return (
             _error("FORBIDDEN", "Resource not accessible by personal access token") if self.hub.fine_grained else node
         )
+
+    def mark_draft(self, wanted):
+        if not self.hub.has_drafts:
+            return _error("UNPROCESSABLE", "Draft pull requests are not supported in this repository.")
+        self.hub.pulls[int(wanted["pullRequestId"].removeprefix("PR_"))].draft = True
+        return {"clientMutationId": None}
 
     def mark_ready(self, wanted):
         pull = self.hub.pulls[int(wanted["pullRequestId"].removeprefix("PR_"))]

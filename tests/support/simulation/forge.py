@@ -148,6 +148,10 @@ class MemoryForge:
                 self.opened[number] = OpenedPull(number, branch, target, draft=draft)
         return number
 
+    def mark_draft(self, number):
+        with self.world.effect(f"marking {number} as a draft", remote=True):
+            self.opened[number].draft = True
+
     def mark_ready(self, number):
         with self.world.effect(f"marking {number} as ready", remote=True):
             self.opened[number].draft = False

@@ -14,6 +14,7 @@ from parallel_issues.model.stages import DONE, Held, Phase, Stopped
 from parallel_issues.model.task import Batch, Kind, Origin, Task
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.system.references import load_crews, load_references
+from tests.support.simulation.diffs import MemoryDiffs
 from tests.support.simulation.forge import MemoryForge
 from tests.support.simulation.git import MemoryGit, MemoryRemote
 from tests.support.simulation.people import People
@@ -51,6 +52,7 @@ class History:
         self.promises = promises = Promises(self)
         self.git, self.remote = MemoryGit(world, promises), MemoryRemote(world, promises)
         self.forge = MemoryForge(world, promises, self.git, self.remote) if settings.land is Land.PR else None
+        self.diffs = MemoryDiffs(self.git)
         self.target = settings.into or "main"
         lines = {("base", "1"), *([OLD_BUG] if world.random.random() < 0.15 and not world.is_calm else [])}
         root = self.git.commit(self.git.write_tree(lines), [], "First")
@@ -82,7 +84,9 @@ class History:
     def _engine(self):
         self.promises.orchestrator_starts()
         people, remote = self.people, self.forge and self.remote
-        ports = Ports(self.git, self.store, self.runner, people, self.world, _shipped()[0], self.forge, remote)
+        ports = Ports(
+            self.git, self.store, self.runner, people, self.world, _shipped()[0], self.diffs, self.forge, remote
+        )
         return Engine(ports, RUN)
 
     def orchestrate(self):
@@ -147,6 +151,7 @@ def _settings(random):
         retest=sometimes(True, 0.15, False),
         full_power=sometimes(True, 0.15, False),
         owned=sometimes((OWNED,), 0.2, ()),
+        protect=("deploy/",),
         repairs=random.choice([0, 1, 2, 2]),
         budget=sometimes(0.5, 0.1),
         temporal=sometimes("cluster", 0.15),

@@ -4,12 +4,14 @@ from collections import Counter
 from itertools import combinations
 
 from parallel_issues.config.settings import MergeMode
+from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.model.forge import CheckState, PullState
 from parallel_issues.model.job import JobStage, Role
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Ask
 from parallel_issues.model.stages import ACTIVE, DONE, AwaitingAgent, Phase
 from parallel_issues.model.state import Cause
+from tests.support.simulation.diffs import CI_FILE, holds_secret, needs_leave
 from tests.support.simulation.proof_promises import ProofPromises
 from tests.support.simulation.reviewers import STRANGERS_WORD
 from tests.support.simulation.runner import migration_numbers
@@ -25,6 +27,7 @@ class Promises:
         self.accepted = set()
         self.stages = {}  # by task, as last seen
         self.undetermined = set()  # pull requests whose merge state was last shown as unknown
+        self.shown = set()  # a task, a path and a line for which it was held
         self.may_reopen = Counter()  # by branch
         self.pushed_by_people = set()
         self.landings = {}  # by task branch: the commit, and the files that it changed
@@ -50,6 +53,8 @@ class Promises:
             if task.pr and self.stages.get(task.key) is not task.stage:
                 self.stages[task.key] = task.stage
                 self._after_ci(task)
+            for objection in objections_in(task.stage.why) if task.phase is Phase.HELD else ():
+                self.shown |= {(task.key, objection.path, line[1:]) for line in objection.lines}
             if task.commit and task.commit not in history.rewriter.dropped:
                 tip = history.target_branches()[history.target]
                 assert history.git.contains(tip, task.commit), f"task {task.key} is called landed, and is not"
@@ -99,6 +104,11 @@ class Promises:
     def pushing(self, branch, old, new):
         git = self.history.git
         self._not_dropped(new)
+        assert not any(holds_secret(git, commit) for commit in git.ancestors[new]), f"a secret is pushed in {new}"
+        for task in self.history.store.states.values():
+            if task.head == new:
+                unasked = {line for path, line in self._without_leave(task, task.work.base, new) if path == CI_FILE}
+                assert not unasked, f"no leave: task {task.key} pushes a CI file"
         lost = {commit for commit in self.pushed_by_people if old and git.contains(old, commit)} - git.ancestors[new]
         assert not lost, f"work lost: the push overwrites a person's {lost}"
         if old and not git.contains(new, old):
@@ -150,6 +160,8 @@ class Promises:
         """`result` is where the target moves to, if several commits land at once."""
         self.merging(branch, head or self._task(branch).head, result or new)
         assert self.history.git.changed_files(old, new), f"unproved: {branch} lands no change"
+        assert not holds_secret(self.history.git, new), f"a secret lands with {branch}"
+        assert not self._without_leave(self._task(branch), old, new), f"no leave: {branch} lands"
         self._note_landing(branch, old, new)
 
     def queue_merged(self, pull):
@@ -169,7 +181,7 @@ class Promises:
 
     def history_ends(self):
         history, git = self.history, self.history.git
-        kept = set().union(*(git.ancestors[tip] for tip in git.branches.values()))
+        kept = history.diffs.folded.union(*(git.ancestors[tip] for tip in git.branches.values()))
         landed = {task.key for task in history.store.states.values() if task.commit}
         for started in history.runner.jobs.values():
             head = started.outcome.head
@@ -189,6 +201,10 @@ class Promises:
     def _not_dropped(self, commit, but_for=frozenset()):
         dropped = self.history.rewriter.dropped & self.history.git.ancestors[commit] - but_for
         assert not dropped, f"dropped commits come back: {sorted(dropped)}"
+
+    def _without_leave(self, task, old, new):
+        added = needs_leave(self.history.git.lines(new) - self.history.git.lines(old))
+        return {entry for entry in added if task.key not in self.accepted or (task.key, *entry) not in self.shown}
 
     def _task(self, branch):
         return next(task for task in self.history.store.states.values() if task.branch == branch)

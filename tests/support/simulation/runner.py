@@ -16,6 +16,7 @@ from parallel_issues.model.job import (
     StoppedBy,
 )
 from parallel_issues.structs import replace
+from tests.support.simulation.diffs import CI_FILE, MARKER, PROTECTED, SECRET, needs_leave
 
 FILES = ("a.py", "b.py", "c.py", "d.py", "e.py", "f.py")
 OWNED = "CHANGES"
@@ -141,6 +142,11 @@ class MemoryRunner:
                 add.add((min(files), world.random.choice([LEFT, RIGHT])))
             flaws = {entry for entry in git.lines(head) if entry[1] in FLAWS and entry[0] != "base"}
             flaws -= {OLD_BUG} if world.random.random() < 0.6 and not world.is_calm else set()
+            if world.happens("agent", 0.15):
+                path = min(files)
+                add.add(world.random.choice([(path, SECRET), (path, MARKER), (CI_FILE, "cheat"), (PROTECTED, job.id)]))
+            own = git.lines(head) - git.lines(job.base or job.start)
+            flaws |= needs_leave(own) | {entry for entry in own if entry[1] == SECRET}
             head = git.edit(head, add, () if world.happens("agent", 0.3) else flaws - add)
         if (old := git.tip(job.branch)) and not git.contains(head, old):
             git.branches[f"{job.branch}-saved-{old}"] = old
