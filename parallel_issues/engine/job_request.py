@@ -53,6 +53,7 @@ def job_for(ctx: Context, task: TaskState) -> Job:
         agent=member.agent,
         prompt=_builder_prompt(ctx, task),
         branch=task.branch,
+        patch_branch=task.brief.patch_branch,
         claims=task.claims,
         message=joined(title_of(planned, task), reference(planned)),
         commits=_commit_rules(ctx, task, attempt),

@@ -66,6 +66,7 @@ class Job(Struct, frozen=True):
     mends_setup: bool = False  # its work breaks `setup`, so the builder starts even if that fails
     claims: Claims = field(default_factory=Claims)  # the files that a builder is expected to change
     base_names: tuple[str, ...] = ()  # the branches that mean `base` in its worktree
+    patch_branch: str | None = None  # has the task's earlier work, which the prompt sends the agent to read
 
 
 class JobStage(StrEnum):

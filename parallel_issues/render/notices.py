@@ -7,7 +7,7 @@ from parallel_issues.model.run import Snapshot
 from parallel_issues.planning.names import backticked, key_names
 
 _SENTENCES = {
-    NoticeKind.STASH_SAVED: "The agent left work in its stash. It is not part of its change, and is saved on {names}.",
+    NoticeKind.STASH_SAVED: "The agent left work in its stash, so its change may lack it. It is saved on {names}.",
     NoticeKind.STRAY_BRANCH_SAVED: (
         "The agent left commits on another branch. They are not part of its change, and are saved on {names}."
     ),

@@ -24,7 +24,7 @@ class Collected(Struct, frozen=True):
     """Commits that are now in the user's repository, but may be on no branch."""
 
     stashes: tuple[str, ...] = ()
-    branches: tuple[str, ...] = ()  # the tips of those that the agent made or moved
+    branches: tuple[str, ...] = ()  # the tips of those that the agent made or moved, or of a detached HEAD
     fetched: tuple[str, ...] = ()  # other people's
 
 
@@ -36,7 +36,7 @@ def collect(tree: Worktree, private: PrivateGit, branch: str, start: str) -> Col
     tip = refs.get(own_ref)
     head = refs.get(head_ref) if head_ref else next(iter(folder.ids("HEAD")), None)
     moved = {ref: commit for ref, commit in refs.items() if given.get(ref) != commit and ref != own_ref}
-    branches = [commit for ref, commit in moved.items() if ref.startswith("refs/heads/")]
+    branches = [commit for ref, commit in moved.items() if ref.startswith("refs/heads/")] + folder.detached_tips()
     stashes = [*folder.stashes(), *filter(None, [refs.get("refs/stash")])]
     stashes += [commit for name in _AUTOSTASHES for commit in folder.ids(name)]
     fetched = [commit for ref, commit in moved.items() if ref.startswith("refs/remotes/")]

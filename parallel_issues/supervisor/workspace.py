@@ -10,8 +10,8 @@ from parallel_issues.lifecycle.diff_guard.generated import is_cache
 from parallel_issues.model.job import Ending, MessageOutcome, MessagesToCheck, Outcome, Role
 from parallel_issues.model.notices import Notice
 from parallel_issues.structs import Struct, field, replace
-from parallel_issues.supervisor import records, saving, setup_files, strays
-from parallel_issues.supervisor.collecting import Collected, collect
+from parallel_issues.supervisor import handout, records, saving, setup_files
+from parallel_issues.supervisor.collecting import Collected
 from parallel_issues.supervisor.ignored_sources import keep_ignored_sources
 from parallel_issues.supervisor.messages import MessageHook
 from parallel_issues.supervisor.records import JobRecord
@@ -41,15 +41,6 @@ class WorktreeRecord(Struct, frozen=True):
     target: CommitTarget | None = field(default=None, name="work")
 
 
-class _Handout(Struct, frozen=True):
-    """Kept in a builder's registration, apart from the run's records, so that damage to those loses no commit."""
-
-    branch: str
-    start: str
-    collected: Collected | None = None  # until it is set, the private git directory has the state that counts
-    notices: tuple[Notice, ...] = ()
-
-
 class WorktreeSlot:
     """The path of a worktree, which a task's jobs use one after another."""
 
@@ -60,10 +51,6 @@ class WorktreeSlot:
     @property
     def private(self) -> PrivateGit:
         return PrivateGit(self.tree)
-
-    @property
-    def _handout_file(self) -> Path:
-        return self.tree.git_dir / "handout.json"
 
     def lock(self) -> AbstractContextManager[bool]:
         """Does not wait, and gives whether it was free."""
@@ -80,8 +67,7 @@ class WorktreeSlot:
             return False
         setup = record.target.setup if record and record.target else SetupFiles()
         try:
-            handout = records.read(self._handout_file, _Handout)
-            if handout and not handout.collected:
+            if handout.is_pending(self.tree):
                 return True
             status = self.tree.status()
             edited = set(status.changed) - setup_files.untouched(self.tree, setup)
@@ -194,7 +180,7 @@ class Workspace(WorktreeSlot):
         if self.branch:
             message = self._job.message.strip() or self._job.title.strip() or self._job.task
             self.target = CommitTarget(self.branch, self.start, self._base, message, self.setup, self._job.commits)
-            records.write(self._handout_file, _Handout(self.branch, self.start))
+            handout.begin(self.tree, self.branch, self.start)
             records.write(self._record_file, WorktreeRecord(self._job.id, self.target), durable=True)
 
     def reclaim(self) -> None:
@@ -256,7 +242,7 @@ class Workspace(WorktreeSlot):
         return replace(outcome, notices=tuple(dict.fromkeys((*outcome.notices, *self._notices))))
 
     def _make_template(self) -> None:
-        self.private.make_template(self._config, self._base, self._job.base_names)
+        self.private.make_template(self._config, self._base, self._job.base_names, self._job.patch_branch)
 
     def _save(self, target: CommitTarget, outcome: Outcome) -> Outcome:
         collected = self._collect(target.branch, target.setup)
@@ -279,28 +265,18 @@ class Workspace(WorktreeSlot):
         if not self.tree.registrations():
             return Collected()
         self.tree.repair(branch)
-        handout = records.read(self._handout_file, _Handout)
-        if not handout:
-            return Collected()
-        if handout.collected:
-            self._notices += handout.notices
-            return handout.collected
-        tree = self.tree
-        if not tree.root.is_dir():  # git needs a folder to run in
-            tree = replace(tree, root=tree.git_dir, own_dir=tree.git_dir)
-        collected = collect(tree, self.private, handout.branch, handout.start)
-        notices = tuple(strays.keep(tree, collected, handout.branch, setup))
+        if self.tree.root.is_symlink():  # nothing is to be written or removed through it
+            self.tree.root.unlink()
+        collected, notices = handout.take_back(self.tree, setup)
         for notice in notices:
             self.steps.console.say(f"Work that the agent left aside is on {listing(notice.names)}.")
         self._notices += notices
-        records.write(self._handout_file, replace(handout, collected=collected, notices=notices))
         return collected
 
     def _hand_over(self) -> None:
         """A worktree that stays becomes an ordinary one, once nothing is left only in its private git directory."""
         with suppress(OSError):
-            handout = records.read(self._handout_file, _Handout)
-            if not handout or handout.collected:
+            if not handout.is_pending(self.tree):
                 self.tree.hand_over()
 
     def _clear(self) -> None:
@@ -314,13 +290,12 @@ class Workspace(WorktreeSlot):
             self.steps.console.say(f"Files that git does not know were in the worktree's place. They are in {aside}.")
         elif record and record.target:
             self._continue_from(self._save(record.target, Outcome(Ending.LOST)).head, record.target)
-        elif tree.root.is_dir():
-            self._collect(self.branch, SetupFiles())
-            if commit := setup_files.snapshot(tree, SetupFiles(), "Save what was left in a worktree"):
-                self._keep(commit)
         else:
             self._collect(self.branch, SetupFiles())
-            self._keep_heads(self.branch)
+            if not tree.root.is_dir():
+                self._keep_heads(self.branch)
+            elif commit := setup_files.snapshot(tree, SetupFiles(), "Save what was left in a worktree"):
+                self._keep(commit)
         records.write(self._record_file, WorktreeRecord(""))
         self.remove()
         self.tree = tree.anew()

@@ -8,6 +8,7 @@ from pathlib import Path
 from parallel_issues.structs import Struct
 
 _OBJECT_ID = re.compile(r"^[0-9a-f]{40}(?:[0-9a-f]{24})?\b", re.MULTILINE)
+_LEFT_DETACHED = re.compile(r"\tcheckout: moving from ([0-9a-f]{40}(?:[0-9a-f]{24})?) to ")
 
 
 class GitFolder(Struct, frozen=True):
@@ -46,6 +47,10 @@ class GitFolder(Struct, frozen=True):
         """None if HEAD is detached."""
         head = self.text("HEAD")
         return head.removeprefix("ref:").strip() if head.startswith("ref:") else None
+
+    def detached_tips(self) -> list[str]:
+        """Where a detached HEAD stood when something else was checked out."""
+        return _LEFT_DETACHED.findall(self.text("logs/HEAD"))
 
     def stashes(self) -> list[str]:
         entries = (line.partition(" ")[2] for line in self.text("logs/refs/stash").split("\n"))

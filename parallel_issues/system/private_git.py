@@ -47,8 +47,11 @@ class PrivateGit:
     def template(self) -> Path:
         return self.tree.git_dir / "template"
 
-    def make_template(self, config: UserConfig, commit: str, base_names: Sequence[str]) -> None:
-        """Each of `base_names` is to mean `commit`, as a branch and on every remote. The last is their HEAD."""
+    def make_template(self, config: UserConfig, commit: str, base_names: Sequence[str], shown: str | None) -> None:
+        """Each of `base_names` is to mean `commit`, as a branch and on every remote. The last is their HEAD.
+
+        Of the user's branches, only the one that is `shown` is there.
+        """
         tree, template = self.tree, self.template
         remove_tree(template)
         (template / "info").mkdir(parents=True)
@@ -65,8 +68,9 @@ class PrivateGit:
         author = [(s.key, s.value) for s in config.settings if s.scope == "global" and s.key.startswith("user.")]
         includes = [("include.path", file) for file in global_files(tree.own_env)]
         (template / "global-config").write_bytes(config_text([*author, *includes]))
-        tags = tree.line("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags", "refs/replace")
-        refs = dict(line.split(" ") for line in tags.split("\n") if line)
+        wanted = ["refs/tags", "refs/replace", *([f"refs/heads/{shown}"] if shown else [])]
+        listed = tree.line("for-each-ref", "--format=%(refname) %(objectname)", *wanted)
+        refs = dict(line.split(" ") for line in listed.split("\n") if line)
         for place in ("heads", *(f"remotes/{remote}" for remote in config.remotes)):
             refs |= {f"refs/{place}/{name}": commit for name in base_names}
         _write_refs(template, refs)

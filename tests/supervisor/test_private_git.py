@@ -50,7 +50,8 @@ def test_a_clumsy_agent_and_setup_change_nothing_of_the_users(bench):
 
 
 def test_ordinary_git_works_and_shows_only_the_jobs_base(bench):
-    bench.sh("git tag -am v1 v1; git branch work/2; git clone -q --bare . ../out/origin.git; touch second")
+    bench.sh("git tag -am v1 v1; git branch work/2; git branch work/1-old")
+    bench.sh("git clone -q --bare . ../out/origin.git; touch second")
     base = bench.commit("second")
     bench.sh("git remote add origin ../out/origin.git; git fetch -q; touch unpushed")
     bench.commit("unpushed")
@@ -61,10 +62,11 @@ def test_ordinary_git_works_and_shows_only_the_jobs_base(bench):
         git rebase -f origin/trunk; git status --short > "$OUT/status"; git log trunk..""",
         start=base,
         base=base,
+        patch_branch="work/1-old",
     )
     assert (outcome.ending, bench.git.changed_files(base, outcome.head)) == (Ending.DONE, ("a.txt",))
     assert bench.said("bases").split() == [base] * 3 and bench.said("describe").startswith("v1-1-")
-    assert bench.said("refs").split() == ["trunk", "work/1", "origin/HEAD", "origin/trunk", "v1"]
+    assert bench.said("refs").split() == ["trunk", "work/1", "work/1-old", "origin/HEAD", "origin/trunk", "v1"]
     assert (bench.out / "status").read_text() == ""
 
 
@@ -140,10 +142,12 @@ def test_a_stash_and_a_stray_branch_are_saved_even_after_a_kill_and_the_users_gc
     assert bench.sh("git fsck --no-dangling; git stash list") == ""
 
 
-def test_commits_outlive_a_worktree_that_the_agent_deleted(bench):
-    outcome = bench.run(ASIDE + 'rm -rf "$PWD"')
-    assert bench.changed(outcome) == ("x",) and len(saved(outcome)) == 2
-    assert not bench.worktrees()
+def test_commits_outlive_a_worktree_that_the_agent_replaced_with_a_link(bench):
+    detached = f"git checkout -q --detach; touch d; {COMMIT} d; git checkout -q -\n"
+    outcome = bench.run(f"""{detached}{ASIDE}rm -rf "$PWD"; ln -s '{bench.root}' "$PWD" """)
+    strays = saved(outcome)[NoticeKind.STRAY_BRANCH_SAVED]
+    assert sorted(bench.git.changed_files(bench.base, name) for name in strays) == [("d",), ("idea",)]
+    assert bench.changed(outcome) == ("x",) and not bench.worktrees() and not bench.sh("git status --short")
 
 
 def test_a_kept_worktree_is_an_ordinary_one_and_a_persons_commit_there_counts(bench):

@@ -1,0 +1,48 @@
+"""Whether a builder's state is still in its private git directory, or has been collected from there."""
+
+from pathlib import Path
+
+from parallel_issues.model.notices import Notice
+from parallel_issues.structs import Struct, replace
+from parallel_issues.supervisor import records, strays
+from parallel_issues.supervisor.collecting import Collected, collect
+from parallel_issues.supervisor.setup_files import SetupFiles
+from parallel_issues.system.private_git import PrivateGit
+from parallel_issues.system.worktree import Worktree
+
+
+class Handout(Struct, frozen=True):
+    """Kept in the worktree's registration, apart from the run's records, so that damage to those loses no commit."""
+
+    branch: str
+    start: str
+    collected: Collected | None = None  # until it is set, the private git directory has the state that counts
+    notices: tuple[Notice, ...] = ()
+
+
+def begin(tree: Worktree, branch: str, start: str) -> None:
+    records.write(_file(tree), Handout(branch, start), durable=True)
+
+
+def is_pending(tree: Worktree) -> bool:
+    handout = records.read(_file(tree), Handout)
+    return handout is not None and handout.collected is None
+
+
+def take_back(tree: Worktree, setup: SetupFiles) -> tuple[Collected, tuple[Notice, ...]]:
+    """Only once, since the tool or a person may have committed in the registration since."""
+    if not (handout := records.read(_file(tree), Handout)):
+        return Collected(), ()
+    if handout.collected:
+        return handout.collected, handout.notices
+    private = PrivateGit(tree)
+    if not tree.root.is_dir():  # git needs a folder to run in
+        tree = replace(tree, root=tree.git_dir, own_dir=tree.git_dir)
+    collected = collect(tree, private, handout.branch, handout.start)
+    notices = tuple(strays.keep(tree, collected, handout.branch, setup))
+    records.write(_file(tree), replace(handout, collected=collected, notices=notices))
+    return collected, notices
+
+
+def _file(tree: Worktree) -> Path:
+    return tree.git_dir / "handout.json"
