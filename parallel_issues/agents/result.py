@@ -182,8 +182,10 @@ def _reply(value: object) -> tuple[RemarkAnswer, ...]:
     for item in _items(value):
         fields = _fields(item if isinstance(item, dict) else {"text": item})
         number, changed = re.search(r"[0-9]{1,6}", str(fields.get("remark"))), str(fields.get("changed")).lower()
-        text = _text(fields.get("text") or fields.get("reply") or fields.get("body") or "")
-        answers.append(RemarkAnswer(text, int(number[0]) if number else None, _SWITCHES.get(changed)))
+        texts = [fields[key] for key in ("text", "reply", "body") if fields.get(key) is not None]
+        if not (texts or number):
+            raise ValueError("has an answer with no `text`")
+        answers.append(RemarkAnswer(_text(texts[:1]), int(number[0]) if number else None, _SWITCHES.get(changed)))
     return tuple(answer for answer in answers if answer.text)
 
 

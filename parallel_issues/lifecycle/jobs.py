@@ -40,7 +40,8 @@ def start_agent(task: TaskState, stage: AwaitingAgent, event: MayStart, facts: F
         if work and event.overlap:
             return SetWorkAside(work, event.overlap)
         cause = task.brief.cause
-        if work and not work.files and cause is not Cause.CONFLICT:
+        # Starting afresh would take a force-push.
+        if work and not work.files and cause is not Cause.CONFLICT and not task.hearing.reviewed:
             work = None
     start = work.head if work else event.base
     attempt = Attempt(event.job, member.role, cause, start, facts.now, event.budget_usd, member.name)

@@ -232,6 +232,8 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
             return _PROBLEMS[ProblemKind.REMARK_IGNORED][1]
         case Held(why=reasons.OutOfRepairs()) if hearing.awaits_word(task):
             return "Read {url}. Give the agent more rounds with {retry}, or go on regardless with {accept}."
+        case Ready() if snapshot.run.state is RunState.RUNNING and hearing.objection(task):
+            return "See {url}. To go on without their word: {accept}." if hearing.awaits_word(task) else None
         case Held() | Ready() if hearing.awaits_word(task):
             return "See {url}. Once they have had their say, run {resume}. To go on without that: {accept}."
         case Held(why=reasons.TimedOut(Wait(Awaited.NO_HOLD_LABEL))) | Ready() if task.hearing.hold_labels:

@@ -99,7 +99,9 @@ def test_it_builds_commits_and_hands_in_a_result_then_resumes_elsewhere(desk, ag
     assert (first.ending, first.result.summary) == (Ending.DONE, "From the file")
     assert desk.git("log", "-1", "--format=%s", BRANCH) == "Its own commit\n"
 
-    second = desk.run(agent, Write("second.txt", "two\n"), start=BRANCH, task="elsewhere", session=first.session)
+    reply = Say('```json\n{"reply": "Added it."}\n```')
+    second = desk.run(agent, Write("second.txt", "two\n"), reply, start=BRANCH, task="elsewhere", session=first.session)
+    assert [answer.text for answer in second.result.reply] == ["Added it."]
     assert (second.ending, desk.changed()) == (Ending.DONE, ["first.txt", "second.txt"])
     assert "From the message" in desk.model.asked("Do job-2.")[0].text
     if agent == "claude":  # four answers, then two

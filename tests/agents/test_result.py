@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from parallel_issues.agents.result import MAX_SIZE, ParsedResult, read_result, split_message
 from parallel_issues.model.job import AgentResult, Ending, Finding, Severity, Unit
+from parallel_issues.model.remarks import RemarkAnswer
 
 WHOLE = {
     "status": "blocked",
@@ -120,3 +121,29 @@ def test_any_input_gives_a_result_that_can_be_stored(text):
     handed = read_result(text)
     assert b"\0" not in handed.result.summary.encode()
     assert handed.cost_usd is None or handed.cost_usd >= 0
+
+
+@pytest.mark.parametrize(
+    ("reply", "answers"),
+    [
+        ("Because.", [RemarkAnswer("Because.")]),
+        (["One.", "Two."], [RemarkAnswer("One.\nTwo.")]),
+        (
+            {"2": "No.", "1": {"text": "Done.", "changed": True}},
+            [RemarkAnswer("No.", 2), RemarkAnswer("Done.", 1, True)],
+        ),
+        (
+            [{"Remark": "#3", "text": "No.", "changed": "false"}, "Hm."],
+            [RemarkAnswer("No.", 3, False), RemarkAnswer("Hm.")],
+        ),
+        ({"text": "No."}, [RemarkAnswer("No.")]),
+        (" ", []),
+    ],
+)
+def test_a_reply_is_one_text_or_answers_to_numbered_remarks(reply, answers):
+    assert read_result(json.dumps({"reply": reply})).result == AgentResult(reply=tuple(answers))
+
+
+@pytest.mark.parametrize("reply", [True, {"ann": "No."}])
+def test_a_reply_that_cannot_be_read_is_named(reply):
+    assert "`reply`" in read_result(json.dumps({"reply": reply})).result.problem

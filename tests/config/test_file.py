@@ -101,6 +101,12 @@ def test_flags_win(load):
     assert load(SAMPLE, check="").check == ()
 
 
+def test_a_bot_is_named_in_any_of_its_spellings(load):
+    assert load('trusted_bots = ["Rabbit[bot]", "app/copilot", "@lint"]').trusted_bots == ("rabbit", "copilot", "lint")
+    with pytest.raises(UserError, match=r"line 1.*login"):
+        load('trusted_bots = "rabbit, copilot"')
+
+
 def test_max_is_rolling_with_panes(load):
     assert load("panes = 2", max=3) == Settings(panes=3, rolling=True)
     assert load("max = 3", panes=2) == Settings(panes=2, rolling=True)

@@ -21,7 +21,7 @@ SIGNS = """
   comments(last: 30) { totalCount nodes { id «updatedAt» «isMinimized» } }
   reviews(last: 30) { totalCount nodes { id state «updatedAt» } }
   «reviewThreads(last: 100) { totalCount nodes { isResolved } }»
-  «newest: reviewThreads(last: 10) { nodes { comments(last: 1) { totalCount nodes { updatedAt } } } }»"""
+  «newest: reviewThreads(last: 3) { nodes { comments(last: 1) { totalCount nodes { updatedAt } } } }»"""
 _WRITTEN = f"id «databaseId» «fullDatabaseId» body «createdAt» «isMinimized» {AUTHOR}"
 _LISTS = {
     "comments": f"comments(%s) {{ {PAGE} nodes {{ {_WRITTEN} }} }}",

@@ -88,6 +88,15 @@ def test_only_visible_comments_by_writers_reach_the_task():
     assert (task.body, task.outsider) == ("Do it.", None)
 
 
+def test_comments_by_trusted_bots_reach_the_task():
+    accounts = [{"login": "rabbit"}, {"login": "Rabbit[bot]"}, {"login": "rabbit", "type": "User"}, {"login": "x[bot]"}]
+    comments = [{"author": account, "body": str(index)} for index, account in enumerate(accounts)]
+
+    (task,) = collect_export(json.dumps([ISSUES[0] | {"comments": comments}]), READER, bots=["rabbit"]).tasks
+
+    assert [comment.body for comment in task.comments] == ["0", "1"]
+
+
 def test_native_links_in_both_directions_with_or_without_a_state():
     batch = collect(
         {"number": 1, "body": "", "blocking": {"nodes": [{"number": 2}]}},
