@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.model.commit import Commit, FileChange
 from parallel_issues.model.diff import ChangedFile, Objection
-from parallel_issues.model.forge import Check, Merged, NotMerged, Pull, Repository, RerunState, Rules
+from parallel_issues.model.forge import Check, Merged, NameRule, NotMerged, Pull, Repository, RerunState, Rules
 from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
 from parallel_issues.model.job import Job, Outcome, Progress
 from parallel_issues.model.run import Decision, LogEntry, Request, Run, Snapshot
@@ -45,6 +45,9 @@ class Tracker(IssueSource, Protocol):
 
     def rules(self, branch: str, *, in_full: bool) -> Rules:
         """Unless `in_full`, only as far as they came with an earlier request."""
+
+    def name_rule(self, branch: str) -> NameRule | None:
+        """The rule that would refuse a new branch of this name, if one can be read."""
 
     def create_issue(self, marker: str, title: str, body: str) -> int:
         """Find the issue that carries `marker`, or else file it."""
@@ -179,6 +182,8 @@ class VersionControl(Protocol):
 
     def tip(self, branch: str) -> str | None: ...
 
+    def branches(self) -> dict[str, str]: ...
+
     def tree(self, commit: str) -> str: ...
 
     def contains(self, commit: str, ancestor: str) -> bool: ...
@@ -293,6 +298,9 @@ class RunStore(Protocol):
     def landed(self, commits: Collection[str], other_than: str) -> list[tuple[str, TaskState]]: ...
 
     def landed_in(self, paths: Collection[str], other_than: str) -> list[TaskState]: ...
+
+    def named_branches(self) -> list[str]:
+        """Those that tasks of any run have been given by `branch_name`, even if git has them no longer, or not yet."""
 
     def save_run(self, run: Run) -> None: ...
 

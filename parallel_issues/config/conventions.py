@@ -8,7 +8,9 @@ from parallel_issues.structs import Struct
 
 _FOLDERS = (".github/", "", "docs/")  # in the order in which GitHub looks
 _TEMPLATE = r"pull_request_template(?:\.md|\.markdown|\.txt)?"
-_BOTS = re.compile(r"(?:dependabot|renovate|parallel-issues|gh-readonly-queue|release|revert|pre-commit|copilot)", re.I)
+_NOT_FOR_A_CHANGE = re.compile(
+    r"(?:HEAD|main|master|trunk|develop|gh-pages)$|dependabot|renovate|parallel-issues|gh-readonly-queue|release|revert"
+)
 _MERGED_BRANCH = re.compile(r"Merge (?:pull request #\d+ from [^/\s]+/|branch ')([^\s']+)")
 _TOLD_BRANCH = re.compile(r"git (?:checkout -b|switch -c) +([\w-]+)/")
 _ASKS_FOR_SIGNOFF = re.compile(r"Developer Certificate of Origin|git commit (?:-s|--signoff)\b|Signed-off-by")
@@ -45,9 +47,9 @@ def branch_folder(branches: Iterable[str], merges: Iterable[str], guide: str) ->
     if told := [folder for folder in _TOLD_BRANCH.findall(guide) if not re.search("name|user|type", folder, re.I)]:
         return str(told[0])
     names = {*branches, *(found[1] for subject in merges if (found := _MERGED_BRANCH.match(subject)))}
-    names = {name for name in names if not _BOTS.match(name)}
+    names = {name for name in names if not _NOT_FOR_A_CHANGE.match(name)}
     folders = Counter(name.partition("/")[0] for name in sorted(names) if "/" in name)
-    if folders.total() < 2 or 2 * folders.total() < len(names):
+    if not folders or 2 * folders.total() <= len(names):
         return None
     commonest, count = folders.most_common(1)[0]
     # A folder for each person is no convention that we could follow.

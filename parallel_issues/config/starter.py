@@ -3,9 +3,10 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from parallel_issues.config import conventions
 from parallel_issues.structs import Struct
 from parallel_issues.text import listing, one_line
 
@@ -17,6 +18,7 @@ _PYTHON_TOOLS = (
     ("Pipfile", "pipenv", "pipenv install --dev"),
 )
 _REQUIREMENTS = re.compile(r"(?:(?:dev|test)[-_])?requirements(?:[-_/](?:dev|tests?))?\.txt")
+_GUIDE = re.compile(r"(?:\.github/|docs/)?contributing(?:\.\w+)?", re.IGNORECASE)
 _NODE_TOOLS = (
     (r"pnpm-lock\.yaml", "pnpm", "pnpm install --frozen-lockfile"),
     (r"yarn\.lock", "yarn", "yarn install --frozen-lockfile"),
@@ -73,7 +75,23 @@ class Commands(Struct, frozen=True):
     check: str | None = None
 
 
-def starter(commands: Commands, copy: Sequence[str], owned: Mapping[str, float]) -> str:
+class HouseKeys(Struct, frozen=True):
+    """The settings that follow from a repository's conventions."""
+
+    branch_name: str | None = None
+    signoff: bool = False
+    template: str | None = None
+
+
+def house_keys(project: Project, messages: Sequence[str], branches: Iterable[str], merges: Iterable[str]) -> HouseKeys:
+    """`messages` are those of recent commits, `merges` the subjects of merges, and `branches` the remote's."""
+    guide = project.text(*sorted(filter(_GUIDE.fullmatch, project.files)))
+    folder = conventions.branch_folder(branches, merges, guide)
+    signoff = project.has(r"\.github/dco\.ya?ml|DCO(?:\.\w+)?") or conventions.wants_signoff(messages, guide)
+    return HouseKeys(folder and f"{folder}/{{key}}-{{slug}}", signoff, conventions.find_template(project.files))
+
+
+def starter(commands: Commands, copy: Sequence[str], owned: Mapping[str, float], house: HouseKeys) -> str:
     """`owned` holds each path's share of recent changes. What was not detected is there as a comment."""
     shares = listing(f"{one_line(path)} is in {share:.0%}" for path, share in owned.items())
     sections = [
@@ -85,6 +103,10 @@ def starter(commands: Commands, copy: Sequence[str], owned: Mapping[str, float])
         "# Shared files that one closing task edits, from the others' notes.\n"
         + (f"# {shares} of recent changes.\n" if owned else "")
         + _line("owned", list(owned), ["CHANGELOG.md"]),
+        "# Each task's branch.\n" + _line("branch_name", house.branch_name, "feature/{key}-{slug}"),
+        "# Adds Signed-off-by to commits, in your name.\n" + _line("signoff", house.signoff, True),
+        "# The template that agents fill in. `pr` also has draft, labels, reviewers and assignees.\n"
+        + _line("pr.template", house.template, ".github/pull_request_template.md"),
         '# agent = "claude"\n# panes = 4\n# timeout = "60m"',
     ]
     return "\n\n".join(sections) + "\n"

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from parallel_issues.engine import rewrites, target
+from parallel_issues.engine import branch_names, rewrites, target
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.job_request import base_of_job, next_job_id
@@ -60,6 +60,7 @@ class Jobs:
         overlap = None if goes_first(task) else works.overlap_with_landed(ctx, task)
         base = task.work.base if task.work and task.work.files else ctx.base(task)
         newer_base = works.past_red_base(ctx, task) if isinstance(task.stage, Verifying) else None
+        branch_names.name_before_first_build(ctx, task)
         ctx.send(task.key, MayStart(next_job_id(ctx, task), base, overlap, share, newer_base))
 
     def _observe(self, task: TaskState, job: Attempt) -> None:

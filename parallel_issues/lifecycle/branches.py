@@ -1,8 +1,17 @@
 """The names of a run's branches and refs, and when they may go."""
 
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
+
+from parallel_issues.config.settings import Settings
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
+from parallel_issues.model.task import Task
 from parallel_issues.text import slug
+
+_LONGEST_SLUG = 40
 
 
 def run_branch(run_id: str) -> str:
@@ -12,6 +21,36 @@ def run_branch(run_id: str) -> str:
 def task_branch(run_id: str, key: str) -> str:
     # Not `<run>/<key>`: git cannot have a branch and a folder of branches under one name.
     return f"{run_branch(run_id)}-{slug(key)}"
+
+
+def wanted_branch(settings: Settings, run_id: str, task: Task) -> str:
+    if settings.branch_name is None:
+        return task_branch(run_id, task.key)
+    plain = unicodedata.normalize("NFKD", task.title.casefold()).encode("ascii", "ignore").decode().replace("'", "")
+    words = "-".join(re.findall(r"[a-z0-9]+", plain))
+    if len(words) > _LONGEST_SLUG:
+        words = words[: _LONGEST_SLUG + 1].rpartition("-")[0] or words[:_LONGEST_SLUG]
+    key = "-".join(re.findall(r"[A-Za-z0-9_]+", task.key))[:60].rstrip("-")
+    return settings.branch_name.format(run=run_id, key=key or slug(task.key), slug=words or "task")
+
+
+def is_kept_for(name: str, branch: str) -> bool:
+    """Whether it is one of the branches that keep a task's earlier or stray work."""
+    return name.startswith((f"{branch}-attempt-", f"{branch}-saved-", f"{branch}-submodule-"))
+
+
+def folder_obstacle(name: str, existing: Iterable[str]) -> str | None:
+    """git cannot have both a branch and a folder of branches by one name, and some disks ignore letter case."""
+    return next((other for other in existing if name.lower().startswith(f"{other.lower()}/")), None)
+
+
+def free_names(wanted: str, existing: Iterable[str]) -> Iterator[str]:
+    """`wanted`, `wanted-2` and so on, without those that a branch is in the way of."""
+    taken = {name.lower() for name in existing}
+    for name in chain([wanted], (f"{wanted}-{number}" for number in count(2))):
+        low = name.lower()
+        if not any(other == low or other.startswith(f"{low}/") or is_kept_for(other, low) for other in taken):
+            yield name
 
 
 def target_ref(run_id: str) -> str:

@@ -66,6 +66,10 @@ class NotesArrived(Event, frozen=True):
 # Jobs
 
 
+class BranchNamed(Event, frozen=True):
+    name: str
+
+
 class MayStart(Event, frozen=True):
     job: str  # the id to give it
     base: str

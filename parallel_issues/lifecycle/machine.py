@@ -84,6 +84,8 @@ def _on_schedule(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return wording.if_commit_refused(task) or pending_effect(task)
         case _, e.ActionDue():
             return pending_effect(task)
+        case _, e.BranchNamed(name) if task.job is None:
+            return replace(task, branch=name, named_branch=name)
         case _, e.Noticed(notice):
             return to.notice(task, notice)
         case _, e.DependenciesChecked(broken):

@@ -35,6 +35,14 @@ class Rules(Struct, frozen=True):
     environments: tuple[str, ...] = ()  # that need a deployment
 
 
+class NameRule(Struct, frozen=True):
+    """On the names of branches. With no `operator`, it forbids creating the branches that it applies to."""
+
+    operator: str = ""  # starts_with, ends_with, contains or regex
+    pattern: str = ""
+    negate: bool = False
+
+
 class CheckState(StrEnum):
     PENDING = "pending"
     UNAPPROVED = "unapproved"  # a workflow that starts only once a person allows it

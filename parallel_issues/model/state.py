@@ -138,6 +138,7 @@ class TaskState(Struct, frozen=True):
     position: int = 0  # in its wave's merge order; -1 until the scheduler has placed it again
     stage: Stage = Queued()
     branch: str | None = None
+    named_branch: str | None = None  # the last name by `branch_name` that was found free for it
     claims: Claims = field(default_factory=Claims)  # those of the plan, and whatever it has been seen to change
     claims_are_exact: bool = False  # they are the files of a real diff
 

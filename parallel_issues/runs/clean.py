@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lifecycle.branches import has_landed_whole, run_branch, target_ref
+from parallel_issues.lifecycle.branches import has_landed_whole, is_kept_for, run_branch, target_ref
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.runners.cluster import job_folder, refs
@@ -81,7 +81,7 @@ class Cleaner(Struct, frozen=True):
 
     def _remove_record(self, found: Snapshot) -> str:
         run_id, checkout = found.run.id, UserCheckout(self.git.root)
-        branches = checkout.branches(f"{run_branch(run_id)}-*")
+        branches = {name: commit for name, commit in checkout.branches().items() if _is_of_run(found, name)}
         landed = set(_landed_branches(found, branches)) - checkout.checkouts().keys()
         if not self.dry_run:
             checkout.delete_branches({name: branches[name] for name in landed})
@@ -92,6 +92,14 @@ class Cleaner(Struct, frozen=True):
         if isinstance(found, Unreadable):
             return f"{self._verb} run {run_id}, which is damaged." + (f" Its work stays on {stays}." if stays else "")
         return f"{self._verb} run {run_id}." + (f" Work that did not land stays on {stays}." if stays else "")
+
+
+def _is_of_run(snapshot: Snapshot, name: str) -> bool:
+    states = (each for state in snapshot.tasks for each in (state, *state.earlier_rounds))
+    named = [state.named_branch for state in states if state.named_branch]
+    return name.startswith(f"{run_branch(snapshot.run.id)}-") or any(
+        name == branch or is_kept_for(name, branch) for branch in named
+    )
 
 
 def _landed_branches(snapshot: Snapshot, branches: dict[str, str]) -> Iterator[str]:

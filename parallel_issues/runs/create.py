@@ -17,7 +17,7 @@ from parallel_issues.model.stages import DONE, Phase
 from parallel_issues.model.task import Origin, Plan, SkipReason, Task
 from parallel_issues.planning.names import task_name
 from parallel_issues.render.plan import plan_document
-from parallel_issues.runs import base_branch, preflight, query
+from parallel_issues.runs import base_branch, house_rules, preflight, query
 from parallel_issues.runs.chosen_work import ChosenWork
 from parallel_issues.runs.merge_rules import rule_warnings
 from parallel_issues.runs.plan_maker import PlanMaker, Prompter
@@ -66,6 +66,7 @@ class NewRun:
             warnings += self._rule_warnings
         for warning in warnings + of_start:
             prompter.warn(warning)
+        house_rules.check_template(services, commit)
         self.maker = PlanMaker(work, services, store, prompter, commit, self.target.base)
 
     def propose(self) -> bool:
@@ -131,6 +132,9 @@ class NewRun:
         plan = replace(plan, warnings=tuple(dict.fromkeys([*self._rule_warnings, *plan.warnings])))
         if not settings.dry_run:
             _refuse_repeats(self.store, plan)
+            builder = next((task for task in plan.tasks if task.builds), None)
+            if builder and (problem := house_rules.branch_problem(services, builder)):
+                raise UserError(problem)
         if (most := settings.max_panes) and (plan.panes or 0) > most:
             raise UserError(f"The plan is for {plan.panes} panes, and max_panes is {most}. Plan it again.")
         if self._can_approve and (plan.tasks or settings.dry_run):

@@ -13,7 +13,8 @@ from parallel_issues.config.settings import Land, Settings
 from parallel_issues.errors import Outage, UserError
 from parallel_issues.forges.github.address import is_actions_token, locate, parse_remote
 from parallel_issues.lifecycle.branches import run_branch
-from parallel_issues.runs import base_branch, cautions, query
+from parallel_issues.model.task import Task
+from parallel_issues.runs import base_branch, cautions, house_rules, query
 from parallel_issues.runs.merge_rules import rule_warnings
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import Struct, replace
@@ -63,6 +64,7 @@ def diagnose(git: Git, store: Store, flags: Mapping[str, object]) -> Iterator[Di
     yield from configuration(git)
     yield from (Diagnosis("environment", WARNING, text) for text in cautions.of_environment(git, settings))
     yield from branch_names(services)
+    yield from _example_branch(services)
     yield from _guarded("store", _store(store), OSError)
     if settings.reviewer:
         yield agent(services, "reviewer", settings.reviewer)
@@ -174,6 +176,13 @@ def _guarded(subject: str, checks: Iterator[Diagnosis], also: type[Exception] = 
         yield from checks
     except (UserError, also) as error:
         yield Diagnosis(subject, PROBLEM, str(error))
+
+
+def _example_branch(services: Services) -> Iterator[Diagnosis]:
+    """Only a warning, since a real task's key and title may pass where these do not."""
+    with suppress(Outage, UserError):  # the checks of the token and of push rights report these
+        if problem := house_rules.branch_problem(services, Task("1", "An example")):
+            yield Diagnosis("branches", WARNING, problem)
 
 
 def _reports_cost(settings: Settings) -> bool:

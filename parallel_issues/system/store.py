@@ -134,6 +134,10 @@ class Store:
         found = self._mentioning(paths, other_than)
         return [task for _, task in found if task.commit and not set(task.changed_files).isdisjoint(paths)]
 
+    def named_branches(self) -> list[str]:
+        rows = self._database.read("SELECT json_extract(state, '$.named_branch') FROM tasks WHERE json_valid(state)")
+        return [name for (name,) in rows if isinstance(name, str)]
+
     def post(self, run_id: str, requests: Iterable[Request]) -> None:
         with self.transaction():
             for request in requests:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from parallel_issues.cli.commands.checkout import init
 from parallel_issues.config.file import load_settings
-from parallel_issues.config.settings import Gate, Settings
+from parallel_issues.config.settings import Gate, PullSettings, Settings
 from parallel_issues.config.starter import Commands, Project, detect
 from parallel_issues.errors import UserError
 
@@ -99,6 +99,14 @@ def test_init_writes_what_it_finds_at_the_top_of_the_checkout(shell, tmp_path, m
         copy=(".env", "CLAUDE.local.md", "web é/.env.local", ".claude/skills"),
         owned=("CHANGELOG.md",),
     )
+
+
+def test_init_writes_the_keys_for_a_repositorys_conventions(shell, tmp_path):
+    shell("""git init -q; touch PULL_REQUEST_TEMPLATE.md; save "$(printf 'Start\\n\\nSigned-off-by: Ann')"
+    git update-ref refs/remotes/origin/feature/hats HEAD""")
+    init()
+    template = PullSettings(template="PULL_REQUEST_TEMPLATE.md")
+    assert load_settings(tmp_path, {}) == Settings(branch_name="feature/{key}-{slug}", signoff=True, pr=template)
 
 
 def test_in_an_empty_repository_it_writes_only_comments_and_never_a_second_time(shell, tmp_path):

@@ -141,3 +141,27 @@ def test_a_draft_with_the_template_filled_in_is_marked_ready_only_to_be_merged(p
     assert project.landed("a.py") == ["a", "1", "2"]
     assert "[x] Tested" in pull.body and "Other words" not in pull.body and "$2.00" in pull.body
     assert not pull.labels
+
+
+def test_branches_follow_the_rule_and_leave_every_name_that_is_taken_alone(project, github):
+    github.naming = lambda branch: [] if branch.startswith(("feature/", "trunk")) else [{"type": "creation"}]
+    project.issue(1, "Edit `a.py`.", title="Show hats", does="release began; await pushed; echo 1 >> a.py")
+    refused = project.run()
+    assert (refused.status, project.starts(1)) == (2, 0) and "branch_name" in refused.err
+
+    project.configure(branch_name="feature/{key}-{slug}")
+    name = "feature/1-show-hats"
+    project.git("branch", name)
+    github.merge(github.add_pull({"c.py": "old\n"}, branch=f"{name}-2").number)
+    github.bare.git("branch", "-D", f"{name}-2")
+    running = project.start("--merge", "auto")
+    project.released("began")
+    theirs = github.push(f"{name}-3", {"b.py": "theirs\n"})
+    project.release("pushed")
+
+    assert running.wait().each("branch") == {"1": f"{name}-4"}
+    assert (project.landed("a.py"), project.landed("b.py")) == (["a", "1"], ["b"])
+    assert github.bare.branches().keys() == {"trunk", f"{name}-3"} and github.branches[f"{name}-3"] == theirs
+    project.git("branch", f"{name}-4-attempt-1")
+    project.cli("clean", "--older-than", "0")
+    assert project.git("branch", "--format=%(refname:short)").split() == [name, "trunk"]

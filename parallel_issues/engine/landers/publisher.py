@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from parallel_issues.engine import rewrites, target
+from parallel_issues.engine import branch_names, rewrites, target
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.landers.linear_history import squash_for_rebase
@@ -36,6 +36,7 @@ class Publisher:
 
     def publish(self, task: TaskState, work: Work) -> None:
         """A person's commits on the branch are never overwritten."""
+        task = branch_names.rename_if_taken(self.ctx, task, work)
         ctx, branch = self.ctx, str(task.branch)
         found = None if task.pr else self.forge.find_pull(branch)
         if found and not self._is_left_closed(task, found):

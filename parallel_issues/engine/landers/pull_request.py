@@ -17,7 +17,7 @@ from parallel_issues.engine.landers.pull_watcher import FIRST_PAUSE, PullWatcher
 from parallel_issues.engine.landers.replies import post_replies
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import drafts, effects, events, hearing, pull_requests, review_rounds
-from parallel_issues.lifecycle.branches import run_branch, target_ref
+from parallel_issues.lifecycle.branches import target_ref
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
 from parallel_issues.model.stages import AwaitingCi, Failed, Held, InMergeQueue, Phase, Ready, Work
@@ -136,7 +136,7 @@ class PullRequestLander(Lander):
         pushed = {f"refs/heads/{task.branch}": task.publication.pushed for task in ctx.ordered() if task.commit}
         if pushed and not ctx.faults.open:
             with suppress(Outage, Refusal):
-                there = self.remote.refs(f"refs/heads/{run_branch(ctx.run.id)}-*")
+                there = self.remote.refs("refs/heads/*")
                 self.remote.delete({ref: commit for ref, commit in there.items() if pushed.get(ref) == commit})
 
     def _create_target(self) -> str:

@@ -16,11 +16,12 @@ from github.Issue import Issue as RestIssue
 from parallel_issues.errors import UserError
 from parallel_issues.forges.github import bodies
 from parallel_issues.forges.github.api import Json, dig, retried
+from parallel_issues.forges.github.branch_rules import refusing_rule
 from parallel_issues.forges.github.client import as_listed, if_readable
 from parallel_issues.forges.github.graphql import PAGE, QueryPart, QueryResult, nodes
 from parallel_issues.forges.github.issues import FRAGMENT, IssueReader
 from parallel_issues.forges.github.rules import RuleReader
-from parallel_issues.model.forge import Repository, Rules
+from parallel_issues.model.forge import NameRule, Repository, Rules
 from parallel_issues.model.issue import fold_name
 from parallel_issues.text import listing, one_line
 
@@ -38,6 +39,9 @@ class GitHubTracker(IssueReader):
 
     def rules(self, branch: str, *, in_full: bool) -> Rules:
         return self._rules.read(branch, in_full=in_full)
+
+    def name_rule(self, branch: str) -> NameRule | None:
+        return refusing_rule(self._client, branch)
 
     @cached_property
     def _rules(self) -> RuleReader:

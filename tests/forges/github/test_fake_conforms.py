@@ -25,6 +25,8 @@ def use_every_endpoint(github, tracker, forge):
     for body in ("a", "b"):
         pull = github.pulls[forge.open_pull("work", "trunk", "Title", body)]
         forge.put_comment(2, "marker", body)
+    github.naming = lambda branch: [{"type": "creation", "ruleset_id": 1}] if branch == "new" else []
+    tracker.name_rule("new")
     github.teams.add("core")
     forge.set_title(pull.number, "Better")
     forge.add_people_and_labels("work", pull.number, PullSettings(("bot",), ("colleague", "acme/core"), ("@me",)))

@@ -45,6 +45,7 @@ class Hub:
         self.lists_collaborators = True  # without, the token can still ask about one person at a time
         self.free_plan = False  # rulesets and protection answer 403
         self.has_drafts = True  # private repositories on a free plan have none
+        self.naming = lambda branch: []  # the rules that apply to a branch because of its name
         self.broken_fields = set()  # GraphQL fields that answer with an error
 
         self.issues, self.pulls = {}, {}

@@ -323,7 +323,13 @@ class Rest:
     @route("GET", "/rules/branches/{branch}")
     def list_rules(self, branch):
         rules = self.protection(branch)
-        return self.page(self.shapes.rules(rules) if rules and not rules.classic else [])
+        return self.page([*(self.shapes.rules(rules) if rules and not rules.classic else []), *self.hub.naming(branch)])
+
+    @route("GET", "/rulesets/{ruleset_id}")
+    def get_ruleset(self, identity):
+        bypass = "always" if self.hub.people[self.hub.login].permission == "admin" else "never"
+        fields = {"name": "Names", "source": self.hub.repo, "enforcement": "active"}
+        return {"id": identity, "current_user_can_bypass": bypass} | fields
 
     @route("GET", "/branches/{branch}/protection/required_status_checks")
     def classic_checks(self, branch):
