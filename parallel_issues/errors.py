@@ -32,5 +32,9 @@ class DamagedStore(OSError):
     """The file that holds every run cannot be read. The message says how to set it aside."""
 
 
+class SandboxError(OSError):
+    """A sandbox cannot start. The message says why, and what to do."""
+
+
 class Unresponsive(Exception):
     """A run's orchestrator is alive, but does not act on a request. The message says what is needed."""

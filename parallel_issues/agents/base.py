@@ -15,6 +15,7 @@ from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.structs import Struct, field
 from parallel_issues.text import one_line, printable
 
+INBOX = "inbox"  # in the job's folder, for files that an agent in a sandbox has to read
 _KEPT_LINES = 2000
 _LONGEST_LINE = 100_000
 
@@ -24,9 +25,10 @@ class JobPaths(Struct, frozen=True):
 
     worktree: Path
     git_dir: Path  # the job's own
-    job_dir: Path  # exists, and the agent's adapter may put files in it
+    job_dir: Path  # exists, and the agent's adapter may put files in its INBOX
     result_file: Path
     approval_command: tuple[str, ...] = ()  # given a question as one more argument: 0 for yes, 1 for no
+    sandbox_home: Path | None = None  # set if the job is in our sandbox
 
 
 class Launch(Struct, frozen=True):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch, with_skill
+from parallel_issues.agents.base import INBOX, Agent, ExitReport, JobPaths, Launch, with_skill
 from parallel_issues.agents.stream import EventPart, StreamReader, isolated_result_file, model_fault, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.text import one_line
@@ -114,19 +114,20 @@ class GeminiCli(Agent):
             if "," not in str(result):  # it would split the path there, and its shell can still write the file
                 argv += ["--include-directories", str(result.parent)]
         else:
-            policy = paths.job_dir / "gemini-read-only.toml"
+            policy = paths.job_dir / INBOX / "gemini-read-only.toml"
+            policy.parent.mkdir(exist_ok=True)
             policy.write_text(_READ_ONLY_POLICY)
             argv += ["--admin-policy", str(policy)]  # added to the user's policies, which --policy would replace
         argv += self.option("--model", self.settings.model, "-m")
         if job.session:
-            saved = _saved_conversation(job.session.id)
+            saved = _saved_conversation(job.session.id, paths.sandbox_home)
             argv += ["--session-file", str(saved)] if saved else ["--resume", job.session.id]
         return Launch((*argv, *self.settings.args), env, with_new_paths(job, paths, with_skill(job)))
 
 
-def _saved_conversation(session: str) -> Path | None:
+def _saved_conversation(session: str, home: Path | None) -> Path | None:
     """--resume finds only conversations that began in the same folder, and every job has a new one."""
-    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+    home = home or Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
     return max(home.glob(f".gemini/tmp/*/chats/session-*-{session[:8]}.json*"), default=None)
 
 

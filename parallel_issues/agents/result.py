@@ -14,6 +14,7 @@ from parallel_issues.model.remarks import RemarkAnswer
 from parallel_issues.structs import Struct, replace
 from parallel_issues.text import one_line
 
+OUTBOX = "outbox"  # in the job's folder, for the result of an agent that may write only some folders
 MAX_SIZE = 1_000_000  # characters
 _MOST_FENCES = 20
 _OPENING_FENCE = re.compile(r"(?:`{3,10}|~{3,10})[ \t]{0,10}(?:json\w?)?\s{0,100}(?=\{)", re.IGNORECASE)
@@ -47,6 +48,10 @@ def read_handed_in(file: Path, in_message: str) -> ParsedResult:
     """The result file, or else the object that the agent's last message ends with."""
     data = b""
     try:
+        if file.is_symlink() and file.readlink().parent.name == OUTBOX:
+            file = file.readlink()  # the link is ours
+            if file.is_symlink():  # from a sandbox, it would bring a file of the user's into the report
+                raise OSError(0, "it is a link")
         if file.exists() and not file.is_file():
             raise OSError(0, "it is no plain file")
         with suppress(FileNotFoundError), file.open("rb") as opened:

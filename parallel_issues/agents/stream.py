@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from parallel_issues.agents.base import EventReader, ExitReport, JobPaths, exit_detail
-from parallel_issues.agents.result import amount, split_message
+from parallel_issues.agents.result import OUTBOX, amount, split_message
 from parallel_issues.model.job import Ending, Job, Role, Session
 from parallel_issues.structs import Struct, replace
 from parallel_issues.text import listing, one_line, printable
@@ -129,9 +129,9 @@ def model_fault(message: str) -> Ending | None:
 
 def isolated_result_file(paths: JobPaths) -> Path:
     """The result file in a folder of its own, as sandboxes allow whole folders and the job's holds our records."""
-    file = paths.job_dir / "outbox" / paths.result_file.name
+    file = paths.job_dir / OUTBOX / paths.result_file.name
     file.parent.mkdir(exist_ok=True)
-    if not paths.result_file.is_symlink():
+    if file != paths.result_file and not paths.result_file.is_symlink():
         paths.result_file.symlink_to(file)
     return file
 

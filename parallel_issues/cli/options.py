@@ -65,5 +65,6 @@ Merge = Annotated[
 ]
 Agent = Annotated[Text, option("--agent", "NAME", "claude (default), codex, gemini or your own.", AGENTS, agents)]
 AgentCommand = Annotated[Text, option("--agent-command", "CMD", "Any program that reads a prompt.", AGENTS)]
+Sandbox = Annotated[bool, switch("--sandbox", "Confine agents, setup, check and hooks.", AGENTS)]
 Budget = Annotated[Text, option("--budget", "USD", "Start no agent once this much is spent.", LIMITS)]
 Insecure = Annotated[bool, switch("--temporal-insecure", "Allow plain text beyond loopback.")]

@@ -10,6 +10,7 @@ from typing import Any
 
 from parallel_issues.config import settings, values
 from parallel_issues.config.encoding import MEGABYTE, read_input
+from parallel_issues.config.hosts import parse_hosts
 from parallel_issues.config.settings import COMMAND_AGENT, WORKERS_AGENT, AgentSettings, Gate, Settings, Unknown
 from parallel_issues.config.toml import line_of, parse_toml
 from parallel_issues.config.values import quoted
@@ -24,6 +25,7 @@ _GATE_NAMES = ("check", "json", "model", "copy", "base", "check_base")  # keys t
 # These were free as names of gates before they were keys.
 _PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots")
 _GUARD_KEYS = ("protect", "unprotect")
+_SANDBOX_KEYS = ("sandbox", "sandbox_read", "sandbox_write", "sandbox_hosts")
 _WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
 
 
@@ -178,6 +180,15 @@ def _bots(value: object, place: KeyLocation) -> tuple[str, ...]:
     return tuple(bots)
 
 
+def _machine_paths(value: object, place: KeyLocation) -> tuple[str, ...]:
+    paths = values.parse_texts(value, place)
+    for path in paths:
+        if re.search(r"[*?]|^~[^/]|\$(?!HOME(?:/|$)|\{HOME\})", path):
+            advice = "Name a file or folder, with no pattern or variable. `~/` stands for your home."
+            raise UserError(f"{place} holds {quoted(path)}. {advice}")
+    return paths
+
+
 def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
     if isinstance(value, list | tuple):
         raise UserError(f"{place} is a list. Write one shell command as text, or name several in a `[check]` table.")
@@ -187,7 +198,7 @@ def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
     gates = []
     for name, written, at in _entries(value, place):
         # A setting written below `[check]` lands in that table, and must not be run as a command.
-        if name.replace("-", "_") in KEYS.difference(_GATE_NAMES, _PULL_KEYS, _GUARD_KEYS):
+        if name.replace("-", "_") in KEYS.difference(_GATE_NAMES, _PULL_KEYS, _GUARD_KEYS, _SANDBOX_KEYS):
             raise UserError(f"{at} is a setting, not a gate. Move it above the first [table], or rename the gate.")
         if not (command := values.parse_command(written, at)):
             raise UserError(f"{at} is empty, so it could never fail. Give it a command, or remove it.")
@@ -268,6 +279,8 @@ _PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
     "reviewer": lambda value, place: values.parse_text(value, place).lower() or None,
     "repo": _repo,
     "branch_name": _branch_name,
+    **dict.fromkeys(("sandbox_read", "sandbox_write"), _machine_paths),
+    "sandbox_hosts": parse_hosts,
     "check": _gates,
     "hold_labels": values.parse_texts,
     "trusted_bots": _bots,

@@ -92,6 +92,11 @@ class Settings(Struct, frozen=True):
     auto_approve: bool = True
     full_power: bool = False
 
+    sandbox: bool = False
+    sandbox_read: tuple[str, ...] = ()
+    sandbox_write: tuple[str, ...] = ()
+    sandbox_hosts: tuple[str, ...] = ()
+
     route: bool = True
     list_warn: int = 10
     list_max: int = 20

@@ -64,6 +64,7 @@ class Job(Struct, frozen=True):
     skill: str | None = None
     auto_approve: bool = True
     mends_setup: bool = False  # its work breaks `setup`, so the builder starts even if that fails
+    sandbox: bool = False  # asks a worker to confine it, whatever that worker's own settings say
     claims: Claims = field(default_factory=Claims)  # the files that a builder is expected to change
     base_names: tuple[str, ...] = ()  # the branches that mean `base` in its worktree
     patch_branch: str | None = None  # has the task's earlier work, which the prompt sends the agent to read

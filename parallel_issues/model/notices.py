@@ -22,6 +22,8 @@ class NoticeKind(StrEnum):
 
     LEADS_TO_CHECKOUT = "leads-to-checkout"
 
+    HOST_REFUSED = "host-refused"
+
 
 SAVED_WORK = (NoticeKind.STASH_SAVED, NoticeKind.STRAY_BRANCH_SAVED)
 

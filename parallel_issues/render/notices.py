@@ -19,6 +19,7 @@ _SENTENCES = {
         "{names} was rewritten during the run, and this work landed on top of {detail}, which was dropped from it. "
         "Before you merge the target, leave that commit behind with `git rebase --onto BASE {detail} TARGET`."
     ),
+    NoticeKind.HOST_REFUSED: "The sandbox refused {names}. If the work needs that, add it to `sandbox_hosts`.",
     NoticeKind.CHECKOUT_CHANGED: (
         "{names} changed in your own checkout while the agent worked. If that was not you, the agent wrote there by "
         "a full path, and that edit is not part of its work. See `git diff` in your checkout."

@@ -118,6 +118,7 @@ def warnings(plan: Plan, settings: Settings) -> list[str]:
         found.append(
             f"Written by an outsider, who has no write access: {key_names(plan, outsiders, 20)}. "
             "An agent will act on that text, so read it first."
+            + ("" if settings.sandbox else " Give `--sandbox` to keep it away from your files and network.")
         )
     if plan.tasks and not settings.check and not settings.retest:
         remedy = "`--check`" if settings.land is Land.LOCAL else "`--check` or `retest = true`"

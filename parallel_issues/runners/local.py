@@ -25,12 +25,14 @@ from parallel_issues.supervisor.records import JobFolder, JobRecord
 from parallel_issues.supervisor.recovery import recover
 from parallel_issues.supervisor.workspace import WorktreeSlot
 from parallel_issues.system import limits, process
-from parallel_issues.system.git import Git
+from parallel_issues.system.git import Git, config_variables
+from parallel_issues.system.git_config import UserConfig
 from parallel_issues.system.job_environment import JobEnvironment
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process_tree import send_signal
+from parallel_issues.system.sandbox import git_drivers
 from parallel_issues.system.tmux import Pane, socket_for
-from parallel_issues.system.worktree import Worktree
+from parallel_issues.system.worktree import Worktree, remove_tree
 from parallel_issues.text import slug
 
 if TYPE_CHECKING:
@@ -172,9 +174,12 @@ class LocalRunner:
         if not self._has_places():
             return []
         recorded = (Path(self._places.worktrees, file.stem) for file in (self._home / "worktrees").glob("*.json"))
-        kept = []
+        kept, env = [], process.environment()
+        homes = records.homes_folder(Path(self._places.worktrees))
+        if homes.exists():  # the run was confined, so no filter may run a file of its worktrees
+            env |= config_variables(env, git_drivers.turned_off(UserConfig.read(self._git.root, env)))
         for path in sorted({*self.leftovers(), *recorded}):
-            slot = WorktreeSlot(Worktree(path, self._git.common_dir, process.environment()), self._home)
+            slot = WorktreeSlot(Worktree(path, self._git.common_dir, env), self._home)
             with suppress(OSError), slot.lock() as free:
                 if free and not slot.holds_work():
                     if not dry_run:
@@ -183,6 +188,8 @@ class LocalRunner:
             kept.append(path)
         if not dry_run:
             self._remove_empty_folder()
+        if not (dry_run or kept):
+            remove_tree(homes)
         return kept
 
     def _folder(self, job_id: str) -> JobFolder:

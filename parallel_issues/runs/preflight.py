@@ -14,7 +14,7 @@ from parallel_issues.errors import Outage, UserError
 from parallel_issues.forges.github.address import is_actions_token, locate, parse_remote
 from parallel_issues.lifecycle.branches import run_branch
 from parallel_issues.model.task import Task
-from parallel_issues.runs import base_branch, cautions, house_rules, query
+from parallel_issues.runs import base_branch, cautions, house_rules, query, sandbox_trial
 from parallel_issues.runs.merge_rules import rule_warnings
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import Struct, replace
@@ -59,6 +59,8 @@ def diagnose(git: Git, store: Store, flags: Mapping[str, object]) -> Iterator[Di
     services = Services(git, replace(settings, land=land, ci_timeout=5), "doctor")
     load_crews(git.root)
     yield from machine(services)
+    if not settings.sandbox:
+        yield from sandbox(git, settings)
     overrides = [f"with your own {name}" for name in services.references.overrides]
     yield Diagnosis("settings", OK, ", ".join(["valid", *overrides]))
     yield from configuration(git)
@@ -93,6 +95,8 @@ def machine(services: Services, source: str | None = None) -> Iterator[Diagnosis
     """`source` is the file or folder that the tasks come from, which need not be committed."""
     git, settings = services.git, services.settings
     yield from tools(git)
+    if settings.sandbox:  # on a cluster too, as some checks and `pre-push` run here
+        yield from sandbox(git, settings)
     if settings.temporal:
         yield from _guarded("cluster", _cluster(services))
     else:
@@ -106,6 +110,16 @@ def machine(services: Services, source: str | None = None) -> Iterator[Diagnosis
     if changed := [path for path in changed if not path.startswith((f"{documents.FOLDER}/", ".parallel-issues"))]:
         text = f"Agents do not see uncommitted changes, and you have them in {counted(len(changed), 'file')}"
         yield Diagnosis("checkout", WARNING, f"{text}: {listing(changed, 3)}.")
+
+
+def sandbox(git: Git, settings: Settings) -> Iterator[Diagnosis]:
+    problem = sandbox_trial.problem(git.root, settings)
+    if not settings.sandbox:
+        yield Diagnosis("sandbox", OK, f"off. {problem or f'--sandbox works here, with {sandbox_trial.BACK_END}'}")
+        return
+    yield Diagnosis("sandbox", PROBLEM if problem else OK, problem or sandbox_trial.BACK_END)
+    if missing := sandbox_trial.missing_paths(git.root, settings):
+        yield Diagnosis("sandbox", WARNING, f"`sandbox_read` names what does not exist: {listing(missing)}.")
 
 
 def branch_names(services: Services) -> Iterator[Diagnosis]:
@@ -200,6 +214,10 @@ def _cluster(services: Services) -> Iterator[Diagnosis]:
         up = (f"{worker.name} ({counted(worker.panes, 'pane')})" for worker in workers.available)
         yield Diagnosis("cluster", OK, listing(up, 20))
         yield agent(services, "agent", services.settings.agent)
+        if services.settings.sandbox and (unable := [each.name for each in workers.available if not each.can_confine]):
+            level = PROBLEM if len(unable) == len(workers.available) else WARNING
+            advice = "Run `parallel-issues doctor --sandbox` there, then start the worker again"
+            yield Diagnosis("sandbox", level, f"No job can go to {listing(unable)}, which has no sandbox. {advice}.")
         if not services.settings.check and any(worker.gates for worker in workers.available):
             text = "The workers' check runs on each change alone. Set `check` here too, to test the merged result."
             yield Diagnosis("cluster", WARNING, text)

@@ -58,7 +58,7 @@ class Services(Struct, dict=True):
                 raise
             operator.warn(f"GitHub will not be told: {error}")
         ports = Ports(
-            git=UserCheckout(self.git.root),
+            git=UserCheckout(self.git.root, runs_hooks=not run.settings.sandbox),
             store=store,
             runner=self.runner,
             operator=operator,

@@ -14,7 +14,7 @@ from parallel_issues.runners.cluster.connection import find_endpoint
 from parallel_issues.runners.cluster.host import Host, home_of
 from parallel_issues.runners.cluster.inspector import SSH_DESTINATION
 from parallel_issues.runners.cluster.service import WorkerService
-from parallel_issues.runs import cautions, preflight
+from parallel_issues.runs import cautions, preflight, sandbox_trial
 from parallel_issues.runs.control import Say
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import replace
@@ -39,7 +39,11 @@ def serve(git: Git, flags: Mapping[str, object], name: str | None, ssh: str | No
             preflight.check_push(services)
         except Outage as error:  # a restart must not fail on this while its jobs' leases run out
             warn(f"{error}. No job can start here until that passes.")
+        no_sandbox = sandbox_trial.problem(git.root, settings)
+        if no_sandbox and settings.sandbox:
+            raise UserError(no_sandbox)
         host = Host(services.shared_remote, settings, endpoint, name, ssh, say)
+        host.info = replace(host.info, can_confine=not no_sandbox)
         if not host.info.agents:
             raise UserError(
                 "No agent is installed here. Install claude, codex or gemini, or add your own under [agents.NAME] in "

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths
-from parallel_issues.agents.result import read_handed_in
+from parallel_issues.agents.result import OUTBOX, read_handed_in
+from parallel_issues.agents.stream import isolated_result_file
 from parallel_issues.model.job import Ending, Job, JobStage, Outcome, Role
 from parallel_issues.structs import replace
 from parallel_issues.supervisor.approval import Questions
@@ -35,7 +36,13 @@ class AgentRun(ProgramRun):
         tree = space.tree
         self._reader = agent.reader(job, tree.root)
         self._questions = None if job.auto_approve else Questions(self.console)
-        watched = (tree.root, space.private.path / "index", space.private.path / "logs", self._folder.result)
+        watched: tuple[Path, ...] = (
+            tree.root,
+            space.private.path / "index",
+            space.private.path / "logs",
+            self._folder.result,
+        )
+        watched += (self._folder.path / OUTBOX,)
         self._stall = StallDetector(job.stall, watched)
         self._ticked = self.began
         self._next_status = self.began + _STATUS_INTERVAL / 2
@@ -47,6 +54,8 @@ class AgentRun(ProgramRun):
         job, tree, folder = self._job, self._space.tree, self._folder
         env = dict(tree.env)
         paths = JobPaths(tree.root, self._space.private.path, folder.path, folder.result)
+        if confinement := self._space.steps.confinement:
+            paths = replace(paths, result_file=isolated_result_file(paths), sandbox_home=confinement.home)
         if self._questions:
             env["PARALLEL_ISSUES_ASK"] = str(self._questions.program)
             paths = replace(paths, approval_command=self._questions.command)

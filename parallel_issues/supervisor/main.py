@@ -9,12 +9,13 @@ from pathlib import Path
 
 from parallel_issues.agents.registry import agent_for
 from parallel_issues.config.settings import Settings
-from parallel_issues.errors import UserError
+from parallel_issues.errors import SandboxError, UserError
 from parallel_issues.model.job import MODEL_REFUSALS, Ending, GateResult, JobStage, Outcome
 from parallel_issues.model.notices import Notice
 from parallel_issues.structs import Struct, replace
 from parallel_issues.supervisor import records
 from parallel_issues.supervisor.agent_run import AgentRun
+from parallel_issues.supervisor.confinement import confine
 from parallel_issues.supervisor.console import PaneConsole
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
 from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner, StopWatcher, cut_short
@@ -114,6 +115,8 @@ class _Supervisor:
                     outcome = self._stops.check() or self._prepare(space) or self._work(space)
                     outcome = replace(outcome, notices=(*self._notices, *outcome.notices))
                     self._processes.end()
+                    if self._steps.confinement:
+                        outcome = self._steps.confinement.finish(outcome)
                     self._processes.reap()
                     self._write_journal(replace(self._journal, so_far=outcome, final=True))
                     return space.finish(outcome)
@@ -122,11 +125,17 @@ class _Supervisor:
     def _prepare(self, space: Workspace) -> Outcome | None:
         """An outcome if the job cannot go on."""
         try:
+            confinement = confine(space, self._spec.record, self._settings)
             space.create()
+            if confinement:  # now, or its failure would pass for a failed check
+                confinement.open()
             failed = self._set_up(space)
             if outcome := self._stops.check() or failed:
                 return outcome
             space.begin_work()
+        except SandboxError as error:
+            space.target = None
+            return Outcome(Ending.NO_WORKTREE, one_line(str(error), 600), agent_started=False)
         except (*WORKTREE_ERRORS, ValueError) as error:
             space.target = None
             detail = one_line(f"the worktree could not be made: {complaint(error)}", 400)

@@ -101,6 +101,11 @@ class JobFolder:
             return not free
 
 
+def homes_folder(worktrees: Path) -> Path:
+    """Where the sandboxes of a run have their homes, given the folder of its worktrees."""
+    return worktrees.with_name(f"{worktrees.name}.homes")
+
+
 def stopped(cause: StoppedBy) -> Outcome:
     """Of a job that is ended from outside before its agent starts."""
     ending = Ending.LOST if cause is StoppedBy.LEASE else Ending.STOPPED

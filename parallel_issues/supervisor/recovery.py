@@ -13,6 +13,7 @@ from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.structs import replace
 from parallel_issues.supervisor import records
 from parallel_issues.supervisor.agent_run import conclude
+from parallel_issues.supervisor.confinement import confine
 from parallel_issues.supervisor.console import PaneConsole
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
 from parallel_issues.supervisor.steps import StepRunner, cut_short
@@ -36,10 +37,13 @@ def recover(folder: JobFolder, settings: Settings, env: Mapping[str, str]) -> Ou
         space = Workspace(record, {**env, MARK: journal.mark}, steps, min(record.job.timeout, _HOOK_TIMEOUT))
         with space.lock() as free:
             if free:
+                with suppress(OSError):  # its hooks and filters then fail, and never run unconfined
+                    confine(space, record, settings)
                 space.reclaim()
                 if not space.is_ours and space.tree.root.exists():  # its record is damaged, so the next job saves it
                     outcome = replace(outcome, kept_worktree=str(space.tree.root))
-            outcome = space.finish(outcome if outcome.ending is Ending.UNSAVED else space.save(outcome))
+            outcome = outcome if outcome.ending is Ending.UNSAVED else space.save(outcome)
+            outcome = space.finish(steps.confinement.finish(outcome) if steps.confinement else outcome)
     steps.console.say(f"Ended: {outcome.ending} ({outcome.detail})")
     return replace(outcome, ended_at=time.time())
 

@@ -9,6 +9,7 @@ from parallel_issues.structs import Struct, field, replace
 from parallel_issues.supervisor.collecting import take_index_and_objects
 from parallel_issues.supervisor.messages import MessageHook, commit_choices, signoff_line
 from parallel_issues.supervisor.setup_files import SetupFiles, snapshot, stage, staged
+from parallel_issues.supervisor.signing import signed
 from parallel_issues.system.git import Git
 from parallel_issues.system.hooks import COMMIT_HOOKS, Hooks
 from parallel_issues.system.private_git import UNFINISHED
@@ -88,6 +89,9 @@ class Saver:
         if refusal is None and self._hooks.has("pre-commit") and (before := self._unjudged_from(head, has_own_commits)):
             refusal = self._judge_whole_change(before, outcome.result)
             head = tree.line("rev-parse", "HEAD")
+        if tree.run_confined and tree.config("commit.gpgSign", "bool") == "true":
+            head = signed(tree, head, [head, "--not", target.start, *self._others])
+            tree.set_branch(target.branch, head)
         return self._with_objections(replace(outcome, head=head, message=self._found), refusal)
 
     def _with_objections(self, outcome: Outcome, hook_refusal: str | None) -> Outcome:

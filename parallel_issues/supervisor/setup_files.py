@@ -117,6 +117,7 @@ def _without_setup(tree: Worktree, before: str, prepared: str, now: str) -> str:
         return now
     versions = [tree.git_dir / name for name in ("now", "prepared", "before")]
     for file, entry in zip(versions, (now, prepared, before), strict=True):
+        file.unlink(missing_ok=True)  # in a submodule it could be the agent's link
         file.write_bytes(tree.run("cat-file", "blob", entry.split()[1]).stdout)
     merged = tree.run("merge-file", "--stdout", *map(str, versions), check=False)
     if merged.status:

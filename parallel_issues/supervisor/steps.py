@@ -7,12 +7,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO, Protocol
 
 from parallel_issues.model.job import Ending, Outcome, StoppedBy
 from parallel_issues.structs import replace
 from parallel_issues.supervisor.console import PaneConsole, append_to_log
 from parallel_issues.supervisor.records import JobFolder, stopped
-from parallel_issues.system.process import NOT_STARTED, TIMED_OUT, Child, LinePipe
+from parallel_issues.system.process import NOT_STARTED, TIMED_OUT, Child, LinePipe, StartedProgram
 from parallel_issues.system.process_tree import MARK, ProcessTree
 from parallel_issues.system.worktree import RunStep
 from parallel_issues.text import duration, printable
@@ -111,6 +112,15 @@ class ProgramRun:
         return self.status, self.tail.strip()
 
 
+class Confining(Protocol):
+    """A job's sandbox, through which every step then starts."""
+
+    home: Path
+
+    def spawn(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: IO[bytes]) -> StartedProgram: ...
+    def finish(self, outcome: Outcome) -> Outcome: ...
+
+
 class StepRunner:
     def __init__(
         self,
@@ -122,6 +132,7 @@ class StepRunner:
         self.console = console
         self.processes = processes
         self.record_processes = record_processes
+        self.confinement: Confining | None = None
         self._check_stop = check_stop
         self._spared: dict[int, str] = {}
         self._lingering: list[LinePipe] = []  # kept open, or a server would be killed by its next line
@@ -129,7 +140,8 @@ class StepRunner:
     def run(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], run: ProgramRun) -> ProgramRun:
         try:
             with run.stdin.open("rb") as source:
-                child = Child(argv, cwd, {**env, MARK: self.processes.lasting_mark} if run.linger else env, source)
+                start = self.confinement.spawn if self.confinement else Child
+                child = start(argv, cwd, {**env, MARK: self.processes.lasting_mark} if run.linger else env, source)
         except (OSError, ValueError) as error:
             run.tail = str(error)
             run.interruption = Outcome(Ending.NO_WORKTREE, f"`{argv[0]}` could not be started: {error}")
@@ -165,7 +177,7 @@ class StepRunner:
                 self._lingering.append(pipe)
             else:
                 pipe.file.close()
-        run.status = -signal.SIGKILL if child.poll() is None else child.returncode
+        run.status = -signal.SIGKILL if (status := child.poll()) is None else status
         return run
 
     def with_limits(self, timeout: float, stop_delay: float = 0) -> RunStep:
@@ -176,7 +188,9 @@ class StepRunner:
 
         return run_step
 
-    def _wait_for_output(self, child: Child, pipes: Sequence[LinePipe], run: ProgramRun, seconds: float) -> None:
+    def _wait_for_output(
+        self, child: StartedProgram, pipes: Sequence[LinePipe], run: ProgramRun, seconds: float
+    ) -> None:
         """Returns after `seconds`, or sooner if there was output or the child has exited."""
         if child.stdout.closed and child.stderr.closed and child.poll() is None:
             child.wait_up_to(seconds)

@@ -93,7 +93,7 @@ class Workspace(WorktreeSlot):
         self._timeout = timeout
         shared = Path(job_record.common_dir)
         checkout = Path(job_record.checkout) if Path(job_record.checkout).is_dir() else shared
-        self._config = config = UserConfig.read(checkout, env)
+        self.config = config = UserConfig.read(checkout, env)
         self.repository = Repository(checkout, shared, env, user_config=config)
         root, env = Path(job_record.worktree), tolerating_absent_lfs(config, env)
         tree = Worktree(root, shared, env | job_variables(root, env), env, config)
@@ -121,7 +121,7 @@ class Workspace(WorktreeSlot):
     @property
     def git_reads(self) -> tuple[Path, ...]:
         """What git then reads as well, besides itself and the programs that hooks and filters start."""
-        shared, config = self.tree.shared, self._config
+        shared, config = self.tree.shared, self.config
         paths = [*self.repository.object_folders(), self.tree.lfs_store / "objects", shared / "modules"]
         paths += [Path(name).expanduser() for name in config.matching(r"core\.(excludes|attributes)file").values()]
         if not (hooks := users_hooks(config, shared)).is_relative_to(config.checkout):
@@ -146,8 +146,10 @@ class Workspace(WorktreeSlot):
         self.private.remove()
         self.tree.add(self.repository, self.start, self.branch)
         self._make_template()
+        if self.steps.confinement:  # a filter in the sandbox cannot see the registration
+            self.private.reset(self.start, self.branch)
         self.tree.check_out(self._timeout)
-        self._hooks_added_files = self.hooks.bring(self.repository, self._config)
+        self._hooks_added_files = self.hooks.bring(self.repository, self.config)
         self.private.reset(self.start, self.branch)
         self.hooks.freeze(self._base, self.start)
         for path in add_submodules(self.tree, self.steps.with_limits(self._timeout)):
@@ -242,7 +244,7 @@ class Workspace(WorktreeSlot):
         return replace(outcome, notices=tuple(dict.fromkeys((*outcome.notices, *self._notices))))
 
     def _make_template(self) -> None:
-        self.private.make_template(self._config, self._base, self._job.base_names, self._job.patch_branch)
+        self.private.make_template(self.config, self._base, self._job.base_names, self._job.patch_branch)
 
     def _save(self, target: CommitTarget, outcome: Outcome) -> Outcome:
         collected = self._collect(target.branch, target.setup)
@@ -252,7 +254,7 @@ class Workspace(WorktreeSlot):
         else:
             if not self.private.template.is_dir():  # an earlier release made the worktree
                 self._make_template()
-                self.hooks.bring(self.repository, self._config)
+                self.hooks.bring(self.repository, self.config)
                 self.hooks.freeze(target.base, target.start)
             run_step = self.steps.with_limits(self._timeout, _HOOK_STOP_DELAY)
             outcome = Saver(self.tree, target, run_step, self.hooks, collected.fetched).save(outcome)

@@ -14,6 +14,7 @@ from parallel_issues.errors import Refusal
 from parallel_issues.model.commit import Commit, FileChange
 from parallel_issues.system import documents, process
 from parallel_issues.system.git import Git
+from parallel_issues.system.worktree import NO_HOOKS
 from parallel_issues.text import one_line
 
 COMMAND_SECONDS = 20
@@ -22,6 +23,8 @@ _RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"
 
 
 class UserCheckout(Git, frozen=True):
+    runs_hooks: bool = True  # for a fast-forward, after which a hook would run what the agent wrote
+
     def commits(self, old: str, new: str) -> tuple[str, ...]:
         return tuple(self.line("rev-list", f"{old}..{new}").split())
 
@@ -90,7 +93,7 @@ class UserCheckout(Git, frozen=True):
             done = self.run("update-ref", f"refs/heads/{branch}", new, old, check=False)
         elif self.tip(branch) == old:
             flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet")
-            done = Git(folder).run("merge", *flags, new, check=False)
+            done = Git(folder).run(*(() if self.runs_hooks else NO_HOOKS), "merge", *flags, new, check=False)
         else:
             return False  # a fast-forward would undo a reset made this moment
         if done.status and self.tip(branch) == old:

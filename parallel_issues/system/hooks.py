@@ -201,7 +201,8 @@ def _with_scripts(hooks: Path) -> Path:
 def _read(folder: Path, root: Path) -> _Files:
     """Links are followed only to files within `root`."""
     found: _Files = {}
-    for name in GitFolder(folder).names("."):
+    real = Path(os.path.realpath(folder))
+    for name in GitFolder(folder).names(".") if real == folder or real.is_relative_to(root) else ():
         file = folder / name
         if file.is_symlink() and not (file.is_file() and file.resolve().is_relative_to(root)):
             found[name] = file.readlink()

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Protocol
 
 from parallel_issues.structs import Struct
 
@@ -44,6 +44,18 @@ class CommandError(Exception):
     def __init__(self, done: Completed) -> None:
         super().__init__(f"`{shlex.join(done.argv)[:300]}` ended with status {done.status}: {done.complaint[-2000:]}")
         self.done = done
+
+
+class StartedProgram(Protocol):
+    """A `Child`, or a program in a sandbox."""
+
+    pid: int
+    stdout: IO[bytes]
+    stderr: IO[bytes]
+
+    def poll(self) -> int | None: ...
+    def wait_up_to(self, seconds: float) -> None: ...
+    def signal_group(self, number: int) -> None: ...
 
 
 class Child(subprocess.Popen[bytes]):

@@ -70,6 +70,7 @@ class ProcessTree:
         self.mark = mark
         self.lasting_mark = f"{mark}.lasting"  # for programs that are to outlast the step that started them
         self.known = dict(known or {})
+        self.exempt: set[int] = set()  # a sandbox's own processes, which outlast those that descend from them
         self._adopts = False
 
     def adopt_orphans(self) -> None:
@@ -102,7 +103,7 @@ class ProcessTree:
                     spared.add(found.pid)
                 elif mark in (self.mark, self.lasting_mark):
                     roots.add(found.pid)
-        pids = _with_descendants(roots, parents) - _with_descendants(spared, parents) - {os.getpid()}
+        pids = _with_descendants(roots, parents) - _with_descendants(spared, parents) - {os.getpid(), *self.exempt}
         members = {pid: identity for pid in pids if (identity := identity_of(pid))}
         self.known = {pid: self.known[pid] for pid in leaders} | members
         return members

@@ -12,9 +12,11 @@ from parallel_issues.structs import Struct, replace
 from parallel_issues.system.git import UNATTENDED, Git, config_variables
 from parallel_issues.system.git_config import UserConfig
 from parallel_issues.system.locks import locked
+from parallel_issues.system.process import CommandError, Completed
 
 # Runs a command that may take long, and gives its status and the end of its output.
 RunStep = Callable[[Sequence[str], Path, Mapping[str, str]], tuple[int, str]]
+RunConfined = Callable[[Sequence[str], Path, Mapping[str, str], bytes, float], Completed]
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 # A commit would otherwise start maintenance in the background, which the end of the job would kill.
 _NO_MAINTENANCE = {"gc.auto": "0", "maintenance.auto": "false", "core.fsmonitor": "false"}
@@ -78,6 +80,24 @@ class Repository(Git, frozen=True, dict=True):
 
 class Worktree(Repository, frozen=True, dict=True):
     own_dir: Path | None = None  # a submodule's git directory, which is not among the registered ones
+    run_confined: RunConfined | None = None  # set if the job has a sandbox
+
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float = 600,
+        check: bool = True,
+    ) -> Completed:
+        """A submodule's git directory is the agent's to write, so its commands are confined as the agent is."""
+        if not self.run_confined or not self.own_dir or self.own_dir.is_relative_to(self.shared):
+            return super().run(*args, stdin=stdin, env=env, timeout=timeout, check=check)
+        inside = replace(self, user_env=None).git_env | dict(env or {})
+        done = self.run_confined(["git", *args], self.root, inside, stdin, timeout)
+        if check and done.status:
+            raise CommandError(done)
+        return done
 
     @property
     def git_env(self) -> dict[str, str]:
@@ -136,7 +156,7 @@ class Worktree(Repository, frozen=True, dict=True):
         links = {entry.partition("\t")[2] for entry in self.names("ls-files", "-sz") if entry.startswith("160000")}
         entries = (entry.partition("\n") for entry in listed.text.split("\0"))
         paths = {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in entries}
-        return {name: path for name, path in paths.items() if path in links and ".." not in Path(name).parts}
+        return {name: path for name, path in paths.items() if path in links and not {"..", "/"} & {*Path(name).parts}}
 
     def update_index(self, entries: Iterable[str], *options: str, env: Mapping[str, str] | None = None) -> None:
         if listed := os.fsencode("".join(f"{entry}\0" for entry in entries)):

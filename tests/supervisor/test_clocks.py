@@ -1,6 +1,7 @@
 """Limits go by elapsed time, whatever the wall clock and the times of files say."""
 
 import os
+import socket
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from parallel_issues.model.job import Ending, StoppedBy
 from parallel_issues.runners import local
 from parallel_issues.supervisor import approval
 from parallel_issues.supervisor.agent_run import StallDetector
+from parallel_issues.supervisor.console import PaneConsole
 from parallel_issues.supervisor.records import JobFolder
 from parallel_issues.supervisor.steps import StopWatcher
 
@@ -84,9 +86,13 @@ def test_the_stop_limit_does_not_go_by_the_time_of_the_request(bench, monkeypatc
 
 
 def test_questions_keep_their_order_when_the_clock_goes_back(tmp_path, monkeypatch):
-    monkeypatch.setattr(approval, "is_alive", lambda *_: False)  # so that nothing waits for an answer
-    for hour, text in ((9, "first"), (8, "second")):
-        monkeypatch.setattr(time, "time_ns", lambda hour=hour: hour * 3600 * 10**9)
-        with pytest.raises(SystemExit):
-            approval.main(str(tmp_path), str(os.getpid()), text)
-    assert [file.read_text() for file in sorted(tmp_path.glob("*.question"))] == ["first", "second"]
+    questions = approval.Questions(PaneConsole(JobFolder(tmp_path)))
+    monkeypatch.chdir(tmp_path / "questions")
+    with socket.socket(socket.AF_UNIX) as first, socket.socket(socket.AF_UNIX) as second:
+        for hour, asker, text in ((9, first, b"first"), (8, second, b"second")):
+            monkeypatch.setattr(time, "time_ns", lambda hour=hour: hour * 3600 * 10**9)
+            asker.connect("socket")
+            asker.sendall(text + b"\0")
+        assert questions.poll() == "first"
+        first.close()  # which withdraws it
+        assert questions.poll() == "second"

@@ -78,7 +78,7 @@ def test_a_changed_lock_is_installed_and_a_failed_install_is_tried_again(machine
 
 
 def test_a_failing_step_fails_the_tests_but_the_others_still_run(machine):
-    for name in ("tmux", "git-lfs", "git-crypt", "ssh-keygen", "ruff", "lint-imports", "pytest"):
+    for name in ("tmux", "git-lfs", "git-crypt", "ssh-keygen", "bwrap", "ruff", "lint-imports", "pytest"):
         machine.has(name)
     machine.has("npm", 'mkdir -p "$3/node_modules"')
     machine.has("mypy", "exit 1")

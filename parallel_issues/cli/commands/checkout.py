@@ -28,15 +28,16 @@ def doctor(
     land: o.Landing = None,
     agent: o.Agent = None,
     agent_command: o.AgentCommand = None,
+    sandbox: o.Sandbox = False,
     temporal: Annotated[o.Text, o.option("--temporal", "HOST:PORT", "Check a cluster and its workers.")] = None,
     insecure: o.Insecure = False,
     json: o.Json = False,
 ) -> int:
-    """Check git, tmux, the agent, the stored runs, the token and push rights."""
+    """Check git, tmux, the agent, the sandbox, the stored runs, the token and push rights."""
     from parallel_issues.runs.preflight import OK, PROBLEM, WARNING, diagnose
 
     terminal = Terminal(json)
-    flags = o.given(repo=repo, land=land, agent=agent, agent_command=agent_command)
+    flags = o.given(repo=repo, land=land, agent=agent, agent_command=agent_command, sandbox=sandbox)
     flags |= o.given(temporal=temporal, temporal_insecure=insecure)
     diagnoses = list(diagnose(*query.open_repository(terminal.warn), flags))
     styles = {OK: "green", WARNING: "yellow", PROBLEM: "bold red"}
@@ -72,6 +73,7 @@ def worker(
     name: Annotated[o.Text, o.option("--name", "NAME", "As `status` shows it (this machine's name).")] = None,
     panes: Annotated[o.Text, o.option("--panes", "N", "Agents at a time on this machine (4).")] = None,
     ssh: Annotated[o.Text, o.option("--ssh", "USER@HOST", "How `attach` reaches this machine.")] = None,
+    sandbox: Annotated[bool, o.switch("--sandbox", "Confine every job, even if its run does not ask.")] = False,
     insecure: o.Insecure = False,
 ) -> int:
     """Run this repository's jobs for a Temporal cluster. Ctrl-C drains."""
@@ -83,5 +85,5 @@ def worker(
     def say(text: str) -> None:
         terminal.say(f"{time.strftime('%H:%M:%S')} {text}")
 
-    flags = o.given(temporal=temporal, panes=panes, temporal_insecure=insecure)
+    flags = o.given(temporal=temporal, panes=panes, sandbox=sandbox, temporal_insecure=insecure)
     return 0 if serve(Git.find(Path.cwd()), flags, name, ssh, say, terminal.warn) else INTERRUPTED

@@ -51,6 +51,7 @@ def run(
     reviewer: Annotated[Text, option("--reviewer", "NAME", "The agent for second opinions.", AGENTS, o.agents)] = None,
     skill: Annotated[Text, option("--skill", "NAME", "A skill for the agent to use.", AGENTS)] = None,
     no_auto_approve: Annotated[bool, switch("--no-auto-approve", "Agents ask in their panes.", AGENTS)] = False,
+    sandbox: o.Sandbox = False,
     full_power: Annotated[bool, switch("--full-power", "A full crew on every task.", AGENTS)] = False,
     timeout: Annotated[Text, option("--timeout", "TIME", "For each attempt (60m).", LIMITS)] = None,
     stall: Annotated[Text, option("--stall", "TIME", "For an agent with no sign of life (10m).", LIMITS)] = None,

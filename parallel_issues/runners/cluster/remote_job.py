@@ -118,6 +118,7 @@ class RemoteJob:
 
     async def _wait_for_worker(self) -> Placement | Outcome:
         job, cluster = self._job, self._cluster
+        wanted = f'the agent "{job.agent}"' + (" and a sandbox" if job.sandbox else "")
         deadline = time.monotonic() + cluster.settings.lease
         while not self._folder.stop.exists():
             candidates = self._registry.able_to_run(job, cluster.settings.check)
@@ -133,8 +134,8 @@ class RemoteJob:
             if candidates or not self._registry.available or job.agent == cluster.settings.agent:
                 deadline = time.monotonic() + cluster.settings.lease
             elif time.monotonic() > deadline:
-                return unstarted(Ending.NO_WORKTREE, f'no worker has the agent "{job.agent}"')
-            needed = "a free pane" if candidates else f'a worker that has the agent "{job.agent}"'
+                return unstarted(Ending.NO_WORKTREE, f"no worker has {wanted}")
+            needed = "a free pane" if candidates else f"a worker that has {wanted}"
             self._progress = replace(self._progress, activity=f"waiting for {needed}")
             await asyncio.sleep(_POLL)
         return wire.STOPPED_BEFORE_START

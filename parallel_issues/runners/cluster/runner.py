@@ -22,6 +22,7 @@ from parallel_issues.runners.cluster.remote_job import ClusterContext, RemoteJob
 from parallel_issues.runners.cluster.repository_identity import identify
 from parallel_issues.runners.cluster.worker_registry import WorkerRegistry
 from parallel_issues.runners.local import LocalRunner
+from parallel_issues.structs import replace
 from parallel_issues.system.remote import Remote
 from parallel_issues.text import listing, printable
 
@@ -53,11 +54,13 @@ class TemporalRunner:
     def panes(self) -> int:
         """A worker that drains or is away counts for what it still runs, so that its jobs keep no other pane idle."""
         cluster = self._open()
-        offered = {info.queue: info.panes for info in cluster.registry.with_agent(self._settings.agent)}
+        able = cluster.registry.with_agent(self._settings.agent, confined=self._settings.sandbox)
+        offered = {info.queue: info.panes for info in able}
         count = sum({**cluster.busy_panes(), **offered}.values())
         return min(count, self._settings.max_panes or count)
 
     def start(self, job: Job) -> None:
+        job = replace(job, sandbox=self._settings.sandbox)
         folder = RemoteJobFolder(self._root, job.id)
         if folder.job() is None:
             registry = self._open().registry
@@ -167,8 +170,10 @@ class TemporalRunner:
             if self.panes():  # with none, the run itself says what it waits for
                 lines.add("No worker is up for this repository. Waiting for one, from `parallel-issues worker`.")
             return lines
-        if registry.with_agent(agent):
+        if registry.with_agent(agent, confined=self._settings.sandbox):
             return set()
+        if registry.with_agent(agent):
+            return {f'No worker with the agent "{agent}" can start a sandbox. Waiting for one that can.'}
         theirs = "; ".join(f"{info.name} has {listing(info.agents, 10)}" for info in infos[:10])
         advice = "Waiting for one that has. For another agent, cancel the run and give --agent NAME."
         return {f'No worker has the agent "{agent}": {theirs}. {advice}'}

@@ -76,6 +76,7 @@ class WorkerInfo(Struct, frozen=True):
     taken: int = 0  # panes that other runs have
     jobs: Mapping[str, Progress] = field(default_factory=dict)  # of the run that asked
     started_at: float = 0  # only compared with itself, to see that the worker has been started again
+    can_confine: bool = False  # so also for an older worker, which would overlook `Job.sandbox`
 
     @property
     def queue(self) -> str:

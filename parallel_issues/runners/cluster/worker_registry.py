@@ -98,14 +98,17 @@ class WorkerRegistry:
         infos = (each.info for each in up if each.info and each.info.started_at != each.excluded_start)
         return sorted((info for info in infos if not info.draining), key=lambda info: info.name)
 
-    def with_agent(self, agent: str) -> list[WorkerInfo]:
-        return [info for info in self.available if agent.casefold() in info.agents]
+    def with_agent(self, agent: str, *, confined: bool = False) -> list[WorkerInfo]:
+        return [info for info in self._offering(confined) if agent.casefold() in info.agents]
 
     def able_to_run(self, job: Job, gates: Iterable[Gate]) -> list[WorkerInfo]:
         """An agent's job needs that agent, and a check needs the run's own gates."""
         if job.role:
-            return self.with_agent(job.agent)
-        return [info for info in self.available if info.gates == wire.digests(gates)]
+            return self.with_agent(job.agent, confined=job.sandbox)
+        return [info for info in self._offering(job.sandbox) if info.gates == wire.digests(gates)]
+
+    def _offering(self, confined: bool) -> list[WorkerInfo]:
+        return [info for info in self.available if info.can_confine or not confined]
 
     def choose(self, among: list[WorkerInfo], job: Job, busy: Counter[str], last: str | None) -> WorkerInfo | None:
         """The least loaded, unless the conversation to continue is on the `last` queue. A check needs no pane."""

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -239,3 +240,20 @@ def test_work_that_the_worker_may_not_push_stays_with_it_and_the_run_says_where(
     (branch,) = worker.branches()
     assert (result.json["state"], branch in result.json["reason"]) == ("paused", True)
     assert worker.git("show", f"{branch}:file-1.txt") == "1"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it uses bubblewrap")
+def test_a_confined_run_goes_only_to_a_worker_that_can_confine_it(project, cluster):
+    diary, broken = project.folder / "diary", project.folder / "broken/bwrap"
+    diary.write_text("made up\n")
+    broken.parent.mkdir()
+    broken.symlink_to(shutil.which("false"))
+    project.issue(1, does=f"cat {diary} > seen.txt || echo confined > seen.txt")
+    cluster.worker("a-unable", env={"PATH": f"{broken.parent}:{project.env['PATH']}"})
+
+    refused = project.run(*cluster.flags, "--sandbox")
+    assert (refused.status, "a-unable" in refused.err) == (2, True)
+
+    cluster.worker("b-able", sandbox_write=[str(project.stage)])
+    assert project.run(*cluster.flags, *AUTO, "--sandbox").each("host") == {"1": "b-able"}
+    assert project.landed("seen.txt") == ["confined"]

@@ -1,0 +1,149 @@
+"""What must be readable for programs to run that are installed outside the system's folders, as in a home."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from parallel_issues.system.sandbox.policy import SYSTEM, is_under
+
+# A folder with one of these is all an installation: a venv, conda, Go, a JDK, or pyenv and its like.
+_MARKS = ("pyvenv.cfg", "conda-meta", "go.env", "jmods", "shims")
+# Of any other folder with a `bin`, only these are opened: ~/.cargo holds a token, and ~/.local/share a keyring.
+_LIBRARIES = ("lib", "lib64", "libexec")
+_BESIDE_LIBRARIES = ("bin", "include", "share", "conf")
+# What the programs in a folder of the home look for elsewhere in it.
+_COMPANIONS = {
+    ".cargo/bin": (".rustup",),
+    ".local/bin": (".local/lib",),
+    ".volta/bin": (".volta/tools",),
+    ".asdf/shims": (".asdf", ".tool-versions"),
+    ".local/share/mise/shims": (".local/share/mise", ".config/mise"),
+}
+_DISTRIBUTION = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")  # too large to search for links, and they have no need
+_INTERPRETER = re.compile(r"(?:ba|da|z|k)?sh|python[\d.]*|node|ruby|perl|php|bun|\.|source")
+_PREFIX = re.compile(r"env|exec|nice|nohup|time|timeout|if|then|else|do|!|\{|\w+=.*|-.*|\d[\d.]*[smh]?", re.DOTALL)
+
+
+class Programs:
+    def __init__(self, env: Mapping[str, str], home: Path, private: Sequence[Path]) -> None:
+        """None of `private`, such as the home and the checkout, is ever opened as a whole."""
+        self._path = env.get("PATH", os.defpath)
+        self._home = home
+        self._private = [Path(os.path.realpath(folder)) for folder in private]
+        self._found: dict[Path, None] = {}
+        self._seen: set[Path] = set()
+
+    def needed_for(self, commands: Iterable[Sequence[str]]) -> list[Path]:
+        """For these command lines, for all that is on PATH, and for this tool's own Python."""
+        for folder in self._path_folders():
+            self._add_folder(folder)
+        for word in (word for command in commands for word in started_by(command)):
+            word = f"{self._home}{word[1:]}" if word.startswith("~/") else word
+            found = word if os.sep in word else shutil.which(word, path=self._path)
+            if found and Path(found).is_absolute() and os.path.isfile(found):  # noqa: PTH113 - it never raises
+                self._add_program(Path(found))
+                self._add_interpreter(Path(found))
+        self._add_program(Path(sys.executable))
+        self._add(Path(os.__file__).parent)
+        for spec in map(find_spec, ("parallel_issues", "msgspec", "psutil")):
+            self._found.update({Path(spec.origin).parent: None} if spec and spec.origin else {})
+        return list(self._found)
+
+    def companions(self) -> list[Path]:
+        """Those that are looked for under `~`."""
+        folders = self._path_folders()
+        names = (name for folder, names in _COMPANIONS.items() if self._home / folder in folders for name in names)
+        return [self._home / name for name in names if (self._home / name).exists()]
+
+    def _path_folders(self) -> list[Path]:
+        entries = dict.fromkeys(self._path.split(os.pathsep))
+        return [Path(entry) for entry in entries if entry.startswith("/") and entry not in _DISTRIBUTION]
+
+    def _add_folder(self, folder: Path) -> None:
+        with suppress(OSError):
+            whole = self._add(folder)
+            self._add_installation(folder)
+            for entry in os.scandir(folder):
+                if (entry.is_symlink() or not whole) and entry.is_file() and os.access(entry, os.X_OK):
+                    self._add_program(Path(entry))
+
+    def _add_program(self, file: Path) -> None:
+        for path in dict.fromkeys((file, Path(os.path.realpath(file)))):
+            self._add_installation(path.parent)
+        self._found[file] = None
+
+    def _add_interpreter(self, script: Path) -> None:
+        with suppress(OSError), script.open("rb") as file:
+            if found := re.match(rb"#!\s*(/\S+)", file.read(512)):
+                self._add_program(Path(os.fsdecode(found[1])))
+
+    def _add_installation(self, folder: Path) -> None:
+        """What belongs with the programs in this folder."""
+        if folder in self._seen or (is_under(folder, SYSTEM) and not is_under(folder, self._private)):
+            return
+        self._seen.add(folder)
+        top = folder.parent
+        if "node_modules" in folder.parts:
+            self._add(Path(*folder.parts[: folder.parts.index("node_modules") + 1]))
+        elif folder.name not in ("bin", "sbin", "shims"):
+            return
+        elif any(map(os.path.exists, (top / mark for mark in _MARKS))) and self._add(top):
+            if (top / "pyvenv.cfg").exists():
+                self._add_program(top / "bin/python")
+        elif not self._holds_private(top) and top != self._home / ".local":
+            libraries = list(filter(os.path.isdir, (top / name for name in _LIBRARIES)))
+            for part in (*libraries, *(top / name for name in _BESIDE_LIBRARIES if libraries)):
+                self._add(part)
+
+    def _add(self, folder: Path) -> bool:
+        if self._holds_private(folder):
+            return False
+        self._found[folder] = None
+        return True
+
+    def _holds_private(self, folder: Path) -> bool:
+        real = [Path(os.path.realpath(folder))]
+        return any(is_under(private, real) for private in self._private)
+
+
+def started_by(command: Sequence[str]) -> Iterator[str]:
+    """The programs that a command line starts, and the scripts that it gives to interpreters. No other argument."""
+    words = list(command)
+    while words and _PREFIX.fullmatch(words[0].removeprefix("/usr/bin/")):
+        del words[0]
+    if not words:
+        return
+    program, *rest = words
+    yield program
+    if not _INTERPRETER.fullmatch(program.rpartition("/")[2]):
+        return
+    for index, word in enumerate(rest):
+        if not word.startswith("-"):
+            yield word
+        elif not program.endswith("sh") and word in ("-c", "-e", "-m", "-p"):
+            return
+        elif re.fullmatch("-[a-z]*c", word):
+            for inner in _simple_commands("".join(rest[index + 1 : index + 2])):
+                yield from started_by(inner)
+        else:
+            continue
+        return
+
+
+def _simple_commands(script: str) -> list[list[str]]:
+    lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|()\n")
+    lexer.whitespace, lexer.whitespace_split = " \t", True
+    commands: list[list[str]] = [[]]
+    with suppress(ValueError):  # the shell will say what is wrong with its quotes
+        for word in lexer:
+            if word.strip(";&|()\n"):
+                commands[-1].append(word)
+            else:
+                commands.append([])
+    return commands
