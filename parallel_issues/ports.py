@@ -9,7 +9,7 @@ from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.model.commit import Commit, FileChange
 from parallel_issues.model.diff import ChangedFile, Objection
 from parallel_issues.model.forge import Check, Merged, NameRule, NotMerged, Pull, Repository, RerunState, Rules
-from parallel_issues.model.issue import Issue, Link, NoIssue, Ref
+from parallel_issues.model.issue import Issue, IssueStatus, Link, NoIssue, Ref
 from parallel_issues.model.job import Job, Outcome, Progress
 from parallel_issues.model.run import Decision, LogEntry, Request, Run, Snapshot
 from parallel_issues.model.stages import Phase
@@ -68,6 +68,9 @@ class Forge(Protocol):
 
     def rerun(self, run: int) -> RerunState:
         """Run the failed jobs of a workflow's run again, unless that has been done before."""
+
+    def issue_statuses(self, numbers: Iterable[int]) -> Mapping[int, IssueStatus]:
+        """Without those that cannot be read."""
 
     def find_pull(self, branch: str) -> int | None:
         """The newest pull request from this branch of our own repository, in any state."""

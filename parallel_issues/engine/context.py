@@ -81,6 +81,7 @@ class Context:
         self.landing = False  # green work is about to land, so the next wave waits for it
         self.wake_at: float | None = None
         self.tips: dict[str, str] = {}
+        self.issues_read: set[str] = set()  # the tasks whose issue has been looked at again in this tick
 
     @property
     def settings(self) -> Settings:

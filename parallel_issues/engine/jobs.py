@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from parallel_issues.engine import branch_names, rewrites, target
+from parallel_issues.engine import branch_names, issue_changes, rewrites, target
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.job_request import base_of_job, next_job_id
@@ -53,6 +53,9 @@ class Jobs:
             share = capacity.share()
             if capacity.free_panes() <= 0 or share == 0:
                 ctx.wake_in(LOOK_EVERY)
+                return
+            starting = [other for other in ctx.ordered() if isinstance(other.stage, AwaitingAgent)]
+            if task in starting and not issue_changes.before_start(ctx, task, starting):
                 return
         # Reading the base may take the network, which a repair or a review can do without unless its code is pushed.
         if (ctx.settings.temporal or not goes_first(task)) and not target.may_go_on(ctx, task):

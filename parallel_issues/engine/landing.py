@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from parallel_issues.config.settings import MergeMode
-from parallel_issues.engine import prover, target
+from parallel_issues.engine import issue_changes, prover, target
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import merge_gate, proofs
@@ -61,7 +61,7 @@ def _green(ctx: Context) -> list[TaskState]:
 
 
 def _land(ctx: Context, task: TaskState, later: list[TaskState]) -> None:
-    if not (task.work and ctx.lander.confirm_ready(task)):
+    if not (task.work and ctx.lander.confirm_ready(task) and issue_changes.before_merge(ctx, task)):
         return
     with ctx.store.landing():
         ctx.tips.clear()

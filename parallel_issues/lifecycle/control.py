@@ -14,6 +14,9 @@ from parallel_issues.structs import replace
 RECHECKED_ON_RESUME = {
     ProblemKind.PULL_CLOSED,
     ProblemKind.RETARGETED,
+    ProblemKind.ISSUE_ASSIGNED,
+    ProblemKind.ISSUE_LABELLED,
+    ProblemKind.OTHER_PULL,
     ProblemKind.LEFT_QUEUE,
     ProblemKind.REMARK_IGNORED,
     ProblemKind.BASE_RED,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.diff import Objection
 from parallel_issues.model.forge import Check, MergeRefusal, Pull, Rerun
+from parallel_issues.model.issue import IssueStatus
 from parallel_issues.model.job import Outcome, Progress
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.proof import BaseCheck, CheckFailure
@@ -46,6 +47,11 @@ class DependenciesChecked(Event, frozen=True):
 
 class WaitChecked(Event, frozen=True):
     wait: Wait | None  # for other tasks or their claims
+
+
+class IssueRead(Event, frozen=True):
+    status: IssueStatus
+    assignees_at_approval: tuple[str, ...] | None
 
 
 class Placed(Event, frozen=True):

@@ -38,7 +38,7 @@ def noted(task: TaskState, pull: Pull, facts: Facts) -> TaskState:
         handled=old.handled | {remark.key for remark in bare},
         resolved=resolved,
         objectors={who: review for who, review in discussion.objectors.items() if review not in old.overruled},
-        hold_labels=tuple(label for label in pull.labels if _is_hold_label(label, facts.settings.hold_labels)),
+        hold_labels=tuple(label for label in pull.labels if is_hold_label(label, facts.settings.hold_labels)),
         reviewed=old.reviewed or bool(standing),
     )
     hearing = replace(hearing, awaiting=_still_awaiting(hearing, discussion, standing, bare))
@@ -173,7 +173,7 @@ def _with_strangers(task: TaskState, strangers: tuple[str, ...]) -> TaskState:
     return replace(task, notices=(*others, notice) if strangers else others)
 
 
-def _is_hold_label(label: str, hold_labels: Collection[str]) -> bool:
+def is_hold_label(label: str, hold_labels: Collection[str]) -> bool:
     """`DO NOT MERGE`, `status: do_not_merge` and `do-not-merge/hold` are all `do-not-merge`."""
 
     def letters(text: str) -> str:

@@ -8,6 +8,7 @@ from parallel_issues.lifecycle import (
     crews,
     drafts,
     hearing,
+    issue_changes,
     jobs,
     landings,
     merge_gate,
@@ -220,12 +221,16 @@ def _on_person(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return wording.message_approved(replace(task, permissions=replace(task.permissions, merge=True)), message)
         case _, e.ApprovalWithdrawn():
             return to.without_approval(task)
+        case s.AwaitingAgent() | s.Ready(), e.IssueRead() as issue if task.job is None:
+            return issue_changes.read(task, issue, facts)
         case _, e.CancelAsked():
             return control.cancel(task)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.RetryAsked(work) if task.job is None:
             task = wording.taken_up(task, stopped, work, is_retry=True)
             return control.retry(hearing.retried(task), stopped, work, facts)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.AcceptAsked(work) if task.job is None:
+            if taken_up := issue_changes.accepted(task, stopped, work, facts):
+                return taken_up
             task = wording.taken_up(task, stopped, work, is_retry=False)
             return control.accept(hearing.accepted(task), stopped, work, facts)
         case s.AwaitingCi() | s.Ready(), e.AcceptAsked():

@@ -27,7 +27,13 @@ _WAITS = {
     Awaited.IGNORED_REMARK: FromPerson.REVIEW,
     Awaited.NO_HOLD_LABEL: FromPerson.REVIEW,
 }
-_HOLDS = {ProblemKind.AGENT_BLOCKED: FromPerson.ANSWER, ProblemKind.NEEDS_LEAVE: FromPerson.LEAVE}
+_HOLDS = {
+    ProblemKind.ISSUE_ASSIGNED: FromPerson.LEAVE,
+    ProblemKind.ISSUE_LABELLED: FromPerson.MERGE,
+    ProblemKind.OTHER_PULL: FromPerson.LEAVE,
+    ProblemKind.AGENT_BLOCKED: FromPerson.ANSWER,
+    ProblemKind.NEEDS_LEAVE: FromPerson.LEAVE,
+}
 
 
 def waits_for(task: TaskState, settings: Settings) -> FromPerson | None:

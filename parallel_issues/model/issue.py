@@ -45,6 +45,17 @@ class Issue(Struct, frozen=True):
     author: str = ""
     trusted: bool = True
     url: str | None = None
+    assignees: tuple[str, ...] = ()  # other than the token's own user
+
+
+class IssueStatus(Struct, frozen=True):
+    """What people may change about an issue while it is being worked on."""
+
+    closed: bool = False
+    assignees: tuple[str, ...] = ()  # other than the token's own user
+    open_pulls: tuple[int, ...] = ()  # that would close it
+    merged_pulls: tuple[int, ...] = ()
+    labels: tuple[str, ...] = ()
 
 
 class Absence(StrEnum):

@@ -90,6 +90,9 @@ class ProblemKind(StrEnum):
     DEPENDENCY_UNDONE = "dependency-undone"
     PULL_CLOSED = "pull-closed"
     RETARGETED = "retargeted"
+    ISSUE_ASSIGNED = "issue-assigned"
+    ISSUE_LABELLED = "issue-labelled"
+    OTHER_PULL = "other-pull"
     LEFT_QUEUE = "left-queue"
     BASE_RED = "base-red"
     CHECK_RED_ON_BASE = "check-red-on-base"
@@ -105,6 +108,7 @@ class ProblemKind(StrEnum):
     NO_FINDINGS = "no-findings"
     # These cancel it.
     CANCELLED = "cancelled"
+    ISSUE_CLOSED = "issue-closed"
     TASK_FILE_TAKEN = "task-file-taken"
 
 

@@ -169,6 +169,7 @@ class TaskState(Struct, frozen=True):
     publication: Publication = Publication()
     hearing: Hearing = Hearing()
     permissions: Permissions = Permissions()
+    accepted_changes: tuple[str, ...] = ()  # to its issue since approval, as `issue_changes` names them
     message: str | None = None  # the commit message, if a person wrote it
     wording: Wording = Wording()
 

@@ -48,6 +48,7 @@ class Priority(StrEnum):
 
 
 class SkipReason(StrEnum):
+    ASSIGNED = "assigned"
     CLOSED = "closed"
     MISSING = "missing"
     PULL_REQUEST = "pull-request"
@@ -103,6 +104,7 @@ class Task(Struct, frozen=True, dict=True):
     url: str | None = None
     source_file: str | None = None  # a task file, where it lay when it was read
     outsider: str | None = None  # the author, if they have no write access
+    assignees: tuple[str, ...] | None = None  # other people, at approval; None if the issue was not read then
 
     dependency_evidence: tuple[Evidence, ...] = ()
     file_evidence: tuple[Evidence, ...] = ()
@@ -175,3 +177,8 @@ class Plan(Struct, frozen=True, dict=True):
     @cached_property
     def wave_of(self) -> Mapping[str, int]:
         return {key: number for number, wave in enumerate(self.waves, 1) for key in wave}
+
+    @property
+    def has_live_issues(self) -> bool:
+        """Whether its tasks' issues were read from the forge or filed there. An export's may be of any age."""
+        return self.origin in (Origin.GITHUB, Origin.DESCRIPTION) and any(task.issue for task in self.tasks)

@@ -8,6 +8,7 @@ from parallel_issues.text import counted
 FILES_UNKNOWN = "files unknown"
 
 SKIP_MEANINGS = {
+    SkipReason.ASSIGNED: "assigned to someone else",
     SkipReason.CLOSED: "closed, done or set aside",
     SkipReason.MISSING: "not found in this repository",
     SkipReason.PULL_REQUEST: "a pull request, not an issue",

@@ -138,6 +138,15 @@ _PROBLEMS = {
         "pull request #{detail} now goes into {names}, not {target}",
         "Change its base back, then run {resume}.",
     ),
+    ProblemKind.ISSUE_ASSIGNED: (
+        "its issue has been assigned to {more_names} since the plan was approved",
+        "Ask them. Then go on with {accept}, or drop it with {cancel}.",
+    ),
+    ProblemKind.ISSUE_LABELLED: ("its issue is labelled {more_names}", "Take the label off, then run {resume}."),
+    ProblemKind.OTHER_PULL: (
+        "its issue has got another pull request, {more_names}",
+        "Compare the two. Then go on with {accept}, or drop it with {cancel}.",
+    ),
     ProblemKind.LEFT_QUEUE: ("it was taken out of the merge queue", "See why at {url}, then run {resume}."),
     ProblemKind.BASE_RED: ("CI is already red on the base, {target} ({names})", "Fix {target}, then run {resume}."),
     ProblemKind.CHECK_RED_ON_BASE: (
@@ -166,6 +175,7 @@ _PROBLEMS = {
     ProblemKind.CHECK_NOT_RUN: ("the check did not run", ""),
     ProblemKind.NO_FINDINGS: ("it handed in no findings{because}", ""),
     ProblemKind.CANCELLED: ("cancelled on request", ""),
+    ProblemKind.ISSUE_CLOSED: ("its issue has been closed", ""),
     ProblemKind.TASK_FILE_TAKEN: ("{detail}", ""),
 }
 
@@ -254,9 +264,11 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
             return "Read {logs}, then try again with {retry}."
         case Blocked():
             return "It runs once that has landed; then {resume}."
-        case Cancelled(why=Problem(ProblemKind.CANCELLED)):
+        case Cancelled(why=Problem(ProblemKind.CANCELLED | ProblemKind.ISSUE_CLOSED as kind)):
             kept = "Its work is on the branch {branch}. " if task.changed_files else ""
             still_open = "Its pull request is still open: {url}. " if task.pr_url else ""
+            if kind is ProblemKind.ISSUE_CLOSED:
+                return kept + still_open + "To go on all the same, run {accept}."
             return kept + still_open + "Take it up again with {retry}."
         case InMergeQueue() if snapshot.run.state is not RunState.RUNNING:
             return "It is in the merge queue. Follow it with {resume}."
@@ -279,6 +291,7 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         "resume": f"`parallel-issues resume {run}`",
         "retry": f"`parallel-issues resume {run} --retry {key}`",
         "accept": accept,
+        "cancel": f"`parallel-issues cancel {run} --task {key}`",
         "logs": f"`parallel-issues logs {key} --run {run}`",
         "or_accept": f", or go on with its work as it stands: {accept}" if task.changed_files else "",
         "notes_alone": " (notes alone are no change: run such a task without `owned`)" if task.notes else "",

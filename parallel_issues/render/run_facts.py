@@ -13,6 +13,7 @@ from parallel_issues.render.reasons import advice
 from parallel_issues.structs import Struct
 from parallel_issues.text import counted, duration, listing
 
+_FOLLOWED_WITHIN = 60  # seconds
 _PHASE_WORDS = {
     Phase.REPORTED: "reported",
     Phase.READY: "ready to merge",
@@ -114,6 +115,16 @@ def needs_attention(snapshot: Snapshot) -> list[TaskState]:
 def next_step(snapshot: Snapshot, state: TaskState) -> str:
     kept = f"Its worktree was kept at {backticked([state.kept_worktree])}." if state.kept_worktree else ""
     return " ".join(filter(None, [advice(snapshot, state), kept]))
+
+
+def age_of_news(snapshot: Snapshot) -> str | None:
+    """How old what is said of open pull requests is, unless an orchestrator is reading them."""
+    run = snapshot.run
+    age = max(snapshot.now - (run.polled_at or run.ended_at or run.started_at), 0)
+    is_followed = run.state is RunState.RUNNING and age < _FOLLOWED_WITHIN
+    if is_followed or not any(state.pr and not state.commit for state in snapshot.tasks):
+        return None
+    return f"Pull requests were last read {duration(age)} ago. `parallel-issues resume {run.id}` reads them again."
 
 
 def _run_end(snapshot: Snapshot) -> float:

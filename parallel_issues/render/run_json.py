@@ -8,7 +8,7 @@ from parallel_issues.render.base_check import red_base_output
 from parallel_issues.render.notices import notice_text
 from parallel_issues.render.objections import objections_json
 from parallel_issues.render.reasons import advice, reason, sentence
-from parallel_issues.render.run_facts import Cost, progress_line, task_host
+from parallel_issues.render.run_facts import Cost, age_of_news, progress_line, task_host
 from parallel_issues.structs import asdict
 
 
@@ -28,6 +28,8 @@ def run_json(snapshot: Snapshot) -> dict[str, object]:
         "final_pr": run.final_pr,
         "started_at": run.started_at,
         "ended_at": run.ended_at,
+        "polled_at": run.polled_at,
+        "age_of_news": age_of_news(snapshot),
         "cost_usd": cost.known,
         "cost_complete": not cost.unreported,
         "damaged": False,

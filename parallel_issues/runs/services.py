@@ -11,7 +11,6 @@ from parallel_issues.engine.context import Ports
 from parallel_issues.engine.loop import Engine
 from parallel_issues.errors import UserError
 from parallel_issues.forges.github.address import Address, find_token, locate
-from parallel_issues.model.task import Origin
 from parallel_issues.ports import Operator, Runner, Tracker
 from parallel_issues.render.templates import References
 from parallel_issues.runners.local import LocalRunner
@@ -43,10 +42,9 @@ class Services(Struct, dict=True):
     def engine(self, store: Store, operator: Operator, *, needs_forge: bool) -> Engine:
         """For the stored run, whose lock the caller holds."""
         run, plan = store.run(self.run_id), store.plan(self.run_id)
-        has_parents = plan.origin in (Origin.GITHUB, Origin.DESCRIPTION) and any(task.parent for task in plan.tasks)
         github = None
         try:
-            if run.settings.land is Land.PR or has_parents:
+            if run.settings.land is Land.PR or plan.has_live_issues:
                 from parallel_issues.forges.github import client, forge
 
                 retry_for = min(FORGE_RETRY_SECONDS, run.settings.ci_timeout)

@@ -54,7 +54,8 @@ def status_table(snapshot: Snapshot) -> RenderableType:
     if isinstance(snapshot, Unreadable):
         return Hanging("", sentence(str(snapshot.error)))
     summary = Text(progress_line(snapshot), "bold")
-    return Group(_title(snapshot), _grid(snapshot, snapshot.tasks), summary, *attention(snapshot))
+    age = [sentence(text, "yellow")] if (text := run_facts.age_of_news(snapshot)) else []
+    return Group(_title(snapshot), _grid(snapshot, snapshot.tasks), summary, *age, *attention(snapshot))
 
 
 def live_table(snapshot: Snapshot, height: int) -> RenderableType:

@@ -12,6 +12,7 @@ from parallel_issues.model.forge import Check, Pull, Rules
 from parallel_issues.model.stages import Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge
+from parallel_issues.structs import replace
 
 FIRST_PAUSE, LONGEST_PAUSE, GROWTH = 2, 30, 1.5
 SHORTEST_PAUSE = 0.2
@@ -36,6 +37,7 @@ class PullWatcher:
         self._pause = FIRST_PAUSE if self.latest != before else min(self._pause * GROWTH, LONGEST_PAUSE)
         self.polled_at = self.ctx.now()
         self.next_poll = self.polled_at + self._pause
+        self.ctx.put_run(replace(self.ctx.run, polled_at=self.polled_at))
         return pulls
 
     def read(self, numbers: Iterable[int]) -> list[Pull]:

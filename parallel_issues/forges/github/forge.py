@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from github import GithubException, UnknownObjectException
@@ -15,10 +16,12 @@ from parallel_issues.forges.github import bodies, people
 from parallel_issues.forges.github.api import Json, dig, retried
 from parallel_issues.forges.github.client import RepositoryClient, as_listed
 from parallel_issues.forges.github.graphql import QueryPart
+from parallel_issues.forges.github.issues import issue_statuses
 from parallel_issues.forges.github.pulls import PullReader, pull_state
 from parallel_issues.forges.github.rules import RuleReader
 from parallel_issues.model import forge as model
 from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
+from parallel_issues.model.issue import IssueStatus
 from parallel_issues.text import one_line
 
 _MOVED = re.compile(r"branch was modified|already in progress|try the merge again", re.IGNORECASE)
@@ -42,6 +45,9 @@ class GitHubForge(PullReader):
 
     def rules(self, branch: str) -> model.Rules:
         return RuleReader(self._client).read(branch)
+
+    def issue_statuses(self, numbers: Iterable[int]) -> dict[int, IssueStatus]:
+        return issue_statuses(self._client, numbers)
 
     def find_pull(self, branch: str) -> int | None:
         return max((pull.number for pull in self._pulls_from(branch)), default=None)

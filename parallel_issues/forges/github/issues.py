@@ -13,7 +13,7 @@ from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.client import RepositoryClient
 from parallel_issues.forges.github.graphql import PAGE, Lookup, QueryPart, QueryResult, is_number, nodes
 from parallel_issues.forges.github.trust import AUTHOR, Author, Trust
-from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Link, NoIssue, Ref
+from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, IssueStatus, Link, NoIssue, Ref
 
 _PULL = "... on PullRequest { title pullState: state }"  # the two `state` fields have different types
 _LINK = "number title state «stateReason» repository { nameWithOwner }"
@@ -29,10 +29,16 @@ _LISTS = {
     ),
 }
 _FIRST_PAGE = {"labels": 30, "comments": 100, "subIssues": 100, "blockedBy": 50, "closedByPullRequestsReferences": 10}
+_ASSIGNEES = "«assignees(first: 10) { nodes { login } }»"  # GitHub allows no more
 FRAGMENT = (
     f"fragment I on Issue {{ {_LINK} body url {AUTHOR} «milestone {{ title }}» «parent {{ {_LINKED} }}» "
+    + _ASSIGNEES
+    + " "
     + " ".join(_LISTS[field] % f"first: {size}" for field, size in _FIRST_PAGE.items())
     + " }"
+)
+_STATUS = "fragment S on Issue {{ state {} {} {} }}".format(
+    _ASSIGNEES, _LISTS["labels"] % "first: 100", _LISTS["closedByPullRequestsReferences"] % "first: 100"
 )
 _FILES = f"files(%s) {{ {PAGE} nodes {{ path «changeType» }} }}"
 _STATE = f"fragment L on IssueOrPullRequest {{ __typename ... on Issue {{ title state «stateReason» }} {_PULL} }}"
@@ -134,7 +140,7 @@ class IssueReader:
 
     def _expect_references(self, issues: Sequence[Json]) -> None:
         """Prefetch the files of their pull requests, and the state of whatever their text mentions."""
-        self._files.expect(pull for node in issues for pull in self._open_pulls(node))
+        self._files.expect(pull for node in issues for pull in _pulls(self._client, node, "OPEN"))
         comments = [each for node in issues for each in _comments(node) if self._trust.trusts(Author.of(each))]
         refs = (ref for item in (*issues, *comments) for ref in self._mentioned(item.get("body") or ""))
         self._links.expect(ref for ref in refs if ref.repo or ref.number not in self._asked)
@@ -191,16 +197,13 @@ class IssueReader:
             parent=self._link_to(node["parent"]) if node.get("parent") else None,
             sub_issues=tuple(self._link_to(child) for child in nodes(node.get("subIssues"))),
             blocked_by=tuple(self._link_to(blocker) for blocker in nodes(node.get("blockedBy"))),
-            open_pulls=self._open_pulls(node),
+            open_pulls=_pulls(self._client, node, "OPEN"),
+            assignees=_other_assignees(self._client, node),
             milestone=dig(node, "milestone", "title"),
             author=author.login,
             trusted=self._trust.trusts(author),
             url=node.get("url"),
         )
-
-    def _open_pulls(self, node: Json) -> tuple[int, ...]:
-        pulls = nodes(node.get("closedByPullRequestsReferences"))
-        return tuple(pull["number"] for pull in pulls if pull["state"] == "OPEN" and not self._link_to(pull).ref.repo)
 
     def _link_to(self, node: Json) -> Link:
         ref = self._ref(node["number"], dig(node, "repository", "nameWithOwner"))
@@ -208,6 +211,37 @@ class IssueReader:
 
     def _ref(self, number: int, repo: str | None) -> Ref:
         return Ref(number, None if self._client.is_ours(repo) else repo)
+
+
+def issue_statuses(client: RepositoryClient, numbers: Iterable[int]) -> dict[int, IssueStatus]:
+    def select(number: int) -> QueryPart:
+        return QueryPart(f"i{number}: issueOrPullRequest(number: {number}) {{ __typename ...S }}", _STATUS)
+
+    client.prefetch_facts()
+    results = client.graphql.ask_each("IssueStatus", list(numbers), 100, select)
+    return {
+        number: IssueStatus(
+            closed=node["state"] == "CLOSED",
+            assignees=_other_assignees(client, node),
+            open_pulls=_pulls(client, node, "OPEN"),
+            merged_pulls=_pulls(client, node, "MERGED"),
+            labels=tuple(label["name"] for label in nodes(node.get("labels"))),
+        )
+        for number, result in results.items()
+        if dig(node := result.node(f"i{number}"), "state")
+    }
+
+
+def _other_assignees(client: RepositoryClient, node: Json) -> tuple[str, ...]:
+    logins = (person["login"] for person in nodes(node.get("assignees")))
+    return tuple(login for login in logins if login.lower() != (client.viewer or "").lower())
+
+
+def _pulls(client: RepositoryClient, node: Json, state: str) -> tuple[int, ...]:
+    """Those in our repository that close the issue."""
+    pulls = (pull for pull in nodes(node.get("closedByPullRequestsReferences")) if pull["state"] == state)
+    homes = ((pull["number"], dig(pull, "repository", "nameWithOwner")) for pull in pulls)
+    return tuple(number for number, repo in homes if not repo or client.is_ours(repo))
 
 
 def _issue_state(node: Json) -> IssueState:

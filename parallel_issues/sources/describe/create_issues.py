@@ -31,7 +31,9 @@ def file_issues(tracker: Tracker, plan: Plan, description: str, run_id: str) -> 
         depends_on = tuple(keys.get(key, key) for key in task.depends_on)
         evidence = [replace(each, subject=keys.get(each.subject, each.subject)) for each in task.dependency_evidence]
         renamed = replace(task, key=keys[task.key], depends_on=depends_on, dependency_evidence=tuple(evidence))
-        tasks.append(renamed if task.closing else replace(renamed, issue=numbers[task.key], parent=parent))
+        tasks.append(
+            renamed if task.closing else replace(renamed, issue=numbers[task.key], parent=parent, assignees=())
+        )
     unlinked = f"This server lacks some native links, so the issues under #{parent} state their order in their text."
     plan = replace(plan, repo=tracker.repository().name, warnings=(*plan.warnings, *([] if native else [unlinked])))
     return arranged(plan, tasks, tuple(tuple(keys[key] for key in wave) for wave in plan.waves))

@@ -32,12 +32,19 @@ def build_batch(cache: IssueCache, query: IssueQuery, origin: Origin, owned: Seq
     issues = []
     for issue in cache.issues(number for number in chosen if number not in skipped):
         label = cache.reading(issue).not_for_agents
-        left_out = label and query.all_ready and issue.number not in query.numbers
+        is_unnamed = query.all_ready and issue.number not in query.numbers
+        left_out = label and is_unnamed
+        if issue.assignees and is_unnamed:
+            detail = f"It is assigned to {listing(issue.assignees)}. Name it to run it."
+            skipped[issue.number] = Skipped(str(issue.number), SkipReason.ASSIGNED, detail, one_line(issue.title, 256))
+            continue
         if not left_out:
             issues.append(issue)
         if label:
             result = "It is left out; name it to run it" if left_out else "It is planned all the same"
             warnings.append(f'#{issue.number} is labelled "{one_line(label, 60)}", so may not suit an agent. {result}.')
+    if taken := [f"#{issue.number} ({listing(issue.assignees)})" for issue in issues if issue.assignees]:
+        warnings.append(f"Assigned to other people, and planned all the same: {listing(taken, 20)}.")
 
     links = _fetch_related(cache, chosen, issues) if issues else []
     ordering = _ordering_issues(cache, chosen, issues)
@@ -90,6 +97,7 @@ def _task(cache: IssueCache, issue: Issue, listed_by: int | None) -> Task:
         issue=issue.number,
         parent=cache.parent or next((ref.number for ref in cache.parents(issue) if not ref.repo), listed_by),
         url=issue.url,
+        assignees=issue.assignees,
         outsider=None if issue.trusted else issue.author or "a deleted account",
     )
 

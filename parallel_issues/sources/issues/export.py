@@ -147,6 +147,7 @@ def _issue(fields: _Fields, repo: str | None, bots: Collection[str]) -> Issue | 
         sub_issues=tuple(_link(child, repo) for child in _items(fields, "subissues")),
         blocked_by=tuple(_link(item, repo) for item in _items(fields, "blockedby") if _state(fields_of(item))),
         open_pulls=tuple(pull.ref.number for pull in pulls if pull.state is IssueState.OPEN and not pull.ref.repo),
+        assignees=tuple(filter(None, (_name(person, "login") for person in _items(fields, "assignees")))),
         milestone=_name(fields.get("milestone"), "title") or None,
         author=_author(fields),
         # `gh issue list` has no such field, and its absence must not make every author an outsider.

@@ -123,7 +123,10 @@ def _refreshed(plan: Plan, fetch: Fetch) -> Plan:
             to_skip.append(Skipped(task.key, entry.reason, entry.detail, task.title or entry.title))
         elif entry:
             warnings.append(f"{label(task.key)} stays as the plan has it, but would now be skipped. {entry.detail}")
-        tasks.append(_with_text(replace(task, issue=number), fresh.get(str(number))))
+        again = fresh.get(str(number))
+        tasks.append(_with_text(replace(task, issue=number, assignees=again.assignees if again else None), again))
+        if again and again.assignees:
+            warnings.append(f"{label(task.key)} is assigned to {listing(again.assignees)}, and planned all the same.")
 
     closed = {entry.key: entry.detail for entry in to_skip if entry.reason is SkipReason.CLOSED}
     for index, task in enumerate(tasks):

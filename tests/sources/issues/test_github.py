@@ -32,6 +32,18 @@ def gather(github):
     return lambda owned=(), **choice: collect(tracker, READER, IssueQuery(**choice), owned)
 
 
+def test_other_peoples_issues_are_skipped_only_by_all_ready(github, gather):
+    github.add_issue(1, "Theirs", "Edit `cart.py`.", assignees=["colleague"])
+    github.add_issue(2, "Mine", "Edit `tax.py`.", assignees=[github.login])
+    github.add_issue(3, "After theirs", "Depends on #1")
+
+    ready, named = gather(all_ready=True), gather(numbers=[1, 2])
+
+    assert (waits(ready), reasons(ready)) == ({2: []}, {1: "assigned", 3: "dep-blocked"})
+    assert waits(named) == {1: [], 2: []}
+    assert named.warnings == ("Assigned to other people, and planned all the same: #1 (colleague).",)
+
+
 def waits(batch):
     return {task.issue: sorted(map(int, task.depends_on)) for task in batch.tasks}
 

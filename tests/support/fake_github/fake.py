@@ -30,14 +30,14 @@ class FakeGitHub(Server):
 
     def add_issue(
         self, number, title="An issue", body="", *, labels=(), state="open", parent=None, blocked_by=(),
-        author="maintainer", comments=(), milestone=None, repo=None,
+        author="maintainer", comments=(), milestone=None, repo=None, assignees=(),
     ):  # fmt: skip
         """`state` is open, closed, not_planned or duplicate. Links name one in another `repo` as `owner/name#7`.
 
         A comment is a Comment, an (author, body) pair, or the maintainer's text.
         """
         issue = Issue(repo or self.repo, number, title, body, author, labels=list(labels), milestone=milestone)
-        issue.parent, issue.blocked_by = parent, list(blocked_by)
+        issue.parent, issue.blocked_by, issue.assignees = parent, list(blocked_by), list(assignees)
         if state != "open":
             issue.state, issue.reason = "closed", "completed" if state == "closed" else state
         with self.lock:

@@ -203,6 +203,7 @@ class _Objects:
             "repository": {"nameWithOwner": issue.repo},
             "milestone": issue.milestone and {"title": issue.milestone},
             "labels": _connection(lambda name: {"name": name}, lambda: issue.labels),
+            "assignees": _connection(lambda login: {"login": login}, lambda: issue.assignees),
             "comments": _connection(self.said, lambda: hub.comments(issue.number)),
             "parent": lambda: (parent := hub.issue(issue.parent)) and self.issue(parent),
             "subIssues": _connection(self.issue, lambda: hub.children(issue)),

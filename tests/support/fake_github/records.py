@@ -53,6 +53,7 @@ class Issue:
     milestone: str | None = None
     parent: int | str | None = None  # a number, or `owner/name#number`
     blocked_by: list = field(default_factory=list)
+    assignees: list = field(default_factory=list)
     id: int = field(default_factory=next_id)
 
 

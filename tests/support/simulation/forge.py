@@ -13,6 +13,7 @@ from parallel_issues.model.forge import (
     RerunState,
     Rules,
 )
+from parallel_issues.model.issue import IssueStatus
 from tests.support.simulation.reviewers import Reviewers
 from tests.support.simulation.runner import RED
 
@@ -52,6 +53,7 @@ class MemoryForge:
         )
         self.opened, self.ci, self.comments = {}, {}, {}
         self.reviewers = Reviewers(world, self)
+        self.issues = {}  # those that people have changed
         world.as_time_passes.append(self._drain_queue)
 
     def open_pulls(self):
@@ -131,6 +133,10 @@ class MemoryForge:
     def ask_for_review(self, number, person):
         with self.world.effect(f"asking {person} to review {number}", remote=True):
             assert not person.endswith("[bot]"), "a bot is asked for a review"
+
+    def issue_statuses(self, numbers):
+        self.world.request("reading issues")
+        return {number: self.issues.get(number, IssueStatus()) for number in numbers}
 
     def find_pull(self, branch):
         self.world.request("finding a pull request")

@@ -118,6 +118,8 @@ class History:
         if self.target in branches:
             flaws = [entry for entry in self.git.lines(branches[self.target]) if entry[1] in FLAWS]
             branches[self.target] = self.git.edit(branches[self.target], remove=flaws)
+        if self.forge:
+            self.forge.issues.clear()
         self.store.post(Request(Ask.MERGE, MergeMode.AUTO))
         self.store.post(Request(Ask.BUDGET, "1000"))
 
@@ -171,6 +173,7 @@ def _tasks(random):
             kind=Kind.RESEARCH if random.random() < 0.08 else Kind.DEV,
             issue=number,
             parent=99,
+            assignees=(),
         )
         for number in range(1, random.randint(2, 5) + 1)
     )

@@ -2,6 +2,7 @@
 
 from parallel_issues.config.settings import MergeMode
 from parallel_issues.model.forge import PullState
+from parallel_issues.model.issue import IssueStatus
 from parallel_issues.model.run import Answer, Ask, Decision, Request
 from parallel_issues.model.stages import Stopped
 from tests.support.simulation.runner import FILES, RED
@@ -23,6 +24,8 @@ class People:
         ]:
             if self.world.happens("people", chance):
                 action()
+        if self.forge and self.world.happens("people", 0.005):
+            self.change_issue()
         for pull in list(self.forge.opened.values()) if self.forge else ():
             if self.world.happens("people", 0.03) and pull.branch != self.history.target:
                 self.act_on(pull)
@@ -38,6 +41,12 @@ class People:
             add = [(self.random.choice(FILES), line)] if self.random.random() < 0.85 else [("base", RED)]
             branches[target] = self.git.edit(branches[target], add, {("base", RED)} - set(add))
             self.world.say(f"a person commits {add} to the target as {branches[target]}")
+
+    def change_issue(self):
+        number = self.random.choice([task.issue for task in self.history.plan.tasks if task.issue])
+        status = self.random.choice([IssueStatus(closed=True), IssueStatus(assignees=("colleague",)), IssueStatus()])
+        self.forge.issues[number] = status
+        self.world.say(f"issue {number} becomes {status}")
 
     def cancel(self):
         self.store.post(Request(Ask.CANCEL, self.random.choice(["", *self.store.states, *self.store.states])))

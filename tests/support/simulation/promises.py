@@ -144,6 +144,9 @@ class Promises:
         for pull in pulls:
             word = "a draft" if pull.draft else history.forge.reviewers.in_the_way(pull, task.key in self.accepted)
             assert not word, f"merged over a person's word: task {task.key}, {word}"
+        issue = history.forge and history.forge.issues.get(history.plan.by_key[task.key].issue)
+        is_taken = issue and (issue.closed or issue.assignees) and task.key not in self.accepted
+        assert not is_taken, f"merged over a person's word: the issue of task {task.key}"
         if result is None:
             result = git.merge(history.target_branches()[history.target], head).tree
         self.proof.merging(task, git.tree_of.get(result, result))
