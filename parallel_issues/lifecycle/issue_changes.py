@@ -30,9 +30,14 @@ def read(task: TaskState, event: IssueRead, facts: Facts) -> TaskState:
     return task
 
 
+def stopping_change(task: TaskState) -> Problem | None:
+    why = task.stage.why
+    return why if isinstance(why, Problem) and why.kind in _KINDS else None
+
+
 def accepted(task: TaskState, stage: stages.Stopped, work: stages.Work | None, facts: Facts) -> TaskState | None:
     """`--accept` overrules that one change, and nothing about the work. None if something else stopped the task."""
-    if not (isinstance(stage.why, Problem) and stage.why.kind in _KINDS):
+    if not (change := stopping_change(task)):
         return None
-    task = replace(task, accepted_changes=(*task.accepted_changes, *stage.why.names))
+    task = replace(task, accepted_changes=(*task.accepted_changes, *change.names))
     return to.requeue(task, work, facts, needs_agent=stage.during is stages.Step.BUILD)

@@ -10,6 +10,7 @@ from parallel_issues.config.settings import MergeMode, Settings
 from parallel_issues.config.values import parse_choice, parse_money
 from parallel_issues.errors import DamagedRun, Unresponsive, UserError
 from parallel_issues.lifecycle.hearing import awaits_word
+from parallel_issues.lifecycle.issue_changes import stopping_change
 from parallel_issues.model.run import Ask, Request, Run, RunState, Snapshot
 from parallel_issues.model.stages import DONE, SETTLED, Phase, Stopped
 from parallel_issues.planning.names import key_name
@@ -196,6 +197,6 @@ def _task_request(snapshot: Snapshot, ask: Ask, name: str) -> Request:
         if state.phase is Phase.BLOCKED:
             raise UserError(f"{problem} Retry what blocks it: {reason(snapshot, state)}.")
         raise UserError(f"{problem} Land it with --merge auto." if state.phase is Phase.READY else problem)
-    if ask is Ask.ACCEPT and not state.head:
+    if ask is Ask.ACCEPT and not (state.head or stopping_change(state)):
         raise UserError(f"Task {state.key} has no change to accept. Use --retry {state.key}.")
     return Request(ask, state.key)
