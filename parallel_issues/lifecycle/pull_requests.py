@@ -145,9 +145,10 @@ def _on_red(
         due = stage.since + title_checks.patience(facts.settings)
         why = Wait(Awaited.TITLE_CHECK, tuple(check.name for check in failed))
         return to.enter(task, replace(stage, why=why, settles_at=due)) if event.at < due else AddEmptyCommit(stage.work)
-    if all(map(title_checks.is_title_check, failed)):  # running one again would give it the same title
+    of_code = tuple(check for check in failed if not title_checks.is_title_check(check))
+    if not of_code:  # running such a check again would give it the same title
         return ReadCiFailure(stage.work, failed, with_logs=True)
-    first = ci_reruns.before_repair(task, event.pull, failed, event.at - stage.since, event.at, facts)
+    first = ci_reruns.before_repair(task, event.pull, of_code, event.at - stage.since, event.at, facts)
     if isinstance(first, Wait):
         return wait(task, stage, first, event.at, facts)
     return first or ReadCiFailure(stage.work, failed, with_logs=to.can_repair(task, facts))

@@ -56,10 +56,16 @@ def title_check_failed(task: TaskState, checks: tuple[Check, ...], output: str, 
 
 
 def must_reword(task: TaskState) -> bool:
-    """Whether a build is to replace pushed commits, whose messages CI refuses. Never what people wrote or read."""
-    refused = task.wording.refused_title
-    is_due = task.brief.cause is Cause.TITLE and refused and refused.of_commits and refused.head == task.head
-    return bool(is_due) and not (task.publication.has_human_commits or task.hearing.reviewed)
+    """Whether a build is to replace pushed commits, as they may have the refused message and a rebase would land it.
+
+    What people have written or reviewed is never replaced.
+    """
+    why, by_ci = task.brief.why, task.wording.refused_title
+    if task.brief.cause is not Cause.TITLE or task.publication.has_human_commits or task.hearing.reviewed:
+        return False
+    if isinstance(why, Problem) and why.kind is ProblemKind.MESSAGE_REFUSED:
+        return task.pr is not None
+    return by_ci is not None and by_ci.of_commits and by_ci.head == task.head
 
 
 def sending_title(task: TaskState, title: str) -> TaskState:

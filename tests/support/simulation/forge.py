@@ -27,6 +27,7 @@ class OpenedPull:
     head: str = ""  # as it was when it was closed or merged
     merge_commit: str | None = None
     approved: bool = False
+    title: str = ""
     draft: bool = False
     queued: bool = False
     enqueued_by_person: bool = False
@@ -151,8 +152,12 @@ class MemoryForge:
             if number is None:
                 self.promises.opening(branch)
                 number = 100 + len(self.opened)
-                self.opened[number] = OpenedPull(number, branch, target, draft=draft)
+                self.opened[number] = OpenedPull(number, branch, target, title=title, draft=draft)
         return number
+
+    def set_title(self, number, title):
+        with self.world.effect(f"retitling {number}", remote=True):
+            self.opened[number].title = title
 
     def mark_draft(self, number):
         with self.world.effect(f"marking {number} as a draft", remote=True):
@@ -209,6 +214,7 @@ class MemoryForge:
         is_known = pull.judged_on == tip
         (self.promises.undetermined.discard if is_known else self.promises.undetermined.add)(pull.number)
         needs_review = self.needs_review and not pull.approved
+        checks = self._shown_checks(head)
         return Pull(
             pull.number,
             f"pull/{pull.number}",
@@ -216,7 +222,8 @@ class MemoryForge:
             head,
             pull.target,
             checked=head,
-            checks=self._shown_checks(head),
+            checks=checks and (*checks, *self.promises.history.house_rules.checks(pull, head)),
+            title=pull.title,
             draft=pull.draft,
             conflicting=is_known and is_open and bool(self.git.merge(tip, head).conflicts),
             behind=is_known and self.up_to_date and not self.git.contains(head, tip),

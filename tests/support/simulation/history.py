@@ -13,10 +13,12 @@ from parallel_issues.model.run import Ask, Request, Run, Target
 from parallel_issues.model.stages import DONE, Held, Phase, Stopped
 from parallel_issues.model.task import Batch, Kind, Origin, Task
 from parallel_issues.planning.planner import make_plan
+from parallel_issues.structs import replace
 from parallel_issues.system.references import load_crews, load_references
 from tests.support.simulation.diffs import MemoryDiffs
 from tests.support.simulation.forge import MemoryForge
 from tests.support.simulation.git import MemoryGit, MemoryRemote
+from tests.support.simulation.house_rules import HouseRules
 from tests.support.simulation.people import People
 from tests.support.simulation.promises import Promises
 from tests.support.simulation.rewriting import Rewriter
@@ -48,7 +50,8 @@ def _shipped():
 class History:
     def __init__(self, world, settings=None, tasks=None):
         self.world, self.story = world, world.story
-        self.settings = settings = settings or _settings(world.random)
+        self.house_rules = HouseRules(world, may_exist=settings is None)
+        self.settings = settings = settings or replace(_settings(world.random), draft=self.house_rules.wants_drafts)
         self.promises = promises = Promises(self)
         self.git, self.remote = MemoryGit(world, promises), MemoryRemote(world, promises)
         self.forge = MemoryForge(world, promises, self.git, self.remote) if settings.land is Land.PR else None

@@ -27,6 +27,7 @@ class People:
         if self.forge and self.world.happens("people", 0.005):
             self.change_issue()
         for pull in list(self.forge.opened.values()) if self.forge else ():
+            self.history.house_rules.edit_now_and_then(pull)
             if self.world.happens("people", 0.03) and pull.branch != self.history.target:
                 self.act_on(pull)
             if pull.state is PullState.OPEN and pull.branch != self.history.target:

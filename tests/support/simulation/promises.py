@@ -163,6 +163,7 @@ class Promises:
         """`result` is where the target moves to, if several commits land at once."""
         self.merging(branch, head or self._task(branch).head, result or new)
         assert self.history.git.changed_files(old, new), f"unproved: {branch} lands no change"
+        self.history.house_rules.landing(self.history.git.message_of[new])
         assert not holds_secret(self.history.git, new), f"a secret lands with {branch}"
         assert not self._without_leave(self._task(branch), old, new), f"no leave: {branch} lands"
         self._note_landing(branch, old, new)

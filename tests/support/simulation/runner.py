@@ -116,6 +116,7 @@ class MemoryRunner:
             ended_at=world.wall(),
             stopped_by=stopped_by,
         )
+        started.outcome = self.promises.history.house_rules.outcome(job, started.outcome)
         world.say(
             f"job {job.id} ends as {ending}, with {head and sorted(self.git.lines(head) ^ self.git.lines(job.start))}"
         )
