@@ -2,12 +2,11 @@
 
 import re
 
-SECRET_NAME = re.compile(
-    r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(?:\b|_)(?:PASS|PWD|AUTH|SALT)(?:\b|_)|(?:\b|_|API|ACCESS|PRIVATE)KEY",
+_SECRET_NAME = re.compile(
+    r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(?:\b|_)(?:PASS|PWD|AUTH|SALT)(?:\b|_)|KEY(?:\b|_|\d)",
     re.IGNORECASE,
 )
 PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
-SHORTEST_SECRET = 6
 
 _ABOUT_A_SECRET = re.compile(
     r"(?:path|file|dir|name|user|type|mode|method|provider|header|prefix|algorithm|ttl|host|domain|email)$",
@@ -36,7 +35,7 @@ def secret_values(path: str, text: str) -> set[str]:
         if found["bare"] and path.endswith(_SOURCE_CODE) and not _is_random(found["bare"]):
             continue  # an expression, or prose
         name, value = found["name"], (found["quoted"] or found["bare"] or "").strip()
-        is_named = SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name)
+        is_named = _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name)
         if (is_named and _is_distinctive(value)) or _is_random(value):
             # A key in JSON has its line breaks spelled out, and may be written out with real ones.
             values |= {value, *filter(_is_random, value.split("\\n"))}
@@ -45,7 +44,7 @@ def secret_values(path: str, text: str) -> set[str]:
 
 def _is_distinctive(value: str) -> bool:
     """Whether it would not turn up in code by chance."""
-    least = SHORTEST_SECRET if re.search(r"\d", value) else 8
+    least = 6 if re.search(r"\d", value) else 8
     return len(value) >= least and not _PLACEHOLDER.fullmatch(value)
 
 

@@ -1,6 +1,5 @@
 """Which of the paths that a text names are claimed, kept out, or only mentioned."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -15,6 +14,7 @@ from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
 from parallel_issues.reading.issues.prose.path_mentions import MentionReader
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
+from parallel_issues.reading.issues.requests import requested_files
 from parallel_issues.reading.issues.result import Doubts, Reading
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
@@ -23,9 +23,6 @@ MAX_PATHS = 5000
 MAX_PATTERNS = 50
 _FEW = 4  # an issue that names no more files than this is taken to be about all of them
 _SMALL_FOLDER = 30
-_SAME_CLAUSE = r"(?:(?!\b(?:to|so|and that|with)\b|[.;]\s).){0,60}?"
-_OUTCOME = r"(?:to )?(?:pass(?:es|ing)?|green|succeeds?|works?|happy|fails?|failing|failures?|red)"
-_FAILING = r"(?:failing|fails?|failures?|red|broken|flaky)"
 
 
 def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, doubts: Doubts) -> Reading:
@@ -54,22 +51,16 @@ def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
             limit = f"the limit is {MAX_PATTERN_FILES:,} files"
             doubts.add_at(use.offset, f"{use.path} is claimed, but is too wide to list ({limit})")
         files.update(path for path in found or () if path not in kept_out)
+    single_files = {path for path in strongest if path not in kept_out and not locator.tree.is_pattern(path)}
     unclaimed = (path for path, use in strongest.items() if path not in files and use.intent is not Intent.KEEP_OUT)
     return Reading(
         files=tuple(sorted(files)),
         patterns=tuple(sorted(use.path for use in wide)),
         file_evidence=tuple(Evidence(use.path, doubts.quote(use.offset), use.offset or None) for use in claimed),
-        requested_files=tuple(sorted({use.path for use in uses if use.path in files and _is_request(use, doubts)})),
+        requested_files=tuple(sorted(requested_files(uses, sentences, single_files))),
         keep_out=tuple(keep_out),
         mentioned=tuple(filter(locator.tree.file, unclaimed)),
     )
-
-
-def _is_request(use: PathMention, doubts: Doubts) -> bool:
-    """Whether the text asks for a change to the file itself. "Make tests/test_a.py pass" asks for one elsewhere."""
-    name = re.escape(use.path.rpartition("/")[2])
-    outcome = rf"{name}{_SAME_CLAUSE}\b{_OUTCOME}\b|\b{_FAILING}\b{_SAME_CLAUSE}{name}"
-    return use.intent >= Intent.CHANGE and not re.search(outcome, doubts.quote(use.offset), re.IGNORECASE)
 
 
 def _all_mentions(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator) -> Iterator[PathMention]:

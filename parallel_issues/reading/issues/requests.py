@@ -1,0 +1,55 @@
+"""Which files a text asks to change or delete. A claim may be a guess, but these go past the guard unseen."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from parallel_issues.reading.issues.outline.scope import Sentence
+from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
+
+_REACH = 120  # characters on each side of a file's name
+_EDIT = r"(?:delete|remove|drop|rename|rewrite|replace|update|edit|change|modify|extend|adjust)"
+_EDITED = r"(?:deleted|removed|dropped|renamed|rewritten|replaced|updated|edited|changed|modified|extended|adjusted)"
+_SAME_CLAUSE = r"(?:(?!\b(?:to|so|with)\b|[.;] ).){0,60}?"
+# Each pattern is matched against the words around the name, with `§` in its place.
+_ASKS = re.compile(
+    rf"(?:^|[.:;,] |\b(?:please|and|also|should|must) )(?:{_EDIT} (?:the (?:\w+ ){{0,3}})?|fix the broken )§"
+    rf"|(?:^|[.:;] )(?:skip|{_EDIT}) (?:[\w()-]+ ){{1,5}}(?:in|from) §"
+    rf"|§(?: is \w+ and)? (?:should|must|can|needs to|has to) be {_EDITED}\b"
+    rf"|(?:^|[.:;] )§ [^.§]{{0,80}}[.;,] (?:please |so )?{_EDIT} it\b"
+    rf"|(?:^|[.:;] )in §,? (?:add|skip|set|bump|{_EDIT}) ",
+    re.IGNORECASE,
+)
+# The file is the measure of the work, and not its object.
+_JUDGES = re.compile(
+    rf"§{_SAME_CLAUSE}\b(?:to )?(?:pass(?:es|ing)?|green|succeeds?|works?|happy|fails?|failing|red)\b"
+    r"|§ (?:still )?(?:expects|requires|wants|checks|covers|specifies|describes|shows|reproduces|asserts|reports)\b"
+    rf"|\b(?:failing|fails?|failures?|errors?|red|broken|flaky|satisf\w+|sure|ensure){_SAME_CLAUSE}§"
+    r"|\b(?:by|per|against|until|that|match|so|(?:specified|described|expected|shown|tested) in)(?: the)? §",
+    re.IGNORECASE,
+)
+
+
+def requested_files(uses: Iterable[PathMention], sentences: Sequence[Sentence], allowed: Collection[str]) -> set[str]:
+    """Of the `allowed` files. "Make tests/test_a.py pass" asks for a change elsewhere."""
+    paragraphs: dict[int, str] = {}  # by line
+    for text, first in dict.fromkeys((sentence.text, sentence.line.number) for sentence in sentences):
+        for line in range(first, first + text.count("\n") + 1):
+            paragraphs[line] = f"{paragraphs[line]}; {text}" if line in paragraphs else text
+    requested = set()
+    for use in {use._replace(new=False, folder="", written=False) for use in uses if use.path in allowed}:
+        places = list(_around(use.path.rpartition("/")[2], paragraphs.get(use.offset, "")))
+        is_meant = use.intent >= Intent.CHANGE and not any(map(_JUDGES.search, places))
+        if is_meant or (use.intent > Intent.REFERENCE and any(map(_ASKS.search, places))):
+            requested.add(use.path)
+    return requested
+
+
+def _around(name: str, text: str) -> Iterator[str]:
+    """The words around the first few places where the name stands, without marks and folders."""
+    start = 0
+    for _ in range(3):
+        if (found := text.find(name, start)) < 0:
+            return
+        start = found + len(name)
+        before = re.sub(r"(?<![^\s(])[^\s(]*\Z", "", text[max(found - _REACH, 0) : found])
+        yield " ".join(re.sub("[`*\"']", "", f"{before}§{text[start : start + _REACH]}").split())
