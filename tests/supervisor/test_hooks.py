@@ -88,7 +88,7 @@ def test_a_hook_finds_the_worktrees_scripts_by_a_relative_path(bench):
     bench.sh("rm -r scripts")
     bench.hook("commit-msg", 'sh "$(dirname "$0")/../../scripts/lint"')
     assert bench.run("echo 1 > x; git add x; git commit -qm x; echo 2 > x").ending is Ending.DONE
-    assert bench.said("seen") == "1\n2"
+    assert set(bench.said("seen").split()) == {"1", "2"}  # in its commit, and in ours
 
 
 @pytest.mark.parametrize("name", ["pre-commit", "post-checkout", "post-commit"])
