@@ -146,6 +146,13 @@ class Runner(Protocol):
         """Let go of whatever no live job needs."""
 
 
+class PushHook(Protocol):
+    def verdict(self, job: Job, ref: str, old: str | None) -> Outcome | None:
+        """What `pre-push` says to pushing the commit that `job` starts from. None while it runs."""
+
+    def close(self) -> None: ...
+
+
 class Board(Protocol):
     """A source that keeps its own record of where each task stands."""
 

@@ -26,6 +26,7 @@ from parallel_issues.ports import (
     Diffs,
     Forge,
     Operator,
+    PushHook,
     RemoteRepository,
     Runner,
     RunStore,
@@ -49,6 +50,7 @@ class Ports(Struct, frozen=True):
     forge: Forge | None = None
     remote: RemoteRepository | None = None
     board: Board | None = None
+    push_hook: PushHook | None = None
 
 
 class Context:

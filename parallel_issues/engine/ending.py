@@ -30,6 +30,8 @@ def end(ctx: Context, reporter: Reporter, *, only_cancelled: bool = False) -> Sn
     else:
         pause = _why_paused(ctx, only_cancelled=only_cancelled)
         _stop(ctx, RunState.PAUSED if pause else RunState.FINISHED, pause)
+    if ctx.ports.push_hook:
+        ctx.ports.push_hook.close()
     ctx.runner.close()
     _tidy(ctx)
 

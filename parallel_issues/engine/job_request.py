@@ -24,23 +24,28 @@ def base_of_job(task: TaskState) -> str:
     return task.work.base if task.work else task.history[-1].start
 
 
-def job_for(ctx: Context, task: TaskState) -> Job:
-    attempt, planned, settings = task.history[-1], ctx.plan.by_key[task.key], ctx.settings
-    job = Job(
-        attempt.id,
+def job_without_agent(ctx: Context, task: TaskState, job_id: str, start: str) -> Job:
+    settings = ctx.settings
+    return Job(
+        job_id,
         ctx.run.id,
         task.key,
-        planned.title,
-        attempt.start,
-        attempt.role,
+        ctx.plan.by_key[task.key].title,
+        start,
+        None,
         attempt=max(len(task.builds), 1),
         base=base_of_job(task),
         timeout=settings.timeout,
         stall=settings.stall,
-        budget_usd=attempt.budget_usd,
         auto_approve=settings.auto_approve,
         base_names=(ctx.base_branch(task), ctx.run.target.branch, ctx.run.target.base),
     )
+
+
+def job_for(ctx: Context, task: TaskState) -> Job:
+    attempt, planned, settings = task.history[-1], ctx.plan.by_key[task.key], ctx.settings
+    job = job_without_agent(ctx, task, attempt.id, attempt.start)
+    job = replace(job, role=attempt.role, budget_usd=attempt.budget_usd)
     if isinstance(task.stage, MessageCheck):
         return replace(job, message_check=MessagesToCheck(task.stage.messages, str(task.branch)))
     if attempt.role is None:

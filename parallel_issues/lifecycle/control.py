@@ -12,6 +12,7 @@ from parallel_issues.structs import replace
 
 # Holds that can clear with no agent, so that a plain `resume` checks the task again.
 RECHECKED_ON_RESUME = {
+    ProblemKind.PUSH_HOOK_NOT_RUN,
     ProblemKind.PULL_CLOSED,
     ProblemKind.RETARGETED,
     ProblemKind.ISSUE_ASSIGNED,
@@ -86,7 +87,9 @@ def _recheck(task: TaskState, stage: Held, facts: Facts) -> TaskState | LookForP
         return task
     if leave.objections_in(why):
         return LookForPush() if task.pr else task
-    if isinstance(why, OutOfRepairs) or (isinstance(why, StoredText) and why.out_of_repairs):
+    if isinstance(why, OutOfRepairs) and _is_push_refusal(why.problem):
+        pass  # the hook may have been at fault
+    elif isinstance(why, OutOfRepairs) or (isinstance(why, StoredText) and why.out_of_repairs):
         if task.pr is None:
             return task
         if stage.during is not Step.DELIVER:  # the agent's last try was never pushed, but a person's fix may have been
@@ -94,6 +97,10 @@ def _recheck(task: TaskState, stage: Held, facts: Facts) -> TaskState | LookForP
     elif not _may_have_cleared(why):
         return task
     return to.requeue(replace(task, retests=None), stage.work, facts, needs_agent=stage.during is Step.BUILD)
+
+
+def _is_push_refusal(problem: Problem | StoredText) -> bool:
+    return isinstance(problem, Problem) and problem.kind is ProblemKind.PUSH_REFUSED
 
 
 def _may_have_cleared(why: Hold) -> bool:

@@ -200,6 +200,10 @@ class BranchSquashed(Event, frozen=True):
     work: Work  # with the same tree
 
 
+class PushHookEnded(Event, frozen=True):
+    outcome: Outcome
+
+
 class Pushed(Event, frozen=True):
     head: str
 

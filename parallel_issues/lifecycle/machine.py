@@ -139,6 +139,8 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
             return replace(task, publication=replace(task.publication, pr=number))
         case s.Publishing() as publishing, e.BranchSquashed(work):
             return to.enter(task, replace(publishing, work=work))
+        case s.Publishing(), e.PushHookEnded(outcome):
+            return pull_requests.after_push_hook(task, outcome, facts)
         case s.Publishing(), e.Pushed(head):
             return replace(task, publication=replace(task.publication, pushed=head))
         case s.Publishing(), e.TitleSending(title):

@@ -18,14 +18,28 @@ from parallel_issues.lifecycle.effects import AddEmptyCommit, Effect, MergeBaseI
 from parallel_issues.lifecycle.events import CiFailureRead, Facts, Published, PullPolled, PushAdopted
 from parallel_issues.model import stages
 from parallel_issues.model.forge import Check, Pull, PullState
+from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
 from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Ready, Work
 from parallel_issues.model.state import Brief, TaskState
 from parallel_issues.structs import replace
+from parallel_issues.text import one_line
 
 QUEUE_LAG = 10  # seconds; the entry shows a moment after enqueueing, and goes a moment before the merge shows
 
 OnForge = AwaitingCi | Ready | InMergeQueue
+
+
+def after_push_hook(task: TaskState, outcome: Outcome, facts: Facts) -> TaskState:
+    task = to.notice(task, *outcome.notices)
+    if outcome.setup_failed:
+        return to.repair(task, Problem(ProblemKind.SETUP_FAILED), facts, outcome.output)
+    if outcome.ending is not Ending.DONE:
+        return to.hold(task, Problem(ProblemKind.PUSH_HOOK_NOT_RUN, detail=outcome.detail))
+    if refusal := next((gate for gate in outcome.gates if not gate.passed), None):
+        refused = Problem(ProblemKind.PUSH_REFUSED, detail=one_line(refusal.output[-300:], 300))
+        return to.repair(task, refused, facts, refusal.output)
+    return task
 
 
 def published(task: TaskState, stage: stages.Publishing, event: Published, facts: Facts) -> TaskState:

@@ -40,6 +40,15 @@ class MessagesToCheck(Struct, frozen=True):
     branch: str  # for a hook that reads its name
 
 
+class Push(Struct, frozen=True):
+    """What the `pre-push` hook is told."""
+
+    remote: str
+    url: str  # without credentials
+    ref: str
+    old: str | None
+
+
 class Job(Struct, frozen=True):
     """It names an agent and carries no command line: those come from the settings where it runs."""
 
@@ -66,6 +75,7 @@ class Job(Struct, frozen=True):
     mends_setup: bool = False  # its work breaks `setup`, so the builder starts even if that fails
     sandbox: bool = False  # asks a worker to confine it, whatever that worker's own settings say
     claims: Claims = field(default_factory=Claims)  # the files that a builder is expected to change
+    push: Push | None = None  # the `pre-push` hook runs, in place of the check
     base_names: tuple[str, ...] = ()  # the branches that mean `base` in its worktree
     patch_branch: str | None = None  # has the task's earlier work, which the prompt sends the agent to read
 

@@ -65,6 +65,7 @@ class ProblemKind(StrEnum):
     MERGE_CHECK_FAILED = "merge-check-failed"
     HOOK_REFUSED = "hook-refused"
     UNFIT_DIFF = "unfit-diff"
+    PUSH_REFUSED = "push-refused"  # by the `pre-push` hook
     CI_FAILED = "ci-failed"
     CHANGES_REQUESTED = "changes-requested"
     COMMENTED = "commented"
@@ -88,6 +89,7 @@ class ProblemKind(StrEnum):
     LANDING_DROPPED = "landing-dropped"
     LANDING_REVERTED = "landing-reverted"
     DEPENDENCY_UNDONE = "dependency-undone"
+    PUSH_HOOK_NOT_RUN = "push-hook-not-run"
     PULL_CLOSED = "pull-closed"
     RETARGETED = "retargeted"
     ISSUE_ASSIGNED = "issue-assigned"

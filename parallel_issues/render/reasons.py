@@ -88,6 +88,7 @@ _PROBLEMS = {
     ProblemKind.SETUP_FAILED: ("`setup` fails on a fresh checkout of its work", ""),
     ProblemKind.HOOK_REFUSED: ("a commit hook refused the change", ""),
     ProblemKind.UNFIT_DIFF: ("the change {objections}", ""),
+    ProblemKind.PUSH_REFUSED: ("the pre-push hook refused it{because}", ""),
     ProblemKind.CI_FAILED: ("CI failed ({names})", ""),
     ProblemKind.CHANGES_REQUESTED: ("{more_names} asked for changes", ""),
     ProblemKind.COMMENTED: ("{more_names} commented on its pull request", ""),
@@ -130,6 +131,7 @@ _PROBLEMS = {
         "it depends on {named_tasks}, whose work was taken off {target}",
         "It goes on once that has landed again; then {resume}.",
     ),
+    ProblemKind.PUSH_HOOK_NOT_RUN: ("the pre-push hook could not run{because}", "Put that right, then run {resume}."),
     ProblemKind.PULL_CLOSED: (
         "pull request #{detail} was closed",
         "Reopen it and run {resume}, or have a new one opened with {retry}.",

@@ -14,6 +14,7 @@ from parallel_issues.forges.github.address import Address, find_token, locate
 from parallel_issues.ports import Operator, Runner, Tracker
 from parallel_issues.render.templates import References
 from parallel_issues.runners.local import LocalRunner
+from parallel_issues.runners.push_hook import LocalPushHook
 from parallel_issues.runs.jobs import require_cluster_extra
 from parallel_issues.sources.task_files.board import TaskBoard
 from parallel_issues.structs import Struct
@@ -65,6 +66,7 @@ class Services(Struct, dict=True):
             diffs=self.diffs,
             forge=github,
             remote=self.remote,
+            push_hook=self._push_hook,
             board=TaskBoard(Path(run.task_folder), run.id) if run.task_folder else None,
         )
         return Engine(ports, run.id)
@@ -139,6 +141,13 @@ class Services(Struct, dict=True):
     @cached_property
     def references(self) -> References:
         return load_references(self.git.root)
+
+    @property
+    def _push_hook(self) -> LocalPushHook | None:
+        """It is this clone's hook, so it runs here even if the jobs run on a cluster."""
+        if self.remote is None or self.settings.land is not Land.PR:
+            return None
+        return LocalPushHook(self.remote, self.local_runner, has_setup=bool(self.settings.setup))
 
     @cached_property
     def _push_token(self) -> str | None:

@@ -17,6 +17,7 @@ from parallel_issues.supervisor import records
 from parallel_issues.supervisor.agent_run import AgentRun
 from parallel_issues.supervisor.confinement import confine
 from parallel_issues.supervisor.console import PaneConsole
+from parallel_issues.supervisor.pre_push import run_pre_push
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
 from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner, StopWatcher, cut_short
 from parallel_issues.supervisor.user_checkout import CheckoutWatch, ways_back
@@ -167,6 +168,10 @@ class _Supervisor:
 
     def _work(self, space: Workspace) -> Outcome:
         job = self._job
+        if job.push:
+            self._console.enter(JobStage.CHECKING, "the pre-push hook")
+            gate = run_pre_push(space, job.push, self._steps.with_limits(job.timeout))
+            return self._stops.check() or Outcome(Ending.DONE, gates=(gate,), agent_started=False)
         if job.message_check:
             self._console.enter(JobStage.CHECKING, "the commit-msg hook")
             judged = Outcome(Ending.DONE, agent_started=False, message=space.check_messages(job.message_check))

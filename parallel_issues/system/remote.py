@@ -1,6 +1,7 @@
 """A git remote. Nothing here moves the user's remote-tracking branches or takes their locks."""
 
 import re
+import shutil
 from collections.abc import Mapping
 
 from parallel_issues.errors import Outage, Refusal
@@ -32,6 +33,12 @@ class Remote(Struct, frozen=True):
     def __repr__(self) -> str:
         return f"Remote({self.git!r}, {self.name!r})"  # the credentials are secret
 
+    @property
+    def url(self) -> str:
+        """Where pushes go, without credentials."""
+        url = self.git.run("remote", "get-url", "--push", self.name, check=False).text.strip() or self.name
+        return _USERINFO.sub("", url) if url.startswith("http") else url
+
     def default_branch(self) -> str | None:
         listed = self._run("ls-remote", "--symref", self.name, "HEAD").text
         found = re.search(r"^ref: refs/heads/(.+)\tHEAD$", listed, re.MULTILINE)
@@ -55,9 +62,10 @@ class Remote(Struct, frozen=True):
         return commit
 
     def push(self, commit: str, ref: str, *, expect: str | None) -> bool:
-        """Set `ref`. False if it no longer is at `expect` (None: missing)."""
-        lease = f"--force-with-lease={ref}:{expect or ''}"
-        done = self._run("push", "--porcelain", "--no-follow-tags", lease, self.name, f"{commit}:{ref}", check=False)
+        """Set `ref`. False if it no longer is at `expect` (None: missing). The caller has seen to `pre-push`."""
+        self._upload_lfs_objects(f"{commit} {commit} {ref} {expect or '0' * len(commit)}\n")
+        options = "--porcelain", "--no-verify", "--no-follow-tags", f"--force-with-lease={ref}:{expect or ''}"
+        done = self._run("push", *options, self.name, f"{commit}:{ref}", check=False)
         if not done.status:
             return True
         if "(stale info)" in done.text:
@@ -79,9 +87,14 @@ class Remote(Struct, frozen=True):
         """Raise unless we could push. Changes nothing."""
         self._run("push", "--dry-run", "--no-verify", "--no-follow-tags", self.name, f"{commit}:refs/heads/{branch}")
 
-    def _run(self, *args: str, check: bool = True) -> process.Completed:
+    def _upload_lfs_objects(self, update: str) -> None:
+        """As the `pre-push` hook that Git LFS installs would."""
+        if shutil.which("git-lfs") and ((self.git.common_dir / "lfs").is_dir() or self.git.config("lfs.storage")):
+            self._run("lfs", "pre-push", self.name, self.url, stdin=update.encode())
+
+    def _run(self, *args: str, stdin: bytes = b"", check: bool = True) -> process.Completed:
         timeout = 60 if args[0] == "ls-remote" else 1800
-        done = self.git.run(*args, env={"LC_ALL": "C", **self.credentials}, timeout=timeout, check=False)
+        done = self.git.run(*args, stdin=stdin, env={"LC_ALL": "C", **self.credentials}, timeout=timeout, check=False)
         if check and done.status:
             raise self._fault(done)
         return done

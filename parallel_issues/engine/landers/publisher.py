@@ -7,6 +7,7 @@ from contextlib import suppress
 from parallel_issues.engine import branch_names, rewrites, target
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
+from parallel_issues.engine.job_request import job_without_agent
 from parallel_issues.engine.landers.linear_history import squash_for_rebase
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
 from parallel_issues.errors import Refusal
@@ -23,6 +24,7 @@ from parallel_issues.render.pull import final_pull, pull_evidence, pull_text
 from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
+HOOK_POLL = 0.5
 _ABOUT_DRAFTS = re.compile(r"ready_for_review|pull_request\.draft")
 
 
@@ -33,11 +35,14 @@ class Publisher:
         """`refresh` reads a task's pull request again, and gives the task as it then stands."""
         self.ctx, self.forge, self.remote, self.watcher = ctx, watcher.forge, remote, watcher
         self._refresh = refresh
+        self._in_hook: dict[str, str | None] = {}  # by task whose `pre-push` runs: the commit that is on the remote
 
     def publish(self, task: TaskState, work: Work) -> None:
         """A person's commits on the branch are never overwritten."""
         task = branch_names.rename_if_taken(self.ctx, task, work)
         ctx, branch = self.ctx, str(task.branch)
+        if task.key in self._in_hook and not self._passes_hook(task, work, self._in_hook.pop(task.key)):
+            return  # while the hook runs, the forge is not asked again
         found = None if task.pr else self.forge.find_pull(branch)
         if found and not self._is_left_closed(task, found):
             task = ctx.send(task.key, events.PullFound(found))
@@ -54,6 +59,8 @@ class Publisher:
                 ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.DIVERGED)))
                 return
         if squash_for_rebase(ctx, self.watcher, task, work):
+            return
+        if there != work.head and not self._passes_hook(task, work, there):
             return
         title = self._send_title(task.key)
         if task.needs_leave:
@@ -98,6 +105,17 @@ class Publisher:
         git = self.ctx.git
         workflows = (git.read(work.head, path) or "" for path in git.files(work.head, ".github/workflows"))
         return Draft(defers_ci=any(map(_ABOUT_DRAFTS.search, workflows)))
+
+    def _passes_hook(self, task: TaskState, work: Work, there: str | None) -> bool:
+        ctx, hook = self.ctx, self.ctx.ports.push_hook
+        if hook is None:
+            return True
+        outcome = hook.verdict(job_without_agent(ctx, task, "", work.head), f"refs/heads/{task.branch}", there)
+        if outcome is None:
+            self._in_hook[task.key] = there
+            ctx.wake_in(HOOK_POLL)
+            return False
+        return isinstance(ctx.send(task.key, events.PushHookEnded(outcome)).stage, Publishing)
 
     def _send_title(self, key: str) -> str:
         """Before the push, so that a check which that starts sees the new title."""

@@ -24,6 +24,7 @@ from parallel_issues.runners.cluster.refs import attempt_ref, worker_branch
 from parallel_issues.runners.cluster.wire import JobRequest, JobResponse, Key, SealedMessage, unstarted
 from parallel_issues.runners.cluster.withholding import fit_to_send
 from parallel_issues.runners.local import LocalRunner
+from parallel_issues.runners.push_hook import LocalPushHook
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.system.checkout import UserCheckout
 from parallel_issues.text import label, one_line
@@ -164,6 +165,7 @@ class HostedJob:
             outcome = replace(outcome, notices=(*outcome.notices, Notice(NoticeKind.WITHHELD, files, kept)))
         if (head := outcome.head) and head != job.start:
             try:
+                await self._pass_push_hook(head)
                 # The orchestrator removes the ref of a job that it has given up, and then this cannot go through.
                 push = self._host.remote.push
                 if not await self._retry(lambda: push(head, attempt_ref(job), expect=job.start), _RETRY_PUSH_FOR):
@@ -172,6 +174,19 @@ class HostedJob:
                 return replace(outcome, ending=Ending.UNSAVED, detail=f"{error}; {kept}", head=None)
             self._pushed = not outcome.withheld
         return outcome
+
+    async def _pass_push_hook(self, head: str) -> None:
+        hook = LocalPushHook(self._host.remote, self._local, has_setup=False)  # only one that this clone has installed
+        job = replace(self.job, start=head, prompt="")
+        while True:
+            async with self._host.tmux_lock:
+                outcome = await asyncio.to_thread(hook.verdict, job, attempt_ref(job), self.job.start)
+            if outcome:
+                break
+            await asyncio.sleep(_POLL)
+        said = [gate.output for gate in outcome.gates if not gate.passed]
+        if said or outcome.ending is not Ending.DONE:
+            raise Refusal(f"the pre-push hook refused it: {one_line(said[0][-300:] if said else outcome.detail, 300)}")
 
     async def _retry(self, action: Callable[[], _T], seconds: float) -> _T:
         """Run `action` on a thread, again after each Outage, until `seconds` have passed or the job must stop."""
