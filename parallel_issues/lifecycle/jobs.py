@@ -128,10 +128,8 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
             return _after_member(task, AwaitingAgent(work, goes_first), crews.member_of(task, job), outcome)
         case Reviewing(work):
             return _after_member(task, Reviewing(work), crews.member_of(task, job), outcome)
-        case stages.MessageCheck() as stage if outcome.ending is Ending.DONE:
-            return wording.message_checked(task, stage, outcome)
-        case stages.MessageCheck(work):
-            return _again(task, stages.Publishing(work), outcome)
+        case stages.MessageCheck() as stage:
+            return _after_message_check(task, stage, outcome, facts)
         case Verifying() as stage:
             return _after_verifying(task, stage, outcome, facts)
     return task
@@ -199,6 +197,14 @@ def _after_verifying(task: TaskState, stage: Verifying, outcome: Outcome, facts:
     if has_unreported_gates(outcome, facts.settings):
         return to.fail(task, Problem(ProblemKind.CHECK_NOT_RUN))
     return to.enter(_tested(task, stage.work, facts), stages.OverlapCheck(stage.work, stage.goes_first))
+
+
+def _after_message_check(task: TaskState, stage: stages.MessageCheck, outcome: Outcome, facts: Facts) -> TaskState:
+    if outcome.ending is Ending.DONE:
+        return wording.message_checked(task, stage, outcome)
+    if task.tries.retries >= MOST_RETRIES and (failure := check_failure(outcome)):  # the work breaks `setup`
+        return to.repair(task, failure.problem, facts, failure.output)
+    return _again(task, stages.Publishing(stage.work), outcome)
 
 
 def _again(task: TaskState, stage: stages.Stage, outcome: Outcome) -> TaskState:

@@ -10,6 +10,7 @@ from typing import IO, TypeVar
 from parallel_issues.lifecycle.diff_guard.generated import build_folder, is_cache
 from parallel_issues.lifecycle.diff_guard.judge import MARKER
 from parallel_issues.model.diff import LARGEST_FILE, ChangedFile, FileVersion, GuardRule, Objection
+from parallel_issues.reading.commit_messages import split, trailers_of
 from parallel_issues.structs import Struct
 from parallel_issues.system.git import Git
 from parallel_issues.system.masking import SecretMask
@@ -105,7 +106,8 @@ class GitDiffs:
         env = dict(
             zip(("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), stamp, strict=True)
         )
-        message = "\n\n".join(dict.fromkeys(message.strip() for message in messages))
+        texts = dict.fromkeys(f"{parts.subject}\n\n{parts.body}".strip() for parts in map(split, messages))
+        message = "\n\n".join([*texts, "\n".join(trailers_of(messages))]).strip()  # trailers count only at the end
         for needle in self._read_secrets().needles():
             message = message.replace(os.fsdecode(needle), "***")
         return git.commit(tree, parents, self._mask.text(message) + "\n", env=env)
