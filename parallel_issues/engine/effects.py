@@ -51,7 +51,7 @@ def adopt_push(ctx: Context, task: TaskState, work: Work, theirs: str) -> None:
             if merge is None or merge.conflicts:
                 ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.DIVERGED)))
                 return
-            head = git.commit(merge.tree, [ours, theirs], f"Merge what was pushed to {task.branch}")
+            head = git.commit(merge.tree, [ours, theirs], f"Merge what was pushed into {task.branch}")
     adopted = works.read(git, head, ctx.base(task))
     excuse_commits(ctx, task, adopted)
     _move_branch(ctx, task, head)

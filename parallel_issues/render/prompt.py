@@ -48,7 +48,8 @@ _CAUSES = {
     "Deal with what they said, which follows, and do not start again.",
     Cause.TITLE: "The work on this task is in this worktree, and nothing is wrong with it. But a rule of this "
     "repository refuses its title or its commit message. Work out from the output below what the rule wants, and hand "
-    "in a new `title` that meets it. **Change no file**, and leave the rule as it is. This is your only try.",
+    "in a new `title` that meets it. **Change no file**, which this time is no failure, and leave the rule as it is. "
+    "This is your only try.",
     Cause.CONFLICT: "People have changed the target branch, and the work on this task no longer merged with it. This "
     "worktree has their commits and the rest of the earlier work, but **not the part that conflicted**. Make that "
     "part again on the files as they are now, keeping what they did.",

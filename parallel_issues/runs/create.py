@@ -66,6 +66,8 @@ class NewRun:
             warnings += self._rule_warnings
         for warning in warnings + of_start:
             prompter.warn(warning)
+        if "draft" in flags and settings.land is not Land.PR:
+            prompter.warn("--draft has no effect, as this run lands locally. Give --land pr for pull requests.")
         house_rules.check_template(services, commit)
         self.maker = PlanMaker(work, services, store, prompter, commit, self.target.base)
 

@@ -147,3 +147,10 @@ def test_a_reply_is_one_text_or_answers_to_numbered_remarks(reply, answers):
 @pytest.mark.parametrize("reply", [True, {"ann": "No."}])
 def test_a_reply_that_cannot_be_read_is_named(reply):
     assert "`reply`" in read_result(json.dumps({"reply": reply})).result.problem
+
+
+def test_a_title_and_a_description_with_its_own_fence_come_through_a_last_message():
+    description = '## Why\n```json\n{"title": "an example"}\n```'
+    handed_in = json.dumps({"Title": "fix: hats\n\nA body", "description": description})
+    result = read_result(f"Done.\n```json\n{handed_in}\n```").result
+    assert (result.title, result.description) == ("fix: hats", description)

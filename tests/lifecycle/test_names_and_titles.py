@@ -2,9 +2,15 @@ import pytest
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.lifecycle.branches import free_names, wanted_branch
+from parallel_issues.lifecycle.events import Facts, JobEnded, MergeApproved, MessageDue, Published
+from parallel_issues.lifecycle.machine import step
 from parallel_issues.lifecycle.title_checks import is_title_check
 from parallel_issues.model.forge import Check, CheckState
+from parallel_issues.model.job import Ending, MessageOutcome, Outcome
+from parallel_issues.model.stages import Publishing, Ready, Work
+from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Task
+from parallel_issues.model.wording import Wording
 
 
 @pytest.mark.parametrize(
@@ -40,3 +46,15 @@ def test_a_name_is_taken_in_any_letter_case_as_a_folder_and_by_its_saved_work():
 )
 def test_a_check_of_the_title_is_known_by_its_name_or_its_words(name, log, is_one):
     assert is_title_check(Check(name, CheckState.FAILED), log) is is_one
+
+
+def test_a_message_that_a_person_wrote_is_judged_and_its_refusal_starts_no_agent():
+    def after(task, event):
+        return step(task, event, Facts(Settings(), 0))[0]
+
+    ready = TaskState("1", 1, stage=Ready(Work("base", "head", "tree", ("a.py",)), 0), wording=Wording(has_hook=True))
+    task = after(ready, MergeApproved("head", "Mine"))
+    assert isinstance(task.stage, Publishing)
+    task = after(after(task, Published(None)), MessageDue("job", ("Mine",)))
+    task = after(task, JobEnded(Outcome(Ending.DONE, message=MessageOutcome(refusal="No type"))))
+    assert (task.phase, task.stage.why.detail, task.message, task.permissions.merge) == ("held", "No type", None, False)

@@ -101,6 +101,7 @@ class HostedJob:
         message = self._seal(response)
         if len(message.sealed) > sealing.LARGEST_SEALED:
             result = AgentResult(outcome.result.summary[:10_000], problem="it is too large for Temporal to carry")
+            result = replace(result, title=outcome.result.title[:300], description=outcome.result.description[:25_000])
             gates = tuple(replace(gate, output=gate.output[-2000:]) for gate in outcome.gates)
             message = self._seal(replace(response, outcome=replace(outcome, result=result, gates=gates)))
         return message

@@ -76,7 +76,7 @@ class History:
             self.orchestrate()
             self._nobody_steers()
         self._calm_down()
-        for _ in range(6):
+        for _ in range(10):
             self.orchestrate()
             if not self._take_up_all():
                 break
