@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from parallel_issues.config.settings import MergeMethod, PullSettings
-from parallel_issues.model.commit import Commit, FileChange
+from parallel_issues.model.commit import Commit, FileChange, Header
 from parallel_issues.model.diff import ChangedFile, Objection
 from parallel_issues.model.forge import Check, Merged, NameRule, NotMerged, Pull, Repository, RerunState, Rules
 from parallel_issues.model.issue import Issue, IssueStatus, Link, NoIssue, Ref
@@ -206,6 +206,9 @@ class VersionControl(Protocol):
     def history(self, old: str, new: str) -> list[Commit]:
         """Those commits with their changes, the oldest first. `old` may have been pruned."""
 
+    def headers(self, head: str, others: Sequence[str]) -> list[Header]:
+        """Of the commits that `head` has and none of the others, the oldest first."""
+
     def changes(self, old: str, new: str) -> tuple[FileChange, ...]: ...
 
     def messages(self, old: str | None, new: str, most: int = ...) -> tuple[str, ...]:
@@ -232,6 +235,9 @@ class VersionControl(Protocol):
     def signs_commits(self) -> bool: ...
 
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str: ...
+
+    def recommit(self, commit: Header) -> str:
+        """A commit like this one, with the author of the one that has its id."""
 
     def checkouts(self) -> Mapping[str, Path]: ...
 

@@ -25,12 +25,12 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
             ctx.send(task.key, events.WorkSetAside(why, patch, _archive(ctx, task, work)))
         case effects.MergeBaseIn(work, comparison, retest):
             merged = _merge_base_in(ctx, task, work, comparison.tip, comparison.tree)
-            _move_branch(ctx, task, merged.head)
+            works.move_branch(ctx, task, merged.head)
             ctx.send(task.key, events.BaseMergedIn(merged, retest))
         case effects.AddEmptyCommit(work):
             message = joined(task.wording.shown_title, trailers=carried(work.trailers))
             head = ctx.git.commit(ctx.git.tree(work.head), [work.head], f"{message}\n")
-            _move_branch(ctx, task, head)
+            works.move_branch(ctx, task, head)
             ctx.send(task.key, events.EmptyCommitAdded(replace(work, head=head)))
         case effects.PrepareConflict(work, comparison):
             ctx.send(task.key, _prepare_conflict(ctx, task, work, comparison))
@@ -54,7 +54,7 @@ def adopt_push(ctx: Context, task: TaskState, work: Work, theirs: str) -> None:
             head = git.commit(merge.tree, [ours, theirs], f"Merge what was pushed into {task.branch}")
     adopted = works.read(git, head, ctx.base(task))
     excuse_commits(ctx, task, adopted)
-    _move_branch(ctx, task, head)
+    works.move_branch(ctx, task, head)
     ctx.send(task.key, events.PushAdopted(theirs, adopted))
 
 
@@ -62,11 +62,6 @@ def _start_of_own_change(ctx: Context, task: TaskState, work: Work) -> str:
     """The next agent is not shown dropped commits as if they were part of its earlier work."""
     dropped = rewrites.dropped_under(ctx, task, work)
     return dropped if dropped and dropped != work.head else work.base
-
-
-def _move_branch(ctx: Context, task: TaskState, head: str) -> None:
-    if task.branch and task.branch not in ctx.git.checkouts():
-        ctx.git.set_branch(task.branch, head)
 
 
 def _archive(ctx: Context, task: TaskState, work: Work) -> str:
@@ -94,5 +89,5 @@ def _prepare_conflict(ctx: Context, task: TaskState, work: Work, comparison: Com
     patch = git.patch(work.base, work.head, paths)
     kept = _archive(ctx, task, work)
     merged = _merge_base_in(ctx, task, work, tip, git.overlay(comparison.tree, tip, paths) if paths else git.tree(tip))
-    _move_branch(ctx, task, merged.head)
+    works.move_branch(ctx, task, merged.head)
     return events.ConflictPrepared(merged, conflicts, patch, kept)

@@ -1,5 +1,6 @@
 """What a runner is asked to do. It follows from the saved task, so a crash before the start loses nothing."""
 
+from parallel_issues.config.settings import Land
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import closing, crews, wording
 from parallel_issues.model.job import CommitRules, Job, MessagesToCheck, Role
@@ -7,7 +8,7 @@ from parallel_issues.model.notices import NoticeKind
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.stages import MessageCheck, Phase, Reviewing
 from parallel_issues.model.state import Attempt, Cause, Member, Opinion, TaskState
-from parallel_issues.render.message import joined, reference, title_of
+from parallel_issues.render.message import joined, reference, title_of, with_trailer
 from parallel_issues.render.notices import notice_text
 from parallel_issues.render.prompt import build_prompt, member_prompt
 from parallel_issues.render.reasons import sentence
@@ -53,6 +54,8 @@ def job_for(ctx: Context, task: TaskState) -> Job:
     member = crews.member_of(task, attempt)
     if attempt.role is not Role.BUILD:
         return replace(job, agent=member.agent, prompt=_member_prompt(ctx, task, member))
+    # When a person or a queue merges the pull request, its commits' messages are all that says whose work it is.
+    message = joined(title_of(planned, task), reference(planned))
     return replace(
         job,
         agent=member.agent,
@@ -60,7 +63,7 @@ def job_for(ctx: Context, task: TaskState) -> Job:
         branch=task.branch,
         patch_branch=task.brief.patch_branch,
         claims=task.claims,
-        message=joined(title_of(planned, task), reference(planned)),
+        message=with_trailer(message, task) if settings.land is Land.PR else message,
         commits=_commit_rules(ctx, task, attempt),
         session=task.session,
         skill=settings.skill,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from parallel_issues.engine import rewrites
+from parallel_issues.engine import recommit, rewrites
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import Refusal
@@ -23,7 +23,7 @@ def may_go_on(ctx: Context, task: TaskState) -> bool:
     rewrites.refuse_to_push_dropped(ctx)
     if any(ctx.tasks[key].commit for key in ctx.plan.by_key[task.key].depends_on):
         _check_landings(ctx)
-    _set_aside_if_dropped(ctx, ctx.tasks[task.key])
+    _leave_dropped_base(ctx, ctx.tasks[task.key])
     return ctx.tasks[task.key].stage == task.stage
 
 
@@ -49,7 +49,7 @@ def _check_all(ctx: Context) -> None:
         return
     _check_landings(ctx)
     for task in ctx.ordered():
-        _set_aside_if_dropped(ctx, task)
+        _leave_dropped_base(ctx, task)
     if dropped := rewrites.dropped_from_base(ctx):
         notice = Notice(NoticeKind.TARGET_HAS_DROPPED, (ctx.run.target.base,), dropped[:10])
         for task in ctx.ordered():
@@ -57,9 +57,10 @@ def _check_all(ctx: Context) -> None:
                 ctx.send(task.key, events.Noticed(notice))
 
 
-def _set_aside_if_dropped(ctx: Context, task: TaskState) -> None:
-    if task.work and task.holds_claims and not task.job and rewrites.dropped_under(ctx, task, task.work):
-        ctx.send(task.key, events.BaseRewritten())
+def _leave_dropped_base(ctx: Context, task: TaskState) -> None:
+    work = task.work
+    if work and task.holds_claims and not task.job and (dropped := rewrites.dropped_under(ctx, task, work)):
+        ctx.send(task.key, events.BaseRewritten(recommit.onto_same_files(ctx, task, work, dropped)))
 
 
 def _check_landings(ctx: Context) -> None:

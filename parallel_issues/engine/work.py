@@ -45,6 +45,11 @@ def read(git: VersionControl, head: str, base: str) -> Work:
     )
 
 
+def move_branch(ctx: Context, task: TaskState, head: str) -> None:
+    if task.branch and task.branch not in ctx.git.checkouts():
+        ctx.git.set_branch(task.branch, head)
+
+
 def is_within(git: VersionControl, work: Work, commit: str) -> bool:
     """Whether `commit` already has all of the change, by a merge, a squash or a cherry-pick."""
     if git.contains(commit, work.head):

@@ -120,6 +120,8 @@ class OverlapChecked(Event, frozen=True):
 class BaseRewritten(Event, frozen=True):
     """Its work builds on a commit that has been dropped from its base branch."""
 
+    moved: Work | None = None  # the same files on the new history, if that differs only in its commits
+
 
 class WorkSetAside(Event, frozen=True):
     why: Overlap | Problem
@@ -196,7 +198,7 @@ class PullFound(Event, frozen=True):
     number: int
 
 
-class BranchSquashed(Event, frozen=True):
+class CommitsRemade(Event, frozen=True):
     work: Work  # with the same tree
 
 

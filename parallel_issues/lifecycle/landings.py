@@ -1,13 +1,14 @@
-"""Knowing a landed task's commits among the target's, and what becomes of a task whose work was taken off it."""
+"""Knowing a landed task's commits among the target's, and what becomes of tasks when people rewrite or revert those."""
 
 from collections.abc import Collection, Mapping, Sequence
 
 from parallel_issues.lifecycle import transitions as to
+from parallel_issues.lifecycle.effects import SetWorkAside
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model import stages
 from parallel_issues.model.commit import Commit, FileChange
 from parallel_issues.model.reasons import BrokenDependencies, Problem, ProblemKind
-from parallel_issues.model.stages import Held, Landed, Step
+from parallel_issues.model.stages import Held, Landed, Step, Work
 from parallel_issues.model.state import Brief, Cause, Permissions, Publication, TaskState, Tries
 from parallel_issues.structs import replace
 
@@ -84,6 +85,14 @@ def build_again(task: TaskState, stage: stages.Stopped, facts: Facts) -> TaskSta
         permissions=Permissions(),
     )
     return to.requeue(task, None, facts, needs_agent=True)
+
+
+def base_rewritten(task: TaskState, work: Work, moved: Work | None) -> TaskState | SetWorkAside:
+    if moved is None:
+        return SetWorkAside(work, Problem(ProblemKind.BASE_REWRITTEN))
+    if isinstance(task.stage, stages.Producing | stages.Reviewing):
+        return to.enter(task, replace(task.stage, work=moved))
+    return to.enter(task, stages.Verifying(moved, goes_first=True))  # its pull request needs the new commits
 
 
 def dependencies_checked(task: TaskState, broken: Mapping[str, str], facts: Facts) -> TaskState:

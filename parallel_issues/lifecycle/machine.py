@@ -20,7 +20,7 @@ from parallel_issues.lifecycle import (
 from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.diff_guard import leave
-from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, SetWorkAside, StartJob, StopJob
+from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, StartJob, StopJob
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.model.reasons import Awaited, Overlap, Problem, ProblemKind, Wait
@@ -120,8 +120,8 @@ def _on_work(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
                 return to.repair(task, Problem(ProblemKind.MIGRATION_NUMBER_TAKEN, duplicated), facts)
             task = to.enter(replace(task, wave=wave), s.Reviewing(work))
             return task if crews.next_member(task) else crews.after_review(task, s.Publishing(work), facts)
-        case _, e.BaseRewritten() if task.work and task.holds_claims and task.job is None:
-            return SetWorkAside(task.work, Problem(ProblemKind.BASE_REWRITTEN))
+        case _, e.BaseRewritten(moved) if task.work and task.holds_claims and task.job is None:
+            return landings.base_rewritten(task, task.work, moved)
         case _, e.WorkSetAside() as set_aside if task.holds_claims and task.job is None:
             return jobs.start_over(task, set_aside)
         case s.AwaitingCi() | s.Ready() as green, e.ConflictPrepared() as prepared:
@@ -137,7 +137,7 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
     match task.stage, event:
         case s.Publishing(), e.PullFound(number):
             return replace(task, publication=replace(task.publication, pr=number))
-        case s.Publishing() as publishing, e.BranchSquashed(work):
+        case s.Publishing() as publishing, e.CommitsRemade(work):
             return to.enter(task, replace(publishing, work=work))
         case s.Publishing(), e.PushHookEnded(outcome):
             return pull_requests.after_push_hook(task, outcome, facts)

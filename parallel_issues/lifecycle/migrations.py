@@ -11,7 +11,7 @@ _FOLDER = re.compile(r"(?:.*[_.-])?(?:migrat(?:ions?|e)|alembic|drizzle|evolutio
 _NUMBERED = re.compile(
     r"""(?:
         [vub](?P<flyway>\d+(?:[._]\d+)*)(?=__)
-      | (?:version|m)?(?P<time>(?:(?:19|20)\d\d|\d{6}|\d{8})(?:[_-]\d+)+)(?=[_.-]|$)  # Laravel, Diesel, Yii, yoyo
+      | (?:version|m)?(?P<time>(?:20\d\d|20\d{6}|(?<=m)\d{6})(?:[_-]\d+)+)(?=[_.-]|$)  # Laravel, Diesel, yoyo, Yii
       | (?:version|[vm])?(?P<plain>\d+(?:\.\d+)*)(?=[_.-]|$)
     )[_-]*(?P<name>[^.]*)""",
     re.VERBOSE,

@@ -1,4 +1,4 @@
-"""A commit on the target, as far as it says whose work it is."""
+"""Commits, as far as they say whose work they are."""
 
 import re
 from collections.abc import Iterable
@@ -19,6 +19,19 @@ class FileChange(Struct, frozen=True):
     new: str
 
 
+class Header(Struct, frozen=True):
+    """What it takes to make a commit again."""
+
+    id: str
+    tree: str
+    parents: tuple[str, ...]
+    message: str
+
+
+def tasks_named(message: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_TASK.findall(message)))
+
+
 class Commit(Struct, frozen=True):
     id: str
     changes: tuple[FileChange, ...]
@@ -26,10 +39,11 @@ class Commit(Struct, frozen=True):
     reverts: tuple[str, ...] = ()  # the commits that its message says it reverts, perhaps abbreviated
 
     @classmethod
-    def of(cls, commit: str, message: str, changes: Iterable[FileChange], *, is_merge: bool) -> "Commit":
+    def of(cls, header: Header, changes: Iterable[FileChange]) -> "Commit":
         """`changes` are against the first parent. Unless a merge lands a task, they belong to the merged commits."""
-        tasks = tuple(dict.fromkeys(_TASK.findall(message)))
-        return cls(commit, () if is_merge and not tasks else tuple(changes), tasks, tuple(_REVERT.findall(message)))
+        tasks = tasks_named(header.message)
+        own = () if len(header.parents) > 1 and not tasks else tuple(changes)
+        return cls(header.id, own, tasks, tuple(_REVERT.findall(header.message)))
 
     @property
     def files(self) -> tuple[str, ...]:

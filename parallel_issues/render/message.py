@@ -103,6 +103,12 @@ def rule_named(output: str) -> str:
     return one_line("; ".join(errors or lines[-6:]), 400) or "it gives no reason"
 
 
+def with_trailer(message: str, state: TaskState) -> str:
+    """For a commit of the task's branch that may land as it is. The rest stays word for word."""
+    gap = "\n" if commit_messages.split(message).trailers else "\n\n"
+    return f"{message.rstrip()}{gap}{_our_trailer(state)}\n"
+
+
 def _our_trailer(state: TaskState) -> str:
     line = f"{TRAILER}: {state.branch}"
     return line if len(line) <= _LONGEST_LINE else f"{TRAILER}:\n {state.branch}"

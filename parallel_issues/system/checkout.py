@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from parallel_issues.errors import Refusal
-from parallel_issues.model.commit import Commit, FileChange
+from parallel_issues.model.commit import Commit, FileChange, Header
 from parallel_issues.system import documents, process
 from parallel_issues.system.git import Git
 from parallel_issues.system.worktree import NO_HOOKS
@@ -19,6 +19,10 @@ from parallel_issues.text import one_line
 
 COMMAND_SECONDS = 20
 MOST_COMMITS = 20_000  # the newest, for when all of a long history has been rewritten
+_LOG = (
+    "log", "--topo-order", "--reverse", f"--max-count={MOST_COMMITS}", "--ignore-missing",
+    "--format=%H %T %P%n%B", "--no-show-signature", "--no-color", "--encoding=UTF-8",
+)  # fmt: skip
 _RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 
 
@@ -29,15 +33,16 @@ class UserCheckout(Git, frozen=True):
         return tuple(self.line("rev-list", f"{old}..{new}").split())
 
     def history(self, old: str, new: str) -> list[Commit]:
-        order = ("--topo-order", "--reverse", f"--max-count={MOST_COMMITS}", "--ignore-missing")
-        layout = ("--format=%H %P%n%B", "--no-show-signature", "--no-color", "--encoding=UTF-8")
-        words = self.names("log", *order, *layout, *_RAW, "--root", "--diff-merges=first-parent", new, f"^{old}", "--")
-        commits = []
-        for header, changes in _read_raw(words)[1:]:
-            ids, _, message = header.partition("\n")
-            commit, *parents = ids.split()
-            commits.append(Commit.of(commit, message, changes, is_merge=len(parents) > 1))
-        return commits
+        words = self.names(*_LOG, *_RAW, "--root", "--diff-merges=first-parent", new, f"^{old}", "--")
+        return [Commit.of(_read_header(header), changes) for header, changes in _read_raw(words)[1:]]
+
+    def headers(self, head: str, others: Sequence[str]) -> list[Header]:
+        return list(map(_read_header, self.names(*_LOG, "-z", head, "--not", *others, "--")))
+
+    def recommit(self, commit: Header) -> str:
+        author = self.line("log", "-1", "--no-show-signature", "--date=raw", "--format=%an%n%ae%n@%ad", commit.id)
+        env = dict(zip(("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"), author.split("\n"), strict=True))
+        return self.commit(commit.tree, commit.parents, commit.message, env)
 
     def changes(self, old: str, new: str) -> tuple[FileChange, ...]:
         [(_, changes)] = _read_raw(self.names("diff-tree", "-r", *_RAW, old, new))
@@ -130,6 +135,12 @@ class UserCheckout(Git, frozen=True):
                 with suppress(FileNotFoundError, NotADirectoryError):
                     if note.read_text(errors="replace").strip() == f"refs/heads/{branch}":
                         raise Refusal(f"{branch} is being rebased")
+
+
+def _read_header(text: str) -> Header:
+    ids, _, message = text.partition("\n")
+    commit, tree, *parents = ids.split()
+    return Header(commit, tree, tuple(parents), message)
 
 
 def _read_raw(output: Iterable[str]) -> list[tuple[str, list[FileChange]]]:

@@ -94,6 +94,9 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("lifecycle.review_rounds._is_same", lambda *_: True, "claims a change"),
         ("lifecycle.diff_guard.leave.hold_for_leave", lambda task: task, "no leave"),
         ("lifecycle.diff_guard.leave.is_due", lambda _: False, "a secret|no leave"),
+        ("engine.rewrites.dropped_under", lambda *_: None, "dropped commits come back"),
+        ("engine.target._check_landings", lambda _: None, "calls task . landed|lacks task|lands without"),
+        ("lifecycle.migrations.rivals", lambda *_: [], "takes a migration's number"),
         ("engine.effects._archive", lambda *_: "nowhere", "work lost"),
     ],
 )

@@ -8,7 +8,7 @@ from parallel_issues.engine import branch_names, rewrites, target
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.job_request import job_without_agent
-from parallel_issues.engine.landers.linear_history import squash_for_rebase
+from parallel_issues.engine.landers.linear_history import prepare_for_rebase
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
 from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle import events
@@ -58,7 +58,7 @@ class Publisher:
             if task.publication.has_human_commits:
                 ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.DIVERGED)))
                 return
-        if squash_for_rebase(ctx, self.watcher, task, work):
+        if prepare_for_rebase(ctx, self.watcher, task, work):
             return
         if there != work.head and not self._passes_hook(task, work, there):
             return

@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatch
 
-from parallel_issues.model.commit import Commit, FileChange
+from parallel_issues.model.commit import Commit, FileChange, Header
 from parallel_issues.ports import Merge
 
 
@@ -27,6 +27,9 @@ class Objects:
         self.ancestors[commit] = {commit}.union(*(self.ancestors[parent] for parent in parents))
         return commit
 
+    def recommit(self, commit):
+        return self.commit(commit.tree, commit.parents, commit.message)
+
     def edit(self, parent, add=(), remove=()):
         return self.commit(self.write_tree((self.lines(parent) | set(add)) - set(remove)), [parent], "An edit")
 
@@ -43,12 +46,11 @@ class Objects:
         return tuple(sorted(self.ancestors[new] - self.ancestors[old]))
 
     def history(self, old, new):
-        def read(commit):
-            parents = self.parents[commit]
-            changes = self.changes(parents[0], commit)
-            return Commit.of(commit, self.message_of[commit], changes, is_merge=len(parents) > 1)
+        return [Commit.of(each, self.changes(each.parents[0], each.id)) for each in self.headers(new, [old])]
 
-        return list(map(read, self.commits(old, new)))
+    def headers(self, head, others):
+        commits = sorted(self.ancestors[head].difference(*(self.ancestors[other] for other in others)))
+        return [Header(each, self.tree_of[each], tuple(self.parents[each]), self.message_of[each]) for each in commits]
 
     def changes(self, old, new):
         paths = self.changed_files(old, new)

@@ -115,7 +115,8 @@ class Promises:
             task = self._task(branch)
             is_reviewed = task.pr and self.history.forge.reviewers.on(task.pr).has_reached_agent
             is_rerun = any(attempt.cause is Cause.RERUN for attempt in task.history)
-            assert is_rerun or not is_reviewed, f"force-pushed: {branch} has been reviewed"
+            has_lost_base = self.history.rewriter.dropped & git.ancestors[old]
+            assert is_rerun or has_lost_base or not is_reviewed, f"force-pushed: {branch} has been reviewed"
 
     def opening(self, branch):
         earlier = [pull for pull in self.history.forge.opened.values() if pull.branch == branch]
@@ -189,7 +190,8 @@ class Promises:
         landed = {task.key for task in history.store.states.values() if task.commit}
         for started in history.runner.jobs.values():
             head = started.outcome.head
-            assert head in (None, started.job.start, *kept) or started.job.task in landed, f"work lost: {head}"
+            is_kept = head in (None, started.job.start) or git.tree(head) in map(git.tree, kept)
+            assert is_kept or started.job.task in landed, f"work lost: {head}"
         assert not history.forge or len(history.forge.comments) == 1, "the parent is left with several comments"
 
     def _stands(self, task, tip):
