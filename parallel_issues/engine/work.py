@@ -82,7 +82,7 @@ def landed_since(ctx: Context, task: TaskState) -> tuple[list[Change], list[Chan
         return [], []
 
     ours = [each for other in ctx.ordered() for each in (other, *other.earlier_rounds) if each.branch != task.branch]
-    theirs = ctx.store.landed_in(paths, ctx.run.id)
+    theirs = ctx.store.changing(paths, ctx.run.id)
     here, elsewhere = (
         [
             Change.of(other)
@@ -103,11 +103,13 @@ def landed_since(ctx: Context, task: TaskState) -> tuple[list[Change], list[Chan
 
 
 def _landed_after(git: VersionControl, task: TaskState, base: str, commits: Sequence[Commit]) -> bool:
-    """Whether its work came with `commits`, which follow `base`."""
-    if not (task.commit and task.work) or git.contains(base, task.commit):
+    """Whether its work came with `commits`, which follow `base`. A person may have merged it without our knowing."""
+    if task.work is None or git.contains(base, task.commit or task.work.head):
         return False
     if carriers(git, task, commits):
         return True
+    if task.commit is None:
+        return False
     # It may have been squashed together with a person's own edit.
     return is_within(git, task.work, commits[-1].id) and not is_within(git, task.work, base)
 

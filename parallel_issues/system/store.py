@@ -129,10 +129,10 @@ class Store:
         """The tasks of other runs that landed as one of these commits, each with its run."""
         return [(run_id, task) for run_id, task in self._mentioning(commits, other_than) if task.commit in commits]
 
-    def landed_in(self, paths: Collection[str], other_than: str) -> list[TaskState]:
-        """The tasks of other runs that landed a change to one of these files."""
+    def changing(self, paths: Collection[str], other_than: str) -> list[TaskState]:
+        """The tasks of other runs whose work, landed or not, changes one of these files."""
         found = self._mentioning(paths, other_than)
-        return [task for _, task in found if task.commit and not set(task.changed_files).isdisjoint(paths)]
+        return [task for _, task in found if not set(task.changed_files).isdisjoint(paths)]
 
     def named_branches(self) -> list[str]:
         rows = self._database.read("SELECT json_extract(state, '$.named_branch') FROM tasks WHERE json_valid(state)")
@@ -205,10 +205,10 @@ class Store:
         raise UserError(f"There is no run {run_id}. `parallel-issues list` shows the runs of this repository.")
 
     def _mentioning(self, texts: Collection[str], other_than: str) -> list[tuple[str, TaskState]]:
-        """Spares decoding the runs in which no landed task's record holds one of the texts."""
+        """Spares decoding the runs in which no task's record holds one of the texts."""
         stored = {form for text in texts for form in (json.dumps(text), encode(text))}
         names_one = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(state, value))"
-        return self._of_runs_with(f"landed_at NOT NULL AND run != ? AND {names_one}", other_than, encode(list(stored)))
+        return self._of_runs_with(f"run != ? AND {names_one}", other_than, encode(list(stored)))
 
     def _of_runs_with(self, where: str, *values: object) -> list[tuple[str, TaskState]]:
         """All tasks of the runs that have such a task, but for runs that are damaged or that `clean` just removed."""

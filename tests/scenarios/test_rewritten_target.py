@@ -53,6 +53,20 @@ def test_a_task_of_a_cleaned_run_is_known_by_its_trailer(project, github, method
     assert "of another run also changed long.py" in project.prompt(2, start=2)
 
 
+def test_work_that_a_person_merged_by_hand_is_known_by_its_record(project):
+    project.commit({"long.py": LONG})
+    project.issue(1, "Edit `a.py`.", does="echo last >> long.py")
+    project.issue(2, "Edit `b.py`.", does="release begun; await go; sed -i.old 's/line 1$/first/' long.py; rm *.old")
+    branch = project.run("--into", "trunk", "--merge", "never", only=[1]).tasks["1"]["branch"]
+    running = project.start("--into", "trunk", *AUTO, only=[2])
+    project.released("begun")
+    project.git("merge", "-q", "--squash", branch)
+    project.git("commit", "-qm", "In my own words")
+    project.release("go")
+
+    assert running.wait().each("attempts") == {"2": 2}
+
+
 def test_migrations_with_one_number_collide_and_the_rerun_is_told_why(project):
     def add(number, name):
         return f"mkdir -p migrations; touch migrations/{number}_{name}.up.sql migrations/{number}_{name}.down.sql"

@@ -66,7 +66,7 @@ class MemoryStore:
     def landed(self, commits, other_than):
         return []
 
-    def landed_in(self, paths, other_than):
+    def changing(self, paths, other_than):
         return []
 
     def save_run(self, run):
