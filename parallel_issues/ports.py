@@ -40,6 +40,9 @@ class Tracker(IssueSource, Protocol):
 
     def repository(self) -> Repository: ...
 
+    def login(self) -> str | None:
+        """Of the token's user."""
+
     def expect_rules(self, branch: str) -> None:
         """Have them come with the next request. This sends nothing."""
 

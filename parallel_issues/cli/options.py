@@ -60,6 +60,7 @@ Repo = Annotated[Text, option("--repo", "OWNER/NAME", "The repository. That of o
 Landing = Annotated[
     Text, option("--land", "pr|local", "A pull request or a local commit per task.", LANDING, lambda: Land)
 ]
+PushTo = Annotated[Text, option("--push-to", "REMOTE", "Push to your fork; open pull requests upstream.", LANDING)]
 Merge = Annotated[
     Text, option("--merge", "ask|auto|never", "Whether green work is merged.", LANDING, lambda: MergeMode)
 ]

@@ -23,7 +23,7 @@ KEYS = frozenset({*Settings.__struct_fields__, *_SHORTHANDS, "model", "args"})
 _AGENT_KEYS = AgentSettings.__struct_fields__
 _GATE_NAMES = ("check", "json", "model", "copy", "base", "check_base")  # keys that are also likely names for a gate
 # These were free as names of gates before they were keys.
-_PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots")
+_PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots", "push_to")
 _GUARD_KEYS = ("protect", "unprotect")
 _SANDBOX_KEYS = ("sandbox", "sandbox_read", "sandbox_write", "sandbox_hosts")
 _WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
@@ -263,7 +263,9 @@ _PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
     **dict.fromkeys(("panes", "max_panes", "take", "list_warn", "list_max"), values.parse_count),
     **dict.fromkeys(("timeout", "stall", "lease"), _time_limit),
     **dict.fromkeys(("ci_timeout", "ci_settle", "ci_grace"), values.parse_duration),
-    **dict.fromkeys(("model", "skill", "temporal"), lambda value, place: values.parse_text(value, place) or None),
+    **dict.fromkeys(
+        ("model", "skill", "temporal", "push_to"), lambda value, place: values.parse_text(value, place) or None
+    ),
     **dict.fromkeys(("setup", "notify"), lambda value, place: values.parse_command(value, place) or None),
     **dict.fromkeys(("base", "into"), _branch),
     "ignore_checks": values.parse_texts,

@@ -72,6 +72,7 @@ class Settings(Struct, frozen=True):
     repo: str | None = None
     base: str | None = None
     into: str | None = None
+    push_to: str | None = None  # the remote of a fork, which gets the tasks' branches
     land: Land | None = None  # None until the source has decided
     merge: MergeMode | None = None  # None until approval has decided
     merge_method: MergeMethod | None = None

@@ -18,7 +18,7 @@ def name_before_first_build(ctx: Context, task: TaskState) -> None:
 
 def rename_if_taken(ctx: Context, task: TaskState, work: Work) -> TaskState:
     """Before the first push, as somebody may have used the name on the remote since it was chosen."""
-    old, forge, remote = task.named_branch, ctx.ports.forge, ctx.ports.remote
+    old, forge, remote = task.named_branch, ctx.ports.forge, ctx.ports.push_remote
     if not (old and forge and remote and ctx.settings.branch_name) or task.publication.pushed:
         return task
     there = remote.fetch(old)
@@ -33,7 +33,7 @@ def rename_if_taken(ctx: Context, task: TaskState, work: Work) -> TaskState:
 
 def _name(ctx: Context, task: TaskState) -> TaskState:
     by_pull = ctx.settings.land is Land.PR
-    forge, remote = (ctx.ports.forge, ctx.ports.remote) if by_pull else (None, None)
+    forge, remote = (ctx.ports.forge, ctx.ports.push_remote) if by_pull else (None, None)
     wanted = branches.wanted_branch(ctx.settings, ctx.run.id, ctx.plan.by_key[task.key])
     taken = {ref.removeprefix("refs/heads/") for ref in (remote.refs("refs/heads/*") if remote else ())}
     taken |= {ctx.run.target.branch, *(str(earlier.branch) for earlier in task.earlier_rounds)}

@@ -51,6 +51,12 @@ class Ports(Struct, frozen=True):
     remote: RemoteRepository | None = None
     board: Board | None = None
     push_hook: PushHook | None = None
+    fork: RemoteRepository | None = None
+
+    @property
+    def push_remote(self) -> RemoteRepository | None:
+        """The one that has the tasks' branches."""
+        return self.fork or self.remote
 
 
 class Context:

@@ -70,6 +70,8 @@ def _why_paused(ctx: Context, *, only_cancelled: bool) -> pauses.Pause | None:
     if others := ctx.run.waits_for:
         return pauses.OTHER_RUNS.fill(ctx.run, tasks=tasks, others=listing(others), other=others[0])
     unmerged = pauses.UNMERGED_PULLS if ctx.settings.land is Land.PR else pauses.UNMERGED
+    if ctx.run.target.read_only:
+        unmerged = pauses.UNMERGED_UPSTREAM
     return unmerged.fill(ctx.run, tasks=tasks, ready=names)
 
 

@@ -30,6 +30,8 @@ def take_requests(ctx: Context) -> None:
 
 def _carry_out(ctx: Context, request: Request) -> None:
     match request:
+        case Request(Ask.MERGE, mode) if ctx.run.target.read_only and mode != MergeMode.NEVER:
+            ctx.ports.operator.warn("This run has no write access to the repository, so it merges nothing.")
         case Request(Ask.MERGE, mode):
             ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, merge=MergeMode(mode))))
             if mode == MergeMode.NEVER:

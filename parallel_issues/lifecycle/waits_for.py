@@ -21,6 +21,7 @@ class FromPerson(StrEnum):
 
 _WAITS = {
     Awaited.APPROVAL: FromPerson.ANSWER,
+    Awaited.WORKFLOW_APPROVAL: FromPerson.LEAVE,
     Awaited.REQUIRED_REVIEW: FromPerson.REVIEW,
     Awaited.SECOND_REVIEW: FromPerson.REVIEW,
     Awaited.SECOND_WORD: FromPerson.REVIEW,

@@ -12,6 +12,7 @@ class Repository(Struct, frozen=True):
     default_branch: str
     can_push: bool | None  # None where the token's rights cannot be asked for
     merge_methods: tuple[MergeMethod, ...]
+    parent: str | None = None  # OWNER/NAME, if it is a fork
 
 
 class MergeRule(StrEnum):

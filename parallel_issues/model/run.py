@@ -28,6 +28,8 @@ class Target(Struct, frozen=True):
     created: bool = False  # by this tool
     remote: str | None = None
     behind: str | None = None  # the local branch's commit, if work starts from a newer one of the remote's
+    fork: str | None = None  # OWNER/NAME, if the tasks' branches are pushed there
+    read_only: bool = False  # the token has no write access to the repository
 
 
 class Run(Struct, frozen=True):

@@ -57,4 +57,5 @@ UNMERGED_PULLS = Pause(
     "{tasks} cannot start until green work is merged",
     "Merge {ready}, then run {resume}. Or run `parallel-issues resume {run} --merge auto`.",
 )
+UNMERGED_UPSTREAM = Pause(UNMERGED_PULLS.reason, "Once a maintainer has merged {ready}, run {resume}.")
 UNMERGED = Pause(UNMERGED_PULLS.reason, "To land {ready} and go on, run `parallel-issues resume {run} --merge auto`.")

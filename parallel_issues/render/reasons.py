@@ -30,7 +30,7 @@ _WAITS = {
     Awaited.RUNNING_CHECKS: "CI ({names})",
     Awaited.REQUIRED_CHECKS: "required checks that have not appeared ({names})",
     Awaited.WORKFLOW: "a workflow that has not finished",
-    Awaited.WORKFLOW_APPROVAL: "a person to approve its workflow on GitHub ({names})",
+    Awaited.WORKFLOW_APPROVAL: "a maintainer to approve its workflow on GitHub ({names})",
     Awaited.NEWER_RUN: "a newer run in place of cancelled checks ({names})",
     Awaited.RERUN: "a second run of failed checks ({names})",
     Awaited.FIRST_CHECK: "CI, which has reported no check",
@@ -272,6 +272,8 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
             if kind is ProblemKind.ISSUE_CLOSED:
                 return kept + still_open + "To go on all the same, run {accept}."
             return kept + still_open + "Take it up again with {retry}."
+        case Ready() if snapshot.run.target.read_only and snapshot.run.state is not RunState.RUNNING:
+            return "A maintainer has to merge {url}. {resume} takes up what they say."
         case InMergeQueue() if snapshot.run.state is not RunState.RUNNING:
             return "It is in the merge queue. Follow it with {resume}."
         case Ready(proving=None) if snapshot.run.state is not RunState.RUNNING:

@@ -72,9 +72,9 @@ class Cleaner(Struct, frozen=True):
     def _remove_worktrees(self, run_id: str, settings: Settings) -> list[str]:
         """And the refs that a cluster used. Gives the worktrees that still hold work."""
         services = Services(self.git, settings, run_id)
-        if not self.dry_run and job_folder.cluster_folder(self.git, run_id).exists() and services.remote:
+        if not self.dry_run and job_folder.cluster_folder(self.git, run_id).exists() and services.push_remote:
             try:
-                refs.sweep(services.remote, run_id)
+                refs.sweep(services.push_remote, run_id)
             except (Outage, Refusal) as error:
                 self.warn(f"Refs of run {run_id} may be left under {refs.PREFIX}/: {error}.")
         return [str(path) for path in services.local_runner.remove_leftovers(self.dry_run)]

@@ -17,7 +17,7 @@ from parallel_issues.model.stages import DONE, Phase
 from parallel_issues.model.task import Origin, Plan, SkipReason, Task
 from parallel_issues.planning.names import task_name
 from parallel_issues.render.plan import plan_document
-from parallel_issues.runs import base_branch, house_rules, preflight, query
+from parallel_issues.runs import base_branch, forks, house_rules, preflight, query
 from parallel_issues.runs.chosen_work import ChosenWork
 from parallel_issues.runs.merge_rules import rule_warnings
 from parallel_issues.runs.plan_maker import PlanMaker, Prompter
@@ -45,7 +45,9 @@ class NewRun:
             work = replace(work, on_github=bool(settings.repo) or on_github(git))
         self.work, self.store, self.flags, self.prompter = work, store, flags, prompter
         settings = _settings_for(work, git, settings, flags)
-        self.services = services = Services(git, settings, new_run_id(store), prompter.warn)
+        run_id = new_run_id(store)
+        settings = forks.with_upstream(Services(git, settings, run_id, prompter.warn))
+        self.services = services = Services(git, settings, run_id, prompter.warn)
         if settings.temporal and not work.sets_panes:
             # With no worker up, the plan keeps its usual width, and is made again when some join.
             panes = sum(info.panes for info in services.cluster.workers.with_agent(settings.agent)) or settings.panes
@@ -57,6 +59,8 @@ class NewRun:
             raise UserError(NO_TERMINAL)
         warnings = self._check_set_up()
         self.target, commit, of_start = base_branch.find_start(git, services.remote, settings, services.run_id)
+        self.settings, self.target, of_fork = forks.within_rights(services, self.target)
+        services.settings = self.settings
         self._rules_come_with_issues = settings.land is Land.PR and settings.dry_run and work.origin is Origin.GITHUB
         if self._rules_come_with_issues:
             services.tracker.expect_rules(self.target.branch)
@@ -64,7 +68,7 @@ class NewRun:
         self._rule_warnings = rule_warnings(services, self.target.branch) if is_merging else []
         if self._agent_plans:  # and so starts before the plan is shown
             warnings += self._rule_warnings
-        for warning in warnings + of_start:
+        for warning in warnings + of_start + of_fork:
             prompter.warn(warning)
         if "draft" in flags and settings.land is not Land.PR:
             prompter.warn("--draft has no effect, as this run lands locally. Give --land pr for pull requests.")
@@ -131,7 +135,8 @@ class NewRun:
         plan = self.maker.plan()
         if self._rules_come_with_issues:
             self._rule_warnings = rule_warnings(services, self.target.branch, in_full=False)
-        plan = replace(plan, warnings=tuple(dict.fromkeys([*self._rule_warnings, *plan.warnings])))
+        offer = forks.offer(services) if self.work.origin is Origin.GITHUB or not settings.dry_run else []
+        plan = replace(plan, warnings=tuple(dict.fromkeys([*offer, *self._rule_warnings, *plan.warnings])))
         if not settings.dry_run:
             _refuse_repeats(self.store, plan)
             builder = next((task for task in plan.tasks if task.builds), None)
@@ -234,8 +239,9 @@ def _settings_for(work: ChosenWork, git: Git, settings: Settings, flags: Collect
     if work.repo and settings.repo and work.repo.lower() != settings.repo.lower():
         raise UserError(f"The work is in {work.repo}, but the repository is set to {settings.repo}. Give one of them.")
     by_pull = work.origin is Origin.GITHUB or work.file_issues or (work.origin is Origin.DESCRIPTION and on_github(git))
-    land = settings.land or (Land.PR if by_pull else Land.LOCAL)
-    return replace(settings, repo=settings.repo or work.repo, land=land)
+    land = settings.land or (Land.PR if by_pull or "push_to" in flags else Land.LOCAL)
+    push_to = settings.push_to if land is Land.PR or "push_to" in flags else None  # the key is idle in a local run
+    return replace(settings, repo=settings.repo or work.repo, land=land, push_to=push_to)
 
 
 def _task_folder(work: ChosenWork, plan: Plan) -> str | None:

@@ -16,12 +16,12 @@ def branch_problem(services: Services, task: Task) -> str | None:
     settings = services.settings
     name, by_pull = wanted_branch(settings, services.run_id, task), settings.land is Land.PR
     if settings.branch_name:
-        existing = [*services.git.branches(), *remote_branches(services.remote if by_pull else None)]
+        existing = [*services.git.branches(), *remote_branches(services.push_remote if by_pull else None)]
         if obstacle := folder_obstacle(name, existing):
             return (
                 f"git cannot have a branch {name} beside the branch {obstacle}. Rename that, or change `branch_name`."
             )
-    if by_pull and (rule := services.tracker.name_rule(name)):
+    if by_pull and not settings.push_to and (rule := services.tracker.name_rule(name)):
         folder = rule.pattern if rule.operator == "starts_with" and not rule.negate else "feature/"
         return (
             f"GitHub would refuse the branch {name}: {_in_words(rule)}. Set a `branch_name` that it allows in "

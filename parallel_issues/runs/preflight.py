@@ -14,7 +14,7 @@ from parallel_issues.errors import Outage, UserError
 from parallel_issues.forges.github.address import is_actions_token, locate, parse_remote
 from parallel_issues.lifecycle.branches import run_branch
 from parallel_issues.model.task import Task
-from parallel_issues.runs import base_branch, cautions, house_rules, query, sandbox_trial
+from parallel_issues.runs import base_branch, cautions, forks, house_rules, query, sandbox_trial
 from parallel_issues.runs.merge_rules import rule_warnings
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import Struct, replace
@@ -57,6 +57,9 @@ def diagnose(git: Git, store: Store, flags: Mapping[str, object]) -> Iterator[Di
     land = settings.land or (Land.PR if locate(git, settings.repo) else Land.LOCAL)
     # A server that is down is a finding here, and not worth a long wait.
     services = Services(git, replace(settings, land=land, ci_timeout=5), "doctor")
+    if land is Land.PR:
+        with suppress(Outage):  # the check of the token reports it
+            services = Services(git, forks.with_upstream(services), "doctor")
     load_crews(git.root)
     yield from machine(services)
     if not settings.sandbox:
@@ -124,7 +127,7 @@ def sandbox(git: Git, settings: Settings) -> Iterator[Diagnosis]:
 
 def branch_names(services: Services) -> Iterator[Diagnosis]:
     """git cannot have both a branch and a folder of branches by one name, and some disks ignore letter case."""
-    folder, remote = base_branch.BRANCH_FOLDER, services.remote
+    folder, remote = base_branch.BRANCH_FOLDER, services.push_remote
     cause = f"so git cannot make the branches {folder}/… that work is kept on"
     for name in services.git.branches():
         if name.lower() == folder:
@@ -233,13 +236,19 @@ def _cluster(services: Services) -> Iterator[Diagnosis]:
 
 def _push(services: Services, repo: str, can_push: bool | None) -> Iterator[Diagnosis]:
     remote, address = services.remote, services.address
+    if fork := services.settings.push_to:
+        check_push(services)
+        yield Diagnosis("push", OK, f"may push to {fork}")
+        return
     if can_push is False:
-        raise UserError(f"The token may not push to {repo}. Use one with write access, or land with --land local.")
+        advice = "Use one with write access, push to your fork with --push-to REMOTE, or land with --land local."
+        raise UserError(" ".join([f"The token may not push to {repo}. {advice}", *forks.offer(services)]))
     if remote is None:
         raise UserError(f"This checkout has no remote to push to. Add {repo} as `origin`, or land with --land local.")
     named = parse_remote(services.git.config(f"remote.{remote.name}.url") or "")
     if named and named[0] == address.host and named[1].lower() not in (repo.lower(), address.repo.lower()):
-        raise UserError(f"{remote.name} is {named[1]}, not {repo}. Run this in a clone of {repo}, or use --land local.")
+        advice = f"If that is your fork, give --push-to {remote.name}. Otherwise run this in a clone of {repo}"
+        raise UserError(f"{remote.name} is {named[1]}, not {repo}. {advice}, or use --land local.")
     check_push(services)
     yield Diagnosis("push", OK, f"may push to {repo}")
 

@@ -10,7 +10,7 @@ from parallel_issues.config.settings import Land, Settings
 from parallel_issues.engine.context import Ports
 from parallel_issues.engine.loop import Engine
 from parallel_issues.errors import UserError
-from parallel_issues.forges.github.address import Address, find_token, locate
+from parallel_issues.forges.github.address import Address, find_token, locate, upstream_remote
 from parallel_issues.ports import Operator, Runner, Tracker
 from parallel_issues.render.templates import References
 from parallel_issues.runners.local import LocalRunner
@@ -48,10 +48,9 @@ class Services(Struct, dict=True):
             if run.settings.land is Land.PR or plan.has_live_issues:
                 from parallel_issues.forges.github import client, forge
 
-                retry_for = min(FORGE_RETRY_SECONDS, run.settings.ci_timeout)
-                github = forge.GitHubForge(
-                    client.RepositoryClient(self.address, self.token, retry_for, trusted_bots=run.settings.trusted_bots)
-                )
+                retry_for, bots = min(FORGE_RETRY_SECONDS, run.settings.ci_timeout), run.settings.trusted_bots
+                api = client.RepositoryClient(self.address, self.token, retry_for, trusted_bots=bots)
+                github = forge.GitHubForge(api, run.target.fork)
         except UserError as error:
             if needs_forge and run.settings.land is Land.PR:
                 raise
@@ -66,6 +65,7 @@ class Services(Struct, dict=True):
             diffs=self.diffs,
             forge=github,
             remote=self.remote,
+            fork=self.push_remote if self.settings.push_to else None,
             push_hook=self._push_hook,
             board=TaskBoard(Path(run.task_folder), run.id) if run.task_folder else None,
         )
@@ -103,18 +103,27 @@ class Services(Struct, dict=True):
 
     @cached_property
     def remote(self) -> Remote | None:
-        name = remote_name(self.git)
+        """The one that has the base and the target."""
+        fork = self.settings.push_to
+        return self._remote_named(upstream_remote(self.git, self.address, fork) if fork else remote_name(self.git))
+
+    @cached_property
+    def push_remote(self) -> Remote | None:
+        """The one that gets the tasks' branches."""
+        return self._remote_named(self.settings.push_to) or self.remote
+
+    def _remote_named(self, name: str | None) -> Remote | None:
         credentials = token_credentials(self.address.host, self._push_token) if name and self._push_token else {}
         return Remote(self.git, name, credentials) if name else None
 
     @property
     def shared_remote(self) -> Remote:
-        if self.remote is None:
+        if self.push_remote is None:
             raise UserError(
                 "Code travels between machines through a git remote, and this checkout has none. Add one that every "
                 "machine can push to: git remote add origin URL"
             )
-        return self.remote
+        return self.push_remote
 
     @property
     def runner(self) -> Runner:
@@ -145,9 +154,9 @@ class Services(Struct, dict=True):
     @property
     def _push_hook(self) -> LocalPushHook | None:
         """It is this clone's hook, so it runs here even if the jobs run on a cluster."""
-        if self.remote is None or self.settings.land is not Land.PR:
+        if self.push_remote is None or self.settings.land is not Land.PR:
             return None
-        return LocalPushHook(self.remote, self.local_runner, has_setup=bool(self.settings.setup))
+        return LocalPushHook(self.push_remote, self.local_runner, has_setup=bool(self.settings.setup))
 
     @cached_property
     def _push_token(self) -> str | None:

@@ -64,7 +64,7 @@ def test_a_workflow_without_jobs_is_red_or_waits_for_a_person(project, github):
     reasons = project.run(*AUTO, "--ci-timeout", "3s").each("reason")
 
     assert reasons["1"] == "CI failed (Tests)"
-    assert "a person to approve its workflow on GitHub (Tests)" in reasons["2"]
+    assert "a maintainer to approve its workflow on GitHub (Tests)" in reasons["2"]
     assert github.merges == []
 
 

@@ -62,10 +62,9 @@ def test_the_agent_gets_the_callers_environment_without_the_token_even_on_a_serv
 def test_the_supervisor_never_imports_the_users_project(bench, monkeypatch):
     for name in ("json", "pickle", "psutil", "sitecustomize"):
         (bench.root / f"{name}.py").write_text("raise SystemExit(9)")
-    monkeypatch.setenv("PYTHONPATH", str(bench.root))
+    monkeypatch.setenv("PYTHONPATH", f"{bench.root}:/opt/lib")
     monkeypatch.chdir(bench.root)
-    assert bench.run('echo "$PYTHONPATH" > "$OUT/path"').ending is Ending.DONE
-    assert bench.said("path") == str(bench.root)
+    assert bench.run('test "$PYTHONPATH" = "$PWD:/opt/lib"').ending is Ending.DONE
 
 
 def test_pitfall_a_prompt_far_over_tmuxs_limit_arrives_whole_and_untyped(bench):

@@ -26,6 +26,7 @@ def init() -> None:
 def doctor(
     repo: o.Repo = None,
     land: o.Landing = None,
+    push_to: o.PushTo = None,
     agent: o.Agent = None,
     agent_command: o.AgentCommand = None,
     sandbox: o.Sandbox = False,
@@ -38,7 +39,7 @@ def doctor(
 
     terminal = Terminal(json)
     flags = o.given(repo=repo, land=land, agent=agent, agent_command=agent_command, sandbox=sandbox)
-    flags |= o.given(temporal=temporal, temporal_insecure=insecure)
+    flags |= o.given(push_to=push_to, temporal=temporal, temporal_insecure=insecure)
     diagnoses = list(diagnose(*query.open_repository(terminal.warn), flags))
     styles = {OK: "green", WARNING: "yellow", PROBLEM: "bold red"}
     for each in diagnoses:

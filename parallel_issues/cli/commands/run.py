@@ -43,6 +43,7 @@ def run(
     base: Annotated[Text, option("--base", "BRANCH", "Where work starts (the default branch).", LANDING)] = None,
     into: Annotated[Text, option("--into", "BRANCH", "Where work lands; created if missing.", LANDING)] = None,
     land: o.Landing = None,
+    push_to: o.PushTo = None,
     draft: Annotated[bool, switch("--draft", "Pull requests are drafts until they are merged.", LANDING)] = False,
     merge: o.Merge = None,
     check: Annotated[Text, option("--check", "CMD", "Must pass, alone and on the merged result.", LANDING)] = None,

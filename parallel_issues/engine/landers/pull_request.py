@@ -32,7 +32,8 @@ class PullRequestLander(Lander):
         self.ctx, self.forge, self.remote = ctx, forge, remote
         self.target = ctx.run.target.branch
         self.watcher = PullWatcher(ctx, forge)
-        self.publisher = Publisher(ctx, remote, self.watcher, self._refresh)
+        self.push_remote = ctx.ports.push_remote or remote
+        self.publisher = Publisher(ctx, self.push_remote, self.watcher, self._refresh)
         self.merger = PullMerger(ctx, forge, self.watcher)
         self._last_fetched: str | None = None
         self._followed: dict[str, tuple[float, type]] = {}  # by task: the poll that was last acted on, and its stage
@@ -136,8 +137,8 @@ class PullRequestLander(Lander):
         pushed = {f"refs/heads/{task.branch}": task.publication.pushed for task in ctx.ordered() if task.commit}
         if pushed and not ctx.faults.open:
             with suppress(Outage, Refusal):
-                there = self.remote.refs("refs/heads/*")
-                self.remote.delete({ref: commit for ref, commit in there.items() if pushed.get(ref) == commit})
+                there = self.push_remote.refs("refs/heads/*")
+                self.push_remote.delete({ref: commit for ref, commit in there.items() if pushed.get(ref) == commit})
 
     def _create_target(self) -> str:
         tip = None
@@ -211,7 +212,7 @@ class PullRequestLander(Lander):
             watcher.note_green(pull)
 
     def _look_for_push(self, task: TaskState) -> bool:
-        there = self.remote.fetch(str(task.branch))
+        there = self.push_remote.fetch(str(task.branch))
         if there is None or there == task.publication.pushed or task.work is None:
             return False
         adopt_push(self.ctx, task, task.work, there)

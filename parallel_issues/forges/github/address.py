@@ -49,7 +49,7 @@ def _split_remote(url: str) -> tuple[str, str]:
 
 def locate(git: Git, repo: str | None) -> Address | None:
     """None if neither `repo` nor `origin` names a repository that could be on a GitHub server."""
-    found = _named(repo, git) if repo else _origin(git)
+    found = _named(repo, git) if repo else remote_address(git, "origin")
     api_url = _configured_api()
     if found is None or api_url is None:
         return found
@@ -57,9 +57,22 @@ def locate(git: Git, repo: str | None) -> Address | None:
     return Address(found.repo, api_url, found.host if is_loopback(api_url) else _web_host(api_host))
 
 
+def upstream_remote(git: Git, address: Address, fork: str) -> str:
+    """The remote from which a fork's work starts. If the checkout has none, its URL."""
+    named = {name: remote_address(git, name) for name in git.remotes if name != fork}
+    exact = [name for name, found in named.items() if found and found.repo.lower() == address.repo.lower()]
+    usual = [name for name in ("upstream", "origin") if name in named and named[name] is None]
+    if found := [*exact, *usual]:
+        return found[0]
+    # In the form of the fork's own, for which the user has credentials.
+    url, own = git.config(f"remote.{fork}.url") or "", remote_address(git, fork)
+    start, slash, end = url.rpartition(own.repo) if own else ("", "", "")
+    return start + address.repo + end if slash else f"https://{address.host}/{address.repo}.git"
+
+
 def on_github(git: Git) -> bool:
     """Whether `origin` is known to be on GitHub, without asking any server."""
-    origin = _origin(git)
+    origin = remote_address(git, "origin")
     return origin is not None and _is_github(origin.host)
 
 
@@ -112,19 +125,19 @@ def _configured_api() -> str | None:
 def _named(repo: str, git: Git) -> Address:
     name = repo.strip().strip("/").removesuffix(".git")
     if _REPO.fullmatch(name):
-        origin = _origin(git)
+        origin = remote_address(git, "origin")
         return Address(name, origin.api_url, origin.host) if origin else Address(name, _api_url(GITHUB), GITHUB)
     if found := _address(name) or _address(f"https://{name}"):
         return found
     raise UserError("--repo does not name a repository on GitHub. Write it as OWNER/NAME.")
 
 
-def _origin(git: Git) -> Address | None:
+def remote_address(git: Git, name: str) -> Address | None:
     """`insteadOf` can expand a shorthand into GitHub's address, or turn that address into a mirror's."""
-    if not git.remotes:
+    if name not in git.remotes:
         return None
-    rewritten = git.run("remote", "get-url", "origin", check=False).text
-    found = [address for url in (rewritten, git.config("remote.origin.url") or "") if (address := _address(url))]
+    urls = git.run("remote", "get-url", name, check=False).text.strip(), git.config(f"remote.{name}.url") or ""
+    found = [address for url in dict.fromkeys(urls) if (address := _address(url))]
     return min(found, key=lambda address: not _is_github(address.host), default=None)
 
 

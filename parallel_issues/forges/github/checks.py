@@ -83,6 +83,8 @@ class CheckReader:
         return excerpt(text or "").strip() or check.summary
 
     def rerun(self, run: int) -> RerunState:
+        if self._client.repository.can_push is False:
+            return RerunState.REFUSED
         url = self._client.rest.get_workflow_run(run).url
         self._readings.clear()
         self._jobs.pop(run, None)

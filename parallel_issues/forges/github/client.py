@@ -25,7 +25,8 @@ _METHODS = {
 }
 _NEWER_ISSUE_FIELDS = {"parent", "subIssues", "blockedBy", "closedByPullRequestsReferences", "stateReason"}
 _FACTS = QueryPart(
-    f"nameWithOwner viewerPermission defaultBranchRef {{ name }} {' '.join(_METHODS.values())}",
+    "nameWithOwner viewerPermission defaultBranchRef { name } «isFork parent { nameWithOwner }» "
+    + " ".join(_METHODS.values()),
     at_root='«viewer { login }» «__type(name: "Issue") { fields { name } }»',
 )
 
@@ -59,7 +60,8 @@ class RepositoryClient:
             raise Refusal(f"{name} has no branch that the token can see. Push one, or let the token read its contents.")
         permission = found.get("viewerPermission")
         methods = tuple(method for method, field in _METHODS.items() if found.get(field) is not False)
-        return Repository(name, branch, permission in WRITE_ROLES if permission else None, methods)
+        can_push = permission in WRITE_ROLES if permission else None
+        return Repository(name, branch, can_push, methods, dig(found, "parent", "nameWithOwner"))
 
     @property
     def rest(self) -> github.Repository.Repository:

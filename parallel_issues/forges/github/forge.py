@@ -36,8 +36,10 @@ _DEQUEUE = "mutation Dequeue($id: ID!) { dequeuePullRequest(input: {id: $id}) { 
 
 
 class GitHubForge(PullReader):
-    def __init__(self, client: RepositoryClient) -> None:
+    def __init__(self, client: RepositoryClient, fork: str | None = None) -> None:
+        """`fork` is the OWNER/NAME that has the tasks' branches."""
         super().__init__(client)
+        self._fork = fork
         self._refused_since: dict[str, float] = {}  # by branch, when opening its pull request was first refused
 
     def repository(self) -> model.Repository:
@@ -169,6 +171,8 @@ class GitHubForge(PullReader):
 
     @retried
     def ask_for_review(self, number: int, person: str) -> None:
+        if self._client.repository.can_push is False:
+            return
         with suppress(GithubException):  # they have left, or the token may not ask; the task waits for them anyway
             self._client.rest.get_pull(number).create_review_request([person])
 
@@ -185,7 +189,12 @@ class GitHubForge(PullReader):
     def _create_pull(self, branch: str, target: str, title: str, body: str, *, draft: bool) -> int:
         with self._api.trying_to(f"open a pull request from {branch} to {target}"):
             try:
-                return self._client.rest.create_pull(target, branch, title=title, body=body, draft=draft).number
+                head = f"{self._head_owner}:{branch}" if self._fork else branch
+                # Only this tells a fork from its parent where one organisation owns both.
+                shares_owner = self._client.repository.name.lower().startswith(f"{self._head_owner.lower()}/")
+                head_repo = self._fork if self._fork and shares_owner else NotSet
+                create = self._client.rest.create_pull
+                return create(target, head, title=title, body=body, draft=draft, head_repo=head_repo).number
             except GithubException as error:
                 if error.status == 422 and "already exists" in str(error.message):
                     raise Outage(f"GitHub has a pull request from {branch}, but does not list it yet.") from None
@@ -205,15 +214,21 @@ class GitHubForge(PullReader):
         return _ended(status) or _refused(message, moved=moved)
 
     def _pulls_from(self, branch: str) -> list[PullRequest]:
-        owner = self._client.repository.name.partition("/")[0]
         with self._api.trying_to("list pull requests"):
-            pulls = list(as_listed(self._client.rest.get_pulls(head=f"{owner}:{branch}", state="all")))
-        return [pull for pull in pulls if pull.head.ref == branch and not self._is_from_fork(pull)]
+            pulls = list(as_listed(self._client.rest.get_pulls(head=f"{self._head_owner}:{branch}", state="all")))
+        return [pull for pull in pulls if pull.head.ref == branch and self._has_our_head(pull)]
 
-    def _is_from_fork(self, pull: PullRequest) -> bool:
+    @property
+    def _head_owner(self) -> str:
+        return (self._fork or self._client.repository.name).partition("/")[0]
+
+    def _has_our_head(self, pull: PullRequest) -> bool:
         """A fork can have a branch of the same name, even under the same owner. A deleted fork's `repo` is null."""
         head = pull.head.raw_data
-        return "repo" in head and not self._client.is_ours(dig(head, "repo", "full_name"))
+        home = dig(head, "repo", "full_name") or ""
+        is_ours = self._client.is_ours(home)
+        is_our_fork = not is_ours and home.partition("/")[0].lower() == self._head_owner.lower()
+        return "repo" not in head or (is_our_fork if self._fork else is_ours)
 
     def _our_comments(self, issue: int) -> list[tuple[str, IssueComment]]:
         """Those that have a marker, each with it."""

@@ -47,6 +47,9 @@ class GitHubTracker(IssueReader):
     def _rules(self) -> RuleReader:
         return RuleReader(self._client)
 
+    def login(self) -> str | None:
+        return self._client.login
+
     def open_issues(self, labels: Collection[str] = (), milestone: str | None = None) -> list[int]:
         """GraphQL brings their contents with the list. REST brings only numbers, and serves where that fails."""
         in_full = len(labels) <= 1  # given several, GraphQL lists the issues that have any of them

@@ -132,6 +132,10 @@ class _Objects:
 
     def repository(self, name):
         hub = self.hub
+        if name in hub.forks:
+            own = {"nameWithOwner": name, "viewerPermission": "ADMIN", "parent": {"nameWithOwner": hub.repo}}
+            no_issue = lambda number: self.numbered(number, {}, {})  # noqa: E731
+            return self.repository(hub.repo) | own | {"isFork": True, "issueOrPullRequest": no_issue}
         if name.lower() != hub.repo.lower():
             if not any(issue.repo == name for issue in hub.elsewhere.values()):
                 raise _error("NOT_FOUND", f"Could not resolve to a Repository with the name '{name}'.")
@@ -139,6 +143,8 @@ class _Objects:
         permission = hub.people[hub.login].permission
         return {
             "nameWithOwner": hub.repo,
+            "isFork": False,
+            "parent": None,
             "viewerPermission": None if hub.token.startswith("ghs_") else permission.replace("none", "read").upper(),
             "defaultBranchRef": lambda: self.ref(hub.default_branch),
             "mergeCommitAllowed": "merge" in hub.merge_methods,

@@ -49,6 +49,7 @@ class Hub:
         self.broken_fields = set()  # GraphQL fields that answer with an error
 
         self.issues, self.pulls = {}, {}
+        self.forks = {}  # by OWNER/NAME, each a Bare
         self.elsewhere = {}  # other repositories' issues, by `owner/name#number`
         self.transferred, self.deleted = {}, set()
         self.labels, self.milestones = set(), []
@@ -82,20 +83,28 @@ class Hub:
         """Take in whatever has been pushed since the last look."""
         before, self.branches = self.branches, self.bare.branches()
         for pull in self.pulls.values():
-            if pull.state != "open" or pull.fork:
+            if pull.state != "open" or (pull.fork and pull.fork not in self.forks):
                 continue
+            heads = self.heads_in(pull.fork)
             if before.get(pull.base) != self.branches.get(pull.base):
                 pull.unknown_polls = self.unknown_polls
-            if pull.branch not in self.branches or pull.base not in self.branches:
+            if pull.branch not in heads or pull.base not in self.branches:
                 pull.state = "closed"
-            elif pull.head != self.branches[pull.branch]:
-                pull.previous_head, pull.head = pull.head, self.branches[pull.branch]
+            elif pull.head != heads[pull.branch]:
+                pull.previous_head, pull.head = pull.head, heads[pull.branch]
                 pull.stale_polls = self.stale_polls
                 self.bare.git("update-ref", f"refs/pull/{pull.number}/head", pull.head)
         self.queue[:] = [p for p in self.queue if p.state == "open" and before.get(p.branch) == p.head]
         old, new = before.get(self.default_branch), self.branches.get(self.default_branch)
         if old and new and old != new:
             self._close_issues(closed_by(self.bare.git("log", "--format=%B", f"{old}..{new}")))
+
+    def heads_in(self, fork):
+        """A fork's commits can be read in its parent too."""
+        if fork is None:
+            return self.branches
+        self.bare.git("fetch", "-q", str(self.forks[fork].path), f"+refs/heads/*:refs/forks/{fork}/*")
+        return self.forks[fork].branches()
 
     def count_polls(self):
         """Called after each request, so that one request is one poll however often it reads a commit."""
@@ -238,17 +247,18 @@ class Hub:
             raise Rejected(422, "Validation Failed", f"body is too long (maximum is {BODY_LIMIT} characters)")
         return body
 
-    def open_pull(self, branch, base, title, body, author, draft=False):
+    def open_pull(self, branch, base, title, body, author, draft=False, fork=None):
+        heads = self.heads_in(fork)
         self.within_limits(body, title)
-        if branch not in self.branches or base not in self.branches or not title:
+        if branch not in heads or base not in self.branches or not title:
             raise Rejected(422, "Validation Failed", "head, base or title is invalid")
-        if any((p.branch, p.base, p.state, p.fork) == (branch, base, "open", None) for p in self.pulls.values()):
+        if any((p.branch, p.base, p.state, p.fork) == (branch, base, "open", fork) for p in self.pulls.values()):
             raise Rejected(422, "Validation Failed", f"A pull request already exists for {branch}.")
         if draft and not self.has_drafts:
             raise Rejected(422, "Validation Failed", "Draft pull requests are not supported in this repository.")
-        if not self.bare.commits(self.branches[base], self.branches[branch]):
+        if not self.bare.commits(self.branches[base], heads[branch]):
             raise Rejected(422, "Validation Failed", f"No commits between {base} and {branch}")
-        pull = Pull(self.next_number(), title, body, branch, base, self.branches[branch], author, draft=draft)
+        pull = Pull(self.next_number(), title, body, branch, base, heads[branch], author, fork, draft)
         return self.register(pull)
 
     def register(self, pull):

@@ -188,10 +188,12 @@ class Rest:
     @route("POST", "/pulls")
     def create_pull(self):
         hub, wanted = self.hub, self.request.body
-        hub.require_write_access()
-        branch = wanted["head"].rpartition(":")[2]
+        owner, _, branch = wanted["head"].rpartition(":")
+        fork = next((name for name in hub.forks if name.startswith(f"{owner}/")), None)
+        if fork is None:
+            hub.require_write_access()
         title, body, draft = wanted["title"], wanted.get("body"), wanted.get("draft", False)
-        return self.shapes.pull(hub.open_pull(branch, wanted["base"], title, body, hub.login, draft))
+        return self.shapes.pull(hub.open_pull(branch, wanted["base"], title, body, hub.login, draft, fork))
 
     @route("PATCH", "/pulls/{pull_number}")
     def edit_pull(self, number):
