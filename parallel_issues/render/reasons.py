@@ -44,7 +44,7 @@ _WAITS = {
     Awaited.SECOND_REVIEW: "{more_names} to review it again",
     Awaited.REQUIRED_REVIEW: "a required review",
     Awaited.BRANCH_RULE: "a rule of {target} that blocks the merge",
-    Awaited.NAMED_RULE: "{rules}, which a rule of {target} requires",
+    Awaited.NAMED_RULE: "what the rules of {target} require: {rules}",
     Awaited.MERGE_STATE: "GitHub to work out whether it may be merged",
     Awaited.MERGE_ALLOWED: "GitHub to allow the merge ({detail})",
     Awaited.BASE_CHECK: "the check of the base, since its own check failed",

@@ -115,10 +115,13 @@ class CheckReader:
         listed = if_readable(self._client.rest.get_workflow_runs(head_sha=commit))
         runs = {each.id: _actions_run(each.raw_data) for each in listed or ()}
         by_suite = {each.raw_data.get("check_suite_id"): runs[each.id] for each in listed or ()}
-        check_runs, statuses = self._check_runs(commit, by_suite), self._statuses(commit)
-        is_whole = check_runs is not None and statuses is not None
+        check_runs = self._check_runs(commit, by_suite)
+        is_whole = check_runs is not None
         if check_runs is None and listed is not None:
             check_runs = [job for each in listed for job in self._jobs_of(each, jobs_last)]
+        has_only_jobs = bool(check_runs) and dig(rollup, "contexts", "totalCount") == len(check_runs or ())
+        statuses = [] if has_only_jobs and not nodes(rollup["contexts"]) else self._statuses(commit)
+        is_whole = is_whole and statuses is not None
         overall = dig(rollup, "state")
         if (check_runs is None or statuses is None) and rollup is None:
             raise Refusal(

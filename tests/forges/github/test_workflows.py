@@ -72,5 +72,5 @@ def test_a_fine_grained_token_stays_far_below_the_hourly_limit_and_sees_the_end_
     an_hour = 30 * sum(request.verb == "GET" for request in github.requests)
     github.finish_ci()
 
-    assert an_hour <= 3000
+    assert an_hour <= 1920
     assert {check.state for pull in forge.pulls(numbers).values() for check in pull.checks} == {"passed"}
