@@ -18,7 +18,7 @@ _FILTER_PART = re.compile(r"\*\*/|\*\*|\\.|\[[\w-]+\]|.")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "?", "+": "+"}
 
 
-class Change(Struct, frozen=True):
+class PullTrigger(Struct, frozen=True):
     """A pull request, as far as a workflow's filters look at it."""
 
     branch: str
@@ -34,7 +34,7 @@ def is_workflow(path: str) -> bool:
     return path.startswith(_WORKFLOWS) and path.endswith((".yml", ".yaml"))
 
 
-def may_run_on_pulls(workflow: str, change: Change) -> bool:
+def may_run_on_pulls(workflow: str, change: PullTrigger) -> bool:
     """False only where its triggers plainly rule that out, as a schedule does, or pushes to other branches."""
     try:
         document = yaml.safe_load(workflow)

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parallel_issues.lifecycle.ci_files import Change, may_run_on_pulls
+from parallel_issues.lifecycle.ci_files import PullTrigger, may_run_on_pulls
 
-CHANGE = Change("parallel-issues/run-1", "main", ("src/shop/a.py", "README.md"))
+CHANGE = PullTrigger("parallel-issues/run-1", "main", ("src/shop/a.py", "README.md"))
 
 
 @pytest.mark.parametrize(

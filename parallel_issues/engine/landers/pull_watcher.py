@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.faults import POLL
-from parallel_issues.lifecycle.ci_files import SERVICE_FILES, Change, is_workflow, may_run_on_pulls
+from parallel_issues.lifecycle.ci_files import SERVICE_FILES, PullTrigger, is_workflow, may_run_on_pulls
 from parallel_issues.lifecycle.ci_gate import is_ignored, without_ignored
 from parallel_issues.lifecycle.events import Expectation
 from parallel_issues.model.forge import Check, Pull, Rules
@@ -84,7 +84,7 @@ class PullWatcher:
     def _expects_ci(self, task: TaskState, work: Work, pull: Pull) -> bool:
         """Where there are workflow files, they alone say whether a workflow will run. Other services go by the past."""
         files = [*self._ci_files(work.base).items(), *self._ci_files(work.head).items()]
-        change = Change(str(task.branch), pull.target, work.files)
+        change = PullTrigger(str(task.branch), pull.target, work.files)
         workflows = {text for path, text in files if is_workflow(path)}
         # Workflows all start together. If some have, and are ignored, no other is still to come.
         have_started = any(check.is_from_workflow for check in pull.ignored)
