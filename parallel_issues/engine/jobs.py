@@ -62,7 +62,7 @@ class Jobs:
             return
         overlap = None if goes_first(task) else works.overlap_with_landed(ctx, task)
         base = task.work.base if task.work and task.work.files else ctx.base(task)
-        newer_base = works.past_red_base(ctx, task) if isinstance(task.stage, Verifying) else None
+        newer_base = works.newer_base(ctx, task) if isinstance(task.stage, Verifying) else None
         branch_names.name_before_first_build(ctx, task)
         ctx.send(task.key, MayStart(next_job_id(ctx, task), base, overlap, share, newer_base))
 

@@ -25,6 +25,9 @@ class Lander:
     def catch_up(self) -> None:
         """Learn what landed while the run had no orchestrator."""
 
+    def follow_base(self, commit: str) -> None:
+        """Fast-forward the target to the base's tip, if it is still at `commit`."""
+
     def observe(self) -> None:
         """Once a tick: follow CI, reviews and whatever else stands between work and the target."""
 

@@ -1,6 +1,5 @@
 """Giving green work its turn to land, and under `--merge ask` asking for consent first."""
 
-from collections.abc import Iterable
 from functools import partial
 
 from parallel_issues.config.settings import MergeMode
@@ -30,11 +29,13 @@ def land_next(ctx: Context) -> None:
 
 def _offer_turns(ctx: Context) -> bool:
     """One task a tick, so that no freed pane waits behind a row of merges. A wave's local commits go together."""
-    candidates = [task for task in _green(ctx) if merge_gate.has_consent(task, ctx.settings)]
-    for place, task in enumerate(candidates):
-        if ctx.tasks[task.key].commit or not merge_gate.is_next(task, ctx.capacity().moving_builders(), ctx.settings):
+    passed_over: set[str] = set()
+    while candidates := [task for task in _with_consent(ctx) if task.key not in passed_over]:
+        task, *later = candidates
+        passed_over.add(task.key)
+        if not merge_gate.is_next(task, ctx.capacity().moving_builders(), ctx.settings):
             continue
-        was_tried = ctx.attempt(f"land {task.key}", partial(_land, ctx, task, candidates[place + 1 :]), task.key)
+        was_tried = ctx.attempt(f"land {task.key}", partial(_land, ctx, task, later), task.key)
         stage = ctx.tasks[task.key].stage
         if isinstance(stage, Landed) and ctx.lander.is_instant and not ctx.settings.rolling:
             continue
@@ -47,6 +48,10 @@ def _offer_turns(ctx: Context) -> bool:
 
 def _is_proving(ctx: Context) -> bool:
     return any(proof.heads for proof in ctx.run.running_proofs)
+
+
+def _with_consent(ctx: Context) -> list[TaskState]:
+    return [task for task in _green(ctx) if merge_gate.has_consent(task, ctx.settings)]
 
 
 def _green(ctx: Context) -> list[TaskState]:
@@ -65,18 +70,19 @@ def _land(ctx: Context, task: TaskState, later: list[TaskState]) -> None:
         return
     with ctx.store.landing():
         ctx.tips.clear()
-        if not target.may_go_on(ctx, task):
-            return
         followers: dict[str, str] = {}
         if ctx.settings.check:
-            followers = prover.to_land(ctx, _batch(ctx, task, filter(ctx.lander.may_follow, later)))
+            batch = [ctx.tasks[task.key], *filter(ctx.lander.may_follow, _with_base_of(ctx, task, later))]
+            followers = prover.to_land(ctx, batch)
             if followers.pop(task.key, None) is None:
                 return
+        elif not target.may_go_on(ctx, task):
+            return
         ctx.send(task.key, MayLand(works.compare(ctx, task, task.work), ctx.lander.must_update(task), followers))
 
 
-def _batch(ctx: Context, first: TaskState, others: Iterable[TaskState]) -> list[TaskState]:
-    return [first, *(task for task in others if ctx.base_branch(task) == ctx.base_branch(first))]
+def _with_base_of(ctx: Context, task: TaskState, tasks: list[TaskState]) -> list[TaskState]:
+    return [other for other in tasks if ctx.base_branch(other) == ctx.base_branch(task)]
 
 
 def _prove_waiting(ctx: Context) -> bool:
@@ -84,8 +90,7 @@ def _prove_waiting(ctx: Context) -> bool:
     green = _green(ctx)
     task = next(filter(proofs.is_unproved, green), None)
     if task:
-        batch = [other for other in green if ctx.base_branch(other) == ctx.base_branch(task)]
-        ctx.attempt(f"prove {task.key}", partial(prover.to_be_ready, ctx, batch), task.key)
+        ctx.attempt(f"prove {task.key}", partial(prover.to_be_ready, ctx, _with_base_of(ctx, task, green)), task.key)
     return task is not None
 
 

@@ -56,6 +56,7 @@ class Engine:
         requests.take_requests(ctx)
         if not ctx.run.cancelling:
             base_check.go_on_regardless(ctx)
+            ctx.attempt("look at the proofs", partial(proof_jobs.stop_those_of_dropped_commits, ctx), vital=False)
             for task in ctx.ordered():
                 ctx.attempt(f"look for a fix to {task.key}", partial(ctx.send, task.key, Resumed()), vital=False)
         while True:

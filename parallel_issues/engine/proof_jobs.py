@@ -24,9 +24,18 @@ def start(ctx: Context, base: str, commit: str, heads: Mapping[str, str]) -> Non
 
 def observe(ctx: Context, *, only_unwanted: bool = False) -> None:
     for proof in ctx.run.running_proofs:
-        if not (only_unwanted and _is_wanted(ctx, proof)):
-            ctx.attempt(f"follow {proof.job}", partial(_observe, ctx, proof))
+        is_wanted = _is_wanted(ctx, proof)
+        if not (only_unwanted and is_wanted):
+            ctx.attempt(f"follow {proof.job}", partial(_observe, ctx, proof, is_wanted=is_wanted))
     ctx.put_run(replace(ctx.run, proofs=proofs.without_outdated(ctx.run.proofs, ctx.tasks)))
+
+
+def stop_those_of_dropped_commits(ctx: Context) -> None:
+    """After a time with no orchestrator, since following a cluster's job may push its commit."""
+    for proof in ctx.run.running_proofs:
+        if rewrites.must_not_reach_workers(ctx, proof.commit):
+            ctx.runner.stop(proof.job)
+            _observe(ctx, proof, is_wanted=False)
 
 
 def is_base_check_wanted(ctx: Context) -> bool:
@@ -39,8 +48,8 @@ def _is_wanted(ctx: Context, proof: Proof) -> bool:
     return proofs.is_current(proof, ctx.tasks) and not all(ctx.tasks[key].commit for key in proof.heads)
 
 
-def _observe(ctx: Context, proof: Proof) -> None:
-    seen, is_wanted = ctx.runner.observe(proof.job), _is_wanted(ctx, proof)
+def _observe(ctx: Context, proof: Proof, *, is_wanted: bool) -> None:
+    seen = ctx.runner.observe(proof.job)
     if seen is None and (not is_wanted or rewrites.must_not_reach_workers(ctx, proof.commit)):
         seen = Outcome(Ending.STOPPED, agent_started=False)
     if isinstance(seen, Outcome):

@@ -49,7 +49,8 @@ def _combine(ctx: Context, batch: Sequence[TaskState]) -> list[_Link]:
     """It ends at a task that conflicts with those before it, and is empty if one cannot go on the target at all."""
     links: list[_Link] = []
     for task in batch:
-        assert task.work
+        if not (task.work and target.may_go_on(ctx, task)):
+            return []
         if not target.may_go_on(ctx, ctx.tasks[task.key]):
             return []
         comparison = works.compare(ctx, task, task.work)

@@ -143,10 +143,10 @@ def compare(ctx: Context, task: TaskState, work: Work) -> Comparison:
     )
 
 
-def past_red_base(ctx: Context, task: TaskState) -> Comparison | None:
-    """With the target, if the work builds on the base that was found red and can take in a newer one."""
-    red, work = base_check.red_proof(ctx.run), task.work
-    if not (red and work and work.base == red.commit) or task.tested == work.tree:
+def newer_base(ctx: Context, task: TaskState) -> Comparison | None:
+    """With the target, if the work builds on a base that is in doubt, and can take in a newer one."""
+    work = task.work
+    if not (work and base_check.is_in_doubt(ctx.run, work.base)) or task.tested == work.tree:
         return None
     comparison = compare(ctx, task, work)
     return comparison if comparison.is_behind and not (comparison.is_unmergeable or comparison.adds_nothing) else None

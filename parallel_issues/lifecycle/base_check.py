@@ -26,6 +26,10 @@ def red_proof(run: Run) -> Proof | None:
     return failed[-1] if len(failed) >= FAILURES_TO_BE_RED else None
 
 
+def is_in_doubt(run: Run, commit: str) -> bool:
+    return run.base_check is BaseCheck.IN_DOUBT and any(proof.commit == commit for proof in tries(run))
+
+
 def is_due(snapshot: Snapshot) -> bool:
     """Whether a verdict is still sought. Once begun, that goes on though the tasks fail, as it may say why they do."""
     run = snapshot.run

@@ -81,7 +81,7 @@ class MayStart(Event, frozen=True):
     base: str
     overlap: Overlap | None  # with what has landed since its work began, unless it goes first
     budget_usd: float | None = None
-    newer_base: "Comparison | None" = None  # if its own was found red, and the target has moved on
+    newer_base: "Comparison | None" = None  # if its own may be red, and the target has moved on
 
 
 class JobMissing(Event, frozen=True):

@@ -34,4 +34,4 @@ class BaseCheck(StrEnum):
     PENDING = "pending"
     CLEAR = "clear"  # it passed, or is not to be run
     RED = "red"
-    WAS_RED = "was-red"  # a task has turned it green since, or `resume` went on regardless
+    IN_DOUBT = "in-doubt"  # it never passed, but work has landed on it, or `resume` went on regardless

@@ -31,6 +31,11 @@ class Target(Struct, frozen=True):
     fork: str | None = None  # OWNER/NAME, if the tasks' branches are pushed there
     read_only: bool = False  # the token has no write access to the repository
 
+    @property
+    def origin(self) -> str:
+        """The user's branch on which the run's work began."""
+        return self.base if self.created else self.branch
+
 
 class Run(Struct, frozen=True):
     id: str

@@ -19,7 +19,7 @@ def red_base_pause(run: Run, mended_by: str = "") -> pauses.Pause:
     if problem.kind is ProblemKind.SETUP_FAILED:
         what = "`setup` fails"
     pause = pauses.RED_BASE_MENDED if mended_by else pauses.RED_BASE
-    return pause.fill(run, what=what, target=run.target.branch, commit=proof.commit[:10], ready=mended_by)
+    return pause.fill(run, what=what, target=run.target.origin, commit=proof.commit[:10], ready=mended_by)
 
 
 def red_base_output(run: Run) -> str | None:

@@ -152,8 +152,8 @@ _PROBLEMS = {
     ProblemKind.LEFT_QUEUE: ("it was taken out of the merge queue", "See why at {url}, then run {resume}."),
     ProblemKind.BASE_RED: ("CI is already red on the base, {target} ({names})", "Fix {target}, then run {resume}."),
     ProblemKind.CHECK_RED_ON_BASE: (
-        "the check failed, and is already red on the base, {target}",
-        "Mend {target} and run {resume}. If it is still red then, the agent gets its repairs.",
+        "the check failed, and is already red on the base, {origin}",
+        "Mend {origin} and run {resume}. If it is still red then, the agent gets its repairs.",
     ),
     ProblemKind.BASE_KEEPS_MOVING: (
         "{target} kept moving while it was being tested against it",
@@ -289,6 +289,7 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         "run": run,
         "key": key,
         "target": snapshot.run.target.branch,
+        "origin": snapshot.run.target.origin,
         "branch": task.branch,
         "pr": task.pr,
         "url": task.pr_url or "its pull request",

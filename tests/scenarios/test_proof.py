@@ -132,6 +132,15 @@ def test_a_red_base_is_said_at_once_costs_no_repair_and_yields_to_a_plain_resume
     assert (project.resume().status, project.starts(3)) == (0, 1)
 
 
+def test_work_goes_on_with_no_agent_once_a_person_has_mended_the_base(project):
+    project.issue(1)
+    assert "Mend trunk" in project.run(*AUTO, "--check", RED).tasks["1"]["advice"]
+
+    project.commit({"mended": ""})
+
+    assert (project.resume().phases, project.starts(1)) == ({"1": "landed"}, 1)
+
+
 def test_a_task_that_turns_the_base_green_frees_the_rest(project):
     project.issue(1, "Edit `a.py`.", does="echo 1 >> a.py")
     project.issue(2, "Add `mended`.", does="await go; touch mended")

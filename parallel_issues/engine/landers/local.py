@@ -37,6 +37,11 @@ class LocalLander(Lander):
             elif task.work and isinstance(task.stage, Ready | Held) and works.is_within(self.git, task.work, tip):
                 self._landed_by_hand(task, task.work, tip)
 
+    def follow_base(self, commit: str) -> None:
+        tip = self.git.tip(self.target.base)
+        if tip and tip != commit and self.git.contains(tip, commit):
+            self.git.fast_forward(self.target.branch, commit, tip)
+
     def may_follow(self, task: TaskState) -> bool:
         return task.key not in self._go_alone
 

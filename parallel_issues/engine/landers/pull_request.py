@@ -50,6 +50,11 @@ class PullRequestLander(Lander):
         if numbers and self.ctx.now() >= self.watcher.next_poll:
             self.ctx.attempt(POLL, lambda: self._record(self.watcher.poll(numbers)))
 
+    def follow_base(self, commit: str) -> None:
+        tip = self.remote.fetch(self.ctx.run.target.base)
+        if tip and tip != commit and self.ctx.git.contains(tip, commit):
+            self.remote.push(tip, f"refs/heads/{self.target}", expect=commit)
+
     def observe(self) -> None:
         self.catch_up()
         for task in self.ctx.ordered():
