@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from parallel_issues.lifecycle.ci_files import is_ci_file
+from parallel_issues.lifecycle.hearing import objection
 from parallel_issues.model.job import Finding, Role
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import ACTIVE, GIVEN_UP, Phase
@@ -71,7 +72,10 @@ class Cost(Struct, frozen=True):
 
 def progress_line(snapshot: Snapshot) -> str:
     counts = Counter(state.phase for state in snapshot.tasks)
-    others = [f"{counts[phase]} {words}" for phase, words in _PHASE_WORDS.items() if counts[phase]]
+    in_review = sum(state.phase is Phase.READY and objection(state) is not None for state in snapshot.tasks)
+    counts[Phase.READY] -= in_review
+    others = [f"{in_review} waiting for reviewers"] if in_review else []
+    others += [f"{counts[phase]} {words}" for phase, words in _PHASE_WORDS.items() if counts[phase]]
     return ", ".join([f"{counts[Phase.LANDED]}/{len(snapshot.tasks)} landed", *others])
 
 

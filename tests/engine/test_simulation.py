@@ -89,9 +89,16 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("engine.context.Context.now", lambda self: self.ports.clock.wall(), "does not stop"),
         ("engine.loop.Engine._sleep", lambda self: self.ctx.changed, "ends while a job goes on"),
         ("lifecycle.hearing._gathered", lambda hearing, *_: hearing, "over a person's word.*unheard"),
-        ("lifecycle.hearing._still_awaiting", lambda *_: (), "over a person's word.*no second word"),
-        ("lifecycle.hearing._is_hold_label", lambda *_: False, "over a person's word.*label"),
-        ("lifecycle.review_rounds._is_same", lambda *_: True, "claims a change"),
+        pytest.param(
+            "lifecycle.hearing._still_awaiting",
+            lambda *_: (),
+            "over a person's word.*no second word",
+            marks=pytest.mark.full,
+        ),
+        pytest.param(
+            "lifecycle.hearing.is_hold_label", lambda *_: False, "over a person's word.*label", marks=pytest.mark.full
+        ),
+        pytest.param("lifecycle.review_rounds._is_same", lambda *_: True, "claims a change", marks=pytest.mark.full),
         ("lifecycle.diff_guard.leave.hold_for_leave", lambda task: task, "no leave"),
         ("lifecycle.diff_guard.leave.is_due", lambda _: False, "a secret|no leave"),
         ("engine.rewrites.dropped_under", lambda *_: None, "dropped commits come back"),

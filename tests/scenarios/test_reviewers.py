@@ -32,7 +32,11 @@ def test_a_question_is_answered_once_across_a_crash_and_the_merge_waits_for_who_
     assert running.wait().status == -9
     running = project.spawn("resume", "--json")
     running.said("waiting for maintainer to approve, resolve the thread or write again")
-    assert (project.status().each("waits_for"), pull.state) == ({"1": "review"}, "open")
+    status = project.status()
+    assert (status.each("waits_for"), status.json["progress"]) == (
+        {"1": "review"},
+        "0/1 landed, 1 waiting for reviewers",
+    )
     asked = len(github.requests)
     until(lambda: len(github.requests) >= asked + 2)
     assert {request.body["query"].split("(")[0] for request in github.requests[asked:]} == {"query Poll"}

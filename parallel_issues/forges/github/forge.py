@@ -173,8 +173,11 @@ class GitHubForge(PullReader):
     def ask_for_review(self, number: int, person: str) -> None:
         if self._client.repository.can_push is False:
             return
-        with suppress(GithubException):  # they have left, or the token may not ask; the task waits for them anyway
-            self._client.rest.get_pull(number).create_review_request([person])
+        pull = self._client.rest.get_pull(number)
+        asked = dig(self._api.send("GET", f"{pull.url}/requested_reviewers").body, "users") or ()
+        if person not in (dig(user, "login") for user in asked):
+            with suppress(GithubException):  # they have left, or the token may not ask; the task waits for them anyway
+                pull.create_review_request([person])
 
     @retried
     def remove_comments(self, issue: int, prefix: str, keep: str) -> None:

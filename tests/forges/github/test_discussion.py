@@ -146,3 +146,12 @@ def test_a_thread_takes_no_reply_once_it_is_gone_or_while_the_tokens_owner_revie
 
     assert not forge.reply(2, "reply:1", said().remarks[0].thread.id, "Because.")
     assert not forge.reply(2, "reply:1", "12345", "Because.")
+
+
+def test_a_reviewer_is_asked_once_and_one_who_has_left_is_passed_over(github, forge, pull):
+    github.fail("POST /pulls/2/requested_reviewers", DROP, after=True)
+
+    for person in ("colleague", "colleague", "gone"):
+        forge.ask_for_review(2, person)
+
+    assert pull.requested == ["colleague"]

@@ -40,6 +40,7 @@ def use_every_endpoint(github, tracker, forge):
     tracker.pull_files([pull.number])
     github.review(pull.number, "CHANGES_REQUESTED", threads=[Thread("a", 1, "b", replies=[("stranger", "c")])])
     thread = forge.pulls([pull.number])[pull.number].discussion.remarks[-1].thread
+    forge.ask_for_review(pull.number, "colleague")
     forge.reply(pull.number, "reply", thread.id, "Done.")
     forge.rerun(forge.checks(pull.head)[0].run)
     for restricted in (False, True):

@@ -220,6 +220,13 @@ class Rest:
         pull.assignees += [name for name in self.request.body["assignees"] if self.hub.people[name].writes]
         return self.shapes.pull_as_issue(pull) | {"assignees": list(map(self.shapes.user, pull.assignees))}
 
+    @route("GET", "/pulls/{pull_number}/requested_reviewers")
+    def list_requested_reviewers(self, number):
+        return {
+            "users": [self.shapes.user(name) for name in self.pull(number).requested if "/" not in name],
+            "teams": [],
+        }
+
     @route("POST", "/pulls/{pull_number}/requested_reviewers")
     def request_reviewers(self, number):
         pull, hub, people = self.pull(number), self.hub, self.request.body.get("reviewers", [])

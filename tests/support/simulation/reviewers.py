@@ -57,13 +57,13 @@ class Reviewers:
 
     def act_on(self, pull):
         talk, person = self.on(pull.number), self.random.choice(PEOPLE)
-        if self.world.is_calm or self.random.random() < 0.03:
+        if self.world.is_calm or self.random.random() < 0.01:
             talk.labels.clear()
             for author in PEOPLE if self.world.is_calm else [person]:
                 theirs = [remark for remark in talk.remarks if remark.author == author]
                 if theirs and (theirs[-1] is not talk.opinions.get(author) or theirs[-1].text):
                     self._write(pull, author, RemarkKind.APPROVAL, RemarkIntent.NOTHING)
-        if not self.world.happens("people", 0.04):
+        if not self.world.happens("people", 0.05):
             return
         action = self.random.choice(["write"] * 5 + ["bot", "thank", "wait", "resolve", "edit", "label", "stranger"])
         others = [remark for remark in talk.remarks if not remark.marker]
@@ -131,8 +131,11 @@ class Reviewers:
                 continue
             if remark.text not in self.given and not is_accepted:
                 return f"{remark.key} is unheard"
-            opinion = talk.opinions.get(remark.author)
-            has_spoken = later or opinion or any(each.author == remark.author for each in talk.remarks[:index])
+            has_spoken = later or any(
+                each.kind is RemarkKind.APPROVAL or (each.thread and each.thread.id in talk.resolved)
+                for each in talk.remarks[: index + 1]
+                if each.author == remark.author
+            )
             is_dealt_with = remark.text in (self.changed_for | self.answered if remark.by_bot else self.changed_for)
             if not (is_dealt_with or is_accepted or (has_spoken and not remark.by_bot)):
                 return f"{remark.key} has had no second word"
