@@ -51,6 +51,7 @@ def settings_summary(plan: Plan, settings: Settings) -> list[tuple[str, str]]:
         "Repository": plan.repo or "",
         "Base": " at ".join(filter(None, base)),
         "Agent": settings.agent + (f", reviewed by {settings.reviewer}" if settings.reviewer else ""),
+        "Sandbox": "on" if settings.sandbox else "",
         "Check": backticked(gate.command for gate in settings.check) or "none",
         "Owned": backticked(settings.owned),
         "Landing": ", ".join(filter(None, landing)),

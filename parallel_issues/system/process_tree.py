@@ -85,7 +85,7 @@ class ProcessTree:
 
     def members(self, spare: Processes | None = None) -> dict[int, str]:
         """The live ones. Given `spare`, less those, the ones with the lasting mark, and the descendants of both."""
-        if self._adopts and not _has_children():
+        if self._adopts and (not _has_children() or self._has_only_exempt_ones()):
             return {}
         leaders = _living(self.known)
         roots = leaders | ({os.getpid()} if self._adopts else set())
@@ -128,6 +128,13 @@ class ProcessTree:
             with suppress(ChildProcessError):
                 while (ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)) and ended.si_pid != but:
                     os.waitpid(ended.si_pid, 0)
+
+    def _has_only_exempt_ones(self) -> bool:
+        """Much cheaper than a look at every process, which each step in a sandbox would otherwise end with."""
+        with suppress(OSError):  # not every kernel lists children
+            lists = (Path(f"/proc/{pid}/task/{pid}/children").read_text() for pid in (os.getpid(), *self.exempt))
+            return bool(self.exempt) and set(map(int, " ".join(lists).split())) == self.exempt
+        return False
 
 
 def _identity_from_psutil(pid: int) -> str | None:

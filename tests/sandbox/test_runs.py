@@ -112,7 +112,7 @@ def test_a_task_keeps_its_home_reaches_setups_server_and_its_commits_are_signed_
     ask = "fetch $PARALLEL_ISSUES_PORT"
     project.configure(
         setup=f"{sys.executable} -m http.server $PARALLEL_ISSUES_PORT & until {ask} 2>/dev/null; do sleep 0.1; done",
-        check=f"{ask} && (test -e mended || ! test -e one)",
+        check=f"{ask} && ! kill -0 $(cat /tmp/left-running) && (test -e mended || ! test -e one)",
         agents={
             "mine": {
                 "command": ["sh", put(project.root / "agent.sh", f". {project.stage}/agent.sh\n"), str(project.stage)]
@@ -120,7 +120,8 @@ def test_a_task_keeps_its_home_reaches_setups_server_and_its_commits_are_signed_
         },
     )
     first = f"""set -e; {ask}; echo kept > ~/note; echo 1 > one; git add one
-        git commit -qm 'By the agent' --author 'Ann <ann@example.invalid>'; echo 2 > two"""
+        git commit -qm 'By the agent' --author 'Ann <ann@example.invalid>'; echo 2 > two
+        env -i setsid sleep 600 > /dev/null 2>&1 & echo $! > /tmp/left-running"""
     project.issue(1, does=[first, """cp ~/note mended; result '{"cost_usd": 0.5}'"""])
 
     task = project.run("--sandbox", "--merge", "never").tasks["1"]
@@ -209,3 +210,20 @@ def test_a_question_is_answered_and_a_stopped_agent_can_still_give_its_cost(conf
     task = running.wait().tasks["1"]
     assert (task["phase"], task["cost_usd"]) == ("cancelled", 0.25)
     assert project.git("show", f"{task['branch']}:a.py").split() == ["a", "1"]
+
+
+def test_scouts_pre_push_and_a_fast_forward_run_nothing_unconfined(confined, github):
+    project, said = confined, confined.stage / "said"
+    tell = f"if test -e {put(project.folder / 'diary')} || env | grep -q {github.token}; then echo open; "
+    tell += f"else echo confined; fi >> {said}"
+    for name in ("pre-push", "post-merge"):
+        hook(project, name, tell)
+    project.issue(1, "Make it better.")
+    project.script(1, f"""{tell}; result '{{"files": ["file-1.txt"]}}'""", role="scout")
+    project.issue(2, "Add `file-2.txt`.")
+
+    assert project.run("--sandbox", "--unknown", "scout", "--merge", "never", only=[1]).phases == {"1": "ready"}
+    locally = project.run("--sandbox", "--land", "local", "--into", "trunk", "--merge", "auto", only=[2])
+
+    assert (locally.status, (project.root / "file-2.txt").exists()) == (0, True)
+    assert said.read_text().split() == ["confined", "confined"]
