@@ -131,8 +131,7 @@ class Confinement:
         root, shared = space.tree.root, space.tree.shared
         homes = homes_folder(root.parent)
         defaults = Path(self._env.get("XDG_CONFIG_HOME") or users_home(self._env) / ".config", "git")
-        linked_hooks = (hook for hook in users_hooks(config, shared).glob("*") if hook.is_symlink())
-        programs = [(str(hook),) for hook in linked_hooks if not hook.resolve().is_relative_to(config.checkout)]
+        programs = [(str(hook),) for hook in users_hooks(config, shared).glob("*") if hook.suffix != ".sample"]
         tmux_socket = os.environ.get("TMUX", "").rsplit(",", 2)[0]
         return JobPlaces(
             homes / root.name,

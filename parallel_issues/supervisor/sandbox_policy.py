@@ -52,7 +52,8 @@ def policy_for(
     home, needs = users_home(env), needs_of(agent)
     to_read = named_paths(settings.sandbox_read, checkout, env)
     to_write = named_paths(settings.sandbox_write, checkout, env)
-    programs = Programs(env, home, (home, checkout, Path("/tmp"), *places.hidden))
+    writable = (*places.writable, *to_write)
+    programs = Programs(env, home, (home, checkout, Path("/tmp"), *places.hidden), writable)
     commands = [("sh", "-c", command) for command in (settings.setup, *(g.command for g in settings.check)) if command]
     installed = programs.needed_for(
         [*places.commands, *commands, (*agent.command, *agent.settings.args) if agent else ()]
@@ -64,7 +65,6 @@ def policy_for(
     links = {name: path for name, path in links.items() if not any(str(top) in links for top in Path(name).parents)}
     files = registries.mirror_files(home, env) | needs.files(home, env)
     certificates = [Path(value) for name, value in env.items() if _CERTIFICATES.fullmatch(name) and value[:1] == "/"]
-    writable = (*places.writable, *to_write)
     # A path below a writable one may have become a link to anywhere.
     wanted = (*installed, *certificates, *links.values(), *linked)
     readable = (path for path in wanted if not is_under(path, writable))

@@ -1,9 +1,13 @@
+import json
+import subprocess
 import sys
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
+from tests.support.project import until
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -51,3 +55,17 @@ def confined(project):
         pytest.skip("these tests use bubblewrap")
     project.configure(sandbox_write=[str(project.stage)])
     return project
+
+
+@pytest.fixture
+def allow(project):
+    """Waits for a question of the run's only job, and types yes into its pane."""
+
+    def answer(question):
+        progress = until(lambda: next(project.root.glob(".git/parallel-issues/runs/*/jobs/*/progress.json"), None))
+        until(lambda: question in progress.read_text(), question)
+        server = next(project.folder.glob("tmux-*/parallel-issues-*"))
+        pane = json.loads(progress.read_text())["data"]["pane"]
+        subprocess.run(["tmux", "-S", server, "send-keys", "-t", pane, "y"], check=True)
+
+    return answer

@@ -48,7 +48,7 @@ def policy(home, agent=None, settings=None, **env):
     ],
 )
 def test_a_commands_programs_and_scripts_are_readable_and_its_other_arguments_are_not(command, started):
-    assert list(started_by(command)) == started
+    assert [word for word, _ in started_by(command)] == started
 
 
 def test_programs_in_the_home_are_readable_and_what_lies_beside_them_is_not(home):
@@ -78,10 +78,24 @@ def test_programs_in_the_home_are_readable_and_what_lies_beside_them_is_not(home
     assert found.home_files == {".rustup": str(home / ".rustup")}
 
 
+def test_a_wrappers_programs_are_readable_unless_an_agent_could_have_written_it(home):
+    def wrapper(name):
+        return f'#!/bin/sh\n# it\'s a wrapper\ncat <<END\n{home}/diary\nEND\nexec python3 {home}/{name} "$@"\n'
+
+    make(home, {"bin/claude": wrapper("real.py"), "cache/check": wrapper("other.py"), "real.py": "", "other.py": ""})
+    (home / "diary").touch()
+    settings = Settings(setup=f"{home}/cache/check", sandbox_write=("~/cache",))
+
+    found = policy(home, "claude", settings, PATH=f"{home}/bin:/usr/bin")
+
+    assert [name for name in ("real.py", "other.py", "diary") if is_under(home / name, found.readable)] == ["real.py"]
+
+
 def test_hosts_follow_the_agents_address_and_the_users_mirrors_whose_tokens_stay_outside(home):
     files = {
         ".npmrc": "registry=https://npm.corp.test/\n//npm.corp.test/:_authToken=SECRET\n# https://comment.test\n",
         ".config/pip/pip.conf": "[global]\nindex-url = https://ann:SECRET@pip.corp.test:8443/simple\n",
+        ".condarc": "envs_dirs:\n  - /SECRET\nchannels:\n  - https://conda.corp.test/a\n  - defaults\n",
         ".codex/config.toml": '[model_providers.x]\nbase_url = "http://localhost:11434/v1"\n',
         ".codex/auth.json": '{"tokens": {"access_token": "short-lived", "refresh_token": "SECRET"}}',
     }
@@ -95,7 +109,8 @@ def test_hosts_follow_the_agents_address_and_the_users_mirrors_whose_tokens_stay
     assert "comment.test:443" not in everyones
     assert set(map(str, claude.hosts)) - everyones == {"api.anthropic.com:443", "gateway.test:443"}
     assert set(map(str, codex.hosts)) - everyones == {"api.openai.com:443", "chatgpt.com:443", "localhost:11434"}
-    assert (set(codex.home_files), set(claude.home_files)) == (set(files), {".npmrc", ".config/pip/pip.conf"})
+    assert (set(codex.home_files), set(claude.home_files)) == (set(files), set(list(files)[:3]))
+    assert codex.home_files[".condarc"] == b"channels:\n  - https://conda.corp.test/a\n  - defaults\n"
     assert not any(b"SECRET" in data for data in codex.home_files.values())
 
 

@@ -43,11 +43,12 @@ def test_it_commits_cannot_read_the_home_and_resumes_its_conversation_for_a_repa
     assert "Handed in." in summaries or agent == "claude"  # which is told to use its Write tool
 
 
-def test_claude_gives_its_cost_when_it_is_stopped(project, model):
+def test_claude_asks_a_person_and_gives_its_cost_when_it_is_stopped(project, model, allow):
     project.configure(agent="claude")
     project.issue(1, "Call it step-1.")
     model.script("step-1", Write("draft.txt", "draft\n"), Hang())
-    running = project.start()
+    running = project.start("--no-auto-approve")
+    allow("Write: draft.txt")
     until(lambda: len(model.asked("step-1")) > 1, "its second request")
 
     project.cli("cancel")

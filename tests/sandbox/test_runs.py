@@ -192,17 +192,13 @@ def test_a_dead_supervisors_work_is_saved_with_its_hooks_confined_and_resume_tri
     assert (project.stage / "hook").read_text().split() == ["confined", "confined"]
 
 
-def test_a_question_is_answered_and_a_stopped_agent_can_still_give_its_cost(confined):
+def test_a_question_is_answered_and_a_stopped_agent_can_still_give_its_cost(confined, allow):
     project = confined
     script = """trap 'result "{\\"cost_usd\\": 0.25}"; exit' INT
         "$PARALLEL_ISSUES_ASK" "Drop the table?" && echo 1 >> a.py && release allowed; await never"""
     project.issue(1, does=script)
     running = project.start("--sandbox", "--no-auto-approve")
-    progress = until(lambda: next(project.root.glob(".git/parallel-issues/runs/*/jobs/*/progress.json"), None))
-    until(lambda: "Drop the table?" in progress.read_text(), "the question")
-    server = next(project.folder.glob("tmux-*/parallel-issues-*"))
-    pane = json.loads(progress.read_text())["data"]["pane"]
-    subprocess.run(["tmux", "-S", server, "send-keys", "-t", pane, "y"], check=True)
+    allow("Drop the table?")
     project.released("allowed")
 
     project.cli("cancel")

@@ -25,14 +25,18 @@ _COMPANIONS = {
     ".asdf/shims": (".asdf", ".tool-versions"),
     ".local/share/mise/shims": (".local/share/mise", ".config/mise"),
 }
-_DISTRIBUTION = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")  # too large to search for links, and they have no need
+# Too large to search for links and scripts, which lead nowhere else anyway.
+_DISTRIBUTED = tuple(map(Path, ("/bin", "/sbin", "/usr/bin", "/usr/sbin")))
+_LONGEST_SCRIPT = 16_000
 _INTERPRETER = re.compile(r"(?:ba|da|z|k)?sh|python[\d.]*|node|ruby|perl|php|bun|\.|source")
-_PREFIX = re.compile(r"env|exec|nice|nohup|time|timeout|if|then|else|do|!|\{|\w+=.*|-.*|\d[\d.]*[smh]?", re.DOTALL)
+_PREFIX = re.compile(r"env|exec|nice|nohup|time|timeout|if|elif|then|else|do|!|\{|\w+=.*|-.*|\d[\d.]*[smh]?", re.DOTALL)
 
 
 class Programs:
-    def __init__(self, env: Mapping[str, str], home: Path, private: Sequence[Path]) -> None:
-        """None of `private`, such as the home and the checkout, is ever opened as a whole."""
+    def __init__(self, env: Mapping[str, str], home: Path, private: Sequence[Path], writable: Sequence[Path]) -> None:
+        """None of `private`, such as the home, is opened as a whole. Nothing in `writable` decides what is opened."""
+        self._writable = [*writable, *(Path(os.path.realpath(path)) for path in writable)]
+        self._followed: set[Path] = set()
         self._path = env.get("PATH", os.defpath)
         self._home = home
         self._private = [Path(os.path.realpath(folder)) for folder in private]
@@ -43,12 +47,8 @@ class Programs:
         """For these command lines, for all that is on PATH, and for this tool's own Python."""
         for folder in self._path_folders():
             self._add_folder(folder)
-        for word in (word for command in commands for word in started_by(command)):
-            word = f"{self._home}{word[1:]}" if word.startswith("~/") else word
-            found = word if os.sep in word else shutil.which(word, path=self._path)
-            if found and Path(found).is_absolute() and os.path.isfile(found):  # noqa: PTH113 - it never raises
-                self._add_program(Path(found))
-                self._add_interpreter(Path(found))
+        for command in commands:
+            self._add_command(command)
         self._add_program(Path(sys.executable))
         self._add(Path(os.__file__).parent)
         for spec in map(find_spec, ("parallel_issues", "msgspec", "psutil")):
@@ -63,9 +63,11 @@ class Programs:
 
     def _path_folders(self) -> list[Path]:
         entries = dict.fromkeys(self._path.split(os.pathsep))
-        return [Path(entry) for entry in entries if entry.startswith("/") and entry not in _DISTRIBUTION]
+        return [Path(entry) for entry in entries if entry.startswith("/") and Path(entry) not in _DISTRIBUTED]
 
     def _add_folder(self, folder: Path) -> None:
+        if is_under(folder, self._writable):
+            return
         with suppress(OSError):
             whole = self._add(folder)
             self._add_installation(folder)
@@ -74,14 +76,32 @@ class Programs:
                     self._add_program(Path(entry))
 
     def _add_program(self, file: Path) -> None:
+        if is_under(file, self._writable):
+            return
         for path in dict.fromkeys((file, Path(os.path.realpath(file)))):
             self._add_installation(path.parent)
         self._found[file] = None
 
-    def _add_interpreter(self, script: Path) -> None:
+    def _add_command(self, command: Sequence[str]) -> None:
+        for word, mode in started_by(command):
+            word = f"{self._home}{word[1:]}" if word.startswith("~/") else word
+            file = Path(word if os.sep in word else shutil.which(word, path=self._path) or "")
+            if file.is_absolute() and file not in self._followed and os.access(file, mode) and file.is_file():
+                self._followed.add(file)
+                self._add_program(file)
+                self._add_what_it_starts(file, is_shell_script=mode == os.R_OK and file.suffix == ".sh")
+
+    def _add_what_it_starts(self, script: Path, *, is_shell_script: bool) -> None:
+        """Its interpreter and, as wrappers and hooks are shell scripts, the programs that they name."""
+        real = Path(os.path.realpath(script))
+        if is_under(script, self._writable) or is_under(real, self._writable) or is_under(real, _DISTRIBUTED):
+            return
         with suppress(OSError), script.open("rb") as file:
-            if found := re.match(rb"#!\s*(/\S+)", file.read(512)):
-                self._add_program(Path(os.fsdecode(found[1])))
+            text = os.fsdecode(file.read(_LONGEST_SCRIPT)).partition("\0")[0]
+            interpreter = text[2:].partition("\n")[0].split() if text.startswith("#!") else []
+            self._add_command(interpreter)
+            if any(word.endswith("sh") for word in interpreter) or (is_shell_script and not interpreter):
+                self._add_command(("sh", "-c", text.replace("\nINSTALL_PYTHON=", "\n")))  # as pre-commit names its own
 
     def _add_installation(self, folder: Path) -> None:
         """What belongs with the programs in this folder."""
@@ -112,20 +132,20 @@ class Programs:
         return any(is_under(private, real) for private in self._private)
 
 
-def started_by(command: Sequence[str]) -> Iterator[str]:
-    """The programs that a command line starts, and the scripts that it gives to interpreters. No other argument."""
+def started_by(command: Sequence[str]) -> Iterator[tuple[str, int]]:
+    """The programs that a command line starts and the scripts that it gives them, each with the access it needs."""
     words = list(command)
     while words and _PREFIX.fullmatch(words[0].removeprefix("/usr/bin/")):
         del words[0]
     if not words:
         return
     program, *rest = words
-    yield program
+    yield program, os.X_OK
     if not _INTERPRETER.fullmatch(program.rpartition("/")[2]):
         return
     for index, word in enumerate(rest):
         if not word.startswith("-"):
-            yield word
+            yield word, os.R_OK
         elif not program.endswith("sh") and word in ("-c", "-e", "-m", "-p"):
             return
         elif re.fullmatch("-[a-z]*c", word):
@@ -137,8 +157,9 @@ def started_by(command: Sequence[str]) -> Iterator[str]:
 
 
 def _simple_commands(script: str) -> list[list[str]]:
+    script = re.sub(r"(?m)(?:^|[ \t])#.*", "", script)  # shlex would drop the end of a comment's line too
     lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|()\n")
-    lexer.whitespace, lexer.whitespace_split = " \t", True
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
     commands: list[list[str]] = [[]]
     with suppress(ValueError):  # the shell will say what is wrong with its quotes
         for word in lexer:

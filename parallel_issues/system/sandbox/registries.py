@@ -26,10 +26,11 @@ _HOME_FILES = (
     ".pip/pip.conf", ".config/pip/pip.conf", ".config/uv/uv.toml", ".npmrc", ".yarnrc", ".yarnrc.yml",
     ".cargo/config.toml", ".config/go/env", ".condarc",
 )  # fmt: skip
-# A heading, an address on a line of its own, or a setting that chooses a registry and fits on its line.
+# A heading, a further item of a list, or a setting that chooses a registry and leaves no bracket open.
 _MIRROR_LINE = re.compile(
-    r"\[.*\]\s*|\s+(?:- )?https?://\S+\s*|\s*[\"']?(?:@[\w.-]+:)?(?:(?:extra[-_])?index(?:[-_]url)?|trusted[-_]host|url"
-    r"|registry|npmRegistryServer|replace-with|default|name|GOPROXY|channel_alias)[\"']?[ :=](?:[^\[]*|.*\].*)"
+    r"\[.*\]\s*|(?:\s+https?:|\s*- )\S+\s*|\s*[\"']?(?:@[\w.-]+:)?(?:(?:extra[-_])?index(?:[-_]url)?|trusted[-_]host"
+    r"|url|registry|npmRegistryServer|replace-with|default|name|GOPROXY|channel_alias|(?:default_)?channels)"
+    r"[\"']?[ :=](?:[^\[]*|.*\].*)"
 )
 _URL = re.compile(r"https?://[^\s\"',|\]]+")
 _USERINFO = re.compile(r"(?<=://)[^/\s]*@")
@@ -57,7 +58,11 @@ def registry_hosts(home: Path, env: Mapping[str, str]) -> Iterator[HostPort]:
 
 
 def _mirror_lines(file: Path) -> str:
+    kept, is_wanted = "", True
     with suppress(OSError):
-        lines = filter(_MIRROR_LINE.fullmatch, file.read_text("utf-8-sig", "replace").splitlines())
-        return _USERINFO.sub("", "".join(f"{line}\n" for line in lines))
-    return ""
+        for line in file.read_text("utf-8-sig", "replace").splitlines():
+            if line[:1] not in " \t-#;":  # the others belong to the setting above, and go with it
+                is_wanted = bool(_MIRROR_LINE.fullmatch(line))
+            if is_wanted and _MIRROR_LINE.fullmatch(line):
+                kept += f"{line}\n"
+    return _USERINFO.sub("", kept)
