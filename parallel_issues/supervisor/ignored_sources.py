@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from zlib import crc32
 
-from parallel_issues.lifecycle.diff_guard.generated import build_folder, is_cache
+from parallel_issues.lifecycle.diff_guard.generated import is_generated
 from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.supervisor.setup_files import SetupFiles
 from parallel_issues.system.python_environments import is_virtual
@@ -30,7 +31,9 @@ def keep_ignored_sources(tree: Worktree, setup: SetupFiles, head: str, branch: s
     tree.run("read-tree", head, env=index)
     tree.update_index(paths, "--add", "--replace", "--stdin", env=index)
     files = tree.run("write-tree", env=index).text.strip()
-    name = f"{branch}-ignored-{files[:8]}"
+    # Named by these files alone, so that a repair which writes them again gives no second branch and notice.
+    entries = tree.run("diff-tree", "-r", "-z", head, files).stdout
+    name = f"{branch}-ignored-{crc32(entries):08x}"
     tree.set_branch(name, tree.commit(files, [head], "Keep the source files that .gitignore hides"))
     return (Notice(NoticeKind.IGNORED_SOURCES, tuple(paths), name),)
 
@@ -38,7 +41,7 @@ def keep_ignored_sources(tree: Worktree, setup: SetupFiles, head: str, branch: s
 def _sources(root: Path, path: str, setup: SetupFiles) -> Iterator[str]:
     file = root / path
     name = f"{path}/" if file.is_dir() else path
-    is_a_tools = path.startswith(".") or "/." in path or is_cache(name) or build_folder(name, lambda _: False)
+    is_a_tools = path.startswith(".") or "/." in path or is_generated(name)
     if is_a_tools or setup.covers(path) or file.is_symlink():
         return
     if file.is_file():

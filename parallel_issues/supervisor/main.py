@@ -25,7 +25,9 @@ from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace, com
 from parallel_issues.system import port_blocks
 from parallel_issues.system.copied_files import INCLUDE_FILE, copy_in
 from parallel_issues.system.locks import locked
+from parallel_issues.system.masking import SecretMask
 from parallel_issues.system.process_tree import MARK, ProcessTree, identity_of
+from parallel_issues.system.secrets import Secrets
 from parallel_issues.text import label, one_line
 
 _SPEC_DESCRIPTOR = 3
@@ -90,7 +92,7 @@ class _Supervisor:
             else:
                 outcome = self._use(Workspace(self._spec.record, self._environment(port), self._steps, job.timeout))
         self._console.say(f"Ended: {outcome.ending}" + (f" ({outcome.detail})" if outcome.detail else ""))
-        self._folder.publish(outcome)
+        self._folder.publish(SecretMask(Secrets(self._checkout, self._settings.copy).values).record(outcome))
 
     def _environment(self, port: int) -> dict[str, str]:
         return {

@@ -1,5 +1,6 @@
 """What must not leave this machine: the forge's token, the files that `copy` brings along, and the secrets in them."""
 
+import codecs
 import hashlib
 import os
 from collections import defaultdict
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from parallel_issues.lifecycle.diff_guard.generated import build_folder, is_cache
+from parallel_issues.lifecycle.diff_guard.generated import is_generated
 from parallel_issues.lifecycle.diff_guard.secrets import secret_values
 from parallel_issues.system.copied_files import to_copy
 from parallel_issues.system.process import TOKEN_VARIABLES
@@ -50,7 +51,10 @@ class Secrets:
     def _add(self, name: str) -> None:
         file = self._checkout / name
         size = file.stat().st_size
-        data = file.read_bytes().strip() if size <= _LARGEST_READ else b"\0"
+        data = file.read_bytes() if size <= _LARGEST_READ else b"\0"
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            data = data.decode("utf-16", errors="replace").encode()
+        data = data.removeprefix(codecs.BOM_UTF8).strip()
         if data:
             self._by_size[size].append(name)
         if b"\0" not in data:
@@ -61,19 +65,14 @@ class Secrets:
 
 def _copied_files(checkout: Path, patterns: Sequence[str]) -> Iterator[str]:
     """Installed packages are copied to save time, and are nobody's secret."""
-
-    def is_installed(folder: Path) -> bool:
-        name = f"{folder.relative_to(checkout)}/"
-        return is_cache(name) or is_virtual(folder) or bool(build_folder(name, lambda _: False))
-
     pending: list[Path] = []
-    with suppress(OSError):  # a pattern that leads outside, on which every job fails before it copies anything
+    with suppress(OSError, ValueError):  # a bad pattern, on which every job fails before it copies anything
         pending = [path for paths in to_copy(checkout, patterns).values() for path in paths]
     while pending:
         path = pending.pop()
-        if path.is_file():
-            name = str(path.relative_to(checkout))
-            yield from () if is_cache(name) or build_folder(name, lambda _: False) else [name]
-        elif path.name != ".git" and not is_installed(path):
-            with suppress(OSError):
+        name = str(path.relative_to(checkout))
+        with suppress(OSError):
+            if path.is_file() and not is_generated(name):
+                yield name
+            elif path.is_dir() and not (path.name == ".git" or is_generated(f"{name}/") or is_virtual(path)):
                 pending += (child for child in path.iterdir() if not (child.is_symlink() and child.is_dir()))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parallel_issues.agents.result import MAX_SIZE, ParsedResult, read_result, split_message
+from parallel_issues.agents.result import MAX_SIZE, ParsedResult, read_handed_in, read_result, split_message
 from parallel_issues.model.job import AgentResult, Ending, Finding, Severity, Unit
 from parallel_issues.model.remarks import RemarkAnswer
 
@@ -82,6 +82,28 @@ def test_a_limit_comes_with_its_reset_time(moment):
 )
 def test_what_cannot_be_read_is_named(text, cause):
     assert cause in read_result(text).result.problem
+
+
+@pytest.mark.parametrize(
+    ("in_file", "in_message", "hides_status", "status"),
+    [
+        ('{"status": "blocked", "summary": "No "key"}', "", True, Ending.BLOCKED),
+        ('{"status": "done",', "", True, None),
+        ('{"status": "partial"}', "", True, None),
+        ("[]", '{"status": "done"}', True, None),
+        ('{"status": "done", "notes": 1}', "", False, Ending.DONE),
+        (None, "{'status': 'blocked'}", True, Ending.BLOCKED),
+        (None, "{a sample, ...}", False, None),
+    ],
+)
+def test_a_result_that_hides_its_status(tmp_path, in_file, in_message, hides_status, status):
+    if in_file:
+        (tmp_path / "result").write_text(in_file)
+
+    parsed = read_handed_in(tmp_path / "result", in_message)
+
+    assert (parsed.hides_status, parsed.status) == (hides_status, status)
+    assert read_handed_in(tmp_path, "").hides_status
 
 
 def test_one_unreadable_finding_does_not_pass_for_a_clean_review():

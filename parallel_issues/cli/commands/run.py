@@ -78,7 +78,7 @@ def resume(
     run: o.RunName = None,
     retry: Annotated[Texts, o.task_option("--retry", "Give a failed, held or cancelled task a new try.")] = None,
     accept: Annotated[
-        Texts, o.task_option("--accept", "Go on with a held task's branch as it is. The check and CI still apply.")
+        Texts, o.task_option("--accept", "Give a held task leave to go on as it is. The check and CI still apply.")
     ] = None,
     merge: o.Merge = None,
     budget: o.Budget = None,

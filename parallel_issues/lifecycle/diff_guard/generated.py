@@ -36,6 +36,11 @@ def is_cache(path: str) -> bool:
     return bool(_CACHE.search(path)) and not _SAMPLES.search(path)
 
 
+def is_generated(path: str) -> bool:
+    """Of an untracked file or folder, by its path alone."""
+    return is_cache(path) or build_folder(path, lambda _: False) is not None
+
+
 def build_folder(path: str, in_base: Callable[[str], bool]) -> str | None:
     """The dependency or build folder that holds the file, unless the base tracks that folder."""
     if _SAMPLES.search(path):
