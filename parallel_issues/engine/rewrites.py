@@ -10,10 +10,8 @@ from parallel_issues.render.pauses import TARGET_HAS_DROPPED
 
 def dropped_under(ctx: Context, task: TaskState, work: Work) -> str | None:
     """The newest commit under the work that its base branch once had, and has no more."""
-    tip = ctx.base(task)
     # An agent or a person may have merged in a later commit than `work.base`.
-    later = _dropped(ctx, ctx.base_branch(task), tip, work.head)
-    return later or (None if ctx.git.contains(tip, work.base) else work.base)
+    return _dropped(ctx, ctx.base_branch(task), ctx.base(task), work.head, work.base)
 
 
 def must_not_reach_workers(ctx: Context, commit: str) -> bool:
@@ -50,9 +48,12 @@ def refuse_to_push_dropped(ctx: Context) -> None:
         raise Refusal(TARGET_HAS_DROPPED.format(target=ctx.run.target, dropped=dropped[:10]))
 
 
-def _dropped(ctx: Context, branch: str, tip: str, head: str) -> str | None:
-    forks = (ctx.git.merge_base(seen, head) for seen in reversed(ctx.run.seen_tips[branch]) if seen != tip)
-    return next((fork for fork in forks if fork and not ctx.git.contains(tip, fork)), None)
+def _dropped(ctx: Context, branch: str, tip: str, head: str, base: str | None = None) -> str | None:
+    git, newest = ctx.git, None
+    for fork in [base, *(git.merge_base(seen, head) for seen in ctx.run.seen_tips[branch] if seen != tip)]:
+        if fork and not git.contains(tip, fork) and not (newest and git.contains(newest, fork)):
+            newest = fork
+    return newest
 
 
 def _pushes(ctx: Context) -> bool:

@@ -60,7 +60,7 @@ def _check_all(ctx: Context) -> None:
 def _leave_dropped_base(ctx: Context, task: TaskState) -> None:
     work = task.work
     if work and task.holds_claims and not task.job and (dropped := rewrites.dropped_under(ctx, task, work)):
-        ctx.send(task.key, events.BaseRewritten(recommit.onto_same_files(ctx, task, work, dropped)))
+        ctx.send(task.key, events.BaseRewritten(dropped, recommit.onto_same_files(ctx, task, work, dropped)))
 
 
 def _check_landings(ctx: Context) -> None:

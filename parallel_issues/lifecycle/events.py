@@ -120,6 +120,7 @@ class OverlapChecked(Event, frozen=True):
 class BaseRewritten(Event, frozen=True):
     """Its work builds on a commit that has been dropped from its base branch."""
 
+    dropped: str
     moved: Work | None = None  # the same files on the new history, if that differs only in its commits
 
 

@@ -77,6 +77,8 @@ def launch(task: TaskState, stage: stages.Stage, attempt: Attempt) -> TaskState:
 
 def start_over(task: TaskState, event: WorkSetAside) -> TaskState:
     """Send the agent to the new base in a new conversation, with its earlier patch at hand."""
+    if isinstance(event.why, Problem) and event.why.kind is ProblemKind.MERGED_DROPPED:
+        task = replace(task, tries=replace(task.tries, dropped_merges=task.tries.dropped_merges + 1))
     brief = Brief(Cause.RERUN, event.why, patch=event.patch, patch_branch=event.branch)
     task = replace(task, brief=brief, session=None, permissions=Permissions())
     return to.enter(task, AwaitingAgent(why=event.why))

@@ -9,9 +9,10 @@ from parallel_issues.model import stages
 from parallel_issues.model.commit import Commit, FileChange
 from parallel_issues.model.reasons import BrokenDependencies, Problem, ProblemKind
 from parallel_issues.model.stages import Held, Landed, Step, Work
-from parallel_issues.model.state import Brief, Cause, Permissions, Publication, TaskState, Tries
+from parallel_issues.model.state import Brief, Cause, TaskState
 from parallel_issues.structs import replace
 
+MOST_DROPPED_MERGES = 2
 _EMPTY_BLOBS = (" e69de29bb2d1d643", " 473a0f4c3be8a936")  # by SHA-1 and by SHA-256
 
 
@@ -74,20 +75,28 @@ def restore(task: TaskState, landed: Landed) -> TaskState:
 
 def build_again(task: TaskState, stage: stages.Stopped, facts: Facts) -> TaskState:
     """On a new branch, since the old one's name, pull request and trailer all say that it has landed."""
-    task = replace(
-        task,
-        undone=None,
+    task = TaskState(
+        task.key,
+        task.wave,
+        task.position,
         branch=f"{task.branch}-{len(task.history)}",
         brief=Brief(Cause.RERUN, stage.why, patch_branch=task.branch),
-        session=None,
-        tries=Tries(),
-        publication=Publication(),
-        permissions=Permissions(),
+        claims=task.claims,
+        crew=task.crew,
+        full_crew=task.full_crew,
+        opinions=task.opinions,
+        history=task.history,
+        predates_log=task.predates_log,
+        applied=task.applied,
+        earlier_rounds=task.earlier_rounds,
     )
     return to.requeue(task, None, facts, needs_agent=True)
 
 
-def base_rewritten(task: TaskState, work: Work, moved: Work | None) -> TaskState | SetWorkAside:
+def base_rewritten(task: TaskState, work: Work, dropped: str, moved: Work | None) -> TaskState | SetWorkAside:
+    if dropped != work.base:  # an agent that merges its earlier branch each time must not run for ever
+        why = Problem(ProblemKind.MERGED_DROPPED, detail=dropped[:10])
+        return SetWorkAside(work, why) if task.tries.dropped_merges < MOST_DROPPED_MERGES else to.fail(task, why)
     if moved is None:
         return SetWorkAside(work, Problem(ProblemKind.BASE_REWRITTEN))
     if isinstance(task.stage, stages.Producing | stages.Reviewing):

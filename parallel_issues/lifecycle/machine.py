@@ -120,8 +120,8 @@ def _on_work(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
                 return to.repair(task, Problem(ProblemKind.MIGRATION_NUMBER_TAKEN, duplicated), facts)
             task = to.enter(replace(task, wave=wave), s.Reviewing(work))
             return task if crews.next_member(task) else crews.after_review(task, s.Publishing(work), facts)
-        case _, e.BaseRewritten(moved) if task.work and task.holds_claims and task.job is None:
-            return landings.base_rewritten(task, task.work, moved)
+        case _, e.BaseRewritten(dropped, moved) if task.work and task.holds_claims and task.job is None:
+            return landings.base_rewritten(task, task.work, dropped, moved)
         case _, e.WorkSetAside() as set_aside if task.holds_claims and task.job is None:
             return jobs.start_over(task, set_aside)
         case s.AwaitingCi() | s.Ready() as green, e.ConflictPrepared() as prepared:

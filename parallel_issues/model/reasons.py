@@ -72,6 +72,7 @@ class ProblemKind(StrEnum):
     SERIOUS_FINDINGS = "serious-findings"
     CONFLICT = "conflict"
     BASE_REWRITTEN = "base-rewritten"
+    MERGED_DROPPED = "merged-dropped"
     MIGRATION_NUMBER_TAKEN = "migration-number-taken"
     # The builder is asked once for a new title, and then these hold the task.
     COMMIT_REFUSED = "commit-refused"  # by the commit-msg hook, on its branch

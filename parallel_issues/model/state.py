@@ -90,6 +90,7 @@ class Tries(Struct, frozen=True):
     retries: int = 0
     repairs: int = 0
     interruptions: int = 0
+    dropped_merges: int = 0  # reruns because its branch took in commits that the target has dropped
     granted_repairs: int = 0  # by `--retry`, which has to reach the agent even with `repairs = 0`
 
 

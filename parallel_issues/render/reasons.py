@@ -95,6 +95,7 @@ _PROBLEMS = {
     ProblemKind.SERIOUS_FINDINGS: ("review found {problems}", ""),
     ProblemKind.CONFLICT: ("it conflicts with newer commits on {target} in {more_names}", ""),
     ProblemKind.BASE_REWRITTEN: ("the history of {target} was rewritten", ""),
+    ProblemKind.MERGED_DROPPED: ("its branch took in {detail}, a commit that has been dropped from {target}", ""),
     ProblemKind.MIGRATION_NUMBER_TAKEN: ("its new migration has the number of {names}, and needs the next one", ""),
     ProblemKind.COMMIT_REFUSED: ("the commit-msg hook refuses its commit: {rule}", "{amend}, or {new_title}."),
     ProblemKind.MESSAGE_REFUSED: ("the commit-msg hook refuses the message to land: {rule}", "{edit}, or {new_title}."),

@@ -110,6 +110,21 @@ def test_dropped_work_is_not_called_landed_and_a_leak_is_never_pushed_again(proj
     assert (project.landed("a.py"), on_remote(project, leak)) == (["a", "1"], [])
 
 
+def test_an_agent_that_keeps_merging_a_dropped_commit_fails_and_lands_nothing(project):
+    project.commit({"leak.txt": "hunter2\n"})
+    leak = project.git("rev-parse", "HEAD")
+    project.issue(1, does=["release begun; await go; echo 1 >> a.py", f"git merge -q {leak}; echo 1 >> a.py"])
+    running = project.start("--into", "trunk", *AUTO)
+    project.released("begun")
+    project.git("reset", "-q", "--hard", "HEAD~1")
+    project.release("go")
+
+    result = running.wait()
+
+    assert (result.phases, result.each("attempts"), project.log("trunk")) == ({"1": "failed"}, {"1": 4}, [])
+    assert "hunter2" not in project.prompt(1, start=3)
+
+
 def test_a_revert_stops_dependants_until_it_is_reverted_and_an_edit_does_not(project):
     project.issue(1, "Edit `a.py`.", does="echo 1 >> a.py")
     project.issue(2, "Edit `b.py`. Depends on #1.", does="release begun; await go; echo 2 >> b.py")
