@@ -1,5 +1,6 @@
 """Whether a diff deletes a test file, leaves fewer tests or adds a skip. A moved or renamed test is not lost."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -9,6 +10,7 @@ from parallel_issues.lifecycle.diff_guard.suites import DefinedTest, Skip, is_te
 from parallel_issues.model.diff import ChangedFile, GuardRule
 from parallel_issues.structs import Struct
 
+_PLAINLY_A_TEST = re.compile(r"(?:(?:^|/)test_(?!helper)[^/]*|[._](?:test|spec)|[a-z]Tests?)\.\w+$")
 _T = TypeVar("_T")
 
 
@@ -40,8 +42,9 @@ def suite_change(change: ChangedFile) -> SuiteChange | None:
     if change.old and change.new and not (change.old.is_whole and change.new.is_whole):
         return None
     old, new = read_suite(path, change.old_text), read_suite(path, change.new_text)
-    # A file with such a name that tests nothing is a helper or a sample.
-    is_suite = is_test_file(path) and (old.tests or new.tests or "assert" in change.old_text + change.new_text)
+    # Some runners take a whole folder, where a file that tests nothing is a helper or a sample.
+    tests_something = old.tests or new.tests or "assert" in change.old_text + change.new_text
+    is_suite = is_test_file(path) and (tests_something or _PLAINLY_A_TEST.search(path))
     if not (is_suite or old.tests or new.tests or old.skips or new.skips):
         return None
     added = _unmatched(new.skips, old.skips, lambda skip: (skip.owner or skip.line.strip(), skip.is_conditional))

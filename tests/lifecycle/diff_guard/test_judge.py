@@ -99,6 +99,8 @@ def test_tests_that_no_runner_would_find_are_lost():
     assert rules(base, {"src/lib.rs": ""}) == ["fewer-tests"]
     assert rules(base, {"conftest.py": "collect_ignore = ['tests/test_a.py']\n"}) == ["skip"]
     assert rules(base, {"pytest.ini": "[pytest]\naddopts = --deselect tests/test_a.py\n"}) == ["skip"]
+    assert rules({"a.test.js": "runAll(cases)\n"}, {"a.test.js": None}) == ["test-file-deleted"]
+    assert not rules({"test/helper.js": "export {}\n"}, {"test/helper.js": None})
     assert not rules({"tests/helpers.py": "assert a\n"}, {"tests/helpers.py": None})
 
 
