@@ -6,6 +6,7 @@ from typing import get_args
 
 import pytest
 
+from parallel_issues.engine import prover
 from parallel_issues.lifecycle.ci_gate import Green
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model import stages
@@ -35,6 +36,14 @@ def diagram():
 def undrawn(histories):
     drawn = set().union(*diagram().values())
     return {(old, new) for moves in histories for old, new in moves if old != new} - drawn
+
+
+def land_whatever_is_ready(ctx, batch):
+    """As if a proof still held once the target has moved."""
+    if batch[0].phase is stages.Phase.READY:
+        return {batch[0].key: ""}
+    prover.to_be_ready(ctx, batch)
+    return {}
 
 
 def plain_and_full(plain, full):
@@ -79,7 +88,7 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("lifecycle.ci_gate.judge", lambda *_, **__: Green(), "unproved: . by CI"),
         ("lifecycle.jobs.check_failure", lambda _: None, "unproved: . (by check|is called ready)"),
         ("lifecycle.proof_gate.green", lambda work, *_, **__: stages.Ready(work, 0), "unproved: . is called ready"),
-        ("engine.prover.to_land", lambda _, batch: {batch[0].key: ""}, "unproved: . by check"),
+        ("engine.prover.to_land", land_whatever_is_ready, "unproved: . by check"),
         ("lifecycle.base_check.holds_up_admission", lambda *_: False, "red base: .* further wave"),
         ("engine.context.Context.facts", lambda self: Facts(self.settings, self.now()), "red base: .* is a repair"),
         ("lifecycle.ci_reruns.before_repair", lambda *_: None, "a repair is spent on a flaky job"),
