@@ -24,7 +24,7 @@ from parallel_issues.system.locks import locked
 from parallel_issues.system.private_git import PrivateGit, job_variables
 from parallel_issues.system.process import CommandError
 from parallel_issues.system.submodules import add_submodules
-from parallel_issues.system.worktree import Repository, Worktree, remove_tree, tolerating_absent_lfs
+from parallel_issues.system.worktree import UserRepository, Worktree, remove_tree, tolerating_absent_lfs
 from parallel_issues.text import listing, one_line, slug
 
 WORKTREE_ERRORS = (OSError, CommandError)
@@ -94,7 +94,7 @@ class Workspace(WorktreeSlot):
         shared = Path(job_record.common_dir)
         checkout = Path(job_record.checkout) if Path(job_record.checkout).is_dir() else shared
         self.config = config = UserConfig.read(checkout, env)
-        self.repository = Repository(checkout, shared, env, user_config=config)
+        self.repository = UserRepository(checkout, shared, env, user_config=config)
         root, env = Path(job_record.worktree), tolerating_absent_lfs(config, env)
         tree = Worktree(root, shared, env | job_variables(root, env), env, config)
         super().__init__(tree, Path(job_record.home))

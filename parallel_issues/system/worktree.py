@@ -37,7 +37,7 @@ class WorktreeStatus(Struct, frozen=True):
     ignored: tuple[str, ...]  # so is a folder that is ignored as a whole
 
 
-class Repository(Git, frozen=True, dict=True):
+class UserRepository(Git, frozen=True, dict=True):
     """The user's repository, for a job's own commands. They run no hook."""
 
     shared: Path  # its common directory
@@ -78,7 +78,7 @@ class Repository(Git, frozen=True, dict=True):
         return self.shared / ((self.user_config and self.user_config.get("lfs.storage")) or "lfs")
 
 
-class Worktree(Repository, frozen=True, dict=True):
+class Worktree(UserRepository, frozen=True, dict=True):
     own_dir: Path | None = None  # a submodule's git directory, which is not among the registered ones
     run_confined: RunConfined | None = None  # set if the job has a sandbox
 
