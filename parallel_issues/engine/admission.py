@@ -8,7 +8,7 @@ from parallel_issues.engine import target
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lifecycle import admission, base_check, closing, events, iron_rule
+from parallel_issues.lifecycle import admission, base_check, closing, collisions, events, iron_rule
 from parallel_issues.lifecycle.branches import task_branch
 from parallel_issues.lifecycle.capacity import wants_agent
 from parallel_issues.lifecycle.iron_rule import Change
@@ -88,7 +88,8 @@ def admit(ctx: Context, other_runs: OtherRuns) -> None:
         ctx.wake_in(1)
         return
     wave_goes_on = capacity.moving() or ctx.landing or ctx.changed or capacity.limited_for()
-    if not queued or (wave_goes_on and not ctx.settings.rolling):
+    stopped = [] if ctx.settings.rolling else collisions.stopped_in_wave(capacity.snapshot)
+    if not queued or (wave_goes_on and not (ctx.settings.rolling or stopped)):
         ctx.put_run(replace(ctx.run, waits_for=()))
         return
     other_runs.find_stale_claims()
@@ -97,7 +98,7 @@ def admit(ctx: Context, other_runs: OtherRuns) -> None:
         waits = admission.waits(ctx.snapshot(), queued, claimants)
         queued = [ctx.send(task.key, events.WaitChecked(waits.get(task.key))) for task in queued]
         if free := [task for task in queued if task.key not in waits]:
-            for key in _next_to_roll(ctx, free) if ctx.settings.rolling else _next_wave(ctx, free):
+            for key in _next_to_roll(ctx, free) if ctx.settings.rolling else _next_in_waves(ctx, free, stopped):
                 planned = ctx.plan.by_key[key]
                 notes = closing.notes(ctx.snapshot(), planned) if planned.closing else {}
                 ctx.send(key, events.ClaimsTaken(tuple(notes)))
@@ -108,6 +109,16 @@ def _next_to_roll(ctx: Context, free: Sequence[TaskState]) -> Sequence[str]:
     slots = ctx.capacity().free_panes() - sum(map(wants_agent, ctx.ordered()))
     keys = admission.rolling(ctx.snapshot(), free, slots) if slots > 0 else ()
     ctx.put_run(replace(ctx.run, wave=max([ctx.run.wave, *(ctx.tasks[key].wave for key in keys)])))
+    return keys
+
+
+def _next_in_waves(ctx: Context, free: Sequence[TaskState], stopped: Sequence[TaskState]) -> Sequence[str]:
+    if not stopped:
+        return _next_wave(ctx, free)
+    keys = admission.in_place_of(stopped, ctx.snapshot(), free, ctx.runner.panes())
+    last = max(task.position for task in ctx.ordered() if task.wave == ctx.run.wave)
+    for position, key in enumerate(keys, last + 1):
+        ctx.send(key, events.Placed(ctx.run.wave, position))
     return keys
 
 

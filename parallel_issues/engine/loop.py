@@ -17,6 +17,7 @@ from parallel_issues.engine import (
     requests,
     target,
 )
+from parallel_issues.engine.collisions import Collisions
 from parallel_issues.engine.context import Context, Ports
 from parallel_issues.engine.jobs import Jobs
 from parallel_issues.engine.lander import Lander
@@ -45,6 +46,7 @@ class Engine:
     def __init__(self, ports: Ports, run_id: str) -> None:
         self.ctx = ctx = Context(ports, run_id, _lander, effects.carry_out)
         self.jobs = Jobs(ctx)
+        self.collisions = Collisions(ctx)
         self.other_runs = admission.OtherRuns(ctx)
         self.question = landing.MergeQuestion(ctx)
         self.reporter = Reporter(ctx)
@@ -104,6 +106,7 @@ class Engine:
         requests.take_requests(ctx)
         announce(ctx)  # a task that is tried again takes its file back before it starts
         self.jobs.observe()
+        self.collisions.cut_short()
         proof_jobs.observe(ctx)
         base_check.advance(ctx)
         if ctx.settings.rolling:

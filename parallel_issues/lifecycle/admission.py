@@ -53,6 +53,19 @@ def rolling(snapshot: Snapshot, free: Sequence[TaskState], slots: int) -> tuple[
     return scheduler.admit([_with_claims(snapshot.plan, task) for task in free], done, live, slots)
 
 
+def in_place_of(stopped: Sequence[TaskState], snapshot: Snapshot, free: Sequence[TaskState], panes: int) -> list[str]:
+    """The keys that join the wave under way, in the panes that the `stopped` tasks have left."""
+    plan, number = snapshot.plan, snapshot.run.wave
+    members = [task for task in snapshot.tasks if task.wave == number]
+    done = {task.key for task in snapshot.tasks if task.phase in DONE and task.wave < number}
+    taken = [_with_claims(plan, task) for task in (*members, *stopped)]
+    fresh = [task for task in free if task.work is None and plan.by_key[task.key].not_before <= number]
+    slots = min(len(stopped), panes - len(members))
+    return list(
+        scheduler.admit([_with_claims(plan, task) for task in fresh if task not in stopped], done, taken, slots)
+    )
+
+
 def remaining_waves(snapshot: Snapshot, free: Sequence[TaskState], panes: int) -> scheduler.Waves:
     plan, number = snapshot.plan, snapshot.run.wave + 1
     placed = [task for task in free if task.wave >= number and task.position >= 0]

@@ -92,6 +92,16 @@ class JobProgressed(Event, frozen=True):
     progress: Progress
 
 
+class OverlapLasted(Event, frozen=True):
+    """For some seconds its running agent has had changes in files in which other tasks go first."""
+
+    overlap: Overlap
+
+
+class ClaimsNarrowed(Event, frozen=True):
+    """A task that was stopped for it waits, so it is to claim no more than its finished change."""
+
+
 class JobEnded(Event, frozen=True):
     outcome: Outcome
     work: Work | None = None  # what a builder left on its branch

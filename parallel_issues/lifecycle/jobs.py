@@ -1,7 +1,7 @@
 """Starting a task's jobs, and what their progress and their ends mean for it."""
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.lifecycle import base_check, crews, review_rounds, wording
+from parallel_issues.lifecycle import base_check, collisions, crews, review_rounds, wording
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.diff_guard import leave
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, SetWorkAside
@@ -18,7 +18,7 @@ from parallel_issues.model.job import (
     StoppedBy,
 )
 from parallel_issues.model.proof import CheckFailure
-from parallel_issues.model.reasons import Awaited, JobFault, Problem, ProblemKind, StoredText, Wait
+from parallel_issues.model.reasons import Awaited, JobFault, Overlap, Problem, ProblemKind, StoredText, Wait
 from parallel_issues.model.stages import AwaitingAgent, Building, Reviewing, Verifying, Work
 from parallel_issues.model.state import Attempt, Brief, Cause, Member, Permissions, TaskState
 from parallel_issues.structs import replace
@@ -72,14 +72,15 @@ def start_message_check(task: TaskState, work: Work, event: MessageDue, facts: F
 
 
 def launch(task: TaskState, stage: stages.Stage, attempt: Attempt) -> TaskState:
-    return to.enter(replace(task, history=(*task.history, attempt)), stage)
+    return to.enter(replace(task, history=(*task.history, attempt), cut_short=None), stage)
 
 
 def start_over(task: TaskState, event: WorkSetAside) -> TaskState:
     """Send the agent to the new base in a new conversation, with its earlier patch at hand."""
     if isinstance(event.why, Problem) and event.why.kind is ProblemKind.MERGED_DROPPED:
         task = replace(task, tries=replace(task.tries, dropped_merges=task.tries.dropped_merges + 1))
-    brief = Brief(Cause.RERUN, event.why, patch=event.patch, patch_branch=event.branch)
+    why = replace(event.why, unfinished=True) if task.cut_short and isinstance(event.why, Overlap) else event.why
+    brief = Brief(Cause.RERUN, why, patch=event.patch, patch_branch=event.branch)
     task = replace(task, brief=brief, session=None, permissions=Permissions())
     return to.enter(task, AwaitingAgent(why=event.why))
 
@@ -87,7 +88,7 @@ def start_over(task: TaskState, event: WorkSetAside) -> TaskState:
 def is_wanted(task: TaskState, facts: Facts, progress: Progress | None = None) -> bool:
     """Whether its job should go on. A check costs nothing, so it does even when the agents are stopped."""
     has_agent = task.job and task.job.role and not (progress and progress.stage is JobStage.CHECKING)
-    return isinstance(task.stage, stages.RunningJob) and not (facts.stop_agents and has_agent)
+    return isinstance(task.stage, stages.RunningJob) and not (has_agent and (facts.stop_agents or task.cut_short))
 
 
 def progressed(task: TaskState, job: Attempt, progress: Progress) -> TaskState:
@@ -125,7 +126,8 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
         case stages.Cancelling():
             return to.cancel(task)
         case Building() as stage if job.role is Role.BUILD:
-            return review_rounds.built(task, _after_build(task, stage, outcome, facts), job, outcome)
+            built = review_rounds.built(task, _after_build(task, stage, outcome, facts), job, outcome)
+            return collisions.built(built, outcome, facts)
         case Building(work, goes_first):
             return _after_member(task, AwaitingAgent(work, goes_first), crews.member_of(task, job), outcome)
         case Reviewing(work):

@@ -4,6 +4,7 @@ from parallel_issues.lifecycle import (
     base_check,
     ci_reruns,
     closing,
+    collisions,
     control,
     crews,
     drafts,
@@ -74,6 +75,10 @@ def _on_job(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return jobs.ended(task, job, e.JobEnded(Outcome(Ending.STOPPED, agent_started=False)), facts)
         case job, _, e.JobProgressed(progress) if job:
             return jobs.progressed(task, job, progress)
+        case _, s.Building(), e.OverlapLasted(overlap) if collisions.may_be_stopped(task):
+            return replace(task, cut_short=replace(overlap, unfinished=True))
+        case _, _, e.ClaimsNarrowed() if isinstance(task.stage, s.Delivering):
+            return collisions.narrowed(task)
         case job, _, e.JobEnded() as ended if job:
             return jobs.ended(task, job, ended, facts)
     return None

@@ -81,10 +81,10 @@ def postpone(task: TaskState, work: Work, overlap: reasons.Overlap, facts: Facts
     return claim(task, overlap.migrations)  # so that it waits until those have landed or are given up
 
 
-def to_later_wave(task: TaskState, stage: stages.Deferred, facts: Facts) -> TaskState:
+def to_later_wave(task: TaskState, stage: stages.Unadmitted, facts: Facts) -> TaskState:
     wave = task.wave if facts.settings.rolling else max(facts.wave, task.wave)
     task = replace(without_approval(task), wave=wave + 1, position=-1)
-    return _defer(task, stage)
+    return _defer(task, stage) if isinstance(stage, stages.Deferred) else enter(task, stage)
 
 
 def requeue(task: TaskState, work: Work | None, facts: Facts, *, needs_agent: bool) -> TaskState:

@@ -130,6 +130,7 @@ class Overlap(Struct, frozen=True, tag="overlap"):
     files: tuple[str, ...]
     postponed: bool = False  # the task now waits for a later wave
     migrations: tuple[str, ...] = ()  # theirs, each with the number of one of its own
+    unfinished: bool = False  # its agent was stopped for it
 
 
 class JobFault(Struct, frozen=True, tag="job-fault"):

@@ -7,7 +7,7 @@ from parallel_issues.model.diff import Objection
 from parallel_issues.model.forge import Check, Rerun
 from parallel_issues.model.job import Ending, Finding, GateResult, Role, Session
 from parallel_issues.model.notices import Notice
-from parallel_issues.model.reasons import Failure, Reason
+from parallel_issues.model.reasons import Failure, Overlap, Reason
 from parallel_issues.model.remarks import Hearing
 from parallel_issues.model.stages import Cancelling, HoldingClaims, Landed, Phase, Queued, Stage, Work
 from parallel_issues.model.wording import Wording
@@ -142,6 +142,7 @@ class TaskState(Struct, frozen=True):
     named_branch: str | None = None  # the last name by `branch_name` that was found free for it
     claims: Claims = field(default_factory=Claims)  # those of the plan, and whatever it has been seen to change
     claims_are_exact: bool = False  # they are the files of a real diff
+    cut_short: Overlap | None = None  # why its agent is being stopped, or was, until its next job starts
 
     crew: tuple[Member, ...] = ()
     full_crew: bool = False

@@ -34,6 +34,12 @@ _RENUMBER = (
     "Both tasks added a migration with the same sequence number, and a folder can have only one. Leave the other as it "
     "is. Give yours the next free number, and make it follow the latest migration."
 )
+_UNFINISHED = "That attempt was stopped half way, so its patch is only a start. Finish the whole task."
+_AFTER_STOP = (
+    "The last attempt at this task was stopped half way, because another task was changing the same files. That "
+    "change is out of the way now, and all that you had written is in this worktree. Look at `git log`, and carry on "
+    "from there."
+)
 _CAUSES = {
     Cause.RETRY: "The last attempt at this task broke off. Look at `git status` and `git log` for whatever it left, "
     "keep what is sound, and finish the task. Avoid what stopped it, such as a command that never returns.",
@@ -198,8 +204,11 @@ def _notes(notes: Mapping[str, Mapping[str, str]]) -> str:
 def _cause(brief: Brief) -> str:
     if brief.cause is Cause.RERUN and isinstance(brief.why, Problem):
         return _AFTER_REWRITE
-    has_lost_number = brief.cause is Cause.RERUN and isinstance(brief.why, Overlap) and brief.why.migrations
-    return blocks(_CAUSES.get(brief.cause, ""), _RENUMBER if has_lost_number else "")
+    if not isinstance(why := brief.why, Overlap):
+        return _CAUSES.get(brief.cause, "")
+    if brief.cause is Cause.CONTINUE:
+        return _AFTER_STOP
+    return blocks(_CAUSES[Cause.RERUN], _RENUMBER if why.migrations else "", _UNFINISHED if why.unfinished else "")
 
 
 def _this_attempt(brief: Brief, reason: str) -> str:

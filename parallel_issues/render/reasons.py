@@ -209,7 +209,7 @@ def sentence(snapshot: Snapshot, task: TaskState, why: reasons.Reason) -> str:
         case reasons.Overlap(tasks, foreign, files):
             names = [key_name(snapshot.plan, key) for key in tasks]
             names += [f"{label(key)} of another run" for key in foreign]
-            moved = "moved to a later wave: " if why.postponed else ""
+            moved = "moved to a later wave: " if why.postponed else "stopped early: " if why.unfinished else ""
             deeds = [f"changed {listing(map(path_text, files), 3)}"] if files else []
             if why.migrations:
                 deeds.append(f"added a migration with the same number, {listing(map(path_text, why.migrations), 3)}")

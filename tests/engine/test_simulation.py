@@ -84,6 +84,7 @@ def test_every_arrow_of_the_diagram_is_taken():
     ("rule", "broken", "complaint"),
     [
         ("lifecycle.iron_rule.overlap", lambda *_: None, "Iron Rule"),
+        ("lifecycle.collisions.Queued", stages.Deferred, "goes on without its agent"),
         ("lifecycle.merge_gate.has_consent", lambda *_: True, "merged unasked"),
         ("lifecycle.ci_gate.judge", lambda *_, **__: Green(), "unproved: . by CI"),
         ("lifecycle.jobs.check_failure", lambda _: None, "unproved: . (by check|is called ready)"),

@@ -5,11 +5,12 @@ from itertools import combinations
 
 from parallel_issues.config.settings import MergeMode
 from parallel_issues.lifecycle.diff_guard.leave import objections_in
+from parallel_issues.lifecycle.transitions import goes_first, step_of
 from parallel_issues.model.forge import CheckState, PullState
 from parallel_issues.model.job import JobStage, Role
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Ask
-from parallel_issues.model.stages import ACTIVE, DONE, AwaitingAgent, Phase
+from parallel_issues.model.stages import ACTIVE, DONE, AwaitingAgent, Phase, Step, Stopped
 from parallel_issues.model.state import Cause
 from tests.support.simulation.diffs import CI_FILE, holds_secret, needs_leave
 from tests.support.simulation.proof_promises import ProofPromises
@@ -28,6 +29,7 @@ class Promises:
         self.stages = {}  # by task, as last seen
         self.undetermined = set()  # pull requests whose merge state was last shown as unknown
         self.shown = set()  # a task, a path and a line for which it was held
+        self.stopped = {}  # by task: its retries, from when its agent is stopped early until it starts again
         self.may_reopen = Counter()  # by branch
         self.pushed_by_people = set()
         self.landings = {}  # by task branch: the commit, and the files that it changed
@@ -50,6 +52,10 @@ class Promises:
         for (one, files), (other, theirs) in combinations(ours, 2):
             assert one.wave != other.wave or not files & theirs, f"Iron Rule: {one.key} and {other.key} share a wave"
         for task in tasks:
+            if task.key in self.stopped and task.key not in self.accepted:
+                assert task.tries.retries <= self.stopped[task.key], f"being stopped costs task {task.key} a retry"
+                is_waiting = step_of(task.stage) is Step.BUILD or isinstance(task.stage, Stopped)
+                assert is_waiting or task.publication.has_human_commits, f"{task.key} goes on without its agent"
             if task.pr and self.stages.get(task.key) is not task.stage:
                 self.stages[task.key] = task.stage
                 self._after_ci(task)
@@ -72,6 +78,12 @@ class Promises:
         self.may_reopen[task.branch] += 1
         if ask is Ask.ACCEPT:
             self.accepted.add(task.key)
+
+    def stopping(self, job):
+        task = self.history.store.states.get(job.task)
+        if task and task.cut_short and task.phase in ACTIVE and not task.cancelling:
+            assert not goes_first(task), f"task {task.key} is stopped although it has passed the Iron Rule"
+            self.stopped[task.key] = task.tries.retries
 
     def starting(self, job):
         history = self.history
@@ -98,6 +110,7 @@ class Promises:
             has_built = any(attempt.id == other.id for other in earlier for attempt in task.builds)
             assert not (has_built and task.job.cause is Cause.FIRST), f"effect twice: {job.id} starts for no reason"
             self.approved.pop(job.task, None)
+            self.stopped.pop(job.task, None)
             kept = task.brief.patch_branch
             assert not kept or history.git.tip(kept), f"work lost: {job.id} is told of a branch that is not there"
 

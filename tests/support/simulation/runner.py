@@ -41,6 +41,7 @@ class StartedJob:
     ends_at: float
     progress: Progress
     outcome: Outcome | None = None
+    stray: str | None = None  # a file outside its task that the agent is seen to change
 
 
 class MemoryRunner:
@@ -69,6 +70,7 @@ class MemoryRunner:
     def stop(self, job_id):
         with self.world.effect(f"stopping {job_id}"):
             if job_id in self.jobs and self.jobs[job_id].outcome is None:
+                self.promises.stopping(self.jobs[job_id].job)
                 self._end(self.jobs[job_id], Ending.STOPPED, StoppedBy.REQUEST)
 
     def wait(self, seconds):
@@ -86,14 +88,26 @@ class MemoryRunner:
             elif started.job.role and started.progress.stage is not JobStage.CHECKING:
                 stage = JobStage.WAITING if world.happens("agent", 0.05) else JobStage.WORKING
                 stage = JobStage.CHECKING if started.ends_at - world.seconds < 1 else stage
-                started.progress = replace(started.progress, stage=stage)
+                started.progress = replace(started.progress, stage=stage, changed_files=self._seen_files(started))
+
+    def _seen_files(self, started):
+        """Now and then a slow agent strays into a file that others like too, and it may put that file back."""
+        world, job = self.world, started.job
+        if job.role is not Role.BUILD:
+            return ()
+        if started.stray is None and world.happens("agent", 0.12):
+            started.stray, started.ends_at = world.random.choice(FILES[:2]), started.ends_at + 10
+        elif started.stray and world.happens("agent", 0.05):
+            started.stray = ""
+        saved = self.git.changed_files(job.base, job.start)
+        return tuple(sorted({*saved, *self.plan.by_key[job.task].files, *filter(None, [started.stray])}))
 
     def _end(self, started, ending, stopped_by):
         world, job = self.world, started.job
         has_bad_setup = any(line == BAD_SETUP for _, line in self.git.lines(job.start))
         setup_failed = ending is Ending.DONE and not job.role and has_bad_setup
         ending = Ending.NO_WORKTREE if setup_failed else ending
-        head = self._build(job) if job.role is Role.BUILD and ending is not Ending.NO_WORKTREE else None
+        head = self._build(job, started.stray) if job.role is Role.BUILD and ending is not Ending.NO_WORKTREE else None
         gates = ()
         runs_check = ending is Ending.DONE and job.role in (None, Role.BUILD) and not world.happens("agent", 0.03)
         if runs_check and self.settings.check:
@@ -121,7 +135,7 @@ class MemoryRunner:
             f"job {job.id} ends as {ending}, with {head and sorted(self.git.lines(head) ^ self.git.lines(job.start))}"
         )
 
-    def _build(self, job):
+    def _build(self, job, stray):
         """As the supervisor does, it keeps a branch's old commit if the job does not start from it."""
         world, git, head = self.world, self.git, job.start
         only_answers = "## Remark 1" in job.prompt and not world.is_calm and world.random.random() < 0.5
@@ -129,6 +143,7 @@ class MemoryRunner:
             files = {*self.plan.by_key[job.task].files} or {world.random.choice(FILES)}
             if world.happens("agent", 0.25):
                 files.add(world.random.choice(FILES))
+            files.update(filter(None, [stray]))
             add = {(path, job.id) for path in files}
             migration = {entry for entry in git.lines(head) if entry[0].endswith(f"_{job.task}.sql")}
             if migration and "has the number of" in job.prompt:
