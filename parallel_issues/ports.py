@@ -257,7 +257,7 @@ class VersionControl(Protocol):
     def run_command(self, command: str, stdin: str) -> str | None:
         """Run one of the user's shell commands in the working folder. Gives how it failed, if it did."""
 
-    def append_results(self, document: str, report: str) -> None: ...
+    def append_results(self, document: str, report: str, folder: str) -> None: ...
 
 
 class Diffs(Protocol):

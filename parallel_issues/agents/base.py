@@ -92,12 +92,15 @@ class Agent:
 
     def launch(self, job: Job, paths: JobPaths) -> Launch:
         offered = {
-            "PARALLEL_ISSUES_MODEL": self.settings.model,
+            "PARALLEL_ISSUES_MODEL": self.model(job),
             "PARALLEL_ISSUES_SKILL": job.skill,
             "PARALLEL_ISSUES_BUDGET_USD": None if job.budget_usd is None else f"{job.budget_usd:.4f}",
         }
         env = {name: value for name, value in offered.items() if value}
         return Launch((*self.command, *self.settings.args), env, with_skill(job))
+
+    def model(self, job: Job) -> str | None:
+        return job.model or self.settings.model
 
     def option(self, flag: str, value: str | None, *alternatives: str) -> list[str]:
         """The flag and its value, unless the user's `args` already settle it: some agents refuse a flag twice."""

@@ -145,7 +145,7 @@ class ClaudeCode(Agent):
 
     def launch(self, job: Job, paths: JobPaths) -> Launch:
         argv = [*self.command, "-p", "--output-format", "stream-json", "--verbose", *self._permissions(job, paths)]
-        argv += self.option("--model", self.settings.model)
+        argv += self.option("--model", self.model(job))
         if job.budget_usd is not None:
             argv += ["--max-budget-usd", f"{max(job.budget_usd, 0.0001):.4f}"]  # it refuses 0
         if job.session:

@@ -78,7 +78,7 @@ class Codex(Agent):
             result = isolated_result_file(paths)
             env["PARALLEL_ISSUES_RESULT"] = str(result)
             argv += [f"--add-dir={folder}" for folder in (result.parent, paths.git_dir)]
-        argv += [*self.option("--model", self.settings.model, "-m"), *self.settings.args]
+        argv += [*self.option("--model", self.model(job), "-m"), *self.settings.args]
         if job.session:
             argv += ["resume", job.session.id]
         return Launch((*argv, "-"), env, with_new_paths(job, paths, with_skill(job, "${}")))

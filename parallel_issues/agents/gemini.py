@@ -118,7 +118,7 @@ class GeminiCli(Agent):
             policy.parent.mkdir(exist_ok=True)
             policy.write_text(_READ_ONLY_POLICY)
             argv += ["--admin-policy", str(policy)]  # added to the user's policies, which --policy would replace
-        argv += self.option("--model", self.settings.model, "-m")
+        argv += self.option("--model", self.model(job), "-m")
         if job.session:
             saved = _saved_conversation(job.session.id, paths.sandbox_home)
             argv += ["--session-file", str(saved)] if saved else ["--resume", job.session.id]

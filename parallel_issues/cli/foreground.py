@@ -1,6 +1,7 @@
 """Starting and following a run from this terminal. Each gives the exit status."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from parallel_issues.cli import hang_up
 from parallel_issues.cli.approval import TerminalPrompter
@@ -14,12 +15,17 @@ from parallel_issues.render.plan import plan_json
 from parallel_issues.runs import control, create, query
 from parallel_issues.runs.chosen_work import ChosenWork
 from parallel_issues.runs.services import Services
+from parallel_issues.structs import replace
 from parallel_issues.system.store import Store
 
 
 def start(work: ChosenWork, flags: Mapping[str, object]) -> int:
     git, store = query.open_repository(Terminal().warn)
     settings = load_settings(git.root, flags, hands_out_jobs=True)
+    if "plan_dir" in flags:  # typed in the current folder, where the key counts from the checkout
+        folder = Path(settings.plan_dir).resolve()
+        folder = folder.relative_to(git.root) if folder.is_relative_to(git.root) else folder
+        settings = replace(settings, plan_dir=str(folder))
     terminal = TerminalPrompter(settings.json, git.root)
     run = create.NewRun(git, store, work, settings, flags, terminal)
     if run.propose():

@@ -1,5 +1,6 @@
 """The configuration file, with the command line's flags laid over it. Every field of Settings is a key."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -24,6 +25,7 @@ _AGENT_KEYS = AgentSettings.__struct_fields__
 _GATE_NAMES = ("check", "json", "model", "copy", "base", "check_base")  # keys that are also likely names for a gate
 # These were free as names of gates before they were keys.
 _PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots", "push_to")
+_PLAN_KEYS = ("models", "plan_dir")
 _GUARD_KEYS = ("protect", "unprotect")
 _SANDBOX_KEYS = ("sandbox", "sandbox_read", "sandbox_write", "sandbox_hosts")
 _WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
@@ -66,6 +68,9 @@ def load_settings(checkout: Path, flags: Mapping[str, object], *, hands_out_jobs
         chosen.setdefault("unknown", Unknown.SKIP)
     chosen.setdefault("agent", WORKERS_AGENT if hands_out_jobs and chosen.get("temporal") else Settings().agent)
     chosen["agents"] = _agents(chosen["agent"], in_file, in_flags)
+    chosen["model"] = in_flags.get("model")
+    if in_file.get("agent", chosen["agent"]) != chosen["agent"]:  # as for `model`, below
+        chosen.pop("models", None)
     return Settings(**chosen)
 
 
@@ -90,8 +95,8 @@ def _agents(chosen: str, in_file: Mapping[str, Any], in_flags: Mapping[str, Any]
     for field in ("model", "args"):
         if field in in_file:
             agents[owner][field] = agents[owner].get(field) or in_file[field]
-        if field in in_flags:
-            agents[chosen][field] = in_flags[field]
+    if "args" in in_flags:
+        agents[chosen]["args"] = in_flags["args"]
     return {name: AgentSettings(**fields) for name, fields in agents.items()}
 
 
@@ -198,7 +203,7 @@ def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
     gates = []
     for name, written, at in _entries(value, place):
         # A setting written below `[check]` lands in that table, and must not be run as a command.
-        if name.replace("-", "_") in KEYS.difference(_GATE_NAMES, _PULL_KEYS, _GUARD_KEYS, _SANDBOX_KEYS):
+        if name.replace("-", "_") in KEYS.difference(_GATE_NAMES, _PULL_KEYS, _PLAN_KEYS, _GUARD_KEYS, _SANDBOX_KEYS):
             raise UserError(f"{at} is a setting, not a gate. Move it above the first [table], or rename the gate.")
         if not (command := values.parse_command(written, at)):
             raise UserError(f"{at} is empty, so it could never fail. Give it a command, or remove it.")
@@ -215,6 +220,17 @@ def _command(value: object, place: KeyLocation) -> tuple[str, ...]:
 
 def _agent_table(table: object, place: KeyLocation) -> dict[str, object]:
     return {key: _PARSERS[key](value, at) for key, value, at in _entries(table, place, _AGENT_KEYS)}
+
+
+def _models(value: object, place: KeyLocation) -> dict[str, str]:
+    entries = _entries(value, place, ("simple", "medium", "complex"))
+    return {size: name for size, written, at in entries if (name := values.parse_text(written, at))}
+
+
+def _folder(value: object, place: KeyLocation) -> str:
+    if not (folder := values.parse_text(value, place)) or not folder.isprintable():
+        raise UserError(f"{place} is {quoted(value)}. Give a folder, or leave it out.")
+    return os.path.normpath(os.path.expanduser(folder))  # noqa: PTH111 - pathlib's raises for an unknown user
 
 
 def _lists(value: object, place: KeyLocation) -> dict[str, tuple[str, ...]]:
@@ -277,6 +293,8 @@ _PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
     "agent": _name,
     "agents": lambda value, place: {name: _agent_table(table, at) for name, table, at in _entries(value, place)},
     "command": _command,
+    "models": _models,
+    "plan_dir": _folder,
     "args": values.parse_words,
     "reviewer": lambda value, place: values.parse_text(value, place).lower() or None,
     "repo": _repo,

@@ -56,6 +56,7 @@ class PullSettings(Struct, frozen=True):
     template: str | bool = True  # a path, or whether to look for one
 
 
+PLAN_DIR = "docs/plans"
 WORKERS_AGENT = "default"  # on a cluster: whichever agent each worker's own configuration names
 COMMAND_AGENT = "custom"  # the name under which --agent-command is entered in `agents`
 
@@ -68,6 +69,7 @@ class Settings(Struct, frozen=True):
     yes: bool = False
     json: bool = False
     dry_run: bool = False
+    plan_dir: str = PLAN_DIR  # from the checkout, unless it is absolute
 
     repo: str | None = None
     base: str | None = None
@@ -88,6 +90,8 @@ class Settings(Struct, frozen=True):
 
     agent: str = "claude"
     agents: Mapping[str, AgentSettings] = field(default_factory=dict)
+    model: str | None = None  # `--model`, for the builder. The key of that name is entered in `agents`.
+    models: Mapping[str, str] = field(default_factory=dict)  # for the builder, by a task's complexity
     reviewer: str | None = None
     skill: str | None = None
     auto_approve: bool = True

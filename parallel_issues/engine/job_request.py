@@ -67,6 +67,7 @@ def job_for(ctx: Context, task: TaskState) -> Job:
         commits=_commit_rules(ctx, task, attempt),
         session=task.session,
         skill=settings.skill,
+        model=attempt.model,
         mends_setup=task.brief.why == Problem(ProblemKind.SETUP_FAILED),
     )
 

@@ -10,6 +10,7 @@ from parallel_issues.engine.report import notify
 from parallel_issues.lifecycle import crews
 from parallel_issues.lifecycle.capacity import wants_agent
 from parallel_issues.lifecycle.events import JobEnded, JobMissing, JobProgressed, MayStart
+from parallel_issues.lifecycle.model_choice import next_model
 from parallel_issues.lifecycle.transitions import goes_first
 from parallel_issues.model.job import LASTING_REFUSALS, PASSING_REFUSALS, Ending, Outcome, Role
 from parallel_issues.model.reasons import JobFault
@@ -64,7 +65,8 @@ class Jobs:
         base = task.work.base if task.work and task.work.files else ctx.base(task)
         newer_base = works.newer_base(ctx, task) if isinstance(task.stage, Verifying) else None
         branch_names.name_before_first_build(ctx, task)
-        ctx.send(task.key, MayStart(next_job_id(ctx, task), base, overlap, share, newer_base))
+        model = next_model(ctx.plan.by_key[task.key], task, ctx.settings)
+        ctx.send(task.key, MayStart(next_job_id(ctx, task), base, overlap, share, newer_base, model))
 
     def _observe(self, task: TaskState, job: Attempt) -> None:
         ctx = self.ctx

@@ -61,7 +61,7 @@ class Reporter:
         if any(task.full_crew or task.opinions for task in snapshot.tasks):
             ctx.store.keep(ctx.run.id, "verdicts.json", encode(verdicts_json(snapshot)))
         try:
-            ctx.git.append_results(ctx.plan.document, text)
+            ctx.git.append_results(ctx.plan.document, text, ctx.settings.plan_dir)
         except (OSError, UserError) as error:
             ctx.ports.operator.warn(f"The results could not be added to the plan ({error}). They are in {kept}.")
 

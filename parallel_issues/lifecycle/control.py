@@ -4,6 +4,7 @@ from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.diff_guard import leave
 from parallel_issues.lifecycle.effects import LookForPush
 from parallel_issues.lifecycle.events import Facts
+from parallel_issues.lifecycle.model_choice import on_larger_model
 from parallel_issues.model import stages
 from parallel_issues.model.reasons import Hold, OutOfRepairs, Problem, ProblemKind, StoredText, TimedOut
 from parallel_issues.model.stages import Held, Step, Stopped, Work
@@ -53,6 +54,8 @@ def cancel(task: TaskState) -> TaskState:
 
 
 def retry(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> TaskState:
+    if (isinstance(stage, stages.Failed) and stage.during is Step.BUILD) or isinstance(stage.why, OutOfRepairs):
+        task = on_larger_model(task)
     permissions = replace(task.permissions, doubts_overruled=False)
     task = replace(_without_closed_pull(task), tries=Tries(), retests=None, permissions=permissions, verdict=None)
     turned_down = stage.during is Step.BUILD or (stage.during is Step.REVIEW and isinstance(stage, Held))

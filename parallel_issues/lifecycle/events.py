@@ -82,6 +82,7 @@ class MayStart(Event, frozen=True):
     overlap: Overlap | None  # with what has landed since its work began, unless it goes first
     budget_usd: float | None = None
     newer_base: "Comparison | None" = None  # if its own may be red, and the target has moved on
+    model: str | None = None  # for a builder
 
 
 class JobMissing(Event, frozen=True):

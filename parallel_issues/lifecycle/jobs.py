@@ -6,6 +6,7 @@ from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.diff_guard import leave
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, SetWorkAside
 from parallel_issues.lifecycle.events import Facts, JobEnded, MayStart, MessageDue, WorkSetAside
+from parallel_issues.lifecycle.model_choice import on_larger_model
 from parallel_issues.model import stages
 from parallel_issues.model.job import (
     LASTING_REFUSALS,
@@ -45,6 +46,8 @@ def start_agent(task: TaskState, stage: AwaitingAgent, event: MayStart, facts: F
             work = None
     start = work.head if work else event.base
     attempt = Attempt(event.job, member.role, cause, start, facts.now, event.budget_usd, member.name)
+    if member.role is Role.BUILD:
+        attempt = replace(attempt, model=event.model)
     return launch(task, Building(work, stage.goes_first), attempt)
 
 
@@ -224,6 +227,8 @@ def _again(task: TaskState, stage: stages.Stage, outcome: Outcome) -> TaskState:
         if tries.retries >= MOST_RETRIES:
             return to.fail(task, JobFault.of(outcome))
         tries = replace(tries, retries=tries.retries + 1)
+        if task.history[-1].role is Role.BUILD and outcome.agent_started:
+            task = on_larger_model(task)
     return to.enter(replace(task, tries=tries), stage)
 
 

@@ -71,6 +71,7 @@ class Job(Struct, frozen=True):
     budget_usd: float | None = None
     session: Session | None = None
     skill: str | None = None
+    model: str | None = None  # in place of the one in the agent's settings
     auto_approve: bool = True
     mends_setup: bool = False  # its work breaks `setup`, so the builder starts even if that fails
     sandbox: bool = False  # asks a worker to confine it, whatever that worker's own settings say

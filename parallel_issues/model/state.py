@@ -54,6 +54,7 @@ class Attempt(Struct, frozen=True):
     ending: Ending | None = None
     cost_usd: float | None = None
     host: str | None = None
+    model: str | None = None  # a builder's
 
 
 class Member(Struct, frozen=True):
@@ -152,6 +153,7 @@ class TaskState(Struct, frozen=True):
     history: tuple[Attempt, ...] = ()
     predates_log: bool = False  # it comes from run state of format 1, so its jobs stand in for the start of its log
     tries: Tries = Tries()
+    model_steps: int = 0  # how often its builder has failed, and so moved to a larger model
     brief: Brief = Brief()
     session: Session | None = None
     kept_worktree: str | None = None

@@ -98,6 +98,7 @@ class Task(Struct, frozen=True, dict=True):
     mentioned: tuple[str, ...] = ()  # existing files that the text names too weakly to claim
     requested_files: tuple[str, ...] = ()  # those that the text plainly asks to change or delete, each by its name
     estimate: str | None = None
+    model: str | None = None  # that its builder is to start on. Only shown: the settings decide.
 
     issue: int | None = None
     parent: int | None = None

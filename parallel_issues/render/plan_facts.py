@@ -73,6 +73,7 @@ def traits(task: Task) -> list[str]:
     """The task's complexity, and each other property that is not the default."""
     found = [
         task.complexity.value,
+        f"on {task.model}" if task.model else "",
         task.kind.value if task.kind is not Kind.DEV else "",
         "high risk" if task.risk is Risk.HIGH else "",
         f"{task.priority} priority" if task.priority is not Priority.NONE else "",

@@ -1,6 +1,7 @@
 """A run as `--json` gives it."""
 
 from parallel_issues.lifecycle.diff_guard.leave import objections_in
+from parallel_issues.lifecycle.model_choice import shown_model
 from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Opinion, TaskState
@@ -71,6 +72,7 @@ def _task_json(snapshot: Snapshot, state: TaskState) -> dict[str, object]:
         "changed_files": list(state.changed_files or (live.changed_files if live else ())),
         "cost_usd": Cost.of(snapshot, [state]).known,
         "verdict": state.verdict.value if state.verdict else None,
+        "model": shown_model(snapshot.plan.by_key[state.key], state, snapshot.run.settings),
         "host": task_host(snapshot, state),
         "reason": reason(snapshot, state),
         "advice": advice(snapshot, state),

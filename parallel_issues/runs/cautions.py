@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
-from parallel_issues.agents.registry import agent_for
+from parallel_issues.agents.registry import BUILT_IN, agent_for
 from parallel_issues.config.file import FILE_NAME
 from parallel_issues.config.settings import Settings
 from parallel_issues.config.starter import Project, detect
@@ -46,6 +46,14 @@ def of_guarded_files(plan: Plan, settings: Settings) -> list[str]:
                 cause = f"{task_name(task)} names {backticked(paths)}, which {agent.name} does not write unasked"
                 found.append(capitalised(f"{cause}, so it may be held. {remedy}, or make that change yourself."))
     return found
+
+
+def of_fixed_model(settings: Settings) -> list[str]:
+    if not (settings.model or settings.models) or settings.agent not in BUILT_IN or settings.temporal:
+        return []
+    if agent_for(settings.agent, settings.agents).option("--model", "any", "-m"):
+        return []
+    return [f"The `args` of {settings.agent} name a model, so `--model` and `[models]` have no effect. Take it out."]
 
 
 def _setup_advice(git: Git) -> str:

@@ -92,7 +92,8 @@ class NewRun:
         if work.file_issues:
             plan = file_issues(services.tracker, plan, str(work.describe), services.run_id)
         if work.file_issues or not settings.yes:
-            documents.rewrite_document(services.git.root, plan.document, plan_document(plan, settings))
+            text = plan_document(plan, settings)
+            documents.rewrite_document(services.git.root, plan.document, text, settings.plan_dir)
         settings = replace(settings, merge=settings.merge or self._merge_mode(), repo=plan.repo or settings.repo)
         if settings.temporal and work.sets_panes:
             settings = replace(settings, max_panes=settings.panes)
@@ -146,7 +147,8 @@ class NewRun:
             raise UserError(f"The plan is for {plan.panes} panes, and max_panes is {most}. Plan it again.")
         if self._can_approve and (plan.tasks or settings.dry_run):
             text = plan_document(plan, settings)
-            plan = replace(plan, document=documents.create_document(services.git.root, text, datetime.now()))
+            document = documents.create_document(services.git.root, text, datetime.now(), settings.plan_dir)
+            plan = replace(plan, document=document)
         self.prompter.show_plan(plan, settings)
         full = sum(needs_full_crew(task, plan, settings) for task in plan.tasks)
         routed = sum(skipped.reason is SkipReason.ROUTED for skipped in plan.skipped)

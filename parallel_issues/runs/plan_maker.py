@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from parallel_issues.config.settings import Settings, Unknown
+from parallel_issues.lifecycle.model_choice import with_models
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.task import Batch, Kind, Origin, Plan, Task
 from parallel_issues.paths import Claims
@@ -88,7 +89,8 @@ class PlanMaker:
     def _with_cautions(self, plan: Plan) -> Plan:
         found = [] if self.settings.temporal else cautions.of_environment(self.services.git, self.settings)
         found += cautions.of_guarded_files(plan, self.settings)
-        return replace(plan, warnings=tuple(dict.fromkeys((*plan.warnings, *found))))
+        found += cautions.of_fixed_model(self.settings)
+        return replace(with_models(plan, self.settings), warnings=tuple(dict.fromkeys((*plan.warnings, *found))))
 
     def _jobs(self) -> ReadOnlyJobs:
         git, runner, run_id = self.services.git, self.services.runner, self.services.run_id

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from parallel_issues.agents import registry
 from parallel_issues.config.file import FILE_NAME, load_settings
-from parallel_issues.config.settings import Land, Settings
+from parallel_issues.config.settings import PLAN_DIR, Land, Settings
 from parallel_issues.errors import Outage, UserError
 from parallel_issues.forges.github.address import is_actions_token, locate, parse_remote
 from parallel_issues.lifecycle.branches import run_branch
@@ -18,7 +18,7 @@ from parallel_issues.runs import base_branch, cautions, forks, house_rules, quer
 from parallel_issues.runs.merge_rules import rule_warnings
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import Struct, replace
-from parallel_issues.system import documents, limits, tmux
+from parallel_issues.system import limits, tmux
 from parallel_issues.system.copied_files import include_file_problem
 from parallel_issues.system.git import Git
 from parallel_issues.system.references import load_crews
@@ -110,7 +110,8 @@ def machine(services: Services, source: str | None = None) -> Iterator[Diagnosis
     changed = [entry[3:] for entry in git.names("status", "--porcelain", "-z", "--no-renames", "-uall")]
     if source:
         changed = [path for path in changed if not (git.root / path).is_relative_to(Path(source).resolve())]
-    if changed := [path for path in changed if not path.startswith((f"{documents.FOLDER}/", ".parallel-issues"))]:
+    ours = (f"{PLAN_DIR}/", f"{settings.plan_dir}/", ".parallel-issues")
+    if changed := [path for path in changed if not path.startswith(ours)]:
         text = f"Agents do not see uncommitted changes, and you have them in {counted(len(changed), 'file')}"
         yield Diagnosis("checkout", WARNING, f"{text}: {listing(changed, 3)}.")
 

@@ -123,8 +123,8 @@ class UserCheckout(Git, frozen=True):
         done = process.run(argv, cwd=self.root, stdin=stdin.encode(), timeout=COMMAND_SECONDS, check=False)
         return f"status {done.status}: {one_line(done.complaint)}" if done.status else None
 
-    def append_results(self, document: str, report: str) -> None:
-        documents.append_results(self.root, document, report)
+    def append_results(self, document: str, report: str, folder: str) -> None:
+        documents.append_results(self.root, document, report, folder)
 
     def _refuse_mid_rebase(self, branch: str) -> None:
         """A branch that is being rebased counts as not checked out, and the rebase would then undo our commit."""

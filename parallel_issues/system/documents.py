@@ -1,4 +1,4 @@
-"""Plan documents in `docs/plans/`. Paths are relative to the checkout."""
+"""Plan documents, in the `folder` that `plan_dir` names. Paths count from the checkout, unless they are absolute."""
 
 import os
 import re
@@ -9,21 +9,21 @@ from itertools import count
 from pathlib import Path
 
 from parallel_issues.config.encoding import decode_exactly, encode_like
+from parallel_issues.config.settings import PLAN_DIR
 from parallel_issues.errors import UserError
 from parallel_issues.system.atomic_write import write_atomically
 from parallel_issues.text import one_line
 
-FOLDER = "docs/plans"
 _HEADING = "## Execution Results"
 _END = "<!-- end of execution results -->"
 # Up to our own end mark or, if a person has deleted that, up to their next section.
 _RESULTS = re.compile(rf"^{_HEADING}[ \t]*\r?$(?:.*?^{_END}\r?\n?|.*?(?=^##? |\Z))", re.MULTILINE | re.DOTALL)
 
 
-def create_document(checkout: Path, text: str, now: datetime) -> str:
-    stem = f"{FOLDER}/{now:%Y-%m-%d}-parallel-issues-{now:%H%M}"
-    with _writing(f"{stem}.md"):
-        (checkout / FOLDER).mkdir(parents=True, exist_ok=True)
+def create_document(checkout: Path, text: str, now: datetime, folder: str = PLAN_DIR) -> str:
+    stem = str(Path(folder, f"{now:%Y-%m-%d}-parallel-issues-{now:%H%M}"))
+    with _writing(f"{stem}.md", folder):
+        (checkout / folder).mkdir(parents=True, exist_ok=True)
         names = (f"{stem}-{number}.md" if number > 1 else f"{stem}.md" for number in count(1))
         while True:
             path = next(names)
@@ -32,15 +32,15 @@ def create_document(checkout: Path, text: str, now: datetime) -> str:
                 return path
 
 
-def rewrite_document(checkout: Path, path: str, text: str) -> None:
-    with _writing(path):
-        write_atomically(_locate(checkout, path), text.encode(errors="replace"))
+def rewrite_document(checkout: Path, path: str, text: str, folder: str = PLAN_DIR) -> None:
+    with _writing(path, folder):
+        write_atomically(_locate(checkout, path, folder), text.encode(errors="replace"))
 
 
-def append_results(checkout: Path, path: str, report: str) -> None:
+def append_results(checkout: Path, path: str, report: str, folder: str = PLAN_DIR) -> None:
     """Add the results, or bring them up to date. Whatever else a person has written there stays."""
-    with _writing(path):
-        file = _locate(checkout, path)
+    with _writing(path, folder):
+        file = _locate(checkout, path, folder)
         data = file.read_bytes() if file.exists() else b"# Parallel issues plan\n"
         text = decode_exactly(data, f"the plan document {one_line(path)}")
         newline = "\r\n" if "\r\n" in text else "\n"
@@ -52,20 +52,20 @@ def append_results(checkout: Path, path: str, report: str) -> None:
         write_atomically(file, encode_like(data, text))
 
 
-def _locate(checkout: Path, path: str) -> Path:
+def _locate(checkout: Path, path: str, folder: str) -> Path:
     """The path may come from a saved plan that anyone could have edited."""
     file = Path(os.path.realpath(checkout / path.replace("\0", "")))
-    if file.suffix != ".md" or Path(os.path.realpath(checkout / FOLDER)) not in file.parents:
-        raise UserError(f"The plan document '{one_line(path)}' is not a Markdown file in {FOLDER}/. Name one that is.")
+    if file.suffix != ".md" or Path(os.path.realpath(checkout / folder)) not in file.parents:
+        raise UserError(f"The plan document '{one_line(path)}' is not a Markdown file in {folder}/. Name one that is.")
     return file
 
 
 @contextmanager
-def _writing(path: str) -> Iterator[None]:
+def _writing(path: str, folder: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise UserError(
-            f"Cannot write {one_line(path)}: {error.strerror}. Make {FOLDER}/ a folder that you can write to, "
-            "on a disk with room."
+            f"Cannot write {one_line(path)}: {error.strerror}. Make {folder}/ a folder that you can write to, "
+            "on a disk with room, or name another with `plan_dir` or --plan-dir."
         ) from error

@@ -69,5 +69,13 @@ def test_nothing_outside_the_folder_is_written(tmp_path, write, path):
 
 def test_a_file_in_place_of_the_folder_is_explained(tmp_path):
     (tmp_path / "docs").write_text("")
-    with pytest.raises(UserError, match="Make docs/plans/ a folder"):
+    with pytest.raises(UserError, match=r"Make docs/plans/ a folder.*`plan_dir`"):
         create_document(tmp_path, "", NOW)
+
+
+def test_another_folder_may_lie_outside_the_checkout(tmp_path):
+    checkout, folder = tmp_path / "shop", str(tmp_path / "plans")
+    path = create_document(checkout, "# Plan\n", datetime(2027, 1, 5, 9, 7), folder)
+    append_results(checkout, path, "results", folder)
+    assert [file.name for file in tmp_path.iterdir()] == ["plans"]
+    assert "results" in (checkout / path).read_text()

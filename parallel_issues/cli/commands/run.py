@@ -38,6 +38,7 @@ def run(
         Text, option("--unknown", "HOW", "No file named: predict, scout, alone, skip.", PLAN, lambda: Unknown)
     ] = None,
     owned: Annotated[Texts, option("--owned", "PATH", "A shared file with one owner.", PLAN)] = None,
+    plan_dir: Annotated[Text, option("--plan-dir", "DIR", "For the plan document (docs/plans).", PLAN)] = None,
     dry_run: Annotated[bool, switch("--dry-run", "Write and show the plan, then stop.", PLAN)] = False,
     yes: Annotated[bool, switch("--yes -y", "Approve the plan. This merges nothing by itself.", PLAN)] = False,
     base: Annotated[Text, option("--base", "BRANCH", "Where work starts (the default branch).", LANDING)] = None,
@@ -49,6 +50,7 @@ def run(
     check: Annotated[Text, option("--check", "CMD", "Must pass, alone and on the merged result.", LANDING)] = None,
     agent: o.Agent = None,
     agent_command: o.AgentCommand = None,
+    model: Annotated[Text, option("--model", "NAME", "The model that builds every task.", AGENTS)] = None,
     reviewer: Annotated[Text, option("--reviewer", "NAME", "The agent for second opinions.", AGENTS, o.agents)] = None,
     skill: Annotated[Text, option("--skill", "NAME", "A skill for the agent to use.", AGENTS)] = None,
     no_auto_approve: Annotated[bool, switch("--no-auto-approve", "Agents ask in their panes.", AGENTS)] = False,

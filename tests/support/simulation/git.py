@@ -118,7 +118,7 @@ class MemoryGit(Objects):
         with self.world.effect("deleting branches"):
             self.branches = {name: tip for name, tip in self.branches.items() if commits.get(name) != tip}
 
-    def append_results(self, document, report):
+    def append_results(self, document, report, folder):
         pass
 
     def set_ref(self, ref, commit):
