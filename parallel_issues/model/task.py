@@ -76,6 +76,8 @@ class Evidence(Struct, frozen=True):
     line: int | None = None
     found_in: str | None = None  # the key of the task whose text says so, if it is another's
     title: str = ""  # of the blocker
+    inferred: bool = False  # the dependency is read from a drawing, a layout or loose words, and not declared
+    strength: int = 0  # of an inferred dependency: a cycle loses its weakest
 
 
 class Task(Struct, frozen=True, dict=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Evidence, Plan, Task
 from parallel_issues.paths import Claims
+from parallel_issues.planning.inferred import stated_blockers, without_inferred_cycles
 from parallel_issues.planning.names import capitalised, key_name, key_names, task_name
 from parallel_issues.planning.planner import arranged, replan, without_blocked
 from parallel_issues.planning.scheduler import Waves, merge_order
@@ -68,10 +69,13 @@ def add_claims(plan: Plan, key: str, claims: Claims) -> Plan:
 
 def add_dependency(plan: Plan, key: str, on: str) -> Plan:
     task, blocker = _adjustable_task(plan, key), _adjustable_task(plan, on)
-    if on in task.depends_on:
+    if on in stated_blockers(task):
         return _with_task(plan, task)
-    evidence = (*task.dependency_evidence, Evidence(on, _BY_HAND, title=blocker.title))
-    return _with_task(plan, replace(task, depends_on=(*task.depends_on, on), dependency_evidence=evidence))
+    others = (link for link in task.dependency_evidence if link.subject != on)
+    evidence = (*others, Evidence(on, _BY_HAND, title=blocker.title))
+    changed = replace(task, depends_on=tuple(dict.fromkeys((*task.depends_on, on))), dependency_evidence=evidence)
+    tasks, dropped = without_inferred_cycles([changed if other is task else other for other in plan.tasks])
+    return _with_task(replace(plan, tasks=tasks, warnings=(*plan.warnings, *dropped)), tasks[plan.tasks.index(task)])
 
 
 def _adjustable_task(plan: Plan, key: str) -> Task:

@@ -10,6 +10,7 @@ import networkx
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Task
 from parallel_issues.paths import fold, folders, matches, patterns_overlap, starting_with
+from parallel_issues.planning.inferred import stated_blockers
 from parallel_issues.planning.names import capitalised, name_among, task_name
 from parallel_issues.text import listing
 
@@ -41,11 +42,11 @@ def chain_lengths(graph: "networkx.DiGraph[int]") -> dict[int, int]:
 
 
 def blocked_by(tasks: Sequence[Task], absent: Iterable[str]) -> dict[str, str]:
-    """The tasks that cannot run without those `absent`, each with the one that it waits for directly."""
+    """The tasks that cannot run without those `absent`, each with the one that it is stated to wait for."""
     root = object()  # one start for the search from all the absent keys
     graph: networkx.DiGraph[Any] = networkx.empty_graph([root], networkx.DiGraph)
     graph.add_edges_from((root, key) for key in absent)
-    graph.add_edges_from((key, task.key) for task in tasks for key in task.depends_on)
+    graph.add_edges_from((key, task.key) for task in tasks for key in stated_blockers(task))
     return {waiter: blocker for blocker, waiter in networkx.bfs_edges(graph, root) if blocker is not root}
 
 

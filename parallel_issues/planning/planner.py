@@ -10,6 +10,7 @@ from parallel_issues.model.task import Batch, OwnerHint, Plan, Priority, Skipped
 from parallel_issues.paths import Claims
 from parallel_issues.planning.constraints import Constraints
 from parallel_issues.planning.graph import ConflictGraph, blocked_by, dependency_graph
+from parallel_issues.planning.inferred import without_inferred_cycles, without_inferred_on
 from parallel_issues.planning.names import capitalised, key_name, key_names, task_name
 from parallel_issues.planning.owners import ownable, with_owner
 from parallel_issues.planning.risk import chances, collision_chance
@@ -24,13 +25,14 @@ _LEAST_REPORTED_CHANCE = 0.1
 
 def make_plan(batch: Batch, settings: Settings, base: str, hubs: Mapping[str, float] = {}) -> Plan:
     """`hubs` holds each file's share of recent changes."""
+    acyclic, dropped = without_inferred_cycles(batch.tasks)
     plan = Plan(
-        base=base, tasks=batch.tasks, skipped=batch.skipped, origin=batch.origin, repo=batch.repo,
-        panes=settings.panes, warnings=batch.warnings,
+        base=base, tasks=acyclic, skipped=batch.skipped, origin=batch.origin, repo=batch.repo,
+        panes=settings.panes, warnings=(*batch.warnings, *dropped),
     )  # fmt: skip
     if repeated := [key for key, count in Counter(task.key for task in batch.tasks).items() if count > 1]:
         raise UserError(f"More than one task has the key {key_names(plan, repeated)}. Give each its own.")
-    dependency_graph(batch.tasks)  # a cycle is an error even among tasks that would be skipped
+    dependency_graph(plan.tasks)  # a stated cycle is an error even among tasks that would be skipped
     plan = without_blocked(_apply_unknown_setting(plan, settings.unknown))
     tasks = with_owner(plan.tasks, settings.owned)
     if settings.take is not None:
@@ -57,11 +59,13 @@ def arranged(plan: Plan, tasks: Sequence[Task], layout: Waves) -> Plan:
 
 
 def without_blocked(plan: Plan) -> Plan:
-    """Skip whatever waits, directly or not, for a task that is not in the plan."""
+    """Skip whatever waits, directly or not, for a task that is not in the plan. An inferred link is dropped."""
     absent = sorted({key for task in plan.tasks for key in task.depends_on} - plan.by_key.keys())
     blocked = blocked_by(plan.tasks, absent)
     details = {key: f"Waits for {key_name(plan, blocker)}, which is left out." for key, blocker in blocked.items()}
-    return _skip(plan, SkipReason.DEP_BLOCKED, details)
+    rest = _skip(plan, SkipReason.DEP_BLOCKED, details)
+    tasks, dropped = without_inferred_on(rest.tasks, {*absent, *blocked}, plan.tasks)
+    return replace(rest, tasks=tasks, warnings=(*plan.warnings, *dropped))
 
 
 def _apply_unknown_setting(plan: Plan, unknown: Unknown) -> Plan:

@@ -136,7 +136,8 @@ def _task(plan: Plan, task: Task) -> str:
         f"Complexity: {md.inline('; '.join(facts.traits(task)))}",
         f"Why this wave: {md.prose(placement)}" if placement else "",
         *(
-            f"Depends on {md.inline(name)}{f' “{md.inline(title, 100)}”' if title else ''}{_source(plan, item)}"
+            f"Depends on {md.inline(name)}{f' “{md.inline(title, 100)}”' if title else ''}"
+            + (f" ({facts.link_basis(item)}){_source(plan, item)}" if item else "")
             for name, title, item in facts.dependencies(plan, task)[:_MOST_ROWS]
         ),
         f"{files}\n{md.bullets(evidence, 20)}".rstrip(),

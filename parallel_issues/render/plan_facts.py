@@ -96,6 +96,10 @@ def dependencies(plan: Plan, task: Task) -> list[tuple[str, str, Evidence | None
     return found
 
 
+def link_basis(evidence: Evidence) -> str:
+    return "inferred" if evidence.inferred else "stated"
+
+
 def location(plan: Plan, evidence: Evidence) -> str:
     """`line 3`, `#732 line 3`, or nothing."""
     parts = [evidence.found_in and key_name(plan, evidence.found_in), evidence.line and f"line {evidence.line}"]

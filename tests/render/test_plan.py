@@ -16,7 +16,7 @@ def test_it_has_its_sections_and_the_reasons_behind_the_plan():
     headings = ["Warnings", "Wave Summary", "Dependency Graph", "File Overlap Matrix", "Wave Details", "Skipped Issues"]
     assert re.findall(r"^## (.*)", document, re.MULTILINE) == headings
     for expected in (
-        "Depends on #732 “Round totals half to even”, from line 3: `Depends on #732`",
+        "Depends on #732 “Round totals half to even” (stated), from line 3: `Depends on #732`",
         "`src/cart.py`, from line 1",
         "Why this wave: Follows #732",
         "**Ambiguous:** `util.py` fits 2 files.",

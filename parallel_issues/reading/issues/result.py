@@ -1,6 +1,6 @@
 """What the text of one issue says. Line numbers count from 1 in the original body; the title has none."""
 
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from functools import cache
 
 from parallel_issues.model.issue import Ref
@@ -27,6 +27,16 @@ class RefRole(Enum):
 ORDERING = (RefRole.WAITS, RefRole.BLOCKS)
 
 
+class Certainty(IntEnum):
+    """What a link rests on, from the weakest. All but the last are inferred."""
+
+    TITLE = 1  # a part of a title
+    LAYOUT = 2  # phases, or a list that is said to be in order
+    WORDING = 3  # loose words: "builds on #4", "first #4, then #5"
+    DRAWING = 4  # arrows, a graph or a tree
+    STATED = 5
+
+
 class Relation(Struct):
     """`subject` waits for, blocks or belongs to `targets`. No subject means the issue that is being read."""
 
@@ -46,6 +56,7 @@ class Mention(Struct, frozen=True):
     target: Target
     line: int | None
     quote: str
+    certainty: Certainty = Certainty.STATED
 
 
 class Edge(Struct, frozen=True):
@@ -55,12 +66,14 @@ class Edge(Struct, frozen=True):
     blocker: Target
     line: int | None
     quote: str
+    certainty: Certainty = Certainty.STATED
 
 
 class Reading(Struct, frozen=True):
     waits_for: tuple[Mention, ...] = ()
     blocks: tuple[Mention, ...] = ()
     between: tuple[Edge, ...] = ()
+    retracted: tuple[tuple[Target, Target], ...] = ()  # waiters and blockers whose link was taken back
     parent: Ref | None = None
     children: tuple[Ref, ...] = ()  # in the order listed
     is_epic: bool = False

@@ -9,6 +9,10 @@ _LONGEST = 300
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 # M3-03, wish-21, T4, Task 2.1, 007
 _ID = re.compile(r"[\W_]{0,4}((?:[A-Za-z]{1,12}[-_ ]?){0,2}\d{1,9}(?:[-._]\d{1,9}){0,3}[a-z]?)(?![^\W_])")
+# E3-T1, S2.T4, EPIC-3-STORY-1, which `_ID` takes to end at their first number
+_COMPOUND_ID = re.compile(
+    r"[\W_]{0,4}([A-Za-z]{1,12}[-_]?\d{1,9}(?:[-._/][A-Za-z]{1,8}[-_]?\d{1,9}){1,3}[a-z]?)(?![^\W_])"
+)
 _BRACKETED = re.compile(r"[\[(]([^\[\]()]{1,30})[\])]")
 _PREFIX = re.compile(r"\s*(?:\[[^\]]{1,30}\]\s*|[\w-]{1,20}(?:\([^)]{1,30}\))?!?:\s+){1,3}")
 _PRIORITY = re.compile(r"^\W?P\d\W{1,2}(?=[A-Za-z\[])")
@@ -16,6 +20,12 @@ _PART_SPANS = [(start, end) for start in range(3) for end in range(start + 2, 13
 _ARTICLES = frozenset({"a", "an", "the"})
 
 _Words = tuple[str, ...]
+
+
+def has_plan_id(name: str) -> bool:
+    """Whether a name opens as `M3-03` does. "Python 3" does not."""
+    found = _ID.match(name)
+    return bool(found and " " not in found[1])
 
 
 class TitleIndex:
@@ -37,21 +47,17 @@ class TitleIndex:
 
     def find(self, name: str) -> tuple[str, ...]:
         """The keys that `name` means: none, one, or several if it is ambiguous. The closest kind of match wins."""
+        return self.match(name)[0]
+
+    def match(self, name: str) -> tuple[tuple[str, ...], bool]:
+        """What `find` gives, and whether the name is their key, title or id, and not only like their title."""
         name = name[:_LONGEST].strip(" \t`*\"'")
         if name.lower().endswith(".md"):
             name = name[:-3].rpartition("/")[2]
-        if name in self._keys:
-            return (name,)
-        words, bare = _words(name), _words(_without_prefix(name))
-        leading = _ID.match(name)
-        return tuple(
-            self._whole.get(words)
-            or self._ids.get(words)
-            or self._whole.get(bare)
-            or (leading and self._ids.get(_words(leading[1])))
-            or self._parts.get(words)
-            or ()
-        )
+        words, leading = _words(name), _COMPOUND_ID.match(name) or _ID.match(name)
+        exact = [name] if name in self._keys else self._whole.get(words) or self._ids.get(words)
+        exact = exact or (self._ids.get(_words(leading[1])) if leading else None)
+        return tuple(exact or self._whole.get(_words(_without_prefix(name))) or self._parts.get(words, ())), bool(exact)
 
 
 def _words(text: str) -> _Words:
@@ -64,13 +70,13 @@ def _without_prefix(text: str) -> str:
     text = _PRIORITY.sub("", text)
     if prefix := _PREFIX.match(text):
         text = text[prefix.end() :]
-    found = _ID.match(text)
+    found = _COMPOUND_ID.match(text) or _ID.match(text)
     return text[found.end() :] if found and found[1].count(" ") < 2 else text
 
 
 def _ids(text: str) -> Iterator[_Words]:
     prefix = _PREFIX.match(text)
     starts = (text, _PRIORITY.sub("", text), text[prefix.end() :] if prefix else "")
-    for found in (*map(_ID.match, starts), *map(_ID.fullmatch, _BRACKETED.findall(text))):
-        if found:
-            yield _words(found[1])
+    for form in (_ID, _COMPOUND_ID):
+        found = (*map(form.match, starts), *map(form.fullmatch, _BRACKETED.findall(text)))
+        yield from (_words(each[1]) for each in found if each)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from parallel_issues.model.issue import Absence, Issue, IssueState, Link, NoIssue, Ref
 from parallel_issues.model.task import Batch, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
+from parallel_issues.planning.inferred import stated_blockers
 from parallel_issues.ports import Tracker
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.kinds import classify_build
@@ -59,7 +60,7 @@ def build_batch(cache: IssueCache, query: IssueQuery, origin: Origin, owned: Seq
             externals[str(number)] = _external(found, absent)
     batch = link(batch, readings, externals, groups, absent)
     if query.all_ready:
-        batch = skip(batch, [not_ready(task) for task in batch.tasks if task.depends_on])
+        batch = skip(batch, [not_ready(task) for task in batch.tasks if stated_blockers(task)])
     with_pulls = cache.issues(number for number, entry in skipped.items() if entry.reason is SkipReason.HAS_PR)
     return skip(batch, _pull_conflicts(cache, batch.tasks, with_pulls, Claims.of(owned)))
 

@@ -119,7 +119,7 @@ def _read(item: Item, reader: Reader, positions: Mapping[int, int]) -> tuple[Rea
                 case Ref(number, None) if number not in positions:
                     unknown[number] = None
                 case Ref(number, None):
-                    yield Mention(Ref(positions[number]), item.line, mention.quote)
+                    yield replace(mention, target=Ref(positions[number]), line=item.line)
                 case target if isinstance(target, Ref) or not any(orders(f"after {target}")):  # "item 2" is no title
                     yield replace(mention, line=item.line)
 

@@ -10,6 +10,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.issue import IssueState, Ref
 from parallel_issues.model.task import Batch, Evidence, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims, fold
+from parallel_issues.planning.inferred import stated_blockers
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Mention, Reading
 from parallel_issues.reading.issues.titles import TitleIndex
@@ -67,7 +68,9 @@ def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, al
         externals[key] = External(titles[key], state, _status_phrase(file))
     batch = link(Batch(Origin.TASK_FILES, tuple(tasks), tuple(not_planned), tuple(warnings)), readings, externals)
 
-    skipped += [not_ready(task) for task in batch.tasks if all_ready and task.depends_on and task.key not in named]
+    skipped += [
+        not_ready(task) for task in batch.tasks if all_ready and stated_blockers(task) and task.key not in named
+    ]
     left = {task.key for task in batch.tasks}
     return skip(batch, [*_conflicts(batch.tasks, files, reader), *(entry for entry in skipped if entry.key in left)])
 
