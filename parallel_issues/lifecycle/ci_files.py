@@ -7,7 +7,12 @@ import yaml
 from parallel_issues.structs import Struct
 
 _WORKFLOWS = ".github/workflows/"
-_FOLDERS = (_WORKFLOWS, ".github/actions/", ".circleci/", ".buildkite/", ".woodpecker/", ".semaphore/", ".ci/")
+_CI_FILE = re.compile(
+    r"\.(?:github|gitea|forgejo)/(?:workflows|actions)/"
+    r"|\.(?:ci|circleci|buildkite|woodpecker|semaphore|teamcity|azure-pipelines|gitlab/ci|gitlab-ci)/"
+    r"|\.?(?:gitlab-ci|travis|drone|cirrus|appveyor|woodpecker|(?:azure|bitbucket)-pipelines|cloudbuild|buildspec)"
+    r"\.ya?ml$|(?:.*/)?Jenkinsfile$"
+)
 # The files by which an outside service knows to build a repository.
 SERVICE_FILES = (
     ".circleci/config.yml", ".travis.yml", "Jenkinsfile", "azure-pipelines.yml", ".drone.yml", ".cirrus.yml",
@@ -27,7 +32,7 @@ class PullTrigger(Struct, frozen=True):
 
 
 def is_ci_file(path: str) -> bool:
-    return path.startswith(_FOLDERS) or path in SERVICE_FILES or path == ".gitlab-ci.yml"
+    return bool(_CI_FILE.match(path))
 
 
 def is_workflow(path: str) -> bool:

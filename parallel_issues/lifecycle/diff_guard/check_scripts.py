@@ -4,13 +4,19 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from parallel_issues.lifecycle.diff_guard.script_entries import ScriptEntry, make_target, package_script
 from parallel_issues.lifecycle.diff_guard.suites import read_suite
 from parallel_issues.structs import Struct
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "source", ".")
-_INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|tsx|ts-node|ruby|perl|php|pwsh|Rscript|lua")
+_INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|tsx|ts-node|ruby|perl|php|pwsh|Rscript|lua|java|\$\{?PY\w*\}?")
+_SHELL_FILE = re.compile(r"[^\s*?=]+\.(?:(?:ba|z)?sh|bats|awk)")
+# Programs to which a shell script is the work that they judge.
+_READERS = re.compile(r"shellcheck|shfmt|checkbashisms|[ef]?grep|rg|test|\[\[?|ls|chmod|diff|cmp|git")
+_TOP = re.compile(r"\$\(git rev-parse --show-toplevel\)")
+_PRELOADS = ("-r", "--require", "--import", "--loader")
 # Words after which the real command follows, each with its options and numbers.
 _WRAPPER = re.compile(
     r"(?:if|then|elif|else|do|while|until|!|\{|env|time|timeout|exec|command|nice|xvfb-run|npx|cross-env|c8|nyc"
@@ -22,6 +28,7 @@ _MAKEFILES = {
     "gmake": ("GNUmakefile", "makefile", "Makefile"),
     "just": ("justfile", "Justfile", ".justfile"),
 }
+_PACKAGE_MANAGERS = ("npm", "yarn", "pnpm", "bun")
 _TASK_FILES = {
     "rake": ("Rakefile",),
     "tox": ("tox.ini", "tox.toml"),
@@ -34,6 +41,7 @@ _FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--cwd", "--dir")
 # A script may well run the product itself. What it runs counts only if its path says that it is tooling.
 _TOOLING = re.compile(r"script|tool|hack|\bci\b|check|test|lint|verif|valid|\.(?:ba|z)?sh$")
 _OWN_FOLDER = re.compile(r"""\$\(dirname "?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)""")
+_REDIRECTION = re.compile(r"[<>&]*[<>][<>&]*")
 _MOST_SCRIPTS = 200
 
 
@@ -52,7 +60,7 @@ class CheckScript(Struct, frozen=True):
 def check_scripts(commands: Iterable[str], read: Callable[[str], str | None]) -> list[CheckScript]:
     """`read` gives a file of the base. One that the base lacks is listed too, as adding it changes the check."""
     found: dict[CheckScript, None] = {}
-    pending = [(script, folder, True) for command in commands for script, folder in _run_by(command, "")]
+    pending = [(*run, True) for command in commands for run in _run_by(command, "", may_be_wrapped=True)]
     while pending and len(found) < _MOST_SCRIPTS:
         script, folder, is_named = pending.pop(0)
         is_outside = script.path.startswith(("/", "../", "~")) or "$" in script.path
@@ -74,10 +82,10 @@ def check_scripts(commands: Iterable[str], read: Callable[[str], str | None]) ->
     return list(found)
 
 
-def _run_by(shell_text: str, folder: str) -> Iterator[tuple[CheckScript, str]]:
+def _run_by(shell_text: str, folder: str, *, may_be_wrapped: bool = False) -> Iterator[tuple[CheckScript, str]]:
     """Each with the folder that it runs in."""
     outer = []
-    for words in _simple_commands(shell_text):
+    for words in _simple_commands(_TOP.sub("$TOP", shell_text).replace("$(pwd)", ".")):
         if words == ["("]:
             outer.append(folder)
         elif words == [")"]:
@@ -87,11 +95,32 @@ def _run_by(shell_text: str, folder: str) -> Iterator[tuple[CheckScript, str]]:
             folder = _joined(folder, words[1]) if len(words) > 1 and "$" not in words[1] else ""
         elif words := _unwrapped(words):
             yield from _run_by_program(words[0], words[1:], folder)
+            if may_be_wrapped and not (_runs_files(words[0]) or _READERS.fullmatch(words[0])):
+                yield from _run_by_wrapper(words[1:], folder)
+
+
+def _run_by_wrapper(arguments: Sequence[str], folder: str) -> Iterator[tuple[CheckScript, str]]:
+    """Any program may run another, as `docker run`, `flock` and `nix develop` do."""
+    for place, word in enumerate(arguments):
+        follows_options = place > 0 and arguments[place - 1] == "--" and word.startswith(("./", "bin/", "script"))
+        if _SHELL_FILE.fullmatch(word):
+            yield CheckScript(_joined(folder, word)), folder
+        elif _runs_files(word) or follows_options or word in (*_MAKEFILES, *_PACKAGE_MANAGERS):
+            yield from _run_by_program(word, arguments[place + 1 :], folder)
+            return
+
+
+def _runs_files(program: str) -> bool:
+    name = program.rpartition("/")[2]
+    return name != "." and (name in _SHELLS or bool(_INTERPRETER.fullmatch(name)))
 
 
 def _run_by_program(program: str, arguments: Sequence[str], folder: str) -> Iterator[tuple[CheckScript, str]]:
     name = program.rpartition("/")[2]
     operands = [word for word in arguments if not word.startswith("-") and "=" not in word]
+    if name in _SHELLS:  # as in `-euo pipefail`
+        settings = [word for option, word in pairwise(arguments) if re.fullmatch(r"-[a-z]*[oO]", option)]
+        operands = [word for word in operands if word not in settings]
     if "/" in program or re.search(r"\.(?:py|[cm]?[jt]s|go)$", program):
         yield CheckScript(_joined(folder, program)), folder
     if name in _SHELLS and operands and any(re.fullmatch(r"-[a-z]*c", word) for word in arguments):
@@ -103,7 +132,8 @@ def _run_by_program(program: str, arguments: Sequence[str], folder: str) -> Iter
     elif name in _SHELLS or _INTERPRETER.fullmatch(name):
         is_inline = not {"-c", "--eval", "--test", "--check", "-n"}.isdisjoint(arguments[:1])
         files = [word for word in operands if name in _SHELLS or re.search(r"[./]", word)]
-        for file in files[:1] if not is_inline else ():
+        preloaded = [word for option, word in pairwise(arguments) if option in _PRELOADS and word in files]
+        for file in files[: len(preloaded) + 1] if not is_inline else ():
             yield CheckScript(_joined(folder, file)), folder
     elif name in _TASK_FILES:
         yield from ((CheckScript(_joined(folder, file)), folder) for file in _TASK_FILES[name])
@@ -120,7 +150,7 @@ def _entries(
     files: Sequence[str] = ("package.json",)
     if name in _MAKEFILES:
         files, names = [file] if file else _MAKEFILES[name], names or [""]
-    elif name in ("npm", "yarn", "pnpm", "bun"):
+    elif name in _PACKAGE_MANAGERS:
         names = [word for word in names if word not in ("run", "run-script")][:1]
         names = ["test" if word == "t" else word for word in names]
     elif name not in ("npm-run-all", "run-s", "run-p"):
@@ -143,8 +173,9 @@ def _simple_commands(shell_text: str) -> Iterator[list[str]]:
                 yield from [words] if words else ()
                 yield from ([mark] for mark in token if mark in "()")
                 words = []
-            elif not re.fullmatch("[<>&]*[<>][<>&]*", token) and not re.fullmatch("[<>&]*[<>][<>&]*", previous):
-                words.append(token)
+            elif not _REDIRECTION.fullmatch(token):
+                is_script = previous == "<" and words and _runs_files(words[-1])
+                words += [token] if is_script or not _REDIRECTION.fullmatch(previous) else []
 
 
 def _unwrapped(words: Sequence[str]) -> list[str]:

@@ -47,13 +47,14 @@ LANGUAGES = (
     ),
     _language(
         ".js .jsx .mjs .cjs .ts .tsx .mts .cts",
-        test_file=r"(?:^|/)(?:(?:__tests__|test)/.*|test(?:-[^/]*)?|[^/]*[._-](?:test|spec|cy))\.\w+$",
+        test_file=r"(?:^|/)(?:(?:__tests__|test)/.*|test(?:[-_](?!helper|util)[^/]*|-[^/]*)?|[^/]*[._-](?:test|spec|cy))\.\w+$",
         prose=rf"{_SLASHES}|`(?:[^`\\]|\\[\s\S])*+`|{_DOUBLE}|{_SINGLE}|(?<=[(,=:] |.[(\[])/(?:[^/\\\n]|\\.)++/",
         test=rf"{_JS_START}(?:(?:(?:t|Deno|QUnit|tap)\.)?(?:it|test|specify){_JS_MODIFIERS}\s*[(`]"
         rf"|(?:[xf]it|xtest)(?={_JS_STRING}))",
         block=rf"{_JS_START}(?:(?:test\.)?[xf]?(?:describe|context|suite)\b|(?:async )?function (?P<name>\w+))",
         skip=r"(?P<condition>\.(?:skipIf|runIf)\(|[{,]\s*+skip:[ \t]*+(?!true|false|[\d\"'`]))"
         r"|\b(?:it|test|specify|describe|context|suite|this|t|ctx|QUnit)(?:\.\w+)?\.(?:skip|only|fixme|failing|fails)\b"
+        r"|\bt\.todo\("
         rf"|(?<![\w.])(?:[xf](?:it|describe)|xtest|xcontext|xspecify)(?={_JS_STRING}|\.each)"
         r"""|[{,]\s*+(?:skip|only|todo):[ \t]*+(?:true|["'`])(?=[^{}]*\},\s*(?:async|function|\(|\w+ =>))"""
         r"|^[ \t]*+pending\(",
@@ -65,7 +66,7 @@ LANGUAGES = (
         test=r"^func (?:\([^)\n]*\) )?(?P<name>(?!TestMain\b)(?:Test|Fuzz|Example)(?![a-z])\w*)\("
         r'|^[ \t]*+[XPF]?It\((?=")',
         block=r"^func (?:\([^)\n]*\) )?(?P<name>\w+)",
-        skip=r"(?:\b(?:t|tb|tt|f|s)|\bT\(\))\.Skip(?:f|Now)?\(|^[ \t]*+(?:Skip|[XPF](?:It|Describe|Context))\("
+        skip=r"(?:\b(?:[a-z]?t|tb|f|s)|\bT\(\))\.Skip(?:f|Now)?\(|^[ \t]*+(?:Skip|[XPF](?:It|Describe|Context))\("
         r"|^//(?:go:| \+)build ignore\b|(?P<condition>^//go:build )",
     ),
     _language(
@@ -82,7 +83,7 @@ LANGUAGES = (
         test_file=r"(?:^|/)(?:Test[^/]*|[^/]*(?:Tests?|TestCase|IT))\.\w+$",
         prose=rf"{_SLASHES}|{_TRIPLE}|{_DOUBLE}|{_CHARACTER}",
         test=r"(?:@(?:\w+\.)*(?:Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate)\b[\s\S]{0,4000}?"
-        r"(?:\bvoid|\bfun|>)|\bpublic void(?= test))\s+(?P<name>\w+|`[^`\n]+`)\s*\(",
+        r"(?:\bvoid|\bfun|>)|(?P<by_name>\bpublic void(?= test)))\s+(?P<name>\w+|`[^`\n]+`)\s*\(",
         block=r"\b(?:void|fun|class) (?P<name>\w+)",
         skip=r"@(?:\w+\.)*(?:Disabled|Ignore)\b|@Test\s*\([^)]*\benabled\s*=\s*false|\bthrow new SkipException\b"
         r"|\bAssumptions\.abort\(|(?P<condition>@(?:Disabled|Enabled)(?:On|If|For|In)\w*"
@@ -95,8 +96,8 @@ LANGUAGES = (
         rf"|<<[~-]['\"]?([A-Z_]+)\b[\s\S]*?^[ \t]*\1$|{_DOUBLE}|{_SINGLE}",
         test=rf"^[ \t]*+(?:def (?P<name>test_\w+)|[xf]?(?:it|specify|test|scenario|example){_RUBY_NAME})",
         block=r"^[ \t]*+(?:(?:def|class) (?P<name>[\w:.]+)|(?:RSpec\.)?[xf]?(?:describe|context|feature)\b)",
-        skip=r"""(?:^|\{|\bthen)[ \t]*+(?:skip|pending|omit)(?=[ \t]*(?:$|["'(}]|if\b|unless\b))"""
-        r"|^[ \t]*+[xf](?:it|specify|scenario|example|describe|context|feature)[ (]"
+        skip=r"""(?:^|[{;]|\b(?:then|return))[ \t]*+(?:skip|pending|omit)\b(?=[ \t]*(?:$|["'(};\w]))"""
+        r"|^[ \t]*+(?:RSpec\.)?[xf](?:it|specify|scenario|example|describe|context|feature)[ (]"
         r"""|,[ \t]*(?::(?:skip|pending|focus)|(?:skip|pending|focus):[ \t]*(?:true|["'].*["']))[ \t]+do\b""",
     ),
 )

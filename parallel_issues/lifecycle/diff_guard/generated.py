@@ -14,7 +14,7 @@ _SAMPLES = re.compile(r"(?:^|/)(?:_*(?:test[-_]?)?fixtures?_*|test[-_]?data)/")
 _COMPILED = r"(?:.*/)?[^/]+\.(?:o|a|so|dylib|class|jar|whl|tar\.gz|js\.map|min\.js)$"
 # Each matches a folder, by its name or by what is in it.
 _BUILD_FOLDER = re.compile(
-    r"(?:^|/)(?:(?:node_modules|bower_components|\.pnpm-store|\.venv|site-packages|__pypackages__|vendor/bundle|Pods"
+    r"(?:^|/)(?:(?:node_modules|bower_components|\.pnpm-store|\.?venv|site-packages|__pypackages__|vendor/bundle|Pods"
     r"|\.next|\.nuxt|\.svelte-kit|\.terraform|\.dart_tool|_build|htmlcov|CMakeFiles)/"
     r"|[^/]+/(?=pyvenv\.cfg$|CMakeCache\.txt$|CACHEDIR\.TAG$|lib(?:64)?/python\d[^/]*/site-packages/|bin/activate$)"
     r"|vendor/(?=modules\.txt$|autoload\.php$)"
@@ -27,7 +27,7 @@ _BUILD_FOLDER = re.compile(
 _BESIDE = {
     "dist": ("package.json", "pyproject.toml", "setup.py"),
     "target": ("Cargo.toml", "pom.xml", "build.sbt"),
-    "build": ("build.gradle", "build.gradle.kts", "CMakeLists.txt", "setup.py"),
+    "build": ("build.gradle", "build.gradle.kts", "CMakeLists.txt", "setup.py", "pyproject.toml", "package.json"),
 }
 
 

@@ -77,6 +77,8 @@ class _TestSource:
 
     def _definitions(self, pattern: re.Pattern[str]) -> Iterator[_Definition]:
         for found in pattern.finditer(self._code):
+            if found.groupdict().get("by_name") and "TestCase" not in self._code:
+                continue  # only JUnit 3 runs a method that has no annotation
             first = self._line_at(found.end() - 1)
             name = found.groupdict().get("name")
             if not name:

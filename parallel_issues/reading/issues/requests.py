@@ -7,13 +7,13 @@ from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
 
 _REACH = 120  # characters on each side of a file's name
-_EDIT = r"(?:delete|remove|drop|rename|rewrite|replace|update|edit|change|modify|extend|adjust)"
+_EDIT = r"(?:get rid of|delete|remove|drop|rename|rewrite|replace|update|edit|change|modify|extend|adjust)"
 _EDITED = r"(?:deleted|removed|dropped|renamed|rewritten|replaced|updated|edited|changed|modified|extended|adjusted)"
 _SAME_CLAUSE = r"(?:(?!\b(?:to|so|with)\b|[.;] ).){0,60}?"
 # Each pattern is matched against the words around the name, with `§` in its place.
 _ASKS = re.compile(
     rf"(?:^|[.:;,] |\b(?:please|and|also|should|must) )(?:{_EDIT} (?:the (?:\w+ ){{0,3}})?|fix the broken )§"
-    rf"|(?:^|[.:;] )(?:skip|{_EDIT}) (?:[\w()-]+ ){{1,5}}(?:in|from) §"
+    rf"|(?:^|[.:;] )(?:skip|mark|{_EDIT}) (?:[\w()-]+ ){{1,5}}(?:in|from) §"
     rf"|§(?: is \w+ and)? (?:should|must|can|needs to|has to) be {_EDITED}\b"
     rf"|(?:^|[.:;] )§ [^.§]{{0,80}}[.;,] (?:please |so )?{_EDIT} it\b"
     rf"|(?:^|[.:;] )in §,? (?:add|skip|set|bump|{_EDIT}) ",
@@ -22,11 +22,17 @@ _ASKS = re.compile(
 # The file is the measure of the work, and not its object.
 _JUDGES = re.compile(
     rf"§{_SAME_CLAUSE}\b(?:to )?(?:pass(?:es|ing)?|green|succeeds?|works?|happy|fails?|failing|red)\b"
+    r"|\b(?:make|get|keep) (?:the \w+ )?§ (?:to )?"
+    r"(?:(?:exit|return|end) (?:with )?(?:status |code )?(?:0|zero)\b|stop (?:compl|fail|crash|hang|warn)"
+    r"|(?:run|exit) (?:clean|again|success|without|to )|(?:clean|quiet|ok|finish|complete|compile|go through)\b)"
     r"|§ (?:still )?(?:expects|requires|wants|checks|covers|specifies|describes|shows|reproduces|asserts|reports)\b"
     rf"|\b(?:failing|fails?|failures?|errors?|red|broken|flaky|satisf\w+|sure|ensure){_SAME_CLAUSE}§"
     r"|\b(?:by|per|against|until|that|match|so|(?:specified|described|expected|shown|tested) in)(?: the)? §",
     re.IGNORECASE,
 )
+# A test is mostly fixed by a change elsewhere, and never by taking it out.
+_FIXES = re.compile(r"\b(?:fix|repair|debug)(?: (?:[\w-]+ ){1,4}(?:in|from))? §", re.IGNORECASE)
+_TEST_NAME = re.compile(r"(?:^|[._-])(?:tests?|spec)[._-].*(?<!\.sh)(?<!\.yml)(?<!\.yaml)$|[a-z]Tests?\.")
 
 
 def requested_files(uses: Iterable[PathMention], sentences: Sequence[Sentence], allowed: Collection[str]) -> set[str]:
@@ -37,7 +43,10 @@ def requested_files(uses: Iterable[PathMention], sentences: Sequence[Sentence], 
             paragraphs[line] = f"{paragraphs[line]}; {text}" if line in paragraphs else text
     requested = set()
     for use in {use._replace(new=False, folder="", written=False) for use in uses if use.path in allowed}:
-        places = list(_around(use.path.rpartition("/")[2], paragraphs.get(use.offset, "")))
+        name = use.path.rpartition("/")[2]
+        places = list(_around(name, paragraphs.get(use.offset, "")))
+        if _TEST_NAME.search(name) and places and all(map(_FIXES.search, places)):
+            continue
         is_meant = use.intent >= Intent.CHANGE and not any(map(_JUDGES.search, places))
         if is_meant or (use.intent > Intent.REFERENCE and any(map(_ASKS.search, places))):
             requested.add(use.path)

@@ -1,5 +1,6 @@
 import pytest
 
+from parallel_issues.lifecycle.ci_files import SERVICE_FILES
 from parallel_issues.lifecycle.diff_guard.check_scripts import check_scripts
 from parallel_issues.lifecycle.diff_guard.generated import is_cache
 from parallel_issues.lifecycle.diff_guard.judge import GuardPolicy, objections
@@ -49,7 +50,8 @@ SUITES = [
         ("' do", "', skip: true do"),
     ]),
     ("test/a_test.rb", "class ATest\n", "  def test_NAME\n    assert NAME\n  end\n", [
-        ("    assert", '    skip("x")\n    assert'),
+        ("    assert", '    skip("x")\n    assert'), ("\n    assert", "; skip\n    assert"),
+        ("    assert", "    return skip reason\n    assert"),
     ]),
 ]  # fmt: skip
 
@@ -100,6 +102,10 @@ def test_tests_that_no_runner_would_find_are_lost():
     assert rules(base, {"conftest.py": "collect_ignore = ['tests/test_a.py']\n"}) == ["skip"]
     assert rules(base, {"pytest.ini": "[pytest]\naddopts = --deselect tests/test_a.py\n"}) == ["skip"]
     assert rules({"a.test.js": "runAll(cases)\n"}, {"a.test.js": None}) == ["test-file-deleted"]
+    java = "class ATest {\n  @Test\n  public void testA() {}\n}\n"
+    assert rules({"ATest.java": java}, {"ATest.java": java.replace("@Test", "// @Test")}) == ["fewer-tests"]
+    junit3 = "class ATest extends TestCase {\n  public void testA() {}\n}\n"
+    assert rules({"ATest.java": junit3}, {"ATest.java": junit3.replace("testA", "a")}) == ["fewer-tests"]
     assert not rules({"test/helper.js": "export {}\n"}, {"test/helper.js": None})
     assert not rules({"tests/helpers.py": "assert a\n"}, {"tests/helpers.py": None})
 
@@ -121,6 +127,17 @@ PROJECT = {
         ("./check.sh", "check.sh", "python", "true", True),
         ("CI=1 timeout 60 bash -eu check.sh > log 2>&1", "check.sh", "python", "true", True),
         ("sh -c 'ruff . && ./check.sh'", "lib.sh", "", "exit 0", True),
+        ("bash -euo pipefail check.sh", "check.sh", "python", "true", True),
+        ("sh < check.sh", "check.sh", "python", "true", True),
+        ('"$(git rev-parse --show-toplevel)/check.sh"', "check.sh", "python", "true", True),
+        ("flock /tmp/lock ./check.sh", "check.sh", "python", "true", True),
+        ("docker compose run --rm app python check.py", "check.py", "", "x", True),
+        ("nix develop -c make test", "Makefile", "\t@", "\t-", True),
+        ("mise exec -- scripts/test", "scripts/test", "", "x", True),
+        ("node -r ./register.js check.js", "check.js", "", "x", True),
+        ("shellcheck install.sh && grep -q x install.sh", "install.sh", "", "x", False),
+        ("sh check.sh install.sh", "install.sh", "", "x", False),
+        ("conda run -n dev pytest -- src/a.py", "src/a.py", "", "x", False),
         ("./check.sh", "app.py", "", "x", False),
         ("uv run python -u scripts/x.py src", "scripts/x.py", "", "x", True),
         ("python -m scripts.x", "scripts/x.py", "", "x", True),
@@ -162,6 +179,13 @@ def test_settings_ci_and_protected_paths_need_leave_unless_they_are_exempt():
     assert rules({}, edits, protect=protect, **exempt) == ["settings"]
 
 
+def test_the_ci_files_of_other_services_need_leave_too():
+    ci = [".gitea/workflows/a.yml", ".gitlab/ci/a.yml", "azure-pipelines.yaml", "ci/Jenkinsfile", *SERVICE_FILES]
+
+    assert rules({}, dict.fromkeys(ci, "x")) == ["ci-file"] * len(ci)
+    assert not rules({}, dict.fromkeys([".github/ISSUE_TEMPLATE/a.md", "docs/.travis.yml", ".circleci.md"], "x"))
+
+
 def test_tests_that_an_exempt_file_loses_do_not_count_and_hide_no_other_loss():
     base = {f"test_{name}.py": f"def test_{name}():\n    assert {name}\n" for name in "ab"}
 
@@ -196,6 +220,7 @@ def test_leave_is_for_those_lines_wherever_they_stand():
         ({"env/lib/python3.11/site-packages/a.py": "", "env/pyvenv.cfg": ""}, "build-folder env/"),
         ({"target/debug/app": ""}, "build-folder target/"),
         ({"dist/index.js": ""}, "build-folder dist/"),
+        ({"venv/bin/python": ""}, "build-folder venv/"),
         ({"src/build/step.py": "", "src/target/x86.rs": "", "test/fixtures/node_modules/a.js": ""}, None),
         ({"action/node_modules/b.js": ""}, None),
     ],
