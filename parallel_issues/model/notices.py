@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from parallel_issues.structs import Struct
+from parallel_issues.structs import Struct, replace
 
 
 class NoticeKind(StrEnum):
@@ -32,3 +32,9 @@ class Notice(Struct, frozen=True):
     kind: NoticeKind
     names: tuple[str, ...] = ()  # of files, branches, hosts or people
     detail: str = ""
+
+    def on_worker(self, name: str) -> "Notice":
+        """The branches that it names are in that worker's clone."""
+        if self.kind is NoticeKind.IGNORED_SOURCES:
+            return replace(self, detail=f"{self.detail} on the worker {name}")
+        return replace(self, detail=name) if self.kind in SAVED_WORK else self

@@ -9,6 +9,7 @@ from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.model import reasons
 from parallel_issues.model.diff import GuardRule
 from parallel_issues.model.job import Ending
+from parallel_issues.model.notices import NoticeKind
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Blocked, Cancelled, Failed, Held, InMergeQueue, Phase, Ready
@@ -174,7 +175,7 @@ _PROBLEMS = {
     ),
     ProblemKind.MERGE_REFUSED: ("GitHub refused the merge: {detail}", "See to {url}, then run {resume}."),
     ProblemKind.REFUSED: ("{detail}", "Put that right, then run {resume}."),
-    ProblemKind.NO_CHANGE: ("the agent changed nothing{it_said}{notes_alone}", ""),
+    ProblemKind.NO_CHANGE: ("the agent changed nothing{but_ignored}{it_said}{notes_alone}", ""),
     ProblemKind.CHECK_NOT_RUN: ("the check did not run", ""),
     ProblemKind.NO_FINDINGS: ("it handed in no findings{because}", ""),
     ProblemKind.CANCELLED: ("cancelled on request", ""),
@@ -286,6 +287,7 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
 def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Problem | None = None) -> str:
     run, key = snapshot.run.id, quote(task.key)
     accept = f"`parallel-issues resume {run} --accept {key}`"
+    has_ignored_sources = any(notice.kind is NoticeKind.IGNORED_SOURCES for notice in task.notices)
     words = {
         "run": run,
         "key": key,
@@ -300,6 +302,7 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         "cancel": f"`parallel-issues cancel {run} --task {key}`",
         "logs": f"`parallel-issues logs {key} --run {run}`",
         "or_accept": f", or go on with its work as it stands: {accept}" if task.changed_files else "",
+        "but_ignored": " but files that .gitignore hides" if has_ignored_sources else "",
         "notes_alone": " (notes alone are no change: run such a task without `owned`)" if task.notes else "",
     }
     words["amend"] = f"Edit the title with `git commit --amend` on the branch {task.branch} and run {accept}"

@@ -60,14 +60,16 @@ def test_clumsy_work_goes_back_or_is_left_out(project):
     project.issue(5, "Edit `e.py`.", does="echo 5 >> e.py; result 'All done'")
     project.issue(6, "Delete `.github/workflows/ci.yml`.", does="rm -r .github")
     project.issue(7, "Edit `f.py`.", does="mkdir -p node_modules/x; echo 7 | tee f.py > node_modules/x/index.js")
+    project.issue(8, "Edit `g.py`.", does="mkdir lib; echo 8 > lib/g.py")
 
-    result = project.run("--merge", "auto", "--panes", "7")
+    result = project.run("--merge", "auto", "--panes", "8")
 
-    assert result.phases == dict.fromkeys("1236", "landed") | {"4": "held", "5": "failed", "7": "held"}
+    assert result.phases == dict.fromkeys("1236", "landed") | {"4": "held", "5": "failed", "7": "held", "8": "failed"}
+    assert result.tasks["8"]["reason"] == "the agent changed nothing but files that .gitignore hides"
     assert [result.tasks[key]["changed_files"] for key in "123"] == [["a.py"], ["b.py"], ["c.py"]]
     assert [project.starts(key) for key in "123"] == [2, 1, 1]
     assert all(word in project.prompt(1, 2) for word in ("conflict markers", "node_modules", "dump.bin"))
-    kept = project.git("branch", "--list", "*-ignored-*").strip()
+    kept = project.git("branch", "--list", "*-3-ignored-*").strip()
     assert project.git("show", f"{kept}:src/lib/util.py") == "x" and "src/lib/util.py" in result.out
     assert project.resume("--accept", "7").phases["7"] == "landed"
 

@@ -19,7 +19,6 @@ from temporalio.service import RPCError
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.model.job import LASTING_REFUSALS, Ending, GateResult, Job, JobStage, Outcome, Progress, Role
-from parallel_issues.model.notices import SAVED_WORK
 from parallel_issues.runners.cluster import refs, sealing, wire
 from parallel_issues.runners.cluster.connection import RPC_LIMIT, describe_workflow, through_outages
 from parallel_issues.runners.cluster.job_folder import Ended, Placement, RemoteJobFolder
@@ -214,8 +213,7 @@ class RemoteJob:
             outcome = replace(outcome, detail=f"{outcome.detail} (on the worker {name})".lstrip())
         gates = tuple(self._renamed_if_different(gate, response, name) for gate in outcome.gates)
         kept = outcome.kept_worktree and f"{name}:{outcome.kept_worktree}"
-        notices = tuple(replace(each, detail=name) if each.kind in SAVED_WORK else each for each in outcome.notices)
-        outcome = replace(outcome, notices=notices)
+        outcome = replace(outcome, notices=tuple(notice.on_worker(name) for notice in outcome.notices))
         return replace(outcome, gates=gates, host=name, kept_worktree=kept, reset_at=reset_time_here(outcome))
 
     def _renamed_if_different(self, gate: GateResult, response: JobResponse, worker: str) -> GateResult:

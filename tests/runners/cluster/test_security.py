@@ -49,14 +49,18 @@ def test_no_secret_prompt_or_command_enters_a_history(project, cluster):
 def test_a_secret_in_a_workers_diff_stays_on_the_worker_and_goes_back_to_the_agent(project, cluster):
     secret = "sk-live-4f9a8b7c6d5e4f3a2b1c"
     leaks = f"echo 1 >> a.py; git commit -qam 'Try {secret}'; cp .env .env.bak; echo {secret} >> b.py"
-    project.issue(1, does=[leaks, "echo 1 >> b.py"])
+    project.issue(1, does=[leaks, "echo 1 >> b.py; echo lib/ > .gitignore; mkdir lib; echo 1 > lib/util.py"])
+    project.issue(2, does="mkdir .circleci; echo 2 > .circleci/config.yml")
     worker = cluster.machine("w1", copy=[".env"])
     (worker.root / ".env").write_text(f"API_KEY={secret}\n")
     worker.start()
 
     result = project.run(*cluster.flags, "--merge", "auto")
 
-    assert (result.phases, result.tasks["1"]["changed_files"]) == ({"1": "landed"}, ["a.py", "b.py"])
+    assert (result.phases, result.tasks["2"]["waits_for"]) == ({"1": "landed", "2": "held"}, "leave")
+    assert result.tasks["2"]["branch"] not in project.git("branch", cwd=project.bare)
+    assert result.tasks["1"]["changed_files"] == [".gitignore", "a.py", "b.py"]
+    assert "on the worker w1" in result.tasks["1"]["notices"][-1]
     assert "a secret from `.env` in `.env.bak` and `b.py`" in project.prompt(1, start=2)
     sent = project.git("cat-file", "--batch-all-objects", "--batch-check=%(objectname)", cwd=project.bare).split()
     assert secret not in project.git("show", *sent, cwd=project.bare) + result.out
