@@ -13,7 +13,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.task import Plan
 from parallel_issues.planning import adjust
 from parallel_issues.planning.names import key_names
-from parallel_issues.runs.plan_maker import Resolve, Rethink
+from parallel_issues.runs.plan_maker import Complete, Resolve, Rethink
 
 _COMMANDS = {
     "drop": ("drop TASK...", "leave tasks out"),
@@ -33,7 +33,9 @@ class TerminalPrompter(Terminal):
     def show_plan(self, plan: Plan, settings: Settings) -> None:
         show_plan(self, plan, settings)
 
-    def approve(self, plan: Plan, settings: Settings, resolve: Resolve, revise: Rethink | None) -> Plan | None:
+    def approve(
+        self, plan: Plan, settings: Settings, resolve: Resolve, revise: Rethink | None, complete: Complete
+    ) -> Plan | None:
         entries = [*_COMMANDS.values(), ("help", "show this again"), ("done", "go back to the question")]
         if revise:
             entries.append(("anything else", "feedback, to plan again"))
@@ -45,11 +47,11 @@ class TerminalPrompter(Terminal):
                     self.say(help_text)
                     continue
                 try:
-                    plan = _adjusted(plan, line, resolve, revise)
+                    plan = complete(_adjusted(plan, line, resolve, revise))
                 except UserError as error:
                     self.console.print(Hanging(Text("Not changed. ", "bold yellow"), sentence(str(error))))
                 else:
-                    show_plan(self, plan, settings)
+                    self.show_plan(plan, settings)
         return plan if answer == "Yes" else None
 
 

@@ -155,6 +155,13 @@ class OwnerHint(Struct, frozen=True):
     waves_saved: int
 
 
+class Estimate(Struct, frozen=True):
+    seconds: float
+    cost_usd: float | None  # None if no agent has reported any
+    tasks: int  # how many it rests on, and of how many runs
+    runs: int
+
+
 class Plan(Struct, frozen=True, dict=True):
     """Written as JSON by `--dry-run --json`, field for field, and read back by `--plan`."""
 
@@ -171,6 +178,7 @@ class Plan(Struct, frozen=True, dict=True):
     placement: Mapping[str, str] = field(default_factory=dict)  # why each task is in its wave
     expected_reruns: float = 0
     owner_hints: tuple[OwnerHint, ...] = ()
+    estimate: Estimate | None = None
     full_power: bool = False
 
     @cached_property

@@ -3,7 +3,7 @@
 from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
 from parallel_issues.model.task import Evidence, Kind, Plan, Priority, Risk, Skipped, SkipReason, Task
 from parallel_issues.planning.names import backticked, key_name, key_names
-from parallel_issues.text import counted
+from parallel_issues.text import counted, duration
 
 FILES_UNKNOWN = "files unknown"
 
@@ -100,6 +100,13 @@ def link_basis(evidence: Evidence) -> str:
     return "inferred" if evidence.inferred else "stated"
 
 
+def link_note(plan: Plan, evidence: Evidence | None) -> str:
+    """` (stated, line 3)`, to follow the blocker's name."""
+    if evidence is None:
+        return ""
+    return f" ({', '.join(filter(None, [link_basis(evidence), location(plan, evidence)]))})"
+
+
 def location(plan: Plan, evidence: Evidence) -> str:
     """`line 3`, `#732 line 3`, or nothing."""
     parts = [evidence.found_in and key_name(plan, evidence.found_in), evidence.line and f"line {evidence.line}"]
@@ -145,7 +152,16 @@ def reruns_and_hints(plan: Plan, settings: Settings) -> list[str]:
         f"{counted(hint.waves_saved, 'wave') if hint.waves_saved else 'reruns'}. Pass it to `--owned`."
         for hint in plan.owner_hints
     ]
-    return [f"{reruns}.", *hints] if plan.tasks else []
+    return [f"{reruns}.{_estimate(plan)}", *hints] if plan.tasks else []
+
+
+def _estimate(plan: Plan) -> str:
+    if not (estimate := plan.estimate):
+        return ""
+    seconds = round(estimate.seconds / 60) * 60 if estimate.seconds > 300 else max(estimate.seconds, 1)
+    cost = "" if estimate.cost_usd is None else f" and ${estimate.cost_usd:.2f}"
+    basis = f"{counted(estimate.tasks, 'task')} of {counted(estimate.runs, 'finished run')}"
+    return f" Estimate: about {duration(seconds).removesuffix(' 00s')}{cost}, from {basis}."
 
 
 def skipped_by_reason(plan: Plan) -> dict[SkipReason, list[Skipped]]:

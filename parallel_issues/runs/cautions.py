@@ -9,7 +9,8 @@ from parallel_issues.config.settings import Settings
 from parallel_issues.config.starter import Project, detect
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Plan
-from parallel_issues.planning.names import backticked, capitalised, task_name
+from parallel_issues.planning.names import backticked, capitalised, key_names, task_name
+from parallel_issues.reading.thin import Lack, lack_of
 from parallel_issues.system import process
 from parallel_issues.system.git import Git
 from parallel_issues.system.job_environment import JobEnvironment
@@ -46,6 +47,16 @@ def of_guarded_files(plan: Plan, settings: Settings) -> list[str]:
                 cause = f"{task_name(task)} names {backticked(paths)}, which {agent.name} does not write unasked"
                 found.append(capitalised(f"{cause}, so it may be held. {remedy}, or make that change yourself."))
     return found
+
+
+def of_thin_texts(plan: Plan) -> list[str]:
+    """A list's items are short by nature, and a task that only reports can well be a question."""
+    tasks = [task for task in plan.tasks if task.issue or task.source_file]
+    judged = [task for task in tasks if task.builds and not task.comments]
+    lacks = {task.key: lack_of(task.body, task.title) for task in judged}
+    keys = {lack: [key for key in lacks if lacks[key] is lack] for lack in Lack}
+    thin = "; ".join(f"{key_names(plan, keys[lack], 20)} ({lack})" for lack in Lack if keys[lack])
+    return [f"Too little for an agent to go on: {thin}. Say what is to be done, or leave it out."] if thin else []
 
 
 def of_fixed_model(settings: Settings) -> list[str]:

@@ -165,7 +165,7 @@ class NewRun:
         if not plan.tasks or self.settings.yes:
             return bool(plan.tasks)
         revise = maker.revise if self.work.describe else None
-        if approved := self.prompter.approve(plan, self.settings, maker.reader.resolve, revise):
+        if approved := self.prompter.approve(plan, self.settings, maker.reader.resolve, revise, maker.estimated):
             self.plan = replace(approved, document=plan.document, full_power=plan.full_power)
         return approved is not None
 

@@ -7,9 +7,11 @@ from typing import Protocol
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.lifecycle.model_choice import with_models
+from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.task import Batch, Kind, Origin, Plan, Task
 from parallel_issues.paths import Claims
+from parallel_issues.planning.estimate import PastTask, estimate, past_tasks
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.prompt import scout_prompt
@@ -33,6 +35,7 @@ from parallel_issues.text import one_line
 RUNS_LEARNED_FROM = 20
 Resolve = Callable[[Iterable[str]], Claims]  # from paths and globs as they were typed
 Rethink = Callable[[Plan, str], Plan]  # plans again, with feedback in words
+Complete = Callable[[Plan], Plan]  # finishes a plan that a person has changed, or refuses it
 
 
 class Prompter(Protocol):
@@ -52,7 +55,9 @@ class Prompter(Protocol):
 
     def show_plan(self, plan: Plan, settings: Settings) -> None: ...
 
-    def approve(self, plan: Plan, settings: Settings, resolve: Resolve, revise: Rethink | None) -> Plan | None:
+    def approve(
+        self, plan: Plan, settings: Settings, resolve: Resolve, revise: Rethink | None, complete: Complete
+    ) -> Plan | None:
         """The plan as approved, perhaps after changes, or None for Cancel."""
 
 
@@ -78,6 +83,19 @@ class PlanMaker:
         self.prompter.say(f"Asking {self.settings.agent} to plan again…")
         return self._with_cautions(self._planned(self.describer.revise(plan, feedback)))
 
+    def estimated(self, plan: Plan) -> Plan:
+        return replace(plan, estimate=estimate(plan, plan.tasks, self.past_tasks))
+
+    @cached_property
+    def past_tasks(self) -> list[PastTask]:
+        finished = (each for each in self._recent_runs if each.run.state is RunState.FINISHED and each.tasks)
+        logged = (replace(each, log=tuple(self.store.log(each.run.id))) for each in finished)
+        return [task for each in logged for task in past_tasks(each)]
+
+    @cached_property
+    def _recent_runs(self) -> list[Snapshot]:
+        return list(all_runs(self.store, self.store.ids()[:RUNS_LEARNED_FROM]))
+
     @property
     def cost_usd(self) -> float | None:
         return sum(self._costs) if self._costs else None
@@ -90,7 +108,8 @@ class PlanMaker:
         found = [] if self.settings.temporal else cautions.of_environment(self.services.git, self.settings)
         found += cautions.of_guarded_files(plan, self.settings)
         found += cautions.of_fixed_model(self.settings)
-        return replace(with_models(plan, self.settings), warnings=tuple(dict.fromkeys((*plan.warnings, *found))))
+        warnings = tuple(dict.fromkeys((*cautions.of_thin_texts(plan), *plan.warnings, *found)))
+        return self.estimated(replace(with_models(plan, self.settings), warnings=warnings))
 
     def _jobs(self) -> ReadOnlyJobs:
         git, runner, run_id = self.services.git, self.services.runner, self.services.run_id
@@ -119,7 +138,7 @@ class PlanMaker:
 
     def _earlier_work(self) -> Iterable[tuple[str, tuple[str, ...]]]:
         """The text and the changed files of tasks that recent runs got green."""
-        for snapshot in all_runs(self.store, self.store.ids()[:RUNS_LEARNED_FROM]):
+        for snapshot in self._recent_runs:
             for state in snapshot.tasks:
                 if state.phase in (Phase.LANDED, Phase.READY):
                     task = snapshot.plan.by_key[state.key]

@@ -9,7 +9,7 @@ PLAN = plan_of(task(1, "a"), task(2, "b"), task(3, "a"))
 
 
 def approved(terminal, revise=None):
-    return terminal.approve(PLAN, Settings(), Claims.of, revise)
+    return terminal.approve(PLAN, Settings(), Claims.of, revise, lambda plan: plan)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ class Person:
     def confirm(self, question):
         return self.choose(question, ("yes", "no"), "no") == "yes"
 
-    def approve(self, plan, settings, resolve, revise):
+    def approve(self, plan, settings, resolve, revise, complete):
         return plan if self.confirm("Run this plan?") else None
 
     def show_plan(self, plan, settings):

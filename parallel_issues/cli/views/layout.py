@@ -73,6 +73,22 @@ def labelled(pairs: Sequence[tuple[str, str]]) -> Iterator[Hanging]:
     return (Hanging(Text(f"  {name:<{width}}  ", "dim"), sentence(value)) for name, value in pairs)
 
 
+class Pairs(Struct, frozen=True):
+    """Names and values, as many to a line as fit."""
+
+    pairs: Sequence[tuple[str, str]]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Hanging]:
+        lines: list[Text] = []
+        for name, value in self.pairs:
+            pair = Text.assemble((f"{name} ", "dim"), sentence(value))
+            if lines and lines[-1].cell_len + pair.cell_len + 5 <= options.max_width:
+                lines[-1] += Text(" · ") + pair
+            else:
+                lines.append(pair)
+        return (Hanging("  ", line) for line in lines)
+
+
 def bulleted(lines: Iterable[str], most: int, mark: str = "•", style: str = "dim") -> Iterator[RenderableType]:
     lines = list(lines)
     yield from (Hanging(Text(f"  {mark} ", style), sentence(line)) for line in lines[:most])

@@ -1,26 +1,30 @@
 """The plan, for the person who is to approve it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from parallel_issues.cli.terminal import Terminal
-from parallel_issues.cli.views.layout import Column, Grid, Hanging, bulleted, heading, labelled, more, plain, sentence
+from parallel_issues.cli.views.layout import Column, Grid, Hanging, Pairs, bulleted, heading, more, plain, sentence
+from parallel_issues.cli.views.plan_rows import PlanRows
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.task import Evidence, Plan, SkipReason, Task
-from parallel_issues.planning.names import key_name, path_text, task_name
+from parallel_issues.planning.names import key_name, key_names, path_text, task_name
 from parallel_issues.render import plan_facts as facts
+from parallel_issues.render.grouping import grouped
 from parallel_issues.text import counted, one_line
 
-_MOST_IN_FULL = 24  # tasks; a larger plan gets a line for each
+_MOST_IN_FULL, _MOST_IN_TWO_LINES = 4, 24  # tasks; a larger plan gets a line for each
 _MOST_LINES = 100
 _COMMAND = ", or run: "  # in the detail of a routed item
 _MOST_SKIPPED = 20  # for each reason
 
 
-def show_plan(terminal: Terminal, plan: Plan, settings: Settings) -> None:
-    terminal.console.print(Group(*_parts(plan, settings)))
+def show_plan(terminal: Terminal, plan: Plan, settings: Settings, earlier: Collection[str] = ()) -> None:
+    """`earlier` are the tasks of a run to which the others are added."""
+    terminal.console.print(Group(*_parts(plan, settings, earlier)))
     if routed := [one for one in plan.skipped if one.reason is SkipReason.ROUTED]:
         commands = (f"  {one.detail.partition(_COMMAND)[2]}" for one in routed)  # unbroken, so that they paste
         terminal.say("\n".join(["To plan the routed items:", *commands, ""]))
@@ -28,16 +32,28 @@ def show_plan(terminal: Terminal, plan: Plan, settings: Settings) -> None:
         terminal.say(f"Plan document: {terminal.path(plan.document)}\n")
 
 
-def _parts(plan: Plan, settings: Settings) -> Iterator[RenderableType]:
-    yield heading(f"Plan: {facts.headline(plan, settings)}", facts.chosen_line(plan, settings))
-    yield from labelled(facts.settings_summary(plan, settings))
-    if len(plan.tasks) <= _MOST_IN_FULL or settings.take:
-        for number, wave in enumerate(plan.waves, 1):
-            yield heading(f"Wave {number}", counted(len(wave), "task"))
-            for key in wave:
-                yield from _task(plan, plan.by_key[key], why=number > 1 or settings.take is not None)
+def _parts(plan: Plan, settings: Settings, earlier: Collection[str]) -> Iterator[RenderableType]:
+    added = f"adds {counted(len(plan.tasks) - len(earlier), 'task')}" if earlier else ""
+    yield heading(f"Plan: {facts.headline(plan, settings)}", added or facts.chosen_line(plan, settings))
+    tasks = [plan.by_key[key] for wave in plan.waves for key in wave if key not in earlier]
+    in_full = len(tasks) <= _MOST_IN_FULL or settings.take is not None
+    # The tool's own come last, and must not be the ones that are cut.
+    cautions = facts.warnings(plan, settings)
+    yield from bulleted(grouped(cautions[: len(plan.warnings)]), 20, "!", "bold yellow")
+    doubts = [] if in_full else _doubts(plan, tasks)
+    yield from bulleted(cautions[len(plan.warnings) :] + doubts, 20, "!", "bold yellow")
+    summary = facts.settings_summary(plan, settings)
+    yield Pairs(summary)
+    if in_full:
+        for number, wave in groupby(tasks, lambda task: plan.wave_of[task.key]):
+            members = list(wave)
+            yield heading(f"Wave {number}", counted(len(members), "task"))
+            for task in members:
+                yield from _task(plan, task)
+    elif len(tasks) <= _MOST_IN_TWO_LINES:
+        yield Group(Text(), PlanRows(plan, tasks))
     else:
-        yield from _overview(plan)
+        yield from _overview(plan, tasks)
     for reason, group in facts.skipped_by_reason(plan).items():
         yield heading(f"Skipped as {reason}", facts.SKIP_MEANINGS[reason])
         for one in group[:_MOST_SKIPPED]:
@@ -49,14 +65,17 @@ def _parts(plan: Plan, settings: Settings) -> Iterator[RenderableType]:
     certain = not any(facts.files_unknown(task) for task in plan.tasks)
     yield from bulleted([facts.conflict_check_result(plan)], 1, *(("✓", "green") if certain else ("?", "yellow")))
     yield from bulleted(facts.reruns_and_hints(plan, settings), 10)
-    # The tool's own come last, and must not be the ones that are cut.
-    cautions = facts.warnings(plan, settings)
-    yield from bulleted(cautions[: len(plan.warnings)], 20, "!", "bold yellow")
-    yield from bulleted(cautions[len(plan.warnings) :], 20, "!", "bold yellow")
     yield Text()
 
 
-def _task(plan: Plan, task: Task, *, why: bool) -> Iterator[RenderableType]:
+def _doubts(plan: Plan, tasks: Sequence[Task]) -> list[str]:
+    said = "\n".join(plan.warnings)
+    if unsure := [task.key for task in tasks if any(doubt not in said for doubt in task.doubts)]:
+        return [f"Unsure how to read {key_names(plan, unsure, 12)}: see the plan document."]
+    return []
+
+
+def _task(plan: Plan, task: Task) -> Iterator[RenderableType]:
     def detail(name: str, text: Text, style: str = "dim") -> Hanging:
         return Hanging(Text(f"    {name:<6} ", style), text)
 
@@ -72,14 +91,14 @@ def _task(plan: Plan, task: Task, *, why: bool) -> Iterator[RenderableType]:
         yield detail("after", plain(f"{name} {title}", limit=100))
         if item:
             yield detail("", Text(_quote(plan, item), "dim"))
-    if why and task.key in plan.placement:
+    if task.key in plan.placement:
         yield detail("why", sentence(plan.placement[task.key]))
     for doubt in task.doubts[:5]:
         yield detail("unsure", sentence(doubt), "yellow")
 
 
-def _overview(plan: Plan) -> Iterator[RenderableType]:
-    tasks = [plan.by_key[key] for wave in plan.waves for key in wave][:_MOST_LINES]
+def _overview(plan: Plan, everything: Sequence[Task]) -> Iterator[RenderableType]:
+    tasks = everything[:_MOST_LINES]
     titles = [Text.assemble(("outsider: " if task.outsider else "", "yellow"), plain(task.title)) for task in tasks]
     blockers = [", ".join(key_name(plan, key) for key in task.depends_on[:5]) for task in tasks]
     columns = [
@@ -89,7 +108,7 @@ def _overview(plan: Plan) -> Iterator[RenderableType]:
         Column("Files", [_files(task, 2) for task in tasks], least=14),
         Column("After", blockers, least=10, spare=1),
     ]
-    yield Group(Text(), Grid(columns), *more(len(plan.tasks) - _MOST_LINES))
+    yield Group(Text(), Grid(columns), *more(len(everything) - _MOST_LINES))
 
 
 def _files(task: Task, most: int) -> Text:
