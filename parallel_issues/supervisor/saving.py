@@ -23,7 +23,7 @@ _NO_HOOKS_TRAILER = "Parallel-Issues-Hooks: refused"
 _HOOK_REFUSED = "a commit hook refused the change"
 
 
-class CommitTarget(Struct, frozen=True):
+class CommitTarget(Struct, frozen=True, omit_defaults=True):
     """Where and how a builder's work is to be committed."""
 
     branch: str

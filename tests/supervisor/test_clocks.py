@@ -67,11 +67,10 @@ def test_a_silent_agent_stalls_only_once_its_files_have_stopped_changing(tmp_pat
 
 @JUMPS
 def test_the_stop_limit_does_not_go_by_the_time_of_the_request(bench, monkeypatch, jump):
-    bench.hook("pre-commit", 'echo in > "$OUT/hook"; sleep 600')
+    bench.hook("pre-commit", '[ -e "$OUT/hook" ] || { echo in > "$OUT/hook"; sleep 600; }')
     runner = bench.runner()
     bench.start(runner, bench.job("touch x"))
     bench.said("hook")
-    bench.hook("pre-commit", "true")
     runner.stop("j1")
     os.utime(runner.log_file("j1").with_name("stop"), (time.time() + jump,) * 2)
     killed = []
