@@ -15,6 +15,13 @@ class Outage(Exception):
         self.retry_after = retry_after  # seconds from now, where the server says how long to wait
 
 
+class LoginNeeded(Outage):
+    """The forge does not accept the token, and the run waits for a person to renew it."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retry_after=3)
+
+
 class Refusal(UserError):
     """The forge or the remote said no, and will say so again until a person changes something."""
 

@@ -64,6 +64,7 @@ PushTo = Annotated[Text, option("--push-to", "REMOTE", "Push to your fork; open 
 Merge = Annotated[
     Text, option("--merge", "ask|auto|never", "Whether green work is merged.", LANDING, lambda: MergeMode)
 ]
+Watch = Annotated[bool, switch("--watch", "Stay for reviews and merges, however long.", LANDING)]
 Agent = Annotated[Text, option("--agent", "NAME", "claude (default), codex, gemini or your own.", AGENTS, agents)]
 AgentCommand = Annotated[Text, option("--agent-command", "CMD", "Any program that reads a prompt.", AGENTS)]
 Sandbox = Annotated[bool, switch("--sandbox", "Confine agents, setup, check and hooks.", AGENTS)]

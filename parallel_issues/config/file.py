@@ -24,7 +24,7 @@ KEYS = frozenset({*Settings.__struct_fields__, *_SHORTHANDS, "model", "args"})
 _AGENT_KEYS = AgentSettings.__struct_fields__
 _GATE_NAMES = ("check", "json", "model", "copy", "base", "check_base")  # keys that are also likely names for a gate
 # These were free as names of gates before they were keys.
-_PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots", "push_to")
+_PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots", "push_to", "watch")
 _PLAN_KEYS = ("models", "plan_dir")
 _GUARD_KEYS = ("protect", "unprotect")
 _SANDBOX_KEYS = ("sandbox", "sandbox_read", "sandbox_write", "sandbox_hosts")

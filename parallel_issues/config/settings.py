@@ -65,6 +65,7 @@ class Settings(Struct, frozen=True):
     panes: int = 4
     max_panes: int | None = None
     rolling: bool = False
+    watch: bool = False
     take: int | None = None
     yes: bool = False
     json: bool = False

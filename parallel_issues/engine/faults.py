@@ -1,6 +1,6 @@
 """When to try again what has met a passing fault. The loop goes on meanwhile, so nothing here sleeps."""
 
-from parallel_issues.errors import Outage
+from parallel_issues.errors import LoginNeeded, Outage
 from parallel_issues.structs import Struct
 
 FIRST_PAUSE, LONGEST_PAUSE = 1, 30
@@ -14,6 +14,8 @@ class Fault(Struct, frozen=True):
     retry_at: float
     task: str | None = None
     vital: bool = True
+    needs_login: bool = False
+    lasted: float = 0  # until it was last met
 
 
 class Faults:
@@ -28,7 +30,8 @@ class Faults:
         last = self.open.get(name) or Fault("", now, 0, now)
         backoff = min(FIRST_PAUSE * 2 ** min(last.count, 10), LONGEST_PAUSE)
         retry_at = now + max(outage.retry_after or 0, backoff)
-        self.open[name] = Fault(str(outage), last.since, last.count + 1, retry_at, task, vital)
+        needs_login, lasted = isinstance(outage, LoginNeeded), now - last.since
+        self.open[name] = Fault(str(outage), last.since, last.count + 1, retry_at, task, vital, needs_login, lasted)
 
     def pause(self, name: str, now: float) -> float | None:
         """How long until it may be tried; None once it has been given up."""

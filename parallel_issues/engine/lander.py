@@ -31,6 +31,9 @@ class Lander:
     def observe(self) -> None:
         """Once a tick: follow CI, reviews and whatever else stands between work and the target."""
 
+    def keep_watch(self) -> None:
+        """Keep the run going until the next look for what people have done."""
+
     def confirm_ready(self, task: TaskState) -> bool:
         """Whether a ready task can be offered its turn now."""
         return True

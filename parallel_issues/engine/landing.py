@@ -6,6 +6,7 @@ from parallel_issues.config.settings import MergeMode
 from parallel_issues.engine import issue_changes, prover, target
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
+from parallel_issues.engine.pace import LONGEST_IDLE_PAUSE
 from parallel_issues.lifecycle import merge_gate, proofs
 from parallel_issues.lifecycle.events import MayLand, MergeApproved, TargetCompared
 from parallel_issues.model.run import Answer
@@ -126,12 +127,16 @@ class MergeQuestion:
         if not self._asked:
             self._asked = self._due(is_final)
             self._may_wait = ctx.settings.rolling and not is_final
+        self.take_answer()
+
+    def take_answer(self) -> None:
+        ctx = self.ctx
         if not self._asked:
             return
         decision = ctx.ports.operator.decide(ctx.snapshot(), [task.key for task in self._asked], self._may_wait)
         if decision is None:
             ctx.landing = True
-            ctx.wake_in(ANSWER_POLL)
+            ctx.wake_in(LONGEST_IDLE_PAUSE if ctx.settings.watch else ANSWER_POLL)  # the watch listens as it sleeps
             return
         asked, self._asked = self._asked, []
         ctx.changed = True

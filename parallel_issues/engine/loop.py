@@ -24,7 +24,8 @@ from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.local import LocalLander
 from parallel_issues.engine.landers.pull_request import PullRequestLander
 from parallel_issues.engine.report import Reporter, announce, update_task_file
-from parallel_issues.lifecycle.events import ActionDue, Resumed
+from parallel_issues.engine.watch import Watch
+from parallel_issues.lifecycle.events import ActionDue
 from parallel_issues.lifecycle.machine import pending_effect
 from parallel_issues.model.job import Ending
 from parallel_issues.model.proof import BaseCheck
@@ -50,6 +51,7 @@ class Engine:
         self.other_runs = admission.OtherRuns(ctx)
         self.question = landing.MergeQuestion(ctx)
         self.reporter = Reporter(ctx)
+        self.watch = Watch(ctx, self.question, self.reporter)
 
     def drive(self) -> Snapshot:
         """Until nothing more can happen without a person."""
@@ -59,14 +61,14 @@ class Engine:
         if not ctx.run.cancelling:
             base_check.go_on_regardless(ctx)
             ctx.attempt("look at the proofs", partial(proof_jobs.stop_those_of_dropped_commits, ctx), vital=False)
-            for task in ctx.ordered():
-                ctx.attempt(f"look for a fix to {task.key}", partial(ctx.send, task.key, Resumed()), vital=False)
+            requests.look_again(ctx, ctx.ordered())
         while True:
             self._tick()
             if ctx.is_idle:
                 target.check_before_ending(ctx)
             if ctx.is_idle:
                 self.question.ask(is_final=True)
+            self.watch.after_tick()
             all_stopped = ctx.stop_agents and not ctx.has_jobs
             if all_stopped or not self._sleep():
                 return ending.end(ctx, self.reporter)
@@ -104,6 +106,7 @@ class Engine:
         ctx = self.ctx
         ctx.begin_tick()
         requests.take_requests(ctx)
+        self.watch.before_tick()
         announce(ctx)  # a task that is tried again takes its file back before it starts
         self.jobs.observe()
         self.collisions.cut_short()
@@ -140,7 +143,9 @@ class Engine:
         may_finish = ctx.is_idle and not ctx.run.cancelling
         if may_finish and all(task.phase in SETTLED | {Phase.READY} for task in ctx.ordered()):
             ctx.lander.finish()
-        if not ctx.changed and ctx.wake_at is not None:
+        if ctx.wake_at is not None and self.watch.is_on and not ctx.has_jobs:
+            self.watch.sleep_until(max(ctx.wake_at, ctx.now() + SHORTEST_SLEEP))
+        elif not ctx.changed and ctx.wake_at is not None:
             ctx.runner.wait(min(max(ctx.wake_at - ctx.now(), SHORTEST_SLEEP), LONGEST_SLEEP))
         return not ctx.is_idle
 
@@ -158,7 +163,7 @@ class Engine:
             return ctx.halt.reason
         if ctx.run.base_check is BaseCheck.RED:
             return red_base_pause(ctx.run).reason
-        return pauses.CHECKING_BASE if any(not proof.heads for proof in ctx.run.running_proofs) else None
+        return pauses.CHECKING_BASE if any(not proof.heads for proof in ctx.run.running_proofs) else self.watch.reason()
 
 
 def _lander(ctx: Context) -> Lander:

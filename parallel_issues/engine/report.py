@@ -6,6 +6,7 @@ from functools import partial
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import UserError
 from parallel_issues.lifecycle.events import ProblemFound
+from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import Phase
@@ -98,5 +99,6 @@ def notify(ctx: Context, event: str, task: TaskState | None = None) -> None:
     message = {**run_json(snapshot), "event": event, "task": None}
     if task:
         message |= {"task": task.key, "reason": reason(snapshot, task), "advice": advice(snapshot, task)}
+        message |= {"waits_for": waits_for(task, ctx.settings), "url": task.pr_url}
     if failure := ctx.git.run_command(ctx.settings.notify, json.dumps(message) + "\n"):
         ctx.ports.operator.warn(f"The notify command ended with {failure}")

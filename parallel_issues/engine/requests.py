@@ -1,13 +1,15 @@
 """Carrying out what `resume` and `cancel` ask for, from whichever terminal."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 from parallel_issues.config.settings import MergeMode
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.guard import excuse_commits
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lifecycle.events import AcceptAsked, ApprovalWithdrawn, CancelAsked, RetryAsked
+from parallel_issues.lifecycle.events import AcceptAsked, ApprovalWithdrawn, CancelAsked, Resumed, RetryAsked
 from parallel_issues.model.run import Ask, Request
 from parallel_issues.model.stages import Phase, Stopped, Work
 from parallel_issues.model.state import TaskState
@@ -26,6 +28,13 @@ def take_requests(ctx: Context) -> None:
                 _carry_out(ctx, request)
             ctx.store.drop_request(number)
         ctx.changed = True
+        if request.ask is Ask.LOOK_AGAIN:  # may fetch too
+            look_again(ctx, [task for task in ctx.ordered() if task.phase is Phase.HELD])
+
+
+def look_again(ctx: Context, tasks: Iterable[TaskState]) -> None:
+    for task in tasks:
+        ctx.attempt(f"look for a fix to {task.key}", partial(ctx.send, task.key, Resumed()), vital=False)
 
 
 def _carry_out(ctx: Context, request: Request) -> None:
@@ -39,6 +48,8 @@ def _carry_out(ctx: Context, request: Request) -> None:
                     ctx.send(task.key, ApprovalWithdrawn())
         case Request(Ask.BUDGET, amount):
             ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, budget=float(amount))))
+        case Request(Ask.WATCH | Ask.STOP_WATCHING as ask):
+            ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, watch=ask is Ask.WATCH)))
         case Request(Ask.CANCEL, ""):
             ctx.put_run(replace(ctx.run, cancelling=True))
             for task in ctx.ordered():

@@ -340,6 +340,12 @@ class LandingChecked(Event, frozen=True):
 # People, and faults
 
 
+class TimeLost(Event, frozen=True):
+    """The machine slept, or the forge was out of reach, for so long."""
+
+    seconds: float
+
+
 class Resumed(Event, frozen=True):
     pass
 

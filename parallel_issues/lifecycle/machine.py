@@ -16,6 +16,7 @@ from parallel_issues.lifecycle import (
     proof_gate,
     pull_requests,
     review_rounds,
+    time_limits,
     wording,
 )
 from parallel_issues.lifecycle import events as e
@@ -224,6 +225,8 @@ def _on_person(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
         case _, e.Resumed():
             return control.resumed(task, facts)
+        case _, e.TimeLost(seconds):
+            return time_limits.extended(task, seconds, facts)
         case _, e.MergeApproved(head, message) if head == task.head:
             return wording.message_approved(replace(task, permissions=replace(task.permissions, merge=True)), message)
         case _, e.ApprovalWithdrawn():

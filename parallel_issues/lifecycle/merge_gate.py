@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from parallel_issues.config.settings import MergeMode, Settings
-from parallel_issues.lifecycle import effects
+from parallel_issues.lifecycle import effects, time_limits
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.events import Comparison, ConflictPrepared, Facts, MayLand
 from parallel_issues.model import stages
@@ -92,10 +92,14 @@ def delayed(task: TaskState, stage: Ready, wait: Wait, kind: MergeRefusal | None
     if _lacks_proof(task, facts.settings):
         return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
     last = stage.obstacle or stages.Obstacle(wait, facts.now)
+    if time_limits.starts_anew(last.wait, wait, facts.settings):
+        last = replace(last, since=facts.now)
+    if time_limits.has_no_limit(wait, facts.settings):
+        task = replace(task, retests=None)
     refusals = last.refusals + (kind is MergeRefusal.OTHER)
     if refusals >= MOST_REFUSALS:
         return to.hold(task, Problem(ProblemKind.MERGE_REFUSED, detail=wait.detail))
-    if facts.now - last.since >= facts.settings.ci_timeout:
+    if time_limits.has_run_out(wait, facts.now - last.since, facts.settings):
         return to.hold(task, TimedOut(wait))
     passing = kind in (MergeRefusal.MOVED, MergeRefusal.OTHER)
     obstacle = stages.Obstacle(wait, last.since, refusals, passing)

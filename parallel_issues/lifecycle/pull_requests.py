@@ -10,6 +10,7 @@ from parallel_issues.lifecycle import (
     merge_gate,
     proof_gate,
     review_rounds,
+    time_limits,
     title_checks,
     wording,
 )
@@ -17,7 +18,7 @@ from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import AddEmptyCommit, Effect, MergeBaseIn, ReadCiFailure
 from parallel_issues.lifecycle.events import CiFailureRead, Facts, Published, PullPolled, PushAdopted
 from parallel_issues.model import stages
-from parallel_issues.model.forge import Check, Pull, PullState
+from parallel_issues.model.forge import Check, CheckState, Pull, PullState
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
 from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Ready, Work
@@ -77,6 +78,9 @@ def polled(task: TaskState, stage: OnForge, event: PullPolled, facts: Facts) -> 
         return to.hold(task, Problem(ProblemKind.LEFT_QUEUE)) if is_out else task
     if task.hearing.unheard:
         return task
+    is_let_run = not any(check.state is CheckState.UNAPPROVED for check in pull.checks)
+    if isinstance(stage, AwaitingCi) and time_limits.has_no_limit(stage.why, facts.settings) and is_let_run:
+        return to.enter(task, replace(stage, since=facts.now, why=Wait(Awaited.CI), settles_at=facts.now))
     if pull.queued and not hearing.must_leave_queue(task):
         return to.enter(task, InMergeQueue(stage.work, pull.number, facts.now, exclusive=stage.exclusive))
     objection = hearing.objection(task)
@@ -93,7 +97,7 @@ def wait(
     task: TaskState, stage: AwaitingCi | InMergeQueue, why: Wait, at: float, facts: Facts, *, no_checks: bool = False
 ) -> TaskState:
     """`at` is when the forge was last asked, so that time alone, as in an outage, never holds a task."""
-    if at - stage.since >= facts.settings.ci_timeout:
+    if time_limits.has_run_out(why, at - stage.since, facts.settings):
         return to.hold(replace(task, lacks_ci=no_checks), TimedOut(why))
     return to.enter(task, replace(stage, why=why, settles_at=None)) if isinstance(stage, AwaitingCi) else task
 

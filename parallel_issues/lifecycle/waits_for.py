@@ -27,6 +27,9 @@ _WAITS = {
     Awaited.SECOND_WORD: FromPerson.REVIEW,
     Awaited.IGNORED_REMARK: FromPerson.REVIEW,
     Awaited.NO_HOLD_LABEL: FromPerson.REVIEW,
+    Awaited.END_OF_DRAFT: FromPerson.REVIEW,
+    Awaited.BRANCH_RULE: FromPerson.REVIEW,
+    Awaited.NAMED_RULE: FromPerson.REVIEW,
 }
 _HOLDS = {
     ProblemKind.ISSUE_ASSIGNED: FromPerson.LEAVE,

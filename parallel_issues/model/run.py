@@ -62,6 +62,7 @@ class Run(Struct, frozen=True):
     reported: bool = field(default=False, name="told")  # no task has changed since that report was made
     proofs: tuple[Proof, ...] = ()
     base_check: BaseCheck = BaseCheck.PENDING
+    needs_told: tuple[str, ...] = ()  # what `--watch` has asked people for, each as task:builds:need
 
     @property
     def running_proofs(self) -> list[Proof]:
@@ -96,6 +97,9 @@ class Ask(StrEnum):
     ACCEPT = "accept"
     MERGE = "merge"
     BUDGET = "budget"
+    LOOK_AGAIN = "look-again"  # at held tasks, as a new orchestrator does
+    WATCH = "watch"
+    STOP_WATCHING = "stop-watching"
 
 
 class Request(Struct, frozen=True):

@@ -11,6 +11,7 @@ TARGET_HAS_DROPPED = (
     "{target.base} was rewritten, and {target.branch} still has {dropped}, which was dropped from it and must not be "
     "pushed again. {target.branch} needs `git rebase --onto {target.remote}/{target.base} {dropped}`"
 )
+WATCHING = "keeping watch: a person is needed for {tasks}. Ctrl-C detaches"
 TRYING_AGAIN = "trying again after a fault: {fault}"
 
 

@@ -56,6 +56,8 @@ class RunControl(Struct, frozen=True):
         accept: Sequence[str] = (),
         merge: str | None = None,
         budget: str | None = None,
+        *,
+        watch: bool | None = None,
     ) -> _Result | None:
         """What `follow` gives, with the run's lock held, or None if its own orchestrator has taken up the requests."""
         store, run_id = self.store, self.run_id
@@ -66,6 +68,8 @@ class RunControl(Struct, frozen=True):
             requests.append(Request(Ask.MERGE, parse_choice(merge, "--merge", MergeMode)))
         if budget is not None:
             requests.append(Request(Ask.BUDGET, str(parse_money(budget, "--budget"))))
+        if watch is not None:
+            requests.append(Request(Ask.WATCH if watch else Ask.STOP_WATCHING))
         services = self._services(snapshot.run)
         with store.orchestrating(run_id) as ours:
             if ours:
@@ -73,6 +77,8 @@ class RunControl(Struct, frozen=True):
                     preflight.require([*preflight.machine(services), *preflight.branch_names(services)])
                 store.post(run_id, requests)
                 return follow(services)
+        if (watch or snapshot.run.settings.watch) and any(state.phase is Phase.HELD for state in snapshot.tasks):
+            requests.append(Request(Ask.LOOK_AGAIN))  # its orchestrator may never end, so no other ever would
         if not requests:
             running = f"Run {run_id} is already running. Follow it with `parallel-issues status {run_id} --watch`."
             raise UserError(query.stopped_notice(store, run_id) or running)

@@ -22,6 +22,7 @@ from parallel_issues.system.checkout import UserCheckout
 from parallel_issues.system.clock import SystemClock
 from parallel_issues.system.diffs import GitDiffs
 from parallel_issues.system.git import Git
+from parallel_issues.system.login import Login
 from parallel_issues.system.references import load_references
 from parallel_issues.system.remote import Remote, remote_name, token_credentials
 from parallel_issues.system.secrets import Secrets
@@ -49,7 +50,8 @@ class Services(Struct, dict=True):
                 from parallel_issues.forges.github import client, forge
 
                 retry_for, bots = min(FORGE_RETRY_SECONDS, run.settings.ci_timeout), run.settings.trusted_bots
-                api = client.RepositoryClient(self.address, self.token, retry_for, trusted_bots=bots)
+                self.login.may_be_awaited = lambda: store.run(run.id).settings.watch
+                api = client.RepositoryClient(self.address, self.login, retry_for, trusted_bots=bots)
                 github = forge.GitHubForge(api, run.target.fork)
         except UserError as error:
             if needs_forge and run.settings.land is Land.PR:
@@ -85,8 +87,12 @@ class Services(Struct, dict=True):
         return self.known_address
 
     @cached_property
+    def login(self) -> Login:
+        return Login(partial(find_token, self.address.host))
+
+    @property
     def token(self) -> str:
-        return find_token(self.address.host)
+        return self.login.token
 
     @cached_property
     def tracker(self) -> Tracker:
@@ -98,7 +104,7 @@ class Services(Struct, dict=True):
 
         retry_for = min(TRACKER_RETRY_SECONDS, self.settings.ci_timeout)
         return tracker.GitHubTracker(
-            client.RepositoryClient(self.address, self.token, retry_for, on_wait, self.settings.trusted_bots)
+            client.RepositoryClient(self.address, self.login, retry_for, on_wait, self.settings.trusted_bots)
         )
 
     @cached_property
@@ -114,7 +120,7 @@ class Services(Struct, dict=True):
 
     def _remote_named(self, name: str | None) -> Remote | None:
         credentials = token_credentials(self.address.host, self._push_token) if name and self._push_token else {}
-        return Remote(self.git, name, credentials) if name else None
+        return Remote(self.git, name, credentials, self.login if credentials else None) if name else None
 
     @property
     def shared_remote(self) -> Remote:
@@ -132,8 +138,7 @@ class Services(Struct, dict=True):
     @cached_property
     def local_runner(self) -> LocalRunner:
         # The token may have come from `gh`, and be exported under a name that we cannot guess.
-        secrets = [self._push_token] if self._push_token else []
-        return LocalRunner(self.git, self.settings, self.run_id, secrets=secrets)
+        return LocalRunner(self.git, self.settings, self.run_id, secrets=self._secret_tokens)
 
     @cached_property
     def cluster(self) -> "TemporalRunner":
@@ -145,7 +150,7 @@ class Services(Struct, dict=True):
 
     @cached_property
     def diffs(self) -> GitDiffs:
-        return GitDiffs(self.git, partial(Secrets, self.git.root, self.settings.copy, [self._push_token or ""]))
+        return GitDiffs(self.git, partial(Secrets, self.git.root, self.settings.copy, self._secret_tokens))
 
     @cached_property
     def references(self) -> References:
@@ -157,6 +162,10 @@ class Services(Struct, dict=True):
         if self.push_remote is None or self.settings.land is not Land.PR:
             return None
         return LocalPushHook(self.push_remote, self.local_runner, has_setup=bool(self.settings.setup))
+
+    @property
+    def _secret_tokens(self) -> list[str]:
+        return self.login.all_tokens if self._push_token else []
 
     @cached_property
     def _push_token(self) -> str | None:

@@ -8,6 +8,7 @@ from parallel_issues.errors import Outage, Refusal
 from parallel_issues.structs import Struct, field
 from parallel_issues.system import process
 from parallel_issues.system.git import Git, config_variables
+from parallel_issues.system.login import Login
 from parallel_issues.text import one_line
 
 _DENIED = re.compile(
@@ -15,6 +16,7 @@ _DENIED = re.compile(
     r"|repository not found|host key verification failed",
     re.IGNORECASE,
 )
+_NO_LOGIN = re.compile(r"authentication failed|could not read (username|password)|error: 401|denied \(publickey", re.I)
 # Only in the server's own lines, as a hook of the user's may print anything.
 _SERVER_FAULT = re.compile(
     r"^(remote:|.*\[remote (rejected|failure)\]|.*returned error:).*?"
@@ -29,6 +31,7 @@ class Remote(Struct, frozen=True):
     git: Git
     name: str = "origin"
     credentials: Mapping[str, str] = field(default_factory=dict)  # variables for git
+    login: Login | None = None  # where the token among them comes from
 
     def __repr__(self) -> str:
         return f"Remote({self.git!r}, {self.name!r})"  # the credentials are secret
@@ -94,7 +97,14 @@ class Remote(Struct, frozen=True):
 
     def _run(self, *args: str, stdin: bytes = b"", check: bool = True) -> process.Completed:
         timeout = 60 if args[0] == "ls-remote" else 1800
-        done = self.git.run(*args, stdin=stdin, env={"LC_ALL": "C", **self.credentials}, timeout=timeout, check=False)
+
+        def run() -> process.Completed:
+            env = {"LC_ALL": "C", **self.credentials, **({"GH_TOKEN": self.login.token} if self.login else {})}
+            return self.git.run(*args, stdin=stdin, env=env, timeout=timeout, check=False)
+
+        token, done = self.login.token if self.login else "", run()
+        if done.status and self.login and _NO_LOGIN.search(done.complaint) and self.login.has_newer_than(token):
+            done = run()
         if check and done.status:
             raise self._fault(done)
         return done
@@ -102,7 +112,8 @@ class Remote(Struct, frozen=True):
     def _fault(self, done: process.Completed) -> Exception:
         message = f"git {done.argv[1]} with {self.name} failed: {_without_userinfo(done.complaint)}"
         if _DENIED.search(done.complaint):
-            return Refusal(f"{message}. Check that `git push {self.name}` works here without asking for anything.")
+            message += f". Check that `git push {self.name}` works here without asking for anything."
+            return self.login.fault(message) if self.login and _NO_LOGIN.search(done.complaint) else Refusal(message)
         return Outage(message)
 
 

@@ -9,7 +9,7 @@ from parallel_issues.cli import options as o
 from parallel_issues.cli.operator import TerminalOperator
 from parallel_issues.cli.options import AGENTS, LANDING, LIMITS, PLAN, WORK, Text, Texts, option, switch
 from parallel_issues.config.settings import Unknown
-from parallel_issues.errors import ATTENTION
+from parallel_issues.errors import ATTENTION, UserError
 from parallel_issues.runs import query
 
 CLUSTER = "Several machines"
@@ -47,6 +47,7 @@ def run(
     push_to: o.PushTo = None,
     draft: Annotated[bool, switch("--draft", "Pull requests are drafts until they are merged.", LANDING)] = False,
     merge: o.Merge = None,
+    watch: o.Watch = False,
     check: Annotated[Text, option("--check", "CMD", "Must pass, alone and on the merged result.", LANDING)] = None,
     agent: o.Agent = None,
     agent_command: o.AgentCommand = None,
@@ -83,6 +84,8 @@ def resume(
         Texts, o.task_option("--accept", "Give a held task leave to go on as it is. The check and CI still apply.")
     ] = None,
     merge: o.Merge = None,
+    watch: o.Watch = False,
+    no_watch: Annotated[bool, switch("--no-watch", "End when only people are waited for.", LANDING)] = False,
     budget: o.Budget = None,
     json: o.Json = False,
 ) -> int | None:
@@ -90,11 +93,20 @@ def resume(
     from parallel_issues.cli.foreground import follow
     from parallel_issues.runs.control import RunControl
 
+    if watch and no_watch:
+        raise UserError("--watch and --no-watch disagree. Keep one of the two.")
     terminal = TerminalOperator(json)
     git, store = query.open_repository(terminal.warn)
     run_id = query.find_run(store, run)
     control = RunControl(git, store, run_id, terminal, terminal.say)
-    status = control.resume(partial(follow, store=store, json=json), retry or (), accept or (), merge, budget)
+    status = control.resume(
+        partial(follow, store=store, json=json),
+        retry or (),
+        accept or (),
+        merge,
+        budget,
+        watch=watch or (False if no_watch else None),
+    )
     if status is None:
         terminal.say(f"Run {run_id} has taken that up. Follow it with `parallel-issues status {run_id} --watch`.")
         terminal.print_json(query.as_json(query.load(store, run_id)))

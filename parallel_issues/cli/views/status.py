@@ -3,10 +3,9 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Self
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
@@ -29,7 +28,6 @@ from parallel_issues.text import duration, one_line
 _QUIET = 60  # seconds without a sign of life that are worth showing
 _MOST_NOTICES = 30
 _STYLES = {RunState.RUNNING: "cyan", RunState.PAUSED: "yellow", RunState.FINISHED: "", RunState.CANCELLED: "dim"}
-_Live = partial(Live, refresh_per_second=2, transient=True, redirect_stdout=False, redirect_stderr=False)
 
 
 def runs_table(runs: Sequence[Snapshot]) -> RenderableType:
@@ -157,6 +155,27 @@ def _urgency(state: TaskState) -> int:
     return next(rank for rank, phases in enumerate(groups) if state.phase in phases)
 
 
+class _Live(Live):
+    """Draws only when there is something new, as drawing is most of what an idle run would cost."""
+
+    def __init__(self, console: Console, latest: Callable[[], Snapshot | None]) -> None:
+        self._latest = latest
+        self._drawn: tuple[Snapshot | None, object] = None, None
+        super().__init__(
+            console=console, refresh_per_second=2, transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+
+    def get_renderable(self) -> RenderableType:
+        snapshot = self._latest()
+        return live_table(snapshot, self.console.height - 1) if snapshot else ""
+
+    def refresh(self) -> None:
+        snapshot, size = self._latest(), self.console.size
+        if snapshot is not self._drawn[0] or size != self._drawn[1] or not self.is_started:
+            self._drawn = snapshot, size
+            super().refresh()
+
+
 class LiveView(Terminal):
     """On a terminal, a table that redraws itself until the `with` block ends. Anywhere else, a line per change."""
 
@@ -166,7 +185,7 @@ class LiveView(Terminal):
     def __enter__(self) -> Self:
         if self.console.is_terminal and not self.console.is_dumb_terminal:
             # A new one each time, as one that starts again would wipe the lines above it.
-            self.live = _Live(console=self.console, get_renderable=self._table)
+            self.live = _Live(self.console, lambda: self._latest)
             self.live.start(refresh=True)
         return self
 
@@ -187,9 +206,6 @@ class LiveView(Terminal):
             yield
         finally:
             self.__enter__()
-
-    def _table(self) -> RenderableType:
-        return live_table(self._latest, self.console.height - 1) if self._latest else ""
 
     def _print_changes(self, snapshot: Snapshot) -> None:
         lines: dict[str | None, str] = {}

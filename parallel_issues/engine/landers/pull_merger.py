@@ -2,9 +2,10 @@
 
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.engine.context import Context
-from parallel_issues.engine.landers.pull_watcher import FIRST_PAUSE, PullWatcher
+from parallel_issues.engine.landers.pull_watcher import PullWatcher
+from parallel_issues.engine.pace import FIRST_PAUSE
 from parallel_issues.errors import Refusal
-from parallel_issues.lifecycle import events, merge_rules
+from parallel_issues.lifecycle import events, merge_rules, time_limits
 from parallel_issues.model.forge import Merged, MergeRefusal, MergeRule, NotMerged
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
 from parallel_issues.model.stages import Ready, Work
@@ -71,6 +72,6 @@ class PullMerger:
     def delay(self, task: TaskState, wait: Wait, refusal: MergeRefusal | None = None) -> None:
         stage = self.ctx.send(task.key, events.MergeDelayed(wait, refusal)).stage
         self._delayed[task.key] = self.watcher.polled_at
-        if isinstance(stage, Ready) and stage.obstacle:
+        if isinstance(stage, Ready) and stage.obstacle and not time_limits.has_no_limit(wait, self.ctx.settings):
             left = stage.obstacle.since + self.ctx.settings.ci_timeout - self.ctx.now()
             self.watcher.poll_within(min(left, FIRST_PAUSE) if stage.obstacle.passing else left)

@@ -11,12 +11,14 @@ from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.ci_failure import read_ci_failure, rerun_jobs
+from parallel_issues.engine.landers.held_pulls import HeldPulls
 from parallel_issues.engine.landers.publisher import Publisher
 from parallel_issues.engine.landers.pull_merger import PullMerger
-from parallel_issues.engine.landers.pull_watcher import FIRST_PAUSE, PullWatcher
+from parallel_issues.engine.landers.pull_watcher import PullWatcher
 from parallel_issues.engine.landers.replies import post_replies
+from parallel_issues.engine.pace import FIRST_PAUSE, LONGEST_IDLE_PAUSE
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lifecycle import drafts, effects, events, hearing, pull_requests, review_rounds
+from parallel_issues.lifecycle import drafts, effects, events, hearing, pull_requests, review_rounds, time_limits
 from parallel_issues.lifecycle.branches import target_ref
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
@@ -35,6 +37,7 @@ class PullRequestLander(Lander):
         self.push_remote = ctx.ports.push_remote or remote
         self.publisher = Publisher(ctx, self.push_remote, self.watcher, self._refresh)
         self.merger = PullMerger(ctx, forge, self.watcher)
+        self.held = HeldPulls(ctx, self.watcher)
         self._last_fetched: str | None = None
         self._followed: dict[str, tuple[float, type]] = {}  # by task: the poll that was last acted on, and its stage
 
@@ -46,7 +49,7 @@ class PullRequestLander(Lander):
         return tip
 
     def catch_up(self) -> None:
-        numbers = [task.pr for task in self.ctx.ordered() if task.pr and task.phase is not Phase.LANDED]
+        numbers = self._unmerged()
         if numbers and self.ctx.now() >= self.watcher.next_poll:
             self.ctx.attempt(POLL, lambda: self._record(self.watcher.poll(numbers)))
 
@@ -57,6 +60,7 @@ class PullRequestLander(Lander):
 
     def observe(self) -> None:
         self.catch_up()
+        self.held.look_again_at_changed()
         for task in self.ctx.ordered():
             if not (isinstance(task.stage, pull_requests.OnForge) or self._has_discussion_to_see_to(task)):
                 continue
@@ -67,16 +71,23 @@ class PullRequestLander(Lander):
             if review_rounds.is_called_for(task):
                 self.watcher.poll_within(task.hearing.due_at - self.ctx.now())
             stage = task.stage
-            if isinstance(stage, AwaitingCi | InMergeQueue):
+            if isinstance(stage, AwaitingCi | InMergeQueue) and not self._has_no_limit(task):
                 self.watcher.poll_within(stage.since + self.ctx.settings.ci_timeout - self.ctx.now())
             if isinstance(stage, AwaitingCi) and stage.settles_at is not None:
                 self.watcher.poll_within(stage.settles_at - self.ctx.now())
             if isinstance(stage, InMergeQueue) and stage.missing_since is not None:
                 self.watcher.poll_within(FIRST_PAUSE)
 
+    def keep_watch(self) -> None:
+        if self._unmerged():
+            self.watcher.keep_watch()
+        else:
+            self.ctx.wake_in(LONGEST_IDLE_PAUSE)
+
     def confirm_ready(self, task: TaskState) -> bool:
         if self.merger.awaits_next_poll(task):
-            self.watcher.poll_within()
+            if not self._has_no_limit(task):
+                self.watcher.poll_within()
             return False
         # What the last poll showed is enough to go on waiting. A merge takes a fresh look at everything.
         if task.pr and (task.pr not in self.watcher.latest or not self._awaited(task)):
@@ -158,6 +169,15 @@ class PullRequestLander(Lander):
         if tip is None:
             raise Refusal(f"the target branch {self.target} is gone from {self.remote.name}")
         return tip
+
+    def _unmerged(self) -> list[int]:
+        return [task.pr for task in self.ctx.ordered() if task.pr and task.phase is not Phase.LANDED]
+
+    def _has_no_limit(self, task: TaskState) -> bool:
+        """Then the watch keeps the run going, at its own pace."""
+        stage = task.stage
+        why = stage.obstacle.wait if isinstance(stage, Ready) and stage.obstacle else stage.why
+        return isinstance(why, Wait) and time_limits.has_no_limit(why, self.ctx.settings)
 
     def _pull(self, task: TaskState) -> Pull:
         return self.watcher.latest[task.pr or 0]

@@ -5,17 +5,18 @@ from functools import cache, cached_property
 
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.faults import POLL
+from parallel_issues.engine.pace import FIRST_PAUSE, LONGEST_PAUSE, longer
 from parallel_issues.lifecycle.ci_files import SERVICE_FILES, PullTrigger, is_workflow, may_run_on_pulls
 from parallel_issues.lifecycle.ci_gate import is_ignored, without_ignored
-from parallel_issues.lifecycle.events import Expectation
+from parallel_issues.lifecycle.events import Expectation, TimeLost
 from parallel_issues.model.forge import Check, Pull, Rules
 from parallel_issues.model.stages import Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge
 from parallel_issues.structs import replace
 
-FIRST_PAUSE, LONGEST_PAUSE, GROWTH = 2, 30, 1.5
 SHORTEST_PAUSE = 0.2
+LATE = 5  # seconds past its time, from which a poll shows that the run was away
 RULES_LAST = 300  # seconds
 
 
@@ -32,9 +33,13 @@ class PullWatcher:
 
     def poll(self, numbers: Iterable[int]) -> list[Pull]:
         """The pause until the next poll grows while nothing changes."""
-        before = dict(self.latest)
+        before, began = dict(self.latest), self.ctx.now()
         pulls = self.read(numbers)
-        self._pause = FIRST_PAUSE if self.latest != before else min(self._pause * GROWTH, LONGEST_PAUSE)
+        is_watching, late = self.ctx.settings.watch, began - self.next_poll
+        if is_watching and self.polled_at and late > LATE:
+            for task in self.ctx.ordered():
+                self.ctx.send(task.key, TimeLost(late))
+        self._pause = FIRST_PAUSE if self.latest != before else longer(self._pause, is_watching=is_watching)
         self.polled_at = self.ctx.now()
         self.next_poll = self.polled_at + self._pause
         self.ctx.put_run(replace(self.ctx.run, polled_at=self.polled_at))
@@ -53,8 +58,19 @@ class PullWatcher:
 
     def poll_within(self, seconds: float = LONGEST_PAUSE) -> None:
         """Also keeps the run going until then."""
+        due = self.ctx.now() + min(seconds, LONGEST_PAUSE)
+        self.next_poll = min(self.next_poll, max(due, self.polled_at + SHORTEST_PAUSE))
+        self.wake_for_poll()
+
+    def keep_watch(self) -> None:
+        """Whatever has just happened here, such as a request, shows that a person is about."""
+        if self.ctx.changed and self._pause > LONGEST_PAUSE:
+            self._pause = FIRST_PAUSE
+            self.poll_within(FIRST_PAUSE)
+        self.wake_for_poll()
+
+    def wake_for_poll(self) -> None:
         now = self.ctx.now()
-        self.next_poll = min(self.next_poll, max(now + seconds, self.polled_at + SHORTEST_PAUSE))
         if (pause := self.ctx.faults.pause(POLL, now)) is not None:
             self.ctx.wake_in(max(self.next_poll - now, pause))
 

@@ -17,6 +17,7 @@ from github.Requester import Requester
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.forges.github.address import Address, is_loopback
 from parallel_issues.structs import Struct
+from parallel_issues.system.login import Login
 from parallel_issues.text import one_line
 
 Json = Any
@@ -86,19 +87,29 @@ class HttpResponse(Struct, frozen=True):
         return None
 
 
+class _CurrentToken(Auth.Token):
+    def __init__(self, login: Login) -> None:
+        super().__init__(login.token)
+        self._login = login
+
+    @property
+    def token(self) -> str:
+        return self._login.token
+
+
 class Api(Requester):
     """PyGithub's requester, with our own retries and spacing of writes.
 
     PyGithub's retries would resend writes. Its spacing goes by the wall clock, and takes GraphQL reads for writes.
     """
 
-    def __init__(self, address: Address, token: str, retry_for: float, on_wait: OnWait | None) -> None:
+    def __init__(self, address: Address, login: Login, retry_for: float, on_wait: OnWait | None) -> None:
         super().__init__(
-            Auth.Token(token), address.api_url, _TIMEOUT, "parallel-issues", PAGE_SIZE,
+            _CurrentToken(login), address.api_url, _TIMEOUT, "parallel-issues", PAGE_SIZE,
             verify=True, retry=None, pool_size=None, lazy=True, api_version=API_VERSION,
         )  # fmt: skip
         self.address = address
-        self._token = token
+        self._login = login
         self._retry_for = retry_for
         self._on_wait = on_wait
         self._lock = threading.RLock()  # PyGithub keeps each request on its shared connection
@@ -169,7 +180,10 @@ class Api(Requester):
         server = self.address.api_url
         try:
             with self._lock:
+                token = self._login.token
                 status, headers, text = self.requestJson(verb, url, input=body)
+                if status == 401 and self._login.has_newer_than(token):  # nothing was done, so a write too may go again
+                    status, headers, text = self.requestJson(verb, url, input=body)
         except requests.exceptions.SSLError as error:
             if "CERTIFICATE_VERIFY_FAILED" not in str(error):
                 raise Outage(f"The secure connection to {server} broke off.") from None
@@ -243,7 +257,7 @@ class Api(Requester):
             raise Outage(f"GitHub's rate limit is reached ({message or status}).", wait)
         self._limits_in_a_row = 0
         if status == 401:
-            raise Refusal(
+            raise self._login.fault(
                 f"{self.address.host} does not accept the token (401 {message}). It may have expired: "
                 "put a valid one in GH_TOKEN, or log in with `gh auth login`."
             )
@@ -257,7 +271,8 @@ class Api(Requester):
 
     def _without_token(self, text: str) -> str:
         # A short value, such as a test's `token`, would turn up inside unrelated text.
-        return text.replace(self._token, "***") if len(self._token) >= 20 else text
+        token = self._login.token
+        return text.replace(token, "***") if len(token) >= 20 else text
 
 
 def retried(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], T]:

@@ -15,6 +15,7 @@ from parallel_issues.forges.github.address import Address
 from parallel_issues.forges.github.api import Api, Json, OnWait, dig
 from parallel_issues.forges.github.graphql import GraphQl, QueryPart, QueryResult
 from parallel_issues.model.forge import Repository
+from parallel_issues.system.login import Login
 
 T = TypeVar("T")
 WRITE_ROLES = ("ADMIN", "MAINTAIN", "WRITE")
@@ -35,13 +36,14 @@ class RepositoryClient:
     def __init__(
         self,
         address: Address,
-        token: str,
+        token: str | Login,
         retry_for: float = 20,
         on_wait: OnWait | None = None,
         trusted_bots: Collection[str] = (),
     ) -> None:
         """Nothing is sent until first use. An outage is retried for `retry_for` seconds, and then raised."""
-        self.api = Api(address, token, retry_for, on_wait)
+        login = token if isinstance(token, Login) else Login(lambda: token)
+        self.api = Api(address, login, retry_for, on_wait)
         self.graphql = GraphQl(self.api)
         self.trusted_bots = trusted_bots
         self._known_facts: Json = None

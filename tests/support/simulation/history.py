@@ -24,6 +24,7 @@ from tests.support.simulation.promises import Promises
 from tests.support.simulation.rewriting import Rewriter
 from tests.support.simulation.runner import FILES, FLAWS, OLD_BUG, OWNED, MemoryRunner
 from tests.support.simulation.store import MemoryStore
+from tests.support.simulation.watching import Watching
 from tests.support.simulation.world import Crash, World
 
 RUN = "run"
@@ -51,17 +52,20 @@ class History:
     def __init__(self, world, settings=None, tasks=None):
         self.world, self.story = world, world.story
         self.house_rules = HouseRules(world, may_exist=settings is None)
+        self.watching = Watching(self, may_watch=settings is None)
         self.settings = settings = settings or replace(_settings(world.random), draft=self.house_rules.wants_drafts)
         self.promises = promises = Promises(self)
         self.git, self.remote = MemoryGit(world, promises), MemoryRemote(world, promises)
         self.forge = MemoryForge(world, promises, self.git, self.remote) if settings.land is Land.PR else None
         self.diffs = MemoryDiffs(self.git)
+        self.git.run_command = lambda command, message: self.watching.notified(message)
         self.target = settings.into or "main"
         lines = {("base", "1"), *([OLD_BUG] if world.random.random() < 0.15 and not world.is_calm else [])}
         root = self.git.commit(self.git.write_tree(lines), [], "First")
         base = self.target_branches()["main"] = self.git.edit(root, [("base", "2")])
         self.plan = make_plan(Batch(Origin.GITHUB, tasks or _tasks(world.random)), settings, base)
-        run = Run(RUN, "", settings, Target("main", self.target, created=bool(settings.into)), world.wall())
+        stored = replace(settings, notify="notify") if self.watching.is_wanted else settings
+        run = Run(RUN, "", stored, Target("main", self.target, created=bool(settings.into)), world.wall())
         staffing = CrewChoice(_shipped()[1], "reviewer", Consent.VERIFY)
         self.store = MemoryStore(world, promises, run, self.plan, first_states(RUN, self.plan, settings, staffing))
         self.runner = MemoryRunner(world, promises, self.git, self.plan, settings)

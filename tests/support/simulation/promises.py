@@ -39,6 +39,7 @@ class Promises:
     def orchestrator_starts(self):
         self.ticks, self.began = 0, self.world.seconds
         self.proof.orchestrator_starts()
+        self.history.watching.orchestrator_starts()
 
     def after_tick(self):
         self.ticks += 1
@@ -47,6 +48,7 @@ class Promises:
 
     def after_step(self):
         history = self.history
+        history.watching.after_step()
         tasks = list(history.store.states.values())
         ours = [(task, self.landings[task.branch][1]) for task in tasks if task.commit and task.branch in self.landings]
         for (one, files), (other, theirs) in combinations(ours, 2):
@@ -188,6 +190,7 @@ class Promises:
             self._note_landing(pull.branch, self.history.git.parents[pull.merge_commit][0], pull.merge_commit)
 
     def orchestrator_ends(self, snapshot, ctx):
+        self.history.watching.orchestrator_ends(snapshot, ctx)
         is_halted = ctx.halt or ctx.faults.open or ctx.capacity().out_of_budget()
         assert is_halted or not self.history.runner.live(), "the run ends while a job goes on"
         assert is_halted or not any(task.phase in ACTIVE for task in snapshot.tasks), "the run ends with work to do"
