@@ -87,6 +87,17 @@ class Forge(Protocol):
 
     def set_title(self, number: int, title: str) -> None: ...
 
+    def set_base(self, number: int, branch: str) -> None: ...
+
+    def set_body(self, number: int, *parts: str) -> None:
+        """A part that a person has edited stays as it is."""
+
+    def is_in_native_stack(self, number: int) -> bool:
+        """Whether a person has put it into one of the forge's own stacks."""
+
+    def close_issue(self, number: int, landed_on: str) -> None:
+        """As a closing keyword would have, so only if that branch is the default one."""
+
     def add_people_and_labels(self, branch: str, number: int, wanted: PullSettings) -> Mapping[str, str]:
         """Add those that it lacks. Gives those that the forge refuses, each with the reason."""
 

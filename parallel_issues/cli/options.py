@@ -66,6 +66,7 @@ Merge = Annotated[
 ]
 Watch = Annotated[bool, switch("--watch", "Stay for reviews and merges, however long.", LANDING)]
 Agent = Annotated[Text, option("--agent", "NAME", "claude (default), codex, gemini or your own.", AGENTS, agents)]
+Stacked = Annotated[bool, switch("--stack", "Build on green work that is not merged yet.", LANDING)]
 AgentCommand = Annotated[Text, option("--agent-command", "CMD", "Any program that reads a prompt.", AGENTS)]
 Sandbox = Annotated[bool, switch("--sandbox", "Confine agents, setup, check and hooks.", AGENTS)]
 Budget = Annotated[Text, option("--budget", "USD", "Start no agent once this much is spent.", LIMITS)]

@@ -25,7 +25,7 @@ _AGENT_KEYS = AgentSettings.__struct_fields__
 _GATE_NAMES = ("check", "json", "model", "copy", "base", "check_base")  # keys that are also likely names for a gate
 # These were free as names of gates before they were keys.
 _PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots", "push_to", "watch")
-_PLAN_KEYS = ("models", "plan_dir")
+_PLAN_KEYS = ("models", "plan_dir", "stack")
 _GUARD_KEYS = ("protect", "unprotect")
 _SANDBOX_KEYS = ("sandbox", "sandbox_read", "sandbox_write", "sandbox_hosts")
 _WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")

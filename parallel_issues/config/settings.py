@@ -66,6 +66,7 @@ class Settings(Struct, frozen=True):
     max_panes: int | None = None
     rolling: bool = False
     watch: bool = False
+    stack: bool = False
     take: int | None = None
     yes: bool = False
     json: bool = False

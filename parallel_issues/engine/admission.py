@@ -12,6 +12,7 @@ from parallel_issues.lifecycle import admission, base_check, closing, collisions
 from parallel_issues.lifecycle.branches import task_branch
 from parallel_issues.lifecycle.capacity import wants_agent
 from parallel_issues.lifecycle.iron_rule import Change
+from parallel_issues.lifecycle.stacks import Stacks
 from parallel_issues.lifecycle.staffing import first_state
 from parallel_issues.lifecycle.transitions import goes_first
 from parallel_issues.model.forge import PullState
@@ -99,10 +100,16 @@ def admit(ctx: Context, other_runs: OtherRuns) -> None:
         queued = [ctx.send(task.key, events.WaitChecked(waits.get(task.key))) for task in queued]
         if free := [task for task in queued if task.key not in waits]:
             for key in _next_to_roll(ctx, free) if ctx.settings.rolling else _next_in_waves(ctx, free, stopped):
-                planned = ctx.plan.by_key[key]
-                notes = closing.notes(ctx.snapshot(), planned) if planned.closing else {}
-                ctx.send(key, events.ClaimsTaken(tuple(notes)))
+                _take_claims(ctx, ctx.tasks[key])
     other_runs.wait_for(queued, claimants)
+
+
+def _take_claims(ctx: Context, task: TaskState) -> None:
+    """The closing task stands on the unmerged tasks whose notes it applies."""
+    planned, stacks = ctx.plan.by_key[task.key], Stacks(ctx.snapshot())
+    notes = tuple(closing.notes(ctx.snapshot(), planned)) if planned.closing else ()
+    noted = () if task.changed_files else notes
+    ctx.send(task.key, events.ClaimsTaken(notes, stacks.wanted_by(task, noted)))
 
 
 def _next_to_roll(ctx: Context, free: Sequence[TaskState]) -> Sequence[str]:
@@ -169,6 +176,7 @@ def _check_diff(ctx: Context, other_runs: OtherRuns, task: TaskState) -> None:
     other_runs.find_stale_claims()
     with ctx.store.transaction():
         ours += map(Change.of, iron_rule.ahead_of(task, ctx.ordered(), ctx.settings))
+        ours += map(Change.of, Stacks(ctx.snapshot()).held_beside(task))
         theirs += [Change.of(other) for _, other in other_runs.claimants() if goes_first(other)]
         wave = iron_rule.wave_of(task, ctx.ordered(), ctx.plan.by_key[task.key].depends_on, ctx.settings)
         ctx.send(task.key, events.OverlapChecked(iron_rule.overlap(Change.of(task), ours, theirs), wave, duplicated))

@@ -53,10 +53,10 @@ def _seek_verdict(ctx: Context) -> None:
 
 def _start(ctx: Context) -> None:
     tries = base_check.tries(ctx.run)
-    commit = tries[0].commit if tries else ctx.base(ctx.ordered()[0])
+    commit = tries[0].commit if tries else ctx.tip(ctx.run.target.branch)
     if rewrites.must_not_reach_workers(ctx, commit):
         rewrites.refuse_to_push_dropped(ctx)
-        commit = ctx.base(ctx.ordered()[0])
+        commit = ctx.tip(ctx.run.target.branch)
     if rewrites.must_not_reach_workers(ctx, commit):
         _conclude(ctx, BaseCheck.CLEAR)
     else:

@@ -141,11 +141,11 @@ class Context:
 
     def base_branch(self, task: TaskState) -> str:
         """The branch that the task starts from and is compared with, and that its pull request goes into."""
-        return self.run.target.branch
+        return self.tasks[task.key].stack.branch or self.run.target.branch
 
     def base(self, task: TaskState) -> str:
-        """That branch's commit."""
-        return self.tip(self.base_branch(task))
+        """That branch's commit. A stacked task keeps its own until it is restacked."""
+        return self.tasks[task.key].stack.base or self.tip(self.run.target.branch)
 
     def tip(self, branch: str) -> str:
         """Read once a tick."""

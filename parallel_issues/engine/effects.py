@@ -22,7 +22,7 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
             ctx.runner.stop(job)
         case effects.SetWorkAside(work, why):
             patch = ctx.git.patch(_start_of_own_change(ctx, task, work), work.head)
-            ctx.send(task.key, events.WorkSetAside(why, patch, _archive(ctx, task, work)))
+            ctx.send(task.key, events.WorkSetAside(why, patch, works.archive(ctx, task, work)))
         case effects.MergeBaseIn(work, comparison, retest):
             merged = _merge_base_in(ctx, task, work, comparison.tip, comparison.tree)
             works.move_branch(ctx, task, merged.head)
@@ -45,7 +45,7 @@ def adopt_push(ctx: Context, task: TaskState, work: Work, theirs: str) -> None:
     if not git.contains(theirs, ours):
         # A person mends a held task as they see it on the forge, without the repair that failed.
         if ours == pushed or isinstance(task.stage, Held):
-            _archive(ctx, task, work)
+            works.archive(ctx, task, work)
         else:
             merge = git.merge(ours, theirs) if pushed and git.contains(ours, pushed) else None
             if merge is None or merge.conflicts:
@@ -64,15 +64,6 @@ def _start_of_own_change(ctx: Context, task: TaskState, work: Work) -> str:
     return dropped if dropped and dropped != work.head else work.base
 
 
-def _archive(ctx: Context, task: TaskState, work: Work) -> str:
-    """Keep the work on a branch of its own, and give that branch's name."""
-    name = f"{task.branch}-attempt-{len(task.builds)}"
-    if ctx.git.tip(name) not in (None, work.head):
-        name += f"-{work.head[:8]}"
-    ctx.git.set_branch(name, work.head)
-    return name
-
-
 def _merge_base_in(ctx: Context, task: TaskState, work: Work, base: str, tree: str) -> Work:
     commit = ctx.git.commit(tree, [work.head, base], f"Merge {ctx.base_branch(task)} into {task.branch}")
     return works.read(ctx.git, commit, base)
@@ -87,7 +78,7 @@ def _prepare_conflict(ctx: Context, task: TaskState, work: Work, comparison: Com
     # Where a file met a folder or a rename, the conflict is reported under a name that one side lacks.
     paths = conflicts if set(conflicts) <= set(work.files) else ()
     patch = git.patch(work.base, work.head, paths)
-    kept = _archive(ctx, task, work)
+    kept = works.archive(ctx, task, work)
     merged = _merge_base_in(ctx, task, work, tip, git.overlay(comparison.tree, tip, paths) if paths else git.tree(tip))
     works.move_branch(ctx, task, merged.head)
     return events.ConflictPrepared(merged, conflicts, patch, kept)

@@ -9,6 +9,7 @@ from parallel_issues.engine.context import Context
 from parallel_issues.engine.pace import LONGEST_IDLE_PAUSE
 from parallel_issues.lifecycle import merge_gate, proofs
 from parallel_issues.lifecycle.events import MayLand, MergeApproved, TargetCompared
+from parallel_issues.lifecycle.stacks import may_be_merged
 from parallel_issues.model.run import Answer
 from parallel_issues.model.stages import Landed, Ready, Work
 from parallel_issues.model.state import TaskState
@@ -52,7 +53,7 @@ def _is_proving(ctx: Context) -> bool:
 
 
 def _with_consent(ctx: Context) -> list[TaskState]:
-    return [task for task in _green(ctx) if merge_gate.has_consent(task, ctx.settings)]
+    return [task for task in _green(ctx) if merge_gate.has_consent(task, ctx.settings) and may_be_merged(task)]
 
 
 def _green(ctx: Context) -> list[TaskState]:
@@ -83,7 +84,7 @@ def _land(ctx: Context, task: TaskState, later: list[TaskState]) -> None:
 
 
 def _with_base_of(ctx: Context, task: TaskState, tasks: list[TaskState]) -> list[TaskState]:
-    return [other for other in tasks if ctx.base_branch(other) == ctx.base_branch(task)]
+    return [other for other in tasks if other.stack.base == task.stack.base]
 
 
 def _prove_waiting(ctx: Context) -> bool:
@@ -152,6 +153,7 @@ class MergeQuestion:
         if ctx.settings.merge is not MergeMode.ASK or self._declined:
             return []
         green = [task for task in ctx.ordered() if isinstance(task.stage, Ready) and not task.permissions.merge]
+        green = [task for task in green if not task.publication.in_native_stack]
         if ctx.settings.rolling:
             proved = [task for task in green if not proofs.is_unproved(task)]
             return [task for task in proved if is_final or task.key not in self._put_off][:1]

@@ -15,6 +15,7 @@ from parallel_issues.engine import (
     message_check,
     proof_jobs,
     requests,
+    stacks,
     target,
 )
 from parallel_issues.engine.collisions import Collisions
@@ -89,6 +90,7 @@ class Engine:
             self.jobs.observe(only_unwanted=True)
             proof_jobs.observe(ctx, only_unwanted=True)
             target.check_dependencies(ctx)
+            stacks.withdraw_from_cancelled(ctx)
             announce(ctx)
             self._do_pending_effects(task for task in ctx.ordered() if not task.holds_claims)
             if not self._sleep():
@@ -115,6 +117,7 @@ class Engine:
         if ctx.settings.rolling:
             self._start()  # before anything that waits for the network
         ctx.lander.observe()
+        stacks.keep_right(ctx)
         guard.guard_diffs(ctx)
         admission.check_diffs(ctx, self.other_runs)
         self._do_pending_effects(ctx.ordered())

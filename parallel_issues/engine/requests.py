@@ -46,6 +46,8 @@ def _carry_out(ctx: Context, request: Request) -> None:
             if mode == MergeMode.NEVER:
                 for task in ctx.ordered():
                     ctx.send(task.key, ApprovalWithdrawn())
+        case Request(Ask.STACK):
+            ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, stack=True)))
         case Request(Ask.BUDGET, amount):
             ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, budget=float(amount))))
         case Request(Ask.WATCH | Ask.STOP_WATCHING as ask):

@@ -10,16 +10,22 @@ from parallel_issues.render.pauses import TARGET_HAS_DROPPED
 
 def dropped_under(ctx: Context, task: TaskState, work: Work) -> str | None:
     """The newest commit under the work that its base branch once had, and has no more."""
+    if ctx.tasks[task.key].stack.layers:  # restacking sees to that
+        return None
     # An agent or a person may have merged in a later commit than `work.base`.
     return _dropped(ctx, ctx.base_branch(task), ctx.base(task), work.head, work.base)
+
+
+def dropped_in(ctx: Context, commit: str) -> str | None:
+    """The newest commit in its history that the target once had, and has no more."""
+    return _dropped(ctx, ctx.run.target.branch, ctx.tip(ctx.run.target.branch), commit)
 
 
 def must_not_reach_workers(ctx: Context, commit: str) -> bool:
     """A cluster's job pushes the commit that it starts from, which may have been put on record long before."""
     if not ctx.settings.temporal or ctx.run.cancelling:
         return False
-    branch = ctx.run.target.branch
-    return bool(_dropped(ctx, branch, ctx.tip(branch), commit) or dropped_from_base(ctx))
+    return bool(dropped_in(ctx, commit) or dropped_from_base(ctx))
 
 
 def start_of_target(ctx: Context) -> str:

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from parallel_issues.engine import recommit, rewrites
+from parallel_issues.engine import recommit, restack, rewrites
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle import events, landings
+from parallel_issues.lifecycle.stacks import Stacks
 from parallel_issues.model.commit import Commit
 from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.model.reasons import Problem, ProblemKind
-from parallel_issues.model.stages import GIVEN_UP, Landed
+from parallel_issues.model.stages import Landed
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
 from parallel_issues.system.process import CommandError
@@ -21,18 +22,22 @@ from parallel_issues.system.process import CommandError
 def may_go_on(ctx: Context, task: TaskState) -> bool:
     """Before a task starts, is pushed or lands. False if it has been sent back or stopped instead."""
     rewrites.refuse_to_push_dropped(ctx)
-    if any(ctx.tasks[key].commit for key in ctx.plan.by_key[task.key].depends_on):
+    if any(ctx.tasks[key].commit for key in (*ctx.plan.by_key[task.key].depends_on, *task.stack.keys)):
         _check_landings(ctx)
-    _leave_dropped_base(ctx, ctx.tasks[task.key])
+    for lower in Stacks(ctx.snapshot()).layers_for(task) if ctx.settings.stack else ():
+        if lower.head and rewrites.dropped_in(ctx, lower.head):
+            _mend_base(ctx, ctx.tasks[lower.key])
+    _mend_base(ctx, ctx.tasks[task.key])
     return ctx.tasks[task.key].stage == task.stage
 
 
 def check_dependencies(ctx: Context) -> None:
     """Done anew each tick, so a dependency that lands after all frees its dependants."""
+    stacks = Stacks(ctx.snapshot())
     for task in ctx.ordered():
-        if needed := [ctx.tasks[key] for key in ctx.plan.by_key[task.key].depends_on]:
-            broken = {other.key: other.phase.value for other in needed if other.phase in GIVEN_UP}
-            ctx.send(task.key, events.DependenciesChecked(broken))
+        has_needs = ctx.plan.by_key[task.key].depends_on or task.stack.layers
+        if has_needs and ctx.send(task.key, events.DependenciesChecked(stacks.blockers(task))) != task:
+            stacks = Stacks(ctx.snapshot())
 
 
 def check_before_ending(ctx: Context) -> None:
@@ -49,7 +54,7 @@ def _check_all(ctx: Context) -> None:
         return
     _check_landings(ctx)
     for task in ctx.ordered():
-        _leave_dropped_base(ctx, task)
+        _mend_base(ctx, ctx.tasks[task.key])
     if dropped := rewrites.dropped_from_base(ctx):
         notice = Notice(NoticeKind.TARGET_HAS_DROPPED, (ctx.run.target.base,), dropped[:10])
         for task in ctx.ordered():
@@ -57,10 +62,12 @@ def _check_all(ctx: Context) -> None:
                 ctx.send(task.key, events.Noticed(notice))
 
 
-def _leave_dropped_base(ctx: Context, task: TaskState) -> None:
+def _mend_base(ctx: Context, task: TaskState) -> None:
     work = task.work
     if work and task.holds_claims and not task.job and (dropped := rewrites.dropped_under(ctx, task, work)):
         ctx.send(task.key, events.BaseRewritten(dropped, recommit.onto_same_files(ctx, task, work, dropped)))
+    if ctx.settings.stack:
+        restack.keep_right(ctx, ctx.tasks[task.key])
 
 
 def _check_landings(ctx: Context) -> None:

@@ -9,6 +9,7 @@ from parallel_issues.lifecycle import base_check, iron_rule, landings, migration
 from parallel_issues.lifecycle.events import Comparison
 from parallel_issues.lifecycle.iron_rule import Change
 from parallel_issues.lifecycle.packages import is_manifest, packages
+from parallel_issues.lifecycle.stacks import Stacks
 from parallel_issues.model.commit import Commit
 from parallel_issues.model.reasons import Overlap
 from parallel_issues.model.stages import Work
@@ -50,6 +51,15 @@ def move_branch(ctx: Context, task: TaskState, head: str) -> None:
         ctx.git.set_branch(task.branch, head)
 
 
+def archive(ctx: Context, task: TaskState, work: Work) -> str:
+    """Keep the work on a branch of its own, and give that branch's name."""
+    name = f"{task.branch}-attempt-{len(task.builds)}"
+    if ctx.git.tip(name) not in (None, work.head):
+        name += f"-{work.head[:8]}"
+    ctx.git.set_branch(name, work.head)
+    return name
+
+
 def is_within(git: VersionControl, work: Work, commit: str) -> bool:
     """Whether `commit` already has all of the change, by a merge, a squash or a cherry-pick."""
     if git.contains(commit, work.head):
@@ -72,9 +82,9 @@ def carriers(git: VersionControl, task: TaskState, commits: Sequence[Commit]) ->
 def landed_since(ctx: Context, task: TaskState) -> tuple[list[Change], list[Change]]:
     """What tasks have landed in its files since its work began: this run's, and those of other runs and clones."""
     git, work = ctx.git, task.work
-    if not (work and work.files) or work.base == ctx.base(task):
+    if not (work and work.files) or work.base == (tip := ctx.tip(ctx.run.target.branch)):
         return [], []
-    commits, mine = git.history(work.base, ctx.base(task)), Claims(frozenset(work.files))
+    commits, mine = git.history(work.base, tip), Claims(frozenset(work.files))
     added = {each.id: migrations.added(each.changes, partial(git.read, each.id)) for each in commits if work.migrations}
     paths = {path for commit in commits for path in commit.files if mine.covers(path)}
     paths |= {rival.path for new in added.values() for rival in migrations.rivals(work.migrations, new)}
@@ -99,7 +109,8 @@ def landed_since(ctx: Context, task: TaskState) -> tuple[list[Change], list[Chan
                 here.append(change(own_keys[branch]))
             elif branch != task.branch:
                 elsewhere.append(change(other_keys.get(branch, branch)))
-    return here, elsewhere
+    seen = Stacks(ctx.snapshot()).seen_by(task)
+    return [change for change in here if change.key not in seen], elsewhere
 
 
 def _landed_after(git: VersionControl, task: TaskState, base: str, commits: Sequence[Commit]) -> bool:

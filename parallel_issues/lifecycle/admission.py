@@ -1,10 +1,11 @@
 """Which queued tasks take up their claims: a wave at a time, or one by one under `--rolling`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 
 import networkx as nx
 
+from parallel_issues.lifecycle.stacks import Stacks
 from parallel_issues.model.reasons import Awaited, Wait
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import DONE, SETTLED, Deferred
@@ -18,23 +19,30 @@ Claimant = tuple[str, TaskState]  # a task of another run, after that run's id
 
 def waits(snapshot: Snapshot, queued: Sequence[TaskState], foreign: Sequence[Claimant]) -> dict[str, Wait]:
     """By key, for those that wait for more than a pane or each other."""
-    holders: list[tuple[str | None, TaskState]] = [(None, task) for task in snapshot.tasks if task.holds_claims]
+    stacks = Stacks(snapshot)
+    bases = stacks.bases()
+    holders: list[tuple[str | None, TaskState]] = [(None, task) for task in _holders(snapshot, bases)]
     found = {
         task.key: Wait(Awaited.CLAIM, task.claims.common(holder.claims), (holder.key,), run)
         for task in queued
         for run, holder in [*holders, *foreign]
-        if task.claims.meets(holder.claims)
+        if task.claims.meets(holder.claims) and (run or task.key not in holder.stack.keys)
     }
-    unsettled = {task.key for task in snapshot.tasks if task.phase not in SETTLED}
+    unsettled = [task for task in snapshot.tasks if task.phase not in SETTLED and task.key not in bases]
+    unmerged = {task.key for _, task in holders}
     for task in queued:
-        if snapshot.plan.by_key[task.key].closing and unsettled - {task.key}:
+        planned = snapshot.plan.by_key[task.key]
+        if planned.closing and any(task.key not in (other.key, *other.stack.keys) for other in unsettled):
             found[task.key] = Wait(Awaited.OTHER_TASKS)
-    unmerged = {task.key for task in snapshot.tasks if task.holds_claims}
-    for task in queued:
-        if isinstance(task.stage, Deferred) and task.stage.fails_after and unmerged.issuperset(task.stage.fails_after):
-            found[task.key] = Wait(Awaited.CLASHING_TASKS, tasks=task.stage.fails_after)
+        clashing = task.stage.fails_after if isinstance(task.stage, Deferred) else ()
+        if clashing and unmerged.issuperset(clashing):
+            found[task.key] = Wait(Awaited.CLASHING_TASKS, tasks=clashing)
+        parents = stacks.awaited_by(task) if snapshot.run.settings.stack else ()
+        if any(key in task.stack.keys or key not in planned.depends_on for key in parents):
+            found[task.key] = Wait(Awaited.PARENTS, tasks=parents)
 
-    done = {task.key for task in snapshot.tasks if task.phase in DONE}
+    done = {task.key for task in snapshot.tasks if task.phase in DONE} | bases
+    awaited = Awaited.PARENTS if snapshot.run.settings.stack else Awaited.DEPENDENCY
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_edges_from((key, task.key) for task in queued for key in snapshot.plan.by_key[task.key].depends_on)
     startable = {task.key for task in queued} - found.keys()
@@ -42,14 +50,15 @@ def waits(snapshot: Snapshot, queued: Sequence[TaskState], foreign: Sequence[Cla
         missing = [other for other in graph.predecessors(key) if other not in done and other not in startable]
         if missing and key in startable:
             startable.remove(key)
-            found[key] = Wait(Awaited.DEPENDENCY, tasks=(missing[-1],))
+            found[key] = Wait(awaited, tasks=(missing[-1],))
     return found
 
 
 def rolling(snapshot: Snapshot, free: Sequence[TaskState], slots: int) -> tuple[str, ...]:
     """The keys to admit now."""
-    done = {task.key for task in snapshot.tasks if task.phase in DONE}
-    live = [_with_claims(snapshot.plan, task) for task in snapshot.tasks if task.holds_claims]
+    bases, keys = Stacks(snapshot).bases(), {task.key for task in free}
+    done = {task.key for task in snapshot.tasks if task.phase in DONE} | bases
+    live = [_with_claims(snapshot.plan, task) for task in _holders(snapshot, bases) if keys.isdisjoint(task.stack.keys)]
     return scheduler.admit([_with_claims(snapshot.plan, task) for task in free], done, live, slots)
 
 
@@ -74,6 +83,11 @@ def remaining_waves(snapshot: Snapshot, free: Sequence[TaskState], panes: int) -
         planned = []
     seen = [(plan.by_key[task.key], task.changed_files) for task in snapshot.tasks if task.changed_files]
     return scheduler.reschedule([_with_claims(plan, task) for task in free], planned, seen, panes, number)
+
+
+def _holders(snapshot: Snapshot, bases: Collection[str]) -> list[TaskState]:
+    """The tasks whose claims keep others waiting. Work that can be built on keeps nobody waiting."""
+    return [task for task in snapshot.tasks if task.holds_claims and task.key not in bases]
 
 
 def _with_claims(plan: Plan, state: TaskState) -> Task:

@@ -34,6 +34,15 @@ def wanted_branch(settings: Settings, run_id: str, task: Task) -> str:
     return settings.branch_name.format(run=run_id, key=key or slug(task.key), slug=words or "task")
 
 
+def base_branch_name(branch: str, commit: str) -> str:
+    """For the merge of a task's several parents. Each merge has its own, so that none is ever force-pushed."""
+    return f"{branch}-base-{commit[:8]}"
+
+
+def is_base_branch(name: str, branch: str) -> bool:
+    return re.fullmatch(rf"{re.escape(branch)}-base-[0-9a-f]{{7,8}}", name) is not None
+
+
 def is_kept_for(name: str, branch: str) -> bool:
     """Whether it is one of the branches that keep a task's earlier or stray work."""
     return name.startswith((f"{branch}-attempt-", f"{branch}-saved-", f"{branch}-submodule-"))

@@ -68,7 +68,7 @@ def judge(
     if not names:
         if expected.has_ci:
             return Pending(Wait(Awaited.FIRST_CHECK))
-        return Pending(Wait(Awaited.ANY_CI), grace) if grace > 0 else Green()
+        return Pending(Wait(Awaited.ANY_CI), grace) if grace > 0 and not expected.is_ruled_out else Green()
     settle = min(settings.ci_settle, settings.ci_timeout / 2) - steady
     left = max(settle, grace if expected.usual - names else 0)
     return Pending(Wait(Awaited.SLOWER_CHECKS), left) if left > 0 else Green()

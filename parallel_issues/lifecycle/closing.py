@@ -1,6 +1,7 @@
 """The closing task, which applies the builders' notes to the owned files."""
 
 from parallel_issues.lifecycle.events import Facts
+from parallel_issues.lifecycle.stacks import Stacks
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import SETTLED, Phase, Queued
 from parallel_issues.model.state import TaskState
@@ -9,10 +10,11 @@ from parallel_issues.structs import replace
 
 
 def notes(snapshot: Snapshot, closing: Task, phase: Phase = Phase.LANDED) -> dict[str, dict[str, str]]:
-    """The notes on its files, by task and path, from the tasks in that phase."""
+    """The notes on its files, by task and path, from the tasks in that phase and those that it can stand on."""
+    bases = Stacks(snapshot).bases()
     found: dict[str, dict[str, str]] = {}
     for task in snapshot.tasks:
-        if task.phase is phase and task.key != closing.key:
+        if (task.phase is phase or task.key in bases) and task.key != closing.key:
             for path, note in task.notes.items():
                 if note.strip() and closing.claims.covers(path.removeprefix("./")):
                     found.setdefault(task.key, {})[path] = note

@@ -6,6 +6,7 @@ from parallel_issues.lifecycle import iron_rule
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.lifecycle.iron_rule import Change
+from parallel_issues.lifecycle.stacks import are_stacked
 from parallel_issues.model.job import Ending, Outcome, Role, StoppedBy
 from parallel_issues.model.reasons import Overlap
 from parallel_issues.model.run import Snapshot
@@ -35,7 +36,7 @@ def winners_over(task: TaskState, snapshot: Snapshot, stopping: Collection[str])
             return False
         return to.goes_first(other) or rank(other, rolling=rolling) < rank(task, rolling=rolling)
 
-    return [other for other in snapshot.tasks if other.key != task.key and wins(other)]
+    return [other for other in snapshot.tasks if other.key != task.key and not are_stacked(task, other) and wins(other)]
 
 
 def rank(task: TaskState, *, rolling: bool) -> tuple[float, int, int, str]:

@@ -16,6 +16,8 @@ RECHECKED_ON_RESUME = {
     ProblemKind.PUSH_HOOK_NOT_RUN,
     ProblemKind.PULL_CLOSED,
     ProblemKind.RETARGETED,
+    ProblemKind.PARENTS_CONFLICT,
+    ProblemKind.PARENT_REWRITTEN,
     ProblemKind.ISSUE_ASSIGNED,
     ProblemKind.ISSUE_LABELLED,
     ProblemKind.OTHER_PULL,

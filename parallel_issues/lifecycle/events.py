@@ -11,8 +11,9 @@ from parallel_issues.model.notices import Notice
 from parallel_issues.model.proof import BaseCheck, CheckFailure
 from parallel_issues.model.reasons import JobFault, Overlap, Problem, Wait
 from parallel_issues.model.remarks import Discussion
+from parallel_issues.model.stack import Stack
 from parallel_issues.model.stages import Work
-from parallel_issues.model.state import Draft
+from parallel_issues.model.state import Brief, Draft
 from parallel_issues.structs import Struct, field
 
 
@@ -61,6 +62,7 @@ class Placed(Event, frozen=True):
 
 class ClaimsTaken(Event, frozen=True):
     notes: tuple[str, ...] = ()  # for the closing task: the tasks whose notes it is to apply
+    stands_on: tuple[str, ...] = ()  # unmerged tasks that it is to be stacked on, beside its dependencies
 
 
 class NotesArrived(Event, frozen=True):
@@ -252,6 +254,8 @@ class Expectation(Struct, frozen=True):
     required: frozenset[str] = frozenset()  # must pass, however long they take to appear
     usual: frozenset[str] = frozenset()  # seen on this run's other pull requests, so worth a short wait
     has_ci: bool = False
+    is_deferred: bool = False  # it is stacked, and CI is known only for pull requests into the target
+    is_ruled_out: bool = False  # and is known not to run for this one
 
 
 class PullPolled(Event, frozen=True):
@@ -335,6 +339,49 @@ class WorkLanded(Event, frozen=True):
 
 class LandingChecked(Event, frozen=True):
     found: str | Problem  # the commit on the target that has its work now, or why there is none
+
+
+# Stacks
+
+
+class Restacked(Event, frozen=True):
+    stack: Stack
+    old_branch: str  # its base until now
+    work: Work | None = None  # on the new base, if it had to be moved
+    brief: Brief | None = None  # if `work` lacks a part that its agent has to do again
+
+
+class ParentsAwaited(Event, frozen=True):
+    """It has to be restacked, and what it stands on is not ready."""
+
+
+class MergedIntoBase(Event, frozen=True):
+    parent: str | None  # None for a branch that only merges its parents
+    commit: str
+
+
+class FoundInParent(Event, frozen=True):
+    head: str
+
+
+class LeftBehind(Event, frozen=True):
+    """The parent that it was merged into will not bring it to the target."""
+
+
+class LandedWithOther(Event, frozen=True):
+    commit: str
+
+
+class NativeStackSeen(Event, frozen=True):
+    is_in_one: bool
+
+
+class StackDescribed(Event, frozen=True):
+    note: str
+
+
+class IssueClosed(Event, frozen=True):
+    pass
 
 
 # People, and faults

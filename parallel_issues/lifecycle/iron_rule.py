@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.lifecycle import migrations
+from parallel_issues.lifecycle.stacks import are_stacked
 from parallel_issues.lifecycle.transitions import goes_first
 from parallel_issues.model.reasons import Overlap
 from parallel_issues.model.stages import Migration, Phase
@@ -51,6 +52,7 @@ def ahead_of(task: TaskState, tasks: Iterable[TaskState], settings: Settings) ->
         other
         for other in tasks
         if other.key != task.key
+        and not are_stacked(task, other)
         and (goes_first(other) or (other.phase is Phase.LANDED and other.wave >= task.wave and not settings.rolling))
     ]
 
@@ -71,5 +73,5 @@ def wave_of(task: TaskState, tasks: Sequence[TaskState], depends_on: Sequence[st
     if not settings.rolling:
         return task.wave
     shared = overlap(Change.of(task), (Change.of(other) for other in tasks if other.phase is Phase.LANDED))
-    before = {*depends_on, *(shared.tasks if shared else ())}
+    before = {*depends_on, *task.stack.keys, *(shared.tasks if shared else ())}
     return max(task.wave, 1 + max((other.wave for other in tasks if other.key in before), default=0))

@@ -123,7 +123,7 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
     )
     task = replace(task, history=(*task.history[:-1], job), kept_worktree=outcome.kept_worktree)
     task = to.notice(task, *outcome.notices)
-    if event.work and isinstance(task.stage, Building | stages.Cancelling | stages.Stopped):
+    if event.work and isinstance(task.stage, Building | stages.Cancelling | stages.Stopped | stages.Blocked):
         task = to.enter(task, replace(task.stage, work=event.work))
     match task.stage:
         case stages.Cancelling():

@@ -105,17 +105,23 @@ def base_rewritten(task: TaskState, work: Work, dropped: str, moved: Work | None
 
 
 def dependencies_checked(task: TaskState, broken: Mapping[str, str], facts: Facts) -> TaskState:
-    """A task that has begun meets a broken dependency only if that one's work was taken off the target."""
+    """A task that has begun meets a broken dependency only if it is stacked, or that one's work was taken back."""
     match task.stage:
-        case stages.Queued(work=None) | stages.AwaitingAgent(work=None) | stages.Blocked() if broken:
+        case stages.Blocked() as blocked if broken or task.job:
+            return to.enter(task, replace(blocked, why=BrokenDependencies(broken))) if broken else task
+        case stages.Blocked(_, work, during) if work:
+            return to.requeue(task, work, facts, needs_agent=during is Step.BUILD)
+        case stages.Queued(work=None) | stages.AwaitingAgent(work=None) if broken:
             return to.enter(task, stages.Blocked(BrokenDependencies(broken)))
         case stages.Blocked():
             return to.enter(task, stages.Queued())
         case Held(work, during, Problem(ProblemKind.DEPENDENCY_UNDONE)) if not (broken or task.job):
             return to.requeue(task, work, facts, needs_agent=during is Step.BUILD)
-    if broken and task.phase not in stages.SETTLED:
-        return to.hold(task, Problem(ProblemKind.DEPENDENCY_UNDONE, tuple(broken)))
-    return task
+    if not broken or task.phase in stages.SETTLED or task.cancelling or isinstance(task.stage, stages.InParent):
+        return task
+    if task.stack.layers or task.stack.wanted:
+        return to.enter(task, stages.Blocked(BrokenDependencies(broken), task.work, to.step_of(task.stage)))
+    return to.hold(task, Problem(ProblemKind.DEPENDENCY_UNDONE, tuple(broken)))
 
 
 def _reverts_one_of(commit: Commit, others: Collection[str]) -> bool:

@@ -23,6 +23,7 @@ from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.diff_guard import leave
 from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, StartJob, StopJob
+from parallel_issues.lifecycle.restacking import on_stack
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.model.reasons import Awaited, Overlap, Problem, ProblemKind, Wait
@@ -33,7 +34,7 @@ Decided = TaskState | Effect | None  # the changed task, or what to do first, or
 
 
 def step(task: TaskState, event: e.Event, facts: e.Facts) -> tuple[TaskState, tuple[Effect, ...]]:
-    for decide in (_on_job, _on_schedule, _on_work, _on_pull_request, _on_proof, _on_landing, _on_person):
+    for decide in (_on_job, _on_schedule, _on_work, _on_pull_request, _on_proof, _on_landing, _on_person, on_stack):
         decided = decide(task, event, facts)
         if isinstance(decided, TaskState):
             return decided, _follow_up(task, decided, event, facts)
@@ -102,10 +103,10 @@ def _on_schedule(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return task if says_why_queued and not wait else to.enter(task, replace(stage, why=wait))
         case s.Queued() | s.Deferred(), e.Placed(wave, position):
             return replace(task, wave=wave, position=position)
-        case s.Queued(work), e.ClaimsTaken(notes):
-            return to.enter(closing.given(task, notes), s.AwaitingAgent(work))
-        case s.Deferred(work), e.ClaimsTaken():
-            return to.enter(task, s.Verifying(work))
+        case s.Queued(work), e.ClaimsTaken(notes, stands_on):
+            return to.enter(closing.given(to.stand_on(task, stands_on), notes), s.AwaitingAgent(work))
+        case s.Deferred(work), e.ClaimsTaken(_, stands_on):
+            return to.enter(to.stand_on(task, stands_on), s.Verifying(work))
         case s.Landed(), e.NotesArrived(branch) if task.job is None:
             return closing.another_round(task, branch, facts)
     return None

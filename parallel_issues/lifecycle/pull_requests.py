@@ -46,7 +46,8 @@ def after_push_hook(task: TaskState, outcome: Outcome, facts: Facts) -> TaskStat
 def published(task: TaskState, stage: stages.Publishing, event: Published, facts: Facts) -> TaskState:
     if event.pr is None:
         return to.enter(task, proof_gate.green(stage.work, facts))
-    task = review_rounds.conclude(replace(task, publication=replace(task.publication, pr=event.pr)), stage.work)
+    known = replace(task.publication, pr=event.pr, earlier_bases=())
+    task = review_rounds.conclude(replace(task, publication=known), stage.work)
     return to.enter(task, AwaitingCi(stage.work, event.pr, facts.now, Wait(Awaited.CI), stage.exclusive))
 
 
@@ -148,6 +149,7 @@ def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts:
         case _, AwaitingCi():
             task = ci_reruns.with_flaky_checks_noted(task)
             task = replace(task, lacks_ci=not (event.pull.checks or facts.settings.check))
+            task = replace(task, publication=replace(task.publication, ci_is_deferred=event.expected.is_deferred))
             ready = proof_gate.green(stage.work, facts, has_passed_ci=bool(event.pull.checks))
             return to.enter(task, replace(ready, exclusive=stage.exclusive))
     return task

@@ -22,6 +22,10 @@ def claim(task: TaskState, files: tuple[str, ...]) -> TaskState:
     return replace(task, claims=task.claims | Claims(frozenset(files)))
 
 
+def stand_on(task: TaskState, keys: tuple[str, ...]) -> TaskState:
+    return replace(task, stack=replace(task.stack, wanted=keys))
+
+
 def notice(task: TaskState, *notices: Notice) -> TaskState:
     return replace(task, notices=tuple(dict.fromkeys((*task.notices, *notices))))
 
@@ -34,13 +38,13 @@ def goes_first(task: TaskState) -> bool:
 
 
 def step_of(stage: Stage) -> Step:
-    if isinstance(stage, stages.Stopped | stages.Cancelling):
+    if isinstance(stage, stages.Stopped | stages.Cancelling | stages.Blocked):
         return stage.during
     if isinstance(stage, stages.Deferred | stages.Verifying | stages.AwaitingBase | stages.OverlapCheck):
         return Step.CHECK
     if isinstance(stage, stages.Reviewing):
         return Step.REVIEW
-    return Step.DELIVER if isinstance(stage, stages.Delivering) else Step.BUILD
+    return Step.DELIVER if isinstance(stage, stages.Delivering | stages.InParent) else Step.BUILD
 
 
 def hold(task: TaskState, why: reasons.Hold) -> TaskState:

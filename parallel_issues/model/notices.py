@@ -19,6 +19,8 @@ class NoticeKind(StrEnum):
     NO_DRAFTS = "no-drafts"
     NOT_ADDED = "not-added"
     FLAKY_CHECK = "flaky-check"
+    MERGED_IN_VAIN = "merged-in-vain"
+    LANDED_WITH_CHILD = "landed-with-child"
 
     LEADS_TO_CHECKOUT = "leads-to-checkout"
 

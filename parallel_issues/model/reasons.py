@@ -11,6 +11,8 @@ from parallel_issues.structs import Struct
 class Awaited(StrEnum):
     DEPENDENCY = "dependency"
     CLAIM = "claim"
+    PARENTS = "parents"  # the tasks that it is to be stacked on
+    PARENT_MERGE = "parent-merge"  # a person has merged it into that task
     OTHER_TASKS = "other-tasks"  # the closing task goes last
     EARLIER_TASKS = "earlier-tasks"  # in merge order
     NEW_LOOK = "new-look"  # its turn to pass the gates again, after it was held
@@ -74,6 +76,8 @@ class ProblemKind(StrEnum):
     BASE_REWRITTEN = "base-rewritten"
     MERGED_DROPPED = "merged-dropped"
     MIGRATION_NUMBER_TAKEN = "migration-number-taken"
+    PARENT_CHANGED = "parent-changed"
+    PARENT_GONE = "parent-gone"
     # The builder is asked once for a new title, and then these hold the task.
     COMMIT_REFUSED = "commit-refused"  # by the commit-msg hook, on its branch
     MESSAGE_REFUSED = "message-refused"  # by that hook, as it would land
@@ -90,6 +94,8 @@ class ProblemKind(StrEnum):
     LANDING_DROPPED = "landing-dropped"
     LANDING_REVERTED = "landing-reverted"
     DEPENDENCY_UNDONE = "dependency-undone"
+    PARENTS_CONFLICT = "parents-conflict"
+    PARENT_REWRITTEN = "parent-rewritten"
     PUSH_HOOK_NOT_RUN = "push-hook-not-run"
     PULL_CLOSED = "pull-closed"
     RETARGETED = "retargeted"

@@ -100,6 +100,7 @@ class Ask(StrEnum):
     LOOK_AGAIN = "look-again"  # at held tasks, as a new orchestrator does
     WATCH = "watch"
     STOP_WATCHING = "stop-watching"
+    STACK = "stack"
 
 
 class Request(Struct, frozen=True):

@@ -210,6 +210,20 @@ class InMergeQueue(Struct, frozen=True, tag="in-merge-queue"):
     phase: ClassVar = Phase.READY
 
 
+class InParent(Struct, frozen=True, tag="in-parent"):
+    """A person has merged it into the task that it was stacked on. That task has its claims, and lands it."""
+
+    work: Work | None
+    parent: str
+    commit: str  # of that merge
+    found_in: str | None = None  # the last head of the parent's that was seen to have it
+    phase: ClassVar = Phase.READY
+
+    @property
+    def why(self) -> Wait:
+        return Wait(Awaited.PARENT_MERGE, tasks=(self.parent,))
+
+
 class Cancelling(Struct, frozen=True, tag="cancelling"):
     """Keeps its claims until its job has stopped and saved its work."""
 
@@ -240,7 +254,8 @@ class Reported(Struct, frozen=True, tag="reported"):
 
 class Blocked(Struct, frozen=True, tag="blocked"):
     why: reasons.BrokenDependencies | reasons.StoredText
-    work: ClassVar = None
+    work: Work | None = None  # it was stacked on what blocks it
+    during: Step = Step.BUILD
     phase: ClassVar = Phase.BLOCKED
 
 
@@ -271,4 +286,4 @@ Delivering = Publishing | MessageCheck | AwaitingCi | Ready | InMergeQueue
 HoldingClaims = Producing | Reviewing | Delivering | Cancelling
 RunningJob = Building | MessageCheck | Verifying | Reviewing  # a job that is found in any other stage is stopped
 Stopped = Held | Failed | Cancelled
-Stage = Unadmitted | HoldingClaims | Stopped | Blocked | Landed | Reported
+Stage = Unadmitted | HoldingClaims | Stopped | Blocked | InParent | Landed | Reported

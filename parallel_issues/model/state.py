@@ -9,6 +9,7 @@ from parallel_issues.model.job import Ending, Finding, GateResult, Role, Session
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.reasons import Failure, Overlap, Reason
 from parallel_issues.model.remarks import Hearing
+from parallel_issues.model.stack import Stack
 from parallel_issues.model.stages import Cancelling, HoldingClaims, Landed, Phase, Queued, Stage, Work
 from parallel_issues.model.wording import Wording
 from parallel_issues.paths import Claims
@@ -125,6 +126,11 @@ class Publication(Struct, frozen=True):
     prepared_pr: int | None = None  # the one that has been given its labels, reviewers and assignees
     draft: Draft | None = None
     drafted_for_leave: bool = False  # so it is marked ready once it needs none
+    earlier_bases: tuple[str, ...] = ()  # branches that the pull request may go into until it is published again
+    ci_is_deferred: bool = False  # it is stacked, and CI runs only for pull requests into the target
+    in_native_stack: bool = False  # one of the forge's own, which people merge
+    stack_note: str = ""  # what its text says of its stack
+    issue_is_left_open: bool = False  # it landed by another task's pull request, so its own keyword closed nothing
 
 
 class Retests(Struct, frozen=True):
@@ -171,6 +177,7 @@ class TaskState(Struct, frozen=True):
     lacks_ci: bool = False  # CI reported nothing in time, or there is neither CI nor a check
     retests: Retests | None = None
     publication: Publication = Publication()
+    stack: Stack = Stack()
     hearing: Hearing = Hearing()
     permissions: Permissions = Permissions()
     accepted_changes: tuple[str, ...] = ()  # to its issue since approval, as `issue_changes` names them

@@ -35,6 +35,10 @@ _SENTENCES = {
     NoticeKind.NO_DRAFTS: "This repository has no drafts, so the pull request was opened as ready for review.",
     NoticeKind.NOT_ADDED: "{names} of `[pr]` could not be added to the pull request: {detail}.",
     NoticeKind.FLAKY_CHECK: "{names} did not pass in CI at first, and passed when it was run again on the same commit.",
+    NoticeKind.MERGED_IN_VAIN: (
+        "Its pull request #{detail} was merged into a branch that will not reach the target, so it needs a new one."
+    ),
+    NoticeKind.LANDED_WITH_CHILD: "It landed with pull request #{detail}, which was stacked on it and merged first.",
     NoticeKind.LEADS_TO_CHECKOUT: (
         "{names} in the worktree leads back to your checkout ({detail}), so the check may test your files and not "
         "the agent's. Have `setup` install it afresh, and do not copy or link it."

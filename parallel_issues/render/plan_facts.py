@@ -46,6 +46,7 @@ def settings_summary(plan: Plan, settings: Settings) -> list[tuple[str, str]]:
         {Land.PR: "a pull request per task", Land.LOCAL: "a local commit per task", None: ""}[settings.land],
         settings.into and f"into {backticked([settings.into])}",
         settings.merge and _MERGING[settings.merge],
+        "stacked on unmerged work" if settings.stack else "",
     ]
     facts = {
         "Repository": plan.repo or "",

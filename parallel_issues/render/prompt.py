@@ -30,6 +30,14 @@ _AFTER_REWRITE = (
     "the branch as it is now, so **none of the earlier work is in it**. Make the whole change again. Do not merge or "
     "cherry-pick older commits, and bring back nothing else that was taken off."
 )
+_AFTER_RESTACK = {
+    ProblemKind.PARENT_GONE: "An earlier attempt at this task was built on another task's work, which is not going to "
+    "land. This worktree starts without that, and **none of the earlier work is in it**. Make the whole change again. "
+    "Do not merge or cherry-pick older commits, and bring back nothing of the other task's.",
+    ProblemKind.PARENT_CHANGED: "This task is built on other work, which has since changed in files that this task "
+    "changes too. This worktree has that work as it is now and the rest of your earlier work, but **not your part of "
+    "those files**. Make that part again on the files as they are now, keeping what the others did.",
+}
 _RENUMBER = (
     "Both tasks added a migration with the same sequence number, and a folder can have only one. Leave the other as it "
     "is. Give yours the next free number, and make it follow the latest migration."
@@ -202,6 +210,8 @@ def _notes(notes: Mapping[str, Mapping[str, str]]) -> str:
 
 
 def _cause(brief: Brief) -> str:
+    if isinstance(brief.why, Problem) and brief.why.kind in _AFTER_RESTACK:
+        return _AFTER_RESTACK[brief.why.kind]
     if brief.cause is Cause.RERUN and isinstance(brief.why, Problem):
         return _AFTER_REWRITE
     if not isinstance(why := brief.why, Overlap):

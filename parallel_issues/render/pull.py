@@ -14,9 +14,17 @@ from parallel_issues.render.agent_markdown import rendered
 from parallel_issues.render.message import subject
 from parallel_issues.render.objections import leave_section
 from parallel_issues.render.run_facts import latest_opinions, verdict_phrase
+from parallel_issues.render.stacks import stack_note
 from parallel_issues.text import counted, escape_for_github
 
 _MOST_WRITTEN = 25_000  # characters of an agent's text
+
+
+def pull_body(snapshot: Snapshot, state: TaskState, template: str = "") -> tuple[str, str]:
+    """In two parts, so that ours is kept up to date even when a person has edited the agent's."""
+    task = snapshot.plan.by_key[state.key]
+    evidence = md.blocks(stack_note(snapshot, state), pull_evidence(task, state, snapshot.run.id))
+    return pull_text(task, state, template), evidence
 
 
 def pull_text(task: Task, state: TaskState, template: str = "") -> str:

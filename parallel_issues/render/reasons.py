@@ -18,11 +18,13 @@ from parallel_issues.planning.names import key_name, path_text
 from parallel_issues.render.merge_rules import demands
 from parallel_issues.render.message import rule_named
 from parallel_issues.render.objections import what_it_does
+from parallel_issues.render.stacks import stack_reason
 from parallel_issues.text import counted, duration, label, listing, one_line
 
 _WAITS = {
     Awaited.DEPENDENCY: "{tasks} to land",
     Awaited.CLAIM: "{tasks}, which holds {names}",
+    Awaited.PARENTS: "{tasks} to be ready, to be stacked on that",
     Awaited.OTHER_TASKS: "the other tasks to settle",
     Awaited.EARLIER_TASKS: "{tasks}, earlier in merge order",
     Awaited.CI: "CI",
@@ -58,8 +60,9 @@ _WAITS = {
 # Those that do not begin with "waiting for".
 _OTHER_WAITS = {
     Awaited.NEW_LOOK: "to be looked at again",
+    Awaited.PARENT_MERGE: "a person has merged it into {tasks}, and it lands with that",
     Awaited.APPROVAL: "{detail}",
-    Awaited.MERGE_CHECK: "proving it on a fresh checkout of {target}{with_tasks}",
+    Awaited.MERGE_CHECK: "proving it on a fresh checkout of {base}{with_tasks}",
     Awaited.BISECTION: "its batch failed on a fresh checkout: looking for the task that breaks it",
     Awaited.REST_OF_BATCH: "it breaks its batch on a fresh checkout, so the others go first",
 }
@@ -84,7 +87,7 @@ _UNDONE = (
 # The sentence, and the advice where the problem holds a task.
 _PROBLEMS = {
     ProblemKind.CHECK_FAILED: ("the check failed{gates}", ""),
-    ProblemKind.MERGE_CHECK_FAILED: ("the check fails once it is merged with {target}, on a fresh checkout{gates}", ""),
+    ProblemKind.MERGE_CHECK_FAILED: ("the check fails once it is merged with {base}, on a fresh checkout{gates}", ""),
     ProblemKind.FRESH_CHECK_FAILED: ("the check passed in its worktree, but fails on a fresh checkout{gates}", ""),
     ProblemKind.SETUP_FAILED: ("`setup` fails on a fresh checkout of its work", ""),
     ProblemKind.HOOK_REFUSED: ("a commit hook refused the change", ""),
@@ -98,6 +101,8 @@ _PROBLEMS = {
     ProblemKind.BASE_REWRITTEN: ("the history of {target} was rewritten", ""),
     ProblemKind.MERGED_DROPPED: ("its branch took in {detail}, a commit that has been dropped from {target}", ""),
     ProblemKind.MIGRATION_NUMBER_TAKEN: ("its new migration has the number of {names}, and needs the next one", ""),
+    ProblemKind.PARENT_CHANGED: ("the work that it is stacked on has changed in {more_names}", ""),
+    ProblemKind.PARENT_GONE: ("it was stacked on {named_tasks}, which is not going to land", ""),
     ProblemKind.COMMIT_REFUSED: ("the commit-msg hook refuses its commit: {rule}", "{amend}, or {new_title}."),
     ProblemKind.MESSAGE_REFUSED: ("the commit-msg hook refuses the message to land: {rule}", "{edit}, or {new_title}."),
     ProblemKind.TITLE_REFUSED: ("the check {names} refuses its title: {rule}", "{edit}, or {new_title}."),
@@ -133,13 +138,21 @@ _PROBLEMS = {
         "it depends on {named_tasks}, whose work was taken off {target}",
         "It goes on once that has landed again; then {resume}.",
     ),
+    ProblemKind.PARENTS_CONFLICT: (
+        "it needs both {named_tasks} and newer work, and the two conflict in {detail}",
+        "Land that task or bring it up to date, then run {resume}.",
+    ),
+    ProblemKind.PARENT_REWRITTEN: (
+        "it is to be stacked on {named_tasks}, which has commits that were dropped from {target}",
+        "Run {resume}, which mends that first.",
+    ),
     ProblemKind.PUSH_HOOK_NOT_RUN: ("the pre-push hook could not run{because}", "Put that right, then run {resume}."),
     ProblemKind.PULL_CLOSED: (
         "pull request #{detail} was closed",
         "Reopen it and run {resume}, or have a new one opened with {retry}.",
     ),
     ProblemKind.RETARGETED: (
-        "pull request #{detail} now goes into {names}, not {target}",
+        "pull request #{detail} now goes into {names}, not {base}",
         "Change its base back, then run {resume}.",
     ),
     ProblemKind.ISSUE_ASSIGNED: (
@@ -188,6 +201,8 @@ def reason(snapshot: Snapshot, task: TaskState) -> str | None:
     why = (isinstance(task.stage, Ready) and hearing.objection(task)) or task.stage.why
     if why:
         return one_line(sentence(snapshot, task, why), 600)
+    if task.phase is Phase.READY and (stacked := stack_reason(snapshot, task)):
+        return stacked
     draft = task.publication.draft
     if task.phase is Phase.READY and draft and draft.defers_ci and draft.ended_at is None:
         return "it is a draft, and some of its CI may start only when it is marked ready"
@@ -276,6 +291,11 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
             return kept + still_open + "Take it up again with {retry}."
         case Ready() if snapshot.run.target.read_only and snapshot.run.state is not RunState.RUNNING:
             return "A maintainer has to merge {url}. {resume} takes up what they say."
+        case Ready() if task.publication.in_native_stack:
+            return "Merge the stack of {url} on GitHub, then run {resume}."
+        case Ready(proving=None) if task.stack.layers and snapshot.run.state is not RunState.RUNNING:
+            how = "Review {url} after what it stands on. " if task.pr_url else ""
+            return how + "`parallel-issues resume {run} --merge auto` lands the stack from the bottom up."
         case InMergeQueue() if snapshot.run.state is not RunState.RUNNING:
             return "It is in the merge queue. Follow it with {resume}."
         case Ready(proving=None) if snapshot.run.state is not RunState.RUNNING:
@@ -293,6 +313,7 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         "key": key,
         "target": snapshot.run.target.branch,
         "origin": snapshot.run.target.origin,
+        "base": task.stack.branch or snapshot.run.target.branch,
         "branch": task.branch,
         "pr": task.pr,
         "url": task.pr_url or "its pull request",
@@ -322,7 +343,7 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         }
     if why and "{rules}" in template:
         words["rules"] = demands(why.names, why.detail)
-    if isinstance(why, Problem) and why.kind is ProblemKind.DEPENDENCY_UNDONE:
+    if isinstance(why, Problem) and "{named_tasks}" in template:
         words["named_tasks"] = listing((key_name(snapshot.plan, key) for key in why.names), 3)
     if isinstance(why, Problem):
         words["objections"] = what_it_does(why.objections)

@@ -16,6 +16,7 @@ from parallel_issues.render.mermaid import gantt_chart
 from parallel_issues.render.notices import notice_lines
 from parallel_issues.render.objections import diff_block
 from parallel_issues.render.reasons import reason
+from parallel_issues.render.stacks import STACKS, stack_lines
 from parallel_issues.text import ZERO_WIDTH_SPACE, duration, escape_for_github
 
 _REFERENCE = re.compile(r"(?<!PR )(?<!pull request )(?<![\w&])#(\d+)\b")
@@ -66,6 +67,10 @@ def _report(snapshot: Snapshot, most: int, most_urgent: int) -> str:
         md.bullets(f"{name}: {md.prose(value)}" for name, value in facts.totals(snapshot)),
         _attention(snapshot, most_urgent),
         md.section("### Notices", md.bullets(map(md.prose, notice_lines(snapshot)), max(most, 3))),
+        md.section(
+            f"### {STACKS}",
+            md.bullets((_sentence(snapshot.plan, line) for line in stack_lines(snapshot)), max(most, 3)),
+        ),
         md.section("### Results by wave", _results(snapshot, most)),
         md.section("### Merge order", " → ".join(map(md.inline, merged))),
         md.section("### Findings", *_findings(snapshot, most)),

@@ -10,6 +10,7 @@ from parallel_issues.render.notices import notice_text
 from parallel_issues.render.objections import objections_json
 from parallel_issues.render.reasons import advice, reason, sentence
 from parallel_issues.render.run_facts import Cost, age_of_news, progress_line, task_host
+from parallel_issues.render.stacks import stacked_on
 from parallel_issues.structs import asdict
 
 
@@ -77,6 +78,7 @@ def _task_json(snapshot: Snapshot, state: TaskState) -> dict[str, object]:
         "reason": reason(snapshot, state),
         "advice": advice(snapshot, state),
         "notices": list(map(notice_text, state.notices)),
+        "stacked_on": stacked_on(snapshot, state),
         "waits_for": waits_for(state, snapshot.run.settings),
         "objections": objections_json(objections_in(state.stage.why)),
         "pane": live.pane if live else None,

@@ -16,6 +16,7 @@ from parallel_issues.model.stages import DONE, SETTLED, Phase, Stopped
 from parallel_issues.planning.names import key_name
 from parallel_issues.ports import Operator
 from parallel_issues.render.reasons import advice, reason
+from parallel_issues.render.stacks import FORKS_CANNOT_STACK
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.runs import preflight, query
 from parallel_issues.runs.services import Services
@@ -58,6 +59,7 @@ class RunControl(Struct, frozen=True):
         budget: str | None = None,
         *,
         watch: bool | None = None,
+        stack: bool = False,
     ) -> _Result | None:
         """What `follow` gives, with the run's lock held, or None if its own orchestrator has taken up the requests."""
         store, run_id = self.store, self.run_id
@@ -70,6 +72,12 @@ class RunControl(Struct, frozen=True):
             requests.append(Request(Ask.BUDGET, str(parse_money(budget, "--budget"))))
         if watch is not None:
             requests.append(Request(Ask.WATCH if watch else Ask.STOP_WATCHING))
+        if stack and snapshot.run.settings.push_to:
+            raise UserError(
+                f"{FORKS_CANNOT_STACK} This run pushes to {snapshot.run.settings.push_to}, so leave out --stack."
+            )
+        if stack:
+            requests.append(Request(Ask.STACK))
         services = self._services(snapshot.run)
         with store.orchestrating(run_id) as ours:
             if ours:

@@ -17,9 +17,10 @@ from parallel_issues.model.stages import DONE, Phase
 from parallel_issues.model.task import Origin, Plan, SkipReason, Task
 from parallel_issues.planning.names import task_name
 from parallel_issues.render.plan import plan_document
+from parallel_issues.render.stacks import waiting_warning
 from parallel_issues.runs import base_branch, forks, house_rules, preflight, query
 from parallel_issues.runs.chosen_work import ChosenWork
-from parallel_issues.runs.merge_rules import rule_warnings
+from parallel_issues.runs.merge_rules import RuleWarnings, rule_warnings
 from parallel_issues.runs.plan_maker import PlanMaker, Prompter
 from parallel_issues.runs.services import Services
 from parallel_issues.sources.describe.create_issues import file_issues
@@ -65,9 +66,9 @@ class NewRun:
         if self._rules_come_with_issues:
             services.tracker.expect_rules(self.target.branch)
         is_merging = settings.land is Land.PR and not settings.dry_run
-        self._rule_warnings = rule_warnings(services, self.target.branch) if is_merging else []
+        self._rule_warnings = rule_warnings(services, self.target.branch) if is_merging else RuleWarnings()
         if self._agent_plans:  # and so starts before the plan is shown
-            warnings += self._rule_warnings
+            warnings += self._rule_warnings.lines
         for warning in warnings + of_start + of_fork:
             prompter.warn(warning)
         if "draft" in flags and settings.land is not Land.PR:
@@ -95,6 +96,9 @@ class NewRun:
             text = plan_document(plan, settings)
             documents.rewrite_document(services.git.root, plan.document, text, settings.plan_dir)
         settings = replace(settings, merge=settings.merge or self._merge_mode(), repo=plan.repo or settings.repo)
+        if not settings.yes and (warning := self._would_wait(plan, settings)):
+            self.prompter.say(warning)
+            settings = replace(settings, stack=self.prompter.choose("Stack them?", ("yes", "no"), "no") == "yes")
         if settings.temporal and work.sets_panes:
             settings = replace(settings, max_panes=settings.panes)
         if work.plan and plan.panes:
@@ -137,7 +141,10 @@ class NewRun:
         if self._rules_come_with_issues:
             self._rule_warnings = rule_warnings(services, self.target.branch, in_full=False)
         offer = forks.offer(services) if self.work.origin is Origin.GITHUB or not settings.dry_run else []
-        plan = replace(plan, warnings=tuple(dict.fromkeys([*offer, *self._rule_warnings, *plan.warnings])))
+        stacking = filter(None, [self._would_wait(plan, settings)])
+        plan = replace(
+            plan, warnings=tuple(dict.fromkeys([*offer, *self._rule_warnings.lines, *stacking, *plan.warnings]))
+        )
         if not settings.dry_run:
             _refuse_repeats(self.store, plan)
             builder = next((task for task in plan.tasks if task.builds), None)
@@ -210,6 +217,10 @@ class NewRun:
             remembered.parent.mkdir(parents=True, exist_ok=True)
             remembered.touch()
         return consent
+
+    def _would_wait(self, plan: Plan, settings: Settings) -> str | None:
+        is_left_unmerged = settings.merge is MergeMode.NEVER or self._rule_warnings.needs_reviews
+        return waiting_warning(plan) if is_left_unmerged and not (settings.stack or settings.push_to) else None
 
     def _merge_mode(self) -> MergeMode:
         if self.settings.yes:

@@ -4,6 +4,7 @@ from parallel_issues.config.settings import Land, MergeMode, Settings
 from parallel_issues.errors import UserError
 from parallel_issues.forges.github.address import remote_address
 from parallel_issues.model.run import Target
+from parallel_issues.render.stacks import FORKS_CANNOT_STACK
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
@@ -14,6 +15,8 @@ def with_upstream(services: Services) -> Settings:
     git, settings = services.git, services.settings
     if settings.push_to is None:
         return settings
+    if settings.stack:
+        raise UserError(f"{FORKS_CANNOT_STACK} Leave one of them out.")
     if settings.push_to not in git.remotes:
         known = f"It has {listing(git.remotes)}. " if git.remotes else ""
         advice = f"Add your fork: git remote add {settings.push_to} URL"

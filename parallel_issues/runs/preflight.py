@@ -77,7 +77,7 @@ def diagnose(git: Git, store: Store, flags: Mapping[str, object]) -> Iterator[Di
     with suppress(UserError, Outage):  # the check of the token reports these
         if land is Land.PR:
             branch = settings.into or settings.base or services.tracker.repository().default_branch
-            yield from (Diagnosis("rules", WARNING, text) for text in rule_warnings(services, branch))
+            yield from (Diagnosis("rules", WARNING, text) for text in rule_warnings(services, branch).lines)
 
 
 def tools(git: Git) -> Iterator[Diagnosis]:

@@ -116,7 +116,7 @@ def test_every_arrow_of_the_diagram_is_taken():
         ("engine.rewrites.dropped_under", lambda *_: None, "dropped commits come back"),
         ("engine.target._check_landings", lambda _: None, "calls task . landed|lacks task|lands without"),
         ("lifecycle.migrations.rivals", lambda *_: [], "takes a migration's number"),
-        ("engine.effects._archive", lambda *_: "nowhere", "work lost"),
+        ("engine.work.archive", lambda *_: "nowhere", "work lost"),
     ],
 )
 def test_a_broken_rule_is_caught_and_told_with_its_seed_and_events(monkeypatch, rule, broken, complaint):

@@ -48,6 +48,7 @@ def run(
     draft: Annotated[bool, switch("--draft", "Pull requests are drafts until they are merged.", LANDING)] = False,
     merge: o.Merge = None,
     watch: o.Watch = False,
+    stack: o.Stacked = False,
     check: Annotated[Text, option("--check", "CMD", "Must pass, alone and on the merged result.", LANDING)] = None,
     agent: o.Agent = None,
     agent_command: o.AgentCommand = None,
@@ -86,6 +87,7 @@ def resume(
     merge: o.Merge = None,
     watch: o.Watch = False,
     no_watch: Annotated[bool, switch("--no-watch", "End when only people are waited for.", LANDING)] = False,
+    stack: o.Stacked = False,
     budget: o.Budget = None,
     json: o.Json = False,
 ) -> int | None:
@@ -106,6 +108,7 @@ def resume(
         merge,
         budget,
         watch=watch or (False if no_watch else None),
+        stack=stack,
     )
     if status is None:
         terminal.say(f"Run {run_id} has taken that up. Follow it with `parallel-issues status {run_id} --watch`.")

@@ -22,6 +22,7 @@ from parallel_issues.render.notices import notice_lines
 from parallel_issues.render.objections import diff_lines
 from parallel_issues.render.reasons import reason
 from parallel_issues.render.run_facts import Cost, progress_line, run_seconds
+from parallel_issues.render.stacks import STACKS, stack_lines
 from parallel_issues.runs.query import Unreadable
 from parallel_issues.text import duration, one_line
 
@@ -75,6 +76,9 @@ def live_table(snapshot: Snapshot, height: int) -> RenderableType:
 def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
     """In full, whatever a line of the table had to cut short."""
     run, states = snapshot.run, run_facts.needs_attention(snapshot)
+    if stacks := stack_lines(snapshot):
+        yield heading(STACKS)
+        yield from bulleted(stacks, _MOST_NOTICES)
     if notices := notice_lines(snapshot):
         yield heading("Notices")
         yield from bulleted(notices, _MOST_NOTICES)

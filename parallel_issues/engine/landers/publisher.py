@@ -9,7 +9,7 @@ from parallel_issues.engine.context import Context
 from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.job_request import job_without_agent
 from parallel_issues.engine.landers.linear_history import prepare_for_rebase
-from parallel_issues.engine.landers.pull_watcher import PullWatcher
+from parallel_issues.engine.landers.stacked_pulls import StackedPulls
 from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle import events
 from parallel_issues.model.forge import Pull, PullState
@@ -20,7 +20,8 @@ from parallel_issues.model.state import Draft, TaskState
 from parallel_issues.ports import RemoteRepository
 from parallel_issues.render.message import title_of
 from parallel_issues.render.notices import notice_text
-from parallel_issues.render.pull import final_pull, pull_evidence, pull_text
+from parallel_issues.render.pull import final_pull, pull_body
+from parallel_issues.render.stacks import stack_note
 from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
@@ -30,11 +31,11 @@ _ABOUT_DRAFTS = re.compile(r"ready_for_review|pull_request\.draft")
 
 class Publisher:
     def __init__(
-        self, ctx: Context, remote: RemoteRepository, watcher: PullWatcher, refresh: Callable[[TaskState], TaskState]
+        self, ctx: Context, remote: RemoteRepository, stacked: StackedPulls, refresh: Callable[[TaskState], TaskState]
     ) -> None:
         """`refresh` reads a task's pull request again, and gives the task as it then stands."""
-        self.ctx, self.forge, self.remote, self.watcher = ctx, watcher.forge, remote, watcher
-        self._refresh = refresh
+        self.ctx, self.forge, self.remote, self.watcher = ctx, stacked.forge, remote, stacked.watcher
+        self._stacked, self._refresh = stacked, refresh
         self._in_hook: dict[str, str | None] = {}  # by task whose `pre-push` runs: the commit that is on the remote
 
     def publish(self, task: TaskState, work: Work) -> None:
@@ -63,15 +64,17 @@ class Publisher:
         if there != work.head and not self._passes_hook(task, work, there):
             return
         title = self._send_title(task.key)
+        self._stacked.prepare_base(ctx.tasks[task.key])
         if task.needs_leave:
             self._draft_for_leave(task)
         if there != work.head and not self.remote.push(work.head, f"refs/heads/{branch}", expect=there):
             ctx.wake_in(1)
             return
-        task, planned = ctx.send(task.key, events.Pushed(work.head)), ctx.plan.by_key[task.key]
-        text = pull_text(planned, task, ctx.conventions.template), pull_evidence(planned, task, ctx.run.id)
+        task = ctx.send(task.key, events.Pushed(work.head))
+        text = pull_body(ctx.snapshot(), task, ctx.conventions.template)
         is_draft = ctx.settings.draft or bool(task.needs_leave)
         number = self.forge.open_pull(branch, ctx.base_branch(task), title, *text, draft=is_draft)
+        ctx.send(task.key, events.StackDescribed(stack_note(ctx.snapshot(), task)))
         if number != task.publication.prepared_pr:
             self._prepare(task, work, number)
         if task.publication.drafted_for_leave and not task.needs_leave:
@@ -148,7 +151,11 @@ class Publisher:
     def _is_left_closed(self, task: TaskState, number: int) -> bool:
         """A person has asked for a new one in place of this, and has not reopened or merged it since."""
         was_closed = number == task.publication.closed_pr
-        return was_closed and all(pull.state is PullState.CLOSED for pull in self.watcher.read([number]))
+        return was_closed and all(
+            pull.state is PullState.CLOSED
+            or (pull.state is PullState.MERGED and pull.target != self.ctx.run.target.branch)
+            for pull in self.watcher.read([number])
+        )
 
     def open_final_pull(self) -> None:
         """Other runs may have landed on the same branch, and their issues would stay open without their keywords."""

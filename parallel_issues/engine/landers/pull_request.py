@@ -16,6 +16,7 @@ from parallel_issues.engine.landers.publisher import Publisher
 from parallel_issues.engine.landers.pull_merger import PullMerger
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
 from parallel_issues.engine.landers.replies import post_replies
+from parallel_issues.engine.landers.stacked_pulls import StackedPulls
 from parallel_issues.engine.pace import FIRST_PAUSE, LONGEST_IDLE_PAUSE
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import drafts, effects, events, hearing, pull_requests, review_rounds, time_limits
@@ -35,7 +36,8 @@ class PullRequestLander(Lander):
         self.target = ctx.run.target.branch
         self.watcher = PullWatcher(ctx, forge)
         self.push_remote = ctx.ports.push_remote or remote
-        self.publisher = Publisher(ctx, self.push_remote, self.watcher, self._refresh)
+        self.stacked = StackedPulls(ctx, remote, self.watcher)
+        self.publisher = Publisher(ctx, self.push_remote, self.stacked, self._refresh)
         self.merger = PullMerger(ctx, forge, self.watcher)
         self.held = HeldPulls(ctx, self.watcher)
         self._last_fetched: str | None = None
@@ -61,6 +63,8 @@ class PullRequestLander(Lander):
     def observe(self) -> None:
         self.catch_up()
         self.held.look_again_at_changed()
+        if self.ctx.settings.stack:
+            self.stacked.observe()
         for task in self.ctx.ordered():
             if not (isinstance(task.stage, pull_requests.OnForge) or self._has_discussion_to_see_to(task)):
                 continue
@@ -105,7 +109,7 @@ class PullRequestLander(Lander):
             return False
         if is_blocked := self.merger.is_blocked(task):  # before any proof is spent on it
             self.merger.name_the_rule(task)
-        return not is_blocked
+        return not (is_blocked or (self.ctx.settings.stack and self.stacked.is_in_native_stack(task)))
 
     def may_follow(self, task: TaskState) -> bool:
         obstacle = task.stage.obstacle if isinstance(task.stage, Ready) else None
@@ -151,10 +155,11 @@ class PullRequestLander(Lander):
         ctx = self.ctx
         ctx.git.set_ref(target_ref(ctx.run.id), None)
         pushed = {f"refs/heads/{task.branch}": task.publication.pushed for task in ctx.ordered() if task.commit}
-        if pushed and not ctx.faults.open:
+        if (pushed or ctx.settings.stack) and not ctx.faults.open:
             with suppress(Outage, Refusal):
                 there = self.push_remote.refs("refs/heads/*")
-                self.push_remote.delete({ref: commit for ref, commit in there.items() if pushed.get(ref) == commit})
+                landed = {ref: commit for ref, commit in there.items() if pushed.get(ref) == commit}
+                self.push_remote.delete(self.stacked.to_delete(landed, there) if ctx.settings.stack else landed)
 
     def _create_target(self) -> str:
         tip = None
@@ -191,11 +196,15 @@ class PullRequestLander(Lander):
     def _record(self, pulls: Iterable[Pull]) -> None:
         tasks = {task.pr: task for task in self.ctx.ordered()}
         for pull in pulls:
-            task = tasks[pull.number]
-            self.ctx.send(task.key, events.PullChanged(pull, self.ctx.base_branch(task)))
+            task = self.ctx.tasks[tasks[pull.number].key]
+            self.ctx.send(task.key, events.PullChanged(pull, self.stacked.expected_base(task, pull)))
             if pull.state is PullState.MERGED and pull.target == self.target:
                 self.ctx.tips.clear()
-                self.ctx.send(task.key, events.WorkLanded(pull.merge_commit or self.read_tip(self.target)))
+                commit = pull.merge_commit or self.read_tip(self.target)
+                self.stacked.note_landed(task, pull, commit)
+                self.ctx.send(task.key, events.WorkLanded(commit))
+            elif pull.state is PullState.MERGED and self.ctx.settings.stack:
+                self.stacked.note_merged(task, pull)
 
     def _has_discussion_to_see_to(self, task: TaskState) -> bool:
         """A task that has stopped still posts its replies, and a person's remark can take it up again."""

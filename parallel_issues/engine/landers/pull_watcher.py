@@ -89,22 +89,45 @@ class PullWatcher:
         return self._rules[1]
 
     def expectation(self, task: TaskState, work: Work, pull: Pull) -> Expectation:
+        if task.stack.layers:
+            return self._stacked_expectation(task, work, pull)
         has_ci = not pull.checks and self._expects_ci(task, work, pull)
         return Expectation(self.rules().required_checks, self._usual_checks or frozenset(), has_ci)
 
     def note_green(self, pull: Pull) -> None:
         """The checks that every green pull request has had are expected of the next."""
-        if names := frozenset(check.name for check in pull.checks):
+        names = frozenset(check.name for check in pull.checks)
+        if names and pull.target == self.ctx.run.target.branch:
             self._usual_checks = names if self._usual_checks is None else self._usual_checks & names
+
+    def _stacked_expectation(self, task: TaskState, work: Work, pull: Pull) -> Expectation:
+        """The target's rules do not hold for it yet, and much CI runs only for pull requests into the target."""
+        if pull.checks:
+            return Expectation(usual=self._usual_checks or frozenset())
+        target = self.ctx.run.target.branch
+        stacked = (other for other in self.latest.values() if other.target != target)
+        has_service = any(not check.is_from_workflow for other in stacked for check in other.checks)
+        if has_service or self._starts_workflow(task, work, pull):
+            return Expectation(has_ci=True)
+        retargeted = replace(pull, target=target)
+        is_known = any(other.publication.ci_is_deferred for other in self.ctx.ordered())
+        is_ruled_out = is_known or self._starts_workflow(task, work, retargeted)
+        is_deferred = is_ruled_out or bool(self.rules().required_checks) or self._expects_ci(task, work, retargeted)
+        return Expectation(is_deferred=is_deferred, is_ruled_out=is_ruled_out)
+
+    def _starts_workflow(self, task: TaskState, work: Work, pull: Pull) -> bool:
+        files = [*self._ci_files(work.base).items(), *self._ci_files(work.head).items()]
+        change = PullTrigger(str(task.branch), pull.target, work.files)
+        # Workflows all start together. If some have, and are ignored, no other is still to come.
+        have_started = any(check.is_from_workflow for check in pull.ignored)
+        workflows = {text for path, text in files if is_workflow(path)}
+        return not have_started and any(may_run_on_pulls(text, change) for text in workflows)
 
     def _expects_ci(self, task: TaskState, work: Work, pull: Pull) -> bool:
         """Where there are workflow files, they alone say whether a workflow will run. Other services go by the past."""
         files = [*self._ci_files(work.base).items(), *self._ci_files(work.head).items()]
-        change = PullTrigger(str(task.branch), pull.target, work.files)
         workflows = {text for path, text in files if is_workflow(path)}
-        # Workflows all start together. If some have, and are ignored, no other is still to come.
-        have_started = any(check.is_from_workflow for check in pull.ignored)
-        if not have_started and any(may_run_on_pulls(text, change) for text in workflows):
+        if self._starts_workflow(task, work, pull):
             return True
         if any(path in SERVICE_FILES for path, _ in files):
             return True

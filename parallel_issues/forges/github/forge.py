@@ -82,6 +82,32 @@ class GitHubForge(PullReader):
             self._client.rest.get_pull(number).edit(title=bodies.fit_title(title))
 
     @retried
+    def set_base(self, number: int, branch: str) -> None:
+        with self._api.trying_to(f"change the base of #{number} to {branch}"):
+            self._client.rest.get_pull(number).edit(base=branch)
+
+    @retried
+    def set_body(self, number: int, *parts: str) -> None:
+        with self._api.trying_to(f"edit #{number}"):
+            pull = self._client.rest.get_pull(number)
+            body = bodies.resealed(pull.body or "", parts)
+            if not bodies.same(pull.body, body):
+                pull.edit(body=body)
+
+    @retried
+    def is_in_native_stack(self, number: int) -> bool:
+        with self._api.trying_to(f"read #{number}"), suppress(UnknownObjectException):
+            return bool(self._client.rest.get_pull(number).complete().raw_data.get("stack"))
+        return False
+
+    @retried
+    def close_issue(self, number: int, landed_on: str) -> None:
+        status = self.issue_statuses([number]).get(number)
+        if landed_on == self._client.repository.default_branch and status and not status.closed:
+            with self._api.trying_to(f"close #{number}"):
+                self._client.rest.get_issue(number).edit(state="closed", state_reason="completed")
+
+    @retried
     def add_people_and_labels(self, branch: str, number: int, wanted: PullSettings) -> dict[str, str]:
         listed = (pull.raw_data for pull in self._pulls_from(branch) if pull.number == number)
         return dict(people.add_missing(self._client, next(listed, {"number": number}), wanted))

@@ -44,6 +44,7 @@ class Hub:
         self.fine_grained = False  # the token cannot read check runs
         self.lists_collaborators = True  # without, the token can still ask about one person at a time
         self.free_plan = False  # rulesets and protection answer 403
+        self.deletes_merged_branches = False  # and then retargets the pull requests into them
         self.has_drafts = True  # private repositories on a free plan have none
         self.naming = lambda branch: []  # the rules that apply to a branch because of its name
         self.broken_fields = set()  # GraphQL fields that answer with an error
@@ -271,6 +272,8 @@ class Hub:
         rules = self.protection(pull.base)
         if pull.state == "open" and sha not in (None, pull.head):
             raise Rejected(409, "Head branch was modified. Review and try the merge again.")
+        if pull.stack:
+            raise Rejected(405, "A stacked pull request cannot be merged with this endpoint.")
         state, obstacle = self.standing(pull)
         if obstacle and not (self.admins_bypass and state in ("BLOCKED", "BEHIND")):
             raise Rejected(405, obstacle)
@@ -311,9 +314,28 @@ class Hub:
         pull.method, pull.merged_by = method, by
         if pull.base == self.default_branch:
             self._close_issues(pull.closes)
+        if self.deletes_merged_branches and not pull.fork:
+            self.delete_merged_branch(pull)
         self.follow_branches()
         self.merges.append(pull)
         return commit
+
+    def delete_merged_branch(self, pull):
+        """As GitHub's own button does. A branch that is deleted in any other way closes the pull requests into it."""
+        for child in self.pulls.values():
+            if child.state == "open" and child.base == pull.branch:
+                child.base = pull.base
+        self.bare.git("update-ref", "-d", f"refs/heads/{pull.branch}")
+
+    def retarget(self, pull, base):
+        """It starts no workflow."""
+        if pull.state != "open":
+            raise Rejected(422, "Validation Failed", "Cannot change the base branch of a closed pull request.")
+        if base not in self.branches:
+            raise Rejected(422, "Validation Failed", f"Proposed base branch '{base}' was not found")
+        if not self.bare.commits(self.branches[base], pull.head):
+            raise Rejected(422, "Validation Failed", f"There are no new commits between {base} and {pull.branch}")
+        pull.base = base
 
     def _close_issues(self, numbers):
         for number in numbers:

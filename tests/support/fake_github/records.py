@@ -99,6 +99,7 @@ class Pull:
     merge_commit: str | None = None
     method: str | None = None
     merged_by: str | None = None
+    stack: int | None = None  # the native stack that a person has put it into
     merged_onto: str | None = None
     previous_head: str | None = None
     stale_polls: float = 0

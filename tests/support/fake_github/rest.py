@@ -99,6 +99,12 @@ class Rest:
             return self.shapes.pull_as_issue(self.hub.pulls[number])
         return self.shapes.issue(_found(self.hub.issues.get(number)))
 
+    @route("PATCH", "/issues/{issue_number}")
+    def close_issue(self, number):
+        issue = _found(self.hub.issues.get(number))
+        issue.state, issue.reason = self.request.body["state"], self.request.body.get("state_reason")
+        return self.shapes.issue(issue)
+
     def by_id(self, key):
         return _found(next((issue for issue in self.hub.issues.values() if issue.id == self.request.body[key]), None))
 
@@ -195,12 +201,19 @@ class Rest:
         title, body, draft = wanted["title"], wanted.get("body"), wanted.get("draft", False)
         return self.shapes.pull(hub.open_pull(branch, wanted["base"], title, body, hub.login, draft, fork))
 
+    @route("GET", "/pulls/{pull_number}")
+    def get_pull(self, number):
+        pull = self.pull(number)
+        return self.shapes.pull(pull) | ({"stack": {"number": pull.stack}} if pull.stack else {})
+
     @route("PATCH", "/pulls/{pull_number}")
     def edit_pull(self, number):
         pull, wanted = self.pull(number), self.request.body
         pull.body = self.hub.within_limits(wanted.get("body", pull.body), wanted.get("title", ""))
         if "title" in wanted:
             self.hub.retitle(number, wanted["title"])
+        if "base" in wanted:
+            self.hub.retarget(pull, wanted["base"])
         return self.shapes.pull(pull)
 
     @route("POST", "/issues/{issue_number}/labels")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from parallel_issues.config.settings import MergeMethod
 from parallel_issues.model.forge import (
     Check,
     CheckState,
@@ -26,6 +27,7 @@ class OpenedPull:
     state: PullState = PullState.OPEN
     head: str = ""  # as it was when it was closed or merged
     merge_commit: str | None = None
+    into_ours: bool = False  # it was merged into a branch other than the target
     approved: bool = False
     title: str = ""
     draft: bool = False
@@ -55,6 +57,12 @@ class MemoryForge:
         self.opened, self.ci, self.comments = {}, {}, {}
         self.reviewers = Reviewers(world, self)
         self.issues = {}  # those that people have changed
+        self.method = MergeMethod.SQUASH  # the only one that it allows
+        self.ci_runs_on_stacks, self.deletes_merged_branches = True, False
+        self.native_stacks, self.closed_issues, self.bodies = set(), set(), {}
+        if promises.history.settings.stack:
+            self.method = world.random.choice(list(MergeMethod))
+            self.ci_runs_on_stacks, self.deletes_merged_branches = (world.random.random() < 0.5 for _ in range(2))
         world.as_time_passes.append(self._drain_queue)
 
     def open_pulls(self):
@@ -71,12 +79,26 @@ class MemoryForge:
         tip, head = self.remote.branches[pull.target], self.head(pull)
         merge = self.git.merge(tip, head)
         if not merge.conflicts:
-            pull.merge_commit = self.git.commit(merge.tree, [tip], f"Pull request {pull.number}\n\n{message}")
+            parents = [tip, head] if self.method is MergeMethod.MERGE else [tip]
+            if self.method is MergeMethod.REBASE:  # in one step, but with the messages of its own commits
+                message += "".join(f"\n\n{self.git.message_of[each]}" for each in self.git.commits(tip, head)[-1:])
+            pull.merge_commit = self.git.commit(merge.tree, parents, f"Pull request {pull.number}\n\n{message}")
             if by_tool:
                 self.promises.landing(pull.branch, tip, pull.merge_commit, head)
             self.remote.branches[pull.target] = pull.merge_commit
             self.end(pull, PullState.MERGED)
+            self._after_merge(pull)
         return not merge.conflicts
+
+    def _after_merge(self, pull):
+        pull.into_ours = pull.target != self.promises.history.target
+        if pull.into_ours:
+            self.promises.pushed_by_people[pull.merge_commit] = pull.target
+            self.promises.merged_out_of_order = True
+        if self.deletes_merged_branches:
+            del self.remote.branches[pull.branch]
+            for child in self.open_pulls():
+                child.target = pull.target if child.target == pull.branch else child.target
 
     def ci_state(self, commit):
         """None while CI has shown nothing."""
@@ -100,7 +122,7 @@ class MemoryForge:
 
     def rules(self, branch):
         self.world.request("reading the rules")
-        return Rules(up_to_date=self.up_to_date)
+        return Rules(up_to_date=self.up_to_date, merge_methods=(self.method,))
 
     def checks(self, commit):
         self.world.request("reading checks")
@@ -153,11 +175,30 @@ class MemoryForge:
                 self.promises.opening(branch)
                 number = 100 + len(self.opened)
                 self.opened[number] = OpenedPull(number, branch, target, title=title, draft=draft)
+                assert target in self.remote.branches, f"a pull request is opened into {target}, which is not there"
+            self.bodies[number] = "\n".join(parts)
         return number
 
     def set_title(self, number, title):
         with self.world.effect(f"retitling {number}", remote=True):
             self.opened[number].title = title
+
+    def set_base(self, number, branch):
+        with self.world.effect(f"retargeting {number} to {branch}", remote=True):
+            if self.opened[number].state is PullState.OPEN:
+                self.opened[number].target = branch
+
+    def set_body(self, number, *parts):
+        with self.world.effect(f"editing {number}", remote=True):
+            self.bodies[number] = "\n".join(parts)
+
+    def is_in_native_stack(self, number):
+        self.world.request("reading a pull request")
+        return number in self.native_stacks
+
+    def close_issue(self, number, landed_on):
+        with self.world.effect(f"closing issue {number}", remote=True):
+            self.closed_issues.add(number)
 
     def mark_draft(self, number):
         with self.world.effect(f"marking {number} as a draft", remote=True):
@@ -205,7 +246,8 @@ class MemoryForge:
             self.comments = {keep: self.comments[keep]}
 
     def _shown(self, pull):
-        head, tip = self.head(pull), self.remote.branches[pull.target]
+        head, tip = self.head(pull), self.remote.branches.get(pull.target)
+        is_ruled = pull.target in ("main", self.promises.history.target)
         is_open = pull.state is PullState.OPEN
         if self.world.seconds < pull.shows_merged_at:
             pull = replace(pull, state=PullState.OPEN, merge_commit=None)
@@ -213,8 +255,8 @@ class MemoryForge:
             pull.judged_on = tip
         is_known = pull.judged_on == tip
         (self.promises.undetermined.discard if is_known else self.promises.undetermined.add)(pull.number)
-        needs_review = self.needs_review and not pull.approved
-        checks = self._shown_checks(head)
+        needs_review = is_ruled and self.needs_review and not pull.approved
+        checks = self._shown_checks(head) if is_ruled or self.ci_runs_on_stacks else ()
         return Pull(
             pull.number,
             f"pull/{pull.number}",
@@ -226,13 +268,13 @@ class MemoryForge:
             title=pull.title,
             draft=pull.draft,
             conflicting=is_known and is_open and bool(self.git.merge(tip, head).conflicts),
-            behind=is_known and self.up_to_date and not self.git.contains(head, tip),
+            behind=is_known and is_open and is_ruled and self.up_to_date and not self.git.contains(head, tip),
             blocked=is_known and needs_review,
             undetermined=not is_known,
             needs_review=needs_review,
             labels=tuple(self.reviewers.on(pull.number).labels),
             discussion=self.reviewers.discussion(pull.number),
-            has_queue=self.has_queue,
+            has_queue=is_ruled and self.has_queue,
             queued=pull.queued,
             merge_commit=pull.merge_commit,
         )

@@ -153,4 +153,5 @@ class MemoryRemote:
 
     def delete(self, refs):
         with self.world.effect("deleting remote branches", remote=True):
+            self.promises.deleting([ref.removeprefix("refs/heads/") for ref in refs])
             self.branches = {name: tip for name, tip in self.branches.items() if refs.get(f"refs/heads/{name}") != tip}

@@ -32,9 +32,9 @@ RUN = "run"
 NEEDS_HANDS = {Problem(ProblemKind.DIVERGED), Problem(ProblemKind.NOTHING_LEFT)}
 
 
-def simulate(seed, crash_at=None):
+def simulate(seed, crash_at=None, *, stack=False):
     """Gives the history. A broken promise, or any error of the engine's, is raised with the seed and the events."""
-    history = History(World(seed, crash_at))
+    history = History(World(seed, crash_at), stack=stack)
     try:
         history.play()
     except Exception as error:
@@ -49,11 +49,14 @@ def _shipped():
 
 
 class History:
-    def __init__(self, world, settings=None, tasks=None):
+    def __init__(self, world, settings=None, tasks=None, *, stack=False):
         self.world, self.story = world, world.story
         self.house_rules = HouseRules(world, may_exist=settings is None)
         self.watching = Watching(self, may_watch=settings is None)
         self.settings = settings = settings or replace(_settings(world.random), draft=self.house_rules.wants_drafts)
+        if stack:  # stacks grow where nothing is merged
+            merge = world.random.choice([settings.merge, MergeMode.NEVER])
+            self.settings = settings = replace(settings, stack=True, merge=merge)
         self.promises = promises = Promises(self)
         self.git, self.remote = MemoryGit(world, promises), MemoryRemote(world, promises)
         self.forge = MemoryForge(world, promises, self.git, self.remote) if settings.land is Land.PR else None

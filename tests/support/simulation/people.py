@@ -67,19 +67,23 @@ class People:
     def act_on(self, pull):
         remote = self.history.remote.branches
         action = self.random.choice(["push", "push", "close", "merge", "draft", "enqueue", "rerun"])
-        if pull.state is PullState.CLOSED and self.forge.find_latest(pull.branch) == pull.number:
+        if (
+            pull.state is PullState.CLOSED
+            and self.forge.find_latest(pull.branch) == pull.number
+            and {pull.branch, pull.target} <= set(remote)
+        ):
             action, pull.state = "reopen", PullState.OPEN
         elif pull.state is not PullState.OPEN:
             return
         elif action == "push":
             remote[pull.branch], pull.queued = self._add_commit(remote[pull.branch]), False
-            self.promises.pushed_by_people.add(remote[pull.branch])
+            self.promises.pushed_by_people[remote[pull.branch]] = pull.branch
         elif action == "close":
             self.forge.end(pull, PullState.CLOSED)
         elif action == "merge":
             self.forge.squash(pull, by_tool=False)
         elif action == "enqueue":
-            pull.queued = pull.enqueued_by_person = self.forge.has_queue
+            pull.queued = pull.enqueued_by_person = self.forge.has_queue and pull.target == self.history.target
         elif action == "rerun":
             self.forge.rerun_ci(remote[pull.branch])
         else:

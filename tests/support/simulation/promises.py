@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import combinations
 
-from parallel_issues.config.settings import MergeMode
+from parallel_issues.config.settings import MergeMethod, MergeMode
 from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.lifecycle.transitions import goes_first, step_of
 from parallel_issues.model.forge import CheckState, PullState
@@ -31,7 +31,8 @@ class Promises:
         self.shown = set()  # a task, a path and a line for which it was held
         self.stopped = {}  # by task: its retries, from when its agent is stopped early until it starts again
         self.may_reopen = Counter()  # by branch
-        self.pushed_by_people = set()
+        self.pushed_by_people = {}  # by commit: the branch
+        self.merged_out_of_order = False  # a person has merged a stacked pull request into its base
         self.landings = {}  # by task branch: the commit, and the files that it changed
         self.ticks = self.began = self.ticked_at = 0
         self.reported = None
@@ -103,6 +104,9 @@ class Promises:
         assert not job.role or len(agents) < history.settings.panes, "more agents than panes"
         for key in history.plan.by_key[job.task].depends_on:
             needed = history.store.states[key]
+            if history.settings.stack:
+                self._starts_on(job, needed)
+                continue
             assert needed.phase in DONE, f"task {job.task} starts before task {key} is done"
             is_afresh = job.start == job.base and task.job.started_at >= history.store.entries[-1].at
             assert not is_afresh or self._stands(needed, job.start), f"{job.id} lacks task {key}"
@@ -116,6 +120,17 @@ class Promises:
             kept = task.brief.patch_branch
             assert not kept or history.git.tip(kept), f"work lost: {job.id} is told of a branch that is not there"
 
+    def _starts_on(self, job, needed):
+        """Under --stack a builder starts afresh only on the green or landed work of what it depends on."""
+        git, task = self.history.git, self.history.store.states[job.task]
+        if job.role and job.start == job.base and task.job.started_at >= self.history.store.entries[-1].at:
+            assert needed.phase in DONE | {Phase.READY, Phase.HELD}, (
+                f"{job.id} starts before task {needed.key} is ready"
+            )
+            lines = git.lines(needed.head) - git.lines(needed.work.base) if needed.work and not needed.commit else set()
+            written = {entry for entry in lines if entry[1].startswith("run-")}
+            assert written <= git.lines(job.start), f"{job.id} lacks task {needed.key}"
+
     def pushing(self, branch, old, new):
         git = self.history.git
         self._not_dropped(new)
@@ -124,17 +139,33 @@ class Promises:
             if task.head == new:
                 unasked = {line for path, line in self._without_leave(task, task.work.base, new) if path == CI_FILE}
                 assert not unasked, f"no leave: task {task.key} pushes a CI file"
-        lost = {commit for commit in self.pushed_by_people if old and git.contains(old, commit)} - git.ancestors[new]
+        own = {commit for commit, to in self.pushed_by_people.items() if to == branch}
+        lost = {commit for commit in own if old and git.contains(old, commit)} - git.ancestors[new]
         assert not lost, f"work lost: the push overwrites a person's {lost}"
         if old and not git.contains(new, old):
             task = self._task(branch)
             is_reviewed = task.pr and self.history.forge.reviewers.on(task.pr).has_reached_agent
             is_rerun = any(attempt.cause is Cause.RERUN for attempt in task.history)
             has_lost_base = self.history.rewriter.dropped & git.ancestors[old]
+            # A rebase merge takes a line of commits, and the work of a parent that is gone must leave its history.
+            has_lost_base = has_lost_base or self.history.forge.method is MergeMethod.REBASE or self._has_shed(old, new)
             assert is_rerun or has_lost_base or not is_reviewed, f"force-pushed: {branch} has been reviewed"
 
+    def _has_shed(self, old, new):
+        git, jobs = self.history.git, self.history.runner.jobs
+        tasks = [{jobs[line].job.task for _, line in git.lines(commit) if line in jobs} for commit in (old, new)]
+        return self.history.settings.stack and bool(tasks[0] - tasks[1])
+
+    def deleting(self, branches):
+        forge = self.history.forge
+        for pull in forge.open_pulls():
+            is_left = not self._task(pull.branch).commit if pull.branch != self.history.target else True
+            assert not (is_left and pull.target in branches), f"{pull.number} is closed, as its base is deleted"
+            if {pull.branch, pull.target} & set(branches):
+                forge.end(pull, PullState.CLOSED)
+
     def opening(self, branch):
-        earlier = [pull for pull in self.history.forge.opened.values() if pull.branch == branch]
+        earlier = [pull for pull in self.history.forge.opened.values() if pull.branch == branch and not pull.into_ours]
         assert len(earlier) <= self.may_reopen[branch], f"effect twice: a second pull request from {branch}"
         assert all(pull.state is PullState.CLOSED for pull in earlier), f"effect twice: {branch} was merged before"
 
@@ -149,7 +180,8 @@ class Promises:
         """The tool has `head` merged, which gives the commit `result` where that is known."""
         history, git, task = self.history, self.history.git, self._task(branch)
         settings = history.store.current.settings
-        unseen = git.ancestors[head] & self.pushed_by_people - git.ancestors[self.approved.get(task.key, head)]
+        theirs = {commit for commit, to in self.pushed_by_people.items() if to == branch}
+        unseen = git.ancestors[head] & theirs - git.ancestors[self.approved.get(task.key, head)]
         is_asked = settings.merge is MergeMode.AUTO or (task.key in self.approved and not unseen)
         assert is_asked, f"merged unasked: task {task.key}"
         tip = history.target_branches()[history.target]
@@ -174,6 +206,8 @@ class Promises:
     def merge_called(self, pull):
         """The token may be an administrator's, which no rule stops."""
         assert pull.number not in self.undetermined, f"merged before the rules were known: {pull.branch}"
+        assert pull.target == self.history.target, f"merged into {pull.target}, which is not the target"
+        assert pull.number not in self.history.forge.native_stacks, "a native stack is merged"
 
     def landing(self, branch, old, new, head=None, result=None):
         """`result` is where the target moves to, if several commits land at once."""
@@ -235,9 +269,13 @@ class Promises:
         git, jobs, rewriter = self.history.git, self.history.runner.jobs, self.history.rewriter
         assert branch not in self.landings, f"effect twice: {branch} lands again"
         written = [(path, jobs[line].job) for path, line in git.lines(new) - git.lines(old) if line in jobs]
+        foreign = {job.task for _, job in written} - {self._task(branch).key}
+        assert not foreign or self.merged_out_of_order, f"{branch} lands the work of {foreign}"
         for other, (commit, files) in self.landings.items():
             for path, job in written:
                 is_blind = path in files and not rewriter.has(job.start, commit) and rewriter.has(old, commit)
+                theirs = {entry for entry in git.lines(commit) - git.lines(git.parents[commit][0]) if entry[0] == path}
+                is_blind = is_blind and not (self.history.settings.stack and theirs <= git.lines(job.start))
                 assert not is_blind, f"Iron Rule: {job.id} changed {path} without the work of {other}"
         ours = [git.lines(commit) - git.lines(git.parents[commit][0]) for commit, _ in self.landings.values()]
         taken = migration_numbers(set().union(*ours) & git.lines(old))
