@@ -18,6 +18,7 @@ _LIKE_A_TRAILER = re.compile(r"^(\w+(?:-\w+)+)(?=[ \t]*:)", re.MULTILINE)
 _PATCH_DIVIDER = re.compile(r"^(?=---)", re.MULTILINE)  # git looks for no trailer below such a line
 _TYPE_AND_SCOPE = re.compile(r"[A-Za-z]+(?:\((?:@[\w.-]+/)?[\w./, -]+\))?!?: ")
 _NOISE = re.compile(r"^== .* ==$|^✖ found \d|^husky - |Process completed with exit code|\.{9}(?:Passed|Skipped)")
+_ADDRESS = re.compile(r"(<[\w.+-]+(?:\[bot\])?@[\w-]+(?:\.[\w-]+)+>)")
 _NOT_CARRIED = re.compile(r"parallel-issues-|skip-checks:", re.IGNORECASE)
 
 
@@ -60,7 +61,7 @@ def joined(title: str, *paragraphs: str, trailers: Iterable[str] = ()) -> str:
 def carried(trailers: Iterable[str]) -> list[str]:
     """Those of a branch's commits that go into the one commit that replaces them."""
     kept = (printable(line) for line in trailers if not (_NOT_CARRIED.match(line) or closes_issues(line)))
-    return [_escape(line) for line in kept]
+    return [_escape_trailer(line) for line in kept]
 
 
 def reference(task: Task) -> str:
@@ -112,6 +113,12 @@ def with_trailer(message: str, state: TaskState) -> str:
 def _our_trailer(state: TaskState) -> str:
     line = f"{TRAILER}: {state.branch}"
     return line if len(line) <= _LONGEST_LINE else f"{TRAILER}:\n {state.branch}"
+
+
+def _escape_trailer(line: str) -> str:
+    """An address stays exact, as it is how a co-author or a sign-off is matched to a person."""
+    parts = _ADDRESS.split(line)
+    return "".join(part if index % 2 else _escape(part) for index, part in enumerate(parts))
 
 
 def _escape(text: str) -> str:

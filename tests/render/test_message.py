@@ -53,6 +53,12 @@ def test_a_message_cannot_skip_ci_or_forge_or_hide_a_trailer(summary):
     assert trailers(message) == [SIGNED, OURS]
 
 
+def test_a_trailer_keeps_its_address_exact_and_mentions_nobody():
+    bot = "Co-authored-by: renovate[bot] <29139614+renovate[bot]@users.noreply.github.com>"
+    kept = trailers(landing_message(issue(7, "T"), state(bot, "Signed-off-by: B <b-@example.org>", "Acked-by: <@ann>")))
+    assert kept == [bot, "Signed-off-by: B <b-@example.org>", f"Acked-by: <@{ZERO_WIDTH_SPACE}ann>", OURS]
+
+
 def test_no_line_is_too_long_for_a_linter():
     message = landing_message(issue(7, "T"), state(summary="word " * 100, branch="b" * 70))
     assert max(map(len, message.splitlines())) <= 72
