@@ -8,40 +8,51 @@ _LONGEST_BARE = 300
 _QUOTATION = re.compile(r"^ {0,3}>.*", re.MULTILINE)
 _MENTION = re.compile(r"(?<!\w)@[\w/-]+")
 _CHEER = re.compile(
-    r"[👍🎉🚀❤💯✅✔🙏👌🙌👏✨🚢🙂😊😄😀💚]|\+1\b|:-?\)"
-    r"|:(?:\+1|thumbsup|tada|rocket|heart|100|white_check_mark|pray|ok_hand|raised_hands|clap|ship|shipit|smile):"
+    r"[👍🎉🚀❤💯✅✔🙏👌🙌👏✨🚢🙂😊😄😃😀😍🥳💚💪⭐]|\+1\b|:-?\)|(?<!\S)(?:r\+|/lgtm|/approve)(?!\S)"
+    r"|:(?:\+1|thumbsup|tada|rocket|heart|100|white_check_mark|heavy_check_mark|pray|ok_hand|raised_hands|clap|ship"
+    r"|shipit|smile|smiley|sparkles|star|muscle):"
 )
 _PUNCTUATION = re.compile(r"[\s.,;:!*_'’\"()…–—\ufe0f\U0001f3fb-\U0001f3ff-]+")
 
-_GOOD = "(?:(?:very|really|so|much) )?(?:good|great|fine|nice|perfect|excellent|awesome|correct|right|better|clear)"
+_GOOD = (
+    "(?:(?:very|really|so|much|super) )?(?:good|great|fine|nice|perfect|excellent|awesome|amazing|brilliant|fantastic"
+    "|wonderful|lovely|solid|reasonable|correct|right|better|clear|helpful|ok|okay)"
+)
 _IT = "(?:this|that|it|all|everything)"
+_WORK = (
+    "(?:fix|fixes|change|changes|update|work|job|pr|pull request|patch|contribution|cleanup|improvement|solution|effort"
+    "|help|turnaround|answer|reply|response|explanation|clarification|context|details|info)"
+)
 _FAVOUR = (
-    "(?:the|this|that|your)(?: quick)?(?: (?:fix|fixes|change|changes|update|work|pr|patch|contribution|answer|reply|"
-    "explanation|clarification|context))?|(?:fixing|doing|explaining|clarifying|checking|waiting|updating|answering|"
-    f"addressing|working on)(?: {_IT})?"
+    f"(?:the|this|that|your)(?: (?:quick|fast|prompt|detailed|{_GOOD}))?(?: {_WORK})?"
+    "|(?:fixing|doing|explaining|clarifying|confirming|checking|waiting|updating|answering|addressing|handling|tackling"
+    f"|contributing|working on|looking into|taking care of)(?: {_IT})?|(?:picking|cleaning|clearing) {_IT} up"
 )
 _PLEASANTRY = "|".join(
     [
-        "(?:many )?(?:thanks|thank you|thx|ty|cheers)(?: (?:a lot|so much|very much|again|all))?",
+        "(?:many )?(?:thanks|thank you|thx|ty|cheers)(?: (?:a (?:lot|ton|bunch|million)|(?:so|very) much|again|all))?",
         f"for (?:{_FAVOUR})",
-        f"(?:{_IT} )?(?:(?:looks?|looking|sounds|seems|is|s) )?{_GOOD}(?: (?:work|job|one|stuff|catch|point))?",
-        f"(?:{_IT} )?(?:makes sense|works|answers (?:it|my question))",
+        f"(?:much |greatly )?appreciated|(?:i )?(?:really )?appreciate (?:it|{_FAVOUR})",
+        f"(?:{_IT} )?(?:(?:looks?|looking|sounds|seems|is|s) )?{_GOOD}(?: (?:{_WORK}|one|stuff|catch|point))?",
+        f"(?:{_IT} )?(?:makes sense|works|helps|(?:answers|explains|settles) (?:it|my question)|clears {_IT} up)",
         "lgtm|sgtm|approved?|approving|ack|agreed|ok|okay|alright|cool|neat|done|resolved|understood|noted",
         "fair(?: enough| point)?|got it|i see|i agree|well done|love it|never ?mind|nvm|no worries|you re right",
         "(?:please |you can |feel free to )?(?:go ahead(?: and merge)?|merge|ship|proceed|carry on)(?: it| this)?",
         "(?:good|ready|ok|okay|fine) to (?:go|merge|ship)",
         "no (?:further |more |other )?(?:issues|problems|comments|concerns|objections|questions)(?: found)?",
-        "(?:to|for|by|with|from) me|now|then|ah|oh|and",
+        "(?:to|for|by|with|from) me|(?:from|on) my (?:side|end)|overall|now|then|ah|oh|and",
     ]
 )
 _WAIT = (
-    "(?:please|pls|let s|lets) (?:wait|hold)(?: on| off)?|hold (?:off|this)|(?:hold|hang) on(?! to)|on hold|^wait"
-    "|(?:do not|don t|dont|not to|not ready to|not ready for|shouldn t|should not) (?:merge|land)|^not yet"
+    "(?:please|pls|let s|lets|(?:can|could|should) (?:we|you)|we should|i d(?: rather)?) (?:wait|hold)(?: on| off)?"
+    "|hold (?:off|this)|(?:hold|hang) on(?! to)|on hold|^wait|^/?hold$|^not yet|no merging"
+    "|(?:do not|don t|dont|not to|not ready to|not ready for|(?:should|must)(?:n t| not)|(?:let s|lets|rather) not)"
+    " (?:merge|land|be merged)"
 )
 _PADDING = (
     "please|pls|sorry|but|yet|just yet|this|it|pr|for now|a (?:bit|moment|minute|while)|(?:on|with|before) merging"
 )
-_ASKS_TO_WAIT = re.compile(rf"\b(?:{_WAIT})\b")
+_ASKS_TO_WAIT = re.compile(rf"(?<!\w)(?:{_WAIT})\b")
 _BARE_PHRASE = re.compile(_PLEASANTRY)
 _WAIT_PHRASE = re.compile(f"{_WAIT}|{_PADDING}|{_PLEASANTRY}")
 
