@@ -11,6 +11,7 @@ _GAP = "\n\n*… shortened to fit GitHub's limit …*\n\n"
 _KEPT_END = 2_000
 _MARKER = re.compile(r"\s*<!-- parallel-issues:(\S*) -->")
 _SEAL = re.compile(r"<!-- parallel-issues:part-(\d)-([0-9a-f]{8}) -->")
+_UNSEALED = re.compile(r"^## (?:Checks\s.*<sub>Written by a coding agent for |Landed\s+- )", re.MULTILINE | re.DOTALL)
 _FENCE = re.compile(r"^ {0,3}(`{3,20}|~{3,20})(.*)", re.MULTILINE)
 
 
@@ -51,6 +52,8 @@ def sealed(parts: Sequence[str]) -> str:
 
 def resealed(body: str, parts: Sequence[str]) -> str:
     """`body` with its unedited parts replaced. Everything else in it stays."""
+    if not _SEAL.search(body) and _UNSEALED.search(body):
+        return _below_unsealed(body, parts)
     result, start = "", 0
     for seal in _SEAL.finditer(body):
         index, is_unedited = int(seal[1]), _checksum(body[start : seal.start()]) == seal[2]
@@ -60,6 +63,13 @@ def resealed(body: str, parts: Sequence[str]) -> str:
             result += body[start : seal.end()]
         start = seal.end()
     result += body[start:]
+    return result if fit(result) == result else body
+
+
+def _below_unsealed(body: str, parts: Sequence[str]) -> str:
+    """Earlier releases wrote no checksums, so any of it may be a person's. It counts as an edited first part."""
+    later = (_sealed_part(parts, index) for index in range(1, len(parts)))
+    result = "\n\n".join([body.rstrip(), "<!-- parallel-issues:part-0-00000000 -->", *later])
     return result if fit(result) == result else body
 
 

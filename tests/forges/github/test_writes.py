@@ -75,6 +75,19 @@ def test_only_the_parts_of_a_description_that_nobody_has_edited_are_brought_up_t
     assert shown("five", "$4") == ["Rewritten"]
 
 
+@pytest.mark.parametrize(
+    "old",
+    [
+        "## Summary\n\n> Mine\n\n## Checks\n\n- check: passed\n\n<sub>Written by a coding agent for #1.</sub>\n",
+        "The work that parallel-issues run `r` landed on `out`.\r\n\r\n## Landed\r\n\r\n- Closes #1 · One\r\n",
+    ],
+)
+def test_a_description_by_an_earlier_release_stays_and_the_tools_part_follows_it(old):
+    body = bodies.resealed(bodies.resealed(old, ["text", "Closes #2"]), ["text", "Closes #3"])
+
+    assert re.sub("<!--.*?-->", "", body).split() == [*old.split(), "Closes", "#3"]
+
+
 def test_labels_and_people_are_added_once_and_those_refused_are_named(github, forge, pull):
     github.teams.add("core")
     github.add_person("early")
