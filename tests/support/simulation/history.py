@@ -1,5 +1,6 @@
 """One run, from its plan until all that can land has landed."""
 
+from collections import Counter
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -30,6 +31,8 @@ from tests.support.simulation.world import Crash, World
 RUN = "run"
 # Holds that no retry ends, since a person has to merge by hand or close the issue.
 NEEDS_HANDS = {Problem(ProblemKind.DIVERGED), Problem(ProblemKind.NOTHING_LEFT)}
+# With no CI and no check, each task of a chain takes an `--accept` of its own, so only rounds that end no task count.
+MOST_IDLE_ROUNDS = 3
 
 
 def simulate(seed, crash_at=None, *, stack=False):
@@ -83,12 +86,14 @@ class History:
             self.orchestrate()
             self._nobody_steers()
         self._calm_down()
-        for _ in range(10):
+        self.orchestrate()
+        rounds = Counter()  # by the tasks that are left
+        while left := self._left():
+            keys = tuple(task.key for task in left)
+            rounds[keys] += 1
+            assert rounds[keys] <= MOST_IDLE_ROUNDS, f"tasks are stuck: {list(keys)}"
+            self._take_up(left)
             self.orchestrate()
-            if not self._take_up_all():
-                break
-        left = [task for task in self.store.states.values() if task.phase not in DONE | {Phase.BLOCKED}]
-        assert all(map(_needs_hands, left)), f"tasks are stuck: {[task.key for task in left]}"
         self.promises.history_ends()
 
     def _engine(self):
@@ -133,15 +138,17 @@ class History:
         self.store.post(Request(Ask.MERGE, MergeMode.AUTO))
         self.store.post(Request(Ask.BUDGET, "1000"))
 
-    def _take_up_all(self):
+    def _left(self):
+        tasks = self.store.states.values()
+        return [task for task in tasks if task.phase not in DONE | {Phase.BLOCKED} and not _needs_hands(task)]
+
+    def _take_up(self, left):
         self.world.sleep(600)
-        left = [task for task in self.store.states.values() if task.phase not in DONE and not _needs_hands(task)]
         for task in left:
             if isinstance(task.stage, Stopped):
                 ask = Ask.ACCEPT if task.stage.why == Problem(ProblemKind.NOTHING_PROVES_IT) else Ask.RETRY
                 self.promises.taken_up(task, ask)
                 self.store.post(Request(ask, task.key))
-        return bool(left)
 
 
 def _needs_hands(task):
