@@ -39,6 +39,7 @@ def noted(task: TaskState, pull: Pull, facts: Facts) -> TaskState:
         resolved=resolved,
         objectors={who: review for who, review in discussion.objectors.items() if review not in old.overruled},
         hold_labels=tuple(label for label in pull.labels if is_hold_label(label, facts.settings.hold_labels)),
+        lacks_approval=pull.needs_review,
         reviewed=old.reviewed or bool(standing),
     )
     hearing = replace(hearing, awaiting=_still_awaiting(hearing, discussion, standing, bare))
@@ -174,9 +175,17 @@ def _with_strangers(task: TaskState, strangers: tuple[str, ...]) -> TaskState:
 
 
 def is_hold_label(label: str, hold_labels: Collection[str]) -> bool:
-    """`DO NOT MERGE`, `status: do_not_merge` and `do-not-merge/hold` are all `do-not-merge`."""
+    """`DO NOT MERGE`, `status: do_not_merge` and `do-not-merge/hold` are all `do-not-merge`.
 
-    def letters(text: str) -> str:
-        return re.sub(r"[\W_]", "", text).casefold() or text
+    A name of three words or more counts anywhere in a label. A shorter one would not do: see `no-merge-conflicts`.
+    """
 
-    return not {*map(letters, hold_labels)}.isdisjoint(map(letters, [label, *re.split("[/:(]", label)]))
+    def words(text: str) -> list[str]:
+        return re.findall(r"[^\W_]+", text.casefold()) or [text]
+
+    parts = {"".join(words(part)) for part in (label, *re.split("[/:(]| - ", label))}
+    phrase = f" {' '.join(words(label))} "
+    return any(
+        "".join(name) in parts or (len(name) >= 3 and f" {' '.join(name)} " in phrase)
+        for name in map(words, hold_labels)
+    )

@@ -33,7 +33,7 @@ _WAITS = {
 }
 _HOLDS = {
     ProblemKind.ISSUE_ASSIGNED: FromPerson.LEAVE,
-    ProblemKind.ISSUE_LABELLED: FromPerson.MERGE,
+    ProblemKind.ISSUE_LABELLED: FromPerson.LEAVE,
     ProblemKind.OTHER_PULL: FromPerson.LEAVE,
     ProblemKind.AGENT_BLOCKED: FromPerson.ANSWER,
     ProblemKind.NEEDS_LEAVE: FromPerson.LEAVE,
@@ -53,5 +53,5 @@ def waits_for(task: TaskState, settings: Settings) -> FromPerson | None:
         case stage if isinstance(stage.why, Wait) and stage.why.on in _WAITS:
             return _WAITS[stage.why.on]
         case Ready(proving=None) if not has_consent(task, settings):
-            return FromPerson.MERGE
+            return FromPerson.REVIEW if task.hearing.lacks_approval else FromPerson.MERGE
     return None

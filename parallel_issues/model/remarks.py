@@ -107,4 +107,5 @@ class Hearing(Struct, frozen=True):
     objectors: Mapping[str, str] = field(default_factory=dict)  # as in `Discussion`, less those overruled
     overruled: tuple[str, ...] = ()  # requests for changes, by `--accept`
     hold_labels: tuple[str, ...] = ()  # that are on the pull request
+    lacks_approval: bool = False  # that a rule of the forge asks for
     reviewed: bool = False  # somebody has read its commits, so they are not rewritten without need

@@ -298,6 +298,10 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
             return how + "`parallel-issues resume {run} --merge auto` lands the stack from the bottom up."
         case InMergeQueue() if snapshot.run.state is not RunState.RUNNING:
             return "It is in the merge queue. Follow it with {resume}."
+        case Ready(why=Wait(Awaited.END_OF_DRAFT)) if snapshot.run.state is not RunState.RUNNING:
+            return "Mark {url} ready for review, then run {resume}."
+        case Ready(proving=None) if task.hearing.lacks_approval and snapshot.run.state is not RunState.RUNNING:
+            return "Have {url} approved. Then merge it, or run `parallel-issues resume {run} --merge auto`."
         case Ready(proving=None) if snapshot.run.state is not RunState.RUNNING:
             how = "Merge {url}, or" if task.pr_url else "To land it,"
             return how + " run `parallel-issues resume {run} --merge auto`."

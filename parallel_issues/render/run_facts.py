@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from parallel_issues.lifecycle.ci_files import is_ci_file
 from parallel_issues.lifecycle.hearing import objection
+from parallel_issues.lifecycle.waits_for import FromPerson, waits_for
 from parallel_issues.model.job import Finding, Role
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import ACTIVE, GIVEN_UP, Phase
@@ -72,7 +73,10 @@ class Cost(Struct, frozen=True):
 
 def progress_line(snapshot: Snapshot) -> str:
     counts = Counter(state.phase for state in snapshot.tasks)
-    in_review = sum(state.phase is Phase.READY and objection(state) is not None for state in snapshot.tasks)
+    ready = [state for state in snapshot.tasks if state.phase is Phase.READY]
+    in_review = sum(
+        bool(objection(state)) or waits_for(state, snapshot.run.settings) is FromPerson.REVIEW for state in ready
+    )
     counts[Phase.READY] -= in_review
     others = [f"{in_review} waiting for reviewers"] if in_review else []
     others += [f"{counts[phase]} {words}" for phase, words in _PHASE_WORDS.items() if counts[phase]]

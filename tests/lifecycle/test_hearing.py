@@ -281,7 +281,7 @@ def test_a_request_that_an_earlier_release_answered_is_not_heard_again(story):
     ("label", "holds"),
     [
         *((label, True) for label in ("do-not-merge", "DO NOT MERGE", "🚫 Don't merge", "status: do_not_merge")),
-        *((label, True) for label in ("do-not-merge/hold", "DNM")),
+        *((label, True) for label in ("do-not-merge/hold", "DNM", "S-do-not-merge", "Do not merge yet")),
         *((label, False) for label in ("merge", "dnmx", "🚀", "no-merge-conflicts")),
     ],
 )

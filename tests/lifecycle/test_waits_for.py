@@ -18,6 +18,7 @@ REVIEW = Wait(Awaited.REQUIRED_REVIEW)
         (Building(why=Wait(Awaited.APPROVAL)), MergeMode.AUTO, "answer"),
         (Ready(WORK, 0, obstacle=Obstacle(REVIEW, 0)), MergeMode.AUTO, "review"),
         (Held(WORK, Step.DELIVER, TimedOut(REVIEW)), MergeMode.AUTO, "review"),
+        (Held(WORK, Step.DELIVER, TimedOut(Wait(Awaited.END_OF_DRAFT))), MergeMode.AUTO, "review"),
         (Ready(WORK, 0), MergeMode.NEVER, "merge"),
         (Ready(WORK, 0), MergeMode.AUTO, None),
         (AwaitingCi(WORK, 1, 0, Wait(Awaited.CI)), MergeMode.NEVER, None),
