@@ -7,7 +7,7 @@ from parallel_issues.engine import rewrites
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.jobs import LOOK_EVERY
 from parallel_issues.lifecycle import base_check, proofs
-from parallel_issues.lifecycle.events import ProofPassed
+from parallel_issues.lifecycle.events import Noticed, ProofPassed
 from parallel_issues.model.job import Ending, Job, Outcome
 from parallel_issues.model.proof import Proof
 from parallel_issues.structs import replace
@@ -53,6 +53,7 @@ def _observe(ctx: Context, proof: Proof, *, is_wanted: bool) -> None:
     if seen is None and (not is_wanted or rewrites.must_not_reach_workers(ctx, proof.commit)):
         seen = Outcome(Ending.STOPPED, agent_started=False)
     if isinstance(seen, Outcome):
+        _pass_on_notices(ctx, proof, seen)
         _record(ctx, proofs.ended(proof, seen, ctx.settings))
         return
     if seen is None:
@@ -60,6 +61,14 @@ def _observe(ctx: Context, proof: Proof, *, is_wanted: bool) -> None:
     elif not is_wanted:
         ctx.runner.stop(proof.job)
     ctx.wake_in(LOOK_EVERY)
+
+
+def _pass_on_notices(ctx: Context, proof: Proof, outcome: Outcome) -> None:
+    for notice in outcome.notices:
+        for key in proof.heads:
+            ctx.send(key, Noticed(notice))
+        if not proof.heads and notice not in ctx.run.notices:
+            ctx.put_run(replace(ctx.run, notices=(*ctx.run.notices, notice)))
 
 
 def _record(ctx: Context, proof: Proof) -> None:

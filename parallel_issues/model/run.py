@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Progress
+from parallel_issues.model.notices import Notice
 from parallel_issues.model.proof import BaseCheck, Proof
 from parallel_issues.model.reasons import Reason
 from parallel_issues.model.stages import Phase
@@ -63,6 +64,7 @@ class Run(Struct, frozen=True):
     proofs: tuple[Proof, ...] = ()
     base_check: BaseCheck = BaseCheck.PENDING
     needs_told: tuple[str, ...] = ()  # what `--watch` has asked people for, each as task:builds:need
+    notices: tuple[Notice, ...] = ()  # of the jobs that are no task's: scouts, planners and the check of the base
 
     @property
     def running_proofs(self) -> list[Proof]:

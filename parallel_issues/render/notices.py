@@ -58,4 +58,5 @@ def notice_lines(snapshot: Snapshot) -> list[str]:
     for state in snapshot.tasks:
         for notice in state.notices:
             keys[notice].append(state.key)
-    return [f"{key_names(snapshot.plan, tasks)}: {notice_text(notice)}" for notice, tasks in keys.items()]
+    of_run = [notice_text(notice) for notice in snapshot.run.notices if notice not in keys]
+    return of_run + [f"{key_names(snapshot.plan, tasks)}: {notice_text(notice)}" for notice, tasks in keys.items()]

@@ -103,7 +103,8 @@ class NewRun:
             settings = replace(settings, max_panes=settings.panes)
         if work.plan and plan.panes:
             settings = replace(settings, panes=plan.panes)
-        run = Run(services.run_id, str(services.git.root), settings, self.target, time.time())
+        notices = self.maker.notices
+        run = Run(services.run_id, str(services.git.root), settings, self.target, time.time(), notices=notices)
         run = replace(run, task_folder=_task_folder(work, plan), planning_usd=self.maker.cost_usd)
         with self.store.orchestrating(run.id):
             _record(self.store, run, plan, staffing)

@@ -7,6 +7,8 @@ from typing import Protocol
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.lifecycle.model_choice import with_models
+from parallel_issues.model.job import Outcome
+from parallel_issues.model.notices import Notice
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.task import Batch, Kind, Origin, Plan, Task
@@ -14,6 +16,7 @@ from parallel_issues.paths import Claims
 from parallel_issues.planning.estimate import PastTask, estimate, past_tasks
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.issues.reader import Reader
+from parallel_issues.render.notices import notice_text
 from parallel_issues.render.prompt import scout_prompt
 from parallel_issues.runs import cautions
 from parallel_issues.runs.chosen_work import ChosenWork
@@ -72,7 +75,7 @@ class PlanMaker:
         self.base = base
         self._base_name = base_name
         self.settings = services.settings
-        self._costs: list[float] = []
+        self._outcomes: list[Outcome] = []
         address = services.known_address
         self.reader = Reader(services.git.files(base), address.repo if address else None, self.settings.vocabulary)
 
@@ -98,7 +101,12 @@ class PlanMaker:
 
     @property
     def cost_usd(self) -> float | None:
-        return sum(self._costs) if self._costs else None
+        costs = [outcome.cost_usd for outcome in self._outcomes if outcome.cost_usd is not None]
+        return sum(costs) if costs else None
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return tuple(dict.fromkeys(notice for outcome in self._outcomes for notice in outcome.notices))
 
     @cached_property
     def describer(self) -> Describer:
@@ -108,12 +116,13 @@ class PlanMaker:
         found = [] if self.settings.temporal else cautions.of_environment(self.services.git, self.settings)
         found += cautions.of_guarded_files(plan, self.settings)
         found += cautions.of_fixed_model(self.settings)
+        found += map(notice_text, self.notices)
         warnings = tuple(dict.fromkeys((*cautions.of_thin_texts(plan), *plan.warnings, *found)))
         return self.estimated(replace(with_models(plan, self.settings), warnings=warnings))
 
     def _jobs(self) -> ReadOnlyJobs:
-        git, runner, run_id = self.services.git, self.services.runner, self.services.run_id
-        return ReadOnlyJobs(git, self.base, self.settings, self.reader, runner, run_id, self._costs, (self._base_name,))
+        git, runner, run_id, names = self.services.git, self.services.runner, self.services.run_id, (self._base_name,)
+        return ReadOnlyJobs(git, self.base, self.settings, self.reader, runner, run_id, self._outcomes, names)
 
     def _collect(self) -> Batch:
         work = self.work

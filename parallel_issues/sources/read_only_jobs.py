@@ -22,7 +22,7 @@ class ReadOnlyJobs(Struct, frozen=True):
     reader: Reader  # of the paths in their answers
     runner: Runner
     run_id: str
-    costs: list[float]  # `run` adds each one that an agent reports
+    outcomes: list[Outcome]  # `run` adds each one, for its cost and its notices
     base_names: tuple[str, ...] = ()
 
     def job(self, name: str, role: Role, task: str, title: str, prompt: str, budget_usd: float | None) -> Job:
@@ -43,7 +43,7 @@ class ReadOnlyJobs(Struct, frozen=True):
 
     def run(self, jobs: Sequence[Job], on_end: _OnEnd = lambda *_: None) -> list[Outcome]:
         outcomes = run_jobs(self.runner, jobs, self.settings.panes, on_end)
-        self.costs.extend(outcome.cost_usd for outcome in outcomes if outcome.cost_usd is not None)
+        self.outcomes.extend(outcomes)
         return outcomes
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,8 @@ from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Outcome
 from parallel_issues.model.notices import Notice, NoticeKind
-from parallel_issues.structs import replace
+from parallel_issues.structs import Struct, replace
+from parallel_issues.supervisor import records
 from parallel_issues.supervisor.records import JobRecord, homes_folder
 from parallel_issues.supervisor.sandbox_policy import JobPlaces, environment_in, named_paths, policy_for, users_home
 from parallel_issues.supervisor.workspace import Workspace
@@ -30,6 +32,10 @@ _MOST_REFUSALS = 20
 _UNSIGNED = {"commit.gpgSign": "false", "tag.gpgSign": "false", "tag.forceSignAnnotated": "false"}
 # For repositories other than the job's, which has its own copy of the user's settings.
 _GLOBAL_GIT_SETTINGS = r"user\.(name|email)|init\.defaultbranch|filter\.lfs\..*"
+
+
+class _Refused(Struct, frozen=True):
+    hosts: tuple[str, ...] = ()
 
 
 def confine(space: Workspace, record: JobRecord, settings: Settings) -> "Confinement | None":
@@ -50,8 +56,9 @@ class Confinement:
         self._env = env = space.tree.own_env
         self._sandbox: Sandbox | None = None
         self._mounted: list[int] = []
-        self._refused: dict[str, None] = {}
         config, folder = space.config, space.steps.console.folder
+        self._refused = records.read(folder.refused, _Refused) or _Refused()  # a dead supervisor's too
+        self._refusing = threading.Lock()
         agent = None
         with suppress(UserError):  # whoever starts the agent says so
             agent = agent_for(record.job.agent, settings.agents) if record.job.role else None
@@ -107,7 +114,7 @@ class Confinement:
             remove_tree(self._policy.temporary)
             if not self._space.branch:
                 remove_tree(self.home)
-        notices = (Notice(NoticeKind.HOST_REFUSED, (host,)) for host in list(self._refused))
+        notices = (Notice(NoticeKind.HOST_REFUSED, (host,)) for host in self._refused.hosts)
         return replace(outcome, notices=(*outcome.notices, *notices))
 
     def _close(self) -> None:
@@ -122,8 +129,12 @@ class Confinement:
         return environment_in(self._policy, env) | config_variables(env, _UNSIGNED) | result
 
     def _note_refusal(self, host: str) -> None:
-        if host not in self._refused and len(self._refused) < _MOST_REFUSALS:
-            self._refused[host] = None
+        with self._refusing:
+            if host in self._refused.hosts or len(self._refused.hosts) >= _MOST_REFUSALS:
+                return
+            self._refused = _Refused((*self._refused.hosts, host))
+            with suppress(OSError):
+                records.write(self._steps.console.folder.refused, self._refused)
             self._steps.console.say(f'The sandbox refused {host}. To allow it, add "{host}" to `sandbox_hosts`.')
 
     def _places(self, config: UserConfig) -> JobPlaces:
