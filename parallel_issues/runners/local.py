@@ -23,7 +23,7 @@ from parallel_issues.supervisor import main as supervisor
 from parallel_issues.supervisor import records
 from parallel_issues.supervisor.records import JobFolder, JobRecord
 from parallel_issues.supervisor.recovery import recover
-from parallel_issues.supervisor.workspace import WorktreeSlot
+from parallel_issues.supervisor.worktree_slot import WorktreeSlot
 from parallel_issues.system import limits, process
 from parallel_issues.system.git import Git, config_variables
 from parallel_issues.system.git_config import UserConfig

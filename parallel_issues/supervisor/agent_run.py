@@ -14,7 +14,8 @@ from parallel_issues.structs import replace
 from parallel_issues.supervisor.approval import Questions
 from parallel_issues.supervisor.console import append_to_log
 from parallel_issues.supervisor.steps import ProgramRun, cut_short, extend_tail
-from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace
+from parallel_issues.supervisor.workspace import Workspace
+from parallel_issues.supervisor.worktree_slot import WORKTREE_ERRORS
 from parallel_issues.text import duration, one_line
 
 _STATUS_INTERVAL = 1.0  # between looks at the files that the agent has changed

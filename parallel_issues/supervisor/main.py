@@ -21,7 +21,8 @@ from parallel_issues.supervisor.pre_push import run_pre_push
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
 from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner, StopWatcher, cut_short
 from parallel_issues.supervisor.user_checkout import CheckoutWatch, ways_back
-from parallel_issues.supervisor.workspace import WORKTREE_ERRORS, Workspace, complaint
+from parallel_issues.supervisor.workspace import Workspace, complaint
+from parallel_issues.supervisor.worktree_slot import WORKTREE_ERRORS
 from parallel_issues.system import port_blocks
 from parallel_issues.system.copied_files import INCLUDE_FILE, copy_in
 from parallel_issues.system.locks import locked

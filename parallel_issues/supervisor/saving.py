@@ -3,35 +3,20 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from parallel_issues.model.job import AgentResult, CommitRules, Ending, MessageOutcome, Outcome
+from parallel_issues.model.job import Ending, MessageOutcome, Outcome
 from parallel_issues.reading.commit_messages import split, the_meaningful_one
-from parallel_issues.structs import Struct, field, replace
-from parallel_issues.supervisor.collecting import take_index_and_objects
-from parallel_issues.supervisor.messages import MessageHook, commit_choices, signoff_line
-from parallel_issues.supervisor.setup_files import SetupFiles, snapshot, stage, staged
+from parallel_issues.structs import replace
+from parallel_issues.supervisor.committing import CommitTarget, Committer
+from parallel_issues.supervisor.setup_files import snapshot, stage, staged
 from parallel_issues.supervisor.signing import signed
+from parallel_issues.supervisor.submodule_work import SubmoduleWork
 from parallel_issues.system.git import Git
-from parallel_issues.system.hooks import COMMIT_HOOKS, Hooks
+from parallel_issues.system.hooks import Hooks
 from parallel_issues.system.private_git import UNFINISHED
-from parallel_issues.system.submodules import cloned_submodules
 from parallel_issues.system.worktree import RunStep, Worktree, WorktreeStatus, remove_tree
-from parallel_issues.text import closes_issues, listing, slug
+from parallel_issues.text import closes_issues, listing
 
-# Without --cleanup, a setting of the user's could drop a line that starts with an issue's number.
-_COMMIT = ("commit", "--quiet", "--cleanup=whitespace")
-_NO_HOOKS_TRAILER = "Parallel-Issues-Hooks: refused"
 _HOOK_REFUSED = "a commit hook refused the change"
-
-
-class CommitTarget(Struct, frozen=True, omit_defaults=True):
-    """Where and how a builder's work is to be committed."""
-
-    branch: str
-    start: str
-    base: str
-    message: str
-    setup: SetupFiles = field(default=SetupFiles(), name="residue")
-    rules: CommitRules = CommitRules()
 
 
 def keep(git: Git, commit: str, branch: str) -> str:
@@ -54,17 +39,17 @@ class Saver:
     ) -> None:
         self._tree = tree
         self._target = target
-        self._run_step = run_step
         self._hooks = hooks
-        self._message_hook = MessageHook(tree, hooks, run_step, target.branch)
         # Arguments for rev-list that name other people's commits.
         self._others = ["--ignore-missing", target.base, *fetched, f"--exclude=*/{target.branch}", "--remotes"]
-        self._found = MessageOutcome()
+        self._committer = Committer(tree, target, run_step, hooks, self._others)
         self._mistakes: list[str] = []  # what the agent did wrong, each a phrase with no subject
 
     def save(self, outcome: Outcome) -> Outcome:
         tree, target = self._tree, self._target
-        self._save_submodules(tree, target.branch)
+        in_submodules = SubmoduleWork(tree, target)
+        in_submodules.save()
+        self._mistakes += in_submodules.mistakes
         status = self._return_to_branch()
         if unresolved := [path for path in status.unmerged if _has_markers(tree.root / path)]:
             self._mistakes.append(f"left a conflict unresolved in {listing(unresolved)}")
@@ -78,21 +63,24 @@ class Saver:
             status = tree.status()
         dirty = stage(tree, status, target.setup, target.start)
         own = self._messages(head, target.start)
-        self._found = MessageOutcome(the_meaningful_one(own), self._hooks.has("commit-msg"))
+        self._committer.found = MessageOutcome(the_meaningful_one(own), self._hooks.has("commit-msg"))
         last_kept = self._last_to_keep(head, own, start_missing=start_missing)
         replaced = self._undo_commits(head, last_kept) if last_kept else []
         has_own_commits = head != target.start and not last_kept
         refusal = None
         if dirty or last_kept or (tree.git_dir / "MERGE_HEAD").exists():
-            refusal = self._commit(outcome.result, replaced)
+            refusal = self._committer.commit(outcome.result, replaced)
             head = tree.line("rev-parse", "HEAD")
-        if refusal is None and self._hooks.has("pre-commit") and (before := self._unjudged_from(head, has_own_commits)):
-            refusal = self._judge_whole_change(before, outcome.result)
+        if refusal is None and self._hooks.has("pre-commit"):
+            refusal = self._committer.judge_whole_change(head, outcome.result, has_own_commits=has_own_commits)
             head = tree.line("rev-parse", "HEAD")
         if tree.run_confined and tree.config("commit.gpgSign", "bool") == "true":
             head = signed(tree, head, [head, "--not", target.start, *self._others])
             tree.set_branch(target.branch, head)
-        return self._with_objections(replace(outcome, head=head, message=self._found), refusal)
+        outcome = replace(
+            outcome, head=head, message=self._committer.found, notices=(*outcome.notices, *in_submodules.notices)
+        )
+        return self._with_objections(outcome, refusal)
 
     def _with_objections(self, outcome: Outcome, hook_refusal: str | None) -> Outcome:
         """After a mistake or a hook's refusal the work is safe, but must not go on as it is."""
@@ -172,7 +160,7 @@ class Saver:
         trailers = ("\n".join(split(message).trailers) for message in messages)
         if self._target.rules.signoff and not all("Signed-off-by: " in each for each in trailers):
             return True
-        return self._message_hook.refuses_any(messages, head)
+        return self._committer.message_hook.refuses_any(messages, head)
 
     def _messages(self, head: str, since: str) -> list[str]:
         """Of the task's own commits, the newest first, without merges."""
@@ -204,108 +192,6 @@ class Saver:
         options = ["--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", "--no-renames"]
         touched = self._tree.run("diff-tree", *options, stdin=listed).text.split("\0")
         return any(path in setup.tracked or setup.covers(path) for path in touched)
-
-    def _commit(self, result: AgentResult, replaced: Sequence[str] = ()) -> str | None:
-        """Gives what a hook said if it refused the change. That the message is refused is only noted."""
-        if not self._has_something_to_commit():
-            return None
-        signoff = signoff_line(self._tree) if self._target.rules.signoff else ""
-        choices = commit_choices(self._target.message, result, self._found.own, replaced, signoff)
-        wanted, judged = self._message_hook.first_to_pass(choices, self._tree.line("rev-parse", "HEAD"))
-        is_refused = judged.refusal is not None
-        if is_refused:
-            self._found = replace(self._found, refusal=judged.refusal)
-        message, refusal = wanted, None
-        if self._hooks.has(*COMMIT_HOOKS):
-            before = self._tree.line("write-tree")
-            message, refusal = self._run_commit_hooks(wanted, only_pre_commit=is_refused)
-            if refusal is not None and self._tree.line("write-tree") != before:
-                # A hook has rewritten files, so it gets one more go.
-                if not self._has_something_to_commit():
-                    return None
-                message, refusal = self._run_commit_hooks(wanted, only_pre_commit=is_refused)
-        self._commit_and_sign(message if refusal is None else _marked_as_refused(message))
-        return refusal
-
-    def _run_commit_hooks(self, message: str, *, only_pre_commit: bool) -> tuple[str, str | None]:
-        """Make the commit in a git directory that is thrown away, and stage the files as the hooks leave them.
-
-        Gives the message as they leave it, and what a hook said if it refused.
-        """
-        tree, target = self._tree, self._target
-        head = tree.line("rev-parse", "HEAD")
-        with self._hooks.staged(head, target.branch) as folder:
-            if (tree.git_dir / "MERGE_HEAD").exists():
-                (folder.path / "MERGE_HEAD").write_bytes((tree.git_dir / "MERGE_HEAD").read_bytes())
-            file = folder.path / "PARALLEL_ISSUES_MESSAGE"
-            file.write_bytes(_encoded(message))
-            commit = [*_COMMIT, "--no-gpg-sign", "--file", str(file)]
-            if only_pre_commit:
-                commit = ["hook", "run", "--ignore-missing", "pre-commit"]
-            status, output = self._hooks.git(self._run_step, commit, tree.fallback_identity)
-            edited = folder.read("COMMIT_EDITMSG").decode(errors="replace")
-            take_index_and_objects(tree, folder, head)
-        stage(tree, tree.status(), target.setup, target.start)
-        return (message, output) if status else (edited.strip() or message, None)
-
-    def _commit_and_sign(self, message: str) -> None:
-        """The commit that counts. It runs none of the job's code, so it needs no sandbox and can reach the key."""
-        tree = self._tree
-        tree.run(*_COMMIT, "--allow-empty", "--file=-", stdin=_encoded(message), env=tree.fallback_identity)
-
-    def _unjudged_from(self, head: str, has_own_commits: bool) -> str | None:
-        """Where the change begins, if part of it may not have passed the `pre-commit` hook.
-
-        The agent may have committed without hooks. Or one refused an earlier job, and doing nothing would pass.
-        """
-        tree, target = self._tree, self._target
-        if not has_own_commits:
-            refused = ["rev-list", "-F", f"--grep={_NO_HOOKS_TRAILER}", head, "--not", *self._others]
-            if target.start == target.base or not tree.line(*refused):
-                return None
-        return tree.merge_base(head, target.base) or target.start
-
-    def _judge_whole_change(self, before: str, result: AgentResult) -> str | None:
-        """Show `pre-commit` all of it as staged, and commit what it rewrites. Gives what it said if it refused."""
-        tree, target = self._tree, self._target
-        for _ in range(2):
-            files = tree.line("write-tree")
-            status, output = self._hooks.run(self._run_step, before, target.branch, "pre-commit")
-            stage(tree, tree.status(), target.setup, target.start)
-            if not status or tree.line("write-tree") == files:
-                break
-        if status:  # marked, so that the next job is held to it
-            self._commit_and_sign(_marked_as_refused(target.message))
-            return output
-        return self._commit(result)
-
-    def _has_something_to_commit(self) -> bool:
-        is_merging = (self._tree.git_dir / "MERGE_HEAD").exists()
-        return is_merging or self._tree.run("diff-index", "--cached", "--quiet", "HEAD", "--", check=False).status != 0
-
-    def _save_submodules(self, parent: Worktree, branch: str) -> None:
-        """A submodule's clone goes with the worktree, so work in it gets a branch in the main repository."""
-        for path, inner in cloned_submodules(parent).items():
-            name = f"{branch}-submodule-{slug(path)}"
-            self._save_submodules(inner, name)
-            setup = self._target.setup.submodules.get(str(inner.root.relative_to(self._tree.root)), SetupFiles())
-            commit = snapshot(inner, setup, self._target.message)
-            given = self._target.start if parent is self._tree else "HEAD"
-            recorded = parent.run("rev-parse", f"{given}:{path}", check=False).text.strip()
-            if commit and commit != recorded and inner.line("rev-list", "-1", commit, "--not", "--remotes", "--tags"):
-                name = f"{name}-{commit[:8]}"
-                inner.run("update-ref", "refs/heads/parallel-issues-saved", commit)
-                fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
-                self._tree.run(*fetch, str(inner.git_dir), f"+refs/heads/parallel-issues-saved:refs/heads/{name}")
-                self._mistakes.append(f"changed the submodule {path}, and that work is on the branch {name}")
-
-
-def _marked_as_refused(message: str) -> str:
-    return f"{message.rstrip()}\n\n{_NO_HOOKS_TRAILER}\n"
-
-
-def _encoded(message: str) -> bytes:
-    return message.replace("\0", "").encode(errors="replace")
 
 
 def _has_markers(file: Path) -> bool:

@@ -72,6 +72,25 @@ def snapshot(tree: Worktree, leave_out: SetupFiles, message: str) -> str | None:
     return tree.run("commit-tree", *parents, "-m", message, files, env=tree.fallback_identity).text.strip()
 
 
+def stash_as_commit(tree: Worktree, stash: str, leave_out: SetupFiles) -> str | None:
+    """One ordinary commit, with the untracked files that `git stash -u` keeps in a third parent. None if empty."""
+    if not (parent := tree.resolve(f"{stash}^")):
+        return None
+    index = tree.git_dir / "scratch-index"
+    index.unlink(missing_ok=True)
+    env = {"GIT_INDEX_FILE": str(index)}
+    tree.run("read-tree", stash, env=env)
+    if untracked := tree.resolve(f"{stash}^3"):
+        tree.update_index(tree.names("ls-tree", "-rz", untracked), "--index-info", env=env)
+    added = tree.run("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", parent, env=env)
+    tree.update_index(filter(leave_out.covers, added.text.split("\0")[:-1]), "--force-remove", "--stdin", env=env)
+    files = tree.run("write-tree", env=env).text.strip()
+    if files == tree.tree(parent):
+        return None
+    commit = ["commit-tree", "-p", parent, "-m", "Save what the agent left in its stash", files]
+    return tree.run(*commit, env=tree.fallback_identity).text.strip()
+
+
 def stage(tree: Worktree, status: WorktreeStatus, leave_out: SetupFiles, start: str | None) -> bool:
     """Whether there was anything to stage. Caches and set-up files are passed over, so no secret becomes an object."""
     new = [path for path in status.untracked if not (leave_out.covers(path) or is_cache(path))]

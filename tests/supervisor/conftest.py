@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -23,7 +24,7 @@ class Bench:
         self.root, self.out = folder / "my répo", folder / "out"
         self.root.mkdir()
         self.out.mkdir()
-        self.runners, self.started = [], []
+        self.runners, self.started, self.settings = [], [], {"agents": {"sh": AgentSettings(("sh", "-e"))}}
         self.sh("git init -qb trunk; seq 20 > a.txt; echo b > b.txt; printf '.env\\nbuild/\\n' > .gitignore")
         self.base = self.commit("first")
         self.git = Git(self.root)
@@ -42,8 +43,13 @@ class Bench:
         file.write_text(f"#!/bin/sh\n{script}\n")
         file.chmod(0o755)
 
+    def confine(self):
+        if sys.platform != "linux":
+            pytest.skip("this test uses bubblewrap")
+        self.settings |= {"sandbox": True, "sandbox_write": (str(self.out),)}
+
     def runner(self, run="r1", lease=None, **settings):
-        settings = Settings(**{"agents": {"sh": AgentSettings(("sh", "-e"))}, **settings})
+        settings = Settings(**self.settings | settings)
         self.runners.append(LocalRunner(self.git, settings, run, lease))
         return self.runners[-1]
 
@@ -140,4 +146,4 @@ def bench(tmp_path, monkeypatch):
 
 
 TOOLS = """git tmux sh cat env sleep seq rm mkdir touch sed grep mv ln ls chmod tr wc nohup ssh-keygen basename dirname
-uname expr sort head tail cut"""
+bwrap uname expr sort head tail cut"""

@@ -40,9 +40,11 @@ def write(bench, files):
         file.chmod(0o755)
 
 
-@pytest.mark.parametrize("installer", ["user", "setup"])
+@pytest.mark.parametrize(("installer", "sandbox"), [("user", False), ("setup", False), ("user", True)])
 @pytest.mark.parametrize("manager", MANAGERS)
-def test_a_hook_manager_judges_the_work_and_the_users_hooks_stay_as_they_are(bench, manager, installer):
+def test_a_hook_manager_judges_the_work_and_the_users_hooks_stay_as_they_are(bench, manager, installer, sandbox):
+    if sandbox:
+        bench.confine()
     tools = Path(os.environ["PATH"])
     (tools / "node").symlink_to(NODE)
     (tools / "bash").symlink_to("/bin/bash")

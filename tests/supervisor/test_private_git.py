@@ -10,8 +10,8 @@ from parallel_issues.config.settings import Gate
 from parallel_issues.model.job import Ending
 from parallel_issues.model.notices import NoticeKind
 from parallel_issues.supervisor import records
-from parallel_issues.supervisor.saving import CommitTarget
-from parallel_issues.supervisor.workspace import WorktreeRecord
+from parallel_issues.supervisor.committing import CommitTarget
+from parallel_issues.supervisor.worktree_slot import WorktreeRecord
 from tests.supervisor.test_worktrees import add_submodule, place
 
 pytestmark = pytest.mark.full
@@ -118,6 +118,22 @@ def test_a_submodule_cannot_be_pushed_from_and_its_settings_are_not_used(bench):
     )
     assert bench.git.files(outcome.detail.split()[-1]) == (".gitattributes", "f", "g")
     assert bench.sh("git -C vendor/lib for-each-ref") == refs and not (bench.out / "ran").exists()
+
+
+@pytest.mark.parametrize("sandbox", [False, True])
+def test_a_submodules_stash_and_stray_branch_are_saved(bench, sandbox):
+    add_submodule(bench)
+    if sandbox:
+        bench.confine()
+    outcome = bench.run(
+        f"""touch x; cd vendor/lib; at=$(git rev-parse HEAD); touch new; git stash -qu
+        git checkout -qb idea; touch idea; {COMMIT} idea; git checkout -q $at"""
+    )
+    assert (outcome.ending, bench.changed(outcome)) == (Ending.DONE, ("x",))
+    assert {kind: bench.git.files(name) for kind, (name,) in saved(outcome).items()} == {
+        NoticeKind.STASH_SAVED: ("f", "new"),
+        NoticeKind.STRAY_BRANCH_SAVED: ("f", "idea"),
+    }
 
 
 ASIDE = f"""git checkout -qb idea; touch idea; git add idea; git commit -qm idea; git branch copy; git checkout -q -

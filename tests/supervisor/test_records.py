@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Ending, JobStage, Outcome, Progress, StoppedBy
 from parallel_issues.supervisor import records
-from parallel_issues.supervisor.workspace import WorktreeRecord
+from parallel_issues.supervisor.worktree_slot import WorktreeRecord
 from parallel_issues.system.process_tree import identity_of
 from parallel_issues.system.tmux import Pane
 

@@ -114,7 +114,7 @@ def test_rethinking_shows_the_plan_and_all_feedback(describer):
     assert waves(asked.revise(plan, "no tests")) == "c"
     assert all(words in asked.jobs.runner.jobs[-1].prompt for words in ("Port b", "smaller {{ steps }}", "no tests"))
     assert (len({job.id for job in asked.jobs.runner.jobs}), asked.cost_usd) == (3, 1.5)
-    assert asked.jobs.costs == [0.5, 0.5, 0.5]
+    assert [outcome.cost_usd for outcome in asked.jobs.outcomes] == [0.5, 0.5, 0.5]
 
 
 @pytest.mark.parametrize(
