@@ -16,6 +16,7 @@ from parallel_issues.supervisor.console import append_to_log
 from parallel_issues.supervisor.steps import ProgramRun, cut_short, extend_tail
 from parallel_issues.supervisor.workspace import Workspace
 from parallel_issues.supervisor.worktree_slot import WORKTREE_ERRORS
+from parallel_issues.system.sandbox.programs import found_in
 from parallel_issues.text import duration, one_line
 
 _STATUS_INTERVAL = 1.0  # between looks at the files that the agent has changed
@@ -63,7 +64,8 @@ class AgentRun(ProgramRun):
         launch = self._agent.launch(job, paths)
         self.stdin.write_bytes(launch.prompt.encode(errors="replace"))
         self.console.enter(JobStage.WORKING, f"starting {self._agent.name}")
-        self._space.steps.run(launch.argv, tree.root, {**env, **launch.env}, self)
+        argv = found_in(self._space.config.checkout, launch.argv, lambda name: (tree.root / name).exists())
+        self._space.steps.run(argv, tree.root, {**env, **launch.env}, self)
         if self.interruption and self.interruption.ending is Ending.NO_WORKTREE:
             return Outcome(Ending.NO_WORKTREE, one_line(self.interruption.detail, 400), agent_started=False)
         report = self._reader.finish(self.status, self._stderr.strip())

@@ -25,6 +25,7 @@ from parallel_issues.system.git_config import UserConfig, config_text
 from parallel_issues.system.hooks import users_hooks
 from parallel_issues.system.process import Completed
 from parallel_issues.system.sandbox import git_drivers
+from parallel_issues.system.sandbox.programs import found_in
 from parallel_issues.system.sandbox.running import ConfinedChild, Sandbox, wrapper_command
 from parallel_issues.system.worktree import remove_tree
 
@@ -63,6 +64,9 @@ class Confinement:
         with suppress(UserError):  # whoever starts the agent says so
             agent = agent_for(record.job.agent, settings.agents) if record.job.role else None
         places = self._places(config)
+        if agent:
+            command = found_in(config.checkout, (*agent.command, *agent.settings.args), self._is_committed)
+            places = replace(places, commands=(*places.commands, command))
         self.home = places.home
         policy = policy_for(settings, agent, config.checkout, env, places)
         git_settings = {".gitconfig": config_text(config.matching(_GLOBAL_GIT_SETTINGS).items())}
@@ -116,6 +120,10 @@ class Confinement:
                 remove_tree(self.home)
         notices = (Notice(NoticeKind.HOST_REFUSED, (host,)) for host in self._refused.hosts)
         return replace(outcome, notices=(*outcome.notices, *notices))
+
+    def _is_committed(self, name: str) -> bool:
+        found = self._space.repository.run("cat-file", "-e", f"{self._space.start}:./{name}", check=False)
+        return not found.status
 
     def _close(self) -> None:
         if self._sandbox:

@@ -95,6 +95,7 @@ class Workspace(WorktreeSlot):
         self.private.remove()
         self.tree.add(self.repository, self.start, self.branch)
         self._make_template()
+        self.private.write_wrapper(self.steps.confinement.home if self.steps.confinement else None)
         if self.steps.confinement:  # a filter in the sandbox cannot see the registration
             self.private.reset(self.start, self.branch)
         self.tree.check_out(self._timeout)

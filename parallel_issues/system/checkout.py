@@ -1,6 +1,7 @@
 """The user's checkout, as the engine uses it: its branches, its plan document and its `notify` command."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -14,7 +15,6 @@ from parallel_issues.errors import Refusal
 from parallel_issues.model.commit import Commit, FileChange, Header
 from parallel_issues.system import documents, process
 from parallel_issues.system.git import Git
-from parallel_issues.system.worktree import NO_HOOKS
 from parallel_issues.text import one_line
 
 COMMAND_SECONDS = 20
@@ -93,12 +93,13 @@ class UserCheckout(Git, frozen=True):
 
     def fast_forward(self, branch: str, old: str, new: str) -> bool:
         folder = self.checkouts().get(branch)
+        hooks = {"GIT_CONFIG_PARAMETERS": os.environ.get("GIT_CONFIG_PARAMETERS", "")} if self.runs_hooks else {}
         if folder is None:
             self._refuse_mid_rebase(branch)
-            done = self.run("update-ref", f"refs/heads/{branch}", new, old, check=False)
+            done = self.run("update-ref", f"refs/heads/{branch}", new, old, env=hooks, check=False)
         elif self.tip(branch) == old:
             flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet")
-            done = Git(folder).run(*(() if self.runs_hooks else NO_HOOKS), "merge", *flags, new, check=False)
+            done = Git(folder).run("merge", *flags, new, env=hooks, check=False)
         else:
             return False  # a fast-forward would undo a reset made this moment
         if done.status and self.tip(branch) == old:

@@ -1,5 +1,6 @@
 """A git repository: what it holds, and the changes to it that need no checkout."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -12,6 +13,8 @@ from parallel_issues.structs import Struct
 from parallel_issues.system import process
 
 UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+# As `git -c` sets it. Unlike GIT_CONFIG_COUNT, nothing else of ours uses this variable.
+_NO_HOOKS = f"'core.hooksPath={os.devnull}'"
 PATCH_LIMIT = 100_000  # bytes; more is of no use in a prompt
 FILE_LIMIT = 2_000_000  # of a manifest, a workflow or the like
 _FALLBACK_IDENTITY = {"NAME": "parallel-issues", "EMAIL": "parallel-issues@localhost"}
@@ -55,7 +58,10 @@ class Git(Struct, frozen=True, dict=True):
 
     @property
     def git_env(self) -> dict[str, str]:
-        return {**process.environment(), **UNATTENDED}
+        """With no hooks: they are for what the user does, and may by now run files that an agent wrote."""
+        env = process.environment()
+        settings = f"{env.get('GIT_CONFIG_PARAMETERS', '')} {_NO_HOOKS}".strip()
+        return {**env, **UNATTENDED, "GIT_CONFIG_PARAMETERS": settings}
 
     def line(self, *args: str) -> str:
         return self.run(*args).text.removesuffix("\n")

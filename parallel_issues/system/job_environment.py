@@ -1,12 +1,15 @@
 """The caller's environment, less what would make a job test or change the user's checkout."""
 
 import os
+import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from parallel_issues.structs import Struct
 from parallel_issues.system.git import Git
+from parallel_issues.system.private_git import private_path
 from parallel_issues.system.python_environments import has_editable_install, is_virtual
 
 # Where programs look for code, or for the project. Any other variable that names the checkout may mean to.
@@ -25,6 +28,7 @@ _BUILD_FOLDERS = (
     "MIX_BUILD_PATH", "MIX_BUILD_ROOT", "MIX_DEPS_PATH", "DUNE_BUILD_DIR", "CABAL_BUILDDIR", "KBUILD_OUTPUT",
     "SWIFTPM_BUILD_DIR", "COVERAGE_FILE",
 )  # fmt: skip
+_CARGO_FOLDERS = {"target-dir": "CARGO_BUILD_TARGET_DIR", "build-dir": "CARGO_BUILD_BUILD_DIR"}
 # All jobs would share the user's containers; `cd -` would lead to their folder; a shell's hook would undo our PATH.
 _NEVER = ("COMPOSE_PROJECT_NAME", "OLDPWD", "DIRENV_DIR", "DIRENV_FILE", "DIRENV_DIFF", "DIRENV_WATCHES")
 # A variable that names an active environment, and those that go with it.
@@ -47,7 +51,8 @@ class JobEnvironment(Struct, frozen=True, dict=True):
             entries = [entry for entry in env.pop(name).split(separator) if not self._is_dropped(entry)]
             if entries:
                 env[name] = separator.join(self._moved(name, entry, worktree) for entry in entries)
-        return env
+        own = {_CARGO_FOLDERS[key]: str(private_path(worktree) / f"cargo-{key}") for key in self._shared_by_cargo}
+        return own | env
 
     @cached_property
     def dropped(self) -> tuple[Path, ...]:
@@ -61,6 +66,14 @@ class JobEnvironment(Struct, frozen=True, dict=True):
     def other_editable_installs(self) -> Iterator[Path]:
         """Installations of Python that import the checkout, and that cannot be left out."""
         return (prefix for prefix in self._prefixes if not is_virtual(prefix) and self._imports_checkout(prefix))
+
+    @cached_property
+    def _shared_by_cargo(self) -> set[str]:
+        """The build folders that the user's Cargo settings name for all projects, unless this one has its own."""
+        homes = [Path(self.inherited["HOME"], ".cargo")] if self.inherited.get("HOME") else []
+        homes += [Path(self.inherited["CARGO_HOME"])] if self.inherited.get("CARGO_HOME") else []
+        shared = {key for home in homes for key in _cargo_folders(home)}
+        return shared - _cargo_folders(self.git.root / ".cargo")
 
     @cached_property
     def _left_out(self) -> set[str]:
@@ -104,3 +117,10 @@ class JobEnvironment(Struct, frozen=True, dict=True):
         if may_stay and Path(entry).exists() and not self.git.run("ls-files", "--", f":(literal){relative}").stdout:
             return entry
         return str(worktree / relative)
+
+
+def _cargo_folders(folder: Path) -> set[str]:
+    for name in ("config", "config.toml"):
+        with suppress(OSError, ValueError, TypeError):
+            return set(tomllib.loads((folder / name).read_text("utf-8-sig")).get("build", ())) & set(_CARGO_FOLDERS)
+    return set()

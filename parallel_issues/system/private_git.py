@@ -8,6 +8,7 @@ A worktree has three git directories:
 """
 
 import os
+import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -31,10 +32,24 @@ def private_path(root: Path) -> Path:
 def job_variables(root: Path, env: Mapping[str, str]) -> dict[str, str]:
     """They keep `git config --global`, and a git that finds no `.git`, away from what is the user's."""
     ceilings = filter(None, (str(root.parent), env.get("GIT_CEILING_DIRECTORIES")))
-    return {
+    variables = {
         "GIT_CONFIG_GLOBAL": str(private_path(root) / "global-config"),
         "GIT_CEILING_DIRECTORIES": os.pathsep.join(ceilings),
     }
+    if git := _git_on_path(env):  # just ahead of it, so that all other programs are found as before
+        entries = env["PATH"].split(os.pathsep)
+        entries.insert(list(map(Path, entries)).index(git.parent), str(_wrapper_path(root).parent))
+        variables["PATH"] = os.pathsep.join(entries)
+    return variables
+
+
+def _git_on_path(env: Mapping[str, str]) -> Path | None:
+    found = shutil.which("git", path=env.get("PATH", ""))
+    return Path(found) if found and found.startswith("/") else None
+
+
+def _wrapper_path(root: Path) -> Path:
+    return private_path(root).with_name(".parallel-issues-bin") / "git"
 
 
 class PrivateGit:
@@ -78,6 +93,21 @@ class PrivateGit:
             (template / "refs/remotes" / remote).mkdir(parents=True, exist_ok=True)
             head = f"ref: refs/remotes/{remote}/{base_names[-1]}\n"
             (template / "refs/remotes" / remote / "HEAD").write_bytes(os.fsencode(head))
+
+    def write_wrapper(self, home: Path | None) -> None:
+        """A `git` for PATH. A test that sets HOME wants global settings of its own, which ours would override."""
+        if not (git := _git_on_path(self.tree.own_env)):
+            return
+        wrapper = _wrapper_path(self.tree.root)
+        wrapper.parent.mkdir(parents=True, exist_ok=True)
+        script = f"""#!/bin/sh
+if [ "$GIT_CONFIG_GLOBAL" = {shlex.quote(str(self.path / "global-config"))} ]; then
+  [ "$HOME" -ef {shlex.quote(str(home or self.tree.env.get("HOME", "")))} ] || unset GIT_CONFIG_GLOBAL
+fi
+exec {shlex.quote(str(git))} "$@"
+"""
+        wrapper.write_bytes(os.fsencode(script))
+        wrapper.chmod(0o755)
 
     def adopt_setup(self) -> None:
         """What `setup` did to the settings, hooks and refs is to last, whatever the agent does."""

@@ -208,6 +208,28 @@ def test_a_question_is_answered_and_a_stopped_agent_can_still_give_its_cost(conf
     assert project.git("show", f"{task['branch']}:a.py").split() == ["a", "1"]
 
 
+def test_a_host_that_a_scout_a_fresh_checkout_or_a_dead_supervisor_was_refused_is_reported(confined, serve):
+    project = confined
+    scout, base, proof, lost = (serve("127.0.0.2").host for _ in range(4))
+    get = f"{sys.executable} -Sc 'import sys, urllib.request as u; u.urlopen(\"http://\" + sys.argv[1])'"
+    fresh = f"if [ -e file-1.txt ]; then {get} {proof}; else {get} {base}; release base; fi"
+    project.configure(
+        check=f"release() {{ touch {project.stage}/released/$1; }}; [ $PARALLEL_ISSUES_ROLE = build ] || {fresh}; true"
+    )
+    project.issue(
+        1, "Make it better.", does=[f"touch file-1.txt; {get} {lost}; await base; release asked; await never", "true"]
+    )
+    project.script(1, f"""{get} {scout}; result '{{"files": ["file-1.txt"]}}'""", role="scout")
+    running = project.start("--sandbox", "--unknown", "scout")
+    project.released("asked")
+    journal = next(project.root.glob(".git/parallel-issues/runs/*/jobs/*-1-1/journal.json"))
+    os.kill(json.loads(journal.read_text())["data"]["pid"], 9)
+
+    assert running.wait().phases == {"1": "landed"}
+    report = next(project.root.glob("docs/plans/*.md")).read_text().partition("### Notices")[2]
+    assert [host for host in (scout, base, proof, lost) if host not in report] == []
+
+
 def test_scouts_pre_push_and_a_fast_forward_run_nothing_unconfined(confined, github):
     project, said = confined, confined.stage / "said"
     tell = f"if test -e {put(project.folder / 'diary')} || env | grep -q {github.token}; then echo open; "

@@ -88,6 +88,15 @@ def test_paths_into_the_checkout_lead_into_the_worktree(git, tmp_path):
     assert job_env(git, env, setup=True)["PATH"] == f"{WORKTREE}/bin:{WORKTREE}/tools"
 
 
+def test_a_build_folder_in_cargos_settings_is_not_shared(git, tmp_path):
+    write(tmp_path / ".cargo/config.toml", 'build.target-dir = "/var/cache/target"')
+    env = {"HOME": str(tmp_path)}
+
+    assert WORKTREE.name in job_env(git, env)["CARGO_BUILD_TARGET_DIR"]
+    write(git.root / ".cargo/config.toml", '[build]\ntarget-dir = "out"')
+    assert job_env(git, env) == env
+
+
 @pytest.mark.parametrize("kind", range(4))
 def test_a_copied_environment_no_longer_names_the_checkout(git, tmp_path, kind):
     venv(git.root / ".venv", editable_installs(git.root)[kind])

@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -154,6 +154,15 @@ def started_by(command: Sequence[str]) -> Iterator[tuple[str, int]]:
         else:
             continue
         return
+
+
+def found_in(checkout: Path, command: Sequence[str], is_in_worktree: Callable[[str], bool]) -> tuple[str, ...]:
+    """The command, with a full path for each program or script that only the checkout has."""
+    named = {word for word, access in started_by(command) if access == os.R_OK or os.sep in word}
+    only_there = {
+        word for word in named if word[:1] != "/" and (checkout / word).is_file() and not is_in_worktree(word)
+    }
+    return tuple(os.path.normpath(checkout / word) if word in only_there else word for word in command)
 
 
 def _simple_commands(script: str) -> list[list[str]]:
