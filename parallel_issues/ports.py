@@ -185,6 +185,9 @@ class Operator(Protocol):
     def decide(self, snapshot: Snapshot, keys: Sequence[str], may_wait: bool) -> Decision | None:
         """Ask whether to merge these tasks. It never blocks: None until the same call can give the answer."""
 
+    def withdraw_question(self) -> None:
+        """Stop asking, if a question is open. Its answer is never given."""
+
 
 class Clock(Protocol):
     def wall(self) -> float:
@@ -333,6 +336,8 @@ class RunStore(Protocol):
         """Those that tasks of any run have been given by `branch_name`, even if git has them no longer, or not yet."""
 
     def save_run(self, run: Run) -> None: ...
+
+    def save_plan(self, run_id: str, plan: Plan) -> None: ...
 
     def save_task(self, run_id: str, task: TaskState) -> None: ...
 

@@ -11,7 +11,7 @@ import typer
 from typer.completion import install_callback, show_callback
 from typer.core import TyperGroup
 
-from parallel_issues.cli.commands import checkout, demo, observe, run
+from parallel_issues.cli.commands import add, checkout, demo, diff, merge, observe, run
 from parallel_issues.config.values import nearest
 from parallel_issues.errors import UserError
 
@@ -106,6 +106,9 @@ app.command(epilog=f"{_EXAMPLE} attach 734")(observe.attach)
 app.command(epilog=f"{_EXAMPLE} logs 734 --follow")(observe.logs)
 app.command(epilog=f"{_EXAMPLE} resume --retry 734")(run.resume)
 app.command(epilog=f"{_EXAMPLE} cancel --task 734")(run.cancel)
+app.command(epilog=f"{_EXAMPLE} diff 734")(diff.diff)
+app.command(epilog=f"{_EXAMPLE} merge 732 734")(merge.merge)
+app.command(epilog=f"{_EXAMPLE} add 744 745")(add.add)
 app.command(epilog=f"{_EXAMPLE} clean --older-than 7d --dry-run")(checkout.clean)
 app.command(epilog=f"{_EXAMPLE} doctor --agent codex")(checkout.doctor)
 app.command()(checkout.init)

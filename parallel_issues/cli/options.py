@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from parallel_issues.agents.registry import BUILT_IN
-from parallel_issues.config.settings import Land, MergeMode
+from parallel_issues.config.settings import Land, MergeMode, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.runs import query
 
@@ -56,6 +56,8 @@ Text = str | None
 Texts = list[str] | None
 Json = Annotated[bool, switch("--json", "Print one JSON object; all else goes to stderr.")]
 RunName = Annotated[Text, argument("RUN", "Any part of its id. The latest by default.", run_ids)]
+TaskName = Annotated[str, argument("TASK", "An issue number, or a task's key.", task_keys)]
+RunOfTask = Annotated[Text, option("--run", "RUN", "By default, the latest run that has the task.", tab=run_ids)]
 Repo = Annotated[Text, option("--repo", "OWNER/NAME", "The repository. That of origin by default.", WORK)]
 Landing = Annotated[
     Text, option("--land", "pr|local", "A pull request or a local commit per task.", LANDING, lambda: Land)
@@ -71,3 +73,19 @@ AgentCommand = Annotated[Text, option("--agent-command", "CMD", "Any program tha
 Sandbox = Annotated[bool, switch("--sandbox", "Confine agents, setup, check and hooks.", AGENTS)]
 Budget = Annotated[Text, option("--budget", "USD", "Start no agent once this much is spent.", LIMITS)]
 Insecure = Annotated[bool, switch("--temporal-insecure", "Allow plain text beyond loopback.")]
+Words = Annotated[Texts, argument("ISSUES", "Numbers, ranges, URLs, or names of task files.")]
+Parent = Annotated[Text, option("--parent", "N", "An issue's sub-issues and task list.", WORK)]
+Labels = Annotated[Texts, option("--label", "L", "Open issues with this label.", WORK)]
+Milestone = Annotated[Text, option("--milestone", "M", "Open issues in this milestone.", WORK)]
+AllReady = Annotated[bool, switch("--all-ready", "All that have no unmet dependency.", WORK)]
+Issues = Annotated[Text, option("--issues", "FILE|-", "Issues from `gh issue list --json`.", WORK)]
+TaskFiles = Annotated[Text, option("--tasks", "DIR", "Markdown task files.", WORK)]
+PunchList = Annotated[Text, option("--list", "FILE|-", "A pasted list.", WORK)]
+Describe = Annotated[Text, option("--describe", "TEXT", "A job for an agent to split up.", WORK)]
+SavedPlan = Annotated[Text, option("--plan", "FILE", "A plan saved by --dry-run --json.", WORK)]
+NoRoute = Annotated[bool, switch("--no-route", "Keep list items that look too big.", WORK)]
+Take = Annotated[Text, option("--take", "N", "Only N ready tasks with no file in common.", PLAN)]
+IfUnknown = Annotated[
+    Text, option("--unknown", "HOW", "No file named: predict, scout, alone, skip.", PLAN, lambda: Unknown)
+]
+Yes = Annotated[bool, switch("--yes -y", "Approve the plan. This merges nothing by itself.", PLAN)]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from select import select
 from typing import TextIO
 
 import msgspec
@@ -28,6 +29,7 @@ class Terminal:
         self.checkout = checkout
         self.console = _console(stderr=json)
         self.at_end = False  # the input has ended, so no question gets an answer any more
+        self.is_withdrawn = False  # another thread has taken back the question that is being asked
         self.live: Live | None = None  # a table that redraws itself
         self._errors = self.console if json else _console(stderr=True)
 
@@ -79,10 +81,14 @@ class Terminal:
         self._asker.bell()
 
     def _read(self, prompt: Text) -> str | None:
-        if self._keyboard is None or self.at_end:
+        if self._keyboard is None or self.at_end or self.is_withdrawn:
             return None
         self._asker.print(prompt, end="", soft_wrap=True)
         with suppress(OSError):  # the terminal has hung up
+            while not select([self._keyboard], [], [], 0.1)[0]:
+                if self.is_withdrawn:
+                    self._asker.print("(no longer asked)")
+                    return None
             if line := self._keyboard.readline():
                 return printable(line).strip()
         self.at_end = True

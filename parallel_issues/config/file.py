@@ -16,7 +16,7 @@ from parallel_issues.config.settings import COMMAND_AGENT, WORKERS_AGENT, AgentS
 from parallel_issues.config.toml import line_of, parse_toml
 from parallel_issues.config.values import quoted
 from parallel_issues.errors import UserError
-from parallel_issues.structs import Struct
+from parallel_issues.structs import Struct, replace
 
 FILE_NAME = ".parallel-issues.toml"
 _SHORTHANDS = ("max", "agent_command", "no_auto_approve", "no_route", "mode")
@@ -72,6 +72,14 @@ def load_settings(checkout: Path, flags: Mapping[str, object], *, hands_out_jobs
     if in_file.get("agent", chosen["agent"]) != chosen["agent"]:  # as for `model`, below
         chosen.pop("models", None)
     return Settings(**chosen)
+
+
+def with_flags(chosen: Settings, flags: Mapping[str, object]) -> Settings:
+    """A run's settings, with the flags of a later command."""
+    layer = _read_layer(flags, KeyLocation(), {})
+    if "take" in layer:
+        layer.setdefault("unknown", Unknown.SKIP)
+    return replace(chosen, **layer)
 
 
 def _read_layer(table: Mapping[str, object], top: KeyLocation, places: dict[str, KeyLocation]) -> dict[str, Any]:

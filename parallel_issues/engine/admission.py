@@ -82,9 +82,10 @@ def admit(ctx: Context, other_runs: OtherRuns) -> None:
     capacity = ctx.capacity()
     queued = [task for task in ctx.ordered() if isinstance(task.stage, Unadmitted)]
     if not capacity.may_start():
-        queued = [task for task in queued if isinstance(task.stage, Deferred) and not ctx.halt]
+        queued = [task for task in queued if isinstance(task.stage, Deferred) and not ctx.halt and ctx.may_move(task)]
     if base_check.holds_up_admission(capacity.snapshot, capacity.panes):
-        queued = []
+        # Finished work meets a new check beside the base, as the first wave did.
+        queued = [task for task in queued if isinstance(task.stage, Deferred) and ctx.run.has_new_check]
     if queued and not capacity.panes:
         ctx.wake_in(1)
         return

@@ -77,6 +77,8 @@ class Context:
         self.faults = Faults(self.settings.ci_timeout)
         self.halt: pauses.Pause | None = None  # why no agent may start any more
         self.stop_agents = False
+        self.only_merging: frozenset[str] | None = None  # for `merge`: no other task lands, and no agent starts
+        self.is_outdated = False  # its ports were made for other settings
         self.unannounced: dict[str, None] = {}  # the tasks whose new phase nobody has been told of
         self._ordered: tuple[TaskState, ...] | None = None
         self._repeats: defaultdict[str, set[type]] = defaultdict(set)  # events logged since a task last changed
@@ -131,7 +133,10 @@ class Context:
         return Snapshot(self.run, self.plan, self.ordered(), self.now(), dict(self.progress))
 
     def capacity(self) -> Capacity:
-        return Capacity(self.snapshot(), self.runner.panes(), self.halt is not None)
+        return Capacity(self.snapshot(), self.runner.panes(), bool(self.halt or self.only_merging))
+
+    def may_move(self, task: TaskState) -> bool:
+        return self.only_merging is None or task.key in self.only_merging
 
     def facts(self) -> Facts:
         return Facts(self.settings, self.now(), self.run.wave, self.stop_agents, base_check.state_of(self.run))

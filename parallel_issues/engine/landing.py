@@ -53,7 +53,8 @@ def _is_proving(ctx: Context) -> bool:
 
 
 def _with_consent(ctx: Context) -> list[TaskState]:
-    return [task for task in _green(ctx) if merge_gate.has_consent(task, ctx.settings) and may_be_merged(task)]
+    green = filter(ctx.may_move, _green(ctx))
+    return [task for task in green if merge_gate.has_consent(task, ctx.settings) and may_be_merged(task)]
 
 
 def _green(ctx: Context) -> list[TaskState]:
@@ -114,10 +115,15 @@ def _compare(ctx: Context, task: TaskState, work: Work) -> None:
     ctx.send(task.key, TargetCompared(works.compare(ctx, task, work)))
 
 
+def _lacks_consent(ctx: Context, task: TaskState | None) -> bool:
+    return task is not None and task.holds_claims and not merge_gate.has_consent(task, ctx.settings)
+
+
 class MergeQuestion:
     def __init__(self, ctx: Context) -> None:
         self.ctx = ctx
         self._declined = False  # a No holds until the next `resume`
+        self._left_out: set[str] = set()  # and so does one for a single task
         self._put_off: set[str] = set()
         self._asked: list[TaskState] = []  # as they were shown
         self._may_wait = False
@@ -134,6 +140,10 @@ class MergeQuestion:
         ctx = self.ctx
         if not self._asked:
             return
+        if not any(_lacks_consent(ctx, ctx.tasks.get(task.key)) for task in self._asked):  # settled elsewhere
+            ctx.ports.operator.withdraw_question()
+            self._asked, ctx.changed = [], True
+            return
         decision = ctx.ports.operator.decide(ctx.snapshot(), [task.key for task in self._asked], self._may_wait)
         if decision is None:
             ctx.landing = True
@@ -142,7 +152,8 @@ class MergeQuestion:
         asked, self._asked = self._asked, []
         ctx.changed = True
         self._declined = decision.answer is Answer.NO
-        for task in asked:
+        self._left_out.update(decision.left_out)
+        for task in (task for task in asked if task.key not in self._left_out):
             if decision.answer is Answer.LATER:
                 self._put_off.add(task.key)
             elif decision.answer is Answer.MERGE:
@@ -150,10 +161,11 @@ class MergeQuestion:
 
     def _due(self, is_final: bool) -> list[TaskState]:
         ctx = self.ctx
-        if ctx.settings.merge is not MergeMode.ASK or self._declined:
+        if ctx.settings.merge is not MergeMode.ASK or self._declined or ctx.only_merging:
             return []
         green = [task for task in ctx.ordered() if isinstance(task.stage, Ready) and not task.permissions.merge]
         green = [task for task in green if not task.publication.in_native_stack]
+        green = [task for task in green if self._left_out.isdisjoint([task.key, *task.stack.keys])]
         if ctx.settings.rolling:
             proved = [task for task in green if not proofs.is_unproved(task)]
             return [task for task in proved if is_final or task.key not in self._put_off][:1]

@@ -25,12 +25,14 @@ from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.local import LocalLander
 from parallel_issues.engine.landers.pull_request import PullRequestLander
 from parallel_issues.engine.report import Reporter, announce, update_task_file
+from parallel_issues.engine.revisions import RunRevised
 from parallel_issues.engine.watch import Watch
 from parallel_issues.lifecycle.events import ActionDue
 from parallel_issues.lifecycle.machine import pending_effect
+from parallel_issues.lifecycle.named_merge import on_their_way
 from parallel_issues.model.job import Ending
 from parallel_issues.model.proof import BaseCheck
-from parallel_issues.model.run import Snapshot
+from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import SETTLED, Phase, Publishing
 from parallel_issues.model.state import TaskState
 from parallel_issues.render import pauses
@@ -39,6 +41,7 @@ from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 
 CANCEL_SECONDS = 15  # how long a cancellation waits out a fault, since somebody is at the terminal
+MERGE_SLEEP = 0.2
 SHORTEST_SLEEP, LONGEST_SLEEP = 0.01, 1  # the second, so that a request from another terminal is seen soon
 
 
@@ -58,7 +61,7 @@ class Engine:
         """Until nothing more can happen without a person."""
         ctx = self.ctx
         self._catch_up()
-        requests.take_requests(ctx)
+        self._take_requests()
         if not ctx.run.cancelling:
             base_check.go_on_regardless(ctx)
             ctx.attempt("look at the proofs", partial(proof_jobs.stop_those_of_dropped_commits, ctx), vital=False)
@@ -73,6 +76,36 @@ class Engine:
             all_stopped = ctx.stop_agents and not ctx.has_jobs
             if all_stopped or not self._sleep():
                 return ending.end(ctx, self.reporter)
+
+    def merge(self, keys: frozenset[str]) -> Snapshot:
+        """For a run that has no orchestrator: see these tasks through their gates, and start no agent."""
+        ctx = self.ctx
+        ctx.only_merging = keys
+        self._catch_up()
+        requests.look_again(ctx, [task for task in ctx.ordered() if task.holds_claims])
+        self._tick()
+        while ctx.changed or (ctx.wake_at is not None and on_their_way(ctx.snapshot(), keys)):
+            if not ctx.changed:
+                ctx.runner.wait(MERGE_SLEEP)
+            self._tick()
+        if all(task.phase in SETTLED | {Phase.READY} for task in ctx.ordered()):
+            ctx.lander.finish()
+        return ending.end(ctx, self.reporter, only_cancelled=True)
+
+    def apply_requests(self) -> None:
+        """For a run that has no orchestrator. It stays as it is but for what they change, and nobody is notified."""
+        ctx = self.ctx
+        requests.take_requests(ctx)
+        for task in ctx.ordered():
+            update_task_file(ctx, task)
+        pause = pauses.NO_ORCHESTRATOR.fill(ctx.run)
+        ctx.put_run(replace(ctx.run, state=RunState.PAUSED, reason=pause.reason, advice=pause.advice))
+
+    def close(self) -> None:
+        """Let go of what no live job needs, for another engine to go on."""
+        if self.ctx.ports.push_hook:
+            self.ctx.ports.push_hook.close()
+        self.ctx.runner.close()
 
     def pause_after(self, error: Exception) -> Snapshot:
         """End as paused, after an error that no one task is to blame for, such as a full disk."""
@@ -104,10 +137,16 @@ class Engine:
         for task in ctx.ordered():
             update_task_file(ctx, task)
 
+    def _take_requests(self) -> None:
+        requests.take_requests(self.ctx)
+        if self.ctx.is_outdated:
+            self.ctx.ports.operator.withdraw_question()
+            raise RunRevised
+
     def _tick(self) -> None:
         ctx = self.ctx
         ctx.begin_tick()
-        requests.take_requests(ctx)
+        self._take_requests()
         self.watch.before_tick()
         announce(ctx)  # a task that is tried again takes its file back before it starts
         self.jobs.observe()

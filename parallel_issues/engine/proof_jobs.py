@@ -15,7 +15,8 @@ from parallel_issues.text import listing
 
 
 def start(ctx: Context, base: str, commit: str, heads: Mapping[str, str]) -> None:
-    job_id = f"{ctx.run.id}-proof--{len(ctx.run.proofs) + 1}"  # no task's slug ends in a dash
+    number = ctx.run.dropped_proofs + len(ctx.run.proofs) + 1
+    job_id = f"{ctx.run.id}-proof--{number}"  # no task's slug ends in a dash
     proof = Proof(job_id, base, commit, ctx.git.tree(commit), ctx.now(), heads)
     ctx.put_run(replace(ctx.run, proofs=(*ctx.run.proofs, proof)))
     ctx.runner.start(_job_for(ctx, proof))

@@ -25,10 +25,14 @@ _NOTIFIED = {Phase.FAILED: "task_failed", Phase.HELD: "task_held", Phase.WAITING
 class Reporter:
     def __init__(self, ctx: Context) -> None:
         self.ctx, self.forge = ctx, ctx.ports.forge
-        self.parents = sorted({task.parent for task in ctx.plan.tasks if task.parent and not ctx.run.target.read_only})
         self.prefix = f"{ctx.run.id}:"
         self._shown: dict[int, str] = {}
         self._next_edit = 0.0
+
+    @property
+    def parents(self) -> list[int]:
+        ctx = self.ctx
+        return sorted({task.parent for task in ctx.plan.tasks if task.parent and not ctx.run.target.read_only})
 
     def snapshot(self) -> Snapshot:
         return replace(self.ctx.snapshot(), log=tuple(self.ctx.store.log(self.ctx.run.id)))

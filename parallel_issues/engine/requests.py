@@ -5,11 +5,19 @@ from contextlib import suppress
 from functools import partial
 
 from parallel_issues.config.settings import MergeMode
+from parallel_issues.engine import revisions
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.guard import excuse_commits
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lifecycle.events import AcceptAsked, ApprovalWithdrawn, CancelAsked, Resumed, RetryAsked
+from parallel_issues.lifecycle.events import (
+    AcceptAsked,
+    ApprovalWithdrawn,
+    CancelAsked,
+    MergeAsked,
+    Resumed,
+    RetryAsked,
+)
 from parallel_issues.model.run import Ask, Request
 from parallel_issues.model.stages import Phase, Stopped, Work
 from parallel_issues.model.state import TaskState
@@ -42,16 +50,23 @@ def _carry_out(ctx: Context, request: Request) -> None:
         case Request(Ask.MERGE, mode) if ctx.run.target.read_only and mode != MergeMode.NEVER:
             ctx.ports.operator.warn("This run has no write access to the repository, so it merges nothing.")
         case Request(Ask.MERGE, mode):
-            ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, merge=MergeMode(mode))))
+            ctx.put_run(
+                replace(ctx.run, settings=replace(ctx.settings, merge=MergeMode(mode))).with_flags({"merge": mode})
+            )
             if mode == MergeMode.NEVER:
                 for task in ctx.ordered():
                     ctx.send(task.key, ApprovalWithdrawn())
         case Request(Ask.STACK):
             ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, stack=True)))
         case Request(Ask.BUDGET, amount):
-            ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, budget=float(amount))))
+            run = ctx.run.with_flags({"budget": amount})
+            ctx.put_run(replace(run, settings=replace(ctx.settings, budget=float(amount))))
         case Request(Ask.WATCH | Ask.STOP_WATCHING as ask):
             ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, watch=ask is Ask.WATCH)))
+        case Request(Ask.LAND, key) if key in ctx.tasks:
+            ctx.send(key, MergeAsked(request.head))
+        case Request(Ask.REVISE) if request.revision:
+            revisions.revise(ctx, request.revision)
         case Request(Ask.CANCEL, ""):
             ctx.put_run(replace(ctx.run, cancelling=True))
             for task in ctx.ordered():

@@ -14,6 +14,7 @@ from parallel_issues.model.remarks import Discussion
 from parallel_issues.model.stack import Stack
 from parallel_issues.model.stages import Work
 from parallel_issues.model.state import Brief, Draft
+from parallel_issues.paths import Claims
 from parallel_issues.structs import Struct, field
 
 
@@ -400,6 +401,26 @@ class Resumed(Event, frozen=True):
 class MergeApproved(Event, frozen=True):
     head: str | None  # what the person was shown
     message: str | None = None
+
+
+class MergeAsked(Event, frozen=True):
+    """`merge` has named it."""
+
+    head: str | None
+
+
+class CheckReplaced(Event, frozen=True):
+    pass
+
+
+class AgentReplaced(Event, frozen=True):
+    old: str
+
+
+class Replanned(Event, frozen=True):
+    claims: Claims
+    wave: int
+    position: int
 
 
 class ApprovalWithdrawn(Event, frozen=True):

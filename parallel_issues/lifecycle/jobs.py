@@ -112,7 +112,7 @@ def progressed(task: TaskState, job: Attempt, progress: Progress) -> TaskState:
 
 
 def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskState:
-    outcome = event.outcome
+    outcome = replace(event.outcome, gates=()) if job.has_old_check else event.outcome
     job = replace(
         job,
         ending=outcome.ending,
@@ -137,7 +137,7 @@ def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskS
             return _after_member(task, Reviewing(work), crews.member_of(task, job), outcome)
         case stages.MessageCheck() as stage:
             return _after_message_check(task, stage, outcome, facts)
-        case Verifying() as stage:
+        case Verifying() as stage if not job.has_old_check:
             return _after_verifying(task, stage, outcome, facts)
     return task
 

@@ -13,9 +13,12 @@ from parallel_issues.lifecycle import (
     jobs,
     landings,
     merge_gate,
+    named_merge,
+    new_check,
     proof_gate,
     pull_requests,
     review_rounds,
+    staffing,
     time_limits,
     wording,
 )
@@ -230,6 +233,14 @@ def _on_person(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return time_limits.extended(task, seconds, facts)
         case _, e.MergeApproved(head, message) if head == task.head:
             return wording.message_approved(replace(task, permissions=replace(task.permissions, merge=True)), message)
+        case s.Ready() as ready, e.MergeAsked(head) if head == task.head:
+            return named_merge.asked(task, ready)
+        case _, e.CheckReplaced():
+            return new_check.replaced(task, facts)
+        case _, e.AgentReplaced(old) if task.phase not in s.DONE:
+            return staffing.with_agent(task, old, facts.settings.agent)
+        case s.Queued() | s.Blocked(), e.Replanned(claims, wave, position) if not task.history:
+            return replace(task, claims=claims, wave=wave, position=position)
         case _, e.ApprovalWithdrawn():
             return to.without_approval(task)
         case s.AwaitingAgent() | s.Ready(), e.IssueRead() as issue if task.job is None:

@@ -30,7 +30,7 @@ def is_next(task: TaskState, moving: Iterable[TaskState], settings: Settings) ->
     others = [other for other in moving if other.key != task.key]
     if is_exclusive(task) or any(map(is_exclusive, others)):
         return is_exclusive(task)
-    return settings.rolling or not any(
+    return _goes_alone(task, settings) or not any(
         other.wave == task.wave and other.position < task.position and not isinstance(other.stage, stages.InMergeQueue)
         for other in others
     )
@@ -38,9 +38,13 @@ def is_next(task: TaskState, moving: Iterable[TaskState], settings: Settings) ->
 
 def is_wave_complete(task: TaskState, moving: Iterable[TaskState], settings: Settings) -> bool:
     """A wave's tasks are proved together, so they wait for those of its builders that are still `moving`."""
-    return settings.rolling or not any(
+    return _goes_alone(task, settings) or not any(
         other.wave == task.wave and not isinstance(other.stage, stages.InMergeQueue) for other in moving
     )
+
+
+def _goes_alone(task: TaskState, settings: Settings) -> bool:
+    return settings.rolling or task.permissions.out_of_turn
 
 
 def try_to_land(task: TaskState, stage: Ready, event: MayLand, facts: Facts) -> TaskState | effects.Effect:

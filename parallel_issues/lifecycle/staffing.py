@@ -65,6 +65,12 @@ def first_states(run_id: str, plan: Plan, settings: Settings, staffing: CrewChoi
     return states
 
 
+def with_agent(task: TaskState, old: str, new: str) -> TaskState:
+    """A conversation means nothing to another agent."""
+    crew = (replace(each, agent=new) if each.agent == old and not each.second_opinion else each for each in task.crew)
+    return replace(task, crew=tuple(crew), session=None)
+
+
 def _crew(task: Task, lone_role: Role, agent: str, staffing: CrewChoice) -> tuple[Member, ...]:
     second = staffing.reviewer if staffing.consent in (Consent.VERIFY, Consent.TAKE_OVER) else None
     if second and staffing.consent is Consent.TAKE_OVER:

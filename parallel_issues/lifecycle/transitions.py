@@ -101,7 +101,7 @@ def requeue(task: TaskState, work: Work | None, facts: Facts, *, needs_agent: bo
 
 
 def without_approval(task: TaskState) -> TaskState:
-    return replace(task, permissions=replace(task.permissions, merge=False))
+    return replace(task, permissions=replace(task.permissions, merge=False, out_of_turn=False))
 
 
 def _defer(task: TaskState, stage: stages.Deferred) -> TaskState:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from typing import Any
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.job import Progress
@@ -10,8 +11,8 @@ from parallel_issues.model.proof import BaseCheck, Proof
 from parallel_issues.model.reasons import Reason
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
-from parallel_issues.model.task import Plan
-from parallel_issues.structs import Struct, field
+from parallel_issues.model.task import Plan, Skipped, Task
+from parallel_issues.structs import Struct, field, replace
 
 
 class RunState(StrEnum):
@@ -63,6 +64,14 @@ class Run(Struct, frozen=True):
     reported: bool = field(default=False, name="told")  # no task has changed since that report was made
     proofs: tuple[Proof, ...] = ()
     base_check: BaseCheck = BaseCheck.PENDING
+    dropped_proofs: int = 0  # made with an earlier check, and so void
+    has_new_check: bool = False
+    flags: Mapping[str, Any] | None = None  # as they were typed, for `--reload`; None in a run of an earlier release
+    exports: tuple[str, ...] = ()  # the files that its issues were read from
+
+    def with_flags(self, flags: Mapping[str, object]) -> "Run":
+        return self if self.flags is None else replace(self, flags={**self.flags, **flags})
+
     needs_told: tuple[str, ...] = ()  # what `--watch` has asked people for, each as task:builds:need
     notices: tuple[Notice, ...] = ()  # of the jobs that are no task's: scouts, planners and the check of the base
 
@@ -94,6 +103,8 @@ class Snapshot(Struct, frozen=True):
 
 
 class Ask(StrEnum):
+    LAND = "land"
+    REVISE = "revise"
     CANCEL = "cancel"
     RETRY = "retry"
     ACCEPT = "accept"
@@ -105,11 +116,28 @@ class Ask(StrEnum):
     STACK = "stack"
 
 
+class Revision(Struct, frozen=True):
+    """An approved change to the plan or the settings of a run."""
+
+    tasks: tuple[Task, ...] = ()  # new ones, or in place of those with their keys
+    added: tuple[TaskState, ...] = ()  # the first states of the new ones
+    skipped: tuple[Skipped, ...] = ()
+    task_folder: str | None = None
+    exports: tuple[str, ...] = ()
+    planning_usd: float | None = None
+    notices: tuple[Notice, ...] = ()  # of scouts and planners
+    settings: Settings | None = None
+    changed: tuple[str, ...] = ()  # the names of those settings that count
+    flags: Mapping[str, str] = field(default_factory=dict)
+
+
 class Request(Struct, frozen=True):
     """What a command in any terminal asks for, left in the store for the run's one orchestrator."""
 
     ask: Ask
     value: str = ""  # a task's key (none cancels the run), a merge mode or an amount
+    head: str | None = None  # the commit that may be merged
+    revision: Revision | None = None
 
 
 class Answer(StrEnum):
@@ -123,3 +151,4 @@ class Decision(Struct, frozen=True):
 
     answer: Answer
     message: str | None = None
+    left_out: tuple[str, ...] = ()  # tasks for which a yes does not count

@@ -56,6 +56,7 @@ class Attempt(Struct, frozen=True):
     cost_usd: float | None = None
     host: str | None = None
     model: str | None = None  # a builder's
+    has_old_check: bool = False  # the check was replaced while it ran
 
 
 class Member(Struct, frozen=True):
@@ -102,6 +103,7 @@ class Permissions(Struct, frozen=True):
     merge: bool = False
     doubts_overruled: bool = False  # those of a blocked agent or of reviewers
     ci_waived: bool = False
+    out_of_turn: bool = False  # `merge` named it, so it does not wait for the rest of its wave
 
 
 class Draft(Struct, frozen=True):

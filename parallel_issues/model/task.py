@@ -6,7 +6,7 @@ from functools import cached_property
 
 from parallel_issues.model.issue import Comment
 from parallel_issues.paths import Claims
-from parallel_issues.structs import Struct, field
+from parallel_issues.structs import Struct, field, replace
 
 PLAN_SCHEMA = 1
 
@@ -130,12 +130,28 @@ class Task(Struct, frozen=True, dict=True):
     def names_files(self) -> bool:
         return bool(self.files or self.patterns)
 
+    def with_text_of(self, other: "Task") -> "Task":
+        """With what an agent is told and the guard goes by. Its place in the plan stays."""
+        names = ("title", "body", "goal", "criteria", "comments", "keep_out", "mentioned", "requested_files")
+        return replace(self, **{name: getattr(other, name) for name in (*names, "outsider", "complexity")})
+
 
 class Skipped(Struct, frozen=True):
     key: str
     reason: SkipReason
     detail: str
     title: str = ""
+
+
+class EarlierWork(Struct, frozen=True):
+    """The tasks of a run to which more are added. The new ones may wait for them."""
+
+    titles: Mapping[str, str] = field(default_factory=dict)  # by key
+    landed: frozenset[str] = frozenset()
+    last_number: int = 0  # a list is numbered on from it
+
+
+NO_EARLIER_WORK = EarlierWork()
 
 
 class Batch(Struct, frozen=True):
@@ -147,6 +163,7 @@ class Batch(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     repo: str | None = None
     full_power: bool = False  # the text asks for a full crew on every task
+    earlier: EarlierWork = NO_EARLIER_WORK
 
 
 class OwnerHint(Struct, frozen=True):

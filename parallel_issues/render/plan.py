@@ -46,6 +46,13 @@ def plan_document(plan: Plan, settings: Settings) -> str:
     return document + "\n"
 
 
+def added_section(plan: Plan, keys: Sequence[str]) -> str:
+    """For the document of a run to which these tasks were added."""
+    tasks = (_task(plan, plan.by_key[key]) for key in keys)
+    waves = ", ".join(f"{md.inline(key_name(plan, key))} in wave {plan.wave_of[key]}" for key in keys)
+    return md.section("## Added Later", f"{waves}.", *tasks)
+
+
 def _summary(plan: Plan) -> str:
     headers = ["Wave", "Tasks, in merge order", "Files claimed", "Files unknown"]
     rows = []

@@ -60,6 +60,12 @@ class ChosenWork(Struct, frozen=True, dict=True):
         """The file or folder that the tasks come from."""
         return self.tasks or self.punch_list or self.issues or self.plan
 
+    @property
+    def exports(self) -> tuple[str, ...]:
+        """The export, if it can be read again later, which a pipe cannot."""
+        file = Path(self.issues).expanduser().resolve() if self.issues and self.issues != "-" else None
+        return (str(file),) if file and file.is_file() else ()
+
     def check_source(self) -> None:
         """Report a mistake in its path before anything slow is tried."""
         if self.tasks:

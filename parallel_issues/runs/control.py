@@ -8,10 +8,12 @@ from typing import TypeVar
 
 from parallel_issues.config.settings import MergeMode, Settings
 from parallel_issues.config.values import parse_choice, parse_money
+from parallel_issues.engine.loop import Engine
+from parallel_issues.engine.revisions import RunRevised
 from parallel_issues.errors import DamagedRun, Unresponsive, UserError
 from parallel_issues.lifecycle.hearing import awaits_word
 from parallel_issues.lifecycle.issue_changes import stopping_change
-from parallel_issues.model.run import Ask, Request, Run, RunState, Snapshot
+from parallel_issues.model.run import Ask, Request, Revision, Run, RunState, Snapshot
 from parallel_issues.model.stages import DONE, SETTLED, Phase, Stopped
 from parallel_issues.planning.names import key_name
 from parallel_issues.ports import Operator
@@ -20,7 +22,7 @@ from parallel_issues.render.stacks import FORKS_CANNOT_STACK
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.runs import preflight, query
 from parallel_issues.runs.services import Services
-from parallel_issues.structs import Struct
+from parallel_issues.structs import Struct, replace
 from parallel_issues.system import limits
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
@@ -33,14 +35,20 @@ _Result = TypeVar("_Result")
 Say = Callable[[str], None]
 
 
-def drive(services: Services, store: Store, operator: Operator) -> Snapshot:
+def drive(
+    services: Services, store: Store, operator: Operator, how: Callable[[Engine], Snapshot] = Engine.drive
+) -> Snapshot:
     """Until nothing more can happen without a person. The caller holds the run's lock."""
-    engine = services.engine(store, operator, needs_forge=True)
-    try:
-        return engine.drive()
-    except (UserError, OSError) as error:
-        limit = limits.explain(error)
-        return engine.pause_after(UserError(limit) if limit else error)
+    while True:
+        engine = services.engine(store, operator, needs_forge=True)
+        try:
+            return how(engine)
+        except RunRevised:
+            engine.close()
+            services = replace(services, settings=store.run(services.run_id).settings)
+        except (UserError, OSError) as error:
+            limit = limits.explain(error)
+            return engine.pause_after(UserError(limit) if limit else error)
 
 
 class RunControl(Struct, frozen=True):
@@ -60,6 +68,7 @@ class RunControl(Struct, frozen=True):
         *,
         watch: bool | None = None,
         stack: bool = False,
+        revision: Revision | None = None,
     ) -> _Result | None:
         """What `follow` gives, with the run's lock held, or None if its own orchestrator has taken up the requests."""
         store, run_id = self.store, self.run_id
@@ -78,10 +87,13 @@ class RunControl(Struct, frozen=True):
             )
         if stack:
             requests.append(Request(Ask.STACK))
-        services = self._services(snapshot.run)
+        services = self.services(snapshot.run)
+        if revision:
+            requests.insert(0, Request(Ask.REVISE, revision=revision))
+            services = replace(services, settings=revision.settings or services.settings)
         with store.orchestrating(run_id) as ours:
             if ours:
-                if retry or any(state.phase not in SETTLED for state in snapshot.tasks):
+                if retry or revision or any(state.phase not in SETTLED for state in snapshot.tasks):
                     preflight.require([*preflight.machine(services), *preflight.branch_names(services)])
                 store.post(run_id, requests)
                 return follow(services)
@@ -90,7 +102,7 @@ class RunControl(Struct, frozen=True):
         if not requests:
             running = f"Run {run_id} is already running. Follow it with `parallel-issues status {run_id} --watch`."
             raise UserError(query.stopped_notice(store, run_id) or running)
-        return self._ask(requests, lambda: False, partial(follow, services), self.operator.warn)
+        return self.ask(requests, lambda: False, partial(follow, services), self.operator.warn)
 
     def cancel(self, tasks: Sequence[str] = ()) -> bool:
         """End these tasks, or else the run. False if a job could not be stopped."""
@@ -120,7 +132,7 @@ class RunControl(Struct, frozen=True):
             self.operator.warn(f"Not every job could be stopped: {why}. Run this again when that has passed.")
         return not stuck
 
-    def _services(self, run: Run) -> Services:
+    def services(self, run: Run) -> Services:
         """The run's own checkout has its templates and the files to copy, wherever it is resumed from."""
         checkout = Path(run.checkout)
         return Services(Git(checkout) if (checkout / ".git").exists() else self.git, run.settings, run.id)
@@ -133,14 +145,14 @@ class RunControl(Struct, frozen=True):
 
         def take_over() -> None:
             # This needs no token, though parent issues hear of it only with one.
-            self._services(run).engine(self.store, self.operator, needs_forge=False).apply_cancellations()
+            self.services(run).engine(self.store, self.operator, needs_forge=False).apply_cancellations()
 
         def warn_and_stop_jobs(text: str) -> None:
             self.operator.warn(text)
             self._stop_jobs(keys)
 
         try:
-            self._ask([Request(Ask.CANCEL, key) for key in keys or [""]], under_way, take_over, warn_and_stop_jobs)
+            self.ask([Request(Ask.CANCEL, key) for key in keys or [""]], under_way, take_over, warn_and_stop_jobs)
         except Unresponsive:
             self._stop_jobs(keys)
             raise
@@ -158,7 +170,7 @@ class RunControl(Struct, frozen=True):
             number = counted(len(running), "job")
             self.say(f"Stopping {number} on this machine. Whatever agents wrote is saved to a branch.")
 
-    def _ask(
+    def ask(
         self, requests: list[Request], under_way: Callable[[], bool], take_over: Callable[[], _Result], warn: Say
     ) -> _Result | None:
         """None once the orchestrator has acted. If there is none, what `take_over` gives, with the run's lock held."""

@@ -2,16 +2,15 @@
 
 import secrets
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from parallel_issues.agents import registry
 from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.forges.github.address import on_github
-from parallel_issues.lifecycle.staffing import Consent, CrewChoice, first_states, needs_full_crew
+from parallel_issues.lifecycle.staffing import CrewChoice, first_states, needs_full_crew
 from parallel_issues.model.run import Run
 from parallel_issues.model.stages import DONE, Phase
 from parallel_issues.model.task import Origin, Plan, SkipReason, Task
@@ -20,6 +19,7 @@ from parallel_issues.render.plan import plan_document
 from parallel_issues.render.stacks import waiting_warning
 from parallel_issues.runs import base_branch, forks, house_rules, preflight, query
 from parallel_issues.runs.chosen_work import ChosenWork
+from parallel_issues.runs.crew_choice import choose_crews
 from parallel_issues.runs.merge_rules import RuleWarnings, rule_warnings
 from parallel_issues.runs.plan_maker import PlanMaker, Prompter
 from parallel_issues.runs.services import Services
@@ -28,19 +28,23 @@ from parallel_issues.sources.task_files.board import TaskBoard
 from parallel_issues.structs import replace
 from parallel_issues.system import documents
 from parallel_issues.system.git import Git
-from parallel_issues.system.references import load_crews
 from parallel_issues.system.store import Store, encode
 from parallel_issues.text import listing
 
 NO_TERMINAL = "There is no terminal on which to approve the plan. Give --yes to approve it, or --dry-run to see it."
-DEFAULT_REVIEWER = "codex"
 
 
 class NewRun:
-    """Making one checks the set-up, and changes nothing. `flags` names the settings that the command line gave."""
+    """Making one checks the set-up, and changes nothing. `flags` are the settings that the command line gave."""
 
     def __init__(
-        self, git: Git, store: Store, work: ChosenWork, settings: Settings, flags: Collection[str], prompter: Prompter
+        self,
+        git: Git,
+        store: Store,
+        work: ChosenWork,
+        settings: Settings,
+        flags: Mapping[str, object],
+        prompter: Prompter,
     ) -> None:
         if work.plan:
             work = replace(work, on_github=bool(settings.repo) or on_github(git))
@@ -89,7 +93,7 @@ class NewRun:
     def create(self) -> Iterator[Services]:
         """Put the approved plan on record as a run, whose lock is held inside the block."""
         plan, work, services, settings = self.plan, self.work, self.services, self.settings
-        staffing = self._staffing()
+        staffing = choose_crews(services, plan, self.flags, self.prompter)
         if work.file_issues:
             plan = file_issues(services.tracker, plan, str(work.describe), services.run_id)
         if work.file_issues or not settings.yes:
@@ -105,7 +109,10 @@ class NewRun:
             settings = replace(settings, panes=plan.panes)
         notices = self.maker.notices
         run = Run(services.run_id, str(services.git.root), settings, self.target, time.time(), notices=notices)
-        run = replace(run, task_folder=_task_folder(work, plan), planning_usd=self.maker.cost_usd)
+        run = replace(run, task_folder=task_folder(work, plan), planning_usd=self.maker.cost_usd)
+        is_saved_width = work.plan and plan.panes and not work.sets_panes
+        flags = {**self.flags, **({"panes": str(plan.panes)} if is_saved_width else {})}
+        run = replace(run, flags=flags, exports=work.exports)
         with self.store.orchestrating(run.id):
             _record(self.store, run, plan, staffing)
             branch = self.target.branch
@@ -137,7 +144,7 @@ class NewRun:
         services, settings = self.services, self.settings
         if not settings.dry_run and self.work.origin is Origin.GITHUB:
             # Collecting would skip these issues for having pull requests, and hide that those are an earlier run's.
-            _refuse_repeats(self.store, Plan(repo=services.address.repo), self.work.selection.numbers)
+            refuse_repeats(self.store, Plan(repo=services.address.repo), self.work.selection.numbers)
         plan = self.maker.plan()
         if self._rules_come_with_issues:
             self._rule_warnings = rule_warnings(services, self.target.branch, in_full=False)
@@ -147,7 +154,7 @@ class NewRun:
             plan, warnings=tuple(dict.fromkeys([*offer, *self._rule_warnings.lines, *stacking, *plan.warnings]))
         )
         if not settings.dry_run:
-            _refuse_repeats(self.store, plan)
+            refuse_repeats(self.store, plan)
             builder = next((task for task in plan.tasks if task.builds), None)
             if builder and (problem := house_rules.branch_problem(services, builder)):
                 raise UserError(problem)
@@ -176,48 +183,6 @@ class NewRun:
         if approved := self.prompter.approve(plan, self.settings, maker.reader.resolve, revise, maker.estimated):
             self.plan = replace(approved, document=plan.document, full_power=plan.full_power)
         return approved is not None
-
-    def _staffing(self) -> CrewChoice:
-        services, settings = self.services, self.settings
-        if not any(needs_full_crew(task, self.plan, settings) for task in self.plan.tasks):
-            return CrewChoice()
-        crews, reviewer = load_crews(services.git.root), settings.reviewer
-        if reviewer:
-            preflight.require([preflight.agent(services, "reviewer", reviewer)])
-        elif settings.agent != DEFAULT_REVIEWER and settings.temporal:
-            reviewer = DEFAULT_REVIEWER if services.cluster.workers.with_agent(DEFAULT_REVIEWER) else None
-        elif settings.agent != DEFAULT_REVIEWER and registry.installed(DEFAULT_REVIEWER, settings):
-            reviewer = DEFAULT_REVIEWER
-        consent = self._consent(reviewer) if reviewer else None
-        if consent not in (Consent.VERIFY, Consent.TAKE_OVER):
-            why = f"there is no consent to send code to {reviewer}" if reviewer else "there is no reviewer"
-            if settings.full_power or self.plan.full_power:
-                advice = "Name an agent with --reviewer NAME (with --yes, that is consent), or run without full power."
-                raise UserError(f"Full power needs a second opinion, and {why}. {advice}")
-            result = "They will be flagged as single-source."
-            self.prompter.warn(f"High-risk tasks get no second opinion, as {why}. {result}")
-        elif reviewer == settings.agent:
-            self.prompter.warn(f"{reviewer} both builds and reviews, so its second opinion is less independent.")
-        return CrewChoice(crews, reviewer, consent)
-
-    def _consent(self, reviewer: str) -> Consent:
-        settings, remembered = self.settings, self.services.git.home / "no-second-opinion"
-        if settings.yes:
-            return Consent.VERIFY if settings.reviewer else Consent.SKIP
-        if remembered.exists() and "reviewer" not in self.flags:
-            return Consent.NEVER
-        self.prompter.say(
-            f"A second opinion from {reviewer} sends your code to its vendor.\n"
-            f"  verify     {settings.agent} builds, and {reviewer} checks the result\n"
-            f"  take over  {reviewer} builds, and {settings.agent} checks the result\n"
-            "  skip       no second opinion this time\n"
-            "  never      none in this repository, unless you give --reviewer"
-        )
-        consent = Consent(self.prompter.choose("Second opinion:", [each.value for each in Consent], Consent.SKIP.value))
-        if consent is Consent.NEVER:
-            remembered.parent.mkdir(parents=True, exist_ok=True)
-            remembered.touch()
-        return consent
 
     def _would_wait(self, plan: Plan, settings: Settings) -> str | None:
         is_left_unmerged = settings.merge is MergeMode.NEVER or self._rule_warnings.needs_reviews
@@ -258,14 +223,14 @@ def _settings_for(work: ChosenWork, git: Git, settings: Settings, flags: Collect
     return replace(settings, repo=settings.repo or work.repo, land=land, push_to=push_to)
 
 
-def _task_folder(work: ChosenWork, plan: Plan) -> str | None:
+def task_folder(work: ChosenWork, plan: Plan) -> str | None:
     if work.tasks:
         return str(Path(work.tasks).resolve())
     folders = (Path(task.source_file).parent for task in plan.tasks if task.source_file)
     return next((str(folder.parent if folder.name.lower() == "planned" else folder) for folder in folders), None)
 
 
-def _refuse_repeats(store: Store, plan: Plan, issues: Collection[int] = ()) -> None:
+def refuse_repeats(store: Store, plan: Plan, issues: Collection[int] = ()) -> None:
     """Raises if an unfinished run has a task of the plan, or one of these issues of the plan's repository."""
     # An issue that is skipped for its open pull request may well have it from us.
     skipped = [int(one.key) for one in plan.skipped if one.reason is SkipReason.HAS_PR]
@@ -292,7 +257,7 @@ def _identity(plan: Plan, task: Task) -> str:
 def _record(store: Store, run: Run, plan: Plan, staffing: CrewChoice) -> None:
     states = first_states(run.id, plan, run.settings, staffing)
     with store.transaction():
-        _refuse_repeats(store, plan)
+        refuse_repeats(store, plan)
         store.create(run, plan, states)
     # After the run is on record, so that a crash cannot leave task files claimed by no run.
     if run.task_folder:

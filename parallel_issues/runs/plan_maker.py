@@ -11,7 +11,7 @@ from parallel_issues.model.job import Outcome
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Phase
-from parallel_issues.model.task import Batch, Kind, Origin, Plan, Task
+from parallel_issues.model.task import NO_EARLIER_WORK, Batch, Kind, Origin, Plan, Task
 from parallel_issues.paths import Claims
 from parallel_issues.planning.estimate import PastTask, estimate, past_tasks
 from parallel_issues.planning.planner import make_plan
@@ -76,6 +76,7 @@ class PlanMaker:
         self._base_name = base_name
         self.settings = services.settings
         self._outcomes: list[Outcome] = []
+        self.earlier = NO_EARLIER_WORK
         address = services.known_address
         self.reader = Reader(services.git.files(base), address.repo if address else None, self.settings.vocabulary)
 
@@ -98,6 +99,10 @@ class PlanMaker:
     @cached_property
     def _recent_runs(self) -> list[Snapshot]:
         return list(all_runs(self.store, self.store.ids()[:RUNS_LEARNED_FROM]))
+
+    @property
+    def needs_agent(self) -> bool:
+        return bool(self.work.describe) or self.settings.unknown is Unknown.SCOUT
 
     @property
     def cost_usd(self) -> float | None:
@@ -127,15 +132,15 @@ class PlanMaker:
     def _collect(self) -> Batch:
         work = self.work
         if work.issues:
-            return collect_export(work.text, self.reader, work.query, self.settings.trusted_bots)
+            return collect_export(work.text, self.reader, work.query, self.settings.trusted_bots, self.earlier)
         if work.tasks:
-            return collect_task_files(Path(work.tasks), work.words, self.reader, all_ready=work.all_ready)
+            return collect_task_files(Path(work.tasks), work.words, self.reader, self.earlier, all_ready=work.all_ready)
         if work.punch_list:
             return self._list_batch()
         if work.describe:
             self.prompter.say(f"Asking {self.settings.agent} to split the work into units…")
             return self.describer.propose()
-        return collect(self.services.tracker, self.reader, work.query, self.settings.owned)
+        return collect(self.services.tracker, self.reader, work.query, self.settings.owned, self.earlier)
 
     def _planned(self, batch: Batch) -> Plan:
         services, settings = self.services, self.settings
@@ -166,7 +171,7 @@ class PlanMaker:
 
     def _list_batch(self) -> Batch:
         settings, prompter = self.settings, self.prompter
-        batch = collect_list(self.work.text, self.reader, settings)
+        batch = collect_list(self.work.text, self.reader, settings, self.earlier)
         asks = prompter.interactive and not (settings.yes or settings.dry_run)
         size = len(batch.tasks)
         question = f"The list has {size} items to run. Take only the first {settings.list_warn} now?"

@@ -43,7 +43,8 @@ def open_repository(warn: Callable[[str], None]) -> tuple[Git, Store]:
 
 def load(store: Store, run_id: str) -> Snapshot:
     store.requests(run_id)  # so that a run with a damaged request counts as damaged everywhere
-    return Snapshot(store.run(run_id), store.plan(run_id), tuple(in_order(store.tasks(run_id))), time.time())
+    run, tasks = store.run(run_id), store.tasks(run_id)  # before the plan, so that it has them all despite an `add`
+    return Snapshot(run, store.plan(run_id), tuple(in_order(tasks)), time.time())
 
 
 def load_or_describe(store: Store, run_id: str) -> Snapshot:

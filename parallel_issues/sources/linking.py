@@ -142,7 +142,7 @@ class _Linker:
         self._batch, self._externals = batch, externals
         self._tasks = {task.key: task for task in batch.tasks}
         self._titles = {key: external.title for key, external in externals.items()}
-        self._titles |= {task.key: task.title for task in batch.tasks}
+        self._titles |= {**batch.earlier.titles, **{task.key: task.title for task in batch.tasks}}
         self._evidence: dict[str, dict[str, Evidence]] = defaultdict(dict)
         self._blockers: dict[str, dict[str, str]] = defaultdict(dict)
         self._doubts: dict[str, list[str]] = defaultdict(list)
@@ -194,9 +194,17 @@ class _Linker:
     def add(self, found: _KeyedLink) -> None:
         if found.waiter == found.blocker or found.waiter in self._below[found.blocker]:
             return
+        earlier = self._batch.earlier
+        if found.waiter in earlier.titles and found.waiter not in self._tasks:
+            if found.blocker in self._tasks and found.waiter not in earlier.landed:
+                name = name_among(self._tasks, found.blocker)
+                self._warnings.append(f"{label(found.waiter)} is in the run already, so it does not wait for {name}.")
+            return
         members = self._waiting_tasks(found.waiter, found.blocker)
         for key in self._awaited(found.blocker) if members else ():
-            if key not in self._tasks:
+            if key in earlier.landed:
+                continue
+            if key not in self._tasks and key not in earlier.titles:
                 self._wait_outside(found, key)
                 continue
             for member in members - {key}:

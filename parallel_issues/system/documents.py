@@ -52,6 +52,18 @@ def append_results(checkout: Path, path: str, report: str, folder: str = PLAN_DI
         write_atomically(file, encode_like(data, text))
 
 
+def add_section(checkout: Path, path: str, section: str, folder: str = PLAN_DIR) -> None:
+    """Above the results, if there are any."""
+    with _writing(path, folder):
+        file = _locate(checkout, path, folder)
+        data = file.read_bytes() if file.exists() else b"# Parallel issues plan\n"
+        text = decode_exactly(data, f"the plan document {one_line(path)}")
+        newline = "\r\n" if "\r\n" in text else "\n"
+        end = results.start() if (results := _RESULTS.search(text)) else len(text)
+        added = f"\n\n{section.strip()}\n\n".replace("\n", newline)
+        write_atomically(file, encode_like(data, text[:end].rstrip("\r\n") + added + text[end:]))
+
+
 def _locate(checkout: Path, path: str, folder: str) -> Path:
     """The path may come from a saved plan that anyone could have edited."""
     file = Path(os.path.realpath(checkout / path.replace("\0", "")))

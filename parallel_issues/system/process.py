@@ -155,6 +155,11 @@ def stream(
                 child.signal_group(signal.SIGKILL)
 
 
+def run_on_terminal(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], to_stderr: bool = False) -> None:
+    """For a pager: the program has our own streams, and as long as the person likes."""
+    subprocess.run(argv, cwd=cwd, env=env, stdout=sys.stderr if to_stderr else None, check=False)
+
+
 def run(
     argv: Sequence[str],
     *,

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -48,6 +49,9 @@ class Store:
 
     def save_run(self, run: Run) -> None:
         self._database.write("UPDATE runs SET state = ?, run = ? WHERE id = ?", run.state, encode(run), run.id)
+
+    def save_plan(self, run_id: str, plan: Plan) -> None:
+        self._database.write("UPDATE plans SET plan = ? WHERE run = ?", encode(plan), run_id)
 
     def save_task(self, run_id: str, task: TaskState) -> None:
         # The json module keeps file names that are not UTF-8, which the Iron Rule has to compare.
@@ -103,8 +107,10 @@ class Store:
         return self._record(run_id, "its plan", Plan, "SELECT plan FROM plans WHERE run = ?")
 
     def tasks(self, run_id: str) -> list[TaskState]:
-        rows = self._database.read("SELECT key, state FROM tasks WHERE run = ?", run_id)
-        planned = self.plan(run_id).by_key
+        read = partial(self._database.read, "SELECT key, state FROM tasks WHERE run = ?", run_id)
+        rows, planned = read(), self.plan(run_id).by_key
+        if len(rows) < len(planned):  # `add` may have come between the two
+            rows, planned = read(), self.plan(run_id).by_key
         tasks = [_decode(run_id, f"task {key!a}", TaskState, state) for key, state in rows]
         keys = {task.key for task in tasks}
         if unplanned := keys - planned.keys():

@@ -55,6 +55,12 @@ def test_the_promises_hold_and_tasks_move_only_as_the_diagram_shows(first):
     assert not undrawn(simulate(seed).store.transitions for seed in range(first, first + BATCH))
 
 
+@pytest.mark.parametrize("first", plain_and_full([0], range(25, 400, 25)))
+def test_the_promises_hold_when_tasks_are_merged_by_name_and_the_check_is_replaced(first):
+    histories = (simulate(seed, stack=seed % 3 == 0, revising=True) for seed in range(first, first + 25))
+    assert not undrawn(history.store.transitions for history in histories)
+
+
 @pytest.mark.parametrize("seed", plain_and_full([0], range(1, 21)))
 def test_a_crash_before_and_after_every_effect(seed):
     effects = simulate(seed, crash_at=(0, "never")).world.effects
@@ -74,7 +80,7 @@ def test_the_diagram_has_every_stage():
 def test_every_arrow_of_the_diagram_is_taken():
     arrows, seeds = diagram(), iter(range(5000))
     while arrows and (seed := next(seeds, None)) is not None:
-        taken = simulate(seed).store.transitions
+        taken = simulate(seed, revising=seed % 4 == 3).store.transitions
         arrows = {arrow: moves for arrow, moves in arrows.items() if not moves & taken}
 
     assert not list(arrows)

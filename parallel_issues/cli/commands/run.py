@@ -8,7 +8,6 @@ import typer
 from parallel_issues.cli import options as o
 from parallel_issues.cli.operator import TerminalOperator
 from parallel_issues.cli.options import AGENTS, LANDING, LIMITS, PLAN, WORK, Text, Texts, option, switch
-from parallel_issues.config.settings import Unknown
 from parallel_issues.errors import ATTENTION, UserError
 from parallel_issues.runs import query
 
@@ -17,30 +16,28 @@ CLUSTER = "Several machines"
 
 def run(
     context: typer.Context,
-    words: Annotated[Texts, o.argument("ISSUES", "Numbers, ranges, URLs, or names of task files.")] = None,
-    parent: Annotated[Text, option("--parent", "N", "An issue's sub-issues and task list.", WORK)] = None,
-    labels: Annotated[Texts, option("--label", "L", "Open issues with this label.", WORK)] = None,
-    milestone: Annotated[Text, option("--milestone", "M", "Open issues in this milestone.", WORK)] = None,
-    all_ready: Annotated[bool, switch("--all-ready", "All that have no unmet dependency.", WORK)] = False,
-    issues: Annotated[Text, option("--issues", "FILE|-", "Issues from `gh issue list --json`.", WORK)] = None,
-    tasks: Annotated[Text, option("--tasks", "DIR", "Markdown task files.", WORK)] = None,
-    punch_list: Annotated[Text, option("--list", "FILE|-", "A pasted list.", WORK)] = None,
-    describe: Annotated[Text, option("--describe", "TEXT", "A job for an agent to split up.", WORK)] = None,
-    plan: Annotated[Text, option("--plan", "FILE", "A plan saved by --dry-run --json.", WORK)] = None,
+    words: o.Words = None,
+    parent: o.Parent = None,
+    labels: o.Labels = None,
+    milestone: o.Milestone = None,
+    all_ready: o.AllReady = False,
+    issues: o.Issues = None,
+    tasks: o.TaskFiles = None,
+    punch_list: o.PunchList = None,
+    describe: o.Describe = None,
+    plan: o.SavedPlan = None,
     repo: o.Repo = None,
-    no_route: Annotated[bool, switch("--no-route", "Keep list items that look too big.", WORK)] = False,
+    no_route: o.NoRoute = False,
     file_issues: Annotated[bool, switch("--file-issues", "File the units of --describe.", WORK)] = False,
     panes: Annotated[Text, option("--panes", "N", "Agents at a time (4).", PLAN)] = None,
     rolling: Annotated[bool, switch("--rolling", "Start each task as soon as it can.", PLAN)] = False,
     max: Annotated[Text, option("--max", "N", "The same as --rolling --panes N.", PLAN)] = None,
-    take: Annotated[Text, option("--take", "N", "Only N ready tasks with no file in common.", PLAN)] = None,
-    unknown: Annotated[
-        Text, option("--unknown", "HOW", "No file named: predict, scout, alone, skip.", PLAN, lambda: Unknown)
-    ] = None,
+    take: o.Take = None,
+    unknown: o.IfUnknown = None,
     owned: Annotated[Texts, option("--owned", "PATH", "A shared file with one owner.", PLAN)] = None,
     plan_dir: Annotated[Text, option("--plan-dir", "DIR", "For the plan document (docs/plans).", PLAN)] = None,
     dry_run: Annotated[bool, switch("--dry-run", "Write and show the plan, then stop.", PLAN)] = False,
-    yes: Annotated[bool, switch("--yes -y", "Approve the plan. This merges nothing by itself.", PLAN)] = False,
+    yes: o.Yes = False,
     base: Annotated[Text, option("--base", "BRANCH", "Where work starts (the default branch).", LANDING)] = None,
     into: Annotated[Text, option("--into", "BRANCH", "Where work lands; created if missing.", LANDING)] = None,
     land: o.Landing = None,
@@ -89,11 +86,16 @@ def resume(
     no_watch: Annotated[bool, switch("--no-watch", "End when only people are waited for.", LANDING)] = False,
     stack: o.Stacked = False,
     budget: o.Budget = None,
+    check: Annotated[Text, option("--check", "CMD", "Replace the check, and prove finished work again.")] = None,
+    reload: Annotated[bool, switch("--reload", "Read the settings and the issues' text again.")] = False,
+    yes: Annotated[bool, switch("--yes -y", "Approve what --reload finds.")] = False,
     json: o.Json = False,
 ) -> int | None:
     """Go on with a run, with the options that it had."""
     from parallel_issues.cli.foreground import follow
+    from parallel_issues.cli.revising import approved_reload
     from parallel_issues.runs.control import RunControl
+    from parallel_issues.runs.revising import new_check
 
     if watch and no_watch:
         raise UserError("--watch and --no-watch disagree. Keep one of the two.")
@@ -101,6 +103,9 @@ def resume(
     git, store = query.open_repository(terminal.warn)
     run_id = query.find_run(store, run)
     control = RunControl(git, store, run_id, terminal, terminal.say)
+    revision = new_check(store.run(run_id), check) if check is not None else None
+    if reload:
+        revision = approved_reload(control, terminal, check, yes=yes)
     status = control.resume(
         partial(follow, store=store, json=json),
         retry or (),
@@ -109,6 +114,7 @@ def resume(
         budget,
         watch=watch or (False if no_watch else None),
         stack=stack,
+        revision=revision,
     )
     if status is None:
         terminal.say(f"Run {run_id} has taken that up. Follow it with `parallel-issues status {run_id} --watch`.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from parallel_issues.model.issue import Absence, Issue, IssueState, Link, NoIssue, Ref
-from parallel_issues.model.task import Batch, Origin, Skipped, SkipReason, Task
+from parallel_issues.model.task import NO_EARLIER_WORK, Batch, EarlierWork, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
 from parallel_issues.planning.inferred import stated_blockers
 from parallel_issues.ports import Tracker
@@ -20,14 +20,29 @@ _ONE_REQUEST = 100
 _MAX_LOOKUPS = 1000  # so that "depends on #1-#99999" in a stranger's issue cannot use up the rate limit
 
 
-def collect(tracker: Tracker, reader: Reader, query: IssueQuery, owned: Sequence[str] = ()) -> Batch:
+def collect(
+    tracker: Tracker,
+    reader: Reader,
+    query: IssueQuery,
+    owned: Sequence[str] = (),
+    earlier: EarlierWork = NO_EARLIER_WORK,
+) -> Batch:
     """The chosen issues on GitHub. None is skipped because an open pull request changes one of the `owned` paths."""
     cache = IssueCache(tracker, reader, reader.repo or tracker.repository().name, query.parent)
-    return build_batch(cache, query, Origin.GITHUB, owned)
+    return build_batch(cache, query, Origin.GITHUB, owned, earlier)
 
 
-def build_batch(cache: IssueCache, query: IssueQuery, origin: Origin, owned: Sequence[str] = ()) -> Batch:
+def build_batch(
+    cache: IssueCache,
+    query: IssueQuery,
+    origin: Origin,
+    owned: Sequence[str] = (),
+    earlier: EarlierWork = NO_EARLIER_WORK,
+) -> Batch:
     chosen, warnings = choose(cache, query)
+    if repeated := [f"#{number}" for number in chosen if str(number) in earlier.titles]:
+        warnings.append(f"Already in this run: {listing(repeated, 20)}.")
+        chosen = [number for number in chosen if str(number) not in earlier.titles]
     absent = _ABSENT[origin]
     skipped = {number: entry for number in chosen if (entry := _skip_entry(cache, cache.found[number], absent))}
     issues = []
@@ -51,8 +66,8 @@ def build_batch(cache: IssueCache, query: IssueQuery, origin: Origin, owned: Seq
     ordering = _ordering_issues(cache, chosen, issues)
     groups = _groups(cache, ordering)
     listed_by = {child: int(key) for key, children in groups.items() if key.isdigit() for child in children}
-    tasks = tuple(_task(cache, issue, listed_by.get(str(issue.number))) for issue in issues)
-    batch = Batch(origin, tasks, tuple(skipped.values()), tuple(warnings), cache.repo)
+    tasks = tuple(issue_task(cache, issue, listed_by.get(str(issue.number))) for issue in issues)
+    batch = Batch(origin, tasks, tuple(skipped.values()), tuple(warnings), cache.repo, earlier=earlier)
     readings = {str(issue.number): cache.reading(issue) for issue in ordering}
     externals = {key_of(other.ref): _external(other, absent) for other in links}
     for number, found in cache.found.items():
@@ -89,7 +104,7 @@ def _absence_phrase(found: NoIssue, absent: str) -> str:
     return "is a pull request" if found.absence is Absence.PULL_REQUEST else absent
 
 
-def _task(cache: IssueCache, issue: Issue, listed_by: int | None) -> Task:
+def issue_task(cache: IssueCache, issue: Issue, listed_by: int | None) -> Task:
     reading = cache.reading(issue)
     classified = classify_build("\n".join([one_line(issue.title, 256), *issue.labels]), reading.body)
     return replace(

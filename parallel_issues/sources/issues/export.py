@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from parallel_issues.config.values import quoted, suggestion
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Link, NoIssue, Ref, fold_name
-from parallel_issues.model.task import Batch, Origin
+from parallel_issues.model.task import NO_EARLIER_WORK, Batch, EarlierWork, Origin
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Edge
 from parallel_issues.sources.issues.batch import build_batch
@@ -25,7 +25,18 @@ _URL = re.compile(r"/([\w.-]{1,100}/[\w.-]{1,100})/(issues|pulls?)/([0-9]{1,10})
 _Fields = Mapping[str, object]
 
 
-def collect_export(text: str, reader: Reader, query: IssueQuery | None = None, bots: Collection[str] = ()) -> Batch:
+def export_cache(text: str, reader: Reader, bots: Collection[str]) -> IssueCache:
+    export = _Export(list(_entries(text)), reader.repo, bots)
+    return IssueCache(export, reader, reader.repo, None, export.edges)
+
+
+def collect_export(
+    text: str,
+    reader: Reader,
+    query: IssueQuery | None = None,
+    bots: Collection[str] = (),
+    earlier: EarlierWork = NO_EARLIER_WORK,
+) -> Batch:
     """With no choice made, every issue of the export is chosen. `bots` are the trusted ones."""
     entries, warnings = list(_entries(text)), title_warnings(text)
     if not entries:
@@ -44,7 +55,7 @@ def collect_export(text: str, reader: Reader, query: IssueQuery | None = None, b
         query = IssueQuery(sorted(export.found))
     cache = IssueCache(export, reader, repo, query.parent, export.edges)
     cache.fetch(sorted(export.found))  # any of them may say that it blocks a chosen one
-    batch = build_batch(cache, query, Origin.EXPORT)
+    batch = build_batch(cache, query, Origin.EXPORT, earlier=earlier)
     return replace(batch, warnings=(*warnings, *batch.warnings), repo=reader.repo or repo)
 
 

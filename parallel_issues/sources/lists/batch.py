@@ -9,7 +9,17 @@ from parallel_issues.config.settings import Settings
 from parallel_issues.config.title import is_title
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import IssueState, Ref
-from parallel_issues.model.task import READ_ONLY, Batch, Kind, Origin, Skipped, SkipReason, Task
+from parallel_issues.model.task import (
+    NO_EARLIER_WORK,
+    READ_ONLY,
+    Batch,
+    EarlierWork,
+    Kind,
+    Origin,
+    Skipped,
+    SkipReason,
+    Task,
+)
 from parallel_issues.paths import Claims
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Mention, Reading
@@ -23,16 +33,18 @@ from parallel_issues.text import counted, listing, one_line
 MAX_CHARACTERS = 200_000
 
 
-def collect_list(text: str, reader: Reader, settings: Settings) -> Batch:
+def collect_list(text: str, reader: Reader, settings: Settings, earlier: EarlierWork = NO_EARLIER_WORK) -> Batch:
     if len(text) > MAX_CHARACTERS:
         raise UserError(f"The list is over the limit of {MAX_CHARACTERS:,} characters. Is it the right file?")
     parsed = parse_list(text)
-    items = {str(position): item for position, item in enumerate(parsed.items, 1)}
+    items = {str(position): item for position, item in enumerate(parsed.items, earlier.last_number + 1)}
     warnings = _size_warnings(parsed.items, settings) + _stray_warnings(text, parsed)
     # People refer to the numbers that they wrote. Where those repeat or are missing, positions count.
     positions = {item.number: int(key) for key, item in items.items() if item.number is not None}
     if len(positions) < len(items):
         positions = {int(key): int(key) for key in items}
+    # A number that the list does not have may be that of a task in the run, or one that an item gets there.
+    in_run = {int(key): int(key) for key in (*earlier.titles, *items) if key.isdecimal() and earlier.last_number}
 
     tasks, readings, done, met, routed = [], {}, [], {}, []
     for key, item in items.items():
@@ -40,7 +52,8 @@ def collect_list(text: str, reader: Reader, settings: Settings) -> Batch:
             done.append(Skipped(key, SkipReason.CLOSED, "It is ticked off.", one_line(item.title)))
             met[key] = External(item.title, IssueState.COMPLETED)
             continue
-        readings[key], unknown = _read(item, reader, positions)
+        own = {number: place for number, place in positions.items() if place != int(key) or number not in in_run}
+        readings[key], unknown = _read(item, reader, in_run | own)
         warnings += [f"Item {key} names item {n}, which is not in the list, so it sets no order." for n in unknown]
         found = classify(without_orders(item.text))
         tasks.append(with_kind(task_from(key, item.title, readings[key], found), found.kind))
@@ -49,7 +62,9 @@ def collect_list(text: str, reader: Reader, settings: Settings) -> Batch:
             detail = f"It is too big for a list item: {found.route}. Keep it with --no-route, or run: {command}"
             routed.append(Skipped(key, SkipReason.ROUTED, detail, tasks[-1].title))
 
-    batch = Batch(Origin.LIST, tuple(tasks), tuple(done), tuple(warnings), full_power=parsed.full_power)
+    batch = Batch(
+        Origin.LIST, tuple(tasks), tuple(done), tuple(warnings), full_power=parsed.full_power, earlier=earlier
+    )
     batch = skip(link(batch, readings, met), routed)
     return replace(batch, warnings=(*batch.warnings, *_kind_warnings(batch.tasks, len(routed), len(tasks))))
 

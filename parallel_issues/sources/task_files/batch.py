@@ -8,7 +8,7 @@ from pathlib import Path
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import IssueState, Ref
-from parallel_issues.model.task import Batch, Evidence, Origin, Skipped, SkipReason, Task
+from parallel_issues.model.task import NO_EARLIER_WORK, Batch, EarlierWork, Evidence, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims, fold
 from parallel_issues.planning.inferred import stated_blockers
 from parallel_issues.reading.issues.reader import Reader
@@ -33,7 +33,14 @@ _PLAIN_PATH = re.compile(r"[\w./@+-]*[./][\w./@+-]*[\w/]")
 _WRAPPING = " \t`*\"'[]"
 
 
-def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, all_ready: bool = False) -> Batch:
+def collect_task_files(
+    folder: Path,
+    names: Sequence[str],
+    reader: Reader,
+    earlier: EarlierWork = NO_EARLIER_WORK,
+    *,
+    all_ready: bool = False,
+) -> Batch:
     """No names choose every planned task. `all_ready` adds to the names those that can start now."""
     task_folder = TaskFolder(folder)
     files = _by_key(task_folder)
@@ -66,13 +73,28 @@ def collect_task_files(folder: Path, names: Sequence[str], reader: Reader, *, al
     for key, file in files.items():
         state = IssueState.COMPLETED if file.status is FileStatus.DONE else IssueState.OPEN
         externals[key] = External(titles[key], state, _status_phrase(file))
-    batch = link(Batch(Origin.TASK_FILES, tuple(tasks), tuple(not_planned), tuple(warnings)), readings, externals)
+    batch = Batch(Origin.TASK_FILES, tuple(tasks), tuple(not_planned), tuple(warnings), earlier=earlier)
+    batch = link(batch, readings, externals)
 
     skipped += [
         not_ready(task) for task in batch.tasks if all_ready and stated_blockers(task) and task.key not in named
     ]
     left = {task.key for task in batch.tasks}
-    return skip(batch, [*_conflicts(batch.tasks, files, reader), *(entry for entry in skipped if entry.key in left)])
+    of_others = {key: file for key, file in files.items() if key not in earlier.titles}
+    return skip(
+        batch, [*_conflicts(batch.tasks, of_others, reader), *(entry for entry in skipped if entry.key in left)]
+    )
+
+
+def read_again(folder: Path, keys: Sequence[str], reader: Reader) -> dict[str, tuple[Task, Reading]]:
+    """Those of a run's task files that are still there and not done."""
+    files = _by_key(TaskFolder(folder))
+    known, found = TitleIndex({key: _title(file) for key, file in files.items()}), {}
+    for file in (files[key] for key in keys if key in files and files[key].status is not FileStatus.DONE):
+        reading, _ = _with_dependencies(_read(file, reader), file, known)
+        classified = classify_build(f"{_title(file)}\n{reading.goal}", reading.body)
+        found[file.key] = task_from(file.key, _title(file), reading, classified), reading
+    return found
 
 
 def _by_key(task_folder: TaskFolder) -> dict[str, TaskFile]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from parallel_issues.config.settings import Gate, Land, MergeMode, Settings
 from parallel_issues.engine.context import Ports
 from parallel_issues.engine.loop import Engine
+from parallel_issues.engine.revisions import RunRevised
 from parallel_issues.lifecycle.staffing import Consent, CrewChoice, first_states
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Ask, Request, Run, Target
@@ -22,6 +23,7 @@ from tests.support.simulation.git import MemoryGit, MemoryRemote
 from tests.support.simulation.house_rules import HouseRules
 from tests.support.simulation.people import People
 from tests.support.simulation.promises import Promises
+from tests.support.simulation.revising import Reviser
 from tests.support.simulation.rewriting import Rewriter
 from tests.support.simulation.runner import FILES, FLAWS, OLD_BUG, OWNED, MemoryRunner
 from tests.support.simulation.store import MemoryStore
@@ -35,9 +37,11 @@ NEEDS_HANDS = {Problem(ProblemKind.DIVERGED), Problem(ProblemKind.NOTHING_LEFT)}
 MOST_IDLE_ROUNDS = 3
 
 
-def simulate(seed, crash_at=None, *, stack=False):
+def simulate(seed, crash_at=None, *, stack=False, revising=False):
     """Gives the history. A broken promise, or any error of the engine's, is raised with the seed and the events."""
     history = History(World(seed, crash_at), stack=stack)
+    if revising:
+        Reviser(history)
     try:
         history.play()
     except Exception as error:
@@ -108,7 +112,7 @@ class History:
         """`resume`, again after each crash."""
         while True:
             self.world.say("an orchestrator starts")
-            with suppress(Crash):
+            with suppress(Crash, RunRevised):
                 engine = self._engine()
                 snapshot = engine.drive()
                 self.world.say(f"the run is {snapshot.run.state}: {snapshot.run.reason}")

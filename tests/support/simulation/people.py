@@ -105,6 +105,9 @@ class People:
             self.promises.approved |= {task.key: task.head for task in snapshot.tasks if task.key in keys}
         return Decision(answer)
 
+    def withdraw_question(self):
+        pass
+
     def show(self, snapshot):
         self.promises.after_tick()
 

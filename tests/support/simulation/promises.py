@@ -96,8 +96,7 @@ class Promises:
         if any(proof.job == job.id for proof in history.store.current.proofs):
             return
         task = history.store.states[job.task]
-        proofs = {proof.job for proof in history.store.current.proofs}
-        live = [started for started in history.runner.live() if started.job.id not in proofs]
+        live = [started for started in history.runner.live() if "-proof--" not in started.job.id]
         assert task.job and task.job.id == job.id, f"job {job.id} starts before it is on record"
         assert all(started.job.task != job.task for started in live), f"effect twice: task {job.task} has two jobs"
         agents = [started for started in live if started.job.role and started.progress.stage is not JobStage.CHECKING]

@@ -12,6 +12,7 @@ CHECK_FAILURES = {ProblemKind.CHECK_FAILED, ProblemKind.FRESH_CHECK_FAILED, Prob
 class ProofPromises:
     def __init__(self, history):
         self.history = history
+        self.checks = {}  # by job
         self.was_told_of_red_base = self.goes_on_regardless = False
 
     def heard(self, warning):
@@ -26,10 +27,12 @@ class ProofPromises:
     def starting(self, job):
         history, settings = self.history, self.history.settings
         run = history.store.current
+        self.checks[job.id] = run.settings.check
         if any(proof.job == job.id for proof in run.proofs):
             assert settings.check and not job.role, f"{job.id} has nothing to check, or has an agent"
             assert job.task != "base" or settings.check_base, "the base is checked against the user's wish"
-            twins = [each for each in history.runner.live() if "proof" in each.job.id and each.job.task != "base"]
+            twins = [each for each in history.runner.live() if self._counts(each) and "proof" in each.job.id]
+            twins = [each for each in twins if each.job.task != "base"]
             assert job.task == "base" or not twins, "effect twice: two batches are proved at once"
         elif job.role and self._doubts_base():
             why = history.store.states[job.task].brief.why
@@ -73,16 +76,22 @@ class ProofPromises:
     def _passed(self):
         """The trees on which a job with no agent has passed."""
         ended = [each for each in self.history.runner.jobs.values() if each.outcome and not each.job.role]
+        ended = [each for each in ended if self._counts(each)]
         passed = [each for each in ended if each.outcome.gates and each.outcome.gates[0].passed]
         return {self.history.git.tree(each.job.start) for each in passed}
 
     def _base_outcomes(self):
-        return [each.outcome for each in self.history.runner.jobs.values() if each.job.task == "base" and each.outcome]
+        jobs = filter(self._counts, self.history.runner.jobs.values())
+        return [each.outcome for each in jobs if each.job.task == "base" and each.outcome]
+
+    def _counts(self, started):
+        """Whether the job ran the check that the run has now."""
+        return self.checks[started.job.id] == self.history.store.current.settings.check
 
     def _doubts_base(self):
         """No run of its check has passed or broken off, and nothing has made it moot."""
         history = self.history
         has_landed = any(task.commit or task.earlier_rounds for task in history.store.states.values())
-        is_moot = self.goes_on_regardless or has_landed
+        is_moot = self.goes_on_regardless or has_landed or history.store.current.has_new_check
         only_failed = all(outcome.gates and not outcome.gates[0].passed for outcome in self._base_outcomes())
         return history.settings.check and history.settings.check_base and only_failed and not is_moot

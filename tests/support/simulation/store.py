@@ -45,6 +45,9 @@ class MemoryStore:
     def plan(self, run_id):
         return self._plan
 
+    def save_plan(self, run_id, plan):
+        self._plan = plan
+
     def tasks(self, run_id):
         tasks = [msgspec.json.decode(encode(task), type=TaskState) for task in self.states.values()]
         assert tasks == list(self.states.values()), "a task does not come back as it was stored"

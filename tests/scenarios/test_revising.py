@@ -1,0 +1,109 @@
+"""Models, `diff`, `merge`, `add`, `resume --check` and `resume --reload`, as a person uses them."""
+
+import json
+
+import pytest
+
+from tests.support.project import until
+
+pytestmark = pytest.mark.full
+
+
+def test_a_retry_moves_to_the_next_larger_model_and_the_next_plan_has_an_estimate(project):
+    note = f'echo "$PARALLEL_ISSUES_MODEL" >> {project.stage}/models'
+    project.configure(models={"simple": "s", "medium": "m", "complex": "c"})
+    done = f"{note}; echo 1 >> a.py; result '{{\"cost_usd\": 0.5}}'"
+    project.issue(1, "Edit `a.py`.\n\nComplexity: simple", does=[f"{note}; exit 1", f"{note}; exit 1", done])
+    assert project.run("--plan-dir", "../plans").each("model") == {"1": "m"}
+    assert project.resume("--retry", "1").each("model") == {"1": "c"}
+    assert (project.stage / "models").read_text().split() == ["s", "m", "c"]
+    assert "Execution Results" in next(project.folder.glob("plans/*.md")).read_text()
+    assert not (project.root / "docs").exists()
+
+    project.issue(2, "")
+    planned = project.run("--dry-run", "--model", "given", only=[2])
+    assert (planned.tasks["2"]["model"], planned.json["estimate"]["cost_usd"]) == ("given", 0.5)
+    assert "Too little for an agent to go on: #2 (no body)" in planned.err
+    assert project.cli("--plan", "-", "--dry-run", stdin=planned.out).status == 0
+
+
+def test_a_live_run_is_looked_at_added_to_and_merged_by_task(project):
+    project.configure(setup="echo set-up >> c.py; echo made > made.txt")
+    project.issue(1, "Edit `a.py`.", does="echo one >> a.py")
+    edits = "echo two >> b.py; git commit -qm Two b.py; echo new > new.py; git rm -q README.md"
+    project.issue(2, "Edit `b.py`.", does=f"{edits}; release edited; await go")
+    running = project.start("--merge", "never")
+    project.released("edited")
+    shown = project.cli("diff", "2").out
+    assert [line[6:] for line in shown.splitlines() if line.startswith("+++ b/")] == ["b.py", "new.py"]
+    assert "--- a/README.md" in shown
+
+    project.script(3, "grep -q one a.py && echo three > d.py")
+    for _ in range(2):
+        added = project.cli("add", "--list", "-", "--yes", "--json", stdin="- Create `d.py`, after item 1")
+        assert list(added.tasks) == ["1", "2", "3"]
+    until(lambda: project.status().phases["1"] == "ready")
+    assert project.cli("merge", "1").status == 0
+    refused = project.cli("merge", "1", "2")
+    assert (refused.status, "#2 is not merged. It is running" in refused.out) == (1, True)
+    project.release("go")
+    assert running.wait().phases == {"1": "landed", "2": "ready", "3": "ready"}
+    assert project.cli("diff", "2").out == shown
+    assert "+one" in project.cli("diff", "1").out
+
+
+def test_merge_and_add_work_with_no_orchestrator_and_start_no_agent(project):
+    github = project.on_github()
+    project.configure(check="true")
+    project.issue(1, "Edit `a.py`.", does="echo one >> a.py")
+    project.issue(2, "Edit `b.py`.", does="echo two >> b.py")
+    assert project.run("--merge", "never").phases == {"1": "ready", "2": "ready"}
+    project.issue(20, "Edit `c.py`. Depends on #2.", does="grep -q two b.py && echo more >> c.py")
+    assert project.cli("add", "20").status == 2
+    assert project.cli("add", "2", "20", "--yes").status == 0
+    github.issues[20].body += " Mind the gap."
+
+    merged = project.cli("merge", "2", "--json")
+    assert (merged.status, merged.phases) == (0, {"1": "ready", "2": "landed", "20": "queued"})
+    assert project.starts(20) == 0
+    assert project.resume("--reload", "--yes").phases == {"1": "ready", "2": "landed", "20": "ready"}
+    assert "Mind the gap." in project.prompt(20)
+    assert len(project.log()) == 1
+
+
+def test_a_mistyped_check_is_replaced_and_only_what_fails_the_new_one_is_built_again(project):
+    project.issue(1, "Edit `a.py`.", does="echo one >> a.py")
+    project.issue(2, "Edit `b.py`.", does=["echo bad >> b.py", "echo good > b.py"])
+    project.issue(3, "Edit `c.py`. Depends on #1.", does="echo three >> c.py")
+    assert project.run("--check", "pytset").phases == {"1": "held", "2": "held", "3": "blocked"}
+    resumed = project.resume("--check", "! grep bad b.py")
+    assert (resumed.status, resumed.each("attempts")) == (0, {"1": 1, "2": 2, "3": 1})
+
+
+def test_the_check_of_a_live_run_is_replaced_under_a_working_agent(project):
+    project.configure(check_base=False)
+    project.issue(1, "Edit `a.py`.", does="echo one >> a.py; release edited; await go")
+    running = project.start("--check", "pytset")
+    project.released("edited")
+    assert project.resume("--check", "grep one a.py").status == 0
+    project.release("go")
+    assert (running.wait().phases, project.starts(1)) == ({"1": "landed"}, 1)
+
+
+def test_reload_shows_changes_for_approval_and_replans_what_has_not_started(project):
+    project.issue(1, "Edit `a.py`.", does="echo one >> a.py")
+    project.issue(2, "Edit `b.py`. Depends on #1.", does="echo two >> b.py")
+    assert project.run("--merge", "never", "--timeout", "5m").phases == {"1": "ready", "2": "queued"}
+    project.issues[1]["body"] = "Edit `b.py` now. <!-- hidden -->"
+    (project.stage / "issues.json").write_text(json.dumps(project.issues))
+    project.configure(agent="other", timeout="1m", check="true")
+    project.script(2, "echo other >> b.py", agent="other")
+
+    unapproved = project.cli("resume", "--reload")
+    assert (unapproved.status, project.starts(2, agent="other")) == (2, 0)
+    assert all(line in unapproved.out for line in ('+ check = "true"', "- After: #1", "+ Edit `b.py` now."))
+    assert "`timeout` on the command line" in unapproved.err
+    assert project.resume("--reload", "--yes").phases == {"1": "ready", "2": "ready"}
+    assert "hidden" not in project.prompt(2, agent="other").split("now.")[1][:20]
+    assert project.starts(1) == 1
+    assert "Nothing has changed" in project.cli("resume", "--reload").out
