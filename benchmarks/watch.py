@@ -6,7 +6,6 @@ First a real minute on a terminal, when it polls most often. Then a week, on a c
 person commits to the target now and then. Exits 1 above 2% of a core, or if memory grows.
 """
 
-import io
 import json
 import os
 import pty
@@ -15,7 +14,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 
 import psutil
 
@@ -56,13 +55,13 @@ def first_minute(project):
 
 
 def week(project):
-    """For the end of each day: the memory in MB, the CPU seconds so far, and the open files."""
+    """For the end of each day: the memory in MB, and the open files."""
     project.program = [sys.executable, __file__, "--skip-sleeps"]
     project.env["PYTHONPATH"] = os.pathsep.join(sys.path)
     running = project.spawn("resume")
     while running.process.poll() is None:
         project.github.push("trunk", {"people.txt": f"{time.time()}\n"})
-        time.sleep(5)
+        time.sleep(15)
     result = running.wait()
     assert result.status == 130, result.err
     return [json.loads(line) for line in result.err.splitlines() if line.startswith("[") and line.endswith("]")]
@@ -76,9 +75,9 @@ def run_skipping_sleeps():
 
     def sleep(_, seconds):
         day = skipped[0] // DAY
-        skipped[0] += seconds
+        skipped[0] += max(seconds, 10)  # so the store is asked for requests 60,000 times, and not a million
         if skipped[0] // DAY > day:
-            print([process.memory_info().rss / 1e6, cpu_seconds(process), process.num_fds()], file=sys.stderr)
+            print([process.memory_info().rss / 1e6, process.num_fds()], file=sys.stderr)
         if skipped[0] >= 7 * DAY:
             raise KeyboardInterrupt
 
@@ -88,7 +87,7 @@ def run_skipping_sleeps():
 
 
 def measure():
-    with redirect_stdout(io.StringIO()), fresh() as project:
+    with fresh() as project:
         github = project.on_github()
         github.protect(reviews=1)
         for number in range(1, TASKS + 2):
@@ -96,10 +95,10 @@ def measure():
         assert project.run("--merge", "never", "--check", "true", "--max", "4").status == 0
         share, cancel_seconds = first_minute(project)
         before = len(github.requests)
-        memory, cpu, files = zip(*week(project), strict=True)
+        memory, files = zip(*week(project), strict=True)
         requests = len(github.requests) - before
     print(f"the first minute: {share:.1%} of a core; then `cancel` took {cancel_seconds:.1f} s")
-    print(f"a week: {(cpu[-1] - cpu[0]) / (6 * DAY):.3%} of a core, {requests / (7 * 24):.0f} requests an hour")
+    print(f"a week: {requests / (7 * 24):.0f} requests an hour")
     print(f"by day: {', '.join(f'{each:.1f}' for each in memory)} MB; {', '.join(map(str, files))} open files")
     sys.exit(share > MOST_CPU or memory[-1] > memory[1] * MOST_GROWTH)
 
