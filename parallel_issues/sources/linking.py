@@ -90,12 +90,7 @@ def link(
     """
     linker = _Linker(batch, defaultdict(lambda: External("", None, absent), externals), groups)
     tasks = {task.key for task in batch.tasks}
-    retracted = {
-        (key_of(local(waiter, batch.repo)), key_of(local(blocker, batch.repo)))
-        for reading in readings.values()
-        for waiter, blocker in reading.retracted
-        if isinstance(waiter, Ref) and isinstance(blocker, Ref)
-    }
+    retracted = {(key, key_of(local(ref, batch.repo))) for key, each in readings.items() for ref in each.retracted}
     for key, reading in readings.items():
         for found in _through_absent(list(linker.links(key, reading)), tasks):
             # A native link has no line, and stands until it is removed on the forge.

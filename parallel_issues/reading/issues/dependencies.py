@@ -1,91 +1,216 @@
-"""The dependencies that a text states, and its parent and children."""
+"""The dependencies that a text gives and takes back, and its parent and children."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise, product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, product, takewhile
 
 from parallel_issues.model.issue import Ref
-from parallel_issues.reading.issues.outline.lines import LineKind
-from parallel_issues.reading.issues.outline.scope import Sentence
+from parallel_issues.reading.issues import drawings, order
+from parallel_issues.reading.issues.names import named
+from parallel_issues.reading.issues.outline.lines import BodyLine, LineKind
+from parallel_issues.reading.issues.outline.scope import Scope, Sentence
+from parallel_issues.reading.issues.prose.phrase import Phrase
+from parallel_issues.reading.issues.prose.phrasing import HISTORY, KEYWORDS
 from parallel_issues.reading.issues.prose.relations import RelationReader
-from parallel_issues.reading.issues.prose.scanner import MAX_RANGE
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_ref, without_marks
-from parallel_issues.reading.issues.result import ORDERING, Doubts, Edge, Guess, Mention, RefRole, Relation, Target
-from parallel_issues.reading.issues.vocabulary import Vocabulary, words_of
+from parallel_issues.reading.issues.prose.scanner import MAX_RANGE, Scanner
+from parallel_issues.reading.issues.prose.tokens import (
+    Token,
+    TokenKind,
+    any_has,
+    any_mark,
+    any_ref,
+    nest,
+    refs_in,
+    without_marks,
+)
+from parallel_issues.reading.issues.result import ORDERING, Certainty, Doubts, Edge, RefRole, Relation, Target
 
 MAX_EDGES = 5000
+_PLAIN_TEXT = ("", "text", "txt", "plain", "plaintext")
+_DRAWN = re.compile(r"\s*+[│├└↓▼→]")
 
-_PLAN_ID = (
-    r"(?!(?i:utf|sha|iso|rfc|cve|aes|tls|http)\W?\d)"
-    r"(?:[A-Za-z]{1,12}\d{0,3}(?:[-_.][A-Z]{0,8}\d{1,5}[a-z]?){1,3}|[A-Z]{1,3}\d{1,4}"
-    r"|(?i:task|story) \d[\d.]{0,6}(?<!\.))"
+# "No retries on POST (#5)" is a title.
+_SAYS_NONE = Phrase("(?! _{0,6} except | _ MARK? 'but' REF) MARK* (none&!'no' | 'no' (!OTHER/CODE/PATH/REF | $))")
+_OPENS_A_TASK = Phrase("MARK* REF (?! MARK* copula/history/'*ed')")
+_ARROW = Phrase("REF/'this|this *' ASIDE? '→|←|>'", "'→|←|>' (ASIDE | REF)")
+_INTRODUCES_ORDER = Phrase("sequence/in_order/dependencies/wave/children/'graph|dag|plan|roadmap|rollout|critical'")
+_INTRODUCES_A_SAMPLE = Phrase("'example|examples|sample|output|prints|log|logs'")
+_ATTRIBUTES = Phrase("quoting")
+_DISAGREES = Phrase(
+    "denial/lifted", "^ 'no|nope' MARK", "negation !MARK/finished{0,2} 'true|right|correct|so|case|really'"
 )
-_NAME_IN_PROSE = re.compile(
-    r'[ ,]{0,3}(?:and |the )?(?:\*\*([^*]{3,120})\*\*|["“]([^"”]{3,120})["”]'
-    rf"|`?({_PLAN_ID}(?:-[a-z]\w*)*)`?(?![\w.-]*\w)"
-    r"|([A-Za-z]{2,12}+ \d{1,4}+)(?![\w.-]*\w))"
+_OF_THIS = "(^ | MARK/this/pronoun/and/clause/'*ly' | this OTHER) (copula/modal/'do|does|*ly'){0,2} negation"
+_WAITING = "depends_on/requires/blockers/dependencies"
+_BEFORE = "filler{0,2} (REF ','/and/or){0,4} @ REF (?! 's')"
+_NO_LONGER_WAITS = Phrase(
+    f"({_OF_THIS} | (^ | !REF/copula) copula? 'no longer') (WORD{{0,3}} {_WAITING} OTHER{{0,3}})? {_BEFORE}",
+    f"lifted _{{0,2}} {_WAITING} {_BEFORE}",
+    f"(^ | this/pronoun) !negation{{0,4}} (work !negation? without | 'independent*|unblocked') {_BEFORE}",
+    f"{_WAITING} filler? @ REF _{{0,2}} lifted/denial",
+    "@ REF _? negation _{0,2} blockers/dependencies/'block|blocks|blocking|necessary' (?! filler? REF)",
+    "@ REF depends_on_suffix _{0,2} negation_suffix",
 )
-_QUOTED = re.compile(r"\*\*([^*]{1,200})\*\*|[\"“「]([^\"”」]{1,200})[\"”」]|`([^`]{1,200})`|\[+([^\[\]]{1,200})\]")
-_LEADING_ID = re.compile(rf"(?:{_PLAN_ID}|\d{{1,9}})(?=$|[:,]| [-–—(])")
-_REASON = re.compile(r" [-–—] | ?[(（]|: ")
-_SEPARATOR = re.compile(r"[,、，]| (?:and|&|\+) ")
-_PACKAGE = re.compile(r"(?<![\w-])v?\d+\.(?:\d|x)|[<>=~^]=?\s?\d|\d\+|@\d|://")
-_PLAIN_RANGE = re.compile(r"([1-9]\d{0,8}) ?(?:[-–]|\.\.) ?([1-9]\d{0,8})")
-_LONGEST_NAME = 14
+_NO_LONGER_BLOCKS = Phrase(f"{_OF_THIS} WORD{{0,2}} blocks {_BEFORE}", "@ REF _? negation _? depends_on/requires this")
 
 
 class Dependencies:
-    def __init__(self, sentences: Sequence[Sentence], own: int | None, vocabulary: Vocabulary, doubts: Doubts) -> None:
-        self._own = Ref(own) if own else None
-        self._vocabulary = vocabulary
-        self._doubts = doubts
-        self.waits_for: dict[Target, Mention] = {}
-        self.blocks: dict[Target, Mention] = {}
-        self.between: dict[tuple[Target, Target], Edge] = {}
-        self.lifted: set[Target] = set()  # said to be a dependency no longer
+    """In `links`, THIS stands for the issue that is being read."""
+
+    def __init__(self, own: int | None, scanner: Scanner, doubts: Doubts) -> None:
+        self._own, self._scanner, self._doubts = Ref(own or 0), scanner, doubts
+        self.links: dict[tuple[Target, Target], Edge] = {}
+        self.retracted: set[tuple[Target, Target]] = set()
         self.parent: Ref | None = None
-        self.children: dict[Ref, int] = {}  # to the line that lists it
-        self.open_children = 0
-        self._waves: dict[int, list[tuple[Ref, int]]] = {}
+        self.children: dict[Ref, BodyLine] = {}
+        self.lists_itself = False  # so the list is its siblings', and not its children's
+        self.is_in_phases = False  # it lays out several children in phases
         self._said_none: set[tuple[int, RefRole | None]] = set()  # declarations that said "none"
         self._edges_left = MAX_EDGES
+
+    def read(self, sentences: Sequence[Sentence], *, is_parent: bool = False, is_reply: bool = False) -> None:
+        sentences = list(self._with_drawings(list(self._without_quotations(sentences, is_reply)), is_parent))
+        phases = order.Phases(sentences)
+        is_roadmap = is_parent or not phases.members.keys().isdisjoint((self._own, order.THIS))
+        in_phases = {each.line.number for each in phases.members.values() if is_roadmap}
         for sentence in sentences:
+            if sentence.line.number in in_phases and sentence.scope.declared_on < sentence.line.number:
+                sentence = sentence._replace(scope=sentence.scope._replace(role=None))
             if sentence.tokens and not sentence.announces:
                 self._read_sentence(sentence)
-        waves = [self._waves[number] for number in sorted(self._waves)]
-        if self.children and not waves and any(map(_says_to_keep_the_order, sentences)):
-            waves = [[entry] for entry in self.children.items()]
-        for earlier, later in pairwise(waves):
-            blockers = [ref for ref, _ in earlier]
-            for ref, line in later:
-                self._add_edges([ref], blockers, line)
+        for ref, sentence in phases.members.items():
+            self._add_children([ref] if sentence.scope.role not in ORDERING or is_roadmap else [], sentence.line)
+        self.is_in_phases = len(phases.members) > 2 and all(
+            any_ref(each.tokens[:1]) for each in phases.members.values()
+        )
+        self._add_steps(phases.steps(), Certainty.LAYOUT)
+        steps = list(order.told_in_turn([each for each in sentences if each.line.number not in phases.markers]))
+        if any({self._own, order.THIS} & {*step.waiters, *step.blockers} for step in steps):
+            # "First #3, then this, then #8" was also read as a list of what comes first.
+            lines = {step.line for step in steps}
+            self.links = {
+                pair: e for pair, e in self.links.items() if e.line not in lines or e.certainty > Certainty.WORDING
+            }
+        elif not is_parent and len(self.children) < 2:
+            steps = []
+        self._add_steps(steps, Certainty.WORDING)
+        taken = {edge.line or 0 for edge in self.links.values() if edge.certainty > Certainty.LAYOUT}
+        self._add_steps(order.listed_in_order(sentences, taken, phases.markers), Certainty.LAYOUT)
+
+    def _without_quotations(self, sentences: Sequence[Sentence], is_reply: bool) -> Iterator[Sentence]:
+        """A body also uses `>` to make a line stand out, so there it quotes only where the text around it says so."""
+        runs = [list(run) for _, run in groupby(sentences, lambda each: each.line.quoted)]
+        for before, run, after in zip([[], *runs], runs, [*runs[1:], []], strict=False):
+            reply = (
+                [token for each in after[:2] if not each.line.level for token in each.tokens]
+                if run[0].line.quoted
+                else []
+            )
+            is_disputed = _DISAGREES.within(reply[:20])
+            if run[0].line.quoted and (is_reply or is_disputed or (before and _ATTRIBUTES.within(before[-1].words))):
+                self._retract_all([token for each in run if is_disputed for token in each.words])
+                continue
+            for sentence in run:
+                parts = [list(part) for _, part in groupby(sentence.tokens, lambda token: token.is_mark('"'))]
+                marks = [index for index, part in enumerate(parts) if part[0].is_mark('"')]
+                quoted = [
+                    t
+                    for i in marks[:-1:2]
+                    if any_has(parts[i + 1], *KEYWORDS) and any_ref(parts[i + 1])
+                    for t in parts[i + 1]
+                ]
+                if quoted:
+                    starts = {token.start for token in quoted}
+                    sentence = sentence._replace(tokens=[t for t in sentence.tokens if t.start not in starts])
+                    self._retract_all(quoted if _DISAGREES.within(sentence.tokens) else ())
+                yield sentence
+
+    def _retract_all(self, quoted: Sequence[Token]) -> None:
+        if any_has(quoted, *KEYWORDS, "after", "until"):
+            self.retracted.update(pair for ref in refs_in(quoted) for pair in ((order.THIS, ref), (ref, order.THIS)))
+
+    def _with_drawings(self, sentences: Sequence[Sentence], is_parent: bool) -> Iterator[Sentence]:
+        """Read the drawings. Any other text in a block of code that shows an order is given back as sentences."""
+        heading: Sequence[Token] = ()
+        for before, sentence in zip([None, *sentences], sentences, strict=False):
+            line, intro = sentence.line, before.words if before else ()
+            heading = sentence.tokens if line.level else heading
+            if (
+                line.kind is LineKind.PROSE
+                and line.opens_block
+                and sentence.opens
+                and (not before or before.line is not line)
+            ):
+                rows = list(takewhile(str.strip, self._doubts.lines[line.number : line.number + 200]))
+                if any(map(_DRAWN.match, rows)):
+                    self._add_steps(
+                        order.drawn(drawings.in_characters(rows, line.number), self._scanner), Certainty.DRAWING
+                    )
+            if line.kind is not LineKind.CODE:
+                yield sentence
+                continue
+            is_order = (
+                is_parent
+                or _INTRODUCES_ORDER.within([*heading, *intro])
+                or re.search(rf"#{self._own.number}\b", line.text)
+            )
+            if not is_order or _INTRODUCES_A_SAMPLE.within(intro):
+                continue
+            rows = line.text.split("\n")
+            if line.language == "mermaid" or "#" in line.text:
+                read = drawings.in_mermaid if line.language == "mermaid" else drawings.in_characters
+                self._add_steps(order.drawn(read(rows, line.number), self._scanner), Certainty.DRAWING)
+            for number, row in enumerate(
+                rows if "#" in line.text and line.language in _PLAIN_TEXT else (), line.number
+            ):
+                if tokens := self._scanner.scan(row):
+                    yield Sentence(
+                        BodyLine(LineKind.PROSE, number, row, opens_block=False), row, tokens, Scope(loose=True)
+                    )
 
     def _read_sentence(self, sentence: Sentence) -> None:
         scope, tokens, line = sentence.scope, sentence.tokens, sentence.line
         role = scope.role if self._takes_role(sentence) else None
         if line.ticked and role not in ORDERING:
-            if role is RefRole.CHILD:
-                self._add_children(sentence, [ref for token in tokens[:1] for ref in token.refs], line.number)
+            self._add_children(refs_in(tokens[:1]) if role is RefRole.CHILD else (), line)
             return
-        if not any_ref(tokens):
-            self._read_names(sentence, role)
-            return
-        for token in tokens:
+        found: list[Relation] = []
+        if any_ref(tokens):
+            if self._read_arrows(sentence) and not scope.firm:
+                role, scope = None, scope._replace(role=None)
+            found = RelationReader(tokens, role, firm=scope.firm, subject=scope.subject).read()
+            if found and found[0].role is None and _is_task(sentence):
+                found[0].role = RefRole.CHILD
+            is_declaration = scope.role in ORDERING and (scope.declared_on, scope.role) not in self._said_none
+            if is_declaration and all(relation.role is None for relation in found):
+                self._doubts.add_at(line.number, "a number stands among the dependencies, but does not read as one")
+            self._read_numbers(sentence, {target for each in found if each.role in ORDERING for target in each.targets})
+        for relation in (*found, *named(sentence, role, self._scanner.vocabulary)):
+            self._record(relation, sentence, is_loose=scope.loose and (role is not None or not scope.role))
+
+    def _read_arrows(self, sentence: Sentence) -> bool:
+        tokens = sentence.tokens
+        if not any_mark(tokens, "→←>") or HISTORY.within(tokens) or not _ARROW.within(nest(tokens)):
+            return False
+        text = sentence.text[tokens[0].start : tokens[-1].end].replace("\n", " ")
+        steps = list(order.drawn(drawings.in_characters([text], sentence.line.number), self._scanner))
+        self._add_steps(steps, Certainty.DRAWING)
+        return bool(steps)
+
+    def _read_numbers(self, sentence: Sentence, linked: set[Target]) -> None:
+        """Note the ranges that are too wide, and the links that the sentence takes back."""
+        tokens = sentence.words
+        is_sure = (
+            not any_has(tokens, "unsure", "until") and not any_has(tokens[:1], "after") and not sentence.scope.subject
+        )
+        for index, token in enumerate(tokens):
             if token.kind is TokenKind.REF and not token.refs:
-                self._doubts.add_at(line.number, f"the range {token.text} has over {MAX_RANGE} issues and was not read")
-        found = RelationReader(tokens, role, firm=scope.firm, subject=scope.subject).read()
-        if found and found[0].role is None and _is_task(sentence):
-            found[0].role = RefRole.CHILD
-        if role in ORDERING and sentence.label and scope.is_field:
-            names = [name for name in map(_stripped, _SEPARATOR.split(sentence.value)) if re.fullmatch(_PLAN_ID, name)]
-            ids = tuple(name for name in names if not name.upper().startswith("GH-"))
-            if ids:
-                found.append(Relation(role, ids, tokens[0].start, scope.subject))
-        for relation in found:
-            self._record(relation, sentence)
-        is_declaration = scope.role in ORDERING and (scope.declared_on, scope.role) not in self._said_none
-        if is_declaration and all(relation.role is None for relation in found):
-            self._doubts.add_at(line.number, "a number stands among the dependencies, but does not read as one")
+                what = f"the range {token.text} has over {MAX_RANGE} issues and was not read"
+                self._doubts.add_at(sentence.line.number, what)
+            for ref in token.refs[:1] if is_sure and linked.isdisjoint(token.refs) else ():
+                for phrase, pair in ((_NO_LONGER_WAITS, (order.THIS, ref)), (_NO_LONGER_BLOCKS, (ref, order.THIS))):
+                    if phrase.at(tokens, index):
+                        self.retracted.add(pair)
+                        self.links.pop(pair, None)
 
     def _takes_role(self, sentence: Sentence) -> bool:
         """Whether the sentence is an entry of its section, and not a remark in it."""
@@ -93,8 +218,7 @@ class Dependencies:
         if scope.role not in ORDERING:
             return scope.role is not None and (sentence.opens or scope.role is RefRole.UNRELATED)
         declaration = (scope.declared_on, scope.role)
-        has_exception = any_has(words, "except") or (len(words) > 2 and words[1].text == "but" and bool(words[2].refs))
-        if sentence.opens and _says_none(sentence.tokens) and not has_exception:
+        if sentence.opens and _SAYS_NONE.at(sentence.tokens):
             self._said_none.add(declaration)
         if declaration in self._said_none or not sentence.opens or not words:
             return False
@@ -102,106 +226,50 @@ class Dependencies:
             return sentence.binding or len(words) <= 3 or not any_has(words[1:3], "copula", "history")
         return sentence.binding and not any_has(sentence.tokens, "history", "related", "clause")
 
-    def _record(self, relation: Relation, sentence: Sentence) -> None:
+    def _record(self, relation: Relation, sentence: Sentence, is_loose: bool) -> None:
         line = sentence.number_at(relation.offset)
         refs = [target for target in relation.targets if isinstance(target, Ref)]
-        if relation.lifted:
-            self.lifted.update(refs)
-        if relation.role is RefRole.PARENT and refs and not relation.subject:
+        if relation.role is RefRole.PARENT and not relation.subject:
             self.parent = self.parent or next((ref for ref in refs if ref != self._own), None)
         elif relation.role is RefRole.CHILD:
-            self._add_children(sentence, refs, line)
+            self._add_children(refs, sentence.line)
         elif relation.role in ORDERING and relation.targets:
             if relation.unsure or sentence.scope.unsure:
                 self._doubts.add_at(line, "the order is only a wish or a guess, so it is not enforced")
                 return
             if relation.is_choice:
                 self._doubts.add_at(line, "it offers a choice of issues, and all of them are counted")
-            subject: Sequence[Target | None] = relation.subject or [None]
-            if relation.role is RefRole.WAITS:
-                self._add_edges(subject, relation.targets, line)
-            else:
-                self._add_edges(relation.targets, subject, line)
+            ends = (relation.subject or [order.THIS], relation.targets)
+            certainty = Certainty.STATED if relation.stated and not is_loose else Certainty.WORDING
+            self._add_edges(product(*(ends if relation.role is RefRole.WAITS else ends[::-1])), line, certainty)
 
-    def _add_children(self, sentence: Sentence, refs: Sequence[Ref], line: int) -> None:
+    def _add_children(self, refs: Iterable[Ref], line: BodyLine) -> None:
         for ref in refs:
-            if ref != self._own and ref not in self.children and self._within_limit(line):
+            if ref in (self._own, order.THIS):
+                self.lists_itself = True
+            elif ref not in self.children and self._within_limit(line.number):
                 self.children[ref] = line
-                self.open_children += not sentence.line.ticked
-                if sentence.scope.wave is not None:
-                    self._waves.setdefault(sentence.scope.wave, []).append((ref, line))
 
-    def _add_edges(self, waiters: Sequence[Target | None], blockers: Sequence[Target | None], line: int) -> None:
-        """Record that each waiter waits for each blocker. None stands for this issue."""
-        quote = self._doubts.quote(line)
-        for pair in product(waiters, blockers):
+    def _add_steps(self, steps: Iterable[order.Step], certainty: Certainty) -> None:
+        for step in steps:
+            self._add_edges(product(step.waiters, step.blockers), step.line, certainty)
+            if self._edges_left < 0:
+                return
+
+    def _add_edges(self, pairs: Iterable[tuple[Target, Target]], line: int, certainty: Certainty) -> None:
+        for pair in pairs:
             if not self._within_limit(line):
                 return
-            waiter, blocker = (None if target == self._own else target for target in pair)
-            if waiter is None and blocker is not None:
-                self.waits_for.setdefault(blocker, Mention(blocker, line, quote))
-            elif blocker is None and waiter is not None:
-                self.blocks.setdefault(waiter, Mention(waiter, line, quote))
-            elif waiter is not None and blocker is not None and waiter != blocker:
-                self.between.setdefault((waiter, blocker), Edge(waiter, blocker, line, quote))
+            waiter, blocker = (order.THIS if target == self._own else target for target in pair)
+            known = self.links.get((waiter, blocker))
+            if waiter != blocker and (not known or known.certainty < certainty):
+                self.links[waiter, blocker] = Edge(waiter, blocker, line or None, self._doubts.quote(line), certainty)
 
     def _within_limit(self, line: int) -> bool:
         self._edges_left -= 1
         if self._edges_left == -1:
             self._doubts.add_at(line, f"only the first {MAX_EDGES:,} dependencies were read")
         return self._edges_left >= 0
-
-    def _read_names(self, sentence: Sentence, role: RefRole | None) -> None:
-        found = [] if role in ORDERING and sentence.label else list(_named_in_prose(sentence))
-        if not found and role in ORDERING and sentence.scope.is_field and not _is_remark(sentence):
-            names = tuple(self._listed_names(sentence))
-            found = [Relation(role, names, sentence.tokens[0].start, sentence.scope.subject)]
-        elif role is RefRole.PARENT and sentence.label and re.fullmatch(r"[1-9]\d{0,8}", _stripped(sentence.value)):
-            found = [Relation(role, (Ref(int(_stripped(sentence.value))),), 0)]
-        for relation in found:
-            self._record(relation, sentence)
-
-    def _listed_names(self, sentence: Sentence) -> Iterator[Target]:
-        """The titles, plan ids and plain numbers in a field or a list item."""
-        value = re.sub(r"^(?:\*\*|__)?[:\s]+|^[-–—] ", "", sentence.value).strip()
-        value = re.sub(r"\([^()]{0,200}\)", "", value)
-        quoted = [next(filter(None, groups)) for groups in _QUOTED.findall(value)] if _QUOTED.match(value) else []
-        head = _REASON.split(value)[0]
-        parts = _SEPARATOR.split(head)
-        if quoted and not sentence.label:
-            parts = quoted[:1]
-        elif quoted and (len(quoted) > 1 or "," not in quoted[0] or value.startswith(('"', "**"))):
-            parts = quoted
-        elif not all(_LEADING_ID.match(_stripped(part)) for part in parts if part.strip()):
-            parts = head.split(",") if sentence.label else [head]
-        for name in map(_stripped, parts):
-            words, is_package = words_of(name), _PACKAGE.search(name) and not _LEADING_ID.match(name)
-            if re.fullmatch(r"[1-9]\d{0,8}(?: [1-9]\d{0,8})*", name):
-                yield from (Ref(int(number)) for number in name.split())
-            elif (span := _PLAIN_RANGE.fullmatch(name)) and 0 < int(span[2]) - int(span[1]) < MAX_RANGE:
-                yield from map(Ref, range(int(span[1]), int(span[2]) + 1))
-            elif 0 < len(words) <= _LONGEST_NAME and not is_package and "none" not in self._vocabulary.tags(words):
-                yield name
-
-
-def _stripped(name: str) -> str:
-    return name.strip(" \t\n*_`\"'“”[].:#")
-
-
-def _says_none(tokens: Sequence[Token]) -> bool:
-    words = without_marks(tokens[:6])
-    if not words or not words[0].has("none"):
-        return False
-    if words[0].text != "no" or len(words) == 1:
-        return True
-    return tokens[1].kind is TokenKind.MARK or bool(words[1].tags)  # "No retries on POST (#5)" is a title
-
-
-def _says_to_keep_the_order(sentence: Sentence) -> bool:
-    tokens = [*sentence.label, *sentence.tokens]
-    if not any_has(tokens, "in_order") or any_has(tokens, "negation", "any_order", "unsure"):
-        return False
-    return sentence.announces or (sentence.line.ticked is None and any_has(tokens, "work", "following", "children"))
 
 
 def _is_task(sentence: Sentence) -> bool:
@@ -210,43 +278,5 @@ def _is_task(sentence: Sentence) -> bool:
     if line.kind is not LineKind.ITEM or not sentence.opens or sentence.scope.topic == "criteria":
         return False
     if line.ticked is None:
-        is_report = any_has(words[1:2], "copula", "history") or any(w.text.endswith("ed") for w in words[1:2])
-        return words[0].kind is TokenKind.REF and not is_report
+        return _OPENS_A_TASK.at(sentence.tokens)
     return words[0].kind is TokenKind.REF or (words[-1].kind is TokenKind.REF and line.text.endswith(")"))
-
-
-def _is_remark(sentence: Sentence) -> bool:
-    """Whether an entry among the dependencies is prose, a package or a file, and so not the name of a task."""
-    tokens = sentence.tokens
-    if any(token.kind is TokenKind.PATH and not token.text.endswith(".md") for token in tokens[:2]):
-        return True
-    value = sentence.value.lstrip("*: ") if sentence.label else sentence.value
-    if _QUOTED.match(value) or _LEADING_ID.match(_stripped(sentence.value)):
-        return False
-    is_prose = sentence.line.kind is LineKind.PROSE and not sentence.label and sentence.line.text.endswith(".")
-    return is_prose or any_has(tokens[:1], "related", "negation", "this") or any_has(tokens[:5], "copula", "modal")
-
-
-def _named_in_prose(sentence: Sentence) -> Iterator[Relation]:
-    """The dependencies of a sentence on plan ids, and on titles in bold or in quotes."""
-    tokens = sentence.tokens
-    timing = ("after", "until", "before") if any_has(tokens, "finished", "work") else ()
-    keywords = [token for token in tokens if token.has("depends_on", "blocks", "requires", *timing)]
-    names: dict[Target, str] = {}  # a negative number replaces each, so that it reads as an issue does
-    placeholders = []
-    for keyword in keywords[:10]:
-        position = keyword.end + 2 if sentence.text.startswith("** ", keyword.end) else keyword.end
-        while (found := _NAME_IN_PROSE.match(sentence.text, position)) and len(names) < MAX_RANGE:
-            is_sure = found[3] or (not found[4] and keyword.has("depends_on") and " " in keyword.text)
-            ref, name = Ref(-len(names) - 1), next(filter(None, found.groups()))
-            names[ref] = name if is_sure else Guess(name)
-            position = found.end()
-            placeholders.append(Token(TokenKind.REF, "", found.start(found.lastindex or 0), found.end(), refs=(ref,)))
-    if not placeholders:
-        return
-    kept = [t for t in tokens if not any(name.start < t.end and t.start < name.end for name in placeholders)]
-    replaced = sorted(kept + placeholders, key=lambda token: token.start)
-    for relation in RelationReader(replaced, subject=sentence.scope.subject).read():
-        relation.targets = tuple(names[ref] for ref in relation.targets if isinstance(ref, Ref))
-        relation.subject = tuple(names.get(each, each) for each in relation.subject)
-        yield relation

@@ -6,6 +6,7 @@ from itertools import groupby
 from parallel_issues.model.task import Evidence
 from parallel_issues.paths import is_pattern, matches
 from parallel_issues.reading.issues import code_paths
+from parallel_issues.reading.issues.bystanders import A_USER, is_bystander
 from parallel_issues.reading.issues.lookup.locator import MAX_BRACE_EXPANSION, MAX_PATH, Location, Locator, PathKind
 from parallel_issues.reading.issues.lookup.tree import MAX_PATTERN_FILES
 from parallel_issues.reading.issues.outline.lines import LineKind
@@ -13,7 +14,7 @@ from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
 from parallel_issues.reading.issues.prose.path_mentions import MentionReader
 from parallel_issues.reading.issues.prose.scanner import Scanner
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has
 from parallel_issues.reading.issues.requests import requested_files
 from parallel_issues.reading.issues.result import Doubts, Reading
 from parallel_issues.structs import replace
@@ -27,7 +28,8 @@ _SMALL_FOLDER = 30
 
 def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, doubts: Doubts) -> Reading:
     """A reading that has only the fields about files."""
-    mentions = list(_all_mentions(sentences, scanner, locator))
+    is_from_a_user = any(any_has(each.tokens, "own", "yours") and A_USER.within(each.tokens) for each in sentences)
+    mentions = _in_their_folder(list(_all_mentions(sentences, scanner, locator, is_from_a_user)), locator)
     # In a text with many paths, an unknown name is more often a key or an output than a new file.
     if len({mention.path for mention in mentions}) > _FEW:
         mentions = [mention._replace(written=False) for mention in mentions]
@@ -63,7 +65,9 @@ def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
     )
 
 
-def _all_mentions(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator) -> Iterator[PathMention]:
+def _all_mentions(
+    sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, is_from_a_user: bool
+) -> Iterator[PathMention]:
     """Every path in the text. Each one's offset is its line in the body."""
     for is_diagram, run in groupby(sentences, key=_is_diagram_line):
         group = list(run)
@@ -78,7 +82,7 @@ def _all_mentions(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
             in_line = list(parts)
             following = [() if line.cells else each.tokens for each in in_line[1:]]
             for sentence, tokens in zip(in_line, [*following, ()], strict=True):
-                yield from _in_sentence(sentence, tokens, scanner, locator)
+                yield from _in_sentence(sentence, tokens, scanner, locator, is_from_a_user)
 
 
 def _is_diagram_line(sentence: Sentence) -> bool:
@@ -89,7 +93,7 @@ def _is_diagram_line(sentence: Sentence) -> bool:
 
 
 def _in_sentence(
-    sentence: Sentence, following: Sequence[Token], scanner: Scanner, locator: Locator
+    sentence: Sentence, following: Sequence[Token], scanner: Scanner, locator: Locator, is_from_a_user: bool
 ) -> Iterator[PathMention]:
     scope, tokens = sentence.scope, sentence.tokens
     if sentence.line.kind is LineKind.CODE:
@@ -109,7 +113,23 @@ def _in_sentence(
         given = Intent.REFERENCE  # finished work
     for mention in MentionReader(tokens, given, binding=sentence.binding, following=following).read():
         line, folder = sentence.number_at(mention.offset), mention.folder or scope.folder
+        if is_bystander(mention, sentence, following, is_from_a_user):
+            mention = mention._replace(intent=Intent.REFERENCE)
         yield mention._replace(offset=line, new=mention.new or scope.new, folder=folder)
+
+
+def _in_their_folder(mentions: list[PathMention], locator: Locator) -> list[PathMention]:
+    """Put the names of new files in the one folder that a short text names, which then is only their place."""
+    folders = {locator.tree.folder(each.path) for each in mentions if each.intent is not Intent.KEEP_OUT} - {None}
+    names = {each.path for each in mentions if "/" not in each.path and not locator.tree.folder(each.path)}
+    names = {name for name in names if (found := locator.locate(name)) and found.kind is PathKind.NEW}
+    if len(folders) != 1 or not names or len({each.path for each in mentions}) > _FEW:
+        return mentions
+    folder = folders.pop() or ""
+    return [
+        m._replace(folder=m.folder or folder, new=True) if m.path in names and m.intent >= Intent.PLAIN else m
+        for m in mentions
+    ]
 
 
 def _with_bare_entries(tokens: Sequence[Token], locator: Locator) -> list[Token]:
@@ -135,7 +155,11 @@ def _with_full_paths(mentions: Sequence[PathMention], locator: Locator, doubts: 
         for path in paths:
             joined = locator.within(mention.folder, path) if mention.folder else None
             if joined:
-                folders |= {mention.folder, mention.folder[mention.folder.rfind("/", 0, -1) + 1 :]}
+                folders |= {
+                    mention.folder,
+                    mention.folder.removesuffix("/"),
+                    mention.folder[mention.folder.rfind("/", 0, -1) + 1 :],
+                }
             full_paths.append(mention._replace(path=joined or path))
         if len(full_paths) > MAX_PATHS:
             doubts.add_at(mention.offset, f"only the first {MAX_PATHS:,} paths were read")

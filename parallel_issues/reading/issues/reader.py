@@ -9,13 +9,14 @@ from parallel_issues.reading.issues.dependencies import Dependencies
 from parallel_issues.reading.issues.files import claimed_files
 from parallel_issues.reading.issues.lookup.locator import Locator
 from parallel_issues.reading.issues.lookup.tree import Tree
+from parallel_issues.reading.issues.order import THIS
 from parallel_issues.reading.issues.outline.lines import BodyLine, LineKind, lines_of
 from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.outline.sentences import Outline
 from parallel_issues.reading.issues.prose.path_intent import Intent
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import refs_in
-from parallel_issues.reading.issues.result import Doubts, Mention, Reading, Target
+from parallel_issues.reading.issues.result import Doubts, Edge, Mention, Reading, Target
 from parallel_issues.reading.issues.vocabulary import Vocabulary
 from parallel_issues.reading.visible import visible_and_aligned
 from parallel_issues.structs import replace
@@ -49,22 +50,29 @@ class Reader:
         heading = self._sentences([BodyLine(LineKind.PROSE, 0, one_line(title, 1000))])
         # A title such as "Dependencies: upgrade Flask" names no task, so only numbers count there.
         numbered = [each for each in heading if refs_in(each.tokens)]
-        dependencies = self._dependencies([*numbered, *sentences], comments, number, doubts)
+        is_epic = fields.label_among(labels, "epic", self._vocabulary) is not None
+        is_epic |= fields.is_titled_as_epic(title, self._vocabulary)
+        dependencies = Dependencies(number, self._scanner, doubts)
+        dependencies.read([*numbered, *sentences], is_parent=is_epic)
+        links, retracted = dependencies.links, self._read_comments(comments, number, dependencies.links, doubts)
+        for waiter, blocker in [pair for pair in links if pair[0] == THIS and pair[::-1] in links]:
+            weaker = min(links[blocker, waiter], links[waiter, blocker], key=lambda edge: edge.certainty)
+            del links[weaker.waiter, weaker.blocker]
+            verb = "waits for" if weaker.waiter == THIS else "blocks"
+            doubts.add_at(weaker.line or 0, f"it also says that it {verb} {_name(blocker)}, which is ignored")
         claimed = claimed_files([*sentences, *heading], self._scanner, self._locator, doubts)
-        is_epic = (
-            fields.label_among(labels, "epic", self._vocabulary) is not None
-            or fields.is_titled_as_epic(title, self._vocabulary)
-            or _only_lists_children(dependencies, claimed, sentences)
-        )
         size, estimate = fields.size(labels, title, sentences, self._vocabulary)
         return replace(
             claimed,
-            waits_for=tuple(replace(each, line=each.line or None) for each in dependencies.waits_for.values()),
-            blocks=tuple(replace(each, line=each.line or None) for each in dependencies.blocks.values()),
-            between=tuple(replace(each, line=each.line or None) for each in dependencies.between.values()),
+            waits_for=tuple(
+                Mention(e.blocker, e.line, e.quote, e.certainty) for e in links.values() if e.waiter == THIS
+            ),
+            blocks=tuple(Mention(e.waiter, e.line, e.quote, e.certainty) for e in links.values() if e.blocker == THIS),
+            between=tuple(edge for pair, edge in links.items() if THIS not in pair),
+            retracted=tuple(blocker for waiter, blocker in retracted if waiter == THIS and isinstance(blocker, Ref)),
             parent=dependencies.parent,
             children=tuple(dependencies.children),
-            is_epic=is_epic,
+            is_epic=is_epic or _only_lists_children(dependencies, claimed, sentences),
             not_for_agents=fields.label_among(labels, "not_for_agents", self._vocabulary),
             goal=fields.goal(title, sentences),
             criteria=fields.criteria(sentences),
@@ -86,52 +94,40 @@ class Reader:
     def _sentences(self, lines: Sequence[BodyLine]) -> list[Sentence]:
         return list(Outline(self._scanner).sentences(lines))
 
-    def _dependencies(
-        self, sentences: Sequence[Sentence], comments: Sequence[Comment], number: int | None, doubts: Doubts
-    ) -> Dependencies:
-        dependencies = Dependencies(sentences, number, self._vocabulary, doubts)
-        for comment in comments:
-            if comment.trusted:
-                self._read_comment(comment, number, dependencies, doubts)
-        for target, mention in dependencies.waits_for.items():
-            if dependencies.blocks.pop(target, None):
-                what = f"it also says that it blocks {_target_name(target)}, which is ignored"
-                doubts.add_at(mention.line or 0, what)
-        return dependencies
-
-    def _read_comment(self, comment: Comment, number: int | None, dependencies: Dependencies, doubts: Doubts) -> None:
-        """A comment can add a dependency on a number, and take back one that a comment added."""
-        text = visible_and_aligned(comment.body)[1]
-        in_comment = Dependencies(self._sentences(lines_of(text)), number, self._vocabulary, Doubts(text))
-        author = one_line(comment.author, 40)
-        source = f"A comment by {author}"
-        for known, added in ((dependencies.waits_for, in_comment.waits_for), (dependencies.blocks, in_comment.blocks)):
-            for target, mention in added.items():
-                if isinstance(target, Ref) and target not in known:
-                    known[target] = Mention(target, None, f"{source}: {mention.quote}")
-                    doubts.add(f'{source} ("{one_line(mention.quote, 80)}") adds a dependency, which is counted.')
-            for target in [target for target in known if target in in_comment.lifted and target not in added]:
-                if known[target].line is None:
-                    del known[target]
-                    doubts.add(f"{source} takes back the dependency on {_target_name(target)}.")
-                else:
-                    what = f"a comment by {author} lifts {_target_name(target)}, which counts until the body is edited"
-                    doubts.add_at(known[target].line or 0, what)
+    def _read_comments(
+        self, comments: Sequence[Comment], number: int | None, links: dict[tuple[Target, Target], Edge], doubts: Doubts
+    ) -> set[tuple[Target, Target]]:
+        """Add this issue's links to numbers that the comments give, and return those that they take back."""
+        retracted: set[tuple[Target, Target]] = set()
+        for comment in filter(lambda comment: comment.trusted, comments):
+            text, source = visible_and_aligned(comment.body)[1], f"A comment by {one_line(comment.author, 40)}"
+            said = Dependencies(number, self._scanner, Doubts(text))
+            said.read(self._sentences(lines_of(text)), is_reply=True)
+            retracted = (retracted | said.retracted) - said.links.keys()
+            for pair in [pair for pair in links if pair in retracted]:
+                del links[pair]
+                doubts.add(f"{source} takes back the link with {_name(pair[pair[0] == THIS])}.")
+            for pair, edge in said.links.items():
+                if THIS in pair and pair not in links and all(isinstance(end, Ref) for end in pair):
+                    links[pair] = replace(edge, line=None, quote=f"{source}: {edge.quote}")
+                    doubts.add(f'{source} ("{one_line(edge.quote, 80)}") adds a dependency, which is counted.')
+        return retracted
 
 
-def _target_name(target: Target) -> str:
+def _name(target: Target) -> str:
     return f"{target.repo or ''}#{target.number}" if isinstance(target, Ref) else target
 
 
 def _only_lists_children(dependencies: Dependencies, claimed: Reading, sentences: Sequence[Sentence]) -> bool:
     """Whether the body lists open issues, and asks for little work of its own."""
-    child_lines = set(dependencies.children.values())
-    if dependencies.open_children < 2 or any(evidence.line not in child_lines for evidence in claimed.file_evidence):
+    lines = {line.number for line in dependencies.children.values()}
+    still_open = sum(not line.ticked for line in dependencies.children.values())
+    if still_open < 2 or dependencies.lists_itself or any(each.line not in lines for each in claimed.file_evidence):
         return False
-    listed = [each for each in sentences if each.line.number in child_lines]
+    listed = [each for each in sentences if each.line.number in lines]
     steps = [each for each in sentences if each.opens and fields.is_open_step(each) and each.scope.topic != "criteria"]
     is_task_list = any(each.line.ticked is not None or each.scope.role or each.line.cells for each in listed)
-    return is_task_list and len(steps) < dependencies.open_children
+    return (is_task_list or dependencies.is_in_phases) and len(steps) < still_open
 
 
 def _is_code(sentence: Sentence) -> bool:

@@ -47,7 +47,7 @@ class Relation(Struct):
     firm: bool = False  # its direction was stated, so later words cannot reverse it
     unsure: bool = False
     is_choice: bool = False  # "#1 or #2"
-    lifted: bool = False  # "no longer blocked by"
+    stated: bool = True  # False where loose words give the role
 
 
 class Mention(Struct, frozen=True):
@@ -73,7 +73,7 @@ class Reading(Struct, frozen=True):
     waits_for: tuple[Mention, ...] = ()
     blocks: tuple[Mention, ...] = ()
     between: tuple[Edge, ...] = ()
-    retracted: tuple[tuple[Target, Target], ...] = ()  # waiters and blockers whose link was taken back
+    retracted: tuple[Ref, ...] = ()  # what a comment says that it does not wait for after all
     parent: Ref | None = None
     children: tuple[Ref, ...] = ()  # in the order listed
     is_epic: bool = False
@@ -99,7 +99,7 @@ class Doubts:
     """The warnings that reading a text raised, each with the line that it is about. Line 0 is the title."""
 
     def __init__(self, text: str, title: str = "") -> None:
-        lines = [title, *text.split("\n")]
+        self.lines = lines = [title, *text.split("\n")]
         self._doubts: dict[str, None] = {}
         self.quote = cache(lambda line: one_line(lines[min(line, len(lines) - 1)][:1000]))
 

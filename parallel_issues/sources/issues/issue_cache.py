@@ -37,8 +37,8 @@ class IssueCache(Struct):
     def reading(self, issue: Issue) -> Reading:
         """What its text says, with its native links added."""
         if issue.number not in self._readings:
-            # Whatever its labels say, the issue given as --parent is an epic, and its task list names children.
-            labels = (*issue.labels, "epic") if issue.number == self.parent else issue.labels
+            # Whatever its labels say, a parent is an epic, and its task list names children.
+            labels = (*issue.labels, "epic") if issue.number == self.parent or issue.sub_issues else issue.labels
             read = partial(self.reader.read, issue.title, labels=labels, number=issue.number)
             reading = read(issue.body, comments=trusted_comments(issue))
             # The reader passes over ticked boxes, but in an epic's list it is the child's own state that counts.

@@ -16,10 +16,13 @@ _POSITION = re.compile(r"(?:::|#|:(?=[\w~<]))[^/]*$|\(\d+(?:, ?\d+)?\)$")  # :12
 _ESCAPED = re.compile(r"\\([_*\[\]()])")
 _BRACES = re.compile(r"\{((?=[^{}]*?(?:,|=>))[^{}]*+)\}")
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/|\$\{?[A-Z]|%\w+%")
-_NOT_IN_A_PATH = re.compile(r"""[<>|"=;`!^]|://|\(\)|(?:^|/)(?:\.{3}|…)(?:/|$)|(?:^|/):|^-|\{\w*\}""")
+_NOT_IN_A_PATH = re.compile(r"""[<>|"=;`!^]|://|\(\)|(?:^|/)(?:\.{3}|…)(?:/|$)|(?:^|/):|^-|\{[^,}]*\}|\{[^}]*[:(]""")
 _OTHER_PROJECT = re.compile(
     r"(?:^|/)(?:node_modules|site-packages|dist-packages|\.?venv|__pycache__|pkg/mod|\.cargo/registry|gems)/"
     r"|^(?:[\w-]{1,63}\.){1,5}(?:com|org|net|io|dev|app|ai|co|in)(?:/|$)|^(?:path/to|node:internal)/"
+)
+_SYSTEM_FOLDER = re.compile(
+    r"/(?:etc|usr|var|tmp|opt|srv|home|root|Users|mnt|dev|proc|run|app|bin|lib|api|workspaces?)/"
 )
 _DOTFILE = re.compile(r"\.(?:env(?:\.\w+)?|\w*(?:rc|ignore|config|attributes|keep)|[\w-]+-versions?)")
 _PERMALINK = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:-/)?(?:blob|blame|tree|raw|edit)/([^?#]+)")
@@ -67,6 +70,8 @@ class Locator:
             return path if path.islower() and self.tree.ending_with(path) else None
         if _NOT_IN_A_PATH.search(path.replace(" => ", ",") if "{" in path else path) or not path.strip("/.*?"):
             return None
+        if "{" in path and "/" not in path.partition("{")[0]:  # `{a.py,b.py}`, but not `{ok, res.body}`
+            return path if all("{" not in each and self.as_path(each) for each in self.expand_braces(path)) else None
         known = self.tree.ending_with(path.lstrip("/")) or self.tree.folder(path.lstrip("/"))
         is_wide = path.endswith(("/", "/*", "/**", "}")) or ("/" in path and path.endswith("*"))
         in_folder = "/" in path and (self.tree.folder(path.rpartition("/")[0]) or self.tree.ending_with(path + "/"))
@@ -97,7 +102,7 @@ class Locator:
         if _OTHER_PROJECT.search(path):
             return None
         if _ABSOLUTE.match(path) or path.startswith("../"):
-            return self._from_absolute(path)
+            return self._from_absolute(path, new)
         if not stays_inside(path):
             return None
         for root in self._roots:
@@ -160,12 +165,13 @@ class Locator:
         folder = self.tree.folder(path)
         return Location(PathKind.PATTERN, (folder,)) if folder else None
 
-    def _from_absolute(self, path: str) -> Location | None:
+    def _from_absolute(self, path: str, new: bool) -> Location | None:
         names = path.split("/")
         if not names[0] and (file := self.tree.file(path[1:])):
             return Location(PathKind.FILE, (file,))
-        if not names[0] and len(names) > 2 and self.tree.folder("/".join(names[1:-1])):
-            return self.locate(path[1:]) if path.endswith("/") or self._has_file_name(path) else None
+        is_ours = len(names) > 2 and self.tree.folder("/".join(names[1:-1])) is not None
+        if not names[0] and (is_ours or ((new or self.tree.folder(names[1])) and not _SYSTEM_FOLDER.match(path))):
+            return self.locate(path[1:], new=new) if path.endswith("/") or self._has_file_name(path) else None
         for start in range(1, len(names) - 1):
             if file := self.tree.file("/".join(names[start:])):
                 return Location(PathKind.FILE if set(names[:start]) == {".."} else PathKind.ABSOLUTE, (file,))

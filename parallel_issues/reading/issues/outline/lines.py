@@ -51,6 +51,8 @@ class BodyLine(NamedTuple):
     ticked: bool | None = None  # None without a checkbox
     opens_block: bool = True
     cells: tuple[str, ...] = ()
+    quoted: bool = False  # it is in a block quote, other than an alert such as [!NOTE]
+    language: str = ""  # of code
 
     @property
     def opens_paragraph(self) -> bool:
@@ -65,11 +67,17 @@ def lines_of(text: str) -> list[BodyLine]:
         lines += _front_matter(front[2], text.count("\n", 0, front.start(2)) + 1)
         text = "\n" * front[0].count("\n") + text[front.end() :]
     depth, level, opens_item = 0, 0, False
+    quotes: list[int] = []  # where each open one starts among the lines
     for block in parse(text):
         number = block.map[0] + 1 if block.map else 0
         if block.tag == "li":
             depth += block.nesting
             opens_item = block.nesting > 0
+        elif block.type == "blockquote_open":
+            quotes.append(len(lines))
+        elif block.type == "blockquote_close":
+            start = quotes.pop()
+            lines[start:] = [line._replace(quoted=not lines[start].text.startswith("[!")) for line in lines[start:]]
         elif block.type in ("heading_open", "heading_close"):
             level = int(block.tag[1]) if block.nesting > 0 else 0
         elif block.type == "hr":
@@ -77,7 +85,8 @@ def lines_of(text: str) -> list[BodyLine]:
         elif block.info.strip() == "[tasklist]":
             lines += _paragraph(block.content, number + 1, depth, opens_item=False)
         elif block.tag == "code" or (block.content.startswith("<pre") and not level):
-            lines.append(BodyLine(LineKind.CODE, number + (block.type == "fence"), block.content, depth))
+            number += block.type == "fence"
+            lines.append(BodyLine(LineKind.CODE, number, block.content, depth, language=block.info.strip().lower()))
             opens_item &= block.tag == "code"
         elif level and "\n" not in block.content:
             lines.append(BodyLine(LineKind.HEADING, number, _without_tags(_without_struck(block.content)), level=level))

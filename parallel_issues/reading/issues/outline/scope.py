@@ -7,6 +7,7 @@ from parallel_issues.model.issue import Ref
 from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.issues.outline.lines import BodyLine
 from parallel_issues.reading.issues.prose.path_intent import Intent, heading_intent
+from parallel_issues.reading.issues.prose.phrasing import KEYWORDS
 from parallel_issues.reading.issues.prose.relations import RelationReader
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_mark, any_text, without_marks
 from parallel_issues.reading.issues.result import ORDERING, RefRole, Target
@@ -15,6 +16,10 @@ _TOPICS = ("criteria", "priority", "size", "goal")
 RATINGS = (*(f"priority_{level}" for level in Priority), *(f"size_{size}" for size in Complexity))
 COLON = Token(TokenKind.MARK, ":", 0, 0)
 _PLACEHOLDER = Token(TokenKind.REF, "", 0, 0, refs=(Ref(0),))  # for the list that a heading announces
+_YIELDING: dict[Intent | None, tuple[Intent, ...]] = {  # labels that do not overrule a heading
+    Intent.REFERENCE: (Intent.LISTED, Intent.BACKGROUND),
+    Intent.BACKGROUND: (Intent.LISTED,),
+}
 _FIELDS = ("requires", "needs", "blocks", "blocking", "unblocks", "required by", "dependents")
 
 
@@ -22,6 +27,7 @@ class Scope(NamedTuple):
     role: RefRole | None = None
     firm: bool = False  # the role's direction is stated: "Blocked by", as against "Dependencies"
     unsure: bool = False
+    loose: bool = False  # the role is only inferred
     is_field: bool = False  # a plain label gave the role, so its entries may be titles
     declared_on: int = 0  # the line that gave the role
     subject: tuple[Target, ...] = ()  # whom the role is about, if not this issue
@@ -29,7 +35,6 @@ class Scope(NamedTuple):
     new: bool = False  # the paths are to be created
     folder: str = ""  # the paths are in it
     topic: str = ""  # one of _TOPICS
-    wave: int | None = None  # of the children
 
 
 class Sentence(NamedTuple):
@@ -41,6 +46,10 @@ class Sentence(NamedTuple):
     opens: bool = True  # it is the first of its line or field
     announces: bool = False  # it is a heading or label for what follows
     binding: bool = True  # False for prose after a section's own content, which the heading may not be about
+
+    @property
+    def words(self) -> Sequence[Token]:
+        return [*self.label, *self.tokens] if self.label else self.tokens
 
     @property
     def value(self) -> str:
@@ -65,13 +74,16 @@ def scope_under(label: Sequence[Token], outer: Scope, line: BodyLine, *, title: 
         is_field = len(label) <= 4 and all(token.tags or token.kind is TokenKind.MARK for token in label)
         is_field &= any_has(label, "depends_on", "blockers", "dependencies") or label[0].text in _FIELDS
         scope = scope._replace(role=role, firm=firm, unsure=unsure, is_field=is_field, declared_on=line.number)
+        scope = scope._replace(
+            loose=any_has(label, "loose") or not any_has(label, *KEYWORDS, "until", "after", "before")
+        )
     elif outer.role and any_has(label, "unsure"):
         scope = scope._replace(unsure=True)
     intent = heading_intent(label)
     if intent is not None and (outer.intent is not Intent.KEEP_OUT or (title and intent is Intent.LISTED)):
         if intent is Intent.CHANGE and outer.intent is not None:
             intent = max(intent, outer.intent)
-        if not (intent is Intent.LISTED and outer.intent in (Intent.REFERENCE, Intent.BACKGROUND) and not title):
+        if title or intent not in _YIELDING.get(outer.intent, ()):
             scope = scope._replace(intent=intent, new=any_has(label, "create") and not any_has(label, "touch"))
     if label and label[-1].kind is TokenKind.PATH and label[-1].text.endswith("/"):
         scope = scope._replace(folder=label[-1].text)
@@ -81,8 +93,8 @@ def scope_under(label: Sequence[Token], outer: Scope, line: BodyLine, *, title: 
             scope = scope._replace(topic=topic)
         elif title and outer.topic != "criteria":
             scope = scope._replace(topic="")
-    if any_has(label[:1], "wave"):
-        scope = scope._replace(wave=first_number(label), role=RefRole.CHILD)
+    if intent in (Intent.KEEP_OUT, Intent.REFERENCE) and scope.role in ORDERING and not any_has(label, *KEYWORDS):
+        scope = scope._replace(role=RefRole.UNRELATED)  # "Leave alone:" or "Before you start, read:"
     return scope
 
 
@@ -145,7 +157,3 @@ def is_bare_label(tokens: Sequence[Token], line: BodyLine) -> bool:
     if words and words[0].has("priority", "size") and any_has(words[1:], *RATINGS):
         return False  # it has its value: `Priority P1`
     return 0 < len(words) <= 5 and all(word.tags for word in words) and is_known_label(words)
-
-
-def first_number(tokens: Sequence[Token]) -> int | None:
-    return next((int(t.text) for t in tokens[:3] if t.text.isdecimal() and len(t.text) < 5), None)

@@ -15,6 +15,7 @@ from parallel_issues.reading.issues.result import ORDERING, RefRole, Target
 _BOLD_LABEL = re.compile(r"\*\*[^*\n]{1,40}+(?:(?<=[:：])\*\*|\*\*[:：])")
 _LEADING_BOLD = re.compile(r"[^\w*`]{0,4}\*\*[^*\n]{1,40}+\*\*")
 _LONGEST_LABEL = 8
+_PHASE = Token(TokenKind.WORD, "phase", 0, 0, frozenset({"wave"}))
 
 
 class Outline:
@@ -71,7 +72,7 @@ class Outline:
         if not sentences:
             return
         last = sentences[-1]
-        whole = [*last.label, *last.tokens]
+        whole = last.words
         announces = whole[-1].is_mark(":") or (len(sentences) == 1 and is_bare_label(whole, line))
         if line.opens_paragraph and self._section_has_content and not self._parents:
             sentences = [
@@ -122,11 +123,13 @@ class Outline:
             yield from self._cells(line, cells, scope)
 
     def _cells(self, line: BodyLine, cells: list[list[Token]], scope: Scope) -> Iterator[Sentence]:
-        columns = [Scope()] * len(cells)
-        for index, ((header, column), cell) in enumerate(zip(self._columns, cells, strict=False)):
-            columns[index] = column
-            if any_has(header[:1], "wave") or any_has(cell[:1], "wave"):
-                scope = scope._replace(wave=scopes.first_number(cell))
+        headers = [*self._columns, *[([], Scope())] * len(cells)][: len(cells)]
+        columns = [column for _, column in headers]
+        for (header, _), text, cell in zip(headers, line.cells, cells, strict=True):
+            if (
+                any_has(header[:1], "wave", "sequence") and cell and not any_ref(cell)
+            ):  # it opens the row as a label would
+                yield Sentence(line, text, cell, Scope(), [] if cell[0].has("wave") else [_PHASE])
         for cell in cells:
             scope = scopes.with_remark(scope, list(takewhile(lambda token: not token.is_mark("(,-;"), cell)))
         has_order = any(column.role in ORDERING for column in columns)
@@ -141,10 +144,10 @@ class Outline:
             inner = scope._replace(topic=column.topic or scope.topic)
             if column.role in (*ORDERING, RefRole.PARENT):
                 inner = inner._replace(role=column.role, firm=True, is_field=True, declared_on=line.number)
-                inner = inner._replace(subject=subject, wave=None)
+                inner = inner._replace(subject=subject)
             elif index != subject_column:
                 inner = inner._replace(role=None)
-            elif not scope.firm and (has_order or scope.wave is not None):
+            elif not scope.firm and has_order:
                 inner = inner._replace(role=RefRole.CHILD)
             if column.intent is not None and scope.intent not in (Intent.KEEP_OUT, Intent.REFERENCE):
                 inner = inner._replace(intent=column.intent)

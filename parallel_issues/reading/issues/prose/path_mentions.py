@@ -4,11 +4,23 @@ from collections.abc import Iterator, Sequence
 
 from parallel_issues.reading.issues.prose import path_intent
 from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
+from parallel_issues.reading.issues.prose.phrase import Phrase, first_fit
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_mark, any_path, any_text, nest
-from parallel_issues.reading.issues.vocabulary import CHANGING
 
 _VERB_REACH = 10
 _CHANGING_COMMANDS = ("git mv ", "git rm ")
+_RENAMED = Phrase("PATH '→|=' '>'? @ PATH", "PATH '→|=' '>'? PATH")
+_NEW = Phrase(
+    "(create | create&!change filler* (!PATH/'in|from|of|to|with' filler*){0,2}) filler/MARK&!'in|from|of|to|with'* @",
+    "PATH '→|=' '>'? @",
+    "^ _{0,2} 'rename' _* PATH 'to' @",
+)
+# In "edit a.py, b.py stays untouched", b.py starts a clause.
+_STARTS_A_CLAUSE = Phrase(
+    "change/touch/create _{0,2} PATH (_{1,2} PATH)* _{0,2} @ PATH copula/modal/leave",
+    "change/touch/create _{0,2} PATH (_{1,2} PATH)* ',' @ PATH describes",
+)
+_IN_FOLDER = Phrase("'in|under|inside|to|into' 'the'? PATH")
 
 
 class MentionReader:
@@ -28,8 +40,6 @@ class MentionReader:
         # Each reach counts the words that may still come before a path. Below zero, it has ended.
         self._cue_reach = -1.0  # of the cue
         self._imperative_reach = -1.0  # of an imperative such as "update"
-        self._new_reach = -1.0  # of a word such as "create"
-        self._copies = False  # a word such as "copy" came, so a path after "from" is only read
         self._has_path = False  # a path came
 
     def read(self) -> Iterator[PathMention]:
@@ -65,7 +75,7 @@ class MentionReader:
 
     def _paths(self, paths: list[Token], start: int, end: int) -> Iterator[PathMention]:
         tokens, intent = self._tokens, self._current_intent()
-        after = path_intent.intent_after(tokens, end, leaves=any_has(tokens[max(0, start - 3) : start], "leave"))
+        after = path_intent.intent_after(tokens, end)
         if after is Intent.CHANGE:
             if self._cue_reach < 0 and not (self._forbidding and self._binding):
                 intent = max(intent, Intent.CHANGE if start < 2 else Intent.IMPLIED)
@@ -76,37 +86,35 @@ class MentionReader:
                 intent = Intent.REFERENCE
         elif after is not None and intent is not Intent.KEEP_OUT:
             intent = after
-        elif intent in (Intent.PLAIN, Intent.IMPLIED) and self._is_renamed(start, end):
+        elif intent in (Intent.PLAIN, Intent.IMPLIED) and _RENAMED.at(tokens, start):
             intent = Intent.CHANGE
-        elif path_intent.is_only_used(tokens, start, self._has_path):
+        elif path_intent.ONLY_USED.at(tokens, start):
             intent = _at_most(intent, Intent.REFERENCE)
         elif intent is Intent.PLAIN and not start:
             intent = Intent.IMPLIED  # the sentence is about it
         if Intent.BACKGROUND <= intent <= Intent.IMPLIED:
-            intent = path_intent.pronoun_intent(tokens, start, end, self._following) or intent
-        new = self._new_reach >= 0 or path_intent.is_marked_new(tokens[end : end + 3])
-        written = intent is Intent.CHANGE and path_intent.is_written(tokens, start)
-        folder = _folder(tokens[end : end + 4])
+            if not start and path_intent.EDITS_IT.at(self._following) and not any_path(tokens[end : end + 30]):
+                intent = Intent.CHANGE  # "a.md is out of date. Update it."
+            elif (
+                start
+                and not tokens[start - 1].has("filler")
+                and path_intent.BANS_IT.at(tokens[end : end + 12] or self._following)
+            ):
+                intent = Intent.KEEP_OUT
+        remark = tokens[end].inner if any(token.inner for token in tokens[end : end + 1]) else tokens[end : end + 3]
+        new = _NEW.at(tokens, start) or path_intent.MARKED_NEW.at(remark)
+        written = intent is Intent.CHANGE and path_intent.WRITTEN.at(tokens, start)
+        folder = next(t.text for t in tokens[end : end + 3] if any_path([t])) if _IN_FOLDER.at(tokens, end) else ""
         yield from (PathMention(path.text, path.start, intent, new, folder, written) for path in paths)
         for aside in tokens[start:end]:
             yield from _in_aside(aside, intent)
         self._cue_reach, self._has_path = -1, True
-        self._new_reach = 0 if any_mark(tokens[end : end + 1], "→=") else -1
-        if intent is Intent.LISTED and start == 0 and not any_mark(tokens[end : end + 1], ","):
-            # What follows a listed file explains it.
-            self._base = Intent.LISTED if self._new_reach >= 0 else Intent.IMPLIED
-
-    def _is_renamed(self, start: int, end: int) -> bool:
-        """Whether these paths are one side of `old → new`, and the sentence holds little else."""
-        tokens = self._tokens
-        for index in (end, start - 1, start - 2):
-            if 0 <= index < len(tokens) and tokens[index].is_mark("→="):
-                return sum(each.kind is TokenKind.PATH for each in tokens[index - 1 : index + 3]) == 2
-        return False
+        if intent is Intent.LISTED and start == 0 and not any_mark(tokens[end : end + 1], ",→="):
+            self._base = Intent.IMPLIED  # what follows a listed file explains it
 
     def _word(self, index: int) -> None:
         token = self._tokens[index]
-        found = path_intent.cue(self._tokens, index, self._copies) if token.tags else None
+        found = first_fit(path_intent.CUES, self._tokens, index) if token.tags else None
         self._imperative_reach -= token.weight
         if found and found[0] is Intent.CHANGE:
             self._verb(index)
@@ -119,14 +127,6 @@ class MentionReader:
             self._cue_reach = -1  # the path changes in "copy the pattern into a.py" and "use >= in a.py"
         else:
             self._cue_reach -= token.weight
-        self._copies = token.has("borrow") or (self._copies and not token.has(*CHANGING))
-        if token.has("create"):
-            self._new_reach = 0 if token.has("change") else 2
-        elif token.text in ("in", "from", "of", "to", "with"):
-            is_renaming = token.text == "to" and any_text(self._tokens[:3], "rename")
-            self._new_reach = 0 if is_renaming and self._tokens[index - 1].kind is TokenKind.PATH else -1
-        else:
-            self._new_reach -= token.weight
 
     def _verb(self, index: int) -> None:
         if self._forbidding and (self._binding or index > 2):
@@ -138,7 +138,7 @@ class MentionReader:
         self._cue_reach = -1
         if self._base < Intent.IMPLIED or self._forbidding:
             self._base = Intent.IMPLIED
-        if path_intent.is_imperative(self._tokens, index):
+        if path_intent.IMPERATIVE.at(self._tokens, index):
             self._imperative_reach = _VERB_REACH
 
 
@@ -148,13 +148,10 @@ def _path_list(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
     for index in range(start + 1, len(tokens)):
         token = tokens[index]
         if token.kind is TokenKind.PATH:
-            after = tokens[index + 1 : index + 2]
-            # In "edit a.py, b.py stays untouched", b.py starts a clause.
-            starts_clause = any_has(after, "copula", "modal", "leave") and start > 0
-            starts_clause |= any_has(after, "describes") and tokens[index - 1].is_mark(",")
-            if tokens[index - 1].kind is not TokenKind.PATH and any(map(_states_intent, after)):
-                break
-            if starts_clause and any_has(tokens[max(0, start - 3) : start], *CHANGING):
+            has_own_remark = not any_path([tokens[index - 1]]) and any(
+                map(_states_intent, tokens[index + 1 : index + 2])
+            )
+            if has_own_remark or _STARTS_A_CLAUSE.at(tokens, index):
                 break
             end = index + 1
         elif _states_intent(token) or not (token.continues_list or token.text in ("the", "nor")):
@@ -164,12 +161,6 @@ def _path_list(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
 
 def _states_intent(token: Token) -> bool:
     return token.kind is TokenKind.ASIDE and path_intent.remark_intent(token.inner) is not None
-
-
-def _folder(after: Sequence[Token]) -> str:
-    """The folder that follows some paths, as in "a.py and b.py under src/", or nothing."""
-    rest = [token for token in after[1:] if token.text != "the"]
-    return rest[0].text if any_text(after[:1], "in", "under", "inside", "to", "into") and any_path(rest[:1]) else ""
 
 
 def _in_aside(token: Token, around: Intent) -> Iterator[PathMention]:

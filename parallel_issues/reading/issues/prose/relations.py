@@ -7,8 +7,17 @@ reach, a count of words. Numbers without a keyword become the subject of what fo
 from collections.abc import Sequence
 
 from parallel_issues.reading.issues.prose import phrasing
-from parallel_issues.reading.issues.prose.phrasing import FAR, KEYWORDS, NEAR
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_ref, any_text, nest, refs_in
+from parallel_issues.reading.issues.prose.phrasing import CLAUSE, FAR, KEYWORDS, NEAR
+from parallel_issues.reading.issues.prose.tokens import (
+    Token,
+    TokenKind,
+    any_has,
+    any_mark,
+    any_ref,
+    any_text,
+    nest,
+    refs_in,
+)
 from parallel_issues.reading.issues.result import ORDERING, RefRole, Relation, Target
 from parallel_issues.reading.issues.vocabulary import CHANGING
 
@@ -21,20 +30,21 @@ class RelationReader:
     ) -> None:
         self._tokens = nest(tokens)
         self._found: list[Relation] = []
-        self._is_history = phrasing.is_history(self._tokens)
-        self._is_stalled = phrasing.is_stalled(self._tokens)
+        self._is_history = phrasing.HISTORY.within(self._tokens)
+        self._is_stalled = phrasing.STALLED.within(self._tokens)
         self._last_is_first = False  # the last numbers opened the sentence
         self._default_subject = subject  # the subject when none is named
-        self._role, self._firm, self._reach = role, firm, 15.0
+        self._role, self._firm, self._reach = role, firm, float(CLAUSE)
         self._inherited = role is not None  # the open role comes from a heading or label
-        self._time_word: int | None = None  # where the "after" or "before" that opened the role stands
+        self._keyword_at = -1  # where the word that opened the role stands
+        self._is_time_word = False  # that word is "after", "before" or the like
         self._role_subject: Relation | None = None  # the numbers that the open role is about
         self._last: Relation | None = None  # the last numbers
         self._distance = 0.0  # in words, from the last numbers
         self._is_subject = False  # whether the last numbers can be the subject of the next keyword
         self._role_used = False  # the open role has had its first numbers, and more need a comma or an "and"
         self._negation_reach = 0.0  # how many more words a negation reaches over
-        self._negated = self._unsure = self._lifted = False
+        self._negated = self._unsure = False
         self._about_work = False  # it speaks of work to do, so "after #4" is no report
         self._about_self = False  # it speaks of this issue
 
@@ -56,10 +66,10 @@ class RelationReader:
             index += 1
         return self._found
 
-    def _open_role(self, role: RefRole | None, reach: float, time_word: int | None = None) -> None:
+    def _open_role(self, role: RefRole | None, reach: float, index: int = -1, *, is_time_word: bool = False) -> None:
         self._role_subject = self._subject() if role in ORDERING else None
-        self._role, self._reach, self._time_word = role, reach, time_word
-        self._firm, self._role_used, self._inherited, self._lifted = True, False, False, False
+        self._role, self._reach, self._keyword_at, self._is_time_word = role, reach, index, is_time_word
+        self._firm, self._role_used, self._inherited = True, False, False
 
     def _next(self, index: int, count: int = 1) -> list[Token]:
         return phrasing.next_tokens(self._tokens, index, count)
@@ -75,7 +85,8 @@ class RelationReader:
         end, asides, is_choice = phrasing.number_list(self._tokens, start, self._starts_a_clause if is_open else None)
         targets = refs_in(self._tokens[start:end])
         role = self._role if self._reach >= 0 and self._role_applies(start, end) else None
-        is_stalled = self._is_stalled and phrasing.is_unfinished(self._tokens, end)
+        is_stalled = self._is_stalled and phrasing.UNFINISHED.at(self._next(end, 4))
+        stated = role in ORDERING and self._is_stated(start, end)
         is_passive = any_text(before, "被") and any_has(self._tokens[end : end + 1], "blocks")  # 被 #2 阻塞
         if role is None and (is_stalled or is_passive):
             role = RefRole.WAITS
@@ -84,11 +95,8 @@ class RelationReader:
         has_keyword = role in ORDERING and not self._inherited
         subject = self._role_subject.targets if has_keyword and self._role_subject else self._default_subject
         offset, after = self._tokens[start].start, self._next(end, 3)
-        if role is None and self._last and self._tokens[start - 1].is_mark("→>") and not self._distance:
-            self._found.append(Relation(RefRole.WAITS, self._last.targets, offset, targets))  # "#1 → #2"
-            subject = ()
         firm = self._firm and role in ORDERING
-        self._last = Relation(role, targets, offset, subject, firm, self._unsure, is_choice, self._lifted)
+        self._last = Relation(role, targets, offset, subject, firm, self._unsure, is_choice, stated or is_passive)
         self._found.append(self._last)
         self._distance, self._role_used, self._reach, self._last_is_first = 0, True, -1, not start
         self._is_subject = not has_keyword or any_has([each for each in after if not each.is_mark(",")][:1], "relative")
@@ -104,7 +112,7 @@ class RelationReader:
             return phrasing.denies_dependency(after[0].inner)
         if any_has(after[:1], "related_suffix"):
             return True
-        if self._time_word is not None or not any_has(after[:1], "copula", "modal", "depends_on", "blocks", "requires"):
+        if self._is_time_word or not any_has(after[:1], "copula", "modal", "depends_on", "blocks", "requires"):
             return False
         return phrasing.denies_dependency(after) or not (self._inherited or any_has(after, "finished", "first"))
 
@@ -114,24 +122,50 @@ class RelationReader:
             return False
         if self._role_used and not self._inherited and self._starts_a_clause(end):
             return False
-        if self._time_word is None or self._role_used:
+        if self._role_used or self._role not in ORDERING:
             return True
-        after = self._next(end, 4)
-        if phrasing.will_finish(after) and after[0].text != "merge":
+        if self._inherited:
+            return not phrasing.EXCLUDED.within(self._tokens[:start])
+        keyword, after = self._tokens[self._keyword_at], self._next(end, 4)
+        between = self._tokens[self._keyword_at + 1 : start]
+        if phrasing.WILL_FINISH.at(after):
             return True
-        if self._is_history:
+        if keyword.has("loose", "requires", "after") and phrasing.BACKGROUND.within(between):
             return False
-        if self._about_work or self._tokens[self._time_word + 1].is_mark(":"):
+        if not self._is_time_word:
+            return True
+        is_event = keyword.has("after") and phrasing.EVENT.within(between)
+        if self._is_history or is_event or (keyword.text == "following" and not any_has(between, "work", "finished")):
+            return False
+        if self._about_work or any_mark(between[:1], ":"):
             return True
         in_order = bool(self._last and self._last.role in ORDERING)
-        opens = self._time_word == 0 or in_order or self._unsure or self._role_subject is not None or self._about_self
-        return opens and phrasing.is_future_work(self._tokens, end)
+        opens = not self._keyword_at or in_order or self._unsure or self._role_subject is not None or self._about_self
+        return opens and (any(each.inner for each in self._tokens[end : end + 1]) or phrasing.FUTURE_WORK.at(after))
+
+    def _is_stated(self, start: int, end: int) -> bool:
+        """Whether the words declare the role of these numbers, and do not only suggest it."""
+        if self._role_used:
+            return bool(self._last and self._last.stated)
+        gap = sum(token.weight for token in self._tokens[self._keyword_at + 1 : start] if not token.tags)
+        if self._inherited or self._keyword_at < 0:
+            return self._inherited and (self._firm or gap <= NEAR)
+        keyword, after = self._tokens[self._keyword_at], self._next(end, 4)
+        if phrasing.WILL_FINISH.at(after) or any_has(after[:3], "first"):
+            return True
+        if self._is_time_word:
+            return (
+                not gap
+                and not keyword.has("loose")
+                and (self._about_work or any_mark(self._tokens[start - 1 : start], ":"))
+            )
+        return not keyword.has("loose") and gap <= (0 if keyword.has("requires") else NEAR)
 
     def _apply_remark(self, numbers: Relation, after: Sequence[Token]) -> None:
         """Act on "(related)", "is not a blocker" or "- optional" after the numbers."""
         words = after[0].inner if after and after[0].kind is TokenKind.ASIDE else after
         if any_has(after[:1], "formerly", "copula") and any_has(after[1:3], "lifted"):
-            numbers.role, numbers.lifted = RefRole.UNRELATED, True
+            numbers.role = RefRole.UNRELATED
         elif (words is not after or self._inherited) and phrasing.denies_dependency(words):
             if any_has(words[:3], "unsure") and not any_has(words, "negation"):
                 numbers.unsure = True
@@ -158,7 +192,7 @@ class RelationReader:
             self._is_subject &= goes_on
         if mark in ",-:":
             self._negation_reach = 0
-        is_waiting = self._role in ORDERING and not (self._role_used or self._inherited) and self._time_word is None
+        is_waiting = self._role in ORDERING and not (self._role_used or self._inherited) and not self._is_time_word
         if is_waiting and mark in ",:" and not self._tokens[index - 1].has(*KEYWORDS, "filler", "following"):
             self._reach = min(self._reach, 2 if mark == "," else 0)
 
@@ -186,32 +220,38 @@ class RelationReader:
         if token.has("this", "pronoun"):
             return self._this(index)
         self._unsure |= token.has("unsure")
-        if self._time_word is None or self._role_used:
+        if not self._is_time_word or self._role_used:
             is_imperative = index < 2 and token.has(*CHANGING) and not token.text.endswith(("ed", "ing"))
             self._about_work |= is_imperative or token.has("work", "modal")
         if subject and subject.role is None:
-            if not self._is_history and self._negation_reach <= 0 and phrasing.goes_first(self._tokens, index):
-                subject.role, subject.unsure = RefRole.WAITS, self._unsure
-            elif self._about_self and token.text == "can" and any_text(self._tokens[max(0, index - 4) : index], "so"):
-                subject.role, subject.unsure = RefRole.BLOCKS, self._unsure  # "land this so that #4 can start"
+            if not self._is_history and self._negation_reach <= 0 and phrasing.GOES_FIRST.at(self._tokens, index):
+                self._give(subject, RefRole.WAITS, stated=token.has("modal"))
+            elif self._about_self and phrasing.SO_THAT_IT_CAN.at(self._tokens, index):
+                self._give(subject, RefRole.BLOCKS, stated=False)
         return self._connective(index)
+
+    def _give(self, numbers: Relation, role: RefRole | None, *, stated: bool) -> None:
+        """Give a role to numbers that came before the word for it."""
+        numbers.role, numbers.unsure, numbers.stated = role, self._unsure, stated
 
     def _connective(self, index: int) -> bool:
         """Act on another word that opens, continues or ends a list of numbers."""
         token, after = self._tokens[index], self._tokens[index + 1 : index + 2]
         # In the list entry "Show related products (#5)", "related" is part of a title.
-        in_title = self._inherited and index and any(each.kind is TokenKind.WORD and not each.tags for each in after)
+        in_title = self._inherited and any(each.kind is TokenKind.WORD and not each.tags for each in after)
         if token.has("first") and not index and any_ref(self._next(1)):
             self._open_role(None if self._is_history else RefRole.WAITS, 0)
         elif token.has("parent", "children"):
             if not (self._role in ORDERING and self._reach >= 0 and not (self._inherited and index == 0)):
                 self._open_role(RefRole.PARENT if token.has("parent") else RefRole.CHILD, 1)
-        elif token.has("related") and not in_title:
+        elif token.has("consult") and not in_title and phrasing.IMPERATIVE.at(self._tokens, index):
+            self._open_role(RefRole.UNRELATED, FAR)
+        elif token.has("related") and not (in_title and index):
             self._open_role(RefRole.UNRELATED, NEAR)
         elif token.has("and", "or") and token.text != "also":
             self._continue_list()
             self._is_subject &= self._last_is_first and bool(self._last and self._last.role in (None, RefRole.CHILD))
-        elif token.has("clause"):
+        elif token.has("clause") and not (self._reach > FAR and not self._inherited and not self._role_used):
             if token.text == "then" and self._role_used and any_ref(self._next(index + 1)):
                 self._continue_list()
             elif self._role_used or not self._inherited:
@@ -228,13 +268,11 @@ class RelationReader:
 
     def _suffix(self, index: int, numbers: Relation) -> None:
         """Act on a keyword that follows its numbers, as in Japanese and Korean."""
-        if self._tokens[index].has("related_suffix"):
+        token = self._tokens[index]
+        if token.has("related_suffix") or any_has(self._tokens[index + 1 : index + 4], "negation_suffix"):
             numbers.role = RefRole.UNRELATED
-        elif any_has(self._tokens[index + 1 : index + 4], "negation_suffix"):
-            numbers.role, numbers.lifted = RefRole.UNRELATED, True
         else:
-            numbers.role = RefRole.WAITS if self._tokens[index].has("depends_on_suffix") else RefRole.BLOCKS
-            numbers.unsure = self._unsure
+            self._give(numbers, RefRole.WAITS if token.has("depends_on_suffix") else RefRole.BLOCKS, stated=True)
         self._is_subject = False
 
     def _keyword(self, index: int) -> bool:
@@ -243,20 +281,19 @@ class RelationReader:
             self._is_subject = False  # the line's next field
         token, subject = self._tokens[index], self._subject()
         is_noun = token.has("blockers", "dependencies")
-        if self._negation_reach > 0 or phrasing.denies_keyword(after):
+        if self._negation_reach > 0 or phrasing.DENIED.at(after) or phrasing.DROPPED.at(self._tokens, index):
             if subject and not any_ref(after) and (not subject.firm or is_noun):
-                subject.role, subject.lifted = RefRole.UNRELATED, True
+                subject.role = RefRole.UNRELATED
             self._open_role(RefRole.UNRELATED, FAR)
-            self._lifted = True
             return True
         if subject and subject.role is None and not any_ref(after):
             ends = not after or after[0].kind is TokenKind.MARK or after[0].has("first", "this", "before")
             if ends and (is_noun or token.text == "blocking"):
-                subject.role, subject.unsure = RefRole.WAITS, self._unsure
+                self._give(subject, RefRole.WAITS, stated=True)
         reach = phrasing.keyword_reach(self._tokens, index, has_subject=bool(self._about_self or subject))
         if self._inherited and not self._role_used and not reach:
             return False
-        self._open_role(RefRole.BLOCKS if token.has("blocks") else RefRole.WAITS, reach)
+        self._open_role(RefRole.BLOCKS if token.has("blocks") else RefRole.WAITS, reach, index)
         return True
 
     def _time_keyword(self, index: int) -> bool:
@@ -265,13 +302,13 @@ class RelationReader:
         if is_open and self._firm and not self._role_subject:
             return False  # "blocked until after #4"
         if token.has("before") and not self._negated:
-            self._open_role(RefRole.BLOCKS, NEAR, index)
+            self._open_role(RefRole.BLOCKS, NEAR, index, is_time_word=True)
             if any_has(self._next(index + 1), "work") and not any_ref(self._next(index + 1, 2)):
                 self._reverse_role()  # "before starting"
         elif token.has("after") and self._negation_reach > 0:
             self._open_role(RefRole.UNRELATED, NEAR)
         else:
-            self._open_role(RefRole.WAITS, NEAR, index)
+            self._open_role(RefRole.WAITS, NEAR, index, is_time_word=True)
             self._about_work |= self._negated and not token.has("after")
         self._negation_reach = 0
         return True
@@ -282,11 +319,11 @@ class RelationReader:
         is_object = self._role in ORDERING and not self._role_used and not self._inherited and self._reach >= 0
         is_before_number = any_ref(self._next(index + 1)) and not self._role_subject  # "needs this PR #4"
         is_writer = token.text in ("we", "i", "us", "me") and self._role is RefRole.WAITS
-        is_named = phrasing.is_object(self._tokens, index, follows_time_word=self._time_word is not None)
+        is_named = phrasing.THIS_AS_OBJECT.at(self._tokens, index)
         if is_object and not is_before_number and (self._role_subject or (is_named and not is_writer)):
             self._reverse_role()
         elif is_object and (meant := self._meant_by_pronoun(index)):
-            meant.role, meant.unsure = self._role, self._unsure
+            self._give(meant, self._role, stated=False)
             self._open_role(None, -1)
         elif token.has("this"):
             self._is_subject, self._about_self = False, True
@@ -300,7 +337,7 @@ class RelationReader:
 
     def _meant_by_pronoun(self, index: int) -> Relation | None:
         """The sentence's only number, if a pronoun means it: "this uses what #12 adds, so it must come after it"."""
-        if not self._about_self or self._is_history or not phrasing.ends_on_a_pronoun(self._tokens, index):
+        if not self._about_self or self._is_history or not phrasing.ENDS_ON_A_PRONOUN.at(self._tokens, index):
             return None
         is_only = len(self._found) == 1 and len(self._found[0].targets) == 1 and self._found[0].role is None
         return self._found[0] if is_only else None
@@ -309,8 +346,9 @@ class RelationReader:
         """The keyword's object is this issue, so the numbers on its other side take the opposite role."""
         role = RefRole.WAITS if self._role is RefRole.BLOCKS else RefRole.BLOCKS
         numbers = self._role_subject
-        is_past = self._time_word is not None and self._is_history
+        is_past = self._is_time_word and self._is_history
         if numbers and not numbers.firm and not is_past:
-            numbers.role, numbers.unsure, numbers.subject = role, self._unsure, ()
+            self._give(numbers, role, stated=not self._tokens[self._keyword_at].has("loose"))
+            numbers.subject = ()
         self._is_subject = False
-        self._open_role(None if numbers or is_past else role, FAR)
+        self._open_role(None if numbers or is_past else role, FAR, self._keyword_at)

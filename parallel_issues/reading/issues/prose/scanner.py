@@ -36,11 +36,11 @@ _TOKEN = re.compile(
     rf"|{_REF}"
     rf"|(?P<chunk>[*_]++(?=[A-Za-z0-9][\w./-]{{0,160}}+#\d|https?:|[A-Za-z]{{1,20}}+['’][a-z])|{_CHUNK})"
     r"(?P<position>::[\w:.\[\]-]{1,200}(?<![.:])|:L?\d[\d:,–L-]{0,60}(?<![:,])|#L\d[\dLC-]{0,20})?"
-    r"|(?P<mark>[,;:!?()|&、，；：。！？（）·•・—–→⇒=>\"“”「」])"
+    r"|(?P<mark>[,;:!?()|&、，；：。！？（）·•・—–→⇒←∥‖=>\"“”「」])"
 )
 _ISSUE_URL = re.compile(rf"(?:https?://[^/]+/([\w.-]+/[\w.-]+)|\.\./\.\.|\.\.)/(?:issues|pull)/({_NUMBER})(?!\w)")
 _WHOLE_REF = re.compile(_REF)
-_ASCII_MARKS = dict(zip("、，；：。！？（）·•・—–⇒“”「」", ',,;:.!?()||,--→""""', strict=True))
+_ASCII_MARKS = dict(zip("、，；：。！？（）·•・—–⇒←∥‖“”「」", ',,;:.!?()||,--→←++""""', strict=True))
 _POSITION_IN_FILE = re.compile(r"[>›(:#]|[-–—] |L\d|lines? \d")  # `a.spec.ts > pays by card`
 _PLURALS = ("issues ", "tickets ")
 _COLOUR = re.compile(r"#(?:(\d)\1\1|\d{6})")
@@ -49,7 +49,7 @@ _STARS = re.compile(r"^\*\*(?!/)|(?<!/)\*{2,}$")
 
 class Scanner:
     def __init__(self, vocabulary: Vocabulary, locator: Locator) -> None:
-        self._vocabulary = vocabulary
+        self.vocabulary = vocabulary
         self._locator = locator
 
     def scan(self, text: str) -> list[Token]:
@@ -170,7 +170,7 @@ class Scanner:
         while index < len(pieces):
             token, length = pieces[index], 1
             if token.kind is TokenKind.WORD:
-                length, token.tags = self._vocabulary.longest(words, index)
+                length, token.tags = self.vocabulary.longest(words, index)
                 if length > 1:
                     token.text, token.end = " ".join(words[index : index + length]), pieces[index + length - 1].end
                 elif token.text.isdecimal() and _continues_numbers(tokens, token.text, words[index + 1 : index + 2]):
