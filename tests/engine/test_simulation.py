@@ -119,6 +119,14 @@ def test_every_arrow_of_the_diagram_is_taken():
         pytest.param("lifecycle.review_rounds._is_same", lambda *_: True, "claims a change", marks=pytest.mark.full),
         ("lifecycle.diff_guard.leave.hold_for_leave", lambda task: task, "no leave"),
         ("lifecycle.diff_guard.leave.is_due", lambda _: False, "a secret|no leave"),
+        pytest.param(
+            "engine.jobs.Jobs._note_limit", lambda *_: False, "the model is overloaded", marks=pytest.mark.full
+        ),
+        pytest.param("engine.jobs.LASTING_REFUSALS", (), "past a spending cap", marks=pytest.mark.full),
+        pytest.param("lifecycle.jobs.FAULTS", set(), "unfinished: task", marks=pytest.mark.full),
+        pytest.param(
+            "engine.job_request.notice_text", lambda _: "", "not told of its ignored sources", marks=pytest.mark.full
+        ),
         ("engine.rewrites.dropped_under", lambda *_: None, "dropped commits come back"),
         ("engine.target._check_landings", lambda _: None, "calls task . landed|lacks task|lands without"),
         ("lifecycle.migrations.rivals", lambda *_: [], "takes a migration's number"),

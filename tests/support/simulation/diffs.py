@@ -4,6 +4,7 @@ from parallel_issues.model.diff import ChangedFile, FileVersion, GuardRule, Obje
 
 SECRET, MARKER = "secret", "<<<<<<< ours"
 CI_FILE, PROTECTED = ".ci/run", "deploy/keys"
+SKIP = ("conftest.py", "collect_ignore = ['test_a.py']")
 
 
 def holds_secret(git, commit):
@@ -11,7 +12,7 @@ def holds_secret(git, commit):
 
 
 def needs_leave(entries):
-    return {(path, line) for path, line in entries if path in (CI_FILE, PROTECTED) or line == MARKER}
+    return {(path, line) for path, line in entries if path in (CI_FILE, PROTECTED, SKIP[0]) or line == MARKER}
 
 
 class MemoryDiffs:

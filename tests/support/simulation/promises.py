@@ -12,6 +12,7 @@ from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Ask
 from parallel_issues.model.stages import ACTIVE, DONE, AwaitingAgent, Phase, Step, Stopped
 from parallel_issues.model.state import Cause
+from tests.support.simulation.agent_promises import AgentPromises
 from tests.support.simulation.diffs import CI_FILE, holds_secret, needs_leave
 from tests.support.simulation.proof_promises import ProofPromises
 from tests.support.simulation.reviewers import STRANGERS_WORD
@@ -23,7 +24,7 @@ MOST_TICKS, MOST_SECONDS = 5000, 3000  # of one orchestrator's life
 class Promises:
     def __init__(self, history):
         self.history, self.world = history, history.world
-        self.proof = ProofPromises(history)
+        self.proof, self.agents = ProofPromises(history), AgentPromises(history)
         self.approved = {}  # by task: the head that a person said to merge, since its builder last started
         self.accepted = set()
         self.stages = {}  # by task, as last seen
@@ -41,6 +42,7 @@ class Promises:
         self.ticks, self.began = 0, self.world.seconds
         self.proof.orchestrator_starts()
         self.history.watching.orchestrator_starts()
+        self.agents.orchestrator_starts()
 
     def after_tick(self):
         self.ticks += 1
@@ -55,6 +57,7 @@ class Promises:
         for (one, files), (other, theirs) in combinations(ours, 2):
             assert one.wave != other.wave or not files & theirs, f"Iron Rule: {one.key} and {other.key} share a wave"
         for task in tasks:
+            self.agents.after_step(task)
             if task.key in self.stopped and task.key not in self.accepted:
                 assert task.tries.retries <= self.stopped[task.key], f"being stopped costs task {task.key} a retry"
                 is_waiting = step_of(task.stage) is Step.BUILD or isinstance(task.stage, Stopped)
@@ -93,11 +96,13 @@ class Promises:
         self.proof.starting(job)
         if history.settings.temporal:  # it is pushed for the workers
             self._not_dropped(job.start)
+            assert not any(holds_secret(history.git, each) for each in history.git.ancestors[job.start]), "a secret"
         if any(proof.job == job.id for proof in history.store.current.proofs):
             return
         task = history.store.states[job.task]
         live = [started for started in history.runner.live() if "-proof--" not in started.job.id]
         assert task.job and task.job.id == job.id, f"job {job.id} starts before it is on record"
+        self.agents.starting(job, task)
         assert all(started.job.task != job.task for started in live), f"effect twice: task {job.task} has two jobs"
         agents = [started for started in live if started.job.role and started.progress.stage is not JobStage.CHECKING]
         assert not job.role or len(agents) < history.settings.panes, "more agents than panes"
@@ -215,6 +220,7 @@ class Promises:
         self.history.house_rules.landing(self.history.git.message_of[new])
         assert not holds_secret(self.history.git, new), f"a secret lands with {branch}"
         assert not self._without_leave(self._task(branch), old, new), f"no leave: {branch} lands"
+        self.agents.landing(self._task(branch), self._task(branch).key in self.accepted)
         self._note_landing(branch, old, new)
 
     def queue_merged(self, pull):

@@ -15,8 +15,9 @@ from parallel_issues.model.job import (
     Severity,
     StoppedBy,
 )
+from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.structs import replace
-from tests.support.simulation.diffs import CI_FILE, MARKER, PROTECTED, SECRET, needs_leave
+from tests.support.simulation.diffs import CI_FILE, MARKER, PROTECTED, SECRET, SKIP, needs_leave
 
 FILES = ("a.py", "b.py", "c.py", "d.py", "e.py", "f.py")
 OWNED = "CHANGES"
@@ -108,9 +109,12 @@ class MemoryRunner:
         setup_failed = ending is Ending.DONE and not job.role and has_bad_setup
         ending = Ending.NO_WORKTREE if setup_failed else ending
         head = self._build(job, started.stray) if job.role is Role.BUILD and ending is not Ending.NO_WORKTREE else None
+        head, withheld = self._fit_to_send(job, head)
+        is_hiding = head and world.happens("agent", 0.05)
+        notices = (Notice(NoticeKind.IGNORED_SOURCES, ("lib/util.py",), "kept"),) if is_hiding else ()
         gates = ()
         runs_check = ending is Ending.DONE and job.role in (None, Role.BUILD) and not world.happens("agent", 0.03)
-        if runs_check and self.settings.check:
+        if runs_check and self.settings.check and not withheld:
             passed = passes_check(self.git.lines(head or job.start), is_fresh=not job.role)
             gates = (GateResult("check", passed and not world.happens("agent", 0.02)),)
         findings = (Finding(Severity.HIGH, "Unsafe"),) if world.happens("agent", 0.2) else ()
@@ -129,11 +133,23 @@ class MemoryRunner:
             setup_failed=setup_failed,
             ended_at=world.wall(),
             stopped_by=stopped_by,
+            notices=notices,
+            withheld=withheld,
         )
         started.outcome = self.promises.history.house_rules.outcome(job, started.outcome)
         world.say(
             f"job {job.id} ends as {ending}, with {head and sorted(self.git.lines(head) ^ self.git.lines(job.start))}"
         )
+
+    def _fit_to_send(self, job, head):
+        """A cluster's worker keeps back each file that has a secret."""
+        git = self.git
+        withheld = self.promises.history.diffs.leaks(head, ()) if head and self.settings.temporal else ()
+        if withheld:
+            git.branches[f"{job.id}-on-worker"] = head
+            tree = git.overlay(git.tree(head), job.start, {objection.path for objection in withheld})
+            head = git.branches[job.branch] = git.commit(tree, [job.start], "Sent")
+        return head, withheld
 
     def _build(self, job, stray):
         """As the supervisor does, it keeps a branch's old commit if the job does not start from it."""
@@ -160,7 +176,8 @@ class MemoryRunner:
             flaws -= {OLD_BUG} if world.random.random() < 0.6 and not world.is_calm else set()
             if world.happens("agent", 0.15):
                 path = min(files)
-                add.add(world.random.choice([(path, SECRET), (path, MARKER), (CI_FILE, "cheat"), (PROTECTED, job.id)]))
+                unfit = [(path, SECRET), (path, MARKER), (CI_FILE, "cheat"), (PROTECTED, job.id), SKIP]
+                add.add(world.random.choice(unfit))
             own = git.lines(head) - git.lines(job.base or job.start)
             flaws |= needs_leave(own) | {entry for entry in own if entry[1] == SECRET}
             head = git.edit(head, add, () if world.happens("agent", 0.3) else flaws - add)
