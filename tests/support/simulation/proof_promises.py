@@ -92,6 +92,7 @@ class ProofPromises:
         """No run of its check has passed or broken off, and nothing has made it moot."""
         history = self.history
         has_landed = any(task.commit or task.earlier_rounds for task in history.store.states.values())
+        has_landed = has_landed or history.promises.landings  # and was reverted since
         is_moot = self.goes_on_regardless or has_landed or history.store.current.has_new_check
         only_failed = all(outcome.gates and not outcome.gates[0].passed for outcome in self._base_outcomes())
         return history.settings.check and history.settings.check_base and only_failed and not is_moot
