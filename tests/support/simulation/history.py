@@ -144,7 +144,14 @@ class History:
 
     def _left(self):
         tasks = self.store.states.values()
-        return [task for task in tasks if task.phase not in DONE | {Phase.BLOCKED} and not _needs_hands(task)]
+        return [task for task in tasks if task.phase not in DONE and not (self._is_blocked(task) or _needs_hands(task))]
+
+    def _is_blocked(self, task):
+        """One that has work already is held instead."""
+        why = task.stage.why
+        if isinstance(why, Problem) and why.kind is ProblemKind.DEPENDENCY_UNDONE:
+            return any(self.store.states[key].phase not in DONE for key in why.names)
+        return task.phase is Phase.BLOCKED
 
     def _take_up(self, left):
         self.world.sleep(600)
