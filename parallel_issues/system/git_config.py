@@ -8,13 +8,14 @@ from pathlib import Path
 from parallel_issues.structs import Struct
 from parallel_issues.system import process
 
+_ADVICE = "do not push: parallel-issues ships your work"
 # git names this path in its error, so the agent learns why.
-_NO_PUSH = f"{os.devnull}/do not push: parallel-issues ships your work"
+_NO_PUSH = f"{os.devnull}/{_ADVICE}"
 # These describe the user's own git directory, branches and remotes.
 _LEFT_BEHIND = re.compile(
     r"(include|includeif|extensions|branch|maintenance)\..*"
     r"|core\.(repositoryformatversion|bare|worktree|hookspath|sparsecheckout\w*)|index\.sparse|lfs\.storage"
-    r"|remote\..+\.(fetch|push|pushurl|mirror)|url\..*\.pushinsteadof|.*\.extraheader"
+    r"|remote\..+\.(fetch|push|pushurl|receivepack|mirror)|url\..*\.pushinsteadof|.*\.extraheader"
 )
 _SECRET = re.compile(r"token|pass|secret")
 _USERINFO = re.compile(r"(?<=://)[^/@\s]*:[^/@\s]*@|(?:(?<=https://)|(?<=http://))[^/@\s]+@")
@@ -94,6 +95,7 @@ class UserConfig(Struct, frozen=True):
 def no_pushing(remotes: Iterable[str], addresses: Iterable[str] = ()) -> Iterator[tuple[str, str]]:
     for name in remotes:
         yield f"remote.{name}.pushurl", _NO_PUSH
+        yield f"remote.{name}.receivepack", f"echo '{_ADVICE}' >&2; false"  # for an agent that mends the address
     # The empty prefix matches every address. The longest match wins, and the user may have rules of their own.
     for prefix in ("", *addresses):
         yield f"url.{_NO_PUSH}/.pushInsteadOf", prefix

@@ -38,6 +38,7 @@ def test_a_clumsy_agent_and_setup_change_nothing_of_the_users(bench):
     outcome = bench.run(
         f"git stash; {refused('git stash pop')} git checkout -q trunk; touch x; {COMMIT} x; git tag -d v1\n"
         + refused("git push origin trunk", 'git push "$OUT/origin.git" trunk', f"git push '{bench.root}' HEAD:new")
+        + refused('git remote set-url --push origin "$OUT/origin.git" && git push origin trunk')
         + "git config core.hooksPath /dev/null; git config --global alias.x y; git remote remove origin\n"
         + "git reflog expire --expire=now --all; git gc -q --prune=now; git worktree prune",
         runner,
