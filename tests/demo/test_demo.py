@@ -46,6 +46,16 @@ def test_it_lands_everything_and_the_diff_check_catches_the_hidden_overlap(newco
     until(lambda: not newcomer.processes(), "its processes to end", seconds=10)
 
 
+@pytest.mark.full
+def test_a_night_leaves_everything_ready_in_stacks_and_the_morning_lands_it_with_no_agent(newcomer):
+    result = newcomer.cli("demo", "--night", "--json", cwd=newcomer.stage)
+
+    assert (result.status, result.phases) == (0, dict.fromkeys(EVERY_ISSUE, "landed"))
+    said = " ".join(result.err.split())
+    for told in ("8 of 8 issues were ready", "Stacks, in the order to review them", "no further agent start"):
+        assert told in said
+
+
 def test_on_a_terminal_it_asks_first_and_ctrl_c_leaves_nothing_running(newcomer):
     with screen(newcomer.env, newcomer.root) as user:
         user.keys(f"{PROGRAM} demo; echo status $?", "Enter")

@@ -20,6 +20,7 @@ from parallel_issues.errors import INTERRUPTED
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import Cause
+from parallel_issues.render.stacks import stacked_on
 from parallel_issues.runs import query
 from parallel_issues.system.store import Store
 from parallel_issues.text import counted, label, listing
@@ -32,24 +33,29 @@ def demo(
         o.Text, o.option("--agent", "NAME", "A real agent, such as claude, at its usual cost.", o.AGENTS, o.agents)
     ] = None,
     agent_command: o.AgentCommand = None,
+    night: Annotated[bool, o.switch("--night", "A night in which nothing is merged, and its morning.")] = False,
     yes: Annotated[bool, o.switch("--yes -y", "Approve the plan without asking.")] = False,
     json: o.Json = False,
 ) -> int:
     """Watch a run on a sample project. It needs no account."""
-    from parallel_issues.cli import foreground
+    from parallel_issues.cli import demo_night, foreground
     from parallel_issues.runs import chosen_work, control
 
     terminal, sample = TerminalOperator(json), load_sample()
     yes = yes or not terminal.interactive
     flags = o.given(agent=agent, agent_command=agent_command, yes=yes, json=json, into=BRANCH, merge="auto")
     folder = Path(tempfile.mkdtemp(prefix="parallel-issues-demo-")).resolve()
-    store, status = None, None
+    store, status, night_snapshot = None, None, None
     try:
         git = create_project(folder, sample, _PAUSE if terminal.console.is_terminal else _UNWATCHED_PAUSE)
         store = Store(git.home)
         os.chdir(folder)
         _show_opening(terminal, folder, len(sample.issues), agent or agent_command)
-        status = foreground.start(chosen_work.ChosenWork(issues=ISSUES), flags)
+        work = chosen_work.ChosenWork(issues=ISSUES)
+        if night:
+            status, night_snapshot = demo_night.play(terminal, git, store, work, flags)
+        else:
+            status = foreground.start(work, flags)
     finally:
         run_id = next(iter(store.ids()), None) if store else None
         if store and run_id and status in (None, INTERRUPTED):
@@ -58,7 +64,7 @@ def demo(
             control.RunControl(git, store, run_id, terminal, terminal.say).cancel()
         elif status is None:
             shutil.rmtree(folder, ignore_errors=True)
-    _show_closing(terminal, folder, query.load(store, run_id) if run_id else None)
+    _show_closing(terminal, folder, query.load(store, run_id) if run_id else None, night_snapshot)
     return status
 
 
@@ -72,28 +78,44 @@ def _show_opening(terminal: Terminal, folder: Path, issues: int, real_agent: str
     terminal.say(f"      To see the agents' panes, in another terminal:\n      {attach}")
 
 
-def _show_closing(terminal: Terminal, folder: Path, snapshot: Snapshot | None) -> None:
+def _show_closing(terminal: Terminal, folder: Path, snapshot: Snapshot | None, night: Snapshot | None) -> None:
     def suggest(command: str, purpose: str = "") -> None:
         note = f"{' ' * max(2, 38 - len(command))}# {purpose}" if purpose else ""
         fits = 2 + len(command) + len(note) <= terminal.console.width
         terminal.console.print(Text.assemble("  ", (command, "cyan"), (note if fits else "", "dim")), soft_wrap=True)
 
     if snapshot:
-        terminal.console.print(Group(heading("What happened"), *bulleted(_what_happened(snapshot), 20)))
+        story = _what_the_night_did(night, snapshot) if night else _what_happened(snapshot)
+        terminal.console.print(Group(heading("What happened"), *bulleted(story, 20)))
     terminal.console.print(heading("Look around", "the project is yours to keep or delete"))
     suggest(f"cd {shlex.quote(str(folder))}")
     if snapshot:
         busiest = max(snapshot.tasks, key=lambda state: len(state.builds))
+        if any(state.phase is Phase.READY for state in snapshot.tasks):
+            suggest("parallel-issues resume --merge auto", "land what is ready")
         suggest("git log --stat", "what landed")
         suggest(f"parallel-issues logs {busiest.key}", "what an agent did")
         suggest("less docs/plans/*.md", "the plan and the report")
     else:
         suggest(f"parallel-issues --issues {ISSUES} --into {BRANCH}", "run it after all")
     terminal.console.print(heading("Next"))
+    if not night:
+        suggest("parallel-issues demo --night", "a night with nobody there to merge")
     if not snapshot or snapshot.run.settings.agent == AGENT:
         suggest("parallel-issues demo --agent claude", "the same with a real agent")
     suggest("parallel-issues doctor", "in your own project: is all set?")
     suggest("parallel-issues 12-20 --dry-run", "there: a plan for your own issues")
+
+
+def _what_the_night_did(night: Snapshot, morning: Snapshot) -> Iterator[str]:
+    ready = [state for state in night.tasks if state.phase is Phase.READY]
+    yield f"By morning {len(ready)} of {counted(len(night.tasks), 'issue')} were ready, and {BRANCH} was untouched."
+    if stacked := [label(state.key) for state in ready if stacked_on(night, state)]:
+        yield f"Built on unmerged work: {listing(stacked, 10)}. Without `--stack` these would have waited for a merge."
+    if landed := sum(state.phase is Phase.LANDED for state in morning.tasks):
+        starts = sum(len(state.builds) for state in morning.tasks) - sum(len(state.builds) for state in night.tasks)
+        agents = counted(starts, "further agent start") if starts else "no further agent start"
+        yield f"In the morning {landed} landed on {BRANCH} from the bottom up, each as one commit, with {agents}."
 
 
 def _what_happened(snapshot: Snapshot) -> Iterator[str]:
