@@ -2,6 +2,9 @@
 
     python -m benchmarks.soak [SEED]
 
+The run stacks and keeps watch, and the target needs a review. Nobody gives one until the night is over. From then on
+people approve, ask for changes and merge by hand, in any order and by any method.
+
 Exits 1 if anything is lost, doubled or left behind, or if the orchestrator's memory grows.
 """
 
@@ -18,18 +21,22 @@ from statistics import median
 import psutil
 
 from tests.support.fake_github import DROP, Job
+from tests.support.fake_github.records import Rejected
 from tests.support.project import Project, until
 
 TASKS, PANES = 100, 8
-KILLS_END_AT = 40  # merges; one orchestrator sees to the rest, so that its memory can be followed
+KILLS_END_AT = 40  # closed issues; one orchestrator sees to the rest, so that its memory can be followed
+NIGHT_ENDS_AT = 50  # pull requests
 MOST_GROWTH = 1.1
+REMARK = "Mend this, please."
 
 
 def write_issues(project, chance, faults):
     for number in range(1, TASKS + 1):
         file = f"shared-{chance.randrange(4)}.txt" if chance.random() < 0.15 else f"file-{number}.txt"
         work = f"sleep {chance.uniform(0, 2):.1f}; rm -f red-{number} broken; grep -qsx {number} {file} || "
-        work += f"echo {number} >> {file}"
+        work += f"echo {number} >> {file}; if grep -q '{REMARK}' $stage/prompts/$me.$n; "
+        work += f'then echo $n >> mended-{number}.txt; result \'{{"reply": "Done."}}\'; fi'
         slips = {"crash": "exit 1", "hang": "await never", "red CI": f"touch red-{number}", "check": "touch broken"}
         slip = chance.choice(list(slips)) if chance.random() < 0.25 else None
         faults[slip] += 1
@@ -57,11 +64,15 @@ def disturb(project, github, running, chance):
         "agent killed": lambda: kill(lambda process: str(project.stage / "agent.sh") in process.cmdline()),
         "tmux killed": lambda: kill(lambda process: process.name().startswith("tmux: server")),
     }
-    if len(github.merges) < KILLS_END_AT:
+    if closed(github) < KILLS_END_AT:
         faults["orchestrator killed"] = running.process.kill
     name = chance.choice(list(faults))
     faults[name]()
     return name
+
+
+def closed(github):
+    return sum(issue.state == "closed" for issue in github.issues.values())
 
 
 def is_broken(name):
@@ -72,38 +83,78 @@ def person_commits(github, chance):
     github.push("trunk", {"people.txt": f"{chance.random()}\n"})
 
 
-def soak(project, chance, faults):
-    github = project.on_github()
+class Reviewers:
+    def __init__(self, project, chance):
+        self.project, self.github, self.chance = project, project.github, chance
+        self.deeds, self.stacked, self.sent_back, self.approved = Counter(), set(), set(), {}
+
+    def act(self):
+        """On a few of the pull requests that are ready, wherever they are in their stacks."""
+        github, tasks = self.github, self.project.status().tasks.values()
+        self.stacked |= {task["key"] for task in tasks if task["stacked_on"]}
+        if len(github.pulls) < NIGHT_ENDS_AT and any(task["phase"] in ("running", "checking") for task in tasks):
+            return
+        ready = [github.pulls[task["pr"]] for task in tasks if task["phase"] == "ready" and task["pr"]]
+        waiting = [pull for pull in ready if pull.state == "open" and self.approved.get(pull.number) != pull.head]
+        for pull in self.chance.sample(waiting, min(len(waiting), 3)):
+            with github.lock:
+                self.deeds[self._act_on(pull)] += 1
+
+    def _act_on(self, pull):
+        github, draw = self.github, self.chance.random()
+        if pull.state != "open":
+            return "too late"
+        if draw < 0.15 and pull.number not in self.sent_back:
+            self.sent_back.add(pull.number)
+            github.review(pull.number, "CHANGES_REQUESTED", REMARK)
+            return "changes asked for"
+        if draw > 0.7:
+            with suppress(Rejected):  # it conflicts, or cannot be rebased
+                github.merge(pull.number, self.chance.choice(["squash", "merge", "rebase"]))
+                return "merged into the target" if pull.base == "trunk" else "merged into a parent"
+        self.approved[pull.number] = pull.head
+        github.review(pull.number)
+        return "approved"
+
+
+def soak(project, chance, faults, reviewers):
+    github = project.github
     github.add_issue(1000, "The epic")
     github.ci = lambda commit: [Job("test", "failure" if any(map(is_broken, commit.files)) else "success")]
+    github.protect(reviews=1)
     write_issues(project, chance, faults)
+    project.configure(stack=True, watch=True)
     running = project.start("--max", str(PANES), "--merge", "auto", "--check", "test ! -e broken", "--stall", "10s")
     until(lambda: github.comments(1000))
-    memory, next_fault = [], 0
+    memory, next_fault, next_review = [], 0, 0
     while True:
         while running.process.poll() is None:
             with suppress(psutil.Error):
                 memory.append(psutil.Process(running.process.pid).memory_info().rss / 1e6)
-            if time.monotonic() > next_fault and len(github.merges) < TASKS:
+            if time.monotonic() > next_fault and closed(github) < TASKS:
                 faults[disturb(project, github, running, chance)] += 1
-                next_fault = time.monotonic() + chance.uniform(1, 5)
+                next_fault = time.monotonic() + chance.uniform(2, 10)
+            if time.monotonic() > next_review:
+                reviewers.act()
+                next_review = time.monotonic() + 3
             time.sleep(0.2)
-        if running.wait().status >= 0:
-            break
-        running, memory = project.spawn("resume", "--json"), []
-    result = running.wait()
-    # Two faults can hit one task, which has one retry. It must then say so, and land when asked to try again.
-    while failed := [key for key, phase in result.phases.items() if phase == "failed"]:
+        result = running.wait()
+        # Two faults can hit one task, which has one retry. It must then say so, and land when asked to try again.
+        failed = [key for key, phase in result.phases.items() if phase == "failed"] if result.status >= 0 else []
+        if result.status >= 0 and not failed:
+            return result, [sample for sample in memory if sample]
         faults["tasks retried by hand"] += len(failed)
-        result = project.resume(*(word for key in failed for word in ("--retry", key)))
-    return result, [sample for sample in memory if sample]
+        retries = [word for key in failed for word in ("--retry", key)]
+        running, memory = project.spawn("resume", "--json", *retries), []
 
 
 def main():
     seed, faults, began = sys.argv[1] if sys.argv[1:] else "1", Counter(), time.monotonic()
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()), Project(Path(folder)) as project:
-        result, memory = soak(project, random.Random(seed), faults)
-        github, third = project.github, len(memory) // 3
+        github, chance = project.on_github(), random.Random(seed)
+        reviewers = Reviewers(project, chance)
+        result, memory = soak(project, chance, faults, reviewers)
+        third = len(memory) // 3
         files = project.git("ls-tree", "--name-only", "trunk", cwd=project.bare).split()
         lines = Counter(line for name in files if name.startswith(("file", "shared")) for line in project.landed(name))
         with suppress(AssertionError):
@@ -112,13 +163,24 @@ def main():
             "not landed": sum(phase != "landed" for phase in result.phases.values()),
             "changes lost or doubled": sum(lines[str(number)] != 1 for number in range(1, TASKS + 1)),
             "broken changes landed": sum(map(is_broken, files)),
-            "extra pull requests": len(github.pulls) - TASKS,
+            "issues left open": TASKS - closed(github),
+            # One that a person merged into a branch that never reached the target needs another.
+            "extra pull requests": max(len(github.pulls) - TASKS - reviewers.deeds["merged into a parent"], 0),
+            "pull requests closed or left open": sum(pull.state != "merged" for pull in github.pulls.values()),
+            "merged by us unreviewed or not into the target": sum(
+                pull.base != "trunk" or github.review_decision(pull) != "APPROVED"
+                for pull in github.merges
+                if pull.merged_by == github.login
+            ),
             "extra comments": len(github.comments(1000)) - 1,
             "stray processes": len(project.processes()),
             "stray worktrees": project.worktrees(),
         }
     middle, late = median(memory[third : 2 * third]), median(memory[2 * third :])
     print(f"seed {seed}, {time.monotonic() - began:.0f} s; faults: {dict(faults)}")
+    print(
+        f"{len(reviewers.stacked)} tasks were stacked, in {len(github.pulls)} pull requests; people: {dict(reviewers.deeds)}"
+    )
     print(", ".join(f"{count} {what}" for what, count in wrong.items()))
     print(f"the last orchestrator's memory: {middle:.0f} MB in the middle third of its life, {late:.0f} MB in the last")
     for key, task in result.tasks.items():
