@@ -178,9 +178,7 @@ def main():
         }
     middle, late = median(memory[third : 2 * third]), median(memory[2 * third :])
     print(f"seed {seed}, {time.monotonic() - began:.0f} s; faults: {dict(faults)}")
-    print(
-        f"{len(reviewers.stacked)} tasks were stacked, in {len(github.pulls)} pull requests; people: {dict(reviewers.deeds)}"
-    )
+    print(f"{len(github.pulls)} pull requests, {len(reviewers.stacked)} stacked; people: {dict(reviewers.deeds)}")
     print(", ".join(f"{count} {what}" for what, count in wrong.items()))
     print(f"the last orchestrator's memory: {middle:.0f} MB in the middle third of its life, {late:.0f} MB in the last")
     for key, task in result.tasks.items():

@@ -22,7 +22,7 @@ from parallel_issues.model.stages import SETTLED, Deferred, OverlapCheck, Phase,
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
 
-LOOK_EVERY = 0.5
+LOOK_EVERY, LOOK_AT_WATCH_EVERY = 0.5, 5
 
 
 class OtherRuns:
@@ -46,13 +46,17 @@ class OtherRuns:
                 self._is_stale[entry] = is_finished and not self._is_unmerged(run_id, task)
 
     def wait_for(self, queued: Sequence[TaskState], claimants: Sequence[admission.Claimant]) -> None:
-        """Only a run with an orchestrator will let go of its claims, and not if it waits for ours."""
+        """Only a run with an orchestrator will let go of its claims, and not if it waits for ours or for people."""
         ctx = self.ctx
         holders = {run_id for run_id, holder in claimants for task in queued if task.claims.meets(holder.claims)}
         if ctx.is_idle or not holders:
             ctx.put_run(replace(ctx.run, waits_for=tuple(sorted(holders))))
         if any(self._will_move(run_id, {ctx.run.id}) for run_id in holders):
             ctx.wake_in(LOOK_EVERY)
+        elif ctx.settings.watch and any(
+            self.store.is_live(each) and self.store.run(each).is_resting for each in holders
+        ):
+            ctx.wake_in(LOOK_AT_WATCH_EVERY)
 
     def _is_unmerged(self, run_id: str, task: TaskState) -> bool:
         ctx = self.ctx
@@ -68,7 +72,7 @@ class OtherRuns:
         return not is_merged and ctx.git.tip(str(task.branch)) is not None
 
     def _will_move(self, run_id: str, waiting: set[str]) -> bool:
-        if run_id in waiting or not self.store.is_live(run_id):
+        if run_id in waiting or not self.store.is_live(run_id) or self.store.run(run_id).is_resting:
             return False
         others = self.store.run(run_id).waits_for
         # A run that waits for a paused one is about to end, and may let go of its claims then.

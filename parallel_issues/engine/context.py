@@ -68,7 +68,9 @@ class Context:
         carry_out: Callable[["Context", TaskState, Effect], None],
     ) -> None:
         self.ports, self.git, self.store, self.runner = ports, ports.git, ports.store, ports.runner
-        self.run = replace(self.store.run(run_id), state=RunState.RUNNING, reason=None, advice=None, waits_for=())
+        self.run = replace(
+            self.store.run(run_id), state=RunState.RUNNING, reason=None, advice=None, waits_for=(), is_resting=False
+        )
         self.plan = self.store.plan(run_id)
         self.tasks = {task.key: task for task in self.store.tasks(run_id)}
         self.progress: dict[str, Progress] = {}

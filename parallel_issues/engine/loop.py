@@ -59,7 +59,7 @@ class Engine:
 
     def drive(self) -> Snapshot:
         """Until nothing more can happen without a person."""
-        ctx = self.ctx
+        ctx, self.watch.may_stay = self.ctx, True
         self._catch_up()
         self._take_requests()
         if not ctx.run.cancelling:

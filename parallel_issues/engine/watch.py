@@ -25,12 +25,13 @@ LISTEN_EVERY = 0.5  # seconds between looks for a request from another terminal
 class Watch:
     def __init__(self, ctx: Context, question: MergeQuestion, reporter: Reporter) -> None:
         self.ctx, self.question, self.reporter = ctx, question, reporter
+        self.may_stay = False  # a command that takes over for a moment, such as `merge`, does not
         self._reported: tuple[TaskState, ...] = ()  # as the report last showed them
         self._troubles: set[str] = set()  # of the whole run, which have been told of and have not passed
 
     @property
     def is_on(self) -> bool:
-        return self.ctx.settings.watch and not self.ctx.run.cancelling
+        return self.may_stay and self.ctx.settings.watch and not self.ctx.run.cancelling
 
     def before_tick(self) -> None:
         self.ctx.faults.time_limit = math.inf if self.is_on else self.ctx.settings.ci_timeout
@@ -38,6 +39,7 @@ class Watch:
     def after_tick(self) -> None:
         """Keeps the run going while a person is waited for."""
         ctx = self.ctx
+        ctx.put_run(replace(ctx.run, is_resting=self.is_on and ctx.is_idle))
         if not self.is_on:
             return
         self._tell_needs()

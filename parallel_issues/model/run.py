@@ -72,6 +72,7 @@ class Run(Struct, frozen=True):
     def with_flags(self, flags: Mapping[str, object]) -> "Run":
         return self if self.flags is None else replace(self, flags={**self.flags, **flags})
 
+    is_resting: bool = False  # its orchestrator keeps watch, and nothing moves without a person
     needs_told: tuple[str, ...] = ()  # what `--watch` has asked people for, each as task:builds:need
     notices: tuple[Notice, ...] = ()  # of the jobs that are no task's: scouts, planners and the check of the base
 

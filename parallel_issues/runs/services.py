@@ -50,7 +50,6 @@ class Services(Struct, dict=True):
                 from parallel_issues.forges.github import client, forge
 
                 retry_for, bots = min(FORGE_RETRY_SECONDS, run.settings.ci_timeout), run.settings.trusted_bots
-                self.login.may_be_awaited = lambda: store.run(run.id).settings.watch
                 api = client.RepositoryClient(self.address, self.login, retry_for, trusted_bots=bots)
                 github = forge.GitHubForge(api, run.target.fork)
         except UserError as error:
@@ -71,7 +70,10 @@ class Services(Struct, dict=True):
             push_hook=self._push_hook,
             board=TaskBoard(Path(run.task_folder), run.id) if run.task_folder else None,
         )
-        return Engine(ports, run.id)
+        engine = Engine(ports, run.id)
+        if github:
+            self.login.may_be_awaited = lambda: engine.watch.is_on
+        return engine
 
     @cached_property
     def known_address(self) -> Address | None:

@@ -62,17 +62,21 @@ def test_ctrl_c_leaves_a_watch_that_resumes_without_telling_again_and_sees_a_mer
     project.issue(1, "Edit `a.py`.", does="echo one >> a.py")
     project.issue(2, "Depends on #1.", does=['result \'{"status": "blocked"}\'', "echo two >> b.py"])
     running = project.start("--watch", "--merge", "never", "--into", "out")
-    running.said("keeping watch")
+    until(events)
     running.process.send_signal(signal.SIGINT)
     assert running.wait().status == 130
 
     running = project.spawn("resume", "--json")
     running.said("keeping watch")
-    project.git("branch", "-f", "out", project.status().tasks["1"]["branch"])
+    first = project.status().json["run"]
+    project.issue(3, "Edit `a.py`.")
+    assert f"run {first} holds files" in project.run("--into", "out", only=[3]).json["reason"]
+    project.cli("cancel")
+    project.git("branch", "-f", "out", project.cli("status", first, "--json").tasks["1"]["branch"])
     running.said("#2 held")
-    project.resume("--retry", "2")
+    project.resume(first, "--retry", "2")
     running.said("#2 ready")
-    project.resume("--no-watch")
+    project.resume(first, "--no-watch")
 
     assert running.wait().phases == {"1": "landed", "2": "ready"}
     assert [event for event in events() if event[1]] == [
