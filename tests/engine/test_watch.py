@@ -14,7 +14,7 @@ from tests.support.simulation.world import World
 
 HOUR = 3600
 SETTINGS = Settings(
-    land=Land.PR, merge=MergeMode.AUTO, watch=True, check=(Gate("check", "test"),), ci_timeout=100, ci_settle=2
+    land=Land.PR, merge=MergeMode.AUTO, watch=True, check=(Gate("check", "test"),), ci_timeout=300, ci_settle=2
 )
 
 
@@ -40,7 +40,6 @@ class Night:
         self.forge.open_pulls()[0].approved = True
 
     def show_check(self, state):
-        self.forge.ci_state = lambda commit: state
         self.forge._shown_checks = lambda commit: (Check("test", state),)
 
     def play(self, planned):
@@ -83,7 +82,7 @@ def test_time_away_does_not_count_against_ci(night, clock):
     task = night.play(
         {
             50: lambda: setattr(night.world, clock, 2 * HOUR),
-            2 * HOUR + 35: lambda: night.show_check(CheckState.PASSED),
+            2 * HOUR + 35: lambda: delattr(night.forge, "_shown_checks"),
             3 * HOUR: night.approve,
         }
     )
@@ -98,4 +97,4 @@ def test_ci_has_its_whole_limit_and_no_more_once_a_person_has_let_it_run(night):
 
     seen_at = min(moment for moment in night.polls if moment >= 2 * HOUR)
     assert task.phase is Phase.HELD
-    assert 100 <= night.world.seconds - seen_at < 110
+    assert 300 <= night.world.seconds - seen_at < 310
