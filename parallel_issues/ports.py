@@ -92,6 +92,11 @@ class Forge(Protocol):
     def set_body(self, number: int, *parts: str) -> None:
         """A part that a person has edited stays as it is."""
 
+    def was_closed_with_base(self, number: int) -> bool:
+        """Whether the forge closed it because its base branch was deleted."""
+
+    def reopen(self, number: int) -> None: ...
+
     def is_in_native_stack(self, number: int) -> bool:
         """Whether a person has put it into one of the forge's own stacks."""
 

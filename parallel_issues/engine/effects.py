@@ -1,6 +1,6 @@
 """Carrying out what `step` asks for. What concerns the target is left to the lander."""
 
-from parallel_issues.engine import rewrites
+from parallel_issues.engine import replay, rewrites
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.guard import excuse_commits
@@ -47,7 +47,11 @@ def adopt_push(ctx: Context, task: TaskState, work: Work, theirs: str) -> None:
         if ours == pushed or isinstance(task.stage, Held):
             works.archive(ctx, task, work)
         else:
-            merge = git.merge(ours, theirs) if pushed and git.contains(ours, pushed) else None
+            merge = None
+            if pushed and git.contains(ours, pushed):
+                merge = git.merge(ours, theirs)
+            elif pushed and git.contains(theirs, pushed) and works.follows_pushed(git, task, ours):
+                merge = replay.applied(git, pushed, theirs, git.tree(ours))
             if merge is None or merge.conflicts:
                 ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.DIVERGED)))
                 return

@@ -72,6 +72,8 @@ def _why_paused(ctx: Context, *, only_cancelled: bool) -> pauses.Pause | None:
     unmerged = pauses.UNMERGED_PULLS if ctx.settings.land is Land.PR else pauses.UNMERGED
     if ctx.run.target.read_only:
         unmerged = pauses.UNMERGED_UPSTREAM
+    if not (ctx.settings.stack or ctx.settings.push_to):
+        unmerged = replace(unmerged, advice=unmerged.advice + pauses.OR_STACK)
     return unmerged.fill(ctx.run, tasks=tasks, ready=names)
 
 

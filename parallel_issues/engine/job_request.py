@@ -3,6 +3,7 @@
 from parallel_issues.config.settings import Land
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import closing, crews, wording
+from parallel_issues.lifecycle.stacks import are_stacked
 from parallel_issues.model.job import CommitRules, Job, MessagesToCheck, Role
 from parallel_issues.model.notices import NoticeKind
 from parallel_issues.model.reasons import Problem, ProblemKind
@@ -85,7 +86,7 @@ def _builder_prompt(ctx: Context, task: TaskState) -> str:
     held = {
         ctx.name(other.key): sorted(other.claims.files | other.claims.patterns)
         for other in ctx.ordered()
-        if other.holds_claims and other.key != task.key and other.claims
+        if other.holds_claims and other.key != task.key and other.claims and not are_stacked(task, other)
     }
     notes = closing.notes(snapshot, planned) if planned.closing else {}
     # The agent has to know of files that it wrote and that its new worktree lacks.

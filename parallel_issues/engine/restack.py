@@ -6,8 +6,9 @@ from parallel_issues.config.settings import Land
 from parallel_issues.engine import branch_names, replay, rewrites
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
-from parallel_issues.engine.stack_base import wanted_stack
+from parallel_issues.engine.stack_base import collided_with, wanted_stack
 from parallel_issues.lifecycle import events, iron_rule
+from parallel_issues.lifecycle.effects import LookForPush
 from parallel_issues.lifecycle.iron_rule import Change
 from parallel_issues.lifecycle.stacks import Stacks, layer_of
 from parallel_issues.model.reasons import Overlap, Problem, ProblemKind
@@ -58,13 +59,10 @@ def _may_wait_as_it_is(stacks: Stacks, task: TaskState) -> bool:
 
 def _starts_over(ctx: Context, task: TaskState) -> bool:
     """After a collision with what has landed, its agent needs more than the base that it had."""
-    why = task.brief.why
-    if task.work or not task.stack.base or not isinstance(why, Overlap):
-        return False
-    if why.tasks_of_other_runs:
-        return not ctx.git.contains(task.stack.base, ctx.tip(ctx.run.target.branch))
-    landed = (ctx.tasks[key].commit for key in why.tasks if key in ctx.tasks and key not in task.stack.keys)
-    return not all(ctx.git.contains(task.stack.base, commit) for commit in landed if commit)
+    base = task.stack.base
+    return base is not None and not all(
+        ctx.git.contains(base, each) for each in collided_with(ctx, task, task.stack.keys)
+    )
 
 
 def _can_stay(ctx: Context, stacks: Stacks, task: TaskState) -> bool:
@@ -108,23 +106,24 @@ class _Move:
     def make(self, *, has_dropped: bool) -> None:
         ctx, git, task, work = self.ctx, self.git, self.task, self.work
         # Its history would bring such commits to the target, where git would then take them for merged.
-        must_rewrite = has_dropped or bool(self.gone)
+        must_rewrite = has_dropped or bool(self.gone and not git.contains(self.base, work.base))
+        has_human_commits = task.publication.has_human_commits
         if not must_rewrite and work.files and git.contains(self.base, work.head):
             self._note_merged()
             return
         if not must_rewrite and self._has_new_base():
             self._finish(work.head)
             return
+        if must_rewrite and self.gone and has_human_commits:
+            ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.PARENT_GONE, tuple(self.gone))))
+            ctx.lander.carry_out(ctx.tasks[task.key], LookForPush())  # they may have rebased it by now
+            return
         landed = works.overlap_with_landed(ctx, task)
         merge, touched = replay.applied(git, work.base, work.head, git.tree(self.base)), self._touched()
-        is_kept = task.publication.has_human_commits or (task.hearing.reviewed and not must_rewrite)
+        is_kept = (has_human_commits or task.hearing.reviewed) and not must_rewrite
         has_stale_notes = self.gone and ctx.plan.by_key[task.key].closing
-        if (
-            landed
-            or has_stale_notes
-            or (must_rewrite and (merge.conflicts or task.publication.has_human_commits))
-            or (touched and not is_kept)
-        ):
+        cannot_rebase = must_rewrite and (merge.conflicts or has_human_commits)
+        if landed or has_stale_notes or cannot_rebase or (touched and not is_kept):
             self._start_over(landed or touched)
         elif touched or merge.conflicts:
             self._hand_back(merge.tree, touched, merge.conflicts)
@@ -132,7 +131,8 @@ class _Move:
             ctx.send(task.key, events.ProblemFound(Problem(ProblemKind.NOTHING_LEFT)))
         elif must_rewrite or self._may_rebase():
             message = landing_message(ctx.plan.by_key[task.key], task)
-            self._finish(replay.rebased(git, work, self.base, merge.tree, message))
+            is_as_pushed = not must_rewrite and works.follows_pushed(git, task, work.head)
+            self._finish(replay.rebased(git, work, self.base, merge.tree, message), is_rebased=is_as_pushed)
         else:
             self._finish(self._merged(merge.tree))
 
@@ -162,6 +162,8 @@ class _Move:
             if isinstance(other.stage, InParent):
                 new = old.get(key)  # its parent's change has it now
             files = _differences(ctx, old.get(key), new, paths)
+            if new and other.commit and other.publication.merged_unseen:
+                files |= paths.intersection(self.git.changed_files(new.head, other.commit))
             added = (each for each in (other.work.migrations if other.work and new else ()) if each.path in differing)
             changes.append(Change(key, tuple(files), tuple(added)))
         return iron_rule.overlap(Change.of(self.task), changes)
@@ -200,11 +202,11 @@ class _Move:
         why = Problem(ProblemKind.PARENT_CHANGED, files or work.files)
         self._finish(head, Brief(Cause.CONFLICT, why, patch=patch, patch_branch=kept, unresolved=head))
 
-    def _finish(self, head: str, brief: Brief | None = None) -> None:
+    def _finish(self, head: str, brief: Brief | None = None, *, is_rebased: bool = False) -> None:
         ctx, task, known = self.ctx, self.task, self.task.publication
         if head == known.pushed and known.ci_is_deferred and not (self.stack.layers or known.in_native_stack):
             # A change of base starts no workflow, and a push does.
             head = self.git.commit(self.git.tree(head), [head], f"Merge {ctx.run.target.branch} into {task.branch}")
         works.move_branch(ctx, task, head)
         moved = works.read(self.git, head, self.base)
-        ctx.send(task.key, events.Restacked(self.stack, ctx.base_branch(task), moved, brief))
+        ctx.send(task.key, events.Restacked(self.stack, ctx.base_branch(task), moved, brief, is_rebased))

@@ -1,6 +1,6 @@
 """Working out the commit and the branch that a task stands on under `--stack`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from parallel_issues.engine import replay
 from parallel_issues.engine.context import Context
@@ -45,11 +45,20 @@ def _needed_from_target(
     ctx: Context, stacks: Stacks, task: TaskState, parents: Sequence[TaskState], tip: str, inherited: set[str]
 ) -> list[str]:
     """The target's commits that its base must have. `inherited` tasks come with a parent, as they were unmerged."""
-    why = task.brief.why
-    if task.work is None and isinstance(why, Overlap) and why.tasks_of_other_runs:
-        return [tip]
-    keys = {*stacks.needed_by(task.key), *task.stack.keys, *stacks.sharing_files(task, stacks.tasks)}
+    keys = {task.key, *stacks.needed_by(task.key), *task.stack.keys, *stacks.sharing_files(task, stacks.tasks)}
     keys.update(*(parent.stack.keys for parent in parents))
     landed = [each for key in keys - inherited for each in (ctx.tasks[key], *ctx.tasks[key].earlier_rounds)]
     start = task.work.base if task.work else task.stack.base
-    return list(filter(None, [start and ctx.git.merge_base(start, tip), *(each.commit for each in landed)]))
+    collided = collided_with(ctx, task, {*inherited, *(each.key for each in stacks.layers_for(task))})
+    return list(filter(None, [start and ctx.git.merge_base(start, tip), *collided, *(each.commit for each in landed)]))
+
+
+def collided_with(ctx: Context, task: TaskState, stacked: Collection[str]) -> list[str]:
+    """The target's commits that an agent which starts over has to see, or it would only collide again."""
+    why = task.brief.why
+    if task.work or not isinstance(why, Overlap):
+        return []
+    commits = [ctx.tasks[key].commit for key in why.tasks if key not in stacked]
+    if why.tasks_of_other_runs or not all(commits):
+        return [ctx.tip(ctx.run.target.branch)]
+    return list(filter(None, commits))

@@ -1,12 +1,14 @@
 """Keeping a run's stacks right, once a tick."""
 
+from collections.abc import Collection
 from functools import partial
 
 from parallel_issues.engine import replay, restack, target
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import events
 from parallel_issues.lifecycle.stacks import Stacks
-from parallel_issues.model.stages import InParent
+from parallel_issues.model.notices import Notice, NoticeKind
+from parallel_issues.model.stages import DONE, InParent
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Merge
 
@@ -30,6 +32,14 @@ def withdraw_from_cancelled(ctx: Context) -> None:
     """With no orchestrator to build it again, what holds a cancelled task's work must not go on looking ready."""
     for task in filter(Stacks(ctx.snapshot()).has_lost_layer, ctx.ordered()):
         ctx.send(task.key, events.ParentsAwaited())
+
+
+def land_those_below(ctx: Context, task: TaskState, head: str, commit: str, but_for: Collection[str] = ()) -> None:
+    """A person has merged `head` of the task into the target, and with it what it stands on."""
+    for lower in (ctx.tasks[key] for key in task.stack.keys if key not in but_for):
+        if lower.phase not in DONE and lower.head and ctx.git.contains(head, lower.head):
+            ctx.send(lower.key, events.Noticed(Notice(NoticeKind.LANDED_WITH_CHILD, detail=ctx.name(task.key))))
+            ctx.send(lower.key, events.LandedWithOther(commit))
 
 
 def _follow_parent(ctx: Context, task: TaskState, stage: InParent) -> None:

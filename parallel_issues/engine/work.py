@@ -60,6 +60,12 @@ def archive(ctx: Context, task: TaskState, work: Work) -> str:
     return name
 
 
+def follows_pushed(git: VersionControl, task: TaskState, head: str) -> bool:
+    """Whether `head` has what was pushed of the task, as it was or restacked."""
+    known = task.publication
+    return any(git.contains(head, commit) for commit in (known.pushed, known.rebased) if commit)
+
+
 def is_within(git: VersionControl, work: Work, commit: str) -> bool:
     """Whether `commit` already has all of the change, by a merge, a squash or a cherry-pick."""
     if git.contains(commit, work.head):

@@ -28,7 +28,9 @@ def waits(snapshot: Snapshot, queued: Sequence[TaskState], foreign: Sequence[Cla
         for run, holder in [*holders, *foreign]
         if task.claims.meets(holder.claims) and (run or task.key not in holder.stack.keys)
     }
-    unsettled = [task for task in snapshot.tasks if task.phase not in SETTLED and task.key not in bases]
+    unsettled = [
+        each for each in snapshot.tasks if stacks.carrier(each.key).phase not in SETTLED and each.key not in bases
+    ]
     unmerged = {task.key for _, task in holders}
     for task in queued:
         planned = snapshot.plan.by_key[task.key]

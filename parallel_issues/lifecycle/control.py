@@ -18,6 +18,7 @@ RECHECKED_ON_RESUME = {
     ProblemKind.RETARGETED,
     ProblemKind.PARENTS_CONFLICT,
     ProblemKind.PARENT_REWRITTEN,
+    ProblemKind.PARENT_GONE,
     ProblemKind.ISSUE_ASSIGNED,
     ProblemKind.ISSUE_LABELLED,
     ProblemKind.OTHER_PULL,

@@ -255,7 +255,7 @@ class Expectation(Struct, frozen=True):
     required: frozenset[str] = frozenset()  # must pass, however long they take to appear
     usual: frozenset[str] = frozenset()  # seen on this run's other pull requests, so worth a short wait
     has_ci: bool = False
-    is_deferred: bool = False  # it is stacked, and CI is known only for pull requests into the target
+    is_deferred: bool = False  # it is stacked, and some CI is known only for pull requests into the target
     is_ruled_out: bool = False  # and is known not to run for this one
 
 
@@ -350,6 +350,7 @@ class Restacked(Event, frozen=True):
     old_branch: str  # its base until now
     work: Work | None = None  # on the new base, if it had to be moved
     brief: Brief | None = None  # if `work` lacks a part that its agent has to do again
+    is_rebased: bool = False  # `work` is what was pushed, in new commits
 
 
 class ParentsAwaited(Event, frozen=True):
@@ -367,6 +368,10 @@ class FoundInParent(Event, frozen=True):
 
 class LeftBehind(Event, frozen=True):
     """The parent that it was merged into will not bring it to the target."""
+
+
+class ClosedWithBase(Event, frozen=True):
+    """The forge has closed its pull request, as the branch of a parent that is given up was deleted."""
 
 
 class LandedWithOther(Event, frozen=True):

@@ -40,7 +40,7 @@ def noted(task: TaskState, pull: Pull, facts: Facts) -> TaskState:
         objectors={who: review for who, review in discussion.objectors.items() if review not in old.overruled},
         hold_labels=tuple(label for label in pull.labels if is_hold_label(label, facts.settings.hold_labels)),
         lacks_approval=pull.needs_review,
-        reviewed=old.reviewed or bool(standing),
+        reviewed=old.reviewed or bool(standing or discussion.approvers),
     )
     hearing = replace(hearing, awaiting=_still_awaiting(hearing, discussion, standing, bare))
     hearing = _gathered(hearing, [remark for remark in new if remark not in bare], facts)

@@ -152,7 +152,7 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
         case s.Publishing(), e.PushHookEnded(outcome):
             return pull_requests.after_push_hook(task, outcome, facts)
         case s.Publishing(), e.Pushed(head):
-            return replace(task, publication=replace(task.publication, pushed=head))
+            return replace(task, publication=replace(task.publication, pushed=head, rebased=None))
         case s.Publishing(), e.TitleSending(title):
             return wording.sending_title(task, title)
         case s.Publishing(), e.DraftedForLeave(is_so):

@@ -59,6 +59,8 @@ def changed(task: TaskState, pull: Pull, base_branch: str) -> TaskState:
     if pull.state is PullState.CLOSED and (task.holds_claims or isinstance(task.stage, stages.Unadmitted)):
         task = replace(task, publication=replace(known, closed_pr=pull.number))
         return to.hold(task, Problem(ProblemKind.PULL_CLOSED, detail=str(pull.number)))
+    if pull.state is PullState.MERGED and pull.head not in (known.pushed, task.head):
+        known = replace(known, merged_unseen=True)
     if pull.state is PullState.OPEN and known.closed_pr == pull.number:
         known = replace(known, closed_pr=None)
     task = replace(task, publication=known)
@@ -115,7 +117,7 @@ def ci_failed(task: TaskState, work: Work, event: CiFailureRead, facts: Facts) -
 
 def adopted(task: TaskState, event: PushAdopted, facts: Facts) -> TaskState:
     """A person's commits pass the check, the Iron Rule and CI like any other change."""
-    known = replace(task.publication, pushed=event.commit, has_human_commits=True)
+    known = replace(task.publication, pushed=event.commit, has_human_commits=True, rebased=None)
     task = replace(to.without_approval(task), publication=known)
     if isinstance(task.stage, stages.Held):
         return to.requeue(replace(review_rounds.abandon(task), brief=Brief()), event.work, facts, needs_agent=False)
@@ -150,7 +152,9 @@ def _judge(task: TaskState, stage: AwaitingCi | Ready, event: PullPolled, facts:
             task = ci_reruns.with_flaky_checks_noted(task)
             task = replace(task, lacks_ci=not (event.pull.checks or facts.settings.check))
             task = replace(task, publication=replace(task.publication, ci_is_deferred=event.expected.is_deferred))
-            ready = proof_gate.green(stage.work, facts, has_passed_ci=bool(event.pull.checks))
+            ready = proof_gate.green(
+                stage.work, facts, has_passed_ci=bool(event.pull.checks) and not event.expected.is_deferred
+            )
             return to.enter(task, replace(ready, exclusive=stage.exclusive))
     return task
 

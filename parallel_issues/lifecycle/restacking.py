@@ -22,6 +22,8 @@ def on_stack(task: TaskState, event: e.Event, facts: Facts) -> TaskState | None:
             return to.enter(task, replace(inside, found_in=head))
         case InParent(), e.LeftBehind() if task.job is None:
             return left_behind(task, facts)
+        case _, e.ClosedWithBase() if task.phase not in stages.DONE:
+            return _for_new_pull(task, NoticeKind.CLOSED_WITH_BASE, facts)
         case InParent() | stages.Cancelled() | stages.Cancelling(), MergedIntoBase():
             return None
         case _, MergedIntoBase() as merged if task.phase not in stages.DONE and not task.undone:
@@ -46,7 +48,8 @@ def restacked(task: TaskState, event: Restacked) -> TaskState:
     task = replace(task, stack=event.stack, publication=known)
     if work is None:
         return task
-    task = replace(task, retests=None, lacks_ci=False, publication=replace(known, ci_is_deferred=False))
+    known = replace(known, ci_is_deferred=False, rebased=work.head if event.is_rebased else known.rebased)
+    task = replace(task, retests=None, lacks_ci=False, publication=known)
     if event.brief:
         return to.enter(replace(task, brief=event.brief), AwaitingAgent(work, to.goes_first(task), event.brief.why))
     if task.head and task.brief.unresolved == task.head:
@@ -63,15 +66,21 @@ def back_to_queue(task: TaskState, facts: Facts) -> TaskState:
 def merged_into_base(task: TaskState, event: MergedIntoBase, facts: Facts) -> TaskState:
     """A branch that only merges its parents never lands, so what is merged into that needs a new pull request."""
     if event.parent is None:
-        return task if task.job else left_behind(task, facts)
+        # That branch has its commits now, so it needs another to be compared with.
+        return left_behind(replace(task, stack=replace(task.stack, branch=None)), facts)
     return to.enter(task, InParent(task.work, event.parent, event.commit))
 
 
 def left_behind(task: TaskState, facts: Facts) -> TaskState:
     """It was merged into a branch that will not bring it to the target."""
+    return _for_new_pull(task, NoticeKind.MERGED_IN_VAIN, facts)
+
+
+def _for_new_pull(task: TaskState, why: NoticeKind, facts: Facts) -> TaskState:
     old = task.publication
     if old.pr:
-        task = to.notice(task, Notice(NoticeKind.MERGED_IN_VAIN, detail=str(old.pr)))
-    known = Publication(old.pushed, old.has_human_commits, closed_pr=old.pr)
-    task = replace(task, publication=known)
-    return task if task.phase in stages.GIVEN_UP else back_to_queue(task, facts)
+        task = to.notice(task, Notice(why, detail=str(old.pr)))
+    task = replace(
+        task, publication=Publication(old.pushed, old.has_human_commits, closed_pr=old.pr, rebased=old.rebased)
+    )
+    return task if task.job or task.phase in stages.GIVEN_UP else back_to_queue(task, facts)

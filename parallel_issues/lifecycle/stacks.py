@@ -158,7 +158,9 @@ class Stacks:
     def has_same_layers(self, task: TaskState) -> bool:
         """Whether it stands on the right tasks, though those may have new commits."""
         stack, under = task.stack, self.to_stand_on(task)
-        if (stack.wanted and task.holds_claims) or any(self.tasks[key].commit for key in stack.parents):
+        if (stack.wanted and task.holds_claims) or (stack.layers and not stack.branch):
+            return False
+        if any(self.tasks[key].commit for key in stack.parents):
             return False
         if any(isinstance(self.tasks[key].stage, InParent) for key in under if key in stack.keys):
             return False
@@ -184,8 +186,9 @@ class Stacks:
         """The phases of the tasks that have stopped, and that it cannot do without."""
         keys = self.plan.by_key[task.key].depends_on
         if self.settings.stack:
-            keys = (*self.needed_by(task.key), *(key for key in task.stack.keys if not self.is_gone(key)))
-        stopped = (self.tasks[key] for key in keys if self.tasks[key].phase in GIVEN_UP)
+            shared = (key for key in task.stack.keys if not self.is_gone(self.carrier(key).key))
+            keys = (*self.needed_by(task.key), *shared)
+        stopped = (each for each in map(self.carrier, keys) if each.phase in GIVEN_UP and each.key != task.key)
         return {each.key: each.phase.value for each in stopped if not (self.settings.stack and is_held_green(each))}
 
     def held_beside(self, task: TaskState) -> list[TaskState]:

@@ -20,6 +20,7 @@ class NoticeKind(StrEnum):
     NOT_ADDED = "not-added"
     FLAKY_CHECK = "flaky-check"
     MERGED_IN_VAIN = "merged-in-vain"
+    CLOSED_WITH_BASE = "closed-with-base"
     LANDED_WITH_CHILD = "landed-with-child"
 
     LEADS_TO_CHECKOUT = "leads-to-checkout"

@@ -38,7 +38,8 @@ _SENTENCES = {
     NoticeKind.MERGED_IN_VAIN: (
         "Its pull request #{detail} was merged into a branch that will not reach the target, so it needs a new one."
     ),
-    NoticeKind.LANDED_WITH_CHILD: "It landed with pull request #{detail}, which was stacked on it and merged first.",
+    NoticeKind.LANDED_WITH_CHILD: "It landed with {detail}, which was stacked on it and merged first.",
+    NoticeKind.CLOSED_WITH_BASE: "Its pull request #{detail} was closed with its base branch, so it needs a new one.",
     NoticeKind.LEADS_TO_CHECKOUT: (
         "{names} in the worktree leads back to your checkout ({detail}), so the check may test your files and not "
         "the agent's. Have `setup` install it afresh, and do not copy or link it."

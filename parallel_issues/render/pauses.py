@@ -58,5 +58,6 @@ UNMERGED_PULLS = Pause(
     "{tasks} cannot start until green work is merged",
     "Merge {ready}, then run {resume}. Or run `parallel-issues resume {run} --merge auto`.",
 )
+OR_STACK = " To go on with nothing merged: `parallel-issues resume {run} --stack`."
 UNMERGED_UPSTREAM = Pause(UNMERGED_PULLS.reason, "Once a maintainer has merged {ready}, run {resume}.")
 UNMERGED = Pause(UNMERGED_PULLS.reason, "To land {ready} and go on, run `parallel-issues resume {run} --merge auto`.")

@@ -102,7 +102,11 @@ _PROBLEMS = {
     ProblemKind.MERGED_DROPPED: ("its branch took in {detail}, a commit that has been dropped from {target}", ""),
     ProblemKind.MIGRATION_NUMBER_TAKEN: ("its new migration has the number of {names}, and needs the next one", ""),
     ProblemKind.PARENT_CHANGED: ("the work that it is stacked on has changed in {more_names}", ""),
-    ProblemKind.PARENT_GONE: ("it was stacked on {named_tasks}, which is not going to land", ""),
+    ProblemKind.PARENT_GONE: (
+        "it was stacked on {named_tasks}, which is not going to land",
+        "A person's commits are on its branch, so that is not rewritten. Take the other task up again, or push what "
+        "`git rebase --onto {target} {stack_base} {branch}` gives. Then run {resume}.",
+    ),
     ProblemKind.COMMIT_REFUSED: ("the commit-msg hook refuses its commit: {rule}", "{amend}, or {new_title}."),
     ProblemKind.MESSAGE_REFUSED: ("the commit-msg hook refuses the message to land: {rule}", "{edit}, or {new_title}."),
     ProblemKind.TITLE_REFUSED: ("the check {names} refuses its title: {rule}", "{edit}, or {new_title}."),
@@ -318,6 +322,7 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         "target": snapshot.run.target.branch,
         "origin": snapshot.run.target.origin,
         "base": task.stack.branch or snapshot.run.target.branch,
+        "stack_base": task.work.base[:10] if task.work else "",
         "branch": task.branch,
         "pr": task.pr,
         "url": task.pr_url or "its pull request",

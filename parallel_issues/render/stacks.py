@@ -2,7 +2,7 @@
 
 from parallel_issues.lifecycle.stacks import Stacks, waiting_for_merges
 from parallel_issues.model.run import Snapshot
-from parallel_issues.model.stages import DONE, InParent
+from parallel_issues.model.stages import DONE, GIVEN_UP, InParent
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
 from parallel_issues.planning.names import key_name, key_names
@@ -32,7 +32,7 @@ def stack_reason(snapshot: Snapshot, task: TaskState) -> str | None:
         parts.append("a person has put it into one of GitHub's native stacks, so the merging is left to them")
     if task.publication.ci_is_deferred:
         meanwhile = "the check on a fresh checkout stands in" if snapshot.run.settings.check else "it is untested"
-        parts.append(f"CI does not run for its base branch, so {meanwhile} until it is retargeted")
+        parts.append(f"CI does not run for its base branch as for the target, so {meanwhile} until it is retargeted")
     return "; ".join(parts) or None
 
 
@@ -55,6 +55,8 @@ def stack_lines(snapshot: Snapshot) -> list[str]:
 
     def entry(key: str, previous: str | None) -> str:
         facts = [f"PR #{tasks[key].pr}"] if tasks[key].pr else []
+        if tasks[key].phase in GIVEN_UP:
+            facts.append(tasks[key].phase.value)
         if parents.get(key, [previous]) != [previous]:
             facts.append(f"on {listing(key_name(snapshot.plan, each) for each in parents[key])}")
         elif key not in parents and previous:
@@ -75,7 +77,7 @@ def stack_note(snapshot: Snapshot, task: TaskState) -> str:
     above = [each for each in others if task.key in stacked_on(snapshot, each) and each not in inside]
     lines = []
     if below:
-        lines.append(f"Stands on {_pulls(below)}. Merge that first; this one is then retargeted to {target}.")
+        lines.append(f"Stands on {_pulls(below)}, to be merged first. This one is then retargeted to {target}.")
     if above:
         lines.append(f"Built on it: {_pulls(above)}.")
     for each in inside:

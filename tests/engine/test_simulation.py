@@ -80,7 +80,7 @@ def test_the_diagram_has_every_stage():
 def test_every_arrow_of_the_diagram_is_taken():
     arrows, seeds = diagram(), iter(range(5000))
     while arrows and (seed := next(seeds, None)) is not None:
-        taken = simulate(seed, revising=seed % 4 == 3).store.transitions
+        taken = simulate(seed, revising=seed % 4 == 3, stack=seed % 4 == 1).store.transitions
         arrows = {arrow: moves for arrow, moves in arrows.items() if not moves & taken}
 
     assert not list(arrows)

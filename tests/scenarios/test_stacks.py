@@ -42,6 +42,8 @@ def test_a_diamond_is_ready_by_morning_and_lands_from_the_bottom_up(project, git
     github.review(github.pull_for(2).number, body="LGTM")
     reviewed = github.pull_for(2).head
     github.merge(github.pull_for(1).number, method)
+    if method == "squash":  # as `gh pr merge --delete-branch` does, which closes the pull requests into it
+        project.git("push", "-q", "origin", f":{branch['1']}")
     morning = project.resume()
 
     assert morning.phases == {"1": "landed", "2": "ready", "3": "ready", "4": "ready"}

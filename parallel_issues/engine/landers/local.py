@@ -7,6 +7,7 @@ from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.pace import FIRST_PAUSE, longer
+from parallel_issues.engine.stacks import land_those_below
 from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle.effects import ConfirmLanded, LanderEffect, LandWork, Publish
 from parallel_issues.lifecycle.events import Published, WorkLanded
@@ -93,7 +94,10 @@ class LocalLander(Lander):
             ctx.send(task.key, WorkLanded(commit))
 
     def _landed_by_hand(self, task: TaskState, work: Work, tip: str) -> None:
-        self.ctx.send(task.key, WorkLanded(work.head if self.git.contains(tip, work.head) else tip))
+        is_merged = self.git.contains(tip, work.head)
+        if not is_merged:  # or else git shows each of them by itself
+            land_those_below(self.ctx, task, work.head, tip)
+        self.ctx.send(task.key, WorkLanded(work.head if is_merged else tip))
 
     def _create(self, branch: str) -> str:
         if not self.ctx.may_create_target():

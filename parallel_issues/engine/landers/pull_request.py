@@ -195,8 +195,10 @@ class PullRequestLander(Lander):
 
     def _record(self, pulls: Iterable[Pull]) -> None:
         tasks = {task.pr: task for task in self.ctx.ordered()}
-        for pull in pulls:
-            task = self.ctx.tasks[tasks[pull.number].key]
+        for shown in pulls:
+            task = self.ctx.tasks[tasks[shown.number].key]
+            if (pull := self.stacked.rescued(task, shown)) is None:
+                continue
             self.ctx.send(task.key, events.PullChanged(pull, self.stacked.expected_base(task, pull)))
             if pull.state is PullState.MERGED and pull.target == self.target:
                 self.ctx.tips.clear()

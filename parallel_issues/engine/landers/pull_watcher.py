@@ -103,7 +103,9 @@ class PullWatcher:
     def _stacked_expectation(self, task: TaskState, work: Work, pull: Pull) -> Expectation:
         """The target's rules do not hold for it yet, and much CI runs only for pull requests into the target."""
         if pull.checks:
-            return Expectation(usual=self._usual_checks or frozenset())
+            usual = self._usual_checks or frozenset()
+            lacking = (usual | self.rules().required_checks) - {check.name for check in pull.checks}
+            return Expectation(usual=usual, is_deferred=bool(lacking))
         target = self.ctx.run.target.branch
         stacked = (other for other in self.latest.values() if other.target != target)
         has_service = any(not check.is_from_workflow for other in stacked for check in other.checks)

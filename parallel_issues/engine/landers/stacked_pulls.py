@@ -1,26 +1,32 @@
 """What stacked pull requests need of the forge: a base branch, a change of base, and a word on their neighbours."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 
+from parallel_issues.engine import rewrites
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
+from parallel_issues.engine.stacks import land_those_below
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import events
 from parallel_issues.lifecycle.branches import is_base_branch
 from parallel_issues.model.forge import Pull, PullState
-from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.model.stages import DONE, InParent
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import RemoteRepository
 from parallel_issues.render.pull import pull_body
 from parallel_issues.render.stacks import stack_note
 
+ASK_AGAIN = 300  # seconds
+
 
 class StackedPulls:
     def __init__(self, ctx: Context, remote: RemoteRepository, watcher: PullWatcher) -> None:
         self.ctx, self.forge, self.remote, self.watcher = ctx, watcher.forge, remote, watcher
-        self._asked: set[int] = set()  # whether they are in a native stack
+        self._asked_at: dict[int, float] = {}  # whether it is in a native stack
+        self._described: tuple[TaskState, ...] = ()  # as they were when every pull request's text was up to date
+        self._bases: set[str] = set()  # the branches that have merged several parents
 
     def expected_base(self, task: TaskState, pull: Pull) -> str:
         """Its own, unless we have yet to change that, or GitHub has as it deleted a merged parent's branch."""
@@ -42,12 +48,29 @@ class StackedPulls:
 
     def note_landed(self, task: TaskState, pull: Pull, commit: str) -> None:
         """A person may have pointed it at the target and merged it, with all that it stands on."""
-        ctx = self.ctx
-        for lower in (ctx.tasks[key] for key in task.stack.keys):
-            is_open = lower.phase not in DONE and not self._is_merged(lower)
-            if is_open and lower.head and ctx.git.contains(pull.head, lower.head):
-                ctx.send(lower.key, events.Noticed(Notice(NoticeKind.LANDED_WITH_CHILD, detail=str(pull.number))))
-                ctx.send(lower.key, events.LandedWithOther(commit))
+        merged = [key for key in task.stack.keys if self._is_merged(self.ctx.tasks[key])]
+        land_those_below(self.ctx, task, pull.head, commit, but_for=merged)
+
+    def rescued(self, task: TaskState, pull: Pull) -> Pull | None:
+        """GitHub closes a pull request whose base is deleted by a push or the API, as `gh pr merge -d` does.
+
+        Gives it as it then stands, or None if the task is to get another.
+        """
+        ctx, is_new = self.ctx, pull.state is PullState.CLOSED and task.publication.closed_pr != pull.number
+        if not (is_new and ctx.settings.stack) or task.phase in DONE or pull.target == ctx.run.target.branch:
+            return pull
+        with suppress(Refusal):  # then it is held like any that was closed
+            if not self.forge.was_closed_with_base(pull.number):
+                return pull
+            parent = next((each for each in ctx.ordered() if each.branch == pull.target), None)
+            commit = parent.publication.pushed if parent else task.stack.base
+            if not commit or (parent and not self._is_merged(parent)) or rewrites.dropped_in(ctx, commit):
+                ctx.send(task.key, events.ClosedWithBase())
+                return None
+            self.remote.push(commit, f"refs/heads/{pull.target}", expect=None)  # it cannot be opened without
+            self.forge.reopen(pull.number)
+            return next(iter(self.watcher.read([pull.number])), pull)
+        return pull
 
     def prepare_base(self, task: TaskState) -> None:
         """Before the push, so that the workflows which that starts see the new base."""
@@ -62,41 +85,63 @@ class StackedPulls:
     def is_in_native_stack(self, task: TaskState) -> bool:
         if task.pr:
             self.ctx.send(task.key, events.NativeStackSeen(self.forge.is_in_native_stack(task.pr)))
-            self._asked.add(task.pr)
+            self._asked_at[task.pr] = self.ctx.now()
         return self.ctx.tasks[task.key].publication.in_native_stack
 
     def observe(self) -> None:
-        ctx = self.ctx
-        stacked = {key for task in ctx.ordered() if task.stack.layers for key in (task.key, *task.stack.keys)}
-        for task in ctx.ordered():
+        ctx, tasks = self.ctx, self.ctx.ordered()
+        stacked = {key for task in tasks if task.stack.layers for key in (task.key, *task.stack.keys)}
+        is_described = True
+        for task in tasks:
             if task.commit and task.publication.issue_is_left_open:
                 ctx.attempt(f"close the issue of {task.key}", partial(self._close_issue, task))
             pull = self.watcher.latest.get(task.pr or 0)
             if not (pull and pull.state is PullState.OPEN) or task.phase in DONE or ctx.run.cancelling:
                 continue
-            if pull.number not in self._asked and (task.key in stacked or task.publication.in_native_stack):
+            if self._is_time_to_ask(task, pull.number) and (task.key in stacked or task.publication.in_native_stack):
                 ctx.attempt(f"read #{pull.number}", partial(self.is_in_native_stack, task), vital=False)
-            if task.work and (note := stack_note(ctx.snapshot(), task)) != task.publication.stack_note:
-                ctx.attempt(f"edit #{pull.number}", partial(self._describe, task, pull.number, note), vital=False)
+            if task.work and tasks is not self._described:
+                is_described &= ctx.attempt(f"edit #{pull.number}", partial(self._describe, task), vital=False)
+        self._described = tasks if is_described and self.watcher.latest else ()
+        self._bases |= {
+            name for task in tasks if (name := task.stack.branch) and is_base_branch(name, str(task.branch))
+        }
+        if unused := self._bases - self._in_use():
+            ctx.attempt("delete a base branch", partial(self._delete, unused), vital=False)
 
     def to_delete(self, landed: Mapping[str, str], there: Mapping[str, str]) -> dict[str, str]:
         """Deleting a branch closes the pull requests into it, so one that any may still have as its base stays."""
-        tasks = [task for task in self.ctx.ordered() if task.branch]
-        is_open = [task for task in tasks if not task.commit and not isinstance(task.stage, InParent)]
-        in_use = {name for task in is_open for name in (task.stack.branch, *task.publication.earlier_bases)}
-        in_use |= {pull.target for pull in self.watcher.latest.values() if pull.state is PullState.OPEN}
+        branches, in_use = [task.branch for task in self.ctx.ordered() if task.branch], self._in_use()
         names = {ref: ref.removeprefix("refs/heads/") for ref in there}
-        bases = {ref for ref, name in names.items() if any(is_base_branch(name, str(task.branch)) for task in tasks)}
+        bases = {ref for ref, name in names.items() if any(is_base_branch(name, branch) for branch in branches)}
         return {ref: there[ref] for ref in (*landed, *bases) if names[ref] not in in_use}
+
+    def _in_use(self) -> set[str | None]:
+        is_open = [task for task in self.ctx.ordered() if not task.commit and not isinstance(task.stage, InParent)]
+        names = {name for task in is_open for name in (task.stack.branch, *task.publication.earlier_bases)}
+        pulls = filter(None, (self.watcher.latest.get(task.pr or 0) for task in is_open))
+        return names | {pull.target for pull in pulls if pull.state is PullState.OPEN}
+
+    def _delete(self, names: set[str]) -> None:
+        self.remote.delete(
+            {ref: commit for name in names for ref, commit in self.remote.refs(f"refs/heads/{name}").items()}
+        )
+        self._bases -= names
+
+    def _is_time_to_ask(self, task: TaskState, number: int) -> bool:
+        """It takes a request for each. So it is asked once, again before a merge, and now and then while it is so."""
+        last = self._asked_at.get(number)
+        return last is None or (task.publication.in_native_stack and self.ctx.now() - last >= ASK_AGAIN)
 
     def _is_merged(self, task: TaskState) -> bool:
         pull = self.watcher.latest.get(task.pr or 0)
         return bool(task.commit or isinstance(task.stage, InParent) or (pull and pull.state is PullState.MERGED))
 
-    def _describe(self, task: TaskState, number: int, note: str) -> None:
+    def _describe(self, task: TaskState) -> None:
         ctx = self.ctx
-        self.forge.set_body(number, *pull_body(ctx.snapshot(), task, ctx.conventions.template))
-        ctx.send(task.key, events.StackDescribed(note))
+        if task.pr and (note := stack_note(ctx.snapshot(), task)) != task.publication.stack_note:
+            self.forge.set_body(task.pr, *pull_body(ctx.snapshot(), task, ctx.conventions.template))
+            ctx.send(task.key, events.StackDescribed(note))
 
     def _close_issue(self, task: TaskState) -> None:
         """Its own keyword did nothing, as its pull request was merged into another branch than the default one."""

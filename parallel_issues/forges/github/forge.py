@@ -17,8 +17,9 @@ from parallel_issues.forges.github.api import Json, dig, retried
 from parallel_issues.forges.github.client import RepositoryClient, as_listed
 from parallel_issues.forges.github.graphql import QueryPart
 from parallel_issues.forges.github.issues import issue_statuses
-from parallel_issues.forges.github.pulls import PullReader, pull_state
+from parallel_issues.forges.github.pulls import pull_state
 from parallel_issues.forges.github.rules import RuleReader
+from parallel_issues.forges.github.stacks import StackWriter
 from parallel_issues.model import forge as model
 from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
 from parallel_issues.model.issue import IssueStatus
@@ -35,7 +36,7 @@ _DRAFT = "mutation ToDraft($id: ID!) { convertPullRequestToDraft(input: {pullReq
 _DEQUEUE = "mutation Dequeue($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 
 
-class GitHubForge(PullReader):
+class GitHubForge(StackWriter):
     def __init__(self, client: RepositoryClient, fork: str | None = None) -> None:
         """`fork` is the OWNER/NAME that has the tasks' branches."""
         super().__init__(client)
@@ -80,32 +81,6 @@ class GitHubForge(PullReader):
     def set_title(self, number: int, title: str) -> None:
         with self._api.trying_to(f"edit #{number}"):
             self._client.rest.get_pull(number).edit(title=bodies.fit_title(title))
-
-    @retried
-    def set_base(self, number: int, branch: str) -> None:
-        with self._api.trying_to(f"change the base of #{number} to {branch}"):
-            self._client.rest.get_pull(number).edit(base=branch)
-
-    @retried
-    def set_body(self, number: int, *parts: str) -> None:
-        with self._api.trying_to(f"edit #{number}"):
-            pull = self._client.rest.get_pull(number)
-            body = bodies.resealed(pull.body or "", parts)
-            if not bodies.same(pull.body, body):
-                pull.edit(body=body)
-
-    @retried
-    def is_in_native_stack(self, number: int) -> bool:
-        with self._api.trying_to(f"read #{number}"), suppress(UnknownObjectException):
-            return bool(self._client.rest.get_pull(number).complete().raw_data.get("stack"))
-        return False
-
-    @retried
-    def close_issue(self, number: int, landed_on: str) -> None:
-        status = self.issue_statuses([number]).get(number)
-        if landed_on == self._client.repository.default_branch and status and not status.closed:
-            with self._api.trying_to(f"close #{number}"):
-                self._client.rest.get_issue(number).edit(state="closed", state_reason="completed")
 
     @retried
     def add_people_and_labels(self, branch: str, number: int, wanted: PullSettings) -> dict[str, str]:

@@ -91,6 +91,7 @@ class Hub:
                 pull.unknown_polls = self.unknown_polls
             if pull.branch not in heads or pull.base not in self.branches:
                 pull.state = "closed"
+                pull.events += ["base_ref_deleted" if pull.branch in heads else "head_ref_deleted", "closed"]
             elif pull.head != heads[pull.branch]:
                 pull.previous_head, pull.head = pull.head, heads[pull.branch]
                 pull.stale_polls = self.stale_polls
@@ -326,6 +327,12 @@ class Hub:
             if child.state == "open" and child.base == pull.branch:
                 child.base = pull.base
         self.bare.git("update-ref", "-d", f"refs/heads/{pull.branch}")
+
+    def reopen(self, pull):
+        if pull.state == "merged" or not {pull.base, pull.branch} <= set(self.branches):
+            raise Rejected(422, "Validation Failed", "state cannot be changed. The branch has been deleted.")
+        pull.state = "open"
+        pull.events.append("reopened")
 
     def retarget(self, pull, base):
         """It starts no workflow."""

@@ -100,6 +100,7 @@ class Pull:
     method: str | None = None
     merged_by: str | None = None
     stack: int | None = None  # the native stack that a person has put it into
+    events: list = field(default_factory=list)  # only those that tell why it was closed
     merged_onto: str | None = None
     previous_head: str | None = None
     stale_polls: float = 0

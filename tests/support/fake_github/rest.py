@@ -105,6 +105,12 @@ class Rest:
         issue.state, issue.reason = self.request.body["state"], self.request.body.get("state_reason")
         return self.shapes.issue(issue)
 
+    @route("GET", "/issues/{issue_number}/events")
+    def list_events(self, number):
+        common = {"id": 1, "node_id": "E", "url": "", "actor": self.shapes.user("colleague"), "commit_id": None}
+        common |= {"commit_url": None, "created_at": "2026-01-01T00:00:00Z", "performed_via_github_app": None}
+        return self.page(self.pull(number).events, lambda event: common | {"event": event})
+
     def by_id(self, key):
         return _found(next((issue for issue in self.hub.issues.values() if issue.id == self.request.body[key]), None))
 
@@ -212,6 +218,8 @@ class Rest:
         pull.body = self.hub.within_limits(wanted.get("body", pull.body), wanted.get("title", ""))
         if "title" in wanted:
             self.hub.retitle(number, wanted["title"])
+        if wanted.get("state") == "open":
+            self.hub.reopen(pull)
         if "base" in wanted:
             self.hub.retarget(pull, wanted["base"])
         return self.shapes.pull(pull)

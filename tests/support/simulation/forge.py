@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from parallel_issues.config.settings import MergeMethod
+from parallel_issues.errors import Refusal
 from parallel_issues.model.forge import (
     Check,
     CheckState,
@@ -28,6 +29,7 @@ class OpenedPull:
     head: str = ""  # as it was when it was closed or merged
     merge_commit: str | None = None
     into_ours: bool = False  # it was merged into a branch other than the target
+    closed_with_base: bool = False
     approved: bool = False
     title: str = ""
     draft: bool = False
@@ -92,6 +94,10 @@ class MemoryForge:
 
     def _after_merge(self, pull):
         pull.into_ours = pull.target != self.promises.history.target
+        is_stacked = any(self.git.contains(pull.head, self.head(other)) for other in self.open_pulls())
+        self.promises.merged_out_of_order |= is_stacked
+        if pull.target == "main":  # a person's merge commit may bring back what was dropped
+            self.promises.history.rewriter.dropped -= self.git.ancestors[pull.merge_commit]
         if pull.into_ours:
             self.promises.pushed_by_people[pull.merge_commit] = pull.target
             self.promises.merged_out_of_order = True
@@ -170,7 +176,8 @@ class MemoryForge:
 
     def open_pull(self, branch, target, title, *parts, draft=False):
         with self.world.effect(f"opening a pull request from {branch}", remote=True):
-            number = next((pull.number for pull in self.open_pulls() if pull.branch == branch), None)
+            merging = (pull for pull in self.opened.values() if self.world.seconds < pull.shows_merged_at)
+            number = next((pull.number for pull in (*self.open_pulls(), *merging) if pull.branch == branch), None)
             if number is None:
                 self.promises.opening(branch)
                 number = 100 + len(self.opened)
@@ -191,6 +198,26 @@ class MemoryForge:
     def set_body(self, number, *parts):
         with self.world.effect(f"editing {number}", remote=True):
             self.bodies[number] = "\n".join(parts)
+
+    def was_closed_with_base(self, number):
+        self.world.request("reading events")
+        return self.opened[number].closed_with_base
+
+    def reopen(self, number):
+        pull = self.opened[number]
+        with self.world.effect(f"reopening {number}", remote=True):
+            assert pull.closed_with_base, "a pull request that a person closed is reopened"
+            if not {pull.branch, pull.target} <= set(self.remote.branches):
+                raise Refusal("422 at reopening")
+            pull.state, pull.closed_with_base = PullState.OPEN, False
+
+    def delete_branch(self, branch):
+        """By a push."""
+        for pull in self.open_pulls():
+            if branch in (pull.branch, pull.target):
+                self.end(pull, PullState.CLOSED)
+                pull.closed_with_base = pull.target == branch
+        self.remote.branches.pop(branch, None)
 
     def is_in_native_stack(self, number):
         self.world.request("reading a pull request")

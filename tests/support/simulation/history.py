@@ -12,7 +12,7 @@ from parallel_issues.engine.revisions import RunRevised
 from parallel_issues.lifecycle.staffing import Consent, CrewChoice, first_states
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Ask, Request, Run, Target
-from parallel_issues.model.stages import DONE, Held, Phase, Stopped
+from parallel_issues.model.stages import DONE, Held, InParent, Phase, Stopped
 from parallel_issues.model.task import Batch, Kind, Origin, Task
 from parallel_issues.planning.planner import make_plan
 from parallel_issues.structs import replace
@@ -32,7 +32,7 @@ from tests.support.simulation.world import Crash, World
 
 RUN = "run"
 # Holds that no retry ends, since a person has to merge by hand or close the issue.
-NEEDS_HANDS = {Problem(ProblemKind.DIVERGED), Problem(ProblemKind.NOTHING_LEFT)}
+NEEDS_HANDS = {ProblemKind.DIVERGED, ProblemKind.NOTHING_LEFT, ProblemKind.PARENT_GONE}
 # With no CI and no check, each task of a chain takes an `--accept` of its own, so only rounds that end no task count.
 MOST_IDLE_ROUNDS = 3
 
@@ -139,6 +139,7 @@ class History:
             branches[self.target] = self.git.edit(branches[self.target], remove=flaws)
         if self.forge:
             self.forge.issues.clear()
+            self.forge.native_stacks.clear()
         self.store.post(Request(Ask.MERGE, MergeMode.AUTO))
         self.store.post(Request(Ask.BUDGET, "1000"))
 
@@ -163,7 +164,8 @@ class History:
 
 
 def _needs_hands(task):
-    return isinstance(task.stage, Held) and task.stage.why in NEEDS_HANDS
+    is_held = isinstance(task.stage, Held) and isinstance(task.stage.why, Problem)
+    return isinstance(task.stage, InParent) or (is_held and task.stage.why.kind in NEEDS_HANDS)
 
 
 def _settings(random):

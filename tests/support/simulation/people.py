@@ -30,6 +30,8 @@ class People:
             self.history.house_rules.edit_now_and_then(pull)
             if self.world.happens("people", 0.03) and pull.branch != self.history.target:
                 self.act_on(pull)
+            if self.history.settings.stack and self.world.happens("people", 0.015):
+                self.act_on_stack(pull)
             if pull.state is PullState.OPEN and pull.branch != self.history.target:
                 self.forge.reviewers.act_on(pull)
             if self.world.is_calm or self.random.random() < 0.1:
@@ -72,7 +74,7 @@ class People:
             and self.forge.find_latest(pull.branch) == pull.number
             and {pull.branch, pull.target} <= set(remote)
         ):
-            action, pull.state = "reopen", PullState.OPEN
+            action, pull.state, pull.closed_with_base = "reopen", PullState.OPEN, False
         elif pull.state is not PullState.OPEN:
             return
         elif action == "push":
@@ -88,6 +90,22 @@ class People:
             self.forge.rerun_ci(remote[pull.branch])
         else:
             pull.draft = True
+        self.world.say(f"a person acts on {pull.number}: {action}")
+
+    def act_on_stack(self, pull):
+        forge, target = self.forge, self.history.target
+        action = self.random.choice(["merge", "merge", "merge from the top", "delete", "delete", "native stack"])
+        if pull.branch == target or forge.find_latest(pull.branch) != pull.number:
+            return
+        if pull.state is not PullState.OPEN:
+            if action != "delete":
+                return
+            forge.delete_branch(pull.branch)
+        elif action == "native stack":
+            forge.native_stacks ^= {pull.number}
+        elif action != "delete":
+            pull.target = target if action == "merge from the top" else pull.target
+            forge.squash(pull, by_tool=False)
         self.world.say(f"a person acts on {pull.number}: {action}")
 
     def _add_commit(self, head):

@@ -10,7 +10,7 @@ from parallel_issues.model.forge import CheckState, PullState
 from parallel_issues.model.job import JobStage, Role
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Ask
-from parallel_issues.model.stages import ACTIVE, DONE, AwaitingAgent, Phase, Step, Stopped
+from parallel_issues.model.stages import ACTIVE, DONE, AwaitingAgent, InParent, Phase, Step, Stopped
 from parallel_issues.model.state import Cause
 from tests.support.simulation.agent_promises import AgentPromises
 from tests.support.simulation.diffs import CI_FILE, holds_secret, needs_leave
@@ -137,7 +137,13 @@ class Promises:
 
     def pushing(self, branch, old, new):
         git = self.history.git
-        self._not_dropped(new)
+        # A person's merge commit may have brought them back to the target.
+        self._not_dropped(
+            new,
+            but_for=git.ancestors.get(self.history.remote.branches.get(self.history.target), set())
+            if self.history.settings.stack
+            else frozenset(),
+        )
         assert not any(holds_secret(git, commit) for commit in git.ancestors[new]), f"a secret is pushed in {new}"
         for task in self.history.store.states.values():
             if task.head == new:
@@ -169,7 +175,11 @@ class Promises:
                 forge.end(pull, PullState.CLOSED)
 
     def opening(self, branch):
-        earlier = [pull for pull in self.history.forge.opened.values() if pull.branch == branch and not pull.into_ours]
+        earlier = [
+            pull
+            for pull in self.history.forge.opened.values()
+            if pull.branch == branch and not (pull.into_ours or pull.closed_with_base)
+        ]
         assert len(earlier) <= self.may_reopen[branch], f"effect twice: a second pull request from {branch}"
         assert all(pull.state is PullState.CLOSED for pull in earlier), f"effect twice: {branch} was merged before"
 
@@ -246,7 +256,13 @@ class Promises:
         for started in history.runner.jobs.values():
             head = started.outcome.head
             is_kept = head in (None, started.job.start) or git.tree(head) in map(git.tree, kept)
+            if history.settings.stack and not is_kept:  # it may have been moved to another base
+                written = {entry for entry in git.lines(head) if entry[1] == started.job.id}
+                is_kept = any(written <= git.lines(commit) for commit in kept)
             assert is_kept or started.job.task in landed, f"work lost: {head}"
+        for task in history.store.states.values():
+            if isinstance(task.stage, InParent):
+                assert task.stage.parent not in landed, f"task {task.key} is left in a parent that has landed"
         assert not history.forge or len(history.forge.comments) == 1, "the parent is left with several comments"
 
     def _stands(self, task, tip):
@@ -280,6 +296,7 @@ class Promises:
             for path, job in written:
                 is_blind = path in files and not rewriter.has(job.start, commit) and rewriter.has(old, commit)
                 theirs = {entry for entry in git.lines(commit) - git.lines(git.parents[commit][0]) if entry[0] == path}
+                theirs = {entry for entry in theirs if entry[1] in jobs}
                 is_blind = is_blind and not (self.history.settings.stack and theirs <= git.lines(job.start))
                 assert not is_blind, f"Iron Rule: {job.id} changed {path} without the work of {other}"
         ours = [git.lines(commit) - git.lines(git.parents[commit][0]) for commit, _ in self.landings.values()]

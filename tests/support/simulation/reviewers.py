@@ -82,6 +82,9 @@ class Reviewers:
             talk.shown = None
             self.world.say(f"a reviewer acts on {pull.number}: {action}")
 
+    def write(self, pull, kind, asks=False):
+        self._write(pull, PEOPLE[0], kind, RemarkIntent.OTHER if asks else RemarkIntent.NOTHING)
+
     def answer(self, job, head):
         """What the job's agent says to the remarks in its prompt, if anything."""
         given = dict(_IN_PROMPT.findall(job.prompt))

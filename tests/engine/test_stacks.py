@@ -1,0 +1,97 @@
+"""Stacks in the simulation: each shape through what people do to it, and seeded histories."""
+
+from itertools import product
+
+import pytest
+
+from parallel_issues.config.settings import Land, MergeMethod, MergeMode
+from parallel_issues.model.stages import Phase
+from tests.engine.test_simulation import plain_and_full, undrawn
+from tests.support.simulation.history import simulate
+from tests.support.simulation.stacks import DEEDS, SHAPES, StackedRun, play
+
+BATCH = 50
+CRASH_EVERY = 12  # effects; `python -m tests.support.simulation.stacks` leaves out none
+
+
+@pytest.mark.parametrize(("shape", "deed"), [*product(SHAPES, DEEDS)])
+def test_a_stack_stays_right_with_each_merge_method(shape, deed):
+    for method in MergeMethod:
+        play(shape, deed, method)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("deed", DEEDS)
+def test_a_stack_stays_right_through_crashes(deed):
+    for offset, (shape, method) in enumerate(product(SHAPES, MergeMethod)):
+        for number in play(shape, deed, method)[offset::CRASH_EVERY]:
+            play(shape, deed, method, crash_at=(number, "after"))
+
+
+@pytest.mark.parametrize(("shape", "land", "rolling"), [*product(SHAPES, Land, [False, True])])
+def test_all_is_ready_by_morning_and_lands_with_no_further_agent(shape, land, rolling):
+    run = StackedRun(shape, land=land, rolling=rolling)
+    run.night()
+    run.all_lands()
+
+
+def test_work_that_waits_all_night_for_a_required_review_is_built_on_even_once_it_is_held():
+    run = StackedRun("chain", merge=MergeMode.AUTO, ci_timeout=15)
+    run.forge.needs_review = True
+
+    run.orchestrate()
+    assert run.phases() == {"1": Phase.HELD, "2": Phase.READY, "3": Phase.READY}
+
+    run.forge.needs_review = False
+    run.all_lands()
+
+
+def test_a_stack_that_a_person_merges_from_its_top_has_landed_whole():
+    run = StackedRun("chain")
+    run.night()
+
+    run.pull("3").target = "main"
+    run.forge.squash(run.pull("3"), by_tool=False)
+
+    run.all_lands()
+    assert run.forge.closed_issues == {1, 2}
+
+
+@pytest.mark.parametrize(("shape", "key"), [("chain", "2"), ("diamond", "4")])
+def test_what_is_merged_into_a_branch_that_will_not_land_gets_a_new_pull_request(shape, key):
+    run = StackedRun(shape)
+    run.night()
+    first = run.pull(key)
+
+    run.forge.squash(run.pull("1"), by_tool=False)
+    run.forge.squash(first, by_tool=False)
+    run.land()
+
+    assert (run.on_target(), run.rebuilt()) == (set(run.tasks), set())
+    assert run.pull(key) is not first
+
+
+def test_a_persons_commits_are_not_rewritten_to_shed_a_closed_parent():
+    run = StackedRun("fan")
+    run.night()
+    run.push("3", "f.py")
+
+    run.forge.delete_branch(run.tasks["1"].branch)
+    run.land()
+
+    assert (run.phases()["3"], run.on_target()) == (Phase.HELD, set())
+
+
+def test_a_native_stack_is_left_to_people():
+    run = StackedRun("chain")
+    run.night()
+
+    run.forge.native_stacks |= set(run.forge.opened)
+    run.land()
+
+    assert (set(run.phases().values()), run.on_target()) == ({Phase.READY}, set())
+
+
+@pytest.mark.parametrize("first", plain_and_full([0], range(BATCH, 600, BATCH)))
+def test_the_promises_hold_with_stacks_and_people_who_merge_in_any_order(first):
+    assert not undrawn(simulate(seed, stack=True).store.transitions for seed in range(first, first + BATCH))
