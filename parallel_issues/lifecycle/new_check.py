@@ -3,6 +3,7 @@
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model import stages as s
+from parallel_issues.model.job import Ending
 from parallel_issues.model.reasons import OutOfRepairs, Problem, ProblemKind, Reason
 from parallel_issues.model.state import Brief, TaskState
 from parallel_issues.structs import replace
@@ -27,7 +28,7 @@ def replaced(task: TaskState, facts: Facts) -> TaskState:
         return replace(task, history=(*task.history[:-1], replace(task.job, has_old_check=True)))
     if not (work and work.files):
         return task
-    was_turned_down = _is_of_the_check(task.brief.why) and not _has_other_work(task)
+    was_turned_down = _is_of_the_check(task.brief.why) and _is_finished(task)
     if was_turned_down:
         task = replace(task, brief=Brief(), tries=replace(task.tries, repairs=0))
     match stage:
@@ -54,5 +55,7 @@ def _broke_off(stage: s.Held | s.Failed) -> bool:
     return isinstance(stage, s.Failed) and stage.during in (s.Step.CHECK, s.Step.DELIVER)
 
 
-def _has_other_work(task: TaskState) -> bool:
-    return bool(task.hearing.round)
+def _is_finished(task: TaskState) -> bool:
+    """A repair that broke off has left half an edit, which passing a check does not make whole."""
+    has_ended = all(build.ending in (Ending.DONE, Ending.BLOCKED) for build in task.builds[-1:])
+    return has_ended and not task.hearing.round

@@ -40,7 +40,8 @@ _DESPITE_RED_BASE = (
 )
 RED_BASE = Pause(
     "{what} on the base before any work, twice ({target} at {commit}). No repair is spent, and no further wave starts",
-    f"Mend the base, then resume. If that is the very job, {_DESPITE_RED_BASE}",
+    "Mend the base, then resume, or replace a wrong check with `parallel-issues resume {run} --check CMD`. "
+    f"If that is the very job, {_DESPITE_RED_BASE}",
 )
 RED_BASE_MENDED = Pause(
     RED_BASE.reason,

@@ -172,7 +172,8 @@ _PROBLEMS = {
     ProblemKind.BASE_RED: ("CI is already red on the base, {target} ({names})", "Fix {target}, then run {resume}."),
     ProblemKind.CHECK_RED_ON_BASE: (
         "the check failed, and is already red on the base, {origin}",
-        "Mend {origin} and run {resume}. If it is still red then, the agent gets its repairs.",
+        "Mend {origin} and run {resume}. If it is still red then, the agent gets its repairs. "
+        "If the check is wrong: `parallel-issues resume {run} --check CMD`.",
     ),
     ProblemKind.BASE_KEEPS_MOVING: (
         "{target} kept moving while it was being tested against it",
@@ -308,7 +309,7 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
             return "Have {url} approved. Then merge it, or run `parallel-issues resume {run} --merge auto`."
         case Ready(proving=None) if snapshot.run.state is not RunState.RUNNING:
             how = "Merge {url}, or" if task.pr_url else "To land it,"
-            return how + " run `parallel-issues resume {run} --merge auto`."
+            return how + " run `parallel-issues resume {run} --merge auto`. For it alone: {merge}."
     return "Answer in its pane: `parallel-issues attach {run} {key}`." if task.phase is Phase.WAITING else None
 
 
@@ -330,6 +331,7 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         "retry": f"`parallel-issues resume {run} --retry {key}`",
         "accept": accept,
         "cancel": f"`parallel-issues cancel {run} --task {key}`",
+        "merge": f"`parallel-issues merge {key} --run {run}`",
         "logs": f"`parallel-issues logs {key} --run {run}`",
         "or_accept": f", or go on with its work as it stands: {accept}" if task.changed_files else "",
         "but_ignored": " but files that .gitignore hides" if has_ignored_sources else "",

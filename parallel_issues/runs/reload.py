@@ -11,6 +11,7 @@ from parallel_issues.lifecycle.replanning import is_unstarted, with_tasks
 from parallel_issues.model.run import Revision, Run, Snapshot
 from parallel_issues.model.stages import DONE
 from parallel_issues.model.task import Origin, Task
+from parallel_issues.paths import Claims
 from parallel_issues.planning.names import backticked, key_names
 from parallel_issues.planning.owners import with_owner
 from parallel_issues.reading.issues.reader import Reader
@@ -88,14 +89,17 @@ def _changed_tasks(services: Services, snapshot: Snapshot, warn: Warn) -> Iterat
 
 
 def _with_order(task: Task, now: Task, settings: Settings) -> Task:
-    """Dependencies that its own text did not give, such as a parent's or those added at approval, stay."""
+    """Dependencies and files that its own text did not give, such as a parent's or those added at approval, stay."""
     own = {item.subject for item in task.dependency_evidence if item.line and not item.found_in}
     kept = [item for item in task.dependency_evidence if item.subject not in own | set(now.depends_on)]
     depends_on = dict.fromkeys([*(key for key in task.depends_on if key not in own), *now.depends_on])
     task = replace(task, depends_on=tuple(depends_on), dependency_evidence=(*kept, *now.dependency_evidence))
     if not task.builds:
         return task
-    task = replace(task, files=now.files, patterns=now.patterns, file_evidence=now.file_evidence)
+    named = Claims.of(item.subject for item in task.file_evidence)
+    files = {*now.files, *(path for path in task.files if not named.covers(path))}
+    patterns = {*now.patterns, *(set(task.patterns) - named.patterns)}
+    task = replace(task, files=tuple(sorted(files)), patterns=tuple(sorted(patterns)), file_evidence=now.file_evidence)
     return with_owner([task], settings.owned)[0]
 
 

@@ -88,7 +88,7 @@ def _task(plan: Plan, task: Task) -> Iterator[RenderableType]:
     for quote in list(dict.fromkeys(_quote(plan, item) for item in task.file_evidence))[:2]:
         yield detail("", Text(quote, "dim"))
     for name, title, item in facts.dependencies(plan, task)[:6]:
-        yield detail("after", plain(f"{name} {title}", limit=100))
+        yield detail("after", plain(f"{name} {one_line(title, 80)}" + (f" ({facts.link_basis(item)})" if item else "")))
         if item:
             yield detail("", Text(_quote(plan, item), "dim"))
     if task.key in plan.placement:
