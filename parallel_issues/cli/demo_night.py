@@ -33,13 +33,14 @@ def play(
     terminal: TerminalOperator, git: Git, store: Store, work: ChosenWork, flags: Mapping[str, object]
 ) -> tuple[int, Snapshot | None]:
     """The exit status, and the run as the night left it, if the night came to its end."""
-    json, night_json = bool(flags.get("json")), io.StringIO()
+    json, night_json = bool(flags.get("json")), io.BytesIO()
     terminal.console.print(heading("The night"), Hanging("  ", sentence(_NIGHT)))
-    with redirect_stdout(night_json) if json else nullcontext():  # stdout is to hold one object
+    held_back = io.TextIOWrapper(night_json, encoding="utf-8", write_through=True)
+    with redirect_stdout(held_back) if json else nullcontext():  # stdout is to hold one object
         status = foreground.start(work, {**flags, "stack": True, "merge": "never"})
     night = query.load(store, store.ids()[0]) if store.ids() and status != INTERRUPTED else None
     if not (night and _is_to_land(terminal, night, asks=not flags.get("yes"))):
-        sys.stdout.write(night_json.getvalue())
+        sys.stdout.buffer.write(night_json.getvalue())
         return status, night
     control = RunControl(git, store, night.run.id, terminal, terminal.say)
     return control.resume(partial(foreground.follow, store=store, json=json), merge="auto") or 0, night
