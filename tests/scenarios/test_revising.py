@@ -1,10 +1,13 @@
 """Models, `diff`, `merge`, `add`, `resume --check` and `resume --reload`, as a person uses them."""
 
 import json
+import signal
+import sys
 
 import pytest
 
-from tests.support.project import until
+from tests.support import die_at
+from tests.support.project import PROGRAM, until
 
 pytestmark = pytest.mark.full
 
@@ -107,3 +110,25 @@ def test_reload_shows_changes_for_approval_and_replans_what_has_not_started(proj
     assert "hidden" not in project.prompt(2, agent="other").split("now.")[1][:20]
     assert project.starts(1) == 1
     assert "Nothing has changed" in project.cli("resume", "--reload").out
+
+
+def test_killed_commands_act_once_and_merge_stops_at_a_gate(project):
+    def killed(method, pattern, *arguments, **options):
+        project.program = [sys.executable, die_at.__file__, method, pattern, "after", "1"]
+        assert project.cli(*arguments, **options).status == -signal.SIGKILL
+        project.program = [PROGRAM]
+
+    project.configure(check="! grep -q one a.py || ! grep -q late c.py")
+    project.issue(1, "Edit `a.py`.", does="echo one >> a.py")
+    project.issue(2, "Edit `b.py`.", does="echo two >> b.py")
+    assert project.run("--into", "trunk", "--merge", "never").phases == {"1": "ready", "2": "ready"}
+    add = "add", "--list", "-", "--yes", "--json"
+    killed("system.store:Store.post", "", *add, stdin="- Edit `README.md`")
+    assert list(project.cli(*add, stdin="- Edit `README.md`").tasks) == ["1", "2", "3"]
+    killed("system.checkout:UserCheckout.fast_forward", "trunk", "merge", "2")
+    assert (project.cli("merge", "2").status, project.log("trunk")) == (0, ["Issue 2"])
+
+    project.commit({"c.py": "late\n"})
+    refused = project.cli("merge", "1")
+    assert (refused.status, "the check fails once it is merged" in refused.out) == (1, True)
+    assert (project.starts(1), project.starts(3), project.landed("a.py", "trunk")) == (1, 0, ["a"])
