@@ -3,8 +3,9 @@
 Start at `reader`, which gives a `result.Reading`:
 
 1. `outline/` cuts the body into sentences, each with what the headings, labels and table columns above it say.
-2. `prose/` reads one sentence: the issues that it numbers and the paths that it mentions, by the words of `vocabulary`.
-3. `dependencies` gathers the order between issues. `titles` matches a dependency that is written as a title.
+2. `prose/` reads one sentence: the issues that it numbers and the paths that it mentions. Its rules are `phrase`
+   patterns over the words of `vocabulary`.
+3. `dependencies` gathers the links between issues, with those of `order`, `drawings` and `names`.
 4. `files` decides which paths are claimed. `code_paths` finds those in code, and `lookup/` finds each in the tree.
 5. `fields` reads the goal, criteria, priority and size.
 """

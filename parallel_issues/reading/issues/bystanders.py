@@ -10,8 +10,8 @@ from parallel_issues.reading.issues.prose.phrase import Phrase
 from parallel_issues.reading.issues.prose.tokens import Token, any_has
 
 # Someone who uses this project, and has files of their own.
-A_USER = Phrase("'my' _{0,3} project/PATH", "('our' 'own' | yours) _? project", "'our' _? project _{0,9} yours")
-_THEIRS = Phrase("'my' WORD{0,3} @ PATH", "PATH _{0,2} 'my' _{0,2} project")
+A_USER = Phrase("'my' _{0,3} project/PATH", "('our' 'own' | yours/'fresh|empty|blank' | 'use|using' this) _? project")
+_THEIRS = Phrase("('my' WORD{0,3} | 'its') @ PATH", "PATH _{0,2} 'my' _{0,2} project")
 _OURS = Phrase("yours WORD? @ PATH")
 _TOLD = Phrase("'i|ive' '*ed|add|put|set|have|had|use|run|ran|wrote|made' _* @ PATH")
 _IN_EVERY_PROJECT = re.compile(
@@ -19,11 +19,13 @@ _IN_EVERY_PROJECT = re.compile(
     r"|(?:src/)?(?:setup|conf|conftest|settings|main|index|app)\.\w+"
 )
 _DOCUMENT = re.compile(r"\.(?:mdx?|rst|adoc|pdf)$")
+_CHANGELOG = re.compile(r"(?:CHANGELOG|CHANGES|HISTORY|NEWS)(?:\.\w+)?$")
+_HOLDS_IT = Phrase("copula '*ed'? 'in' @")
 _CHECK = re.compile(r"(?:\b|_)(?:tests?|spec|e2e|scripts)(?:\b|_)|\.sh$")
-_NEEDS_WORK = Phrase("fault/requires", f"{LEADS} touch/'fix|document'", "PATH _{0,12} touch/'fix'")
+_NEEDS_WORK = Phrase("fault/requires", f"{LEADS} touch/'fix|document'", "PATH !negation{0,12} touch/'fix'")
 # "A new migration in db/": the folder is only where something goes.
 _PLACE = Phrase(
-    "(create&!change | 'one|another' | 'put|place|save|drop' pronoun | 'a|an' _? 'file|module') !all*"
+    "(create&!change | 'one|another' | 'put|place|save|drop' pronoun | 'a|an' _{0,3} 'file|module') !all*"
     " 'in|into|under|inside|to|at|within|* in|* into' filler? OTHER? @ PATH"
 )
 
@@ -34,7 +36,7 @@ def is_bystander(mention: PathMention, sentence: Sentence, following: Sequence[T
     if mention.intent in (Intent.TRACE, Intent.REFERENCE, Intent.KEEP_OUT):
         return False
     index = bisect_left(tokens, mention.offset, key=lambda token: token.start)
-    if "." not in path.rpartition("/")[2] and "/" in path and not mention.new and _PLACE.at(tokens, index):
+    if "." not in path.rpartition("/")[2] and "/" in path and _PLACE.at(tokens, index):
         return True
     if is_from_a_user and _THEIRS.at(tokens, index) and ("/" not in path or mention.intent < Intent.RELEVANT):
         return True
@@ -44,5 +46,10 @@ def is_bystander(mention: PathMention, sentence: Sentence, following: Sequence[T
         return not _OURS.at(tokens, index)
     near = tokens[max(0, index - 30) : index + 30]
     is_read = _DOCUMENT.search(path) and any_has(near, "consult", "searched", "reference", "describes", "documented")
+    is_read = (
+        is_read
+        or (_CHANGELOG.search(path) and any_has(near, "negation", "quoting"))
+        or (_IN_EVERY_PROJECT.fullmatch(path.rpartition("/")[2]) and _HOLDS_IT.at(tokens, index))
+    )
     is_run = _CHECK.search(path) and any_has(near, "verified", "checks")
     return bool(is_read or is_run) and not _NEEDS_WORK.within([*near, *following[:4]])

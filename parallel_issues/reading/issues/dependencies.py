@@ -11,7 +11,7 @@ from parallel_issues.reading.issues.outline.lines import BodyLine, LineKind
 from parallel_issues.reading.issues.outline.scope import Scope, Sentence
 from parallel_issues.reading.issues.prose.phrase import Phrase
 from parallel_issues.reading.issues.prose.phrasing import HISTORY, KEYWORDS
-from parallel_issues.reading.issues.prose.relations import RelationReader
+from parallel_issues.reading.issues.prose.relations import relations
 from parallel_issues.reading.issues.prose.scanner import MAX_RANGE, Scanner
 from parallel_issues.reading.issues.prose.tokens import (
     Token,
@@ -177,7 +177,7 @@ class Dependencies:
         if any_ref(tokens):
             if self._read_arrows(sentence) and not scope.firm:
                 role, scope = None, scope._replace(role=None)
-            found = RelationReader(tokens, role, firm=scope.firm, subject=scope.subject).read()
+            found = relations(tokens, role, scope.firm, scope.subject)
             if found and found[0].role is None and _is_task(sentence):
                 found[0].role = RefRole.CHILD
             is_declaration = scope.role in ORDERING and (scope.declared_on, scope.role) not in self._said_none
@@ -185,13 +185,13 @@ class Dependencies:
                 self._doubts.add_at(line.number, "a number stands among the dependencies, but does not read as one")
             self._read_numbers(sentence, {target for each in found if each.role in ORDERING for target in each.targets})
         for relation in (*found, *named(sentence, role, self._scanner.vocabulary)):
-            self._record(relation, sentence, is_loose=scope.loose and (role is not None or not scope.role))
+            self._record(relation, sentence, is_loose=scope.loose and (role in ORDERING or not scope.role))
 
     def _read_arrows(self, sentence: Sentence) -> bool:
         tokens = sentence.tokens
         if not any_mark(tokens, "→←>") or HISTORY.within(tokens) or not _ARROW.within(nest(tokens)):
             return False
-        text = sentence.text[tokens[0].start : tokens[-1].end].replace("\n", " ")
+        text = sentence.text[tokens[0].start : tokens[-1].end].replace("\n", " ").replace("`", " ")
         steps = list(order.drawn(drawings.in_characters([text], sentence.line.number), self._scanner))
         self._add_steps(steps, Certainty.DRAWING)
         return bool(steps)

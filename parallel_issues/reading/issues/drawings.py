@@ -106,7 +106,8 @@ def in_mermaid(lines: Sequence[str], first: int) -> Iterator[Arrow]:
 
     def text(name: str) -> str:
         label = _NUMBERED.sub(r"#\1", labels.get(name, name))
-        return " + ".join(members[name]) or (label if "#" in label else _NUMBERED.sub(r"#\1", name) + " " + label)
+        numbered = _NUMBERED.sub(r"#\1", name)
+        return " + ".join(members[name]) or (numbered if "#" in numbered and "#" not in label else label)
 
     statements = [_LINK.split(_NODE.sub(r"\1", line)) for line in lines]
     for parts in statements:

@@ -28,7 +28,10 @@ _SMALL_FOLDER = 30
 
 def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, doubts: Doubts) -> Reading:
     """A reading that has only the fields about files."""
-    is_from_a_user = any(any_has(each.tokens, "own", "yours") and A_USER.within(each.tokens) for each in sentences)
+    is_from_a_user = any(
+        (any_has(each.tokens, "project") or "my " in each.text.lower()) and A_USER.within(each.tokens)
+        for each in sentences
+    )
     mentions = _in_their_folder(list(_all_mentions(sentences, scanner, locator, is_from_a_user)), locator)
     # In a text with many paths, an unknown name is more often a key or an output than a new file.
     if len({mention.path for mention in mentions}) > _FEW:

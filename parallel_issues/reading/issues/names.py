@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.outline.lines import LineKind
 from parallel_issues.reading.issues.outline.scope import Sentence
-from parallel_issues.reading.issues.prose.relations import RelationReader
+from parallel_issues.reading.issues.prose.relations import relations
 from parallel_issues.reading.issues.prose.scanner import MAX_RANGE
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_ref
 from parallel_issues.reading.issues.result import ORDERING, Guess, RefRole, Relation, Target
@@ -104,7 +104,7 @@ def _named_in_prose(sentence: Sentence) -> Iterator[Relation]:
         return
     kept = [t for t in tokens if not any(name.start < t.end and t.start < name.end for name in placeholders)]
     replaced = sorted(kept + placeholders, key=lambda token: token.start)
-    for relation in RelationReader(replaced, subject=sentence.scope.subject).read():
+    for relation in relations(replaced, subject=sentence.scope.subject):
         relation.targets = tuple(names[ref] for ref in relation.targets if isinstance(ref, Ref))
         relation.subject = tuple(names.get(each, each) for each in relation.subject)
         yield relation

@@ -20,7 +20,7 @@ THIS = Ref(0)  # "this issue"
 _IS_THIS = Phrase("(^ | MARK/next) work? @ 'this|this *' (MARK/ASIDE/next | $)")
 # The number is spoken of, and is no entry.
 _CITED = Phrase(
-    f"{KEYWORD}/related/after/before/until/parent/consult&!parallel ':'/filler{{0,3}} @ REF",
+    f"{KEYWORD}/related/after/before/until/parent/consult&!parallel/next ':'/filler{{0,3}} @ REF",
     "OTHER 'from|in|of|by|for|to|on' filler? @ REF",
 )
 _WAITS = Phrase("MARK* depends_on/requires/after ':'? (REF/MARK | $)")
@@ -32,13 +32,13 @@ _IN_ORDER = Phrase("(?! _* negation/any_order/unsure) (?= _* in_order) _* work/f
 _ANNOUNCES_ORDER = Phrase("^ (?! _* negation/any_order/unsure) (_* in_order | _{0,3} sequence (MARK/'of' | $))")
 _LIST = "REF (ASIDE? ','/and/'+' REF){0,3} ASIDE?"
 _NEXT_STEP = Phrase(
-    "next/'followed by'",
+    "next",
     "REF !MARK{0,4} @ first",
     f"(^ | ',') @ and? WORD{{0,2}} {_LIST} WORD{{0,3}} next (MARK | $)",  # "..., and #4 last"
     f"^ after/before {_LIST} !MARK{{0,4}} @ ','",  # "once #1 is in, #2 can start"
-    "(^ !','* | ',' and? !','{4,}) @ and REF WORD{0,2} next (MARK | $)",
+    "next !','* @ and REF WORD{0,2} next (MARK | $)",
 )
-_HAS_STEPS = Phrase("first/next/'followed by'", "'start|starts|begin|kick' 'off'? 'with'", "^ after REF")
+_HAS_STEPS = Phrase("first/next", "'start with' | 'starts|begin|kick' 'off'? 'with'", "^ after REF")
 
 
 class Step(NamedTuple):
@@ -170,8 +170,10 @@ def listed_in_order(sentences: Sequence[Sentence], taken: Collection[int], marke
             elif found or item.kind is LineKind.ITEM:
                 steps.append((found, item.number))
                 depth = item.depth
-        if len(own := entries(tokens)) > 1 and line.number not in taken:
-            steps = [([ref], line.number) for ref in own]
+        if len(own := entries(tokens)) > 1:
+            steps = [(own, line.number)]
+        if len(steps) == 1 and not any(any_has(words, "parallel") for _, words in section):
+            steps = [([ref], steps[0][1]) for ref in steps[0][0]]
         if not any(number in taken for _, number in steps):
             yield from _chain(steps)
 

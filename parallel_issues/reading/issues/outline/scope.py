@@ -8,7 +8,7 @@ from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.issues.outline.lines import BodyLine
 from parallel_issues.reading.issues.prose.path_intent import Intent, heading_intent
 from parallel_issues.reading.issues.prose.phrasing import KEYWORDS
-from parallel_issues.reading.issues.prose.relations import RelationReader
+from parallel_issues.reading.issues.prose.relations import relations
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_mark, any_text, without_marks
 from parallel_issues.reading.issues.result import ORDERING, RefRole, Target
 
@@ -125,7 +125,7 @@ def _announced_role(label: Sequence[Token], title: bool) -> tuple[RefRole | None
     if position := next((i + 1 for i, token in enumerate(label) if token.has("following")), None):
         candidates.insert(0, [*label[: position - 1], _PLACEHOLDER, *label[position:]])
     for tokens in candidates:
-        for relation in RelationReader(tokens).read():
+        for relation in relations(tokens):
             if relation.role and Ref(0) in relation.targets:
                 return relation.role, True, relation.unsure
     return None, False, False

@@ -16,7 +16,7 @@ from typing import TypeVar
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
 
 _T = TypeVar("_T")
-_WINDOW = 20
+_WINDOW = 24
 _ATOM = r"(?:'[^']+'|[A-Za-z_]+)"
 _ELEMENT = re.compile(rf"\(\?!|!?{_ATOM}(?:(?:/|&!?){_ATOM})*|[ ^$]")
 _SYNTAX = {"(?!": "(?!", " ": "", "^": r"\A", "$": r"\Z", "_": r"(?:.*+\n)"}

@@ -1,108 +1,160 @@
-"""The phrases around issue numbers."""
+"""The phrases that give issue numbers a role. They are written for a sentence as `relations` prepares it.
 
-from collections.abc import Callable, Sequence
+There, fillers and remarks in brackets are gone, and a list of numbers is one REF, which is tagged with what is known:
+
+    past, stalled   the sentence tells of the past, or says that the work cannot go on
+    listed, firm    a heading or label gives it a role, and states its direction
+    remarked        a remark in brackets follows it
+    unbound, free   no keyword gave it an order, and nothing at all did
+"""
 
 from parallel_issues.reading.issues.prose.phrase import Phrase
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has
+from parallel_issues.reading.issues.result import RefRole
 
-FAR, NEAR, CLAUSE = 7, 4, 15  # how many words may stand between a keyword and its numbers
 KEYWORDS = ("depends_on", "requires", "blockers", "dependencies", "blocks")
-KEYWORD = "/".join(KEYWORDS)
-_ADJACENT = ("blocked", "pending", "depends", "block", "enables", "downstream", "follows")
+KEYWORD, WAITING = "/".join(KEYWORDS), "/".join(KEYWORDS[:-1])
+_NOUN, _TIME = "blockers/dependencies", "after/before/until"
+_ADJACENT = (
+    "'blocked|pending|depends|block|enables|downstream|follows|* follow'"  # common words, which need their number next
+)
+_WORD = f"!REF/clause/related/{KEYWORD}/{_TIME}/',|:'"  # one that leaves the meaning as it is
+_DENIED = "negation/formerly !REF/MARK/except/clause{0,3}"
+_NEGATED = "negation !clause*"
+_FINISHES = "(?! _? formerly) ((?! _{0,2} history) copula/modal _? finished/work | finished&!'*ed|merge'/copula/modal)"
+# Work to do, and not a report such as "landed, totals are off".
+_VERB = "change/touch/create"
+_TO_DO = f"(?! MARK* '*ed' MARK*+ !{_VERB}) (MARK* $ | '-|:' | MARK* (_ MARK*)? {_VERB}/work/modal/finished/before)"
+_SUBJECT = "(','? relative)? (!REF/clause/this/and/',' | 'also'){0,8}"  # up to its verb
 
-# Of a whole sentence.
+
+def _within(words: int) -> str:
+    """From a keyword to its numbers."""
+    return f"after/until/following? ':|,'? {_WORD}{{0,{words}}} (',' {_WORD}{{0,2}} | ':')? @"
+
+
+def _timed(word: str) -> list[str]:
+    """Words such as "after #4" also tell what happened, so they need a sign that they are about work to come."""
+    near = f"(?! _{{0,3}} '*ed'&OTHER | '*ing'&OTHER) {_WORD}{{0,5}} @"  # not "after a reseller complained (#8)"
+    opens = f"(^ | firm/unsure/this/pronoun _* | REF&unbound {_SUBJECT}) {word} {near}"
+    return [
+        f"{word} ':'? {_WORD}{{0,5}} @ REF&!firm {_FINISHES}",
+        f"((work/modal | ^ _? {_VERB}&!'*ed|*ing') _* {word} | {word} ':') {near} REF&!firm/past",
+        f"{opens} (REF&!firm/past {_TO_DO} | REF&remarked&!firm/past)",
+    ]
+
+
+# The role that the words before some numbers give them.
+BEFORE = {
+    Phrase(
+        "negation&!none @",
+        f"{_DENIED} {KEYWORD}/after {_within(7)}",
+        f"{KEYWORD} (none MARK | negation_suffix/'nicht|pas') {_within(7)}",  # "blocks nothing,"
+        f"lifted this? {_NOUN}/'dependency on|dep on' {_within(3)}",
+    ): RefRole.UNRELATED,
+    Phrase(
+        f"^ !REF* {WAITING} this&!'we|i|us|me' (?= MARK/copula) {_within(7)}",
+        f"^ !REF* after/until this&!'we|i' {_within(7)} REF&!firm/past",  # "once this lands, #7 can start"
+        "^ !negation* before 'we|i'? work/'*ing' @ REF&!firm/past",
+        f"(blocks&'* *'&!'required *|needed *' | this _? before 'we' modal) !REF/{KEYWORD}/',|:'{{0,15}} @",
+    ): RefRole.BLOCKS,
+    Phrase(
+        f"'*reading|context|background' !REF/{KEYWORD}* ':' @",
+        # In the entry "Show related products (#5)", "related" is part of a title.
+        f"related ':|,'? {_WORD}{{0,5}} ':'? @ REF&!listed",
+        f"(^ related | related (?! OTHER)) ':|,'? {_WORD}{{0,5}} ':'? @",
+        f"(^ | MARK/modal/and/clause/first) consult {_within(7)} REF&!listed",
+        f"(^ | MARK/modal/and/clause/first) consult (?! OTHER) {_within(7)}",
+        f"loose/requires/after {_WORD}{{0,4}} discussion {_WORD}{{0,4}} @ REF&!firm (?! {_FINISHES})",
+        f"(^ | !work) 'following' (?! _? work/finished) {_WORD}{{0,5}} @ REF&!listed (?! {_FINISHES})",
+        "'follows' @ REF 's'",
+        f"(negation _? touch/work/related | keep_out/alone/'avoid|ignore') (?! OTHER) !REF/{_TIME}/without* @ listed",
+        f"(^ leave | negation&!none (!{_TIME}/without)?) @ REF&listed",
+    ): RefRole.UNRELATED,
+    Phrase(
+        f"^ !REF* blocks this (?= MARK/copula) {_within(7)}",  # "blocking this: #4"
+        f"{WAITING}&{_ADJACENT}/{_NOUN} (':' {_WORD}{{0,4}} | MARK/copula*) @",
+        f"{_NOUN} copula? {_WORD} copula? @",
+        f"depends_on&!{_ADJACENT} {_within(8)}",
+        f"requires {_within(5)}",
+        f"(^ | !REF) before (this | work (?= _)) {_within(7)} REF&!firm/past",  # "before starting, merge #4"
+        f"{_NEGATED} until/before/without {_WORD}{{0,5}} @ REF (?= {_FINISHES})",
+        f"{_NEGATED} until/before/without {_WORD}{{0,5}} @ REF&!past",
+        *_timed("after/until"),
+        "^ first @ REF&!past",
+        "'被' @ REF blocks",
+    ): RefRole.WAITS,
+    Phrase(
+        f"blocks ':' {_WORD}{{0,4}} @",
+        f"(^ | !OTHER/'the|a|an' | this/REF _*) blocks&!{_ADJACENT} {_within(5)}",  # not "the modal blocks clicks (#4)"
+        "blocks MARK&!','? @",
+        *_timed("before"),
+    ): RefRole.BLOCKS,
+    Phrase(f"parent ':'? {_WORD}? @"): RefRole.PARENT,
+    Phrase(f"children ':'? {_WORD}? @"): RefRole.CHILD,
+}
+CONTINUES = Phrase(
+    f"REF ({_WORD}&!relative/this | ',' (?! 'as')){{0,8}} and/or/',|&|+|/' (?! 'as') {_WORD}&!relative/this{{0,3}} @",
+    "REF ','? 'then' @",
+)
+HAS_SUBJECT = Phrase(
+    f"(REF&unbound {_SUBJECT} | REF ','? relative {_WORD}* | ^ REF&free {_WORD}* | REF&free {_WORD}* ',')"
+    f" {KEYWORD}/{_TIME}/without (?! ':') !REF* @",
+    f"REF&free {_SUBJECT} {KEYWORD}/{_TIME} ':' !REF* @",
+)
+STATED = Phrase(
+    f"{KEYWORD}&!loose/requires this? {_within(4)}",
+    f"'blocked *' {_within(8)}",
+    "requires&!loose and/or/':|completi*'? @",
+    f"(work/modal _* {_TIME}/without&!loose | {_TIME} this/work? ':' | '被') @",
+    f"REF ({_FINISHES} | _{{0,2}} first)",
+    "REF&firm",
+    "^ _{0,4} @ REF&listed",
+)
+UNSURE = Phrase("unsure !clause* @")
+UNSURE_AFTER = Phrase("REF !REF/clause{0,6} unsure", "REF !REF* unsure !REF* pronoun")
+ABOUT_THIS = Phrase("this _* @")
+
+# The role that the words after them give, and whether it is stated.
+_THIS = f"{_WORD}{{0,4}} this/pronoun"
+# "#4 adds the table, so this has to come after it", and not "we put the footer after it".
+_AND_THIS = "^ !REF* @ REF&free&!past !REF* this/pronoun modal/work/copula/'only|also|still'{0,5}"
+_IT = "pronoun (MARK/finished/copula | $)"
+AFTER = {
+    Phrase(
+        f"REF&!firm {_SUBJECT} {_DENIED} {KEYWORD} (?! _? REF)",
+        f"REF&unbound {_SUBJECT} {_DENIED} {_NOUN}",
+        "REF formerly/copula _? lifted",
+        "REF&!firm _{0,2} (related_suffix | depends_on_suffix/blocks_suffix _{0,2} negation_suffix)",
+    ): (RefRole.UNRELATED, True),
+    Phrase(
+        f"(REF&!firm {_SUBJECT} | REF&free {_WORD}* ',') {WAITING}&!{_NOUN} {_THIS}",
+        f"REF&!firm/past {_SUBJECT} (after/until | negation _* before/without) {_THIS}",
+        f"REF&!firm {_WORD}{{0,4}} blocks_suffix",
+    ): (RefRole.BLOCKS, True),
+    Phrase(
+        f"(REF&!firm {_SUBJECT} | REF&free {_WORD}* ',') blocks {_THIS}",
+        f"REF&!firm/past {_SUBJECT} before ({_THIS} | work (?! _? REF))",
+        f"REF&free {_SUBJECT} {_NOUN}/'blocking' (?! _? REF) (MARK/first/this/before | $)",
+        f"REF&free&!past {_SUBJECT} 'must|has to|have to|needs to|need to' _? finished (?! _{{0,4}} {_TIME}/related)",
+        f"REF&!firm {_WORD}{{0,4}} depends_on_suffix",
+    ): (RefRole.WAITS, True),
+    Phrase(
+        f"REF&free&!past (?! _{{0,3}} negation) {_SUBJECT} ','? first (?! _{{0,4}} {_TIME}/related)"
+        " (MARK/and/clause/work/modal/finished | $)",
+        "REF&free&stalled _? (unfinished | negation _{0,2} finished/'yet')",  # "can't do this yet, #4 isn't merged"
+        f"{_AND_THIS} depends_on/after {_IT}",
+    ): (RefRole.WAITS, False),
+    Phrase("this/pronoun _* 'so' _? @ free _{0,2} 'can'", f"{_AND_THIS} blocks/before {_IT}"): (RefRole.BLOCKS, False),
+}
+
 HISTORY = Phrase("(^ | !'be|get|to be') history")
-STALLED = Phrase("stalled", "'cant|cannot' _? work")  # "can't do this yet"
-
-# At a word.
-DROPPED = Phrase("lifted filler/this/'*ed|*ing'? @ blockers/dependencies/'dependency on|dep on'")
-THIS_AS_OBJECT = Phrase(f"{KEYWORD} @ this filler/ASIDE* (MARK/copula | $)", "after/before/until @ this")
-# "So this has to come after it", and not "we put the footer after it".
-ENDS_ON_A_PRONOUN = Phrase(
-    "this/pronoun modal/work/copula/'only|also|still'{0,5} depends_on/blocks/after/before @ pronoun"
-    " (MARK/finished/copula | $)"
-)
-GOES_FIRST = Phrase(  # "#4 first", "#4 has to be merged"
-    "(?! _{1,6} after/before/until/related)"
-    " (first filler/ASIDE* (MARK/and/clause/work/modal/finished | $)"
-    " | 'must|has to|have to|needs to|need to' filler* _? finished)"
-)
-IMPERATIVE = Phrase("(^ | MARK/modal/and/clause/first/'to|just|only') @ !'*ed|*ing'")
-SO_THAT_IT_CAN = Phrase("'so' _{0,3} @ 'can'")  # "land this so that #4 can start"
-
-# Of what follows a keyword or some numbers, without its fillers.
-DENIED = Phrase("none MARK", "negation_suffix/'nicht|pas'")  # "blocks nothing,", "依存しない"
-UNFINISHED = Phrase("_? unfinished", "_? negation _{0,2} finished/'yet'")  # "isn't merged", "is still open"
-# "Lands" and "is merged", but not "landed".
-WILL_FINISH = Phrase(
-    "(?! _? formerly) ((?! _{0,2} history) copula/modal _? finished/work | finished&!'*ed|merge'/copula/modal)"
-)
-# After "after #4": work to do, and not a report such as "landed, totals are off".
-FUTURE_WORK = Phrase(
-    "(?! MARK* '*ed' MARK*+ !change/touch/create)"
-    " (MARK* $ | '-|:' | MARK* (_ MARK*)? change/touch/create/work/modal/finished/before)"
-)
+STALLED = Phrase("stalled", "'cant|cannot' _? work")
 # "(Related)", "is not a blocker", "- optional", "- leave it alone".
 _NO_REMARK = "REF/'see|since|fixes|closes|close|resolves|may|might'"
 _ASIDE = f"related/unsure/parent/keep_out&!{_NO_REMARK}"
-_NO_DEPENDENCY = Phrase(
+NO_DEPENDENCY = Phrase(
     f"_? negation _{{0,2}} {KEYWORD}",
     f"copula/modal !{_NO_REMARK}{{0,2}} {_ASIDE}",
     f"(!OTHER/CODE/PATH/{_NO_REMARK})? {_ASIDE} (?! _? REF) (?! OTHER/CODE/PATH)",
     "_? (negation _? touch | leave pronoun/this? alone) (?! OTHER/CODE/PATH)",
 )
-
-# Of the words between a keyword and its numbers.
-BACKGROUND = Phrase("discussion")  # "builds on the idea in #4"
-EVENT = Phrase("(^ | !filler) '*ed|*ing'&OTHER")  # "after a reseller complained (#8)"
-# Of the words before the numbers of an entry under a heading. "No retries on POST (#5)" is a title.
-EXCLUDED = Phrase("(negation _? touch/work/related | keep_out/alone/'avoid|ignore' | ^ leave $) (?! OTHER)")
-
-
-def next_tokens(tokens: Sequence[Token], index: int, count: int = 1) -> list[Token]:
-    """The tokens from `index` on that carry meaning."""
-    near = tokens[index : index + count + 4]
-    return [t for t in near if t.kind is not TokenKind.ASIDE and "filler" not in t.tags and t.text != '"'][:count]
-
-
-def number_list(
-    tokens: Sequence[Token], start: int, ends_before: Callable[[int], bool] | None
-) -> tuple[int, list[Token], bool]:
-    """Where a list of numbers ends, the remarks within it, and whether it offers a choice.
-
-    `ends_before` gets the index after a number, and says whether that number opens another clause.
-    """
-    end = start + 1
-    for index in range(start + 1, len(tokens)):
-        token = tokens[index]
-        if token.kind is TokenKind.REF:
-            if ends_before and ends_before(index + 1):
-                break
-            end = index + 1
-        elif denies_dependency(token.inner) or not (token.continues_list or token.text in ("issue", "pr")):
-            break
-    return end, [token for token in tokens[start:end] if token.inner], any_has(tokens[start:end], "or")
-
-
-def keyword_reach(tokens: Sequence[Token], index: int, *, has_subject: bool) -> int:
-    """How many words may stand between the keyword at `index` and its numbers."""
-    token, after = tokens[index], next_tokens(tokens, index + 1)
-    is_noun = token.has("blockers", "dependencies")
-    if is_noun or token.text in _ADJACENT:
-        return NEAR if after and after[0].is_mark(":") else int(is_noun)
-    if token.has("depends_on"):
-        return FAR
-    if token.has("blocks") and " " in token.text and token.text.split()[0] not in ("required", "needed"):
-        return CLAUSE  # "a prerequisite for" can mean nothing else
-    # "The modal blocks clicks" is about the modal, so only a number right after it counts.
-    previous = tokens[index - 1]
-    follows_a_noun = previous.kind is TokenKind.WORD and not previous.tags and not has_subject
-    if not index or not (follows_a_noun or previous.text in ("the", "a")):
-        return NEAR + 1
-    return 0 if token.has("blocks") else NEAR
-
-
-def denies_dependency(remark: Sequence[Token]) -> bool:
-    """Whether a remark on some numbers says that they are no dependency, or only a wish."""
-    words = [t for t in remark[:8] if t.kind is not TokenKind.MARK and not t.has("filler", "relative")]
-    return bool(words) and _NO_DEPENDENCY.at(words)

@@ -12,6 +12,7 @@ from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.lookup.locator import Locator
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has
 from parallel_issues.reading.issues.vocabulary import UNSPACED, WORD, Vocabulary, plain
+from parallel_issues.structs import replace
 
 MAX_RANGE = 100
 
@@ -42,6 +43,7 @@ _ISSUE_URL = re.compile(rf"(?:https?://[^/]+/([\w.-]+/[\w.-]+)|\.\./\.\.|\.\.)/(
 _WHOLE_REF = re.compile(_REF)
 _ASCII_MARKS = dict(zip("、，；：。！？（）·•・—–⇒←∥‖“”「」", ',,;:.!?()||,--→←++""""', strict=True))
 _POSITION_IN_FILE = re.compile(r"[>›(:#]|[-–—] |L\d|lines? \d")  # `a.spec.ts > pays by card`
+_CHAIN = re.compile(r"#\d[#\d ,+&]*+(?:(?:→|[-=]+>)[#\d ,+&]++)++")
 _PLURALS = ("issues ", "tickets ")
 _COLOUR = re.compile(r"#(?:(\d)\1\1|\d{6})")
 _STARS = re.compile(r"^\*\*(?!/)|(?<!/)\*{2,}$")
@@ -111,6 +113,8 @@ class Scanner:
     def _code(self, code: str, start: int, end: int) -> Iterator[Token]:
         if code[-1:].isdigit() and (ref := _WHOLE_REF.fullmatch(code)):
             yield from self._ref(ref, start, end)
+        elif _CHAIN.fullmatch(code):
+            yield from (replace(token, start=start, end=end) for token in self._pieces(code))
         elif (path := self._locator.as_path(code)) and (" " not in path or self._is_one_name(path)):
             yield Token(TokenKind.PATH, path, start, end)
         elif "://" in code and (link := self._link(code, start, end)):
