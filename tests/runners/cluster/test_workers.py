@@ -257,3 +257,17 @@ def test_a_confined_run_goes_only_to_a_worker_that_can_confine_it(project, clust
     cluster.worker("b-able", sandbox_write=[str(project.stage)])
     assert project.run(*cluster.flags, *AUTO, "--sandbox").each("host") == {"1": "b-able"}
     assert project.landed("seen.txt") == ["confined"]
+
+
+def test_the_workers_hook_judges_the_message_that_lands(project, cluster):
+    worker = cluster.machine("w1")
+    hook = worker.root / ".git/hooks/commit-msg"
+    hook.write_text("""#!/bin/sh\ngrep -qx 'fix: [a-z]*' "$1" && echo "Checked-by: $MACHINE" >> "$1"\n""")
+    hook.chmod(0o755)
+    worker.start()
+    project.issue(1, does=["echo 1 >> a.py", """result '{"title": "fix: one"}'"""])
+
+    task = project.run(*cluster.flags, *AUTO).tasks["1"]
+
+    assert (task["attempts"], project.log()) == (2, ["fix: one"])
+    assert project.git("log", "-1", "--format=%B", cwd=project.bare).count("Checked-by: w1") == 1
