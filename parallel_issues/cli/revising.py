@@ -42,8 +42,10 @@ def add_work(work: ChosenWork, run: str | None, flags: Mapping[str, object]) -> 
     run_id = query.find_run(store, run)
     control = RunControl(git, store, run_id, operator, operator.say)
     revising.apply(control)
-    # An approval of the run's own plan is none of this one.
-    settings = with_flags(replace(store.run(run_id).settings, yes=False, take=None), flags)
+    stored = store.run(run_id)
+    # The run's --yes approved only its own plan, where `yes = true` in the file is for every plan.
+    is_always_yes = stored.settings.yes and stored.flags is not None and "yes" not in stored.flags
+    settings = with_flags(replace(stored.settings, yes=is_always_yes, take=None), flags)
     terminal = _AdditionPrompter(operator.json, git.root)
     addition = Addition(control, work, settings, terminal)
     terminal.earlier = addition.snapshot.plan.by_key

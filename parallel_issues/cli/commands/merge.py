@@ -9,7 +9,7 @@ from parallel_issues.runs import query
 
 
 def merge(
-    tasks: Annotated[list[str], o.argument("TASK...", "Issue numbers, or tasks' keys.", o.task_keys)],
+    tasks: Annotated[list[str], o.argument("TASK", "Issue numbers, or tasks' keys.", o.task_keys)],
     run: o.RunOfTask = None,
     json: o.Json = False,
 ) -> int:
