@@ -155,6 +155,9 @@ class Runner(Protocol):
     def observe(self, job_id: str) -> Progress | Outcome | None:
         """None if it never started. A job whose supervisor is gone is wound up here, and ends as LOST."""
 
+    def tell(self, job_id: str, texts: Sequence[str]) -> None:
+        """Have an agent that listens sent those of the texts that it has not been sent yet."""
+
     def stop(self, job_id: str) -> None:
         """Ask it to end its processes and save its work. `observe` then gives the outcome, in bounded time."""
 

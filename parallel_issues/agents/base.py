@@ -7,7 +7,7 @@ import re
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from parallel_issues.agents.result import split_message
 from parallel_issues.config.settings import AgentSettings
@@ -31,10 +31,18 @@ class JobPaths(Struct, frozen=True):
     sandbox_home: Path | None = None  # set if the job is in our sandbox
 
 
+class Listening(Protocol):
+    """The lines by which an agent that keeps reading its input is steered."""
+
+    def message(self, text: str, number: int) -> str: ...
+    def interruption(self) -> str: ...
+
+
 class Launch(Struct, frozen=True):
     argv: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)  # added to the caller's
     prompt: str = ""  # for stdin
+    listening: Listening | None = None  # if stdin is to stay open
 
 
 class ExitReport(Struct, frozen=True):
@@ -58,6 +66,8 @@ class EventReader:
         self.worktree = worktree
         self.cost_usd: float | None = None  # of this job so far
         self.fatal = False  # no use waiting: end the agent now, and `finish` says why
+        self.messages = 0  # how many of those sent to a listening agent it has taken in
+        self.is_idle = False  # a listening agent has ended its turn
         self._lines: deque[str] = deque(maxlen=_KEPT_LINES)
 
     def feed(self, line: str) -> list[str]:
@@ -101,6 +111,10 @@ class Agent:
 
     def model(self, job: Job) -> str | None:
         return job.model or self.settings.model
+
+    def conversation(self, session: Session, paths: JobPaths) -> tuple[str, ...] | None:
+        """What opens it for a person. The user's `args` are left out, as they are for the headless program."""
+        return None
 
     def option(self, flag: str, value: str | None, *alternatives: str) -> list[str]:
         """The flag and its value, unless the user's `args` already settle it: some agents refuse a flag twice."""

@@ -5,7 +5,9 @@ import re
 import shlex
 import sys
 import time
+import uuid
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch
 from parallel_issues.agents.stream import EventPart, StreamReader, model_fault, with_new_paths
@@ -35,6 +37,23 @@ _ENDINGS = {
 _PLAN_WINDOW = 6 * 3600  # five hours, and some room
 
 
+_MESSAGE_ID = uuid.UUID("70617261-6c6c-4000-8000-000000000000").int  # plus the message's number, to know its echo by
+
+
+class _StreamInput:
+    def message(self, text: str, number: int) -> str:
+        return _user_line([text], uuid=str(uuid.UUID(int=_MESSAGE_ID + number)))
+
+    def interruption(self) -> str:
+        request = {"type": "control_request", "request_id": uuid.uuid4().hex, "request": {"subtype": "interrupt"}}
+        return json.dumps(request) + "\n"
+
+
+def _user_line(texts: Iterable[str], **more: str) -> str:
+    message = {"role": "user", "content": [{"type": "text", "text": text} for text in texts]}
+    return json.dumps({"type": "user", "message": message, **more}) + "\n"
+
+
 class _ClaudeReader(StreamReader):
     login_advice = "sign in with `claude auth login`, or check ANTHROPIC_API_KEY and its credit"
     _error = ""
@@ -52,15 +71,24 @@ class _ClaudeReader(StreamReader):
                 self._reset_at = event["rate_limit_info"]["resetsAt"].number
             case "assistant", _:
                 return self._assistant(event)
+            case "user", _ if event["isReplay"].value:
+                self._note_echo(event["uuid"].text)
             case "user", _:
                 return self._tool_results(event)
             case "result", _:
                 self._count_cost(event["total_cost_usd"].number)
                 self._conclude(event)
+                self.is_idle = True
         return []
 
     def lost_session(self, stderr: str) -> bool:
         return "No conversation found" in stderr + (self.failure.detail if self.failure else "")
+
+    def _note_echo(self, message_id: str) -> None:
+        self.is_idle = False
+        with suppress(ValueError):
+            if 0 < (number := uuid.UUID(message_id).int - _MESSAGE_ID) < 1 << 32:
+                self.messages = max(self.messages, number)
 
     def _check_skill(self, commands: EventPart) -> None:
         # It would pass an unknown skill's name to the model as plain text, and carry on without it.
@@ -151,13 +179,17 @@ class ClaudeCode(Agent):
         if job.session:
             argv += ["--resume", job.session.id]
         prompt = with_new_paths(job, paths, job.prompt)
-        if job.skill:
+        if job.takes_messages:
+            argv += ["--replay-user-messages"]
+        if job.skill or job.takes_messages:
             argv += ["--input-format", "stream-json"]
             # The skill's command is a block of its own, as an issue's text would be expanded as its argument.
-            texts = prompt, f"/{job.skill.lstrip('/')} Do the task above."
-            message = {"role": "user", "content": [{"type": "text", "text": text} for text in texts]}
-            prompt = json.dumps({"type": "user", "message": message}) + "\n"
-        return Launch((*argv, *self.settings.args), prompt=prompt)
+            prompt = _user_line([prompt, f"/{job.skill.lstrip('/')} Do the task above."] if job.skill else [prompt])
+        listening = _StreamInput() if job.takes_messages else None
+        return Launch((*argv, *self.settings.args), prompt=prompt, listening=listening)
+
+    def conversation(self, session: Session, paths: JobPaths) -> tuple[str, ...]:
+        return (*self.command, "--resume", session.id)
 
     def _permissions(self, job: Job, paths: JobPaths) -> list[str]:
         """Not bypassPermissions, which is refused to root and lifts the limit of edits to the worktree."""

@@ -83,6 +83,10 @@ class Codex(Agent):
             argv += ["resume", job.session.id]
         return Launch((*argv, "-"), env, with_new_paths(job, paths, with_skill(job, "${}")))
 
+    def conversation(self, session: Session, paths: JobPaths) -> tuple[str, ...]:
+        access = ["--sandbox", "danger-full-access"] if paths.sandbox_home else []
+        return (*self.command, "--no-daemon", "resume", "--cd", str(paths.worktree), *access, session.id)
+
 
 def _failure(message: str) -> ExitReport:
     if ending := model_fault(message):

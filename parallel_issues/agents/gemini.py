@@ -124,6 +124,9 @@ class GeminiCli(Agent):
             argv += ["--session-file", str(saved)] if saved else ["--resume", job.session.id]
         return Launch((*argv, *self.settings.args), env, with_new_paths(job, paths, with_skill(job)))
 
+    def conversation(self, session: Session, paths: JobPaths) -> tuple[str, ...]:
+        return (*self.command, "--skip-trust", "--resume", session.id)
+
 
 def _saved_conversation(session: str, home: Path | None) -> Path | None:
     """--resume finds only conversations that began in the same folder, and every job has a new one."""

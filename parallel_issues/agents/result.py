@@ -17,6 +17,7 @@ from parallel_issues.text import one_line
 OUTBOX = "outbox"  # in the job's folder, for the result of an agent that may write only some folders
 MAX_SIZE = 1_000_000  # characters
 _MOST_FENCES = 20
+_LONGEST_QUESTION = 4000
 _OPENING_FENCE = re.compile(r"(?:`{3,10}|~{3,10})[ \t]{0,10}(?:json\w?)?\s{0,100}(?=\{)", re.IGNORECASE)
 _CLOSING_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})?")
 _SAYS_BLOCKED = re.compile(r"\bstatus\W{1,10}blocked\b", re.IGNORECASE)
@@ -91,9 +92,9 @@ def read_result(text: str | bytes) -> ParsedResult:
     files = read("files", _names)
     tasks = read("tasks", lambda value: tuple(_unit(item, n) for n, item in enumerate(_items(value), 1)))
     title, description = (read("title", _text) or "").partition("\n")[0], read("description", _text) or ""
-    reply = read("reply", _reply) or ()
+    reply, question = read("reply", _reply) or (), (read("question", _text) or "")[:_LONGEST_QUESTION]
     result = AgentResult(summary or "", notes or {}, findings, files, tasks, "; ".join(problems) or None)
-    result = replace(result, title=title, description=description, reply=reply)
+    result = replace(result, title=title, description=description, reply=reply, question=question)
     return ParsedResult(status, amount(fields.get("cost_usd")), _moment(fields.get("reset_at")), result, hides_status)
 
 

@@ -11,7 +11,8 @@ import typer
 from typer.completion import install_callback, show_callback
 from typer.core import TyperGroup
 
-from parallel_issues.cli.commands import add, checkout, demo, diff, merge, observe, run
+from parallel_issues.cli.commands import add, checkout, demo, diff, merge, observe, run, tell
+from parallel_issues.cli.commands.open import open_task
 from parallel_issues.config.values import nearest
 from parallel_issues.errors import UserError
 
@@ -104,6 +105,8 @@ app.command(epilog=f"{_EXAMPLE} status --watch")(observe.status)
 app.command("list", epilog=f"{_EXAMPLE} list --json")(observe.list_runs)
 app.command(epilog=f"{_EXAMPLE} attach 734")(observe.attach)
 app.command(epilog=f"{_EXAMPLE} logs 734 --follow")(observe.logs)
+app.command(epilog=f"{_EXAMPLE} tell 734 'Use the v2 API.'")(tell.tell)
+app.command("open", epilog=f"{_EXAMPLE} open 734")(open_task)
 app.command(epilog=f"{_EXAMPLE} resume --retry 734")(run.resume)
 app.command(epilog=f"{_EXAMPLE} cancel --task 734")(run.cancel)
 app.command(epilog=f"{_EXAMPLE} diff 734")(diff.diff)

@@ -95,6 +95,9 @@ def admit(ctx: Context, other_runs: OtherRuns) -> None:
         return
     wave_goes_on = capacity.moving() or ctx.landing or ctx.changed or capacity.limited_for()
     stopped = [] if ctx.settings.rolling else collisions.stopped_in_wave(capacity.snapshot)
+    if wave_goes_on and not ctx.settings.rolling and capacity.moving():
+        _rejoin(ctx, other_runs, [task for task in queued if task.steering.rejoins])
+        queued = [task for task in queued if isinstance(ctx.tasks[task.key].stage, Unadmitted)]
     if not queued or (wave_goes_on and not (ctx.settings.rolling or stopped)):
         ctx.put_run(replace(ctx.run, waits_for=()))
         return
@@ -115,6 +118,16 @@ def _take_claims(ctx: Context, task: TaskState) -> None:
     notes = tuple(closing.notes(ctx.snapshot(), planned)) if planned.closing else ()
     noted = () if task.changed_files else notes
     ctx.send(task.key, events.ClaimsTaken(notes, stacks.wanted_by(task, noted)))
+
+
+def _rejoin(ctx: Context, other_runs: OtherRuns, sent_on: Sequence[TaskState]) -> None:
+    """A person who has answered should not have to wait for the other agents of the wave."""
+    for task in sent_on:
+        with ctx.store.transaction():
+            if admission.may_rejoin(task, ctx.snapshot(), other_runs.claimants(), ctx.runner.panes()):
+                last = max((other.position for other in ctx.ordered() if other.wave == ctx.run.wave), default=0)
+                ctx.send(task.key, events.Placed(ctx.run.wave, last + 1))
+                _take_claims(ctx, task)
 
 
 def _next_to_roll(ctx: Context, free: Sequence[TaskState]) -> Sequence[str]:

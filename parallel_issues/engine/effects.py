@@ -11,6 +11,7 @@ from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.stages import Held, Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.render.message import carried, joined
+from parallel_issues.render.steering import message_to_agent
 from parallel_issues.structs import replace
 
 
@@ -20,6 +21,12 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
             ctx.runner.start(job_for(ctx, task))
         case effects.StopJob(job):
             ctx.runner.stop(job)
+        case effects.SendMessages(job, texts):
+            ctx.runner.tell(job, [message_to_agent(text) for text in texts])
+        case effects.SetWorkAside(work, Problem(ProblemKind.STARTED_FRESH) as why):
+            kept = _archive(ctx, task, work)
+            ctx.git.delete_branches({str(task.branch): work.head})  # or a job that fails to start would give it back
+            ctx.send(task.key, events.WorkSetAside(why, "", kept))
         case effects.SetWorkAside(work, why):
             patch = ctx.git.patch(_start_of_own_change(ctx, task, work), work.head)
             ctx.send(task.key, events.WorkSetAside(why, patch, works.archive(ctx, task, work)))

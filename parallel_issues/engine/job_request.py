@@ -68,6 +68,7 @@ def job_for(ctx: Context, task: TaskState) -> Job:
         commits=_commit_rules(ctx, task, attempt),
         session=task.session,
         skill=settings.skill,
+        takes_messages=not settings.temporal,
         model=attempt.model,
         mends_setup=task.brief.why == Problem(ProblemKind.SETUP_FAILED),
     )
@@ -104,6 +105,7 @@ def _builder_prompt(ctx: Context, task: TaskState) -> str:
         findings=_findings(ctx, task),
         conventions=ctx.conventions,
         wording=task.wording,
+        messages=task.steering.messages,
     )
 
 
@@ -113,7 +115,10 @@ def _member_prompt(ctx: Context, task: TaskState, member: Member) -> str:
     # Members work independently. Only a second opinion on a report has to see that report.
     findings = _findings(ctx, task, own=member.second_opinion and not work)
     planned = ctx.plan.by_key[task.key]
-    return member_prompt(ctx.ports.references, planned, member, base=base_of_job(task), patch=patch, findings=findings)
+    base, messages = base_of_job(task), task.steering.messages
+    return member_prompt(
+        ctx.ports.references, planned, member, base=base, patch=patch, findings=findings, messages=messages
+    )
 
 
 def _findings(ctx: Context, task: TaskState, *, own: bool = True) -> dict[str, str]:

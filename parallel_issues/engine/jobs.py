@@ -7,7 +7,7 @@ from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.job_request import base_of_job, next_job_id
 from parallel_issues.engine.report import notify
-from parallel_issues.lifecycle import crews
+from parallel_issues.lifecycle import crews, steering
 from parallel_issues.lifecycle.capacity import wants_agent
 from parallel_issues.lifecycle.events import JobEnded, JobMissing, JobProgressed, MayStart
 from parallel_issues.lifecycle.model_choice import next_model
@@ -32,8 +32,7 @@ class Jobs:
     def start(self) -> None:
         ctx = self.ctx
         for task in ctx.ordered():
-            if task.job is None and isinstance(task.stage, AwaitingAgent | Verifying | Reviewing):
-                ctx.attempt(f"start {task.key}", partial(self._offer_start, task), task.key)
+            self.start_one(task)
         capacity = ctx.capacity()
         if not capacity.limited_for():
             ctx.put_run(replace(ctx.run, limited_until=None))
@@ -42,8 +41,16 @@ class Jobs:
 
     def observe(self, *, only_unwanted: bool = False) -> None:
         for task in self.ctx.ordered():
-            if task.job and not (only_unwanted and isinstance(task.stage, RunningJob)):
-                self.ctx.attempt(f"follow {task.key}", partial(self._observe, task, task.job))
+            if not (only_unwanted and (isinstance(task.stage, RunningJob) or steering.is_open(task))):
+                self.follow(task)
+
+    def follow(self, task: TaskState) -> None:
+        if task.job:
+            self.ctx.attempt(f"follow {task.key}", partial(self._observe, task, task.job))
+
+    def start_one(self, task: TaskState) -> None:
+        if task.job is None and isinstance(task.stage, AwaitingAgent | Verifying | Reviewing):
+            self.ctx.attempt(f"start {task.key}", partial(self._offer_start, task), task.key)
 
     def _offer_start(self, task: TaskState) -> None:
         ctx, share = self.ctx, None

@@ -7,6 +7,7 @@ from parallel_issues.engine.context import Context
 from parallel_issues.errors import UserError
 from parallel_issues.lifecycle.events import ProblemFound
 from parallel_issues.lifecycle.waits_for import waits_for
+from parallel_issues.lifecycle.steering import question
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import Phase
@@ -81,7 +82,7 @@ def announce(ctx: Context) -> None:
     keys, ctx.unannounced = ctx.unannounced, {}
     for task in filter(None, map(ctx.tasks.get, keys)):
         update_task_file(ctx, task)
-        if task.phase in _NOTIFIED:
+        if task.phase in _NOTIFIED and task.stage.why != Problem(ProblemKind.OPENED):
             notify(ctx, _NOTIFIED[task.phase], task)
 
 
@@ -104,5 +105,6 @@ def notify(ctx: Context, event: str, task: TaskState | None = None) -> None:
     if task:
         message |= {"task": task.key, "reason": reason(snapshot, task), "advice": advice(snapshot, task)}
         message |= {"waits_for": waits_for(task, ctx.settings), "url": task.pr_url}
+        message["question"] = question(task)
     if failure := ctx.git.run_command(ctx.settings.notify, json.dumps(message) + "\n"):
         ctx.ports.operator.warn(f"The notify command ended with {failure}")

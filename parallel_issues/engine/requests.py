@@ -6,6 +6,7 @@ from functools import partial
 
 from parallel_issues.config.settings import MergeMode
 from parallel_issues.engine import revisions
+from parallel_issues.engine import steering
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.guard import excuse_commits
@@ -27,6 +28,9 @@ from parallel_issues.structs import replace
 def take_requests(ctx: Context) -> None:
     for number, request in ctx.store.requests(ctx.run.id):
         task = ctx.tasks.get(request.value)
+        if task and request.ask in steering.ASKS:
+            steering.take(ctx, number, request, _work_on_branch(ctx, task) if steering.has_stopped(task) else task.work)
+            continue
         takes_up = task and request.ask in (Ask.RETRY, Ask.ACCEPT)
         work = _work_on_branch(ctx, task) if task and takes_up else None  # may fetch, so not in the transaction
         with ctx.store.transaction():
@@ -71,7 +75,7 @@ def _carry_out(ctx: Context, request: Request) -> None:
             ctx.put_run(replace(ctx.run, cancelling=True))
             for task in ctx.ordered():
                 # A task that has stopped keeps its reason, unless its task file has to be given back.
-                if not isinstance(task.stage, Stopped) or ctx.plan.by_key[task.key].source_file:
+                if not isinstance(task.stage, Stopped) or task.job or ctx.plan.by_key[task.key].source_file:
                     ctx.send(task.key, CancelAsked())
         case Request(Ask.CANCEL, key) if key in ctx.tasks:
             ctx.send(key, CancelAsked())

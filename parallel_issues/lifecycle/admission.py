@@ -77,6 +77,15 @@ def in_place_of(stopped: Sequence[TaskState], snapshot: Snapshot, free: Sequence
     )
 
 
+def may_rejoin(task: TaskState, snapshot: Snapshot, foreign: Sequence[Claimant], panes: int) -> bool:
+    """Whether a task that a person has sent on fits into the wave under way."""
+    number, planned = snapshot.run.wave, snapshot.plan.by_key[task.key]
+    members = [other for other in snapshot.tasks if other.wave == number and (other.holds_claims or other.commit)]
+    if len(members) >= panes or planned.not_before > number or waits(snapshot, [task], foreign):
+        return False
+    return not any(other.key in planned.depends_on or task.claims.meets(other.claims) for other in members)
+
+
 def remaining_waves(snapshot: Snapshot, free: Sequence[TaskState], panes: int) -> scheduler.Waves:
     plan, number = snapshot.plan, snapshot.run.wave + 1
     placed = [task for task in free if task.wave >= number and task.position >= 0]

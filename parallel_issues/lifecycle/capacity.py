@@ -34,7 +34,7 @@ class Capacity(Struct, frozen=True):
     def free_panes(self) -> int:
         """A pane is free again once its agent has exited, though the check may still run."""
         busy = [task for task in self.snapshot.tasks if task.job and task.job.role and not self._is_checking(task)]
-        return self.panes - len(busy)
+        return self.panes - sum(not task.history[-1].by_person for task in busy)
 
     def limited_for(self) -> float:
         return max((self.snapshot.run.limited_until or 0) - self.snapshot.now, 0)

@@ -60,7 +60,7 @@ def retry(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> T
     if (isinstance(stage, stages.Failed) and stage.during is Step.BUILD) or isinstance(stage.why, OutOfRepairs):
         task = on_larger_model(task)
     permissions = replace(task.permissions, doubts_overruled=False)
-    task = replace(_without_closed_pull(task), tries=Tries(), retests=None, permissions=permissions, verdict=None)
+    task = replace(without_closed_pull(task), tries=Tries(), retests=None, permissions=permissions, verdict=None)
     turned_down = stage.during is Step.BUILD or (stage.during is Step.REVIEW and isinstance(stage, Held))
     if work and work.files and not (turned_down or leave.objections_in(stage.why)):
         return to.requeue(replace(task, tries=Tries(granted_repairs=1)), work, facts, needs_agent=False)
@@ -78,12 +78,12 @@ def accept(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> 
         return to.hold(task, unresolved)
     if objections := leave.objections_in(stage.why):
         # The person has answered the guard alone. Reviewers are still heard, and a red check is still repaired.
-        task = replace(leave.given(_without_closed_pull(task), leave.keys_of(objections)), brief=Brief(), retests=None)
+        task = replace(leave.given(without_closed_pull(task), leave.keys_of(objections)), brief=Brief(), retests=None)
         return to.requeue(task, work, facts, needs_agent=False)
     permissions = replace(
         task.permissions, doubts_overruled=True, ci_waived=task.permissions.ci_waived or task.lacks_ci
     )
-    task = replace(_without_closed_pull(task), permissions=permissions, brief=Brief(), retests=None)
+    task = replace(without_closed_pull(task), permissions=permissions, brief=Brief(), retests=None)
     return to.requeue(task, work, facts, needs_agent=False)
 
 
@@ -119,7 +119,7 @@ def _is_closed(task: TaskState) -> bool:
     return task.pr is not None and task.pr == task.publication.closed_pr
 
 
-def _without_closed_pull(task: TaskState) -> TaskState:
+def without_closed_pull(task: TaskState) -> TaskState:
     if not _is_closed(task):
         return task
     return replace(task, publication=replace(task.publication, pr=None, url=None, enqueued=False))

@@ -17,6 +17,11 @@ class StopJob(Struct, frozen=True):
     job: str
 
 
+class SendMessages(Struct, frozen=True):
+    job: str
+    texts: tuple[str, ...]  # all since its prompt
+
+
 class SetWorkAside(Struct, frozen=True):
     """Keep the work on a branch of its own, so that the agent can start over."""
 
@@ -77,4 +82,5 @@ class Dequeue(Struct, frozen=True):
 
 
 LanderEffect = Publish | LandWork | ConfirmLanded | ReadCiFailure | RerunJobs | LookForPush | Dequeue
-Effect = StartJob | AddEmptyCommit | StopJob | SetWorkAside | PrepareConflict | MergeBaseIn | LanderEffect
+JobEffect = StartJob | StopJob | SendMessages
+Effect = JobEffect | AddEmptyCommit | SetWorkAside | PrepareConflict | MergeBaseIn | LanderEffect

@@ -444,6 +444,21 @@ class AcceptAsked(Event, frozen=True):
     work: Work | None
 
 
+class Told(Event, frozen=True):
+    text: str
+    work: Work | None  # as in `RetryAsked`
+
+
+class OpenAsked(Event, frozen=True):
+    job: str  # which the person's own process runs
+    base: str
+    work: Work | None
+
+
+class FreshAsked(Event, frozen=True):
+    work: Work | None
+
+
 class ProblemFound(Event, frozen=True):
     """git, the forge or its task file shows something that only a person can put right."""
 

@@ -1,7 +1,7 @@
 """Starting a task's jobs, and what their progress and their ends mean for it."""
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.lifecycle import base_check, collisions, crews, review_rounds, wording
+from parallel_issues.lifecycle import base_check, collisions, crews, review_rounds, steering, wording
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.diff_guard import leave
 from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, SetWorkAside
@@ -75,6 +75,8 @@ def start_message_check(task: TaskState, work: Work, event: MessageDue, facts: F
 
 
 def launch(task: TaskState, stage: stages.Stage, attempt: Attempt) -> TaskState:
+    attempt = replace(attempt, messages=len(task.steering.messages))
+    task = replace(task, steering=replace(task.steering, rejoins=False))
     return to.enter(replace(task, history=(*task.history, attempt), cut_short=None), stage)
 
 
@@ -90,6 +92,10 @@ def start_over(task: TaskState, event: WorkSetAside) -> TaskState:
 
 def is_wanted(task: TaskState, facts: Facts, progress: Progress | None = None) -> bool:
     """Whether its job should go on. A check costs nothing, so it does even when the agents are stopped."""
+    if steering.is_open(task):
+        return True
+    if steering.must_stop_for_message(task, progress):
+        return False
     has_agent = task.job and task.job.role and not (progress and progress.stage is JobStage.CHECKING)
     return isinstance(task.stage, stages.RunningJob) and not (has_agent and (facts.stop_agents or task.cut_short))
 
@@ -112,13 +118,18 @@ def progressed(task: TaskState, job: Attempt, progress: Progress) -> TaskState:
 
 
 def ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskState:
+    return steering.job_ended(task, _ended(task, job, event, facts), event.outcome, facts)
+
+
+def _ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> TaskState:
     outcome = replace(event.outcome, gates=()) if job.has_old_check else event.outcome
     job = replace(
         job,
         ending=outcome.ending,
         ended_at=max(outcome.ended_at or facts.now, job.started_at),
         cost_usd=outcome.cost_usd,
-        agent_started=outcome.agent_started,
+        agent_started=outcome.agent_started and not job.by_person,
+        messages=job.messages + outcome.messages,
         host=outcome.host or job.host,
     )
     task = replace(task, history=(*task.history[:-1], job), kept_worktree=outcome.kept_worktree)
@@ -165,6 +176,7 @@ def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Fact
         return _again(task, AwaitingAgent(work, stage.goes_first, JobFault.of(outcome)), outcome)
     if outcome.ending is Ending.BLOCKED:
         blocked = Problem(ProblemKind.AGENT_BLOCKED, detail=outcome.detail or outcome.result.summary)
+        blocked = Problem(ProblemKind.QUESTION, detail=result.question) if result.question else blocked
         return to.hold(_briefed(task, Brief(Cause.RETRY, blocked)), blocked)
     if outcome.withheld:
         return leave.send_back(task, outcome.withheld, facts)
@@ -190,6 +202,8 @@ def _after_member(task: TaskState, stage: AwaitingAgent | Reviewing, member: Mem
     works_alone = len(task.crew) == 1
     if (outcome.ending in INTERRUPTIONS and not excused) or (outcome.ending in FAULTS and works_alone):
         return _again(task, replace(stage, why=JobFault.of(outcome)), outcome)
+    if outcome.ending is Ending.BLOCKED and outcome.result.question and not steering.builder(task):
+        return to.hold(task, Problem(ProblemKind.QUESTION, detail=outcome.result.question))
     opinion = crews.opinion_of(task, member, outcome)
     return to.enter(replace(task, opinions=(*task.opinions, opinion)), stage)
 

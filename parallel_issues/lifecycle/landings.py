@@ -87,6 +87,7 @@ def build_again(task: TaskState, stage: stages.Stopped, facts: Facts) -> TaskSta
         opinions=task.opinions,
         history=task.history,
         predates_log=task.predates_log,
+        steering=task.steering,
         applied=task.applied,
         earlier_rounds=task.earlier_rounds,
     )

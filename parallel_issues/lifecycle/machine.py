@@ -20,6 +20,7 @@ from parallel_issues.lifecycle import (
     review_rounds,
     staffing,
     time_limits,
+    steering,
     wording,
 )
 from parallel_issues.lifecycle import events as e
@@ -37,9 +38,11 @@ Decided = TaskState | Effect | None  # the changed task, or what to do first, or
 
 
 def step(task: TaskState, event: e.Event, facts: e.Facts) -> tuple[TaskState, tuple[Effect, ...]]:
-    for decide in (_on_job, _on_schedule, _on_work, _on_pull_request, _on_proof, _on_landing, _on_person, on_stack):
+    deciders = _on_job, _on_schedule, _on_work, _on_pull_request, _on_proof, _on_landing, _on_person, on_stack
+    for decide in (*deciders, steering.decide):
         decided = decide(task, event, facts)
         if isinstance(decided, TaskState):
+            decided = steering.with_messages_first(decided)
             return decided, _follow_up(task, decided, event, facts)
         if decided is not None:
             return task, (decided,)
@@ -58,10 +61,10 @@ def pending_effect(task: TaskState) -> Effect | None:
 def _follow_up(before: TaskState, after: TaskState, event: e.Event, facts: e.Facts) -> tuple[Effect, ...]:
     """The effects that follow once the change is saved."""
     if len(after.history) > len(before.history):
-        return (StartJob(),)
+        return () if after.history[-1].by_person else (StartJob(),)
     if isinstance(event, e.JobProgressed) and after.job and not jobs.is_wanted(after, facts, event.progress):
         return (StopJob(after.job.id),)
-    return ()
+    return steering.messages_to_send(after, event.progress) if isinstance(event, e.JobProgressed) else ()
 
 
 def _on_job(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
@@ -75,7 +78,7 @@ def _on_job(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
         case None, s.AwaitingCi() | s.Ready() as green, e.MessageDue() as due:
             return jobs.start_message_check(task, green.work, due, facts)
         case job, _, e.JobMissing() if job:
-            if jobs.is_wanted(task, facts):
+            if jobs.is_wanted(task, facts) and not job.by_person:
                 return StartJob()
             return jobs.ended(task, job, e.JobEnded(Outcome(Ending.STOPPED, agent_started=False)), facts)
         case job, _, e.JobProgressed(progress) if job:
@@ -220,7 +223,7 @@ def _on_landing(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
             return landings.restore(task, landings.moved(task.undone, commit))
         case _, e.AcceptAsked() if task.undone:
             return landings.restore(task, replace(task.undone, accepted=True))
-        case s.Held() | s.Cancelled() as stopped, e.RetryAsked() if task.undone and task.job is None:
+        case s.Held() | s.Cancelled() as stopped, e.RetryAsked() | e.FreshAsked() if task.undone and task.job is None:
             return landings.build_again(task, stopped, facts)
     return None
 

@@ -36,6 +36,7 @@ MOST_EARLIER = 20
 # Holds that a remark does not lift, as the agent was stopped on purpose or its work has nowhere to go.
 STAYS_HELD = {
     ProblemKind.CTRL_C,
+    ProblemKind.OPENED,
     ProblemKind.PULL_CLOSED,
     ProblemKind.RETARGETED,
     ProblemKind.DIVERGED,

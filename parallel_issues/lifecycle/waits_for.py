@@ -36,6 +36,7 @@ _HOLDS = {
     ProblemKind.ISSUE_LABELLED: FromPerson.LEAVE,
     ProblemKind.OTHER_PULL: FromPerson.LEAVE,
     ProblemKind.AGENT_BLOCKED: FromPerson.ANSWER,
+    ProblemKind.QUESTION: FromPerson.ANSWER,
     ProblemKind.NEEDS_LEAVE: FromPerson.LEAVE,
 }
 

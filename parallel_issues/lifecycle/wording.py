@@ -15,7 +15,7 @@ from parallel_issues.structs import replace
 
 REFUSALS = (ProblemKind.COMMIT_REFUSED, ProblemKind.MESSAGE_REFUSED, ProblemKind.TITLE_REFUSED)
 # A commit of any other start speaks only for a repair.
-_WHOLE_CHANGE = (Cause.FIRST, Cause.RETRY, Cause.CONTINUE, Cause.RERUN)
+_WHOLE_CHANGE = (Cause.FIRST, Cause.RETRY, Cause.CONTINUE, Cause.RERUN, Cause.FRESH)
 
 
 def after_build(task: TaskState, outcome: Outcome) -> TaskState:

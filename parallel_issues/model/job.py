@@ -6,6 +6,7 @@ from enum import StrEnum
 from parallel_issues.model.diff import Objection
 from parallel_issues.model.notices import Notice
 from parallel_issues.model.remarks import RemarkAnswer
+from parallel_issues.model.steering import Handback
 from parallel_issues.paths import Claims
 from parallel_issues.structs import Struct, field
 
@@ -73,6 +74,7 @@ class Job(Struct, frozen=True):
     skill: str | None = None
     model: str | None = None  # in place of the one in the agent's settings
     auto_approve: bool = True
+    takes_messages: bool = False  # the runner can pass a person's messages on to an agent that listens for them
     mends_setup: bool = False  # its work breaks `setup`, so the builder starts even if that fails
     sandbox: bool = False  # asks a worker to confine it, whatever that worker's own settings say
     claims: Claims = field(default_factory=Claims)  # the files that a builder is expected to change
@@ -95,6 +97,8 @@ class Progress(Struct, frozen=True):
     changed_files: tuple[str, ...] = ()  # against `base`, committed or not
     cost_usd: float | None = None
     pane: str | None = None
+    listens: bool = False  # the agent can be sent a message now
+    messages: int = 0  # how many it has taken in that way
     host: str | None = None
 
 
@@ -132,6 +136,7 @@ class AgentResult(Struct, frozen=True):
     title: str = ""
     description: str = ""
     reply: tuple[RemarkAnswer, ...] = ()
+    question: str = ""
 
 
 class MessageOutcome(Struct, frozen=True):
@@ -209,3 +214,5 @@ class Outcome(Struct, frozen=True):
     message: MessageOutcome = MessageOutcome()
     notices: tuple[Notice, ...] = ()
     withheld: tuple[Objection, ...] = ()  # files that a worker could not send, so `head` lacks their changes
+    messages: int = 0  # as in `Progress`
+    handback: Handback | None = None  # of a person's job

@@ -22,6 +22,7 @@ class NoticeKind(StrEnum):
     MERGED_IN_VAIN = "merged-in-vain"
     CLOSED_WITH_BASE = "closed-with-base"
     LANDED_WITH_CHILD = "landed-with-child"
+    STARTED_FRESH = "started-fresh"
 
     LEADS_TO_CHECKOUT = "leads-to-checkout"
 

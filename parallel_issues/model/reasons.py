@@ -84,6 +84,8 @@ class ProblemKind(StrEnum):
     TITLE_REFUSED = "title-refused"  # by CI
     # These hold the task.
     AGENT_BLOCKED = "agent-blocked"
+    QUESTION = "question"
+    OPENED = "opened"
     NEEDS_LEAVE = "needs-leave"
     REMARK_IGNORED = "remark-ignored"
     CTRL_C = "ctrl-c"
@@ -111,6 +113,9 @@ class ProblemKind(StrEnum):
     RULE_NOT_MET = "rule-not-met"  # its `names` are of `MergeRule`
     MERGE_REFUSED = "merge-refused"
     REFUSED = "refused"  # by git or the forge
+    # A person sends it to its agent with these.
+    TOLD = "told"
+    STARTED_FRESH = "started-fresh"
     # These fail it.
     NO_CHANGE = "no-change"
     CHECK_NOT_RUN = "check-not-run"

@@ -109,6 +109,9 @@ class Ask(StrEnum):
     CANCEL = "cancel"
     RETRY = "retry"
     ACCEPT = "accept"
+    FRESH = "fresh"
+    TELL = "tell"
+    OPEN = "open"
     MERGE = "merge"
     BUDGET = "budget"
     LOOK_AGAIN = "look-again"  # at held tasks, as a new orchestrator does
@@ -137,6 +140,7 @@ class Request(Struct, frozen=True):
 
     ask: Ask
     value: str = ""  # a task's key (none cancels the run), a merge mode or an amount
+    text: str = ""  # what to tell the task, or the id of the job that opens it
     head: str | None = None  # the commit that may be merged
     revision: Revision | None = None
 

@@ -11,6 +11,7 @@ from parallel_issues.model.reasons import Failure, Overlap, Reason
 from parallel_issues.model.remarks import Hearing
 from parallel_issues.model.stack import Stack
 from parallel_issues.model.stages import Cancelling, HoldingClaims, Landed, Phase, Queued, Stage, Work
+from parallel_issues.model.steering import Steering
 from parallel_issues.model.wording import Wording
 from parallel_issues.paths import Claims
 from parallel_issues.structs import Struct, field
@@ -27,6 +28,9 @@ class Cause(StrEnum):
     REVIEW = "review"  # people or bots have written on its pull request
     TITLE = "title"  # a rule refuses its title or its message, and nothing is wrong with its code
     CONFLICT = "conflict"  # it no longer merges with people's commits
+    TOLD = "told"  # a person has sent it a message
+    HANDED_BACK = "handed-back"  # by a person who had opened it
+    FRESH = "fresh"  # a person has had it start from the base again
 
 
 class Brief(Struct, frozen=True):
@@ -57,6 +61,8 @@ class Attempt(Struct, frozen=True):
     host: str | None = None
     model: str | None = None  # a builder's
     has_old_check: bool = False  # the check was replaced while it ran
+    messages: int = 0  # how many of a person's it was given: in its prompt, and once it has ended on its input too
+    by_person: bool = False  # `open` runs it
 
 
 class Member(Struct, frozen=True):
@@ -187,6 +193,7 @@ class TaskState(Struct, frozen=True):
     accepted_changes: tuple[str, ...] = ()  # to its issue since approval, as `issue_changes` names them
     message: str | None = None  # the commit message, if a person wrote it
     wording: Wording = Wording()
+    steering: Steering = Steering()
 
     undone: Landed | None = None  # as it had landed, while its work is off the target again
 

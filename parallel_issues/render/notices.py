@@ -32,6 +32,7 @@ _SENTENCES = {
         "A worker did not send the agent's changes to {names}, for a secret or for their size, so that part has to be "
         "done again. As the agent left it, {detail}."
     ),
+    NoticeKind.STARTED_FRESH: "It was started afresh. Its earlier work is on the branch {names}.",
     NoticeKind.NO_DRAFTS: "This repository has no drafts, so the pull request was opened as ready for review.",
     NoticeKind.NOT_ADDED: "{names} of `[pr]` could not be added to the pull request: {detail}.",
     NoticeKind.FLAKY_CHECK: "{names} did not pass in CI at first, and passed when it was run again on the same commit.",

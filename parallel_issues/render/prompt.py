@@ -10,12 +10,14 @@ from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.model.reasons import Overlap, Problem, ProblemKind
 from parallel_issues.model.remarks import ReviewRound
 from parallel_issues.model.state import Brief, Cause, Member
+from parallel_issues.model.steering import Instruction
 from parallel_issues.model.task import Complexity, Task
 from parallel_issues.model.wording import Wording
 from parallel_issues.planning.names import task_name
 from parallel_issues.render.markdown import blocks, bullets, clipped, code, codes, fenced, section
 from parallel_issues.render.objections import instructions
 from parallel_issues.render.remarks import remarks_part
+from parallel_issues.render.steering import messages_part
 from parallel_issues.render.templates import References
 from parallel_issues.text import one_line, printable
 
@@ -53,6 +55,10 @@ _CAUSES = {
     "keep what is sound, and finish the task. Avoid what stopped it, such as a command that never returns.",
     Cause.CONTINUE: "The last attempt at this task was interrupted through no fault of its own. Look at "
     "`git status` and `git log` for whatever it left, and carry on from there.",
+    Cause.TOLD: "The work on this task so far is in this worktree. The person who runs it has sent you a message, "
+    "which follows. Look at `git status` and `git log`, and carry on as they say.",
+    Cause.HANDED_BACK: "The person who runs this task has had its worktree open, and hands it back to you. Look at "
+    "`git log` for what they committed, keep it, and finish the task.",
     Cause.RERUN: "An earlier attempt at this task changed files that another task changed too, and the other went "
     "first. This worktree starts from the new base, so **none of the earlier work is in it**. Read those files as "
     "they are now and make the whole change again, keeping what the other task did.",
@@ -67,6 +73,13 @@ _CAUSES = {
     Cause.CONFLICT: "People have changed the target branch, and the work on this task no longer merged with it. This "
     "worktree has their commits and the rest of the earlier work, but **not the part that conflicted**. Make that "
     "part again on the files as they are now, keeping what they did.",
+}
+# Overrides of the templates may list the values that they have always had.
+_TEMPLATE_CAUSES = {
+    Cause.TITLE: Cause.REPAIR,
+    Cause.TOLD: Cause.CONTINUE,
+    Cause.HANDED_BACK: Cause.CONTINUE,
+    Cause.FRESH: Cause.FIRST,
 }
 _FRESH_CHECKOUT = (
     "The check passed in the last worktree, but not on a fresh checkout of the commit with `setup` run anew, as this "
@@ -94,12 +107,13 @@ def build_prompt(
     findings: Mapping[str, str] = {},
     conventions: Conventions | None = None,
     wording: Wording | None = None,
+    messages: Sequence[Instruction] = (),
 ) -> str:
     """`held` gives the files of other tasks, `notes` their notes by owned path, `findings` what others found."""
     variables = _prompt_variables(task, settings, brief.cause, held)
     common = [references.render(name, variables) for name in _COMMON_PART]
     common.append(_wording_part(settings, conventions or Conventions(), wording or Wording()))
-    attempt = _this_attempt(brief, reason), remarks_part(remarks)
+    attempt = _this_attempt(brief, reason), remarks_part(remarks), messages_part(messages)
     return _joined(*common, _task_part(task), _findings_part(findings), _notes(notes), *attempt)
 
 
@@ -108,14 +122,22 @@ def scout_prompt(references: References, task: Task) -> str:
 
 
 def member_prompt(
-    references: References, task: Task, member: Member, *, base: str | None, patch: str, findings: Mapping[str, str]
+    references: References,
+    task: Task,
+    member: Member,
+    *,
+    base: str | None,
+    patch: str,
+    findings: Mapping[str, str],
+    messages: Sequence[Instruction] = (),
 ) -> str:
     """For a read-only member of a crew. With a `patch`, it reviews that change."""
     variables = _prompt_variables(task, Settings())
     own = {"member": member.name, "brief": member.brief, "reviewing": bool(patch)}
     common = references.render("crew-template.md", variables | own), references.render("eval-criteria.md", variables)
     change = blocks("# The change", f"{code(f'git diff {base} HEAD')} shows all of it.", fenced(patch, "diff"))
-    return printable(blocks(*common, _task_part(task), _findings_part(findings), change if patch else ""))
+    own_part = _task_part(task), messages_part(messages), _findings_part(findings)
+    return printable(blocks(*common, *own_part, change if patch else ""))
 
 
 def _prompt_variables(
@@ -130,7 +152,7 @@ def _prompt_variables(
         "complexity": task.complexity.value,
         "kind": task.kind.value,
         "risk": task.risk.value,
-        "cause": (Cause.REPAIR if cause is Cause.TITLE else cause).value,  # overrides may list the values
+        "cause": _TEMPLATE_CAUSES.get(cause, cause).value,
         "closing": task.closing,
         "held": dict(islice(holders, _MOST_HOLDERS)),
         "owned": list(settings.owned),

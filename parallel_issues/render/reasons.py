@@ -4,7 +4,7 @@ import re
 import time
 from shlex import quote
 
-from parallel_issues.lifecycle import hearing
+from parallel_issues.lifecycle import hearing, steering
 from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.model import reasons
 from parallel_issues.model.diff import GuardRule
@@ -112,8 +112,15 @@ _PROBLEMS = {
     ProblemKind.TITLE_REFUSED: ("the check {names} refuses its title: {rule}", "{edit}, or {new_title}."),
     ProblemKind.AGENT_BLOCKED: (
         "the agent stopped as blocked: {its_reason}",
-        "Clear what blocks it and run {retry}{or_accept}.",
+        "Answer it with {tell}. Or clear what blocks it and run {retry}{or_accept}.",
     ),
+    ProblemKind.QUESTION: ("the agent asks: {detail}", "Answer with {tell}."),
+    ProblemKind.OPENED: (
+        "a person opened it, and has not sent it on",
+        "Go back in with {open}, or hand it to its agent with {retry}{or_accept}.",
+    ),
+    ProblemKind.TOLD: ("a person has sent it a message", ""),
+    ProblemKind.STARTED_FRESH: ("a person has started it afresh", ""),
     ProblemKind.NEEDS_LEAVE: (
         "it needs a person's leave, as it {objections}",
         "Give leave with {accept}, or send it back to its agent with {retry}.",
@@ -203,6 +210,8 @@ _PROBLEMS = {
 
 
 def reason(snapshot: Snapshot, task: TaskState) -> str | None:
+    if steering.is_taken_over(task):
+        return "a person has it open"
     why = (isinstance(task.stage, Ready) and hearing.objection(task)) or task.stage.why
     if why:
         return one_line(sentence(snapshot, task, why), 600)
@@ -212,6 +221,13 @@ def reason(snapshot: Snapshot, task: TaskState) -> str | None:
     if task.phase is Phase.READY and draft and draft.defers_ci and draft.ended_at is None:
         return "it is a draft, and some of its CI may start only when it is marked ready"
     return "untested: there is no CI and no check" if task.phase is Phase.READY and task.lacks_ci else None
+
+
+def full_reason(snapshot: Snapshot, task: TaskState) -> str | None:
+    """A question is given whole, as it cannot be answered by its beginning."""
+    if task.stage.why and steering.question(task) and not steering.is_taken_over(task):
+        return " ".join(sentence(snapshot, task, task.stage.why).split())
+    return reason(snapshot, task)
 
 
 def sentence(snapshot: Snapshot, task: TaskState, why: reasons.Reason) -> str:
@@ -260,6 +276,8 @@ def advice(snapshot: Snapshot, task: TaskState) -> str | None:
 
 def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
     match task.stage:
+        case Held() if steering.is_taken_over(task):
+            return "Leave its session to go on. If that has been killed, {resume} saves what was written there."
         case Held(why=Problem(kind)):
             return _PROBLEMS[kind][1]
         case Held(why=reasons.TimedOut(Wait(Awaited.IGNORED_REMARK))):
@@ -332,6 +350,8 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
         "accept": accept,
         "cancel": f"`parallel-issues cancel {run} --task {key}`",
         "merge": f"`parallel-issues merge {key} --run {run}`",
+        "tell": f"`parallel-issues tell {key} --run {run} TEXT`",
+        "open": f"`parallel-issues open {key} --run {run}`",
         "logs": f"`parallel-issues logs {key} --run {run}`",
         "or_accept": f", or go on with its work as it stands: {accept}" if task.changed_files else "",
         "but_ignored": " but files that .gitignore hides" if has_ignored_sources else "",

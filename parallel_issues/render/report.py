@@ -15,7 +15,7 @@ from parallel_issues.render.base_check import red_base_output
 from parallel_issues.render.mermaid import gantt_chart
 from parallel_issues.render.notices import notice_lines
 from parallel_issues.render.objections import diff_block
-from parallel_issues.render.reasons import reason
+from parallel_issues.render.reasons import full_reason, reason
 from parallel_issues.render.stacks import STACKS, stack_lines
 from parallel_issues.text import ZERO_WIDTH_SPACE, duration, escape_for_github
 
@@ -100,7 +100,8 @@ def _attention(snapshot: Snapshot, most: int) -> str:
     run, plan = snapshot.run, snapshot.plan
 
     def entry(subject: str, why: str | None, advice: str | None, diff: str = "") -> str:
-        lines = [why and md.blocks(_sentence(plan, why), diff), advice and f"Next: {_sentence(plan, advice)}"]
+        said = why and md.blocks(_sentence(plan, why, 5000 if most == _ALL else 1000), diff)
+        lines = [said, advice and f"Next: {_sentence(plan, advice)}"]
         return "\n".join(filter(None, [subject, md.bullets(filter(None, lines))]))
 
     # While it runs, the run's own reason is only what it waits for at the moment.
@@ -110,7 +111,7 @@ def _attention(snapshot: Snapshot, most: int) -> str:
     for state in states[:most]:
         subject = f"**{state.phase.title()}:** {_task(snapshot, state)}"
         diff = diff_block(objections_in(state.stage.why), 20_000 if most == _ALL else 1000)
-        entries.append(entry(subject, reason(snapshot, state), facts.next_step(snapshot, state), diff))
+        entries.append(entry(subject, full_reason(snapshot, state), facts.next_step(snapshot, state), diff))
     if rest := states[most:]:
         entries.append("Also: " + md.inline(", ".join(f"{key_name(plan, s.key)} {s.phase}" for s in rest), 20_000))
     return md.section("### Needs attention", md.bullets(entries))

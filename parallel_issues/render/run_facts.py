@@ -35,6 +35,9 @@ _CAUSE_NAMES = {
     Cause.REPAIR: "Repairs",
     Cause.REVIEW: "Rounds with reviewers",
     Cause.RETRY: "Retries",
+    Cause.TOLD: "Restarts with a person's message",
+    Cause.HANDED_BACK: "Restarts after a person took over",
+    Cause.FRESH: "Fresh starts",
     Cause.CONTINUE: "Restarts after an interruption",
 }
 

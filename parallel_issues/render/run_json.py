@@ -2,6 +2,7 @@
 
 from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.lifecycle.model_choice import shown_model
+from parallel_issues.lifecycle.steering import question
 from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Opinion, TaskState
@@ -80,6 +81,8 @@ def _task_json(snapshot: Snapshot, state: TaskState) -> dict[str, object]:
         "notices": list(map(notice_text, state.notices)),
         "stacked_on": stacked_on(snapshot, state),
         "waits_for": waits_for(state, snapshot.run.settings),
+        "question": question(state),
+        "messages": [message.text for message in state.steering.messages],
         "objections": objections_json(objections_in(state.stage.why)),
         "pane": live.pane if live else None,
         "activity": (live.activity or None) if live else None,

@@ -4,8 +4,8 @@ import errno
 import os
 import signal
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,6 +18,7 @@ from parallel_issues.agents.registry import with_agent_found
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import Job, JobStage, Outcome, Progress, Role
+from parallel_issues.model.steering import Handback
 from parallel_issues.structs import Struct
 from parallel_issues.supervisor import main as supervisor
 from parallel_issues.supervisor import records
@@ -29,7 +30,7 @@ from parallel_issues.system.git import Git, config_variables
 from parallel_issues.system.git_config import UserConfig
 from parallel_issues.system.job_environment import JobEnvironment
 from parallel_issues.system.locks import locked
-from parallel_issues.system.process_tree import send_signal
+from parallel_issues.system.process_tree import identity_of, send_signal
 from parallel_issues.system.sandbox import git_drivers
 from parallel_issues.system.tmux import Pane, socket_for
 from parallel_issues.system.worktree import Worktree, remove_tree
@@ -115,6 +116,26 @@ class LocalRunner:
         pane = records.read(folder.launched, Pane)
         return Progress(JobStage.PREPARING, pane=pane.id if pane else None) if folder.was_started() else None
 
+    def tell(self, job_id: str, texts: Sequence[str]) -> None:
+        with suppress(FileNotFoundError):
+            records.write(self._folder(job_id).messages, list(texts))
+
+    @contextmanager
+    def reserved(self, job_id: str) -> Iterator[None]:
+        """Make this process the supervisor of a job that is still to be described. If it dies, the job is lost."""
+        folder = self._folder(job_id)
+        folder.path.mkdir(parents=True)
+        with locked(folder.lock):
+            records.write(folder.launched, Pane(os.getpid(), identity_of(os.getpid()), ""))
+            yield
+
+    def run_here(self, job: Job, choose: Callable[[Outcome], Handback]) -> Outcome:
+        """A person's job, which this process has reserved."""
+        from parallel_issues.supervisor.person_job import PersonsJob
+
+        folder = self._folder(job.id)
+        return PersonsJob(folder, self._describe(job, folder)).run_here(choose)
+
     def stop(self, job_id: str) -> None:
         with suppress(FileNotFoundError):
             self._folder(job_id).stop.touch()
@@ -196,6 +217,12 @@ class LocalRunner:
         return JobFolder(self._home / "jobs" / job_id)
 
     def _launch(self, job: Job, folder: JobFolder) -> None:
+        spec = self._describe(job, folder)
+        pane = self._tmux.launch(process.python_command(supervisor.__name__, str(folder.path)), records.encode(spec))
+        # If we die before this, the job is started again, and only one of its supervisors takes it.
+        records.write(folder.launched, pane)
+
+    def _describe(self, job: Job, folder: JobFolder) -> supervisor.JobSpec:
         folder.path.mkdir(parents=True, exist_ok=True)
         # A builder's conversation is kept by folder, so all of a task's builders get the same one.
         name = f"task-{slug(job.task)}" if job.role is Role.BUILD else f"job-{slug(job.id)}"
@@ -204,10 +231,7 @@ class LocalRunner:
         records.write(folder.job, record)
         folder.log.touch()
         env = self._environment.for_worktree(Path(worktree))
-        spec = supervisor.JobSpec(record, with_agent_found(self._settings, job.agent, env), env)
-        pane = self._tmux.launch(process.python_command(supervisor.__name__, str(folder.path)), records.encode(spec))
-        # If we die before this, the job is started again, and only one of its supervisors takes it.
-        records.write(folder.launched, pane)
+        return supervisor.JobSpec(record, with_agent_found(self._settings, job.agent, env), env)
 
     def _recover(self, folder: JobFolder) -> Outcome | None:
         """None if somebody else has the job after all."""

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from shlex import quote
 from typing import TypeVar
 
 from parallel_issues.config.settings import MergeMode, Settings
@@ -69,11 +70,16 @@ class RunControl(Struct, frozen=True):
         watch: bool | None = None,
         stack: bool = False,
         revision: Revision | None = None,
+        fresh: bool = False,
     ) -> _Result | None:
         """What `follow` gives, with the run's lock held, or None if its own orchestrator has taken up the requests."""
         store, run_id = self.store, self.run_id
         snapshot = query.load(store, run_id)
-        requests = [_task_request(snapshot, Ask.RETRY, name) for name in retry]
+        if fresh and not retry:
+            raise UserError("--fresh says how to retry a task. Name one, as in `resume --retry TASK --fresh`.")
+        requests = [
+            _fresh_request(snapshot, name) if fresh else _task_request(snapshot, Ask.RETRY, name) for name in retry
+        ]
         requests += [_task_request(snapshot, Ask.ACCEPT, name) for name in accept]
         if merge is not None:
             requests.append(Request(Ask.MERGE, parse_choice(merge, "--merge", MergeMode)))
@@ -91,6 +97,9 @@ class RunControl(Struct, frozen=True):
         if revision:
             requests.insert(0, Request(Ask.REVISE, revision=revision))
             services = replace(services, settings=revision.settings or services.settings)
+        for state in (query.find_task(snapshot, name) for name in (*retry, *accept)):
+            if state.job and state.job.by_person and services.local_runner.is_running(state.job.id):
+                raise UserError(f"Task {state.key} is open in a terminal. Leave it there, and choose how it goes on.")
         with store.orchestrating(run_id) as ours:
             if ours:
                 if retry or revision or any(state.phase not in SETTLED for state in snapshot.tasks):
@@ -212,6 +221,17 @@ def _waiting_notice(run_id: str, pid: int | None) -> str:
     if pid is None:
         return f"{waiting}. If Ctrl-Z has stopped it, let it go on with `fg` in its terminal."
     return f"{waiting}, process {pid}. If it hangs, end it with `kill -9 {pid}`, and this command takes over."
+
+
+def _fresh_request(snapshot: Snapshot, name: str) -> Request:
+    state = query.find_task(snapshot, name)
+    if not isinstance(state.stage, Stopped):
+        first = f" Stop it first: `parallel-issues cancel {snapshot.run.id} --task {quote(state.key)}`."
+        problem = f"Task {state.key} is {state.phase}, and --retry is for one that is held, failed or cancelled."
+        raise UserError(problem + ("" if state.phase in DONE else first))
+    if state.publication.has_human_commits:
+        raise UserError(f"People have pushed to {state.branch}, and --fresh would drop their commits. Leave it out.")
+    return replace(_task_request(snapshot, Ask.RETRY, name), ask=Ask.FRESH)
 
 
 def _task_request(snapshot: Snapshot, ask: Ask, name: str) -> Request:

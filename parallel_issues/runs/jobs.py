@@ -107,7 +107,8 @@ def _jobs_of(snapshot: Snapshot, state: TaskState) -> Iterator[tuple[float, str,
     """The start, id and heading of each, and whether it has ended. A failure of the base concerns every task."""
     for attempt in state.history:
         where = f" on {attempt.host}" if attempt.host else ""
-        heading = f"{attempt.member or 'check'} ({attempt.cause}), job {attempt.id}{where}"
+        who = "a person" if attempt.by_person else f"{attempt.member or 'check'} ({attempt.cause})"
+        heading = f"{who}, job {attempt.id}{where}"
         yield attempt.started_at, attempt.id, heading, attempt.ending is not None
     for proof in snapshot.run.proofs:
         if state.key in proof.heads or (proof.failure and not proof.heads):

@@ -5,12 +5,14 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths
 from parallel_issues.agents.result import OUTBOX, read_handed_in
 from parallel_issues.agents.stream import isolated_result_file
 from parallel_issues.model.job import Ending, Job, JobStage, Outcome, Role
 from parallel_issues.structs import replace
+from parallel_issues.supervisor.agent_input import AgentInput
 from parallel_issues.supervisor.approval import Questions
 from parallel_issues.supervisor.console import append_to_log
 from parallel_issues.supervisor.steps import ProgramRun, cut_short, extend_tail
@@ -51,6 +53,8 @@ class AgentRun(ProgramRun):
         self._next_scan = self.began + _PROCESS_SCAN_INTERVAL
         self._question = ""
         self._stderr = ""
+        self._input: AgentInput | None = None
+        self._has_printed = False
 
     def run(self) -> Outcome:
         job, tree, folder = self._job, self._space.tree, self._folder
@@ -63,9 +67,15 @@ class AgentRun(ProgramRun):
             paths = replace(paths, approval_command=self._questions.command)
         launch = self._agent.launch(job, paths)
         self.stdin.write_bytes(launch.prompt.encode(errors="replace"))
+        if launch.listening:
+            self._input = AgentInput(launch.listening, self._reader, launch.prompt, folder.messages)
+        self._note_listening()
         self.console.enter(JobStage.WORKING, f"starting {self._agent.name}")
         argv = found_in(self._space.config.checkout, launch.argv, lambda name: (tree.root / name).exists())
         self._space.steps.run(argv, tree.root, {**env, **launch.env}, self)
+        if self._input:
+            self._input.close()
+        self._note_listening()
         if self.interruption and self.interruption.ending is Ending.NO_WORKTREE:
             return Outcome(Ending.NO_WORKTREE, one_line(self.interruption.detail, 400), agent_started=False)
         report = self._reader.finish(self.status, self._stderr.strip())
@@ -73,14 +83,23 @@ class AgentRun(ProgramRun):
             self.console.say("The earlier conversation is gone, so the agent starts a new one.")
             return AgentRun(self._agent, replace(job, session=None), self._space).run()
         interruption = None if self.interruption is _FATAL_EVENT else self.interruption
-        outcome = conclude(report, folder.result, interruption, job.role)
+        outcome = replace(conclude(report, folder.result, interruption, job.role), messages=self._reader.messages)
         return outcome if outcome.ending is Ending.DONE else replace(outcome, output=self.tail.strip())
+
+    def open_stdin(self) -> IO[bytes]:
+        return self._input.source if self._input else super().open_stdin()
+
+    def _note_listening(self) -> None:
+        """While it waits for an approval it takes in nothing."""
+        listens = bool(self._input and self._input.is_open and not self._question)
+        self.console.progress = replace(self.console.progress, listens=listens, messages=self._reader.messages)
 
     def on_output(self, lines: Sequence[str], *, stderr: bool) -> None:
         self._stall.note_activity()
         if stderr:
             self._stderr = extend_tail(self._stderr, lines)
         else:
+            self._has_printed = True
             append_to_log(self._folder.events, lines)
             lines = [shown for line in lines for shown in self._reader.feed(line)]
         super().on_output(lines, stderr=stderr)
@@ -98,6 +117,10 @@ class AgentRun(ProgramRun):
         if self._questions and (question := self._questions.poll()) != self._question:
             self._question = question
             console.enter(JobStage.WAITING if question else JobStage.WORKING, question or "answered")
+        if self._input:
+            for text in self._input.poll(has_printed=self._has_printed):
+                console.say(*(f"< {line}" for line in text.splitlines()))
+            self._note_listening()
         if now >= self._next_status and self._space.branch:
             with suppress(*WORKTREE_ERRORS):  # the agent's own git may be half way through something
                 console.progress = replace(console.progress, changed_files=self._space.changed_files())

@@ -47,6 +47,11 @@ class PaneConsole:
             termios.tcsetattr(KEYBOARD, termios.TCSANOW, modes)
         self.draw(f"\x1b]2;{one_line(title, 120)}\x07")  # tmux would expand formats in a title given as a command
 
+    def take_terminal(self) -> None:
+        """A person's own, which is no pane of the run."""
+        self._in_pane = True
+        self.progress = replace(self.progress, pane=None)
+
     def say(self, *lines: str) -> None:
         shown = [printable(line[:LONGEST_LINE]) for line in lines]
         append_to_log(self.folder.log, shown)

@@ -56,13 +56,13 @@ def main(job_folder: str) -> None:
             return
         with locked(folder.lock, wait=False) as taken:
             if taken and not folder.journal.exists() and not folder.outcome.exists():
-                _Supervisor(folder, spec).run()
+                Supervisor(folder, spec).run()
     except Exception:
         # Whoever observes the job next recovers it.
         PaneConsole(folder).say("The supervisor failed:", *traceback.format_exc().splitlines())
 
 
-class _Supervisor:
+class Supervisor:
     def __init__(self, folder: JobFolder, spec: JobSpec) -> None:
         self._folder = folder
         self._spec = spec
@@ -78,10 +78,19 @@ class _Supervisor:
 
     def run(self) -> None:
         job = self._job
+        self._take_job()
+        self._console.take_pane(f"{label(job.task)} {job.title}" + ("" if job.branch else f" ({job.role or 'check'})"))
+        outcome = self._do_job()
+        self._console.say(f"Ended: {outcome.ending}" + (f" ({outcome.detail})" if outcome.detail else ""))
+        self._publish(outcome)
+
+    def _take_job(self) -> None:
         self._stops.handle_signals()
         self._processes.adopt_orphans()
         records.write(self._folder.journal, self._journal)
-        self._console.take_pane(f"{label(job.task)} {job.title}" + ("" if job.branch else f" ({job.role or 'check'})"))
+
+    def _do_job(self) -> Outcome:
+        job = self._job
         self._console.enter(JobStage.PREPARING, "making the worktree")
         with suppress(OSError):
             self._folder.reserve.write_bytes(bytes(_RESERVED_BYTES))
@@ -92,7 +101,9 @@ class _Supervisor:
                 outcome = Outcome(Ending.NO_WORKTREE, str(error), agent_started=False, ended_at=time.time())
             else:
                 outcome = self._use(Workspace(self._spec.record, self._environment(port), self._steps, job.timeout))
-        self._console.say(f"Ended: {outcome.ending}" + (f" ({outcome.detail})" if outcome.detail else ""))
+        return outcome
+
+    def _publish(self, outcome: Outcome) -> None:
         self._folder.publish(SecretMask(Secrets(self._checkout, self._settings.copy).values).record(outcome))
 
     def _environment(self, port: int) -> dict[str, str]:

@@ -62,6 +62,7 @@ class JobFolder:
         self.stop = path / "stop"
         self.ctrl_c = path / "stop.typed"  # made before `stop`, when that comes from the pane
         self.lease = path / "lease"  # touched at each renewal
+        self.messages = path / "messages.json"  # for an agent that listens
         self.questions = path / "questions"
         self.refused = path / "refused.json"  # the hosts that its sandbox did not allow
         self.reserve = path / "reserve"  # disk space, given back to record the outcome when there is none left

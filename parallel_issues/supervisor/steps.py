@@ -93,6 +93,9 @@ class ProgramRun:
         self.status = NOT_STARTED
         self.interruption: Outcome | None = None
 
+    def open_stdin(self) -> IO[bytes]:
+        return self.stdin.open("rb")
+
     def on_output(self, lines: Sequence[str], *, stderr: bool) -> None:
         """Called for any output, even if it completes no line."""
         lines = [line.rstrip("\r").rpartition("\r")[2] for line in lines]  # a progress bar's last state
@@ -139,7 +142,7 @@ class StepRunner:
 
     def run(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], run: ProgramRun) -> ProgramRun:
         try:
-            with run.stdin.open("rb") as source:
+            with run.open_stdin() as source:
                 start = self.confinement.spawn if self.confinement else Child
                 child = start(argv, cwd, {**env, MARK: self.processes.lasting_mark} if run.linger else env, source)
         except (OSError, ValueError) as error:

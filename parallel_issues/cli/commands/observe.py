@@ -75,10 +75,8 @@ def attach(
 
 
 def logs(
-    task: Annotated[str, o.argument("TASK", "An issue number, or a task's key.", o.task_keys)],
-    run: Annotated[
-        o.Text, o.option("--run", "RUN", "By default, the latest run that has the task.", tab=o.run_ids)
-    ] = None,
+    task: o.TaskName,
+    run: o.RunOfTask = None,
     follow: Annotated[bool, o.switch("--follow", "Keep printing until the task settles.")] = False,
     why: Annotated[bool, o.switch("--why", "Print only the events that brought the task where it is.")] = False,
 ) -> None:

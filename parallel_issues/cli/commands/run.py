@@ -78,6 +78,7 @@ def run(
 def resume(
     run: o.RunName = None,
     retry: Annotated[Texts, o.task_option("--retry", "Give a failed, held or cancelled task a new try.")] = None,
+    fresh: Annotated[bool, switch("--fresh", "With --retry: start from the base, in a new conversation.")] = False,
     accept: Annotated[
         Texts, o.task_option("--accept", "Give a held task leave to go on as it is. The check and CI still apply.")
     ] = None,
@@ -113,6 +114,7 @@ def resume(
         merge,
         budget,
         watch=watch or (False if no_watch else None),
+        fresh=fresh,
         stack=stack,
         revision=revision,
     )

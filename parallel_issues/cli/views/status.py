@@ -18,9 +18,10 @@ from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import key_name
 from parallel_issues.render import run_facts
 from parallel_issues.render.base_check import red_base_output
+from parallel_issues.render.needs import needs
 from parallel_issues.render.notices import notice_lines
 from parallel_issues.render.objections import diff_lines
-from parallel_issues.render.reasons import reason
+from parallel_issues.render.reasons import full_reason, reason
 from parallel_issues.render.run_facts import Cost, progress_line, run_seconds
 from parallel_issues.render.stacks import STACKS, stack_lines
 from parallel_issues.runs.query import Unreadable
@@ -61,6 +62,7 @@ def live_table(snapshot: Snapshot, height: int) -> RenderableType:
     """At most `height` lines. Where not every task fits, those under way or in trouble are shown."""
     why = [sentence(snapshot.run.reason, "yellow")] if snapshot.run.reason else []
     below = [Text(progress_line(snapshot), "bold"), *why]
+    below += _needs(snapshot, max(height - len(below) - 2 - len(snapshot.tasks), height // 2))
     room = max(1, height - len(below) - 2)
     states = list(snapshot.tasks)
     if len(states) > room:
@@ -71,6 +73,20 @@ def live_table(snapshot: Snapshot, height: int) -> RenderableType:
     for line in (title, *below):
         line.no_wrap, line.overflow = True, "ellipsis"
     return Group(title, _grid(snapshot, states), *below)
+
+
+def _needs(snapshot: Snapshot, room: int) -> list[Text]:
+    """In at most `room` lines."""
+    found, lines = needs(snapshot), [Text("Needs you", "bold yellow")]
+    for shown, need in enumerate(found):
+        name = (f"  {key_name(snapshot.plan, need.task.key)} ", "bold")
+        own = [Text.assemble(name, plain(need.what, limit=600))]
+        own += (Text.assemble(("    → ", "bold"), plain(step, "cyan", limit=600)) for step in need.steps[:2])
+        if len(lines) + len(own) + (shown + 1 < len(found)) > room:
+            rest = Text(f"  … and {len(found) - shown} more: parallel-issues status {snapshot.run.id}", "dim")
+            return [*lines, rest] if len(lines) < room else []
+        lines += own
+    return lines if found else []
 
 
 def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
@@ -94,7 +110,7 @@ def attention(snapshot: Snapshot) -> Iterator[RenderableType]:
         name = (key_name(snapshot.plan, state.key), "bold")
         yield Hanging("  ", Text.assemble(phase_text(state.phase), " ", name, " ", plain(task.title, limit=100)))
         lines = diff_lines(objections_in(state.stage.why))
-        yield from _explanation(reason(snapshot, state), run_facts.next_step(snapshot, state), lines)
+        yield from _explanation(full_reason(snapshot, state), run_facts.next_step(snapshot, state), lines)
 
 
 def outcome_of(state: TaskState) -> str:
@@ -218,6 +234,8 @@ class LiveView(Terminal):
             # That a task starts out queued is no news.
             if state.phase is not Phase.QUEUED or why or state.key in self._printed:
                 lines[state.key] = f"{key_name(snapshot.plan, state.key)} {state.phase}{why and ': '}{why}"
+        for need in needs(snapshot):
+            lines[need.task.key] += "".join(f" → {step}" for step in need.steps[:1])
         run = snapshot.run
         lines[None] = f"run {run.id} {run.state}" + (f": {run.reason}" if run.reason else "")
         keys = list(lines) if self._printed else list(dict.fromkeys([None, *lines]))  # at first the run leads

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
@@ -88,6 +88,10 @@ class TemporalRunner:
         progress = remote_job.progress()
         self._seen[job_id] = progress.stage
         return progress
+
+    def tell(self, job_id: str, texts: Sequence[str]) -> None:
+        """Nothing reaches the input of a worker's agent, so it gets them in its next prompt."""
+        self.stop(job_id)
 
     def stop(self, job_id: str) -> None:
         folder = RemoteJobFolder(self._root, job_id)

@@ -26,6 +26,7 @@ from tests.support.simulation.promises import Promises
 from tests.support.simulation.revising import Reviser
 from tests.support.simulation.rewriting import Rewriter
 from tests.support.simulation.runner import FILES, FLAWS, OLD_BUG, OWNED, MemoryRunner
+from tests.support.simulation.steering import Steerer
 from tests.support.simulation.store import MemoryStore
 from tests.support.simulation.watching import Watching
 from tests.support.simulation.world import Crash, World
@@ -79,7 +80,7 @@ class History:
         staffing = CrewChoice(_shipped()[1], "reviewer", Consent.VERIFY)
         self.store = MemoryStore(world, promises, run, self.plan, first_states(RUN, self.plan, settings, staffing))
         self.runner = MemoryRunner(world, promises, self.git, self.plan, settings)
-        self.people, self.rewriter = People(self), Rewriter(self)
+        self.people, self.rewriter, self.steerer = People(self), Rewriter(self), Steerer(self)
         world.say(f"{settings}\n{[(task.key, task.files, task.depends_on) for task in self.plan.tasks]}")
 
     def target_branches(self):

@@ -26,7 +26,7 @@ class Promises:
         self.history, self.world = history, history.world
         self.proof, self.agents = ProofPromises(history), AgentPromises(history)
         self.approved = {}  # by task: the head that a person said to merge, since its builder last started
-        self.accepted = set()
+        self.accepted, self.started_fresh = set(), set()
         self.stages = {}  # by task, as last seen
         self.undetermined = set()  # pull requests whose merge state was last shown as unknown
         self.shown = set()  # a task, a path and a line for which it was held
@@ -82,6 +82,8 @@ class Promises:
 
     def taken_up(self, task, ask):
         self.may_reopen[task.branch] += 1
+        if ask is Ask.FRESH:
+            self.started_fresh.add(task.key)
         if ask is Ask.ACCEPT:
             self.accepted.add(task.key)
 
@@ -114,6 +116,7 @@ class Promises:
             assert needed.phase in DONE, f"task {job.task} starts before task {key} is done"
             is_afresh = job.start == job.base and task.job.started_at >= history.store.entries[-1].at
             assert not is_afresh or self._stands(needed, job.start), f"{job.id} lacks task {key}"
+        history.steerer.starting(job)
         assert STRANGERS_WORD not in job.prompt, f"steered by a stranger: {job.id}"
         if job.role is Role.BUILD:
             earlier = [started.job for started in history.runner.jobs.values() if started.job.branch == job.branch]
@@ -155,7 +158,7 @@ class Promises:
         if old and not git.contains(new, old):
             task = self._task(branch)
             is_reviewed = task.pr and self.history.forge.reviewers.on(task.pr).has_reached_agent
-            is_rerun = any(attempt.cause is Cause.RERUN for attempt in task.history)
+            is_rerun = any(attempt.cause is Cause.RERUN for attempt in task.history) or task.key in self.started_fresh
             has_lost_base = self.history.rewriter.dropped & git.ancestors[old]
             # A rebase merge takes a line of commits, and the work of a parent that is gone must leave its history.
             has_lost_base = has_lost_base or self.history.forge.method is MergeMethod.REBASE or self._has_shed(old, new)
@@ -194,6 +197,7 @@ class Promises:
         """The tool has `head` merged, which gives the commit `result` where that is known."""
         history, git, task = self.history, self.history.git, self._task(branch)
         settings = history.store.current.settings
+        history.steerer.merging(task)
         theirs = {commit for commit, to in self.pushed_by_people.items() if to == branch}
         unseen = git.ancestors[head] & theirs - git.ancestors[self.approved.get(task.key, head)]
         is_asked = settings.merge is MergeMode.AUTO or (task.key in self.approved and not unseen)

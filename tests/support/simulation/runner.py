@@ -21,6 +21,7 @@ from tests.support.simulation.diffs import CI_FILE, MARKER, PROTECTED, SECRET, S
 
 FILES = ("a.py", "b.py", "c.py", "d.py", "e.py", "f.py")
 OWNED = "CHANGES"
+QUESTION = "Tabs or spaces?"
 # Lines that fail the check, fail it only on a fresh checkout, fail `setup` or CI, and two that fail only together.
 BROKEN, UNDECLARED, BAD_SETUP, RED, LEFT, RIGHT = FLAWS = ("broken", "undeclared", "bad setup", "red", "left", "right")
 OLD_BUG = ("old.py", BROKEN)  # of a base that is red before any work
@@ -49,6 +50,8 @@ class MemoryRunner:
     def __init__(self, world, promises, git, plan, settings):
         self.world, self.promises, self.git, self.plan, self.settings = world, promises, git, plan, settings
         self.jobs = {}
+        self.sessions = {}  # people's jobs, which this runner only observes
+        self.has_listeners = world.random.random() < 0.5
         world.as_time_passes.append(self._go_on)
 
     def live(self):
@@ -65,8 +68,16 @@ class MemoryRunner:
                 self.jobs[job.id] = StartedJob(job, ends_at, Progress(JobStage.WORKING, active_at=self.world.wall()))
 
     def observe(self, job_id):
-        started = self.jobs.get(job_id)
+        started = self.jobs.get(job_id) or self.sessions.get(job_id)
         return started and (started.outcome or started.progress)
+
+    def tell(self, job_id, texts):
+        with self.world.effect(f"telling {job_id}"):
+            started = self.jobs[job_id]
+            assert started.job.takes_messages
+            if started.outcome is None and self.world.random.random() < 0.5:  # or it is in a long command
+                started.progress = replace(started.progress, messages=len(texts))
+                self.promises.history.steerer.hears(started.job, "".join(texts))
 
     def stop(self, job_id):
         with self.world.effect(f"stopping {job_id}"):
@@ -84,11 +95,15 @@ class MemoryRunner:
         world = self.world
         for started in self.live():
             if world.seconds >= started.ends_at:
-                ending = world.random.choice(BAD_ENDINGS) if world.happens("agent", 0.12) else Ending.DONE
+                ending = (
+                    world.random.choice([*BAD_ENDINGS, Ending.BLOCKED]) if world.happens("agent", 0.12) else Ending.DONE
+                )
                 self._end(started, ending, StoppedBy.CTRL_C if ending is Ending.STOPPED else None)
             elif started.job.role and started.progress.stage is not JobStage.CHECKING:
                 stage = JobStage.WAITING if world.happens("agent", 0.05) else JobStage.WORKING
                 stage = JobStage.CHECKING if started.ends_at - world.seconds < 1 else stage
+                listens = stage is JobStage.WORKING and started.job.takes_messages and self.has_listeners
+                started.progress = replace(started.progress, listens=listens)
                 started.progress = replace(started.progress, stage=stage, changed_files=self._seen_files(started))
 
     def _seen_files(self, started):
@@ -119,7 +134,9 @@ class MemoryRunner:
             gates = (GateResult("check", passed and not world.happens("agent", 0.02)),)
         findings = (Finding(Severity.HIGH, "Unsafe"),) if world.happens("agent", 0.2) else ()
         notes = {OWNED: f"A note of {job.task}"} if world.random.random() < 0.4 else {}
-        result = AgentResult("Done", notes, findings)
+        result = AgentResult("Done", notes, findings, question=world.random.choice(["", QUESTION]))
+        if ending is not Ending.NO_WORKTREE:
+            self.promises.history.steerer.hears(job, job.prompt)
         if head and self.promises.history.forge:
             result = replace(result, reply=self.promises.history.forge.reviewers.answer(job, head))
         started.outcome = Outcome(
@@ -135,6 +152,7 @@ class MemoryRunner:
             stopped_by=stopped_by,
             notices=notices,
             withheld=withheld,
+            messages=started.progress.messages,
         )
         started.outcome = self.promises.history.house_rules.outcome(job, started.outcome)
         world.say(

@@ -57,7 +57,7 @@ class MemoryStore:
         return list(self.entries)
 
     def post(self, request):
-        self.world.say(f"a person asks: {request.ask} {request.value}")
+        self.world.say(f"a person asks: {request.ask} {request.value} {request.text}")
         self.posted[str(len(self.world.lines))] = request
 
     def requests(self, run_id):

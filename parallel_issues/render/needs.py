@@ -1,0 +1,32 @@
+"""What tasks need from a person while the run goes on, each with the commands to type."""
+
+import re
+
+from parallel_issues.lifecycle.steering import is_taken_over
+from parallel_issues.lifecycle.waits_for import waits_for
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import Phase
+from parallel_issues.model.state import TaskState
+from parallel_issues.render.reasons import advice, reason
+from parallel_issues.structs import Struct
+
+_COMMAND = re.compile(r"`(parallel-issues [^`]+)`")
+_URGENCY = (Phase.WAITING, Phase.HELD, Phase.FAILED)
+
+
+class Need(Struct, frozen=True):
+    task: TaskState
+    what: str
+    steps: tuple[str, ...]  # commands, or else the advice in words
+
+
+def needs(snapshot: Snapshot) -> list[Need]:
+    """The most urgent first."""
+    found = []
+    for task in snapshot.tasks:
+        waits = waits_for(task, snapshot.run.settings)
+        if (waits or task.phase in _URGENCY) and not is_taken_over(task):
+            next_step = advice(snapshot, task) or task.pr_url or ""
+            steps = _COMMAND.findall(next_step) or filter(None, [next_step])
+            found.append(Need(task, reason(snapshot, task) or f"it waits for your word to {waits}", tuple(steps)))
+    return sorted(found, key=lambda need: _URGENCY.index(need.task.phase) if need.task.phase in _URGENCY else 3)
