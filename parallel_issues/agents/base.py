@@ -4,6 +4,7 @@ It gets the prompt on stdin, and its exit status and result say how it went. The
 """
 
 import re
+import signal
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
@@ -93,6 +94,7 @@ class Agent:
     install_command: ClassVar[str | None] = None
     reports_cost: ClassVar[bool] = False
     asks_approval: ClassVar[bool] = True  # whether it can put questions to a person, as by $PARALLEL_ISSUES_ASK
+    stop_signal: ClassVar[int] = signal.SIGINT  # on which an agent may still report its cost
     guarded: ClassVar[re.Pattern[str] | None] = None  # finds the paths that it will not write unasked
 
     def __init__(self, name: str, settings: AgentSettings) -> None:

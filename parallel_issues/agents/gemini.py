@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -100,6 +101,7 @@ class GeminiCli(Agent):
     default_command = ("gemini",)
     install_command = "npm install -g @google/gemini-cli"
     asks_approval = False
+    stop_signal = signal.SIGKILL  # an interrupted turn is erased from its conversation, and a job is one turn
     reader = _GeminiReader
 
     def launch(self, job: Job, paths: JobPaths) -> Launch:

@@ -24,7 +24,7 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
         case effects.SendMessages(job, texts):
             ctx.runner.tell(job, [message_to_agent(text) for text in texts])
         case effects.SetWorkAside(work, Problem(ProblemKind.STARTED_FRESH) as why):
-            kept = _archive(ctx, task, work)
+            kept = works.archive(ctx, task, work)
             ctx.git.delete_branches({str(task.branch): work.head})  # or a job that fails to start would give it back
             ctx.send(task.key, events.WorkSetAside(why, "", kept))
         case effects.SetWorkAside(work, why):

@@ -1,6 +1,6 @@
 """The reconcile loop. Each tick observes the world, and sends each task its events. Resuming is the same loop."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 
@@ -30,11 +30,11 @@ from parallel_issues.engine.watch import Watch
 from parallel_issues.lifecycle.events import ActionDue
 from parallel_issues.lifecycle.machine import pending_effect
 from parallel_issues.lifecycle.named_merge import on_their_way
+from parallel_issues.lifecycle.steering import is_open
 from parallel_issues.model.job import Ending
 from parallel_issues.model.proof import BaseCheck
 from parallel_issues.model.run import RunState, Snapshot
-from parallel_issues.model.stages import SETTLED, AwaitingAgent, Phase, Publishing
-from parallel_issues.lifecycle.steering import is_open
+from parallel_issues.model.stages import SETTLED, Phase, Publishing
 from parallel_issues.model.state import TaskState
 from parallel_issues.render import pauses
 from parallel_issues.render.base_check import red_base_pause
@@ -43,7 +43,6 @@ from parallel_issues.text import one_line
 
 CANCEL_SECONDS = 15  # how long a cancellation waits out a fault, since somebody is at the terminal
 MERGE_SLEEP = 0.2
-STEERING_SLEEP = 0.2
 SHORTEST_SLEEP, LONGEST_SLEEP = 0.01, 1  # the second, so that a request from another terminal is seen soon
 
 
@@ -132,33 +131,6 @@ class Engine:
             self._do_pending_effects(task for task in ctx.ordered() if not task.holds_claims)
             if not self._sleep():
                 return ending.end(ctx, self.reporter, only_cancelled=True)
-
-    def apply_steering(self, key: str, is_done: Callable[[TaskState], bool]) -> None:
-        """Carry out `tell` or `open` for a run that has no orchestrator. Only a stopped agent starts again."""
-        ctx, before = self.ctx, self.ctx.store.run(self.ctx.run.id)
-        ctx.faults.time_limit = min(ctx.faults.time_limit, CANCEL_SECONDS)
-        if is_open(ctx.tasks[key]):
-            self.jobs.follow(ctx.tasks[key])
-        can_start = ctx.settings.land is not Land.PR or ctx.ports.forge
-        goes_on = can_start and ctx.tasks[key].job and ctx.tasks[key].holds_claims
-        while True:
-            ctx.begin_tick()
-            requests.take_requests(ctx)
-            self.jobs.follow(ctx.tasks[key])
-            if goes_on and isinstance(ctx.tasks[key].stage, AwaitingAgent):
-                self.jobs.start_one(ctx.tasks[key])
-            if not isinstance(ctx.tasks[key].stage, Publishing):
-                self._do_pending_effects([ctx.tasks[key]])  # it may have to leave the merge queue
-            announce(ctx)
-            if is_done(ctx.tasks[key]) or not ctx.tasks[key].job or ctx.is_idle:
-                break
-            ctx.runner.wait(STEERING_SLEEP)
-        ctx.runner.close()
-        if ctx.run.reported and not ctx.halt:  # no task has changed its phase, so the run stands as it did
-            ctx.put_run(replace(ctx.run, state=before.state, reason=before.reason, advice=before.advice))
-        else:
-            pause = ctx.halt or pauses.NO_ORCHESTRATOR.fill(ctx.run)
-            ctx.put_run(replace(ctx.run, state=RunState.PAUSED, reason=pause.reason, advice=pause.advice))
 
     def _catch_up(self) -> None:
         """Learn what happened while the run had no orchestrator."""

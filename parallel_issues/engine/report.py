@@ -6,8 +6,8 @@ from functools import partial
 from parallel_issues.engine.context import Context
 from parallel_issues.errors import UserError
 from parallel_issues.lifecycle.events import ProblemFound
-from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.lifecycle.steering import question
+from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import Phase

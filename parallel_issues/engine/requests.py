@@ -5,8 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from parallel_issues.config.settings import MergeMode
-from parallel_issues.engine import revisions
-from parallel_issues.engine import steering
+from parallel_issues.engine import revisions, steering
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.guard import excuse_commits

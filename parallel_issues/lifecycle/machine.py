@@ -19,8 +19,8 @@ from parallel_issues.lifecycle import (
     pull_requests,
     review_rounds,
     staffing,
-    time_limits,
     steering,
+    time_limits,
     wording,
 )
 from parallel_issues.lifecycle import events as e

@@ -59,6 +59,8 @@ _CAUSES = {
     "which follows. Look at `git status` and `git log`, and carry on as they say.",
     Cause.HANDED_BACK: "The person who runs this task has had its worktree open, and hands it back to you. Look at "
     "`git log` for what they committed, keep it, and finish the task.",
+    Cause.FRESH: "The person who runs this task has set its earlier attempts aside. This worktree starts from the "
+    "base. Do the whole task anew.",
     Cause.RERUN: "An earlier attempt at this task changed files that another task changed too, and the other went "
     "first. This worktree starts from the new base, so **none of the earlier work is in it**. Read those files as "
     "they are now and make the whole change again, keeping what the other task did.",

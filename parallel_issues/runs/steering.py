@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from shlex import quote
 
+from parallel_issues.engine import lone_steering
 from parallel_issues.engine.job_request import job_for
 from parallel_issues.errors import UserError
 from parallel_issues.lifecycle import steering
@@ -110,6 +111,7 @@ def _ask(
     waits_if_live: bool = True,
 ) -> None:
     store, run_id = control.store, control.run_id
+    before = store.run(run_id)
 
     def under_way() -> bool:
         if store.is_live(run_id) and store.orchestrator_pid(run_id) != os.getpid() and not waits_if_live:
@@ -117,8 +119,8 @@ def _ask(
         return not is_done(next(task for task in store.tasks(run_id) if task.key == key))
 
     def take_over() -> None:
-        engine = control.services(store.run(run_id)).engine(store, control.operator, needs_forge=False)
-        engine.apply_steering(key, is_done)
+        engine = control.services(before).engine(store, control.operator, needs_forge=False)
+        lone_steering.steer(engine, before, key, is_done)
 
     control.ask(requests, under_way, take_over, control.operator.warn)
 

@@ -33,6 +33,7 @@ class AgentRun(ProgramRun):
     def __init__(self, agent: Agent, job: Job, space: Workspace) -> None:
         super().__init__(space.steps.console, job.timeout)
         self._agent = agent
+        self.stop_signal = agent.stop_signal
         self._job = job
         self._space = space
         self._folder = self.console.folder

@@ -88,6 +88,7 @@ class ProgramRun:
         self.linger = linger  # whether what it leaves running stays until the job ends
         self.stop_delay = stop_delay  # seconds that it may go on once the job has been told to stop
         self.stdin = Path(os.devnull)
+        self.stop_signal: int = signal.SIGINT
         self.began = time.monotonic()
         self.tail = ""
         self.status = NOT_STARTED
@@ -163,7 +164,7 @@ class StepRunner:
                 stop_at = stop_at or time.monotonic() + run.stop_delay
             run.interruption = stop if stop_at and time.monotonic() >= stop_at else run.tick()
         if run.interruption:
-            child.signal_group(signal.SIGINT)
+            child.signal_group(run.stop_signal)
             deadline = time.monotonic() + _INTERRUPT_GRACE
             while child.poll() is None and time.monotonic() < deadline:
                 has_exited(TICK)

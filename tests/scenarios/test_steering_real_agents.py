@@ -1,6 +1,7 @@
 """Telling and opening the pinned agents, on the scripted model."""
 
 import json
+import time
 
 import pytest
 
@@ -11,6 +12,8 @@ from tests.support.screen import screen
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(600)]
 
+PAUSE_BEFORE_ENTER = 1
+READY = {"claude": "shift+tab", "codex": "scripted", "gemini": "Type your message"}
 ASK = Say('```json\n{"status": "blocked", "question": "Which colour?"}\n```')
 
 
@@ -25,9 +28,10 @@ def model(project):
 def answer_first_dialogs(project):
     """A person meets these once."""
     home, trusted = project.folder / "home", {"hasTrustDialogAccepted": True}
-    (worktree,) = home.glob(".local/state/parallel-issues/worktrees/*/*/task-1-*")
+    (worktree,) = home.glob(".local/state/parallel-issues/worktrees/*/*-????/task-1-*")
     answers = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": [MADE_UP_KEY[-20:]]}}
-    (home / ".claude.json").write_text(json.dumps({**answers, "projects": {str(worktree): trusted}}))
+    for each in (home, *worktree.parents[1].glob(f"*.homes/{worktree.name}")):
+        (each / ".claude.json").write_text(json.dumps({**answers, "projects": {str(worktree): trusted}}))
     with (home / ".codex/config.toml").open("a") as config:
         config.write(f'[projects."{worktree}"]\ntrust_level = "trusted"\n')
 
@@ -53,9 +57,9 @@ def test_claude_takes_messages_on_its_input_and_a_long_command_is_interrupted_fo
     assert result.tasks["1"]["changed_files"] == ["one.txt", "three.txt", "two.txt"]
 
 
-@pytest.mark.parametrize("agent", AGENTS)
-def test_a_person_takes_over_the_conversation_hands_it_back_and_answers_a_question(project, model, agent):
-    project.configure(agent=agent)
+@pytest.mark.parametrize(("agent", "sandbox"), [(a, s) for a in AGENTS for s in (False, True)])
+def test_a_person_takes_over_the_conversation_hands_it_back_and_answers_a_question(project, model, agent, sandbox):
+    project.configure(agent=agent, sandbox=sandbox)
     model.script("step-1", Shell("echo 1 > one.txt"), Hang())
     model.script("my-own-words", Say("Heard the person."))
     model.script(("step-1", "hands it back"), ASK)
@@ -66,11 +70,10 @@ def test_a_person_takes_over_the_conversation_hands_it_back_and_answers_a_questi
 
     with screen(project.env, project.root) as terminal:
         terminal.keys(f"{PROGRAM} open 1; echo status $?", "Enter")
-        terminal.shows("one.txt")
-        type_into_agent(terminal, "my-own-words")
-        terminal.shows("Heard the person.")
-        type_into_agent(terminal, "/quit" if agent == "gemini" else "/exit")
-        terminal.shows("What next?")
+        terminal.shows("Call it step-1.")
+        terminal.shows(READY[agent])
+        enter(terminal, "my-own-words", until_shown="Heard the person.")
+        enter(terminal, "/quit" if agent == "gemini" else "/exit", until_shown="What next?")
         terminal.keys("h", "Enter")
         print(terminal.shows("status 0"))
 
@@ -80,11 +83,10 @@ def test_a_person_takes_over_the_conversation_hands_it_back_and_answers_a_questi
     assert project.resume().tasks["1"]["changed_files"] == ["colour.txt", "one.txt"]
 
 
-def type_into_agent(terminal, text):
-    """An Enter that follows at once would count as part of a paste."""
+def enter(terminal, text, until_shown):
+    """The agents take an Enter that follows other keys too fast for part of a paste, so this types as a person does."""
     terminal.keys(text)
     terminal.shows(text)
-    before = terminal.text()
-    until(lambda: terminal.text() == before or True, "the screen")
-    import time; time.sleep(1)
+    time.sleep(PAUSE_BEFORE_ENTER)
     terminal.keys("Enter")
+    terminal.shows(until_shown)
