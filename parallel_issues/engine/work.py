@@ -137,7 +137,8 @@ def overlap_with_landed(ctx: Context, task: TaskState) -> Overlap | None:
 
 def duplicated_migrations(ctx: Context, work: Work) -> tuple[str, ...]:
     """Migrations of the run's landed tasks whose number the work takes again, although its agent could see them."""
-    landed = [each for task in ctx.ordered() if task.commit and task.work for each in task.work.migrations]
+    rounds = (each for task in ctx.ordered() for each in (task, *task.earlier_rounds))
+    landed = [each for task in rounds if task.commit and task.work for each in task.work.migrations]
     paths = {each.path for each in migrations.duplicated(work.migrations, landed)}
     return tuple(path for path in sorted(paths) if ctx.git.read(work.head, path) is not None)
 

@@ -140,7 +140,8 @@ def _require_openable(snapshot: Snapshot, task: TaskState) -> None:
     if not steering.can_be_opened(task):
         raise UserError(f"Task {task.key} is already open in another terminal. Leave it there first.")
     needed = snapshot.plan.by_key[task.key].depends_on
-    if not task.history and (missing := [t.key for t in snapshot.tasks if t.key in needed and t.phase not in DONE]):
+    missing = [other.key for other in snapshot.tasks if other.key in needed and other.phase not in DONE]
+    if missing and not (task.work or task.job):
         names = key_names(snapshot.plan, missing)
         raise UserError(f"Task {task.key} has nothing to start from until {names} has landed. Open it then.")
 

@@ -129,6 +129,8 @@ def test_every_arrow_of_the_diagram_is_taken():
         ),
         ("engine.rewrites.dropped_under", lambda *_: None, "dropped commits come back"),
         ("engine.target._check_landings", lambda _: None, "calls task . landed|lacks task|lands without"),
+        ("lifecycle.steering.with_messages_first", lambda task: task, "not told: .* lands"),
+        ("render.prompt.messages_part", lambda _: "", "not told: .* lacks a message"),
         ("lifecycle.migrations.rivals", lambda *_: [], "takes a migration's number"),
         ("engine.work.archive", lambda *_: "nowhere", "work lost"),
     ],

@@ -29,7 +29,7 @@ class Steerer:
             return
         if self.world.happens("people", 0.03):
             self.tell(task)
-        elif self.world.happens("people", 0.01) and task.history:
+        elif self.world.happens("people", 0.01) and (task.work or task.job):
             self.open(task)
         elif self.world.happens("people", 0.02) and isinstance(task.stage, Stopped):
             self.history.promises.taken_up(task, Ask.FRESH)
