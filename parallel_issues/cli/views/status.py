@@ -1,5 +1,6 @@
 """Runs at a glance: for `status` and `list`, and while a run goes on."""
 
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ from parallel_issues.text import duration, one_line
 
 _QUIET = 60  # seconds without a sign of life that are worth showing
 _MOST_NOTICES = 30
+_NEED_LINES = 3
+_TOLD_HOW = (Phase.WAITING, Phase.HELD, Phase.FAILED)  # in a log, whose lines say what to type for these
 _STYLES = {RunState.RUNNING: "cyan", RunState.PAUSED: "yellow", RunState.FINISHED: "", RunState.CANCELLED: "dim"}
 
 
@@ -58,11 +61,11 @@ def status_table(snapshot: Snapshot) -> RenderableType:
     return Group(_title(snapshot), _grid(snapshot, snapshot.tasks), summary, *age, *attention(snapshot))
 
 
-def live_table(snapshot: Snapshot, height: int) -> RenderableType:
+def live_table(snapshot: Snapshot, height: int, width: int = 80) -> RenderableType:
     """At most `height` lines. Where not every task fits, those under way or in trouble are shown."""
     why = [sentence(snapshot.run.reason, "yellow")] if snapshot.run.reason else []
     below = [Text(progress_line(snapshot), "bold"), *why]
-    below += _needs(snapshot, max(height - len(below) - 2 - len(snapshot.tasks), height // 2))
+    below += _needs(snapshot, max(height - len(below) - 2 - len(snapshot.tasks), height // 2), width)
     room = max(1, height - len(below) - 2)
     states = list(snapshot.tasks)
     if len(states) > room:
@@ -75,12 +78,13 @@ def live_table(snapshot: Snapshot, height: int) -> RenderableType:
     return Group(title, _grid(snapshot, states), *below)
 
 
-def _needs(snapshot: Snapshot, room: int) -> list[Text]:
+def _needs(snapshot: Snapshot, room: int, width: int) -> list[Text]:
     """In at most `room` lines."""
     found, lines = needs(snapshot), [Text("Needs you", "bold yellow")]
     for shown, need in enumerate(found):
-        name = (f"  {key_name(snapshot.plan, need.task.key)} ", "bold")
-        own = [Text.assemble(name, plain(need.what, limit=600))]
+        said = one_line(f"{key_name(snapshot.plan, need.task.key)} {need.what}", 600)
+        rows = textwrap.wrap(said, max(width, 20), initial_indent="  ", subsequent_indent="    ", max_lines=_NEED_LINES)
+        own = list(map(Text, rows))
         own += (Text.assemble(("    → ", "bold"), plain(step, "cyan", limit=600)) for step in need.steps[:2])
         if len(lines) + len(own) + (shown + 1 < len(found)) > room:
             rest = Text(f"  … and {len(found) - shown} more: parallel-issues status {snapshot.run.id}", "dim")
@@ -187,7 +191,7 @@ class _Live(Live):
 
     def get_renderable(self) -> RenderableType:
         snapshot = self._latest()
-        return live_table(snapshot, self.console.height - 1) if snapshot else ""
+        return live_table(snapshot, self.console.height - 1, self.console.width) if snapshot else ""
 
     def refresh(self) -> None:
         snapshot, size = self._latest(), self.console.size
@@ -235,7 +239,7 @@ class LiveView(Terminal):
             if state.phase is not Phase.QUEUED or why or state.key in self._printed:
                 lines[state.key] = f"{key_name(snapshot.plan, state.key)} {state.phase}{why and ': '}{why}"
         for need in needs(snapshot):
-            lines[need.task.key] += "".join(f" → {step}" for step in need.steps[:1])
+            lines[need.task.key] += "".join(f" → {step}" for step in need.steps[:1] if need.task.phase in _TOLD_HOW)
         run = snapshot.run
         lines[None] = f"run {run.id} {run.state}" + (f": {run.reason}" if run.reason else "")
         keys = list(lines) if self._printed else list(dict.fromkeys([None, *lines]))  # at first the run leads
