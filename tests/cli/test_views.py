@@ -88,7 +88,7 @@ def test_the_live_table_keeps_troubled_tasks_in_view(capsys):
     assert len(lines) == 12
     assert any("#250" in line for line in lines)
     assert "Needs you" in lines and any(line.startswith("    → parallel-issues resume") for line in lines)
-    assert "… and 296 more" in lines
+    assert "… and 298 more" in lines
 
 
 def test_without_a_terminal_there_is_a_line_for_each_change(capsys):

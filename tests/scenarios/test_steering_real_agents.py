@@ -58,9 +58,7 @@ def test_claude_takes_messages_on_its_input_and_a_long_command_is_interrupted_fo
     assert result.tasks["1"]["changed_files"] == ["one.txt", "three.txt", "two.txt"]
 
 
-@pytest.mark.parametrize(
-    ("agent", "sandbox"), [(agent, agent == "claude" and sys.platform == "linux") for agent in AGENTS]
-)
+@pytest.mark.parametrize("agent", AGENTS)
 def test_a_person_takes_over_the_conversation_hands_it_back_and_answers_a_question(project, model, agent):
     project.configure(agent=agent, sandbox=agent == "claude" and sys.platform == "linux")
     model.script("step-1", Shell("echo 1 > one.txt"), Hang())
