@@ -260,6 +260,10 @@ class _Objects:
             "labels": _connection(lambda name: {"name": name}, lambda: pull.labels),
             "comments": _connection(self.said, lambda: hub.comments(pull.number)),
             "reviews": _connection(self.review, lambda: hub.shown_reviews(pull)),
+            "latestOpinionatedReviews": lambda writersOnly=False, **paging: _page(  # the last release asks for it
+                [self.review(each) for each in hub.opinions(pull) if hub.people[each.author].writes or not writersOnly],
+                **paging,
+            ),
             "reviewThreads": _connection(self.thread, lambda: hub.threads(pull)),
             "timelineItems": _connection(self.dismissal, lambda: [each for each in pull.reviews if each.dismissed_as]),
         }
