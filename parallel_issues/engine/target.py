@@ -98,7 +98,7 @@ def _find(ctx: Context, task: TaskState, commits: Sequence[Commit], tip: str) ->
             commit = tip
         else:
             return Problem(ProblemKind.LANDING_DROPPED, detail=commit[:10])
-    revert = landings.reverted_by(task, commits, {other.commit for other in ctx.ordered() if other.commit})
+    revert = works.reverted_by(ctx.git, task, commits, {other.commit for other in ctx.ordered() if other.commit})
     return Problem(ProblemKind.LANDING_REVERTED, detail=revert[:10]) if revert else commit
 
 

@@ -1,6 +1,6 @@
 """Reading a task's work from git, and comparing it with what has landed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from parallel_issues.engine import rewrites
@@ -83,6 +83,22 @@ def carriers(git: VersionControl, task: TaskState, commits: Sequence[Commit]) ->
     likely = [commit for commit in commits if set(commit.files).issuperset(work.files)]
     patch = git.patch_id(work.base, work.head, paths) if likely else None
     return [commit for commit in likely if patch and git.patch_id(f"{commit.id}^", commit.id, paths) == patch] or found
+
+
+def reverted_by(
+    git: VersionControl, task: TaskState, commits: Sequence[Commit], of_tasks: Collection[str]
+) -> str | None:
+    """A revert's message need not say what it is, and after another edit of the file its blobs do not."""
+    work, paths = task.work, task.changed_files[:_MOST_PATHS]
+    likely = (each.id for each in commits if each.id not in of_tasks and set(each.files) == set(task.changed_files))
+    patches = {commit: git.patch_id(f"{commit}^", commit, paths) for commit in likely}
+
+    def having_patch(old: str, new: str) -> set[str]:
+        wanted = git.patch_id(old, new, paths) if patches else None
+        return {commit for commit, patch in patches.items() if wanted and patch == wanted}
+
+    redoing, undoing = (having_patch(work.base, work.head), having_patch(work.head, work.base)) if work else ((), ())
+    return landings.reverted_by(task, commits, of_tasks, redoing=redoing, undoing=undoing)
 
 
 def landed_since(ctx: Context, task: TaskState) -> tuple[list[Change], list[Change]]:

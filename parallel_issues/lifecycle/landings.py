@@ -35,10 +35,18 @@ def is_whole(carriers: Sequence[Commit], task: TaskState) -> bool:
     return any(task.branch in commit.tasks for commit in carriers) or touched.issuperset(task.changed_files)
 
 
-def reverted_by(task: TaskState, commits: Sequence[Commit], of_tasks: Collection[str]) -> str | None:
+def reverted_by(
+    task: TaskState,
+    commits: Sequence[Commit],
+    of_tasks: Collection[str],
+    *,
+    redoing: Collection[str],
+    undoing: Collection[str],
+) -> str | None:
     """The commit with which people took back the last of its work, unless that has been put back since.
 
     `commits` are the oldest first. What another task takes back was asked for, and any other edit is ordinary.
+    `redoing` are those with the task's patch, and `undoing` those with its reverse.
     """
     landed = task.stage
     if not isinstance(landed, Landed) or landed.accepted:
@@ -46,13 +54,13 @@ def reverted_by(task: TaskState, commits: Sequence[Commit], of_tasks: Collection
     carriers, reverts = {landed.commit, *landed.earlier_commits}, list[str]()
     inverse, gone = set[FileChange](), set[str]()
     for commit in commits:
-        if carries(commit, task) or _reverts_one_of(commit, reverts):
+        if commit.id in redoing or carries(commit, task) or _reverts_one_of(commit, reverts):
             carriers.add(commit.id)
             inverse |= {FileChange(change.path, change.new, change.old) for change in commit.changes}
             gone -= set(commit.files)
         elif commit.tasks or commit.id in of_tasks or not commit.changes:
             continue
-        elif _reverts_one_of(commit, carriers) or inverse.issuperset(commit.changes):
+        elif commit.id in undoing or _reverts_one_of(commit, carriers) or inverse.issuperset(commit.changes):
             reverts.append(commit.id)
             gone |= set(commit.files)
     return reverts[-1] if reverts and task.changed_files and gone.issuperset(task.changed_files) else None

@@ -5,7 +5,6 @@ import os
 import pytest
 
 from parallel_issues.engine import work as works
-from parallel_issues.lifecycle import landings
 from parallel_issues.model.stages import Landed
 from parallel_issues.model.state import TaskState
 from parallel_issues.system.checkout import UserCheckout
@@ -90,7 +89,7 @@ def test_a_persons_own_edit_of_the_same_file_is_no_tasks(target):
 
 def test_only_a_whole_revert_by_a_person_takes_work_off(target):
     def reverted(of_tasks=()):
-        return landings.reverted_by(target.task, target.history(), of_tasks)
+        return works.reverted_by(target.git, target.task, target.history(), of_tasks)
 
     target.commit({"long.py": "".join(LINES)})
     assert reverted() is None
@@ -99,3 +98,14 @@ def test_only_a_whole_revert_by_a_person_takes_work_off(target):
     assert (reverted(), reverted(of_tasks={last})) == (last, None)
     target.project.git("cherry-pick", target.task.commit)
     assert reverted() is None
+
+
+def test_a_revert_is_known_by_its_patch_after_an_edit_and_under_any_message(target):
+    edited = ["first\n", *LINES]
+    target.commit({"long.py": "".join([*edited, "last\n"])})
+    (target.project.root / NOT_UTF_8).unlink()
+    revert = target.commit({"long.py": "".join(edited)}, "Back that out")
+
+    assert works.reverted_by(target.git, target.task, target.history(), ()) == revert
+    target.commit({"long.py": "".join([*edited, "last\n"]), NOT_UTF_8: "1\n"}, "Put it back")
+    assert works.reverted_by(target.git, target.task, target.history(), ()) is None
