@@ -87,6 +87,7 @@ def run_skipping_sleeps():
 
 
 def measure():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on that it ignores it
     with fresh() as project:
         github = project.on_github()
         github.protect(reviews=1)
@@ -94,10 +95,10 @@ def measure():
             project.issue(number)
         assert project.run("--merge", "never", "--check", "true", "--max", "4").status == 0
         share, cancel_seconds = first_minute(project)
+        print(f"the first minute: {share:.1%} of a core; `cancel` took {cancel_seconds:.1f} s", file=sys.stderr)
         before = len(github.requests)
         memory, files = zip(*week(project), strict=True)
         requests = len(github.requests) - before
-    print(f"the first minute: {share:.1%} of a core; then `cancel` took {cancel_seconds:.1f} s")
     print(f"a week: {requests / (7 * 24):.0f} requests an hour")
     print(f"by day: {', '.join(f'{each:.1f}' for each in memory)} MB; {', '.join(map(str, files))} open files")
     sys.exit(share > MOST_CPU or memory[-1] > memory[1] * MOST_GROWTH)
