@@ -26,6 +26,7 @@ from parallel_issues.render.reasons import full_reason, reason
 from parallel_issues.render.run_facts import Cost, progress_line, run_seconds
 from parallel_issues.render.stacks import STACKS, stack_lines
 from parallel_issues.runs.query import Unreadable
+from parallel_issues.structs import replace
 from parallel_issues.text import duration, one_line
 
 _QUIET = 60  # seconds without a sign of life that are worth showing
@@ -184,7 +185,7 @@ class _Live(Live):
 
     def __init__(self, console: Console, latest: Callable[[], Snapshot | None]) -> None:
         self._latest = latest
-        self._drawn: tuple[Snapshot | None, object] = None, None
+        self._drawn: object = None
         super().__init__(
             console=console, refresh_per_second=2, transient=True, redirect_stdout=False, redirect_stderr=False
         )
@@ -194,9 +195,11 @@ class _Live(Live):
         return live_table(snapshot, self.console.height - 1, self.console.width) if snapshot else ""
 
     def refresh(self) -> None:
-        snapshot, size = self._latest(), self.console.size
-        if snapshot is not self._drawn[0] or size != self._drawn[1] or not self.is_started:
-            self._drawn = snapshot, size
+        snapshot = self._latest()
+        if snapshot and snapshot.run.is_resting:  # then the clock alone is no reason more than once a minute
+            snapshot = replace(snapshot, run=replace(snapshot.run, polled_at=None), now=snapshot.now // 60)
+        if (snapshot, self.console.size) != self._drawn or not self.is_started:
+            self._drawn = snapshot, self.console.size
             super().refresh()
 
 
