@@ -26,7 +26,7 @@ def replaced(task: TaskState, facts: Facts) -> TaskState:
     task = replace(task, tested=None, gates=(), guarded=None)
     if task.job:
         return replace(task, history=(*task.history[:-1], replace(task.job, has_old_check=True)))
-    if not (work and work.files):
+    if not (work and work.files) or stage.why == Problem(ProblemKind.OPENED):  # a person chose to keep it held
         return task
     was_turned_down = _is_of_the_check(task.brief.why) and _is_finished(task)
     if was_turned_down:

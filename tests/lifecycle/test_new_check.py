@@ -33,6 +33,11 @@ def test_half_a_repair_goes_back_to_its_agent():
     assert after(stopped, events.CheckReplaced()) == stopped
 
 
+def test_a_task_that_a_person_keeps_held_stays_so():
+    kept = replace(TURNED_DOWN, stage=stages.Held(WORK, stages.Step.BUILD, Problem(ProblemKind.OPENED)))
+    assert after(kept, events.CheckReplaced()) == kept
+
+
 def test_a_pass_of_the_old_check_no_longer_counts():
     task = after(replace(READY, tested=WORK.tree), events.CheckReplaced())
     assert (type(task.stage), task.tested) == (stages.Verifying, None)
