@@ -69,7 +69,7 @@ def _can_stay(ctx: Context, stacks: Stacks, task: TaskState) -> bool:
     """A parent that has only taken in a newer base has the same change, so nothing above it needs a new commit."""
     if not stacks.has_same_layers(task):
         return False
-    layers = {layer.key: layer for layer in task.stack.layers}
+    layers, base = {layer.key: layer for layer in task.stack.layers}, task.stack.base
     for old in stacks.changed_layers(task):
         new = layer_of(ctx.tasks[old.key])
         if new is None or new.branch != old.branch or _differences(ctx, old, new, {*old.files, *new.files}):
@@ -77,7 +77,11 @@ def _can_stay(ctx: Context, stacks: Stacks, task: TaskState) -> bool:
         if old.key in task.stack.parents and not ctx.git.contains(new.head, old.head):
             return False
         layers[old.key] = new
-    ctx.send(task.key, events.Restacked(replace(task.stack, layers=tuple(layers.values())), ctx.base_branch(task)))
+        base = new.head if new.branch == task.stack.branch else base
+    if task.work and base and ctx.git.merge_base(base, task.work.head) != task.work.base:
+        return False  # a person has updated its branch too, and what that brought in is not its own change
+    stack = replace(task.stack, layers=tuple(layers.values()), base=base)
+    ctx.send(task.key, events.Restacked(stack, ctx.base_branch(task)))
     return True
 
 
@@ -174,6 +178,8 @@ class _Move:
             return False
         if self.task.publication.pushed and self.git.contains(self.base, self.work.base):
             return False
+        if self.task.publication.in_native_stack:  # which must have a linear history
+            return not self.task.publication.has_human_commits
         tasks = [self.task, *self.stacks.above(self.task.key)]
         return not any(task.hearing.reviewed or task.publication.has_human_commits for task in tasks)
 

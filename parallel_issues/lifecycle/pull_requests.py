@@ -17,6 +17,7 @@ from parallel_issues.lifecycle import (
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.effects import AddEmptyCommit, Effect, MergeBaseIn, ReadCiFailure
 from parallel_issues.lifecycle.events import CiFailureRead, Facts, Published, PullPolled, PushAdopted
+from parallel_issues.lifecycle.stacks import is_held_green
 from parallel_issues.model import stages
 from parallel_issues.model.forge import Check, CheckState, Pull, PullState
 from parallel_issues.model.job import Ending, Outcome
@@ -56,7 +57,8 @@ def changed(task: TaskState, pull: Pull, base_branch: str) -> TaskState:
     known = replace(task.publication, url=pull.url)
     if pull.queued and task.holds_claims:
         known = replace(known, enqueued=True)
-    if pull.state is PullState.CLOSED and (task.holds_claims or isinstance(task.stage, stages.Unadmitted)):
+    is_on_its_way = task.holds_claims or isinstance(task.stage, stages.Unadmitted) or is_held_green(task)
+    if pull.state is PullState.CLOSED and is_on_its_way:
         task = replace(task, publication=replace(known, closed_pr=pull.number))
         return to.hold(task, Problem(ProblemKind.PULL_CLOSED, detail=str(pull.number)))
     if pull.state is PullState.MERGED and pull.head not in (known.pushed, task.head):

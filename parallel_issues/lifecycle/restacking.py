@@ -31,6 +31,8 @@ def on_stack(task: TaskState, event: e.Event, facts: Facts) -> TaskState | None:
         case _, e.LandedWithOther(commit) if task.phase not in stages.DONE and not task.undone:
             task = replace(task, publication=replace(known, issue_is_left_open=task.pr is not None))
             return to.enter(task, stages.Landed(task.work, commit, facts.now))
+        case stages.Ready() as ready, e.NativeStackSeen(True):
+            return replace(task, stage=replace(ready, obstacle=None), publication=replace(known, in_native_stack=True))
         case _, e.NativeStackSeen(is_in_one):
             return replace(task, publication=replace(known, in_native_stack=is_in_one))
         case _, e.StackDescribed(note):

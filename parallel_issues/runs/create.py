@@ -102,7 +102,7 @@ class NewRun:
         settings = replace(settings, merge=settings.merge or self._merge_mode(), repo=plan.repo or settings.repo)
         if not settings.yes and (warning := self._would_wait(plan, settings)):
             self.prompter.say(warning)
-            settings = replace(settings, stack=self.prompter.choose("Stack them?", ("yes", "no"), "no") == "yes")
+            settings = replace(settings, stack=self.prompter.confirm("Stack them?"))
         if settings.temporal and work.sets_panes:
             settings = replace(settings, max_panes=settings.panes)
         if work.plan and plan.panes:

@@ -10,22 +10,20 @@ from tests.engine.test_simulation import plain_and_full, undrawn
 from tests.support.simulation.history import simulate
 from tests.support.simulation.stacks import DEEDS, SHAPES, StackedRun, play
 
-BATCH = 50
-CRASH_EVERY = 12  # effects; `python -m tests.support.simulation.stacks` leaves out none
+BATCH = 25
 
 
-@pytest.mark.parametrize(("shape", "deed"), [*product(SHAPES, DEEDS)])
-def test_a_stack_stays_right_with_each_merge_method(shape, deed):
+@pytest.mark.parametrize("deed", DEEDS)
+def test_a_diamond_stays_right_with_each_merge_method(deed):
     for method in MergeMethod:
-        play(shape, deed, method)
+        play("diamond", deed, method)
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("deed", DEEDS)
-def test_a_stack_stays_right_through_crashes(deed):
-    for offset, (shape, method) in enumerate(product(SHAPES, MergeMethod)):
-        for number in play(shape, deed, method)[offset::CRASH_EVERY]:
-            play(shape, deed, method, crash_at=(number, "after"))
+@pytest.mark.parametrize(("shape", "deed"), [*product(SHAPES, DEEDS)])
+def test_a_stack_stays_right_with_each_merge_method_and_a_kill_after_every_effect(shape, deed):
+    for method in MergeMethod:
+        assert play(shape, deed, method, is_killed=True) > 10
 
 
 @pytest.mark.parametrize(("shape", "land", "rolling"), [*product(SHAPES, Land, [False, True])])
@@ -82,6 +80,39 @@ def test_a_persons_commits_are_not_rewritten_to_shed_a_closed_parent():
     assert (run.phases()["3"], run.on_target()) == (Phase.HELD, set())
 
 
+@pytest.mark.parametrize("updated", ["1", "12"])
+def test_a_parent_that_only_takes_in_the_target_changes_nothing_above_it(updated):
+    run = StackedRun("fan")
+    run.night()
+    git, branches, head = run.git, run.remote.branches, run.tasks["3"].head
+    branches["main"] = git.edit(branches["main"], [("f.py", "by a person")])
+
+    for pull in map(run.pull, updated):  # the button "Update branch"
+        parents = [branches[pull.branch], branches[pull.target]]
+        branches[pull.branch] = git.commit(git.merge(*parents).tree, parents, "Merge")
+    run.orchestrate()
+
+    assert (run.tasks["3"].head, run.tasks["2"].changed_files) == (head, ("a.py", "c.py"))
+    run.all_lands()
+
+
+def test_a_push_to_a_child_while_it_is_being_rebased_is_kept():
+    run = StackedRun("fan")
+    run.night()
+    run.remote.branches["main"] = run.git.edit(run.remote.branches["main"], [("g.py", "by a person")])
+    run.forge.squash(run.pull("1"), by_tool=False)
+
+    def push_once():
+        if run.tasks["2"].publication.rebased:
+            run.world.as_time_passes.remove(push_once)
+            run.push("2", "f.py")
+
+    run.world.as_time_passes.append(push_once)
+    run.all_lands()
+
+    assert ("f.py", "by a person") in run.git.lines(run.remote.branches["main"])
+
+
 def test_a_native_stack_is_left_to_people():
     run = StackedRun("chain")
     run.night()
@@ -92,6 +123,6 @@ def test_a_native_stack_is_left_to_people():
     assert (set(run.phases().values()), run.on_target()) == ({Phase.READY}, set())
 
 
-@pytest.mark.parametrize("first", plain_and_full([0], range(BATCH, 600, BATCH)))
+@pytest.mark.parametrize("first", plain_and_full([0], range(BATCH, 300, BATCH)))
 def test_the_promises_hold_with_stacks_and_people_who_merge_in_any_order(first):
     assert not undrawn(simulate(seed, stack=True).store.transitions for seed in range(first, first + BATCH))

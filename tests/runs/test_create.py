@@ -15,6 +15,17 @@ def test_an_approved_plan_becomes_a_run_with_the_merge_mode_that_was_chosen(comm
     assert sorted(task.key for task in commands.store.tasks(services.run_id)) == ["1", "2"]
 
 
+@pytest.mark.parametrize(("merge", "is_offered"), [("never", True), ("auto", False)])
+def test_approval_offers_stacks_where_tasks_would_wait_for_a_merge(commands, project, merge, is_offered):
+    project.issue(3, "Depends on #1")
+    commands.person.answers = ["yes", merge, "yes"]
+
+    with commands.propose(1, 3).create() as services:
+        assert services.settings.stack is is_offered
+
+    assert commands.person.was_told("1 of 2 tasks would wait") is is_offered
+
+
 @pytest.mark.parametrize("flags", [{}, {"dry_run": True, "yes": True}])
 def test_cancel_and_a_dry_run_leave_only_the_plan_document(commands, project, flags):
     proposal = commands.propose(1, **flags)

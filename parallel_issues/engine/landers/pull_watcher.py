@@ -108,8 +108,11 @@ class PullWatcher:
             return Expectation(usual=usual, is_deferred=bool(lacking))
         target = self.ctx.run.target.branch
         stacked = (other for other in self.latest.values() if other.target != target)
-        has_service = any(not check.is_from_workflow for other in stacked for check in other.checks)
-        if has_service or self._starts_workflow(task, work, pull):
+        has_workflows = any(map(is_workflow, self._ci_files(work.head)))
+        seen = (check for other in stacked for check in other.checks)
+        if any(not (has_workflows and check.is_from_workflow) for check in seen) or self._starts_workflow(
+            task, work, pull
+        ):
             return Expectation(has_ci=True)
         retargeted = replace(pull, target=target)
         is_known = any(other.publication.ci_is_deferred for other in self.ctx.ordered())

@@ -75,9 +75,12 @@ class StackedPulls:
     def prepare_base(self, task: TaskState) -> None:
         """Before the push, so that the workflows which that starts see the new base."""
         stack, base = task.stack, self.ctx.base_branch(task)
-        is_missing = stack.base and self.remote.fetch(base) is None
-        if is_missing and not self.remote.push(str(stack.base), f"refs/heads/{base}", expect=None):
-            raise Outage(f"{base} changed while it was being pushed")
+        if stack.base and self.remote.fetch(base) is None:
+            if any(layer.branch == base for layer in stack.layers):  # the next poll shows its parent merged or closed
+                self.watcher.poll_within(0)
+                raise Outage(f"its base branch {base} is gone")
+            if not self.remote.push(stack.base, f"refs/heads/{base}", expect=None):
+                raise Outage(f"{base} changed while it was being pushed")
         pull = self.watcher.latest.get(task.pr or 0)
         if pull and pull.target != base:
             self.forge.set_base(pull.number, base)

@@ -32,7 +32,7 @@ def use_every_endpoint(github, tracker, forge):
     forge.set_base(pull.number, "trunk")
     forge.is_in_native_stack(pull.number)
     forge.was_closed_with_base(pull.number)
-    forge.close_issue(1, "trunk")
+    forge.close_issue(github.add_issue(30).number, "trunk")
     forge.add_people_and_labels("work", pull.number, PullSettings(("bot",), ("colleague", "acme/core"), ("@me",)))
     forge.remove_comments(2, "marker", keep="")
     tracker.open_issues(["bug"], "1")

@@ -96,8 +96,9 @@ class MemoryForge:
         pull.into_ours = pull.target != self.promises.history.target
         is_stacked = any(self.git.contains(pull.head, self.head(other)) for other in self.open_pulls())
         self.promises.merged_out_of_order |= is_stacked
-        if pull.target == "main":  # a person's merge commit may bring back what was dropped
-            self.promises.history.rewriter.dropped -= self.git.ancestors[pull.merge_commit]
+        if not pull.into_ours:  # a person's merge commit may bring back what was dropped
+            brought = self.git.ancestors[pull.merge_commit] & self.git.ancestors[self.remote.branches["main"]]
+            self.promises.history.rewriter.dropped -= brought if self.method is MergeMethod.MERGE else set()
         if pull.into_ours:
             self.promises.pushed_by_people[pull.merge_commit] = pull.target
             self.promises.merged_out_of_order = True

@@ -1,9 +1,4 @@
-"""A quiet night of stacking, one thing that people do in the morning, and the landing of all that is left.
-
-`python -m tests.support.simulation.stacks` plays each shape, deed and merge method with a crash at every effect.
-"""
-
-from itertools import product
+"""A quiet night of stacking, one thing that people do in the morning, and the landing of all that is left."""
 
 from parallel_issues.config.settings import Gate, Land, MergeMethod, MergeMode, Settings
 from parallel_issues.model.forge import PullState
@@ -14,7 +9,7 @@ from parallel_issues.model.task import Task
 from parallel_issues.render.stacks import stacked_on
 from parallel_issues.structs import replace
 from tests.support.simulation.history import History
-from tests.support.simulation.world import World
+from tests.support.simulation.world import Crash, World
 
 SETTINGS = Settings(
     land=Land.PR, merge=MergeMode.NEVER, stack=True, check=(Gate("check", "test"),), ci_settle=0, ci_grace=4
@@ -32,9 +27,28 @@ PARENTS = {
 }
 
 
+class KillingWorld(World):
+    """Once it has a `run`, it kills the orchestrator after every effect, but not when it only does that again."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.run, self.killed_at = None, set()
+
+    def _may_crash(self, number, moment, what):
+        if self.run is None or moment == "before":
+            return
+        last = self.run.store.entries[-1:] if what == "saving" else []
+        states = tuple((type(task.stage), task.head, task.publication) for task in self.run.tasks.values())
+        place = what, *((entry.task, entry.event) for entry in last), states, len(self.run.store.current.proofs)
+        if place not in self.killed_at:
+            self.killed_at.add(place)
+            self.say(f"CRASH after {what}")
+            raise Crash
+
+
 class StackedRun(History):
-    def __init__(self, shape, method=MergeMethod.SQUASH, crash_at=None, **settings):
-        world = World(0, crash_at)
+    def __init__(self, shape, method=MergeMethod.SQUASH, **settings):
+        world = KillingWorld(0)
         world.is_calm = True
         tasks = tuple(
             Task(
@@ -213,21 +227,14 @@ DEEDS = (
 )
 
 
-def play(shape, deed, method, crash_at=None):
-    """Gives the numbers of the effects that were worth a crash: the morning's, and for one deed the night's too."""
-    run = StackedRun(shape, method, crash_at)
+def play(shape, deed, method, *, is_killed=False):
+    """Every deed has the same night, so only one is killed in that too. Gives the number of kills."""
+    run = StackedRun(shape, method)
     try:
+        run.world.run = run if is_killed and deed is we_merge else None
         run.night()
-        first = 0 if deed is we_merge else run.world.effects
+        run.world.run = run if is_killed else None
         deed(run)
     except Exception as error:
         raise AssertionError(f"{shape}, {deed.__name__}, {method}: {error!r}\n{run.story()}") from error
-    return range(first + 1, run.world.effects + 1)
-
-
-if __name__ == "__main__":
-    for case in product(SHAPES, DEEDS, MergeMethod):
-        effects = play(*case)
-        for number in effects:
-            play(*case, crash_at=(number, "after"))
-        print(case[0], case[1].__name__, case[2], len(effects), flush=True)
+    return len(run.world.killed_at)
