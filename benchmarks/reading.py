@@ -50,6 +50,7 @@ REPEATED = [
         "https://a/",
     ),
     *('<a "', "<a b ", "<a b='", "![a](", '](a "', "](a(", "\u200d", "<div>\n<a '\""),
+    *("#1 → ", "Phase 1: #1\n", "first #1, then ", "├── #1\n", "> #1\n\na\n\n"),
     *("edit a/b.py ", "a.py, ", "a.py\n", "__init__.py ", "├── a/\n", "do not touch ", "pkg1/ ", "a. ", "edit a.py. "),
 ]
 HOSTILE: dict[str, Callable[[int], str]] = {repr(unit): lambda size, unit=unit: unit * size for unit in REPEATED}

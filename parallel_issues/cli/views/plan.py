@@ -100,7 +100,7 @@ def _task(plan: Plan, task: Task) -> Iterator[RenderableType]:
 def _overview(plan: Plan, everything: Sequence[Task]) -> Iterator[RenderableType]:
     tasks = everything[:_MOST_LINES]
     titles = [Text.assemble(("outsider: " if task.outsider else "", "yellow"), plain(task.title)) for task in tasks]
-    blockers = [", ".join(key_name(plan, key) for key in task.depends_on[:5]) for task in tasks]
+    blockers = [_blockers(plan, task) for task in tasks]
     columns = [
         Column("Wave", [str(plan.wave_of[task.key]) for task in tasks], right=True),
         Column("Task", [task_name(task) for task in tasks], "bold", least=12),
@@ -109,6 +109,11 @@ def _overview(plan: Plan, everything: Sequence[Task]) -> Iterator[RenderableType
         Column("After", blockers, least=10, spare=1),
     ]
     yield Group(Text(), Grid(columns), *more(len(everything) - _MOST_LINES))
+
+
+def _blockers(plan: Plan, task: Task) -> str:
+    inferred = {item.subject for item in task.dependency_evidence if item.inferred}
+    return ", ".join(key_name(plan, key) + " (inferred)" * (key in inferred) for key in task.depends_on[:5])
 
 
 def _files(task: Task, most: int) -> Text:

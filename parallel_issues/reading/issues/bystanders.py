@@ -10,7 +10,7 @@ from parallel_issues.reading.issues.prose.phrase import Phrase
 from parallel_issues.reading.issues.prose.tokens import Token, any_has
 
 # Someone who uses this project, and has files of their own.
-A_USER = Phrase("'my' _{0,3} project/PATH", "('our' 'own' | yours/'fresh|empty|blank' | 'use|using' this) _? project")
+_A_USER = Phrase("'my' _{0,3} project/PATH", "('our' 'own' | yours/'fresh|empty|blank' | 'use|using' this) _? project")
 _THEIRS = Phrase("('my' WORD{0,3} | 'its') @ PATH", "PATH _{0,2} 'my' _{0,2} project")
 _OURS = Phrase("yours WORD? @ PATH")
 _TOLD = Phrase("'i|ive' '*ed|add|put|set|have|had|use|run|ran|wrote|made' _* @ PATH")
@@ -28,6 +28,10 @@ _PLACE = Phrase(
     "(create&!change | 'one|another' | 'put|place|save|drop' pronoun | 'a|an' _{0,3} 'file|module') !all*"
     " 'in|into|under|inside|to|at|within|* in|* into' filler? OTHER? @ PATH"
 )
+
+
+def is_by_a_user(sentence: Sentence) -> bool:
+    return (any_has(sentence.tokens, "project") or "my " in sentence.text.lower()) and _A_USER.within(sentence.tokens)
 
 
 def is_bystander(mention: PathMention, sentence: Sentence, following: Sequence[Token], is_from_a_user: bool) -> bool:
@@ -51,5 +55,5 @@ def is_bystander(mention: PathMention, sentence: Sentence, following: Sequence[T
         or (_CHANGELOG.search(path) and any_has(near, "negation", "quoting"))
         or (_IN_EVERY_PROJECT.fullmatch(path.rpartition("/")[2]) and _HOLDS_IT.at(tokens, index))
     )
-    is_run = _CHECK.search(path) and any_has(near, "verified", "checks")
+    is_run = _CHECK.search(path) and any_has(near, "verified", "searched", "checks")
     return bool(is_read or is_run) and not _NEEDS_WORK.within([*near, *following[:4]])

@@ -6,7 +6,7 @@ from itertools import groupby
 from parallel_issues.model.task import Evidence
 from parallel_issues.paths import is_pattern, matches
 from parallel_issues.reading.issues import code_paths
-from parallel_issues.reading.issues.bystanders import A_USER, is_bystander
+from parallel_issues.reading.issues.bystanders import is_by_a_user, is_bystander
 from parallel_issues.reading.issues.lookup.locator import MAX_BRACE_EXPANSION, MAX_PATH, Location, Locator, PathKind
 from parallel_issues.reading.issues.lookup.tree import MAX_PATTERN_FILES
 from parallel_issues.reading.issues.outline.lines import LineKind
@@ -14,7 +14,7 @@ from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
 from parallel_issues.reading.issues.prose.path_mentions import MentionReader
 from parallel_issues.reading.issues.prose.scanner import Scanner
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
 from parallel_issues.reading.issues.requests import requested_files
 from parallel_issues.reading.issues.result import Doubts, Reading
 from parallel_issues.structs import replace
@@ -28,11 +28,7 @@ _SMALL_FOLDER = 30
 
 def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, doubts: Doubts) -> Reading:
     """A reading that has only the fields about files."""
-    is_from_a_user = any(
-        (any_has(each.tokens, "project") or "my " in each.text.lower()) and A_USER.within(each.tokens)
-        for each in sentences
-    )
-    mentions = _in_their_folder(list(_all_mentions(sentences, scanner, locator, is_from_a_user)), locator)
+    mentions = _in_their_folder(list(_all_mentions(sentences, scanner, locator)), locator)
     # In a text with many paths, an unknown name is more often a key or an output than a new file.
     if len({mention.path for mention in mentions}) > _FEW:
         mentions = [mention._replace(written=False) for mention in mentions]
@@ -68,10 +64,9 @@ def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
     )
 
 
-def _all_mentions(
-    sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, is_from_a_user: bool
-) -> Iterator[PathMention]:
+def _all_mentions(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator) -> Iterator[PathMention]:
     """Every path in the text. Each one's offset is its line in the body."""
+    is_from_a_user = any(map(is_by_a_user, sentences))
     for is_diagram, run in groupby(sentences, key=_is_diagram_line):
         group = list(run)
         if is_diagram and any(code_paths.BRANCH.search(each.text[:200]) for each in group):
@@ -124,15 +119,12 @@ def _in_sentence(
 def _in_their_folder(mentions: list[PathMention], locator: Locator) -> list[PathMention]:
     """Put the names of new files in the one folder that a short text names, which then is only their place."""
     folders = {locator.tree.folder(each.path) for each in mentions if each.intent is not Intent.KEEP_OUT} - {None}
-    names = {each.path for each in mentions if "/" not in each.path and not locator.tree.folder(each.path)}
-    names = {name for name in names if (found := locator.locate(name)) and found.kind is PathKind.NEW}
-    if len(folders) != 1 or not names or len({each.path for each in mentions}) > _FEW:
+    bare = [each for each in mentions[:50] if "/" not in each.path and each.intent >= Intent.PLAIN]
+    bare = [each for each in bare if (found := locator.locate(each.path)) and found.kind is PathKind.NEW]
+    if len(folders) != 1 or len({each.path for each in mentions}) > _FEW:
         return mentions
     folder = folders.pop() or ""
-    return [
-        m._replace(folder=m.folder or folder, new=True) if m.path in names and m.intent >= Intent.PLAIN else m
-        for m in mentions
-    ]
+    return [each._replace(folder=each.folder or folder, new=True) if each in bare else each for each in mentions]
 
 
 def _with_bare_entries(tokens: Sequence[Token], locator: Locator) -> list[Token]:
@@ -158,11 +150,8 @@ def _with_full_paths(mentions: Sequence[PathMention], locator: Locator, doubts: 
         for path in paths:
             joined = locator.within(mention.folder, path) if mention.folder else None
             if joined:
-                folders |= {
-                    mention.folder,
-                    mention.folder.removesuffix("/"),
-                    mention.folder[mention.folder.rfind("/", 0, -1) + 1 :],
-                }
+                folder = mention.folder.removesuffix("/")
+                folders |= {folder, folder + "/", folder.rpartition("/")[2] + "/"}
             full_paths.append(mention._replace(path=joined or path))
         if len(full_paths) > MAX_PATHS:
             doubts.add_at(mention.offset, f"only the first {MAX_PATHS:,} paths were read")

@@ -14,9 +14,8 @@ from parallel_issues.reading.issues.prose.phrase import Phrase
 from parallel_issues.reading.issues.prose.phrasing import HISTORY, KEYWORD
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import Token, any_has, nest, refs_in
-from parallel_issues.reading.issues.result import RefRole
+from parallel_issues.reading.issues.result import THIS, RefRole
 
-THIS = Ref(0)  # "this issue"
 _IS_THIS = Phrase("(^ | MARK/next) work? @ 'this|this *' (MARK/ASIDE/next | $)")
 # The number is spoken of, and is no entry.
 _CITED = Phrase(
@@ -25,6 +24,7 @@ _CITED = Phrase(
 )
 _WAITS = Phrase("MARK* depends_on/requires/after ':'? (REF/MARK | $)")
 _NAME = "('0*|1*|2*|3*|4*|5*|6*|7*|8*|9*|a|b|c|d|e|f|i|ii|iii|iv|v|vi'/ordinal/first)"
+_OPENERS = ("wave", "ordinal", "first", "next")
 _PHASE = Phrase(f"(^ (OTHER MARK?)? | MARK) @ (wave {_NAME} | ordinal/first/next wave)", "^ @ first/next MARK/ASIDE* $")
 _NAMES_A_PHASE = Phrase(f"wave (({_NAME} and/','){{1,3}} wave?)? @ {_NAME}")
 _UNORDERED_PHASES = Phrase("^ _{0,3} wave&'*s' !MARK/wave{0,5} parallel/any_order")
@@ -39,6 +39,7 @@ _NEXT_STEP = Phrase(
     "next !','* @ and REF WORD{0,2} next (MARK | $)",
 )
 _HAS_STEPS = Phrase("first/next", "'start with' | 'starts|begin|kick' 'off'? 'with'", "^ after REF")
+_A_TITLE = Phrase("^ REF MARK? !REF* first/next !MARK/REF !REF* $", "^ first/next OTHER !REF* REF $")  # "Next button"
 
 
 class Step(NamedTuple):
@@ -93,9 +94,7 @@ class Phases:
             line, tokens, start = sentence.line, sentence.words, 0
             if marker and line is not marker and _ends(marker, line, bool(self._phases[name])):
                 marker = None
-            opens = [
-                i for i, t in enumerate(tokens) if t.has("wave", "ordinal", "first", "next") and _PHASE.at(tokens, i)
-            ]
+            opens = [index for index, token in enumerate(tokens) if token.has(*_OPENERS) and _PHASE.at(tokens, index)]
             is_nested = marker and line is not marker and (marker.level or marker.kind is LineKind.ITEM)
             for index in [] if is_nested and opens and tokens[opens[0]].text != word else opens:
                 self._add(name, tokens[start:index], sentence, marker)
@@ -127,11 +126,10 @@ class Phases:
 
     def _add(self, name: str, tokens: Sequence[Token], sentence: Sentence, marker: BodyLine | None) -> None:
         scope, line = sentence.scope, sentence.line
-        if not marker or (
-            scope.role not in (None, RefRole.CHILD) and (scope.declared_on > marker.number or scope.subject)
-        ):
-            return
-        if line is marker or line.kind is not LineKind.PROSE or refs_in(tokens[:2]):
+        if not marker or (scope.role not in (None, RefRole.CHILD) and scope.declared_on > marker.number):
+            return  # under "Related:" or in a "Depends on" column
+        is_entry = line is marker or line.kind is not LineKind.PROSE or refs_in(tokens[:2])
+        if is_entry and not (scope.subject and scope.role):
             for ref in entries(tokens):
                 if self.members.setdefault(ref, sentence) is sentence:
                     self._phases[name].append(ref)
@@ -155,9 +153,7 @@ def listed_in_order(sentences: Sequence[Sentence], taken: Collection[int], marke
     lines = [(line, [t for each in group for t in each.words]) for line, group in groupby(sentences, lambda s: s.line)]
     cues = {each.line.number: each for each in sentences if _asks_for_order(each)}
     for position, (line, tokens) in [each for each in enumerate(lines) if each[1][0].number in cues][:20]:
-        section = list(
-            takewhile(lambda each: not each[0].level and each[0].number not in markers, lines[position + 1 :])
-        )
+        section = list(takewhile(lambda each: not (each[0].level or each[0].number in markers), lines[position + 1 :]))
         if not any(refs_in(words) for _, words in section) and not cues[line.number].announces and not markers:
             section = lines  # "Do these in order" may stand under its list
         steps: list[tuple[list[Ref], int]] = []
@@ -195,6 +191,8 @@ def told_in_turn(sentences: Sequence[Sentence]) -> Iterator[Step]:
             yield from _chain(steps)
             steps = []
         if not (steps or refs_in(tokens)) or not _HAS_STEPS.within(tokens) or HISTORY.within(tokens):
+            continue
+        if sentence.line.kind is LineKind.ITEM and _A_TITLE.within(tokens):
             continue
         if not any_has(tokens[:3], "next", "after") and any_has(tokens, "first"):
             yield from _chain(steps)

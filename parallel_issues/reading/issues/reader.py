@@ -9,14 +9,13 @@ from parallel_issues.reading.issues.dependencies import Dependencies
 from parallel_issues.reading.issues.files import claimed_files
 from parallel_issues.reading.issues.lookup.locator import Locator
 from parallel_issues.reading.issues.lookup.tree import Tree
-from parallel_issues.reading.issues.order import THIS
 from parallel_issues.reading.issues.outline.lines import BodyLine, LineKind, lines_of
 from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.outline.sentences import Outline
 from parallel_issues.reading.issues.prose.path_intent import Intent
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import refs_in
-from parallel_issues.reading.issues.result import Doubts, Edge, Mention, Reading, Target
+from parallel_issues.reading.issues.result import THIS, Doubts, Edge, Mention, Reading, Target
 from parallel_issues.reading.issues.vocabulary import Vocabulary
 from parallel_issues.reading.visible import visible_and_aligned
 from parallel_issues.structs import replace
@@ -64,10 +63,8 @@ class Reader:
         size, estimate = fields.size(labels, title, sentences, self._vocabulary)
         return replace(
             claimed,
-            waits_for=tuple(
-                Mention(e.blocker, e.line, e.quote, e.certainty) for e in links.values() if e.waiter == THIS
-            ),
-            blocks=tuple(Mention(e.waiter, e.line, e.quote, e.certainty) for e in links.values() if e.blocker == THIS),
+            waits_for=tuple(Mention(on, e.line, e.quote, e.certainty) for (by, on), e in links.items() if by == THIS),
+            blocks=tuple(Mention(by, e.line, e.quote, e.certainty) for (by, on), e in links.items() if on == THIS),
             between=tuple(edge for pair, edge in links.items() if THIS not in pair),
             retracted=tuple(blocker for waiter, blocker in retracted if waiter == THIS and isinstance(blocker, Ref)),
             parent=dependencies.parent,

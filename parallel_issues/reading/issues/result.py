@@ -9,6 +9,7 @@ from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
 MAX_DOUBTS = 30
+THIS = Ref(0)  # the issue that is being read
 Target = Ref | str  # a str is a title, plan id, stem or slug, for `TitleIndex` to match
 
 

@@ -1,6 +1,7 @@
 """What a heading, a label or a table's cell says of the text under it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from parallel_issues.model.issue import Ref
@@ -121,6 +122,12 @@ def _announced_role(label: Sequence[Token], title: bool) -> tuple[RefRole | None
             return RefRole.WAITS, False, unsure
     if title and not is_short:
         return None, False, False
+    return _role_by_phrase(tuple((token.kind, token.text, token.tags) for token in label))
+
+
+@lru_cache(maxsize=1024)  # the issues of a batch share their headings
+def _role_by_phrase(words: tuple[tuple[TokenKind, str, frozenset[str]], ...]) -> tuple[RefRole | None, bool, bool]:
+    label = [Token(kind, text, 0, 0, tags) for kind, text, tags in words]
     candidates = [[*label, COLON, _PLACEHOLDER], [_PLACEHOLDER, *label]]
     if position := next((i + 1 for i, token in enumerate(label) if token.has("following")), None):
         candidates.insert(0, [*label[: position - 1], _PLACEHOLDER, *label[position:]])

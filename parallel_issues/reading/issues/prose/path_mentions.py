@@ -20,6 +20,7 @@ _STARTS_A_CLAUSE = Phrase(
     "change/touch/create _{0,2} PATH (_{1,2} PATH)* _{0,2} @ PATH copula/modal/leave",
     "change/touch/create _{0,2} PATH (_{1,2} PATH)* ',' @ PATH describes",
 )
+_AN_OBJECT = Phrase("!filler @")
 _IN_FOLDER = Phrase("'in|under|inside|to|into' 'the'? PATH")
 
 
@@ -95,11 +96,7 @@ class MentionReader:
         if Intent.BACKGROUND <= intent <= Intent.IMPLIED:
             if not start and path_intent.EDITS_IT.at(self._following) and not any_path(tokens[end : end + 30]):
                 intent = Intent.CHANGE  # "a.md is out of date. Update it."
-            elif (
-                start
-                and not tokens[start - 1].has("filler")
-                and path_intent.BANS_IT.at(tokens[end : end + 12] or self._following)
-            ):
+            elif _AN_OBJECT.at(tokens, start) and path_intent.BANS_IT.at(tokens[end : end + 12] or self._following):
                 intent = Intent.KEEP_OUT
         remark = tokens[end].inner if any(token.inner for token in tokens[end : end + 1]) else tokens[end : end + 3]
         new = _NEW.at(tokens, start) or path_intent.MARKED_NEW.at(remark)
@@ -148,9 +145,7 @@ def _path_list(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
     for index in range(start + 1, len(tokens)):
         token = tokens[index]
         if token.kind is TokenKind.PATH:
-            has_own_remark = not any_path([tokens[index - 1]]) and any(
-                map(_states_intent, tokens[index + 1 : index + 2])
-            )
+            has_own_remark = any(map(_states_intent, tokens[index + 1 : index + 2])) and index > end
             if has_own_remark or _STARTS_A_CLAUSE.at(tokens, index):
                 break
             end = index + 1

@@ -55,20 +55,22 @@ BEFORE = {
         f"^ !REF* {WAITING} this&!'we|i|us|me' (?= MARK/copula) {_within(7)}",
         f"^ !REF* after/until this&!'we|i' {_within(7)} REF&!firm/past",  # "once this lands, #7 can start"
         "^ !negation* before 'we|i'? work/'*ing' @ REF&!firm/past",
-        f"(blocks&'* *'&!'required *|needed *' | this _? before 'we' modal) !REF/{KEYWORD}/',|:'{{0,15}} @",
+        f"(blocks&'* *'&!'required *|needed *' | this copula blocks | this _? before 'we' modal)"
+        f" !REF/{KEYWORD}/',|:'{{0,15}} (',' relative copula)? @",
     ): RefRole.BLOCKS,
     Phrase(
-        f"'*reading|context|background' !REF/{KEYWORD}* ':' @",
+        "'*reading|context|background' !REF/depends_on/blockers/blocks* ':' @",
+        f"^ negation&!none {_WORD}&!without{{1,4}} ':' @",
         # In the entry "Show related products (#5)", "related" is part of a title.
         f"related ':|,'? {_WORD}{{0,5}} ':'? @ REF&!listed",
         f"(^ related | related (?! OTHER)) ':|,'? {_WORD}{{0,5}} ':'? @",
-        f"(^ | MARK/modal/and/clause/first) consult {_within(7)} REF&!listed",
+        f"(^ | MARK/modal/and/clause/first | 'you' copula?) consult {_within(7)} REF&!listed",
         f"(^ | MARK/modal/and/clause/first) consult (?! OTHER) {_within(7)}",
         f"loose/requires/after {_WORD}{{0,4}} discussion {_WORD}{{0,4}} @ REF&!firm (?! {_FINISHES})",
         f"(^ | !work) 'following' (?! _? work/finished) {_WORD}{{0,5}} @ REF&!listed (?! {_FINISHES})",
         "'follows' @ REF 's'",
         f"(negation _? touch/work/related | keep_out/alone/'avoid|ignore') (?! OTHER) !REF/{_TIME}/without* @ listed",
-        f"(^ leave | negation&!none (!{_TIME}/without)?) @ REF&listed",
+        f"(^ modal? leave | negation&!none (!{_TIME}/without)?) @ REF&listed",
     ): RefRole.UNRELATED,
     Phrase(
         f"^ !REF* blocks this (?= MARK/copula) {_within(7)}",  # "blocking this: #4"

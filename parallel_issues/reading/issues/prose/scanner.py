@@ -5,12 +5,12 @@ Every repeat in these patterns is bounded or possessive, which keeps the scan li
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from urllib.parse import unquote
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.lookup.locator import Locator
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has
+from parallel_issues.reading.issues.prose.phrase import Phrase
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
 from parallel_issues.reading.issues.vocabulary import UNSPACED, WORD, Vocabulary, plain
 from parallel_issues.structs import replace
 
@@ -37,15 +37,21 @@ _TOKEN = re.compile(
     rf"|{_REF}"
     rf"|(?P<chunk>[*_]++(?=[A-Za-z0-9][\w./-]{{0,160}}+#\d|https?:|[A-Za-z]{{1,20}}+['’][a-z])|{_CHUNK})"
     r"(?P<position>::[\w:.\[\]-]{1,200}(?<![.:])|:L?\d[\d:,–L-]{0,60}(?<![:,])|#L\d[\dLC-]{0,20})?"
-    r"|(?P<mark>[,;:!?()|&、，；：。！？（）·•・—–→⇒←∥‖=>\"“”「」])"
+    r"|(?P<mark>[,;:!?()|&、，；：。！？（）·•・—–→⇒⟶➜➔➡←∥‖=>\"“”「」])"
 )
 _ISSUE_URL = re.compile(rf"(?:https?://[^/]+/([\w.-]+/[\w.-]+)|\.\./\.\.|\.\.)/(?:issues|pull)/({_NUMBER})(?!\w)")
 _WHOLE_REF = re.compile(_REF)
-_ASCII_MARKS = dict(zip("、，；：。！？（）·•・—–⇒←∥‖“”「」", ',,;:.!?()||,--→←++""""', strict=True))
+_ASCII_MARKS = dict(zip("、，；：。！？（）·•・—–⇒⟶➜➔➡←∥‖“”「」", ',,;:.!?()||,--→→→→→←++""""', strict=True))
 _POSITION_IN_FILE = re.compile(r"[>›(:#]|[-–—] |L\d|lines? \d")  # `a.spec.ts > pays by card`
 _CHAIN = re.compile(r"#\d[#\d ,+&]*+(?:(?:→|[-=]+>)[#\d ,+&]++)++")
 _PLURALS = ("issues ", "tickets ")
 _COLOUR = re.compile(r"#(?:(\d)\1\1|\d{6})")
+# "The border needs #333", but not "blocked by #333 (borders)".
+_NO_LINK = "(^ | (?= _{5})) !depends_on/blockers/dependencies/blocks/parent{1,5}"
+_IS_COLOUR = Phrase(
+    f"(?= _* colour) {_NO_LINK} @ (?! _{{1,4}} finished/first)",
+    f"{_NO_LINK} @ (?! _{{1,4}} finished/first) !MARK{{1,4}} colour",
+)
 _STARS = re.compile(r"^\*\*(?!/)|(?<!/)\*{2,}$")
 
 
@@ -188,7 +194,7 @@ class Scanner:
             tokens.append(token)
             index += length
         for index, token in enumerate(tokens):
-            if token.kind is TokenKind.REF and _is_colour(tokens, index):
+            if token.kind is TokenKind.REF and _COLOUR.fullmatch(token.text) and _IS_COLOUR.at(tokens, index):
                 tokens[index] = Token(TokenKind.CODE, token.text, token.start, token.end)
         return tokens
 
@@ -198,17 +204,6 @@ def _continues_numbers(before: Sequence[Token], number: str, after: Sequence[str
     last = next((token for token in before[:-4:-1] if token.text not in (",", "and", "&")), None)
     is_listed = last is not None and last.kind is TokenKind.REF and last.text.lower().startswith(_PLURALS)
     return is_listed and len(number) < 10 and not number.startswith("0") and set(after) <= {"", "and", "first", "to"}
-
-
-def _is_colour(tokens: Sequence[Token], index: int) -> bool:
-    """Tell "the border needs #333" from "blocked by #333 (borders)"."""
-    if not _COLOUR.fullmatch(tokens[index].text):
-        return False
-    before, after = tokens[max(0, index - 5) : index], tokens[index + 1 : index + 5]
-    is_issue = any_has(before, "depends_on", "blockers", "dependencies", "blocks", "parent")
-    if not before or is_issue or any_has(after, "finished", "first"):
-        return False
-    return any_has([*before, *takewhile(lambda token: token.kind is not TokenKind.MARK, after)], "colour")
 
 
 def _without_emphasis(chunk: str) -> str:
