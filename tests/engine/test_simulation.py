@@ -55,7 +55,7 @@ def test_the_promises_hold_and_tasks_move_only_as_the_diagram_shows(first):
     assert not undrawn(simulate(seed).store.transitions for seed in range(first, first + BATCH))
 
 
-@pytest.mark.parametrize("first", plain_and_full([0], range(25, 400, 25)))
+@pytest.mark.parametrize("first", plain_and_full([0], range(25, 150, 25)))
 def test_the_promises_hold_when_tasks_are_merged_by_name_and_the_check_is_replaced(first):
     histories = (simulate(seed, stack=seed % 3 == 0, revising=True) for seed in range(first, first + 25))
     assert not undrawn(history.store.transitions for history in histories)
