@@ -12,57 +12,48 @@ from parallel_issues.reading.visible import visible_and_aligned
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.text import printable
 
-_FULL_POWER = re.compile(
-    r"(?<![\w!-])([(\[`]?)(?:!max|(?:--|[–—])full-power)(?![\w-]|\.\w)([)\]`]?)( ?)", re.IGNORECASE
-)
+_SWITCH = r"(?:!max|(?:--|[–—])full-power)(?![\w-]|\.\w)"
+_FULL_POWER = re.compile(rf"(?<![\w!-])(?:[(\[`]{_SWITCH}[)\]`] ?|{_SWITCH} ?)", re.IGNORECASE)
 _TITLE_WORDS = re.compile(r"\b(?:to-? ?dos?|list|tasks|backlog|items|chores|fixes|sprint|today)\b", re.IGNORECASE)
 
 
 class Item(Struct, frozen=True):
     title: str  # its first paragraph, on one line
-    details: str = ""  # sub-bullets and further paragraphs
-    line: int = 1
-    number: int | None = None  # as written
-    ticked: bool = False
-
-    @property
-    def text(self) -> str:
-        return f"{self.title}\n{self.details}".strip()
+    details: str  # sub-bullets and further paragraphs
+    lines: tuple[ListLine, ...]
+    line: int
+    ticked: bool
 
 
 class ParsedList(Struct, frozen=True):
-    items: tuple[Item, ...]
-    full_power: bool = False
-    strays: tuple[ListLine, ...] = ()  # text that is neither an item nor a title
+    items: Sequence[Item]
+    strays: Sequence[ListLine]  # text that is neither an item nor a title
+    lines: Sequence[ListLine]
+    full_power: bool
 
 
 class _ItemLines(Struct):
     first: ListLine
-    wrapped: list[str] = field(default_factory=list)
+    wrapped: list[ListLine] = field(default_factory=list)
     details: list[ListLine] = field(default_factory=list)
 
     def item(self) -> Item:
-        title = " ".join(" ".join([self.first.text, *self.wrapped]).split())
+        title = " ".join(word for line in (self.first, *self.wrapped) for word in line.text.split())
         details = dedent("\n".join("\n" * line.spaced + line.raw for line in self.details)).strip("\n")
         if not title:
             title, _, details = details.strip().partition("\n")
-        struck = title.startswith("~~") and title.endswith("~~")
-        return Item(title, details, self.first.at, self.first.number, self.first.ticked or struck)
+        ticked = (self.first.box or " ") not in " ~/>-" or (title.startswith("~~") and title.endswith("~~"))
+        return Item(title, details, (self.first, *self.wrapped, *self.details), self.first.at, ticked)
 
 
 def parse_list(text: str) -> ParsedList:
-    text, switches = _FULL_POWER.subn(_without_switch, visible_and_aligned(printable(normalized(text)))[1])
+    text, switches = _FULL_POWER.subn("", visible_and_aligned(printable(normalized(text)))[1])
     lines = lines_of(text)
     if not any(line.marker for line in lines) or _is_plain_with_sub_bullets(lines):
         lines = _mark_plain(lines)
-    groups, strays = _group_into_items(lines)
-    items = (group.item() for group in groups)
-    return ParsedList(tuple(item for item in items if item.title), bool(switches), tuple(strays))
-
-
-def _without_switch(found: re.Match[str]) -> str:
-    brackets = "" if found[1] and found[2] else found[1] + found[2]
-    return brackets + found[3] if brackets else ""
+    elif any(line.is_checkbox for line in lines):  # a numbered heading is then no item
+        lines = [replace(e, marker=None, number=None) if e.heading and not e.box else e for e in lines]
+    return ParsedList(*items_of(lines), lines, bool(switches))
 
 
 def _is_plain_with_sub_bullets(lines: Sequence[ListLine]) -> bool:
@@ -94,7 +85,7 @@ def _is_title(line: ListLine, rest: Sequence[ListLine]) -> bool:
     return (set_apart or named) and not opens_with_verb(line.text)
 
 
-def _group_into_items(lines: Sequence[ListLine]) -> tuple[list[_ItemLines], list[ListLine]]:
+def items_of(lines: Sequence[ListLine]) -> tuple[list[Item], list[ListLine]]:
     items: list[_ItemLines] = []
     strays: list[ListLine] = []
     current: _ItemLines | None = None
@@ -106,35 +97,38 @@ def _group_into_items(lines: Sequence[ListLine]) -> tuple[list[_ItemLines], list
             next_number = next(numbers, None)
         if line.marker and not (current and _is_sub_bullet(current, line, next_number, loose_bullets)):
             items.append(current := _ItemLines(line))
-        elif not line.marker and (line.heading or _is_section(line, current, following)):
+        elif not line.marker and _is_section(line, current, following):
             current = None
         elif current is None or (line.spaced and _is_closing_remark(line, current, next_number)):
             current = None
-            if line is not lines[0]:
-                strays.append(line)
-        elif line.marker or line.code or line.spaced or current.details or current.first.heading:
+            strays += [line] if line is not lines[0] else []
+        elif line.marker or line.code or line.spaced or line.heading or current.details or current.first.heading:
             loose_bullets |= bool(line.marker) and line.indent < current.first.indent + 2
             current.details.append(line)
         else:
-            current.wrapped.append(line.text)
-    return items, strays
+            current.wrapped.append(line)
+    return [item for item in map(_ItemLines.item, items) if item.title], strays
 
 
 def _is_sub_bullet(item: _ItemLines, line: ListLine, next_number: int | None, loose_bullets: bool) -> bool:
     """Whether a line with a marker is a sub-bullet of the item, and not the next item."""
     top = item.first
     deeper = line.indent >= top.indent + 2
+    if (top.heading and top.box and not line.heading) or re.match(rf"{top.number}\.\d", line.text):  # 2.1 under 2.
+        return True
     if top.number is not None and line.number == top.number + 1:  # numbers outweigh stray spaces
         return deeper and any(inner.number == top.number for inner in item.details)
     if deeper or line.marker is top.marker:
         return deeper
-    if top.heading or (item.wrapped or [top.text])[-1].endswith(":") or line.marker is Marker.LETTER:
+    if top.heading or (item.wrapped or [top])[-1].text.endswith(":") or line.marker is Marker.LETTER:
         return True
     return top.number is not None and (loose_bullets or next_number == top.number + 1)
 
 
 def _is_section(line: ListLine, item: _ItemLines | None, following: ListLine | None) -> bool:
-    """Whether the line is a section's name between two items, such as `Backend:`."""
+    """Whether the line is a section's name between two items, such as `Backend:`. An indented one is the item's own."""
+    if line.heading:
+        return not (item and item.first.box and line.indent >= item.first.indent + 2)
     if line.code or not (following and following.marker):
         return False
     if item is None:

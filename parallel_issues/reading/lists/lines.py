@@ -11,9 +11,10 @@ from parallel_issues.structs import Struct, replace
 _BULLETS = "•◦‣⁃▪▫●○■·\uf0b7"  # the last is Word's bullet
 _MARKER = re.compile(
     r"(?:\(?#?(?P<number>\d{1,3})(?:[.)]{1,2}(?=[^\W\d]{3}|\s|$)|\s?[:–—-](?=\s)|[、．）])|\[(?P<boxed>\d{1,3})\]"
-    rf"|(?P<letter>\(?[A-Za-z][.)](?=\s))|[-*+–—](?=\s|$)|-(?=[A-Z][a-z]|\[)|[{_BULLETS}]|(?=\[[ xX]?\]\s|[☐☑☒✅]))\s*"
+    rf"|(?P<letter>\(?[A-Za-z][.)](?=\s))|[-*+–—](?=\s|$)|-(?=[A-Z][a-z]|\[)|[{_BULLETS}]"
+    r"|(?=\[[ xX~/-]?\]\s|[☐☑☒✅]))\s*"
 )
-_BOX = re.compile(r"(?:\[(?:(?P<x>[xX✓])| ?)\](?=\s|$)|(?P<tick>[☑☒✅])|☐)\ufe0f?\s*")
+_BOX = re.compile(r"(?:\[ ?(?P<mark>[xX✓✔✅~/>-]?)\ufe0f? ?\](?:\\?\*)?(?=\s|$)|(?P<sign>[☐☑☒✅]))\ufe0f?\s*")
 _INNER_NUMBER = re.compile(r"(\d{1,3})[.)]\s+")
 _HEADING = re.compile(r"#{1,6}\s+|\*\*(?=.*\*\*:?$)")
 _RULE = re.compile(r"([-=*_~])(?: ?\1){2,}")
@@ -38,9 +39,13 @@ class ListLine(Struct, frozen=True):
     spaced: bool = False  # a blank line is above it
     marker: Marker | None = None
     number: int | None = None
-    ticked: bool = False
+    box: str | None = None  # what is in it: " " if it is open
     heading: bool = False
     code: bool = False
+
+    @property
+    def is_checkbox(self) -> bool:
+        return self.box is not None and "✅" not in self.raw[: self.indent + 6]  # that also adorns notes
 
 
 def lines_of(text: str) -> list[ListLine]:
@@ -81,18 +86,17 @@ def _with_marker(line: ListLine) -> ListLine:
         text = text[heading.end() :].replace("**", "")
     found = _MARKER.match(text)
     number = found and (found["number"] or found["boxed"])
-    if not found or (heading and not number):
+    box = found and _BOX.match(text, found.end())
+    if not found or (heading and not number and not (box and box["mark"] is not None)):
         is_bold_request = heading and "*" in heading[0] and opens_with_verb(text)
         return replace(line, heading=bool(heading) and not is_bold_request)
-    text = text[found.end() :]
-    box = _BOX.match(text)
-    text = text[box.end() :] if box else text
+    text = text[(box or found).end() :]
     if not number and (inner := _INNER_NUMBER.match(text)):  # - [ ] 1. …
         number, text = inner[1], text[inner.end() :]
-    line = replace(line, text=text, ticked=bool(box and (box["x"] or box["tick"])), heading=bool(heading))
-    if number:
-        return replace(line, marker=Marker.NUMBER, number=int(number))
-    return replace(line, marker=Marker.LETTER if found["letter"] else Marker.BULLET)
+    mark = (box["mark"] or box["sign"] or " ").replace("☐", " ") if box else None
+    marker = Marker.NUMBER if number else Marker.LETTER if found["letter"] else Marker.BULLET
+    line = replace(line, text=text, box=mark, heading=bool(heading), marker=marker)
+    return replace(line, number=int(number)) if number else line
 
 
 def _split_inline_items(lines: list[ListLine]) -> list[ListLine]:
@@ -104,13 +108,10 @@ def _split_inline_items(lines: list[ListLine]) -> list[ListLine]:
         alone = marked == [line] or (not marked and prose == [line])
         parts = [] if line.code else _numbered_parts(line)
         # Among other items, `raise it to 4. Then …` is a sentence, unless the numbering goes on from it.
-        if parts and not (alone or not marked or next_number.get(line.at) == (parts[-1].number or 0) + 1):
-            is_last_numbered = line.number and line.at not in next_number
-            if len(parts) <= 2 or not is_last_numbered:
-                parts = []
-        if alone and not parts:
-            parts = _unnumbered_parts(line)
-        result += parts or [line]
+        ends_list = len(parts) > 2 and line.number and line.at not in next_number
+        if parts and marked and not (alone or ends_list or next_number.get(line.at) == (parts[-1].number or 0) + 1):
+            parts = []
+        result += parts or (alone and _unnumbered_parts(line)) or [line]
     return result
 
 

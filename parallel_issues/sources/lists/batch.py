@@ -1,5 +1,6 @@
 """A pasted list as a batch of tasks, keyed by position."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -26,47 +27,71 @@ from parallel_issues.reading.issues.result import Mention, Reading
 from parallel_issues.reading.kinds import classify, risk_of
 from parallel_issues.reading.lists.items import Item, ParsedList, parse_list
 from parallel_issues.reading.lists.order import orders, without_orders
+from parallel_issues.reading.markdown import normalized
 from parallel_issues.sources.linking import External, link, skip, task_from
+from parallel_issues.sources.lists.entries import Entry, entries_of
+from parallel_issues.sources.lists.phases import layout_order
+from parallel_issues.sources.progress import UNDER_WAY, Progress
 from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing, one_line
 
 MAX_CHARACTERS = 200_000
+# By its beginning, so that damaged JSON counts too. "[ ] Add", "[1] Add" and "{name} is empty" do not.
+_JSON = re.compile(
+    r"""\s*+(?:(?:```|//|\#).*+\s*+)*+
+        (?: [\[\s]*+ \{\s*+ "[^"\n]*+"\s*+: | \[\s*+ "(?:[^"\\\n]|\\.)*+"\s*+ (?:,|\]\s*+\Z)
+          | (?:\{\s*+\}|\[(?:[\d\s]++,)*+[\d\s]*+\]) \s*+\Z )""",
+    re.VERBOSE,
+)
+_ID_AND_TAGS = re.compile(r"\A\**(?:T\d+[a-z]?|(?:Task )?\d+(?:\.\d+)+|Task \d+)[*.:]*\s+(?:\[\w+\]\s*)*")
 
 
 def collect_list(text: str, reader: Reader, settings: Settings, earlier: EarlierWork = NO_EARLIER_WORK) -> Batch:
+    text = normalized(text)
+    _refuse_json(text)
     if len(text) > MAX_CHARACTERS:
         raise UserError(f"The list is over the limit of {MAX_CHARACTERS:,} characters. Is it the right file?")
     parsed = parse_list(text)
-    items = {str(position): item for position, item in enumerate(parsed.items, earlier.last_number + 1)}
-    warnings = _size_warnings(parsed.items, settings) + _stray_warnings(text, parsed)
-    # People refer to the numbers that they wrote. Where those repeat or are missing, positions count.
-    positions = {item.number: int(key) for key, item in items.items() if item.number is not None}
-    if len(positions) < len(items):
-        positions = {int(key): int(key) for key in items}
+    listed, notes = entries_of(parsed, text)
+    if not listed:
+        raise UserError("The list has no items. Write one per line, numbered or bulleted.")
+    entries = {str(position): entry for position, entry in enumerate(listed, earlier.last_number + 1)}
+    warnings = _stray_warnings(text, parsed, notes)
+    positions = _positions(entries)
     # A number that the list does not have may be that of a task in the run, or one that an item gets there.
-    in_run = {int(key): int(key) for key in (*earlier.titles, *items) if key.isdecimal() and earlier.last_number}
+    in_run = {int(key): int(key) for key in (*earlier.titles, *entries) if key.isdecimal() and earlier.last_number}
 
-    tasks, readings, done, met, routed = [], {}, [], {}, []
-    for key, item in items.items():
-        if item.ticked:
-            done.append(Skipped(key, SkipReason.CLOSED, "It is ticked off.", one_line(item.title)))
-            met[key] = External(item.title, IssueState.COMPLETED)
+    tasks, readings, not_open, externals, routed = [], {}, [], {}, []
+    for key, entry in entries.items():
+        item = entry.item
+        if entry.why_not:
+            reason = SkipReason.FILE_CONFLICT if entry.progress in UNDER_WAY else SkipReason.CLOSED
+            not_open.append(Skipped(key, reason, f"It {entry.why_not}.", one_line(item.title)))
+            state = IssueState.COMPLETED if entry.progress is Progress.DONE else IssueState.OPEN
+            externals[key] = External(item.title, state, entry.why_not)
             continue
         own = {number: place for number, place in positions.items() if place != int(key) or number not in in_run}
-        readings[key], unknown = _read(item, reader, in_run | own)
+        text = f"{item.title}\n{item.details}".strip()
+        readings[key], unknown = _read(item, text, reader, in_run | own)
         warnings += [f"Item {key} names item {n}, which is not in the list, so it sets no order." for n in unknown]
-        found = classify(without_orders(item.text))
+        found = classify(without_orders(_ID_AND_TAGS.sub("", text)))
         tasks.append(with_kind(task_from(key, item.title, readings[key], found), found.kind))
         if found.route and settings.route:
-            command = shlex.join(["parallel-issues", "--describe", one_line(item.text, MAX_CHARACTERS)])
+            command = shlex.join(["parallel-issues", "--describe", one_line(text, MAX_CHARACTERS)])
             detail = f"It is too big for a list item: {found.route}. Keep it with --no-route, or run: {command}"
             routed.append(Skipped(key, SkipReason.ROUTED, detail, tasks[-1].title))
 
     batch = Batch(
-        Origin.LIST, tuple(tasks), tuple(done), tuple(warnings), full_power=parsed.full_power, earlier=earlier
+        Origin.LIST, tuple(tasks), tuple(not_open), tuple(warnings), full_power=parsed.full_power, earlier=earlier
     )
-    batch = skip(link(batch, readings, met), routed)
-    return replace(batch, warnings=(*batch.warnings, *_kind_warnings(batch.tasks, len(routed), len(tasks))))
+    # The layout's links are inferred and skip nothing, so what runs is known without them.
+    running = {task.key for task in skip(link(batch, readings, externals), routed).tasks}
+    size_warnings = _size_warnings(len(running), settings)
+    for key, mention in layout_order(entries, running):
+        readings[key] = replace(readings[key], waits_for=(*readings[key].waits_for, mention))
+    batch = skip(link(batch, readings, externals), routed)
+    kind_warnings = _kind_warnings(batch.tasks, len(routed), len(tasks))
+    return replace(batch, warnings=(*size_warnings, *batch.warnings, *kind_warnings))
 
 
 def first_batch(batch: Batch, size: int) -> Batch:
@@ -96,10 +121,25 @@ def with_kind(task: Task, kind: Kind) -> Task:
     return replace(task, files=tuple(sorted(claims.files)), patterns=tuple(sorted(claims.patterns)))
 
 
-def _size_warnings(items: Sequence[Item], settings: Settings) -> list[str]:
-    if not items:
-        raise UserError("The list has no items. Write one per line, numbered or bulleted.")
-    count = sum(not item.ticked for item in items)
+def _refuse_json(text: str) -> None:
+    if not _JSON.match(text):
+        return
+    advice = "Use --issues for exported issues or --plan for a saved plan, or write its tasks one a line."
+    if re.search(r'"(?:waves|key)"\s*:', text):
+        advice = "It looks like a saved plan: give it to --plan."
+    elif re.search(r'"number"\s*:', text):
+        advice = "It looks like exported issues: give it to --issues."
+    raise UserError(f"The list is JSON, which --list does not read. {advice}")
+
+
+def _positions(entries: Mapping[str, Entry]) -> dict[int, int]:
+    """People refer to the numbers that they wrote. Where those repeat or are missing, positions count."""
+    outer = {int(key): entry.item.lines[0].number for key, entry in entries.items() if not entry.is_nested}
+    written = {number: position for position, number in outer.items() if number is not None}
+    return written if len(written) == len(outer) else {int(key): int(key) for key in entries}
+
+
+def _size_warnings(count: int, settings: Settings) -> list[str]:
     if count > settings.list_max:
         advice = "Split it, or raise `list_max` in .parallel-issues.toml."
         raise UserError(f"The list has {count} items, and the limit is {settings.list_max}. {advice}")
@@ -107,24 +147,28 @@ def _size_warnings(items: Sequence[Item], settings: Settings) -> list[str]:
     return [f"The list has {count} items. {advice}"] if count > settings.list_warn else []
 
 
-def _stray_warnings(text: str, parsed: ParsedList) -> list[str]:
+def _stray_warnings(text: str, parsed: ParsedList, notes: Sequence[Item]) -> list[str]:
     """A warning for the text that is in no item. The parser takes any first line for a title, so check that it is."""
     strays = {line.at: line.text for line in parsed.strays}
     for number, line in enumerate(map(str.strip, text.split("\n")[: parsed.items[0].line - 1]), 1):
         is_heading = line.startswith(("#", "```")) or line.endswith(":")
         if not is_heading and not is_title(line.replace("--full-power", "")):
             strays.setdefault(number, line)
+    if notes:
+        lines = listing(f'{note.line} ("{one_line(note.title, 40)}")' for note in notes)
+        problem = f"The checkboxes are the tasks. No agent sees the text around them, or the notes on line {lines}"
+        return [f"{problem}. To run a note, give it a box."]
     if not strays:
         return []
     lines = listing(f'{number} ("{one_line(line, 40)}")' for number, line in sorted(strays.items()))
     return [f"No item holds line {lines}, so no agent sees it. Indent it under an item, or number it."]
 
 
-def _read(item: Item, reader: Reader, positions: Mapping[int, int]) -> tuple[Reading, list[int]]:
+def _read(item: Item, text: str, reader: Reader, positions: Mapping[int, int]) -> tuple[Reading, list[int]]:
     """The item's reading, with written numbers turned into positions, and the numbers that are no item."""
-    reading = reader.read("", item.text)
+    reading = reader.read("", text)
     waits, blocks = list(reading.waits_for), list(reading.blocks)
-    for order in orders(item.text):
+    for order in orders(text):
         (waits if order.waits else blocks).append(Mention(Ref(order.number), None, order.quote))
     unknown: dict[int, None] = {}
 

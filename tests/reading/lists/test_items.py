@@ -52,7 +52,7 @@ def titles(text):
 )
 def test_the_same_list_in_many_hands(text):
     assert titles(text) == THREE
-    assert parse_list(text).strays == ()
+    assert not parse_list(text).strays
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_numbers_in_an_item_start_no_other():
 )
 def test_what_stands_below_an_item_belongs_to_it(below):
     first, second = parse_list(f"1. Add a flag\n{below}\n2. Fix the menu").items
-    assert (first.title, second.text) == ("Add a flag", "Fix the menu")
+    assert (first.title, second.title, second.details) == ("Add a flag", "Fix the menu", "")
     assert first.details.split() == below.split()
 
 

@@ -1,0 +1,100 @@
+"""Which items of a document are work, and how far each has come. Where there are checkboxes, the rest are notes."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from parallel_issues.reading.lists.items import Item, ParsedList, items_of
+from parallel_issues.reading.lists.lines import ListLine
+from parallel_issues.sources.lists.sections import Section, is_phase, sections_of
+from parallel_issues.sources.progress import Progress, progress_of
+from parallel_issues.sources.task_files.fields import status_field
+from parallel_issues.structs import Struct
+from parallel_issues.text import one_line
+
+_STARTED = ("-", "~", "/", ">")  # in the box
+_RULE = re.compile(r"^ ?([-*_])(?: ?\1){2,}\s*$", re.MULTILINE)
+
+
+class Entry(Struct, frozen=True):
+    item: Item
+    progress: Progress = Progress.PLANNED
+    why_not: str = ""  # it does not run. Ends the sentence "It ...".
+    phase: ListLine | None = None  # the line that opens it
+    is_nested: bool = False  # an open box under a ticked parent
+
+
+def entries_of(parsed: ParsedList, text: str) -> tuple[list[Entry], list[Item]]:
+    """The entries in the document's order, and the items that are only notes."""
+    rows = text.split("\n")
+    inside = {line.at for item in parsed.items for line in item.lines}
+    sections = sections_of(parsed.lines, inside)
+    is_checklist = any(line.is_checkbox for line in parsed.lines)
+    entries, notes = [], []
+    for items in _lists(parsed, inside, rows):
+        has_boxes = any(line.is_checkbox for item in items for line in item.lines)
+        if is_checklist and not has_boxes and sections[items[0].line].progress is None:
+            notes += items
+            continue
+        for item in items:
+            section = sections[item.line]
+            phase = item.lines[0] if is_phase(item.title) and item.details and is_checklist else section.phase
+            nested = _unfinished_below(item) if section.progress in (None, Progress.PLANNED) else ()
+            entries += [Entry(each, *_progress(each, section), phase, each is not item) for each in (item, *nested)]
+    return _under_status(entries, rows), notes
+
+
+def _lists(parsed: ParsedList, inside: set[int], rows: Sequence[str]) -> Iterator[list[Item]]:
+    """The items of each list. As in Markdown, a heading, a paragraph, a rule or another marker begins a new one."""
+    outside = {line.at for line in parsed.lines} - inside
+    current: list[Item] = []
+    for item in parsed.items:
+        if current:
+            last, first = current[-1].lines, item.lines[0]
+            is_parted = not outside.isdisjoint(range(last[-1].at, first.at))
+            is_parted |= bool(_RULE.search("\n".join(rows[last[-1].at : first.at - 1])))
+            if is_parted or (first.spaced and _bullet(first) != _bullet(last[0])):
+                yield current
+                current = []
+        current.append(item)
+    if current:
+        yield current
+
+
+def _bullet(line: ListLine) -> str:
+    sign = line.raw.lstrip()[:1]
+    return sign if sign in "-*+" else ""
+
+
+def _unfinished_below(item: Item) -> Iterator[Item]:
+    """The boxes that are not ticked below an item that does not run. Those below an open one are its details."""
+    if item.lines[0].box in (None, " "):
+        return
+    pending = items_of(item.lines[1:])[0][::-1]
+    while pending:
+        child = pending.pop()
+        box = child.lines[0].box
+        if box is not None and not child.ticked:
+            yield child
+        if box != " ":
+            pending += items_of(child.lines[1:])[0][::-1]
+
+
+def _progress(item: Item, section: Section) -> tuple[Progress, str]:
+    if item.ticked:
+        return Progress.DONE, "is ticked off"
+    if section.progress not in (None, Progress.PLANNED):
+        return section.progress, f'is {section.progress.value}, under "{one_line(section.column, 60)}"'
+    if (box := item.lines[0].box) in _STARTED:
+        return Progress.IN_PROGRESS, f"is in progress, marked [{box}]"
+    return Progress.PLANNED, ""
+
+
+def _under_status(entries: list[Entry], rows: Sequence[str]) -> list[Entry]:
+    """Nothing runs in a document that is done or in review. In one that is in progress, the open boxes are the rest."""
+    phases = [entry.phase.at for entry in entries[:1] if entry.phase]
+    field = status_field("\n".join(rows[: min([entries[0].item.line, *phases]) - 1])) if entries else None
+    progress = progress_of(field.value) if field else None
+    if field is None or progress not in (Progress.DONE, Progress.IN_REVIEW):
+        return entries
+    why_not = f'is {progress.value}: line {field.line} gives the document the status "{one_line(field.value, 60)}"'
+    return [each if each.why_not else Entry(each.item, progress, why_not) for each in entries]

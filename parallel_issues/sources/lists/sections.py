@@ -1,0 +1,71 @@
+"""What the headings above a line say about it: its phase, and its column on a board."""
+
+import re
+from collections.abc import Sequence
+
+from parallel_issues.reading.lists.lines import ListLine
+from parallel_issues.sources.progress import Progress, progress_of, words_of
+from parallel_issues.structs import Struct, replace
+
+_STAGE = r"(?:phase|wave|stage|step|milestone|sprint|iteration|round|batch)"
+_PHASE = re.compile(rf"\W*(?:{_STAGE}[ -]?(?:\d|(?:[a-z]|[ivx]+|one|two|three|four|five)\b)|\w+ phase\b)", re.I)
+_NUMBERED = re.compile(r"#+\s+\**\d{1,2}[.)]\s|\*\*\d{1,2}[.)]\s")
+_ASIDE = re.compile(r"\(.*|\d[\d/.-]*|\b(?:tasks?|items|work|column|currently)\b", re.IGNORECASE)
+_DONE_MARK = re.compile(r"(?:✓|\[x\])\s*$", re.IGNORECASE)  # TODO.md's mark for a completed column
+_ALSO_TOPICS = re.compile(r"(?:.* )?(?:test(?:ing)?|verification|validation|acceptance|active|running|drafts?|archive)")
+_LABEL_LEVEL = 7  # a bold or plain label ranks below every heading
+
+
+class Section(Struct, frozen=True):
+    level: int = 0
+    phase: ListLine | None = None
+    column: str = ""  # its name
+    progress: Progress | None = None  # of that column
+
+
+def is_phase(text: str) -> bool:
+    return bool(_PHASE.match(text))
+
+
+def sections_of(lines: Sequence[ListLine], inside_items: set[int]) -> dict[int, Section]:
+    """The section of each line, by the line's number."""
+    labels = [line for line in lines if line.at not in inside_items and _is_label(line)]
+    columns = {line.at: progress for line in labels if (progress := _column(line))}
+    if set(columns.values()) == {Progress.IN_REVIEW}:  # outside a board, "Review" is a topic
+        columns = {
+            line.at: Progress.IN_REVIEW for line in labels if line.at in columns and "in " in _name(line).lower()
+        }
+    starts, above, found = {line.at for line in labels}, [Section()], {}
+    for line in lines:
+        if line.at in starts:
+            level = len(text := line.raw.strip()) - len(text.lstrip("#")) or _LABEL_LEVEL
+            opens_phase = is_phase(text) or bool(_NUMBERED.match(text))
+            if level == _LABEL_LEVEL and above[-1].phase and not opens_phase:  # "Tests:" within a phase
+                level += 1
+            above = [section for section in above if section.level < level]
+            section = replace(above[-1], level=level, phase=line if opens_phase else above[-1].phase)
+            if line.at in columns:
+                section = replace(section, column=_name(line), progress=columns[line.at])
+            above.append(section)
+        found[line.at] = above[-1]
+    return found
+
+
+def _is_label(line: ListLine) -> bool:
+    is_named = line.text.rstrip("*").endswith(":") or is_phase(line.text) or progress_of(line.text, whole=True)
+    return not line.code and bool(line.heading or is_named)
+
+
+def _name(line: ListLine) -> str:
+    return line.text.strip("#*: ")
+
+
+def _column(line: ListLine) -> Progress | None:
+    name = _ASIDE.sub("", _name(line))
+    if is_phase(line.text) or _NUMBERED.match(line.raw.strip()):
+        return None
+    if _DONE_MARK.search(name):
+        return Progress.DONE
+    if _ALSO_TOPICS.fullmatch(words := words_of(name)) and not words.startswith(("in ", "ready ")):
+        return None
+    return progress_of(name, whole=True)
