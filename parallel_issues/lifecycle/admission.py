@@ -83,6 +83,8 @@ def may_rejoin(task: TaskState, snapshot: Snapshot, foreign: Sequence[Claimant],
     members = [other for other in snapshot.tasks if other.wave == number and (other.holds_claims or other.commit)]
     if len(members) >= panes or planned.not_before > number or waits(snapshot, [task], foreign):
         return False
+    if any(planned.is_declared_apart(snapshot.plan.by_key[other.key]) for other in members):
+        return False
     return not any(other.key in planned.depends_on or task.claims.meets(other.claims) for other in members)
 
 

@@ -66,7 +66,7 @@ def _place(
     def has_room(wave: list[str]) -> bool:
         others = (by_key[key] for key in wave)
         fits = not any(task.alone or other.alone or task.claims.meets(other.claims) for other in others)
-        return fits and len(wave) < panes
+        return fits and len(wave) < panes and not any(task.is_declared_apart(by_key[key]) for key in wave)
 
     while index < len(waves) and not has_room(waves[index]):
         index += 1

@@ -115,6 +115,7 @@ class Task(Struct, frozen=True, dict=True):
     likelihoods: Mapping[str, float] = field(default_factory=dict)  # the chance that it changes a file
 
     alone: bool = False  # gets a wave to itself
+    conflicts_with: tuple[str, ...] = ()  # keys of tasks that its text says it cannot run beside
     not_before: int = 0  # a person put it in this wave, so replanning never starts it sooner
     closing: bool = False  # applies the others' notes to the owned files, once they have settled
 
@@ -129,6 +130,9 @@ class Task(Struct, frozen=True, dict=True):
     @property
     def names_files(self) -> bool:
         return bool(self.files or self.patterns)
+
+    def is_declared_apart(self, other: "Task") -> bool:
+        return other.key in self.conflicts_with or self.key in other.conflicts_with
 
     def with_text_of(self, other: "Task") -> "Task":
         """With what an agent is told and the guard goes by. Its place in the plan stays."""

@@ -11,6 +11,16 @@ from parallel_issues.planning.risk import Risks
 _LOOKAHEAD = 32  # candidates compared for one pane
 
 
+def _declared_conflicts(tasks: Sequence[Task]) -> dict[int, set[int]]:
+    position = {task.key: number for number, task in enumerate(tasks)}
+    found: dict[int, set[int]] = {}
+    for one, task in enumerate(tasks):
+        for other in (position[key] for key in task.conflicts_with if key in position):
+            found.setdefault(one, set()).add(other)
+            found.setdefault(other, set()).add(one)
+    return found
+
+
 class Constraints:
     """Tasks are given in merge order, and named by their position in it. A dependency cycle is a UserError."""
 
@@ -21,6 +31,7 @@ class Constraints:
         positions = range(len(tasks))
         self._everyone = frozenset(positions)
         self._alone = frozenset(task for task in positions if tasks[task].alone)
+        self._declared = _declared_conflicts(tasks)
         self.closing = frozenset(task for task in positions if tasks[task].closing)
 
         dependencies = dependency_graph(tasks)
@@ -51,7 +62,10 @@ class Constraints:
             return frozenset()
         if self._alone.intersection(group):
             return self._everyone.difference(group)
-        return self._alone | self._conflict_graph.colliding_with(*group)
+        colliding = self._alone | self._conflict_graph.colliding_with(*group)
+        if not self._declared:
+            return colliding
+        return colliding | {other for task in group for other in self._declared.get(task, ()) if other not in group}
 
     def in_order(self, waves: Sequence[TaskSet]) -> bool:
         """Whether every task comes after all that it needs."""

@@ -116,6 +116,8 @@ def _why_this_wave(plan: Plan, task: Task, conflicting: Sequence[Task]) -> str:
         other = max(earlier, key=lambda other: plan.wave_of[other.key])
         common = listing(task.claims.common(other.claims), 3)
         reasons.append(f"Follows {task_name(other)}, which also changes {common}.")
+    if apart := [other.key for other in plan.tasks if task.is_declared_apart(other)]:
+        reasons.append(f"Declared to conflict with {key_names(plan, apart)}.")
     if task.alone:
         reasons.append("Runs alone." if task.names_files else "Runs alone, because its files are unknown.")
     if reasons:
@@ -184,6 +186,10 @@ def _ruled_out(task: Task, other: Task) -> Skipped:
     if common := task.claims.common(other.claims):
         detail = f"Shares {listing(common)} with {task_name(other)}."
         return Skipped(task.key, SkipReason.FILE_CONFLICT, detail, task.title)
+    if task.is_declared_apart(other):
+        return Skipped(task.key, SkipReason.FILE_CONFLICT, f"Declared to conflict with {task_name(other)}.", task.title)
+    if task.alone and task.names_files:
+        return Skipped(task.key, SkipReason.FILE_CONFLICT, "Must run alone.", task.title)
     if task.alone:
         return Skipped(task.key, SkipReason.OPAQUE, "Names no file, so it would have to run alone.", task.title)
     return Skipped(task.key, SkipReason.FILE_CONFLICT, capitalised(f"{task_name(other)} must run alone."), task.title)

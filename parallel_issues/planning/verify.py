@@ -55,6 +55,8 @@ def _violations(plan: Plan) -> Iterator[str]:
             if one.claims.meets(other.claims):
                 common = listing(one.claims.common(other.claims))
                 yield f"{name(one.key)} and {name(other.key)} both change {common} in wave {number}."
+            elif one.is_declared_apart(other):
+                yield f"{name(one.key)} and {name(other.key)} are declared to conflict, but share wave {number}."
 
     for task in plan.tasks:
         for key in task.depends_on:

@@ -226,7 +226,8 @@ def _settings_for(work: ChosenWork, git: Git, settings: Settings, flags: Collect
 def task_folder(work: ChosenWork, plan: Plan) -> str | None:
     if work.tasks:
         return str(Path(work.tasks).resolve())
-    folders = (Path(task.source_file).parent for task in plan.tasks if task.source_file)
+    files = ((Path(task.source_file), task.key) for task in plan.tasks if task.source_file)
+    folders = (file.parent.parent if file.parent.name == key != file.stem else file.parent for file, key in files)
     return next((str(folder.parent if folder.name.lower() == "planned" else folder) for folder in folders), None)
 
 

@@ -6,7 +6,7 @@ import re
 import msgspec
 
 from parallel_issues.sources.task_files.fields import TaskField, status_field
-from parallel_issues.structs import Struct, asdict
+from parallel_issues.structs import Struct, asdict, replace
 from parallel_issues.text import one_line
 
 _OPENING, _CLOSING = "<!-- parallel-issues ", "<!-- /parallel-issues -->"
@@ -60,6 +60,8 @@ def without_claim(text: str) -> str:
     newline = _NEWLINE.match(found[0]) if after and not before.endswith(("\n", "\r")) else None
     text = before + (newline[0] if newline else "") + after
     field = status_field(text)
+    if field:  # an earlier release wrote its status on the key's line, above a folded value
+        field = replace(field, value=_NEWLINE.split(field.value)[0])
     if claim and field and claim.was is not None and field.value == _formatted_like(claim.was, claim.status).strip():
         if claim.was:
             return _with_value(text, field, claim.was)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from enum import StrEnum
 from functools import cached_property
 from itertools import count
@@ -9,12 +10,13 @@ from pathlib import Path
 
 from parallel_issues.config.encoding import MEGABYTE, decode_exactly, plain_lines, read_bytes
 from parallel_issues.errors import UserError
-from parallel_issues.paths import fold
+from parallel_issues.sources.progress import Progress, progress_of, words_of
+from parallel_issues.sources.task_files import layout
 from parallel_issues.sources.task_files.claim_block import ClaimBlock, parse_claim, without_claim
-from parallel_issues.sources.task_files.fields import status_field
+from parallel_issues.sources.task_files.fields import box_marks, fields_of, status_field, title_of
 from parallel_issues.structs import Struct
+from parallel_issues.text import one_line
 
-_SUFFIXES = (".md", ".markdown")
 _NO_TASK = re.compile(r"(?:readme|index|template|_.*|.*[._-]template)$", re.IGNORECASE)
 
 
@@ -29,24 +31,23 @@ class FileStatus(StrEnum):
 
 _FOLDERS = {"planned": FileStatus.PLANNED, "inprogress": FileStatus.IN_PROGRESS, "done": FileStatus.DONE}
 _STATUSES = {
-    FileStatus.DONE: re.compile(r"(?:done|completed?|finished)\b"),
-    FileStatus.IN_PROGRESS: re.compile(r"(?:in ?progress|wip|doing|active|started|running|claimed|in review)\b"),
-    FileStatus.PLANNED: re.compile(
-        r"(?:planned|to ?do|ready|open|pending|new|backlog|not started|queued|approved)\b|$"
-    ),
-    FileStatus.SET_ASIDE: re.compile(
-        r"(?:draft|blocked|on hold|deferred|cancell?ed|dropped|abandoned|won ?t ?(?:fix|do))\b"
-    ),
+    Progress.PLANNED: FileStatus.PLANNED,
+    Progress.IN_PROGRESS: FileStatus.IN_PROGRESS,
+    Progress.IN_REVIEW: FileStatus.IN_PROGRESS,
+    Progress.DONE: FileStatus.DONE,
 }
+_GENERIC_TITLE = re.compile(r"(?:implementation )?(?:tasks?(?: list)?|plan|checklist)", re.IGNORECASE)
 
 
 class TaskFile(Struct, frozen=True, dict=True):
     path: Path
     folder: FileStatus | None  # None in a flat folder
+    has_own_folder: bool = False  # which gives it its key
+    filed_in: str = ""  # the name of a folder such as completed/ or archive/
 
     @property
     def key(self) -> str:
-        return self.path.stem
+        return self.path.parent.name if self.has_own_folder else self.path.stem
 
     @property
     def is_task(self) -> bool:
@@ -79,36 +80,95 @@ class TaskFile(Struct, frozen=True, dict=True):
         return field.value or "".join(field.items[:1])
 
     @cached_property
+    def title(self) -> str:
+        title = title_of(self._readable_body) or self.key
+        return one_line(self.key if self.has_own_folder and _GENERIC_TITLE.fullmatch(title) else title)
+
+    def value(self, name: str) -> str:
+        """Of the first field of that name, or nothing."""
+        return self._values.get(name, "")
+
+    @cached_property
+    def progress(self) -> Progress | None:
+        """What the file itself says. A `tasks.md` without a status has its checkboxes to say it."""
+        if self.written_status is not None or self.path.stem.lower() != "tasks":
+            return progress_of(self.written_status or "") if words_of(self.written_status or "") else Progress.PLANNED
+        marks = box_marks(self.body)
+        if marks == {"x"}:
+            return Progress.DONE
+        return Progress.IN_PROGRESS if marks & {"-", "/"} else Progress.PLANNED
+
+    @cached_property
     def status(self) -> FileStatus:
-        if self.folder is FileStatus.DONE:
+        if self.folder is FileStatus.DONE or layout.holds_finished_work(self.filed_in):
             return FileStatus.DONE
-        words = " ".join(re.findall(r"[^\W_]+", (self.written_status or "").lower()))
-        written = next((status for status, pattern in _STATUSES.items() if pattern.match(words)), None)
+        if self.filed_in:
+            return self._filed_status()
+        written = _STATUSES.get(self.progress, FileStatus.SET_ASIDE) if self.progress else None
         if self.folder is FileStatus.IN_PROGRESS:
             return FileStatus.DONE if written is FileStatus.DONE else FileStatus.IN_PROGRESS
-        if self.folder is FileStatus.PLANNED:
-            return written if written in (FileStatus.DONE, FileStatus.SET_ASIDE) else FileStatus.PLANNED
-        if self.claim and words == "blocked":  # its run may still try again
+        if self.folder is FileStatus.PLANNED:  # moving a file back frees it
+            return written if written and self.progress is not Progress.IN_PROGRESS else FileStatus.PLANNED
+        if self.claim and words_of(self.written_status or "") == "blocked":  # its run may still try again
             return FileStatus.IN_PROGRESS
         return written or FileStatus.SET_ASIDE
+
+    def _filed_status(self) -> FileStatus:
+        """An archive holds finished work and dropped work. Only a status tells them apart."""
+        status = self.value("status") or self.filed_in
+        return FileStatus.DONE if progress_of(status) is Progress.DONE else FileStatus.SET_ASIDE
+
+    @cached_property
+    def _values(self) -> dict[str, str]:
+        fields = reversed(fields_of(self._readable_body))
+        return {field.name: (field.value or "".join(field.items[:1])).strip(" `*\"'") for field in fields}
+
+    @cached_property
+    def _readable_body(self) -> str:
+        try:
+            return self.body
+        except UserError:
+            if self.folder is not FileStatus.DONE and not self.filed_in:
+                raise
+            return ""  # a file that is put away need not be readable
 
 
 class TaskFolder:
     def __init__(self, path: Path) -> None:
-        path = path.absolute()
+        path = path.resolve() if path.name == ".." else path.absolute()
         if not path.is_dir():
             problem = "is not a folder" if path.exists() else "does not exist"
-            raise UserError(f"The task folder {path} {problem}. Give --tasks the folder that holds the task files.")
+            advice = "Give --tasks the folder that holds the task files"
+            advice += ", or give a checklist to --list." if path.exists() else "."
+            raise UserError(f"The task folder {path} {problem}. {advice}")
         self.path = path.parent if _status_of_folder(path) is FileStatus.PLANNED else path
+        self.path = layout.container(self.path, has_tasks=any(file.is_task for file in self.files())) or self.path
 
     def files(self) -> list[TaskFile]:
         """The files that are there now. Each is read on first use."""
         folders = self._folders()
-        # git keeps no empty folder, so planned/ may be missing.
-        found = [] if FileStatus.PLANNED in folders else _task_files(self.path, None)
+        if not folders and (sole := layout.sole_file(self.path)):
+            return [TaskFile(sole, None, has_own_folder=True)]
+        found = []
+        if FileStatus.PLANNED not in folders:  # git keeps no empty folder, so it may be missing
+            found = _task_files(self.path, None)
+            loose = {file.key for file in found}
+            mains = (path for path in layout.main_files(self.path) if path.parent.name not in loose)
+            found += [TaskFile(path, None, has_own_folder=True) for path in mains]
         for status in (FileStatus.IN_PROGRESS, FileStatus.PLANNED, FileStatus.DONE):
             found += _task_files(folders[status], status) if status in folders else []
         return found
+
+    def filed(self) -> Iterator[TaskFile]:
+        """The tasks that a dependency may name, but that are never run or changed from here."""
+        is_one_task = layout.sole_file(self.path) is not None
+        if is_one_task:
+            yield from (TaskFile(path, None, True) for path in layout.main_files(self.path.parent))
+        for folder, kind in layout.filing_folders(self.path.parent if is_one_task else self.path):
+            if folder.name != kind and (main := layout.main_file(folder)):
+                yield TaskFile(main, None, True, kind)
+            else:
+                yield from (TaskFile(path, None, False, kind) for path in layout.markdown_files(folder))
 
     def move(self, file: TaskFile, status: FileStatus) -> Path:
         """Move the file to the folder of that status, under a name that is free. In a flat folder it stays."""
@@ -120,22 +180,13 @@ class TaskFolder:
         return file.path.rename(next(target / name for name in names if not os.path.lexists(target / name)))
 
     def _folders(self) -> dict[FileStatus, Path]:
-        return {status: path for path in _entries(self.path) if (status := _status_of_folder(path)) and path.is_dir()}
+        paths = layout.entries(self.path)
+        return {status: path for path in paths if (status := _status_of_folder(path)) and path.is_dir()}
 
 
 def _status_of_folder(path: Path) -> FileStatus | None:
     return _FOLDERS.get(re.sub(r"[ _-]", "", path.name.lower()))
 
 
-def _entries(folder: Path) -> list[Path]:
-    try:
-        return sorted(folder.iterdir())
-    except OSError as error:
-        raise UserError(f"Cannot list the task folder {folder}: {error.strerror}. Check its rights.") from None
-
-
 def _task_files(folder: Path, status: FileStatus | None) -> list[TaskFile]:
-    """In natural order: wish-2 before wish-10."""
-    paths = [path for path in _entries(folder) if path.suffix.lower() in _SUFFIXES and path.name[0] != "."]
-    paths.sort(key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(12), fold(path.stem)))
-    return [TaskFile(path, status) for path in paths if path.is_file()]
+    return [TaskFile(path, status) for path in layout.markdown_files(folder)]

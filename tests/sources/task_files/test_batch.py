@@ -176,7 +176,6 @@ def test_the_opening_paragraph_counts_for_the_risk(tmp_path):
     ("text", "field"),
     [
         ("---\ndepnds: a\n---", "depends"),
-        ("---\ndepends: >\n  a\n---", "depends"),
         ("---\ndepends a\n---", "depends"),
         ('---\n"files": [src/a.py]\n---', "files"),
         ('+++\nstatus = "done"\n+++', "status"),

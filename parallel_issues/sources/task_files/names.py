@@ -1,0 +1,76 @@
+"""Which task file a name means: one in the folder, or else one that its tool has filed elsewhere."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+
+from parallel_issues.reading.issues.titles import TitleIndex
+from parallel_issues.sources.task_files.folder import TaskFile, TaskFolder
+
+_NUMBER = re.compile(r"(?:[A-Za-z]{1,12}[-_ ]?#?)?(\d{1,9}(?:[.-]\d{1,9})*)(?![^\W_])")
+_BY_NUMBER = re.compile(r"(?:(?:task|story|issue)[-_ ]?#?)?\d[\d.-]*", re.IGNORECASE)
+_NOUN = re.compile(r"\A(?:wish|task|story|change|spec)\s+[`*]*|(?<=[a-z]):\w{1,3}\Z", re.IGNORECASE)
+_ARCHIVE_DATE = re.compile(r"\A\d{4}-\d\d-\d\d-")
+
+
+class TaskNames:
+    def __init__(self, folder: TaskFolder, files: Mapping[str, TaskFile]) -> None:
+        self._folder, self._files = folder, files
+        self._here = _NameIndex(files)
+        self.found_elsewhere: dict[str, TaskFile] = {}
+
+    def find(self, name: str) -> tuple[str, ...]:
+        """The keys that it means: none, one, or several if it is ambiguous."""
+        return self.match(name)[0]
+
+    def match(self, name: str) -> tuple[tuple[str, ...], bool]:
+        """With whether the name is their key, id or title, and not only like a title."""
+        forms = dict.fromkeys((name, _NOUN.sub("", name)))
+        for lookup in (_NameIndex.by_name, _NameIndex.by_number):
+            for form in forms:
+                if found := lookup(self._here, form):
+                    return found, True
+                if found := lookup(self._elsewhere, form):
+                    self.found_elsewhere |= {key: self.filed[key] for key in found}
+                    return found, True
+        return self._here.titles.find(name), False
+
+    @cached_property
+    def filed(self) -> dict[str, TaskFile]:
+        filed: dict[str, TaskFile] = {}
+        for file in self._folder.filed():
+            if (key := _ARCHIVE_DATE.sub("", file.key)) not in self._files:
+                filed.setdefault(key, file)
+        return filed
+
+    @cached_property
+    def _elsewhere(self) -> "_NameIndex":
+        return _NameIndex(self.filed)
+
+
+class _NameIndex:
+    def __init__(self, files: Mapping[str, TaskFile]) -> None:
+        self.titles = TitleIndex({key: file.title for key, file in files.items()})
+        self._keys = files.keys()
+        self._ids: dict[str, list[str]] = defaultdict(list)
+        self._numbers: dict[tuple[int, ...], list[str]] = defaultdict(list)
+        for key, file in files.items():
+            self._ids[file.value("id").casefold()].append(key)
+            self._numbers[number_of(file.value("id") or key)].append(key)
+
+    def by_name(self, name: str) -> tuple[str, ...]:
+        if name and name not in self._keys and name.casefold() in self._ids:
+            return tuple(self._ids[name.casefold()])
+        found, is_exact = self.titles.match(name)
+        return found if is_exact else ()
+
+    def by_number(self, name: str) -> tuple[str, ...]:
+        """`7` and `Task 7` mean `back-7`, whose prefix a project chooses."""
+        return tuple(self._numbers.get(number_of(name), ())) if _BY_NUMBER.fullmatch(name) else ()
+
+
+def number_of(name: str) -> tuple[int, ...]:
+    """(1, 2) of `story-1.2-login`."""
+    found = _NUMBER.match(name)
+    return tuple(map(int, re.split("[.-]", found[1]))) if found else ()
