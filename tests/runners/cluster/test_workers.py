@@ -271,3 +271,17 @@ def test_the_workers_hook_judges_the_message_that_lands(project, cluster):
 
     assert (task["attempts"], project.log()) == (2, ["fix: one"])
     assert project.git("log", "-1", "--format=%B", cwd=project.bare).count("Checked-by: w1") == 1
+
+
+def test_a_workers_agent_is_told_by_being_stopped_and_continued_and_cannot_be_opened(project, cluster):
+    project.issue(1, "Edit `a.py`.", does=["echo one >> a.py; release 1; await never", "echo two >> a.py"])
+    cluster.worker("w1")
+    run = project.start(*cluster.flags, *AUTO)
+    project.released("1")
+
+    refused = project.cli("open", "1")
+    assert (refused.status, "cluster's run cannot be opened" in refused.err) == (2, True)
+    assert project.cli("tell", "1", "Call it two.").status == 0
+
+    assert (run.wait().status, project.landed("a.py")) == (0, ["a", "one", "two"])
+    assert "Call it two." in project.prompt(1, 2)
