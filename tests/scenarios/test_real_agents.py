@@ -164,7 +164,7 @@ def test_a_repair_resumes_the_conversation_and_its_cost_is_counted_once(project,
 
     assert (task["phase"], task["attempts"]) == ("landed", 2)
     assert "My first words." in model.asked("the check failed")[0].text
-    outcomes = project.root.glob(".git/parallel-issues/runs/*/jobs/*/outcome.json")
+    outcomes = project.root.glob(".git/parallel-issues/runs/*/jobs/*-1-?/outcome.json")
     sessions = [json.loads(file.read_text())["data"]["session"] for file in outcomes]
     total = max(session["cost_usd"] for session in sessions if session)  # the proof has none
     assert task["cost_usd"] == pytest.approx(total)
