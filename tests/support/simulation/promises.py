@@ -276,7 +276,7 @@ class Promises:
             return task.phase in DONE
         if git.lines(task.work.head) - git.lines(task.work.base) <= git.lines(tip):
             return True
-        is_reverted = rewriter.original(task.commit) in rewriter.reverted and task.branch in self.landings
+        is_reverted = rewriter.is_reverted(task.commit, tip) and task.branch in self.landings
         return rewriter.has(tip, task.commit) and not is_reverted
 
     def _not_dropped(self, commit, but_for=frozenset()):

@@ -45,9 +45,14 @@ class Rewriter:
         added = git.lines(commit) - git.lines(git.parents[commit][0])
         if not added or not added <= git.lines(chain[-1]) or "This reverts" in git.message_of[commit]:
             return chain[-1]
-        self.reverted.add(self.original(commit))
         lines = git.lines(chain[-1]) - added | git.lines(git.parents[commit][0]) - git.lines(commit)
-        return git.commit(git.write_tree(lines), [chain[-1]], f"This reverts commit {self.original(commit)}.")
+        revert = git.commit(git.write_tree(lines), [chain[-1]], f"This reverts commit {self.original(commit)}.")
+        self.reverted.add((self.original(commit), revert))
+        return revert
+
+    def is_reverted(self, commit, tip):
+        """The revert may have been dropped in its turn."""
+        return any(of == self.original(commit) and self.has(tip, revert) for of, revert in self.reverted)
 
     def mend_target(self):
         """As the run advises, when a separate target still has what the base has dropped."""
