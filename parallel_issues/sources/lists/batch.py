@@ -86,12 +86,15 @@ def collect_list(text: str, reader: Reader, settings: Settings, earlier: Earlier
     )
     # The layout's links are inferred and skip nothing, so what runs is known without them.
     running = {task.key for task in skip(link(batch, readings, externals), routed).tasks}
-    size_warnings = _size_warnings(len(running), settings)
+    cautions = _size_warnings(len(running), settings)
+    if criteria := [key for key, entry in entries.items() if entry.is_criterion and key in running]:
+        problem = f"Under a heading for criteria, and yet planned as work: item {listing(criteria)}"
+        cautions.append(f"{problem}. Tick or remove what no agent should build.")
     for key, mention in layout_order(entries, running):
         readings[key] = replace(readings[key], waits_for=(*readings[key].waits_for, mention))
     batch = skip(link(batch, readings, externals), routed)
     kind_warnings = _kind_warnings(batch.tasks, len(routed), len(tasks))
-    return replace(batch, warnings=(*size_warnings, *batch.warnings, *kind_warnings))
+    return replace(batch, warnings=(*cautions, *batch.warnings, *kind_warnings))
 
 
 def first_batch(batch: Batch, size: int) -> Batch:

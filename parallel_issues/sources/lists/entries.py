@@ -21,6 +21,7 @@ class Entry(Struct, frozen=True):
     why_not: str = ""  # it does not run. Ends the sentence "It ...".
     phase: ListLine | None = None  # the line that opens it
     is_nested: bool = False  # an open box under a ticked parent
+    is_criterion: bool = False
 
 
 def entries_of(parsed: ParsedList, text: str) -> tuple[list[Entry], list[Item]]:
@@ -28,18 +29,22 @@ def entries_of(parsed: ParsedList, text: str) -> tuple[list[Entry], list[Item]]:
     rows = text.split("\n")
     inside = {line.at for item in parsed.items for line in item.lines}
     sections = sections_of(parsed.lines, inside)
-    is_checklist = any(line.is_checkbox for line in parsed.lines)
+    with_boxes = {sections[line.at] for line in parsed.lines if line.is_checkbox}
+    is_checklist = bool(with_boxes)
     entries, notes = [], []
     for items in _lists(parsed, inside, rows):
         has_boxes = any(line.is_checkbox for item in items for line in item.lines)
-        if is_checklist and not has_boxes and sections[items[0].line].progress is None:
+        section = sections[items[0].line]
+        is_plain_column = section.progress and section.level > 1 and section not in with_boxes
+        if is_checklist and not has_boxes and not is_plain_column:
             notes += items
             continue
         for item in items:
             section = sections[item.line]
             phase = item.lines[0] if is_phase(item.title) and item.details and is_checklist else section.phase
             nested = _unfinished_below(item) if section.progress in (None, Progress.PLANNED) else ()
-            entries += [Entry(each, *_progress(each, section), phase, each is not item) for each in (item, *nested)]
+            for each in (item, *nested):
+                entries.append(Entry(each, *_progress(each, section), phase, each is not item, section.lists_criteria))
     return _under_status(entries, rows), notes
 
 

@@ -1,4 +1,4 @@
-"""What the headings above a line say about it: its phase, and its column on a board."""
+"""What the headings above a line say about it: its phase, its column on a board, and whether it is a criterion."""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ _NUMBERED = re.compile(r"#+\s+\**\d{1,2}[.)]\s|\*\*\d{1,2}[.)]\s")
 _ASIDE = re.compile(r"\(.*|\d[\d/.-]*|\b(?:tasks?|items|work|column|currently)\b", re.IGNORECASE)
 _DONE_MARK = re.compile(r"(?:✓|\[x\])\s*$", re.IGNORECASE)  # TODO.md's mark for a completed column
 _ALSO_TOPICS = re.compile(r"(?:.* )?(?:test(?:ing)?|verification|validation|acceptance|active|running|drafts?|archive)")
+_STATES = ("in ", "ready ", "awaiting ", "under ")  # "In review" is no topic
+_CRITERIA = re.compile(r"criteria|definition of done|(?:validation|completion|verification) checklist", re.IGNORECASE)
 _LABEL_LEVEL = 7  # a bold or plain label ranks below every heading
 
 
@@ -21,6 +23,7 @@ class Section(Struct, frozen=True):
     phase: ListLine | None = None
     column: str = ""  # its name
     progress: Progress | None = None  # of that column
+    lists_criteria: bool = False
 
 
 def is_phase(text: str) -> bool:
@@ -32,9 +35,8 @@ def sections_of(lines: Sequence[ListLine], inside_items: set[int]) -> dict[int, 
     labels = [line for line in lines if line.at not in inside_items and _is_label(line)]
     columns = {line.at: progress for line in labels if (progress := _column(line))}
     if set(columns.values()) == {Progress.IN_REVIEW}:  # outside a board, "Review" is a topic
-        columns = {
-            line.at: Progress.IN_REVIEW for line in labels if line.at in columns and "in " in _name(line).lower()
-        }
+        stated = (line.at for line in labels if words_of(line.text).startswith(_STATES))
+        columns = {at: columns[at] for at in stated if at in columns}
     starts, above, found = {line.at for line in labels}, [Section()], {}
     for line in lines:
         if line.at in starts:
@@ -44,6 +46,10 @@ def sections_of(lines: Sequence[ListLine], inside_items: set[int]) -> dict[int, 
                 level += 1
             above = [section for section in above if section.level < level]
             section = replace(above[-1], level=level, phase=line if opens_phase else above[-1].phase)
+            if section.progress is Progress.PLANNED:  # a title such as "TODO" also stands above notes
+                section = replace(section, column="", progress=None)
+            if _CRITERIA.search(text):
+                section = replace(section, lists_criteria=True)
             if line.at in columns:
                 section = replace(section, column=_name(line), progress=columns[line.at])
             above.append(section)
@@ -66,6 +72,6 @@ def _column(line: ListLine) -> Progress | None:
         return None
     if _DONE_MARK.search(name):
         return Progress.DONE
-    if _ALSO_TOPICS.fullmatch(words := words_of(name)) and not words.startswith(("in ", "ready ")):
+    if _ALSO_TOPICS.fullmatch(words := words_of(name)) and not words.startswith(_STATES):
         return None
     return progress_of(name, whole=True)

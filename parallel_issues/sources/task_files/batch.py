@@ -1,7 +1,7 @@
 """Markdown task files as a batch of tasks, keyed by their stems."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -17,7 +17,7 @@ from parallel_issues.reading.kinds import classify_build
 from parallel_issues.sources.linking import External, link, not_ready, skip, task_from
 from parallel_issues.sources.progress import Progress
 from parallel_issues.sources.task_files.epics import children_by_parent
-from parallel_issues.sources.task_files.fields import TaskField, fields_of, mistyped_fields, status_field, title_of
+from parallel_issues.sources.task_files.fields import TaskField, fields_of, mistyped_fields, title_of
 from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder
 from parallel_issues.sources.task_files.layout import markdown_files, specs_without_tasks, subfolders
 from parallel_issues.sources.task_files.links import NOTHING, WRAPPING, declared_conflicts, with_dependencies
@@ -44,7 +44,8 @@ def collect_task_files(
     children = children_by_parent(files, known)
     named = [key for name in names for key in _matching(name, files, task_folder.path)]
     named += [child for key in named for child in children.get(key, ())]
-    listed, warnings = _listed(files, children, task_folder.path, earlier) if all_ready or not names else ([], [])
+    notes = [key for key in known.notes if key not in children]
+    listed, warnings = _listed(files, notes, task_folder.path, earlier) if all_ready or not names else ([], [])
     chosen = [files[key] for key in dict.fromkeys([*named, *listed])]
     if (count := sum(file.status is FileStatus.PLANNED for file in chosen)) > MAX_TASKS:
         raise UserError(f"{count} task files are chosen, and a run takes {MAX_TASKS}. Choose some by name or glob.")
@@ -135,17 +136,11 @@ def _matching(name: str, files: Mapping[str, TaskFile], folder: Path) -> list[st
 
 
 def _listed(
-    files: Mapping[str, TaskFile], epics: Collection[str], folder: Path, earlier: EarlierWork
+    files: Mapping[str, TaskFile], notes: Sequence[str], folder: Path, earlier: EarlierWork
 ) -> tuple[list[str], list[str]]:
     """The tasks that the plan runs or says that it skips, and warnings. A folder's name speaks for what is in it."""
     tasks = [file for file in files.values() if file.is_task and file.folder in (None, FileStatus.PLANNED)]
     tasks = [file for file in tasks if file.key not in earlier.titles or file.status is FileStatus.PLANNED]
-    loose = [file for file in files.values() if file.folder is None and not file.has_own_folder]
-    # Beside files that have a status, or among folders that each hold a task, a file without one is a note.
-    has_notes = any(status_field(file.body) for file in loose if file.key not in epics)
-    has_notes |= sum(file.has_own_folder for file in tasks) > sum(file.is_task for file in loose)
-    notes = [file.key for file in loose if has_notes and file.is_task and file.written_status is None]
-    notes = [key for key in notes if key not in epics]
     warnings = []
     if notes:
         advice = "Add one, or choose the file by name."

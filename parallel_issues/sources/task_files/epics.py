@@ -20,7 +20,7 @@ def children_by_parent(files: Mapping[str, TaskFile], names: TaskNames) -> dict[
         named, is_exact = names.match(file.value("parent")) if file.value("parent") else ((), False)
         if is_exact and len(named) == 1 and named[0] in tasks and named[0] != key:
             children[named[0]].append(key)
-        elif key in epics:
+        elif key in epics or key in names.notes:
             continue
         elif len(number := number_of(key)) > 1 and number[:1] in numbered:
             children[numbered[number[:1]]].append(key)

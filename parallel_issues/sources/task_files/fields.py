@@ -36,6 +36,7 @@ _BODY_LABEL = re.compile(r"[\s>-]*+(?P<bold>\*\*)?(?P<name>\w[\w -]{0,20}?) ?(?(
 _SPELLINGS = {name: name for name in ("status", "files", "depends", "priority", "estimate")} | dict.fromkeys(
     ("dependencies", "dependency", "depends_on", "blocked_by", "deps"), "depends"
 )
+_CHECKBOX = re.compile(r"\s*+(?:[-*+]|\d+\.) +\[([ xX~/-])\](.*)")
 _ANY_HEADING = re.compile(r"\s{0,3}(#{1,6})\s++(.*)")
 
 
@@ -47,6 +48,12 @@ class TaskField(Struct, frozen=True):
     items: tuple[str, ...] = ()  # the list below it, if the value is empty
     last_line: int = 0  # in front matter; 0 in the body
     is_section: bool = False  # a heading, with a list below it
+
+
+class Checkbox(Struct, frozen=True):
+    mark: str
+    text: str
+    line: int
 
 
 class Heading(Struct, frozen=True):
@@ -92,9 +99,9 @@ def front_matter_step_lines(text: str) -> set[int]:
     return found
 
 
-def box_marks(text: str) -> set[str]:
-    """What is in the checkboxes."""
-    return {box[1].lower() for row in _rows(text) if (box := re.match(r"\s*+(?:[-*+]|\d+\.) +\[(.)\]", row.text))}
+def checkboxes_of(text: str) -> list[Checkbox]:
+    found = ((_CHECKBOX.match(row.text), row.line) for row in _rows(text))
+    return [Checkbox(box[1].lower(), box[2], line) for box, line in found if box]
 
 
 def mistyped_fields(text: str, file_name: str) -> Iterator[str]:

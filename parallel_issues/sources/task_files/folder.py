@@ -13,7 +13,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.sources.progress import Progress, progress_of, words_of
 from parallel_issues.sources.task_files import layout
 from parallel_issues.sources.task_files.claim_block import ClaimBlock, parse_claim, without_claim
-from parallel_issues.sources.task_files.fields import box_marks, fields_of, status_field, title_of
+from parallel_issues.sources.task_files.fields import checkboxes_of, fields_of, status_field, title_of
 from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
@@ -93,7 +93,7 @@ class TaskFile(Struct, frozen=True, dict=True):
         """What the file itself says. A `tasks.md` without a status has its checkboxes to say it."""
         if self.written_status is not None or self.path.stem.lower() != "tasks":
             return progress_of(self.written_status or "") if words_of(self.written_status or "") else Progress.PLANNED
-        marks = box_marks(self.body)
+        marks = {box.mark for box in checkboxes_of(self.body)}
         if marks == {"x"}:
             return Progress.DONE
         return Progress.IN_PROGRESS if marks & {"-", "/"} else Progress.PLANNED

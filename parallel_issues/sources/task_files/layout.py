@@ -60,6 +60,7 @@ def sole_file(folder: Path) -> Path | None:
 def container(folder: Path, *, has_tasks: bool) -> Path | None:
     """The subfolder with the tasks, where the tool's own folder was given: `backlog/tasks` for `backlog`."""
     found = {path.name: path for path in subfolders(folder)}
+    has_tasks &= not ("tasks" in found and (folder / "config.yml").exists())  # Backlog.md's, beside its notes
     names = (name for name in _CONTAINERS if not has_tasks or (folder.name, name) in _OF_TOOL)
     return next((found[name] for name in names if name in found), None)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.result import Guess, Mention, Reading
 from parallel_issues.sources.progress import words_of
-from parallel_issues.sources.task_files.fields import fields_of, front_matter_step_lines, headings_of
+from parallel_issues.sources.task_files.fields import checkboxes_of, fields_of, front_matter_step_lines, headings_of
 from parallel_issues.sources.task_files.folder import TaskFile
 from parallel_issues.sources.task_files.names import TaskNames
 from parallel_issues.structs import replace
@@ -22,18 +22,26 @@ _TASK_NAME = re.compile(r"[^\s/]+|\S+\.md|[A-Za-z]+ #?\d+")
 _PART = re.compile(
     r"(?:execution )?(?:group|phase|wave|stage|step|part|section|slice|milestone|(?:sub ?)?task)s? ?(\d+|[a-z]\d*\b)"
 )
+_STEP_ID = re.compile(r"(?:\A[\s*]*(?:Task )?|\[)([A-Z]{0,3}\d+(?:\.\d+)*)\b")
+_NO_DEPENDENCY = re.compile(
+    r"\W*(?:(?:can|may|runs?)\b[\w ]{0,30}\bparallel|independent of|(?:un)?blocks\b|enables\b)", re.I
+)
 
 
 class _OwnSections:
-    """A file's headings, to tell the order among them from a dependency on another file."""
+    """A file's headings and steps, to tell the order among them from a dependency on another file."""
 
     def __init__(self, body: str) -> None:
         self._headings = [heading for heading in headings_of(body) if heading.level > 1]
         self._names = [words_of(heading.text) for heading in self._headings]
         self._parts = {part[1] for part in map(_PART.match, self._names) if part}
+        self._boxes = checkboxes_of(body)
+        self._steps = {words_of(id_) for box in self._boxes for id_ in _STEP_ID.findall(box.text)}
 
     def is_in_part(self, line: int | None) -> bool:
-        """Whether the line is under a heading such as `Group 2`, at any depth."""
+        """Whether the line is under a heading such as `Group 2`, at any depth, or is a numbered step."""
+        if any(box.line == line and _STEP_ID.match(box.text) for box in self._boxes):
+            return True
         level = 7
         for heading, name in zip(self._headings[::-1], self._names[::-1], strict=True):
             if heading.line <= (line or 0) and heading.level < level:
@@ -44,6 +52,10 @@ class _OwnSections:
 
     def has(self, name: str) -> bool:
         words = words_of(name)
+        if words.removeprefix("task ") in self._steps:
+            return True
+        if re.fullmatch(r"[a-z]\d+", words) and words[1:] in self._parts:  # G1
+            return any(own.startswith(words[0]) and _PART.match(own) for own in self._names)
         part = _PART.match(words)
         if part and not any(own.startswith(words.split()[0].rstrip("s")) for own in self._names):
             part = None
@@ -76,7 +88,7 @@ def with_dependencies(reading: Reading, file: TaskFile, names: TaskNames) -> tup
     for entry, field in entries:
         # Beside the front matter's own list, a section on dependencies is prose.
         must_match = not (field.is_section and is_declared) and not sections.is_in_part(field.line)
-        for name in _names_in(entry, names):
+        for name in () if _NO_DEPENDENCY.match(entry) and not names.find(entry) else _names_in(entry, names):
             found = names.find(name)
             # A library or a source file in this field is no task, and linking notes it as a doubt.
             if (

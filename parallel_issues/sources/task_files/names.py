@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from parallel_issues.reading.issues.titles import TitleIndex
+from parallel_issues.sources.task_files.fields import status_field
 from parallel_issues.sources.task_files.folder import TaskFile, TaskFolder
 
 _NUMBER = re.compile(r"(?:[A-Za-z]{1,12}[-_ ]?#?)?(\d{1,9}(?:[.-]\d{1,9})*)(?![^\W_])")
@@ -17,7 +18,9 @@ _ARCHIVE_DATE = re.compile(r"\A\d{4}-\d\d-\d\d-")
 class TaskNames:
     def __init__(self, folder: TaskFolder, files: Mapping[str, TaskFile]) -> None:
         self._folder, self._files = folder, files
-        self._here = _NameIndex(files)
+        self.notes = _notes(files)
+        self._here = _NameIndex({key: file for key, file in files.items() if key not in self.notes})
+        self._all = _NameIndex(files) if self.notes else self._here
         self.found_elsewhere: dict[str, TaskFile] = {}
 
     def find(self, name: str) -> tuple[str, ...]:
@@ -26,6 +29,8 @@ class TaskNames:
 
     def match(self, name: str) -> tuple[tuple[str, ...], bool]:
         """With whether the name is their key, id or title, and not only like a title."""
+        if name in self._files:
+            return (name,), True
         forms = dict.fromkeys((name, _NOUN.sub("", name)))
         for lookup in (_NameIndex.by_name, _NameIndex.by_number):
             for form in forms:
@@ -34,7 +39,7 @@ class TaskNames:
                 if found := lookup(self._elsewhere, form):
                     self.found_elsewhere |= {key: self.filed[key] for key in found}
                     return found, True
-        return self._here.titles.find(name), False
+        return self._all.titles.match(name)
 
     @cached_property
     def filed(self) -> dict[str, TaskFile]:
@@ -49,10 +54,17 @@ class TaskNames:
         return _NameIndex(self.filed)
 
 
+def _notes(files: Mapping[str, TaskFile]) -> list[str]:
+    """Beside files that have a status, or among folders that each hold a task, a file without one is a note."""
+    loose = [file for file in files.values() if file.folder is None and not file.has_own_folder]
+    has_notes = any(status_field(file.body) for file in loose if file.key.lower() != "epic")
+    has_notes |= sum(file.has_own_folder for file in files.values()) > sum(file.is_task for file in loose)
+    return [file.key for file in loose if has_notes and file.is_task and file.written_status is None]
+
+
 class _NameIndex:
     def __init__(self, files: Mapping[str, TaskFile]) -> None:
         self.titles = TitleIndex({key: file.title for key, file in files.items()})
-        self._keys = files.keys()
         self._ids: dict[str, list[str]] = defaultdict(list)
         self._numbers: dict[tuple[int, ...], list[str]] = defaultdict(list)
         for key, file in files.items():
@@ -60,7 +72,7 @@ class _NameIndex:
             self._numbers[number_of(file.value("id") or key)].append(key)
 
     def by_name(self, name: str) -> tuple[str, ...]:
-        if name and name not in self._keys and name.casefold() in self._ids:
+        if name and name.casefold() in self._ids:
             return tuple(self._ids[name.casefold()])
         found, is_exact = self.titles.match(name)
         return found if is_exact else ()

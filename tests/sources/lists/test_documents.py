@@ -87,6 +87,9 @@ def test_topics_are_no_phases_and_a_routed_phase_skips_nothing():
         ("- [ ] Add a\n\nKeep in mind:\n\n- Use tabs", ["Add a"]),
         ("- [ ] Add a\nNotes:\n- Use tabs", ["Add a"]),
         ("- [ ] Add a\n\n---\n- Use tabs", ["Add a"]),
+        ("# TODO\n- Use tabs\n## Web\n- [ ] Add a\n## Notes\n- Keep it short", ["Add a"]),
+        ("## Todo\n- [ ] Add a\n\nThese apply throughout.\n\n- Use tabs", ["Add a"]),
+        ("## Web\n- [ ] Add a\n## Ready for review\n- [ ] Add b", ["Add a"]),
         ("1. Read the spec\n\n- [ ] Add a", ["Add a"]),
         ("### [x] Add a\n- short\n### [ ] Add b\n- long", ["Add b"]),
         ("Shipped last week\n✅ Add a\n\n## More\n- Add b", ["Add b"]),
@@ -97,6 +100,11 @@ def test_topics_are_no_phases_and_a_routed_phase_skips_nothing():
 )
 def test_which_lines_are_tasks(text, expected):
     assert titles(text) == expected
+
+
+def test_boxes_that_are_criteria_get_a_warning():
+    (warning,) = collect("## Tasks\n- [ ] Add a\n## Success criteria\n### Speed\n- [ ] It is fast").warnings
+    assert "criteria, and yet planned as work: item 2." in warning
 
 
 def test_a_bold_line_under_a_box_is_its_detail():

@@ -108,7 +108,8 @@ def test_a_finished_dependency_is_met_wherever_it_is_filed(tmp_path, given):
         return front(f"id: SHOP-{number}", f"status: {status}", f"dependencies: [{', '.join(needs)}]")
 
     files = {
-        "backlog/readme.md": "",
+        "backlog/config.yml": "",
+        "backlog/priorities.md": "",
         "backlog/completed/shop-1 - A.md": task(1, "Done"),
         "backlog/completed/damaged.md": b"\xe9",
         "backlog/archive/tasks/shop-2 - B.md": task(2, "Done"),
@@ -142,6 +143,14 @@ def test_an_epic_is_left_out_and_declared_conflicts_keep_tasks_apart(tmp_path):
     assert admit(batch.tasks[1:2], [], batch.tasks[:1], 4) == ()
     (violation,) = violations(Plan(waves=(("001", "002"), ("003",)), tasks=batch.tasks))
     assert "declared to conflict" in violation
+
+
+def test_notes_and_remarks_beside_an_epic_block_nothing(tmp_path):
+    body = "## Dependencies\n- Task 001 must be finished\n- Can run in parallel with Tasks 003, 005"
+    files = {"001-analysis.md": "# Task 001 analysis", "002.md": front("status: open", "depends_on: []", body=body)}
+    batch = collect(tmp_path, EPIC | files)
+    assert order(batch)["002"] == ("001",)
+    assert "analysis" not in batch.skipped[-1].detail
 
 
 def test_a_parent_hands_its_dependencies_to_its_tasks(tmp_path):
@@ -187,13 +196,14 @@ def test_a_folder_per_wish_whose_groups_block_nothing_outside(tmp_path):
 def test_a_folder_per_spec_is_as_far_as_its_boxes(tmp_path):
     files = {
         "ORDER.md": "Notes",
-        "add-tax/tasks.md": "# Tasks\nDepends on: add-prices\n- [x] Add a\n- [ ] Add b",
-        "add-totals/tasks.md": "## 1. Totals\n- [x] Add a",
+        "add-tax/tasks.md": "# Tasks\nDepends on: add-prices\n- [x] T1 Add a\n- [ ] T2 Add b (depends on T1)",
+        "add-totals/tasks.md": "## 1. Totals\n- [x] Add a\n\n- [P] means parallel",
         "add-tips/tasks.md": "- [-] Add a\n- [ ] Add b",
         "archive/2025-01-31-add-prices/tasks.md": "- [ ] Add a",
     }
     batch = collect(tmp_path, files)
     assert [task.title for task in batch.tasks] == ["add-tax"]
+    assert (batch.tasks[0].doubts, len(batch.warnings)) == ((), 1)
     assert reasons(batch) == {"add-tips": "file-conflict", "add-totals": "closed"}
 
 
