@@ -42,7 +42,7 @@ def first_minute(project):
                 pass
 
     threading.Thread(target=drain, daemon=True).start()
-    until(lambda: set(project.status().each("waits_for").values()) == {"review"})
+    until(lambda: "keeping watch" in (project.status().json["reason"] or ""))
     process = psutil.Process(running.pid)
     before = cpu_seconds(process)
     time.sleep(60)

@@ -91,7 +91,9 @@ def test_every_arrow_of_the_diagram_is_taken():
     [
         ("lifecycle.iron_rule.overlap", lambda *_: None, "Iron Rule"),
         ("lifecycle.collisions.Queued", stages.Deferred, "goes on without its agent"),
-        ("lifecycle.time_limits.has_no_limit", lambda *_: False, "the watch gives up"),
+        pytest.param(
+            "lifecycle.time_limits.has_no_limit", lambda *_: False, "the watch gives up", marks=pytest.mark.full
+        ),
         ("engine.watch.Watch._waiting", lambda _: [], "the watch ends"),
         ("lifecycle.merge_gate.has_consent", lambda *_: True, "merged unasked"),
         ("lifecycle.ci_gate.judge", lambda *_, **__: Green(), "unproved: . by CI"),

@@ -34,7 +34,7 @@ class People:
                 self.act_on_stack(pull)
             if pull.state is PullState.OPEN and pull.branch != self.history.target:
                 self.forge.reviewers.act_on(pull)
-            if self.world.is_calm or self.random.random() < 0.1:
+            if self.world.is_calm or (self.random.random() < 0.1 and not self.history.watching.is_night):
                 pull.approved, pull.draft = True, False
 
     def commit_to_target(self):

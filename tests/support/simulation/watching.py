@@ -26,6 +26,11 @@ class Watching:
     def is_on(self):
         return self.history.store.current.settings.watch
 
+    @property
+    def is_night(self):
+        """Nobody approves anything, for longer than `ci_timeout`."""
+        return self.is_on and self.world.seconds < 90
+
     def orchestrator_starts(self):
         if self.is_wanted and self.ends_at is None:
             self.ends_at = self.world.seconds + self.random.choice([30, 100, 200])
