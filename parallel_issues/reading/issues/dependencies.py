@@ -164,7 +164,7 @@ class Dependencies:
             elif ref not in self.children and self._within_limit(line.number):
                 self.children[ref] = line
 
-    def _add_steps(self, steps: Iterable[order.Step], certainty: Certainty) -> bool:
+    def _add_steps(self, steps: Iterable[order.Precedence], certainty: Certainty) -> bool:
         """Whether there were any."""
         before = self._edges_left
         for step in takewhile(lambda _: self._edges_left >= 0, steps):

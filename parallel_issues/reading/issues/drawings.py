@@ -33,7 +33,7 @@ class Arrow(NamedTuple):
     label: str = ""
 
 
-class _Span(NamedTuple):
+class _Cell(NamedTuple):
     row: int
     start: int
     text: str
@@ -46,9 +46,9 @@ class _Span(NamedTuple):
 def in_characters(lines: Sequence[str], first: int) -> Iterator[Arrow]:
     """Wires that touch form a net, which leads from the texts left of it and above it to those right and below."""
     gap = r"|\s\s(?=#)" if any(map(_COLUMNS.search, lines)) else ""
-    rows = [list(_spans(row, line, gap)) for row, line in enumerate(lines)]
+    rows = [list(_cells(row, line, gap)) for row, line in enumerate(lines)]
     nets: dict[
-        _Span, list[tuple[_Span, _Span | None, bool]]
+        _Cell, list[tuple[_Cell, _Cell | None, bool]]
     ] = {}  # each wire, a text on it, and whether that is a tail
     for row in rows if sum(map(len, rows)) <= MOST_PARTS else ():
         for left, wire, right in zip([None, *row], row, [*row[1:], None], strict=False):
@@ -75,17 +75,17 @@ def in_characters(lines: Sequence[str], first: int) -> Iterator[Arrow]:
             yield Arrow(tail.text, head.text, first + head.row)
 
 
-def _spans(row: int, line: str, gap: str) -> Iterator[_Span]:
+def _cells(row: int, line: str, gap: str) -> Iterator[_Cell]:
     start, without_remarks = 0, _BRACKETS.sub(lambda found: "x" * len(found[0]), line)
     for found in re.finditer(f"({_WIRE}){gap}|$", without_remarks):
         if (text := line[start : found.start()]).strip():
-            yield _Span(row, found.start() - len(text.lstrip()), text.strip(), False)
+            yield _Cell(row, found.start() - len(text.lstrip()), text.strip(), False)
         if found[1]:
-            yield _Span(row, found.start(), found[1], True)
+            yield _Cell(row, found.start(), found[1], True)
         start = found.end()
 
 
-def _above(rows: Sequence[Sequence[_Span]], column: int) -> _Span | None:
+def _above(rows: Sequence[Sequence[_Cell]], column: int) -> _Cell | None:
     """What a wire that goes up meets. People draw by eye, so it may be a column or two off."""
     for row in reversed(rows[-30:]):
         for span in row:

@@ -42,7 +42,7 @@ _HAS_STEPS = Phrase("first/next", "'start with' | 'starts|begin|kick' 'off'? 'wi
 _A_TITLE = Phrase("^ REF MARK? !REF* first/next !MARK/REF !REF* $", "^ first/next OTHER !REF* REF $")  # "Next button"
 
 
-class Step(NamedTuple):
+class Precedence(NamedTuple):
     waiters: Sequence[Ref]
     blockers: Sequence[Ref]
     line: int
@@ -58,7 +58,7 @@ def entries(tokens: Sequence[Token]) -> list[Ref]:
     return entries(tokens[0].inner) if len(tokens) == 1 and tokens[0].inner else found
 
 
-def drawn(arrows: Iterable[Arrow], scanner: Scanner) -> Iterator[Step]:
+def drawn(arrows: Iterable[Arrow], scanner: Scanner) -> Iterator[Precedence]:
     """An arrow leads to what waits, unless it says "depends on". It goes on through a text that has no number."""
     leaving: dict[str, list[Arrow]] = defaultdict(list)
     issues: dict[str, list[Ref]] = {}
@@ -74,7 +74,11 @@ def drawn(arrows: Iterable[Arrow], scanner: Scanner) -> Iterator[Step]:
         for arrow, was_reversed in reached:
             is_reversed = was_reversed or reverses[arrow.label] or reverses[arrow.head]
             if head := issues[arrow.head]:
-                yield Step(issues[tail], head, arrow.line) if is_reversed else Step(head, issues[tail], arrow.line)
+                yield (
+                    Precedence(issues[tail], head, arrow.line)
+                    if is_reversed
+                    else Precedence(head, issues[tail], arrow.line)
+                )
             elif arrow.head not in seen and not reverses[arrow.head] and len(seen) < 20:
                 seen.add(arrow.head)
                 reached += [(further, is_reversed) for further in leaving.get(arrow.head, ())]
@@ -103,13 +107,13 @@ class Phases:
             if sentence.opens or opens:
                 self._add(name, tokens[start:], sentence, marker)
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[Precedence]:
         names = [name for name, members in self._phases.items() if members and self._is_ordered]
         last: list[str] = []  # those that nothing waits for so far
         for name in sorted(names, key=int) if all(map(str.isdecimal, names)) else names:
             after = self._after.get(name, last)
             blockers = [ref for other in after for ref in self._phases[other]]
-            yield from (Step([ref], blockers, self.members[ref].line.number) for ref in self._phases[name])
+            yield from (Precedence([ref], blockers, self.members[ref].line.number) for ref in self._phases[name])
             last = [*(other for other in last[-20:] if other not in after), name]
 
     def _open(self, tokens: Sequence[Token], line: BodyLine) -> str:
@@ -148,7 +152,9 @@ def _ends(marker: BodyLine, line: BodyLine, has_members: bool) -> bool:
     return has_members and (line.opens_paragraph or (marker.kind is LineKind.ROW) != (line.kind is LineKind.ROW))
 
 
-def listed_in_order(sentences: Sequence[Sentence], taken: Collection[int], markers: Collection[int]) -> Iterator[Step]:
+def listed_in_order(
+    sentences: Sequence[Sentence], taken: Collection[int], markers: Collection[int]
+) -> Iterator[Precedence]:
     """The list that is said to be in order, unless its lines are `taken` by another kind of order."""
     lines = [(line, [t for each in group for t in each.words]) for line, group in groupby(sentences, lambda s: s.line)]
     cues = {each.line.number: each for each in sentences if _asks_for_order(each)}
@@ -182,7 +188,7 @@ def _asks_for_order(sentence: Sentence) -> bool:
     return sentence.line.ticked is None and _IN_ORDER.at(sentence.words)
 
 
-def told_in_turn(sentences: Sequence[Sentence]) -> Iterator[Step]:
+def told_in_turn(sentences: Sequence[Sentence]) -> Iterator[Precedence]:
     """As in "do #1 first, then #2 and #3, and #4 last", which may take several sentences."""
     steps: list[tuple[list[Ref], int]] = []
     for sentence in sentences:
@@ -203,7 +209,7 @@ def told_in_turn(sentences: Sequence[Sentence]) -> Iterator[Step]:
     yield from _chain(steps)
 
 
-def _chain(steps: Iterable[tuple[list[Ref], int]]) -> Iterator[Step]:
+def _chain(steps: Iterable[tuple[list[Ref], int]]) -> Iterator[Precedence]:
     for (earlier, _), (later, line) in pairwise(step for step in steps if step[0]):
         if set(later).isdisjoint(earlier):
-            yield Step(later, earlier, line)
+            yield Precedence(later, earlier, line)
