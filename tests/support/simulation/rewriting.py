@@ -7,7 +7,7 @@ class Rewriter:
         self.random = self.world.random
         self.originals = {}  # by rebased or reworded commit
         self.dropped = set()
-        self.reverted = set()  # originals
+        self.reverted = set()  # each an original, and the commit that reverts it
         self.acted_at = -1
         self.world.as_time_passes.append(self.act)
 
