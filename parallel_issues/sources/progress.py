@@ -4,7 +4,7 @@ import re
 from enum import Enum
 
 
-class Progress(Enum):
+class WorkStatus(Enum):
     """Each value ends the sentence "It is ..."."""
 
     DONE = "already done"
@@ -14,20 +14,20 @@ class Progress(Enum):
     SET_ASIDE = "set aside"
 
 
-UNDER_WAY = (Progress.IN_PROGRESS, Progress.IN_REVIEW)
+UNDER_WAY = (WorkStatus.IN_PROGRESS, WorkStatus.IN_REVIEW)
 _CHECK = r"(?:(?:code|peer|pr|final|qa) )?(?:review|qa|test(?:ing)?|verification|validation|acceptance|uat)"
 _WAITING = r"(?:ready (?:for|to)|waiting (?:for|on)|awaiting|pending|needs?|under|in|to|for)"
 _DROPPED = r"cancell?ed|dropped|abandoned|won ?t ?(?:fix|do)|not planned|duplicate|obsolete|rejected|superseded"
 # The first that fits counts, so "ready for review" is not "ready".
 _WORDS = {
-    Progress.SET_ASIDE: rf"(?:closed (?:as )?)?(?:{_DROPPED})|drafts?|blocked|on hold|deferred|icebox|someday|parked",
-    Progress.DONE: r"(?:(?:dev|development|code|implementation|all|fully|recently) )?(?:done|completed?|finished)"
+    WorkStatus.SET_ASIDE: rf"(?:closed (?:as )?)?(?:{_DROPPED})|drafts?|blocked|on hold|deferred|icebox|someday|parked",
+    WorkStatus.DONE: r"(?:(?:dev|development|code|implementation|all|fully|recently) )?(?:done|completed?|finished)"
     r"|closed|resolved|fixed|shipped|merged|landed|released|deployed|delivered|implemented|executed|archived?",
-    Progress.IN_REVIEW: rf"(?:{_WAITING} ?)?{_CHECK}|{_WAITING} (?:merge|deploy(?:ment)?|release|ship|done)"
+    WorkStatus.IN_REVIEW: rf"(?:{_WAITING} ?)?{_CHECK}|{_WAITING} (?:merge|deploy(?:ment)?|release|ship|done)"
     r"|reviewing|changes requested|pr open",
-    Progress.IN_PROGRESS: r"(?:work )?in ?(?:progress|dev(?:elopment)?|flight)|wip|doing|active|started|running|claimed"
-    r"|ongoing|underway|implementing",
-    Progress.PLANNED: r"planned|to ?dos?|ready|open|pending|new|backlog|not started|queued|approved",
+    WorkStatus.IN_PROGRESS: r"(?:work )?in ?(?:progress|dev(?:elopment)?|flight)|wip|doing|active|started|running"
+    r"|claimed|ongoing|underway|implementing",
+    WorkStatus.PLANNED: r"planned|to ?dos?|ready|open|pending|new|backlog|not started|queued|approved",
 }
 _PATTERNS = {progress: re.compile(rf"(?:{words})\b") for progress, words in _WORDS.items()}
 
@@ -37,7 +37,7 @@ def words_of(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
 
 
-def progress_of(text: str, *, whole: bool = False) -> Progress | None:
+def progress_of(text: str, *, whole: bool = False) -> WorkStatus | None:
     """What the text's first words say, or with `whole`, all of them."""
     words = words_of(text)
     return next((p for p, form in _PATTERNS.items() if (form.fullmatch if whole else form.match)(words)), None)

@@ -31,7 +31,7 @@ from parallel_issues.reading.markdown import normalized
 from parallel_issues.sources.linking import External, link, skip, task_from
 from parallel_issues.sources.lists.entries import Entry, entries_of
 from parallel_issues.sources.lists.phases import layout_order
-from parallel_issues.sources.progress import UNDER_WAY, Progress
+from parallel_issues.sources.progress import UNDER_WAY, WorkStatus
 from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing, one_line
 
@@ -67,7 +67,7 @@ def collect_list(text: str, reader: Reader, settings: Settings, earlier: Earlier
         if entry.why_not:
             reason = SkipReason.FILE_CONFLICT if entry.progress in UNDER_WAY else SkipReason.CLOSED
             not_open.append(Skipped(key, reason, f"It {entry.why_not}.", one_line(item.title)))
-            state = IssueState.COMPLETED if entry.progress is Progress.DONE else IssueState.OPEN
+            state = IssueState.COMPLETED if entry.progress is WorkStatus.DONE else IssueState.OPEN
             externals[key] = External(item.title, state, entry.why_not)
             continue
         own = {number: place for number, place in positions.items() if place != int(key) or number not in in_run}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from parallel_issues.reading.lists.items import Item, ParsedList, items_of
 from parallel_issues.reading.lists.lines import ListLine
 from parallel_issues.sources.lists.sections import Section, is_phase, sections_of
-from parallel_issues.sources.progress import Progress, progress_of
+from parallel_issues.sources.progress import WorkStatus, progress_of
 from parallel_issues.sources.task_files.fields import status_field
 from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
@@ -17,7 +17,7 @@ _RULE = re.compile(r"^ ?([-*_])(?: ?\1){2,}\s*$", re.MULTILINE)
 
 class Entry(Struct, frozen=True):
     item: Item
-    progress: Progress = Progress.PLANNED
+    progress: WorkStatus = WorkStatus.PLANNED
     why_not: str = ""  # it does not run. Ends the sentence "It ...".
     phase: ListLine | None = None  # the line that opens it
     is_nested: bool = False  # an open box under a ticked parent
@@ -42,7 +42,7 @@ def entries_of(parsed: ParsedList, text: str) -> tuple[list[Entry], list[Item]]:
         for item in items:
             section = sections[item.line]
             phase = item.lines[0] if is_phase(item.title) and item.details and is_checklist else section.phase
-            nested = _unfinished_below(item) if section.progress in (None, Progress.PLANNED) else ()
+            nested = _unfinished_below(item) if section.progress in (None, WorkStatus.PLANNED) else ()
             for each in (item, *nested):
                 entries.append(Entry(each, *_progress(each, section), phase, each is not item, section.lists_criteria))
     return _under_status(entries, rows), notes
@@ -84,14 +84,14 @@ def _unfinished_below(item: Item) -> Iterator[Item]:
             pending += items_of(child.lines[1:])[0][::-1]
 
 
-def _progress(item: Item, section: Section) -> tuple[Progress, str]:
+def _progress(item: Item, section: Section) -> tuple[WorkStatus, str]:
     if item.ticked:
-        return Progress.DONE, "is ticked off"
-    if section.progress not in (None, Progress.PLANNED):
+        return WorkStatus.DONE, "is ticked off"
+    if section.progress not in (None, WorkStatus.PLANNED):
         return section.progress, f'is {section.progress.value}, under "{one_line(section.column, 60)}"'
     if (box := item.lines[0].box) in _STARTED:
-        return Progress.IN_PROGRESS, f"is in progress, marked [{box}]"
-    return Progress.PLANNED, ""
+        return WorkStatus.IN_PROGRESS, f"is in progress, marked [{box}]"
+    return WorkStatus.PLANNED, ""
 
 
 def _under_status(entries: list[Entry], rows: Sequence[str]) -> list[Entry]:
@@ -99,7 +99,7 @@ def _under_status(entries: list[Entry], rows: Sequence[str]) -> list[Entry]:
     phases = [entry.phase.at for entry in entries[:1] if entry.phase]
     field = status_field("\n".join(rows[: min([entries[0].item.line, *phases]) - 1])) if entries else None
     progress = progress_of(field.value) if field else None
-    if field is None or progress not in (Progress.DONE, Progress.IN_REVIEW):
+    if field is None or progress not in (WorkStatus.DONE, WorkStatus.IN_REVIEW):
         return entries
     why_not = f'is {progress.value}: line {field.line} gives the document the status "{one_line(field.value, 60)}"'
     return [each if each.why_not else Entry(each.item, progress, why_not) for each in entries]

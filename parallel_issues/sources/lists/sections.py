@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from parallel_issues.reading.lists.lines import ListLine
-from parallel_issues.sources.progress import Progress, progress_of, words_of
+from parallel_issues.sources.progress import WorkStatus, progress_of, words_of
 from parallel_issues.structs import Struct, replace
 
 _STAGE = r"(?:phase|wave|stage|step|milestone|sprint|iteration|round|batch)"
@@ -22,7 +22,7 @@ class Section(Struct, frozen=True):
     level: int = 0
     phase: ListLine | None = None
     column: str = ""  # its name
-    progress: Progress | None = None  # of that column
+    progress: WorkStatus | None = None  # of that column
     lists_criteria: bool = False
 
 
@@ -34,7 +34,7 @@ def sections_of(lines: Sequence[ListLine], inside_items: set[int]) -> dict[int, 
     """The section of each line, by the line's number."""
     labels = [line for line in lines if line.at not in inside_items and _is_label(line)]
     columns = {line.at: progress for line in labels if (progress := _column(line))}
-    if set(columns.values()) == {Progress.IN_REVIEW}:  # outside a board, "Review" is a topic
+    if set(columns.values()) == {WorkStatus.IN_REVIEW}:  # outside a board, "Review" is a topic
         stated = (line.at for line in labels if words_of(line.text).startswith(_STATES))
         columns = {at: columns[at] for at in stated if at in columns}
     starts, above, found = {line.at for line in labels}, [Section()], {}
@@ -46,7 +46,7 @@ def sections_of(lines: Sequence[ListLine], inside_items: set[int]) -> dict[int, 
                 level += 1
             above = [section for section in above if section.level < level]
             section = replace(above[-1], level=level, phase=line if opens_phase else above[-1].phase)
-            if section.progress is Progress.PLANNED:  # a title such as "TODO" also stands above notes
+            if section.progress is WorkStatus.PLANNED:  # a title such as "TODO" also stands above notes
                 section = replace(section, column="", progress=None)
             if _CRITERIA.search(text):
                 section = replace(section, lists_criteria=True)
@@ -66,12 +66,12 @@ def _name(line: ListLine) -> str:
     return line.text.strip("#*: ")
 
 
-def _column(line: ListLine) -> Progress | None:
+def _column(line: ListLine) -> WorkStatus | None:
     name = _ASIDE.sub("", _name(line))
     if is_phase(line.text) or _NUMBERED.match(line.raw.strip()):
         return None
     if _DONE_MARK.search(name):
-        return Progress.DONE
+        return WorkStatus.DONE
     if _ALSO_TOPICS.fullmatch(words := words_of(name)) and not words.startswith(_STATES):
         return None
     return progress_of(name, whole=True)

@@ -15,7 +15,7 @@ from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Reading
 from parallel_issues.reading.kinds import classify_build
 from parallel_issues.sources.linking import External, link, not_ready, skip, task_from
-from parallel_issues.sources.progress import Progress
+from parallel_issues.sources.progress import WorkStatus
 from parallel_issues.sources.task_files.epics import children_by_parent
 from parallel_issues.sources.task_files.fields import TaskField, fields_of, mistyped_fields, title_of
 from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder
@@ -159,7 +159,7 @@ def _listed(
 
 def _status_phrase(file: TaskFile) -> str:
     if file.status is FileStatus.IN_PROGRESS:
-        if file.progress is Progress.IN_REVIEW:
+        if file.progress is WorkStatus.IN_REVIEW:
             return f'is in review, with the status "{one_line(file.value("status"), 60)}"'
         return f"is in progress, in run {file.claim.run}" if file.claim else "is in progress"
     if file.status is FileStatus.SET_ASIDE:
@@ -195,7 +195,7 @@ def _skipped_for_name(file: TaskFile, name: str, known: TaskNames) -> Skipped:
 
 def _conflicts(tasks: Sequence[Task], files: Sequence[TaskFile], reader: Reader, known: TaskNames) -> Iterator[Skipped]:
     started = [file for file in files if file.status is FileStatus.IN_PROGRESS and file.is_task] if tasks else []
-    others = [(_task(file, reader, known)[0], file.progress is Progress.IN_REVIEW) for file in started]
+    others = [(_task(file, reader, known)[0], file.progress is WorkStatus.IN_REVIEW) for file in started]
     for task in tasks:
         for other, is_in_review in others:
             if common := task.claims.common(other.claims):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from parallel_issues.config.encoding import MEGABYTE, decode_exactly, plain_lines, read_bytes
 from parallel_issues.errors import UserError
-from parallel_issues.sources.progress import Progress, progress_of, words_of
+from parallel_issues.sources.progress import WorkStatus, progress_of, words_of
 from parallel_issues.sources.task_files import layout
 from parallel_issues.sources.task_files.claim_block import ClaimBlock, parse_claim, without_claim
 from parallel_issues.sources.task_files.fields import checkboxes_of, fields_of, status_field, title_of
@@ -31,10 +31,10 @@ class FileStatus(StrEnum):
 
 _FOLDERS = {"planned": FileStatus.PLANNED, "inprogress": FileStatus.IN_PROGRESS, "done": FileStatus.DONE}
 _STATUSES = {
-    Progress.PLANNED: FileStatus.PLANNED,
-    Progress.IN_PROGRESS: FileStatus.IN_PROGRESS,
-    Progress.IN_REVIEW: FileStatus.IN_PROGRESS,
-    Progress.DONE: FileStatus.DONE,
+    WorkStatus.PLANNED: FileStatus.PLANNED,
+    WorkStatus.IN_PROGRESS: FileStatus.IN_PROGRESS,
+    WorkStatus.IN_REVIEW: FileStatus.IN_PROGRESS,
+    WorkStatus.DONE: FileStatus.DONE,
 }
 _GENERIC_TITLE = re.compile(r"(?:implementation )?(?:tasks?(?: list)?|plan|checklist)", re.IGNORECASE)
 
@@ -89,14 +89,14 @@ class TaskFile(Struct, frozen=True, dict=True):
         return self._values.get(name, "")
 
     @cached_property
-    def progress(self) -> Progress | None:
+    def progress(self) -> WorkStatus | None:
         """What the file itself says. A `tasks.md` without a status has its checkboxes to say it."""
         if self.written_status is not None or self.path.stem.lower() != "tasks":
-            return progress_of(self.written_status or "") if words_of(self.written_status or "") else Progress.PLANNED
+            return progress_of(self.written_status or "") if words_of(self.written_status or "") else WorkStatus.PLANNED
         marks = {box.mark for box in checkboxes_of(self.body)}
         if marks == {"x"}:
-            return Progress.DONE
-        return Progress.IN_PROGRESS if marks & {"-", "/"} else Progress.PLANNED
+            return WorkStatus.DONE
+        return WorkStatus.IN_PROGRESS if marks & {"-", "/"} else WorkStatus.PLANNED
 
     @cached_property
     def status(self) -> FileStatus:
@@ -108,7 +108,7 @@ class TaskFile(Struct, frozen=True, dict=True):
         if self.folder is FileStatus.IN_PROGRESS:
             return FileStatus.DONE if written is FileStatus.DONE else FileStatus.IN_PROGRESS
         if self.folder is FileStatus.PLANNED:  # moving a file back frees it
-            return written if written and self.progress is not Progress.IN_PROGRESS else FileStatus.PLANNED
+            return written if written and self.progress is not WorkStatus.IN_PROGRESS else FileStatus.PLANNED
         if self.claim and words_of(self.written_status or "") == "blocked":  # its run may still try again
             return FileStatus.IN_PROGRESS
         return written or FileStatus.SET_ASIDE
@@ -116,7 +116,7 @@ class TaskFile(Struct, frozen=True, dict=True):
     def _filed_status(self) -> FileStatus:
         """An archive holds finished work and dropped work. Only a status tells them apart."""
         status = self.value("status") or self.filed_in
-        return FileStatus.DONE if progress_of(status) is Progress.DONE else FileStatus.SET_ASIDE
+        return FileStatus.DONE if progress_of(status) is WorkStatus.DONE else FileStatus.SET_ASIDE
 
     @cached_property
     def _values(self) -> dict[str, str]:
