@@ -30,8 +30,16 @@ def _squashed(ctx: Context, task: TaskState, work: Work) -> Work | None:
     """
     git = ctx.git
     is_linear = all(git.contains(commit, work.base) for commit in git.commits(work.base, work.head))
-    if is_linear or task.publication.has_human_commits:
+    message = landing_message(ctx.plan.by_key[task.key], task)
+    if task.publication.has_human_commits or (is_linear and not _has_old_title(ctx, task, work, message)):
         return None
-    head = git.commit(git.tree(work.head), [work.base], landing_message(ctx.plan.by_key[task.key], task))
+    head = git.commit(git.tree(work.head), [work.base], message)
     works.move_branch(ctx, task, head)
     return works.read(git, head, work.base)
+
+
+def _has_old_title(ctx: Context, task: TaskState, work: Work, message: str) -> bool:
+    """A commit that we squashed got the title of that moment, which the commit-msg hook may have refused since."""
+    commits = ctx.git.headers(work.head, [work.base]) if task.wording.has_hook else []
+    subjects = {commit.message.partition("\n")[0] for commit in commits} - {message.partition("\n")[0]}
+    return any(subject.endswith(f"(#{task.pr})") for subject in subjects)
