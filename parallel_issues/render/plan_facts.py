@@ -15,7 +15,7 @@ SKIP_MEANINGS = {
     SkipReason.EPIC: "only groups other issues",
     SkipReason.HAS_PR: "someone has a pull request open",
     SkipReason.DEP_BLOCKED: "waits for work outside this run",
-    SkipReason.FILE_CONFLICT: "shares a file with other work",
+    SkipReason.FILE_CONFLICT: "under way, or clashes with other work",
     SkipReason.OPAQUE: "names no file",
     SkipReason.ROUTED: "too big for a list item",
 }

@@ -36,6 +36,7 @@ from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing, one_line
 
 MAX_CHARACTERS = 200_000
+_MOST_SKIPPED = 500  # so far over `list_max`, the items are not read to see which would run
 # By its beginning, so that damaged JSON counts too. "[ ] Add", "[1] Add" and "{name} is empty" do not.
 _JSON = re.compile(
     r"""\s*+(?:(?:```|//|\#).*+\s*+)*+
@@ -56,6 +57,8 @@ def collect_list(text: str, reader: Reader, settings: Settings, earlier: Earlier
     if not listed:
         raise UserError("The list has no items. Write one per line, numbered or bulleted.")
     entries = {str(position): entry for position, entry in enumerate(listed, earlier.last_number + 1)}
+    if (count := sum(not entry.why_not for entry in listed)) > settings.list_max + _MOST_SKIPPED:
+        raise _too_many(count, settings)
     warnings = _stray_warnings(text, parsed, notes)
     positions = _positions(entries)
     # A number that the list does not have may be that of a task in the run, or one that an item gets there.
@@ -142,10 +145,14 @@ def _positions(entries: Mapping[str, Entry]) -> dict[int, int]:
     return written if len(written) == len(outer) else {int(key): int(key) for key in entries}
 
 
+def _too_many(count: int, settings: Settings) -> UserError:
+    advice = "Split it, or raise `list_max` in .parallel-issues.toml."
+    return UserError(f"The list has {count} items, and the limit is {settings.list_max}. {advice}")
+
+
 def _size_warnings(count: int, settings: Settings) -> list[str]:
     if count > settings.list_max:
-        advice = "Split it, or raise `list_max` in .parallel-issues.toml."
-        raise UserError(f"The list has {count} items, and the limit is {settings.list_max}. {advice}")
+        raise _too_many(count, settings)
     advice = f"More than {settings.list_warn} are hard to review at once: consider batches."
     return [f"The list has {count} items. {advice}"] if count > settings.list_warn else []
 

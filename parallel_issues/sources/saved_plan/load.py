@@ -9,7 +9,7 @@ from msgspec import inspect
 
 from parallel_issues.config.values import nearest, parse_choice, parse_count, parse_path, parse_switch, quoted
 from parallel_issues.errors import UserError
-from parallel_issues.model.task import PLAN_SCHEMA, Batch, Origin, Plan, Skipped, SkipReason, Task
+from parallel_issues.model.task import PLAN_SCHEMA, Batch, Estimate, Origin, Plan, Skipped, SkipReason, Task
 from parallel_issues.paths import is_pattern
 from parallel_issues.planning.planner import arranged
 from parallel_issues.planning.verify import verify
@@ -25,7 +25,11 @@ Fetch = Callable[[Sequence[int]], Batch]
 _ALWAYS_SKIPPED = frozenset(SkipReason) - {SkipReason.DEP_BLOCKED, SkipReason.EPIC}
 _FROM_THE_ISSUE = ("title", "body", "goal", "criteria", "comments", "keep_out", "requested_files", "parent")
 _ADVICE = "Write one with `--dry-run --json`."
-_MAY_BE_LEFT_OUT: dict[type, dict[str, object]] = {Task: {"title": ""}, Skipped: {"detail": ""}}
+_MAY_BE_LEFT_OUT: dict[type, dict[str, object]] = {
+    Task: {"title": ""},
+    Skipped: {"detail": ""},
+    Estimate: {"cost_usd": None},
+}
 _NEVER_IGNORED = ("depends_on", "files", "predicted_files")  # a typo in one would drop a dependency or a claim
 
 

@@ -13,6 +13,7 @@ from parallel_issues.structs import Struct
 _MOST_NODES = 2000  # aliases can multiply a few lines without end
 _OWN_VALUE = ("id", "key", "task_id", "task", "slug", "path", "file", "state", "value", "current", "name", "title")
 _PASSED_OVER = re.compile(r"blocks|blocking|enables|related.*|optional|soft|external|read.*|ref.*|notes?|reason")
+_BLOCK = re.compile(r"[^:]*+:\s++[>|][+\d-]*+[ \t]*+[\r\n]\s*+(.+)", re.DOTALL)
 _BLOCK_HEADER = re.compile(r"[>|].*\s*")
 
 
@@ -26,8 +27,9 @@ def scalars_of(entry: str) -> list[Scalar] | None:
     """The texts in the value of `key: value`, or None where YAML would lose one, as with `- #4`, or refuses it."""
     try:
         root = yaml.compose(entry, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        return None
+    except (yaml.YAMLError, RecursionError):  # a block's text is plain enough, even with tabs or uneven margins
+        block = _BLOCK.match(entry.rstrip())
+        return [Scalar(" ".join(block[1].split()), *block.span(1))] if block else None
     if not isinstance(root, yaml.MappingNode):
         return None
     found = [_scalar(node, entry) for node in _leaves(root.value[0][1])]

@@ -32,6 +32,11 @@ def github(*issues):
     return lambda numbers: collect_export(json.dumps(issues), READER, IssueQuery(numbers))
 
 
+def test_an_estimate_without_a_cost_reads_back():
+    estimate = {"seconds": 4, "cost_usd": None, "tasks": 1, "runs": 1}
+    assert minimal([["a"]], {"key": "a", "title": "Add a"}, estimate=estimate).estimate.cost_usd is None
+
+
 def test_a_saved_plan_reads_back_field_for_field_with_its_waves_pinned():
     tasks = tuple(replace(task, not_before=PLAN.wave_of[task.key]) for task in PLAN.tasks)
     assert replace(load_plan(SAVED, READER, None), placement={}) == replace(PLAN, tasks=tasks, placement={})

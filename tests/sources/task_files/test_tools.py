@@ -26,6 +26,7 @@ def front(*lines, body=""):
         ("title: |\n  Print it", "Print it"),
         ("title: Print the\n  receipt", "Print the receipt"),
         ("title: 'Print ''it'' | #4'", "Print 'it' | #4"),
+        ("title: >-\n\tPrint \x1b[1mit\x1b[0m", "Print it"),
         ("title: Fix: x", "Fix: x"),
         ("title: [WIP] no", "[WIP] no"),
         ("title: 1.10", "1.10"),
