@@ -102,6 +102,7 @@ class MemoryForge:
         if pull.into_ours:
             self.promises.pushed_by_people[pull.merge_commit] = pull.target
             self.promises.merged_out_of_order = True
+            self.promises.merged_by_people |= self.git.lines(pull.head)
         if self.deletes_merged_branches:
             del self.remote.branches[pull.branch]
             for child in self.open_pulls():

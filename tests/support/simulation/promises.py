@@ -33,6 +33,7 @@ class Promises:
         self.stopped = {}  # by task: its retries, from when its agent is stopped early until it starts again
         self.may_reopen = Counter()  # by branch
         self.pushed_by_people = {}  # by commit: the branch
+        self.merged_by_people = set()  # the lines of stacked pull requests, which need no further leave then
         self.merged_out_of_order = False  # a person has merged a stacked pull request into its base
         self.landings = {}  # by task branch: the commit, and the files that it changed
         self.ticks = self.began = self.ticked_at = 0
@@ -284,7 +285,7 @@ class Promises:
         assert not dropped, f"dropped commits come back: {sorted(dropped)}"
 
     def _without_leave(self, task, old, new):
-        added = needs_leave(self.history.git.lines(new) - self.history.git.lines(old))
+        added = needs_leave(self.history.git.lines(new) - self.history.git.lines(old)) - self.merged_by_people
         return {entry for entry in added if task.key not in self.accepted or (task.key, *entry) not in self.shown}
 
     def _task(self, branch):
