@@ -1,7 +1,5 @@
 """The configuration file, with the command line's flags laid over it. Every field of Settings is a key."""
 
-import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import StrEnum
@@ -9,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from parallel_issues.config import settings, values
+from parallel_issues.config import forms, settings, values
 from parallel_issues.config.encoding import MEGABYTE, read_input
 from parallel_issues.config.hosts import parse_hosts
 from parallel_issues.config.settings import COMMAND_AGENT, WORKERS_AGENT, AgentSettings, Gate, Settings, Unknown
@@ -140,7 +138,7 @@ def _fields_set_by(key: str, value: object, place: KeyLocation) -> dict[str, obj
     if key == "max":
         return {"panes": values.parse_count(value, place), "rolling": True}
     if key == "agent_command":
-        return {"agent": COMMAND_AGENT, "command": _command(value, place)}
+        return {"agent": COMMAND_AGENT, "command": forms.parse_argv(value, place)}
     if key == "pr":
         table = {name: _PULL_PARSERS[name](item, at) for name, item, at in _entries(value, place, _PULL_PARSERS)}
         draft = {"draft": table.pop("draft")} if "draft" in table else {}
@@ -150,56 +148,6 @@ def _fields_set_by(key: str, value: object, place: KeyLocation) -> dict[str, obj
     if key.startswith("no_"):
         return {key.removeprefix("no_"): not values.parse_switch(value, place)}
     return {key: _PARSERS[key](value, place)}
-
-
-def _name(value: object, place: KeyLocation) -> str:
-    if not (name := values.parse_text(value, place)):
-        raise UserError(f"{place} is empty. Give a name, or leave it out.")
-    return name.lower()
-
-
-def _branch(value: object, place: KeyLocation) -> str:
-    name = values.parse_text(str(value) if type(value) is int else value, place)
-    if not re.fullmatch(r"[^\s-]\S*", name):
-        raise UserError(f"{place} is {quoted(value)}, which git does not take as a branch. Give a branch's name.")
-    return name
-
-
-def _repo(value: object, place: KeyLocation) -> str:
-    written = values.parse_text(value, place).removesuffix("/").removesuffix(".git")
-    found = re.fullmatch(r"(?:(?:https?://)?(?:www\.)?github\.com/)?(\w[\w.-]*/\.?[\w-][\w.-]*)", written, re.I | re.A)
-    if not found:
-        raise UserError(f"{place} is {quoted(value)}. Write it as OWNER/NAME.")
-    return found[1]
-
-
-def _time_limit(value: object, place: KeyLocation) -> float:
-    if not (seconds := values.parse_duration(value, place)):
-        raise UserError(f"{place} is zero, which would end every attempt at once. Give a longer time.")
-    return seconds
-
-
-def _paths(value: object, place: KeyLocation) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(values.parse_path(path, place) for path in values.parse_texts(value, place)))
-
-
-def _bots(value: object, place: KeyLocation) -> tuple[str, ...]:
-    """GitHub and gh also spell an app as `name[bot]` and `app/name`."""
-    bots = []
-    for written in values.parse_texts(value, place):
-        if not (found := re.fullmatch(r"(?:@|app/)?(\w[\w.-]*)(?:\[bot\])?", written.lower())):
-            raise UserError(f'{place} has {quoted(written)}. Give each bot\'s login, as in ["coderabbitai"].')
-        bots.append(found[1])
-    return tuple(bots)
-
-
-def _machine_paths(value: object, place: KeyLocation) -> tuple[str, ...]:
-    paths = values.parse_texts(value, place)
-    for path in paths:
-        if re.search(r"[*?]|^~[^/]|\$(?!HOME(?:/|$)|\{HOME\})", path):
-            advice = "Name a file or folder, with no pattern or variable. `~/` stands for your home."
-            raise UserError(f"{place} holds {quoted(path)}. {advice}")
-    return paths
 
 
 def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
@@ -219,13 +167,6 @@ def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
     return tuple(gates)
 
 
-def _command(value: object, place: KeyLocation) -> tuple[str, ...]:
-    words = values.parse_words(value, place)
-    if not words or not words[0].strip():
-        raise UserError(f"{place} is empty. Give the program to start, and its arguments.")
-    return (words[0].strip(), *words[1:])
-
-
 def _agent_table(table: object, place: KeyLocation) -> dict[str, object]:
     return {key: _PARSERS[key](value, at) for key, value, at in _entries(table, place, _AGENT_KEYS)}
 
@@ -235,83 +176,47 @@ def _models(value: object, place: KeyLocation) -> dict[str, str]:
     return {size: name for size, written, at in entries if (name := values.parse_text(written, at))}
 
 
-def _folder(value: object, place: KeyLocation) -> str:
-    if not (folder := values.parse_text(value, place)) or not folder.isprintable():
-        raise UserError(f"{place} is {quoted(value)}. Give a folder, or leave it out.")
-    return os.path.normpath(os.path.expanduser(folder))  # noqa: PTH111 - pathlib's raises for an unknown user
-
-
 def _lists(value: object, place: KeyLocation) -> dict[str, tuple[str, ...]]:
     return {key.replace("-", "_"): values.parse_texts(items, at) for key, items, at in _entries(value, place)}
-
-
-def _logins(value: object, place: KeyLocation, *, teams: bool = False) -> tuple[str, ...]:
-    names = [
-        name if name == "@me" and not teams else name.removeprefix("@") for name in values.parse_texts(value, place)
-    ]
-    for name in names:
-        if not re.fullmatch(r"@me|[\w-]+(?:\[bot\])?" + (r"|[\w-]+/[\w.-]+" if teams else ""), name, re.ASCII):
-            wanted = "a login, or a team as ORG/NAME" if teams else "a login"
-            raise UserError(f"{place} holds {quoted(name)}. Give a list, in which each item is {wanted}.")
-    return tuple(dict.fromkeys(names))
-
-
-def _template(value: object, place: KeyLocation) -> str | bool:
-    if str(value).strip().lower() in ("true", "false"):
-        return values.parse_switch(value, place)
-    return values.parse_path(value, place)
-
-
-def _branch_name(value: object, place: KeyLocation) -> str:
-    pattern = values.parse_text(value, place)
-    example = "as in `feature/{key}-{slug}`"
-    sample = re.sub(r"\{(?:key|slug|run)\}", "x", pattern)
-    if "{" in sample or "}" in sample:
-        raise UserError(f"{place} is {quoted(value)}. Only {{key}}, {{slug}} and {{run}} are filled in, {example}.")
-    if "{key}" not in pattern and "{slug}" not in pattern:
-        raise UserError(f"{place} is {quoted(value)}, the same for every task. Add {{key}} or {{slug}}, {example}.")
-    if re.search(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|//|/\.|\.lock(?:/|$)|^[-./]|[./]$|^refs/", sample):
-        raise UserError(f"{place} is {quoted(value)}, which git does not take as a branch. Write it {example}.")
-    return pattern
 
 
 _PULL_PARSERS: dict[str, Callable[[object, KeyLocation], Any]] = {
     "draft": values.parse_switch,
     "labels": lambda value, place: tuple(dict.fromkeys(values.parse_texts(value, place))),
-    "reviewers": partial(_logins, teams=True),
-    "assignees": _logins,
-    "template": _template,
+    "reviewers": partial(forms.parse_logins, teams=True),
+    "assignees": forms.parse_logins,
+    "template": forms.parse_template,
 }
 _PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
     **{key: values.parse_switch for key, kind in Settings.__annotations__.items() if kind is bool},
     **dict.fromkeys(("panes", "max_panes", "take", "list_warn", "list_max"), values.parse_count),
-    **dict.fromkeys(("timeout", "stall", "lease"), _time_limit),
+    **dict.fromkeys(("timeout", "stall", "lease"), forms.parse_time_limit),
     **dict.fromkeys(("ci_timeout", "ci_settle", "ci_grace"), values.parse_duration),
     **dict.fromkeys(
         ("model", "skill", "temporal", "push_to"), lambda value, place: values.parse_text(value, place) or None
     ),
     **dict.fromkeys(("setup", "notify"), lambda value, place: values.parse_command(value, place) or None),
-    **dict.fromkeys(("base", "into"), _branch),
+    **dict.fromkeys(("base", "into"), forms.parse_branch),
     "ignore_checks": values.parse_texts,
-    **dict.fromkeys(("copy", "protect", "unprotect", "owned"), _paths),
+    **dict.fromkeys(("copy", "protect", "unprotect", "owned"), forms.parse_paths),
     "land": partial(values.parse_choice, choices=settings.Land),
     "merge": partial(values.parse_choice, choices=settings.MergeMode),
     "merge_method": partial(values.parse_choice, choices=settings.MergeMethod),
     "unknown": partial(values.parse_choice, choices=Unknown),
-    "agent": _name,
+    "agent": forms.parse_name,
     "agents": lambda value, place: {name: _agent_table(table, at) for name, table, at in _entries(value, place)},
-    "command": _command,
+    "command": forms.parse_argv,
     "models": _models,
-    "plan_dir": _folder,
+    "plan_dir": forms.parse_folder,
     "args": values.parse_words,
     "reviewer": lambda value, place: values.parse_text(value, place).lower() or None,
-    "repo": _repo,
-    "branch_name": _branch_name,
-    **dict.fromkeys(("sandbox_read", "sandbox_write"), _machine_paths),
+    "repo": forms.parse_repo,
+    "branch_name": forms.parse_branch_name,
+    **dict.fromkeys(("sandbox_read", "sandbox_write"), forms.parse_machine_paths),
     "sandbox_hosts": parse_hosts,
     "check": _gates,
     "hold_labels": values.parse_texts,
-    "trusted_bots": _bots,
+    "trusted_bots": forms.parse_bots,
     "budget": values.parse_money,
     "repairs": partial(values.parse_count, least=0),
     "vocabulary": _lists,
