@@ -141,6 +141,9 @@ class _Move:
             self._finish(self._merged(merge.tree))
 
     def _note_merged(self) -> None:
+        if lost := set(self.work.files).difference(self.git.changed_files(self.work.base, self.base)):
+            self._start_over(Overlap(self.task.stack.parents, (), tuple(sorted(lost))))  # it was taken out again
+            return
         holders = (layer for layer in self.stack.layers if self.git.contains(layer.head, self.work.head))
         if holder := next(holders, None):
             self.ctx.send(self.task.key, events.MergedIntoBase(holder.key, holder.head))

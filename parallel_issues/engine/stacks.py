@@ -8,7 +8,7 @@ from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import events
 from parallel_issues.lifecycle.stacks import Stacks
 from parallel_issues.model.notices import Notice, NoticeKind
-from parallel_issues.model.stages import DONE, InParent
+from parallel_issues.model.stages import DONE, InParent, Ready
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Merge
 
@@ -47,20 +47,25 @@ def _follow_parent(ctx: Context, task: TaskState, stage: InParent) -> None:
     stacks = Stacks(ctx.snapshot())
     carrier = stacks.carrier(task.key)
     merged_head = carrier.publication.pushed or carrier.head
+    has_its_files = set(carrier.changed_files).issuperset(task.changed_files)  # its agent may have redone its part
     if carrier.commit:
         tip = ctx.tip(ctx.run.target.branch)  # fetches that commit
-        if _has_merge(ctx, merged_head, stage) or _has_change(ctx, carrier.commit, stage):
+        if (has_its_files and _has_merge(ctx, merged_head, stage)) or _has_change(ctx, carrier.commit, stage):
             ctx.send(task.key, events.LandedWithOther(carrier.commit))
-        elif _has_merge(ctx, tip, stage):  # as when a native stack is merged from its top
+        elif _has_merge(ctx, tip, stage) and not _has_merge(
+            ctx, merged_head, stage
+        ):  # as when a native stack is merged from its top
             ctx.send(task.key, events.LandedWithOther(stage.commit))
         else:
             ctx.send(task.key, events.LeftBehind())
     elif stacks.is_gone(carrier.key) or isinstance(carrier.stage, InParent):
         ctx.send(task.key, events.LeftBehind())
     elif carrier.head and carrier.head != stage.found_in:
-        is_in_it = _has_merge(ctx, carrier.head, stage) or _has_change(ctx, carrier.head, stage)
-        if is_in_it:
+        has_merge = _has_merge(ctx, carrier.head, stage)
+        if (has_merge and has_its_files) or _has_change(ctx, carrier.head, stage):
             ctx.send(task.key, events.FoundInParent(carrier.head))
+        elif (has_merge or stage.found_in) and isinstance(carrier.stage, Ready):
+            ctx.send(task.key, events.LeftBehind())
 
 
 def _has_merge(ctx: Context, head: str | None, stage: InParent) -> bool:

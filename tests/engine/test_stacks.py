@@ -113,6 +113,24 @@ def test_a_push_to_a_child_while_it_is_being_rebased_is_kept():
     assert ("f.py", "by a person") in run.git.lines(run.remote.branches["main"])
 
 
+@pytest.mark.parametrize("method", [MergeMethod.SQUASH, MergeMethod.MERGE])
+def test_a_child_that_is_taken_out_of_its_parent_again_does_not_count_as_landed_with_it(method):
+    run = StackedRun("fan", method)
+    run.night()
+    run.forge.squash(run.pull("4"), by_tool=False)
+    run.orchestrate()
+
+    branch, written = (
+        run.tasks["1"].branch,
+        run.git.lines(run.tasks["4"].head) - run.git.lines(run.tasks["4"].work.base),
+    )
+    run.remote.branches[branch] = run.git.edit(run.remote.branches[branch], remove=written)
+    run.land()
+
+    assert (set(run.phases().values()), run.on_target()) == ({Phase.LANDED}, set(run.tasks))
+    assert run.tasks["4"].commit != run.tasks["1"].commit
+
+
 def test_a_native_stack_is_left_to_people():
     run = StackedRun("chain")
     run.night()

@@ -11,6 +11,7 @@ from parallel_issues.engine.stacks import land_those_below
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import events
 from parallel_issues.lifecycle.branches import is_base_branch
+from parallel_issues.lifecycle.pull_requests import OnForge
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.stages import DONE, InParent
 from parallel_issues.model.state import TaskState
@@ -36,14 +37,15 @@ class StackedPulls:
         if known.earlier_bases or any(self._is_merged(each) for each in below):
             fitting |= {ctx.run.target.branch, *(str(each.branch) for each in ctx.ordered() if each is not task)}
             fitting |= {str(each.stack.branch) for each in below}
+        if not isinstance(task.stage, OnForge) and self._is_base_of_ours(pull.target):
+            return pull.target  # it is retargeted as it is published
         return pull.target if pull.target in fitting else ctx.base_branch(task)
 
     def note_merged(self, task: TaskState, pull: Pull) -> None:
         """For one that was merged into another branch than the target."""
         tasks = self.ctx.ordered()
         parent = next((each.key for each in tasks if each.branch == pull.target and each.key != task.key), None)
-        is_our_base = any(each.branch and is_base_branch(pull.target, each.branch) for each in tasks)
-        if parent or is_our_base:
+        if parent or self._is_base_of_ours(pull.target):
             self.ctx.send(task.key, events.MergedIntoBase(parent, pull.merge_commit or pull.head))
 
     def note_landed(self, task: TaskState, pull: Pull, commit: str) -> None:
@@ -114,10 +116,14 @@ class StackedPulls:
 
     def to_delete(self, landed: Mapping[str, str], there: Mapping[str, str]) -> dict[str, str]:
         """Deleting a branch closes the pull requests into it, so one that any may still have as its base stays."""
-        branches, in_use = [task.branch for task in self.ctx.ordered() if task.branch], self._in_use()
+        in_use = self._in_use()
         names = {ref: ref.removeprefix("refs/heads/") for ref in there}
-        bases = {ref for ref, name in names.items() if any(is_base_branch(name, branch) for branch in branches)}
+        bases = {ref for ref, name in names.items() if self._is_base_of_ours(name)}
         return {ref: there[ref] for ref in (*landed, *bases) if names[ref] not in in_use}
+
+    def _is_base_of_ours(self, name: str) -> bool:
+        rounds = (each for task in self.ctx.ordered() for each in (task, *task.earlier_rounds))
+        return self.ctx.settings.stack and any(each.branch and is_base_branch(name, each.branch) for each in rounds)
 
     def _in_use(self) -> set[str | None]:
         is_open = [task for task in self.ctx.ordered() if not task.commit and not isinstance(task.stage, InParent)]
