@@ -24,3 +24,11 @@ def project(tmp_path_factory):
 @pytest.fixture
 def github(project):
     return project.on_github()
+
+
+@pytest.fixture(scope="session")
+def gitea_server():
+    from tests.support.real_gitea import GiteaServer
+
+    with GiteaServer() as server:
+        yield server

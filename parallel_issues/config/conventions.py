@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from parallel_issues.config.forges import ForgeKind
 from parallel_issues.structs import Struct
 
-_FOLDERS = (".github/", "", "docs/")  # in the order in which GitHub looks
 _TEMPLATE = r"pull_request_template(?:\.md|\.markdown|\.txt)?"
 _NOT_FOR_A_CHANGE = re.compile(
     r"(?:HEAD|main|master|trunk|develop|gh-pages)$|dependabot|renovate|parallel-issues|gh-readonly-queue|release|revert"
@@ -24,11 +24,11 @@ class Conventions(Struct, frozen=True):
     template: str = ""  # for pull requests
 
 
-def find_template(files: Iterable[str]) -> str | None:
+def find_template(files: Iterable[str], forge: ForgeKind = ForgeKind.GITHUB) -> str | None:
     """GitHub applies none from a folder of templates by itself. There, only a sole or a `default` one is taken."""
     named = [path for path in files if "pull_request_template" in path.lower()]
     for pattern in (_TEMPLATE, r"pull_request_template/default\.md", r"pull_request_template/[^/]+\.md"):
-        for folder in _FOLDERS:
+        for folder in (*(f"{own}/" for own in forge.capabilities.folders), "", "docs/"):
             found = sorted(path for path in named if re.fullmatch(re.escape(folder) + pattern, path.lower()))
             if len(found) == 1 or (found and pattern == _TEMPLATE):
                 return found[0]

@@ -9,6 +9,7 @@ from typing import Any
 
 from parallel_issues.config import forms, settings, values
 from parallel_issues.config.encoding import MEGABYTE, read_input
+from parallel_issues.config.forges import ForgeKind
 from parallel_issues.config.hosts import parse_hosts
 from parallel_issues.config.settings import COMMAND_AGENT, WORKERS_AGENT, AgentSettings, Gate, Settings, Unknown
 from parallel_issues.config.toml import line_of, parse_toml
@@ -23,7 +24,7 @@ _AGENT_KEYS = AgentSettings.__struct_fields__
 _GATE_NAMES = ("check", "json", "model", "copy", "base", "check_base")  # keys that are also likely names for a gate
 # These were free as names of gates before they were keys.
 _PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots", "push_to", "watch")
-_PLAN_KEYS = ("models", "plan_dir", "stack")
+_PLAN_KEYS = ("forge", "models", "plan_dir", "stack")
 _GUARD_KEYS = ("protect", "unprotect")
 _SANDBOX_KEYS = ("sandbox", "sandbox_read", "sandbox_write", "sandbox_hosts")
 _WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
@@ -210,6 +211,7 @@ _PARSERS: dict[str, Callable[[object, KeyLocation], object]] = {
     "plan_dir": forms.parse_folder,
     "args": values.parse_words,
     "reviewer": lambda value, place: values.parse_text(value, place).lower() or None,
+    "forge": partial(values.parse_choice, choices=ForgeKind),
     "repo": forms.parse_repo,
     "branch_name": forms.parse_branch_name,
     **dict.fromkeys(("sandbox_read", "sandbox_write"), forms.parse_machine_paths),

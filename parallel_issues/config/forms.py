@@ -76,7 +76,7 @@ def parse_logins(value: object, what: object, *, teams: bool = False) -> tuple[s
         name if name == "@me" and not teams else name.removeprefix("@") for name in values.parse_texts(value, what)
     ]
     for name in names:
-        if not re.fullmatch(r"@me|[\w-]+(?:\[bot\])?" + (r"|[\w-]+/[\w.-]+" if teams else ""), name, re.ASCII):
+        if not re.fullmatch(r"@me|\w[\w.-]*(?:\[bot\])?" + (r"|[\w-]+/[\w.-]+" if teams else ""), name, re.ASCII):
             wanted = "a login, or a team as ORG/NAME" if teams else "a login"
             raise UserError(f"{what} holds {quoted(name)}. Give a list, in which each item is {wanted}.")
     return tuple(dict.fromkeys(names))

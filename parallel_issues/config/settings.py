@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from enum import StrEnum
 
+from parallel_issues.config.forges import ForgeKind
 from parallel_issues.structs import Struct, field
 
 
@@ -73,6 +74,7 @@ class Settings(Struct, frozen=True):
     dry_run: bool = False
     plan_dir: str = PLAN_DIR  # from the checkout, unless it is absolute
 
+    forge: ForgeKind = ForgeKind.GITHUB
     repo: str | None = None
     base: str | None = None
     into: str | None = None

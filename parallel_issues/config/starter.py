@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from parallel_issues.config import conventions
+from parallel_issues.config.forges import ForgeKind
 from parallel_issues.structs import Struct
 from parallel_issues.text import listing, one_line
 
@@ -50,6 +51,7 @@ class Project(Struct, frozen=True):
 
     files: Collection[str]
     read: Callable[[str], str | None]
+    forge: ForgeKind = ForgeKind.GITHUB
 
     def has(self, pattern: str) -> bool:
         return any(map(re.compile(pattern).fullmatch, self.files))
@@ -88,14 +90,19 @@ def house_keys(project: Project, messages: Sequence[str], branches: Iterable[str
     guide = project.text(*sorted(filter(_GUIDE.fullmatch, project.files)))
     folder = conventions.branch_folder(branches, merges, guide)
     signoff = project.has(r"\.github/dco\.ya?ml|DCO(?:\.\w+)?") or conventions.wants_signoff(messages, guide)
-    return HouseKeys(folder and f"{folder}/{{key}}-{{slug}}", signoff, conventions.find_template(project.files))
+    return HouseKeys(
+        folder and f"{folder}/{{key}}-{{slug}}", signoff, conventions.find_template(project.files, project.forge)
+    )
 
 
-def starter(commands: Commands, copy: Sequence[str], owned: Mapping[str, float], house: HouseKeys) -> str:
+def starter(
+    commands: Commands, copy: Sequence[str], owned: Mapping[str, float], house: HouseKeys, forge: ForgeKind
+) -> str:
     """`owned` holds each path's share of recent changes. What was not detected is there as a comment."""
     shares = listing(f"{one_line(path)} is in {share:.0%}" for path, share in owned.items())
     sections = [
         "# Settings for parallel-issues. Flags win over them.",
+        *([] if forge is ForgeKind.GITHUB else [f"# `origin` is on {forge.label}.\n" + _line("forge", forge, None)]),
         "# Must pass before a task lands.\n" + _line("check", commands.check, "make test"),
         "# Runs in each fresh worktree.\n" + _line("setup", commands.setup, "npm ci"),
         "# Ignored files to bring into each worktree, where agents can read them. Never committed.\n"

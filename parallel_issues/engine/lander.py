@@ -4,7 +4,7 @@ from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle.effects import LanderEffect
 from parallel_issues.model.state import TaskState
 
-_CANNOT_LAND = "this run lands by pull request, which needs the checkout's remote and a token for GitHub"
+_CANNOT_LAND = "this run lands by pull request, which needs the checkout's remote and a token for its forge"
 
 
 class Lander:

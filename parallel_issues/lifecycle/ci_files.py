@@ -6,7 +6,6 @@ import yaml
 
 from parallel_issues.structs import Struct
 
-_WORKFLOWS = ".github/workflows/"
 _CI_FILE = re.compile(
     r"\.(?:github|gitea|forgejo)/(?:workflows|actions)/"
     r"|\.(?:ci|circleci|buildkite|woodpecker|semaphore|teamcity|azure-pipelines|gitlab/ci|gitlab-ci)/"
@@ -36,7 +35,7 @@ def is_ci_file(path: str) -> bool:
 
 
 def is_workflow(path: str) -> bool:
-    return path.startswith(_WORKFLOWS) and path.endswith((".yml", ".yaml"))
+    return re.fullmatch(r"\.\w+/workflows/.*\.ya?ml", path, re.DOTALL) is not None
 
 
 def may_run_on_pulls(workflow: str, change: PullTrigger) -> bool:

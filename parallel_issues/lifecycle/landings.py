@@ -66,6 +66,12 @@ def reverted_by(
     return reverts[-1] if reverts and task.changed_files and gone.issuperset(task.changed_files) else None
 
 
+def enter_landed(task: TaskState, commit: str, facts: Facts) -> TaskState:
+    if task.pr and not facts.settings.forge.capabilities.closes_blocked_issues:
+        task = replace(task, publication=replace(task.publication, issue_is_left_open=True))
+    return to.enter(task, Landed(task.work, commit, facts.now))
+
+
 def undo(task: TaskState, landed: Landed, why: Problem) -> TaskState:
     """Somebody meant to take the work off, so it never goes back unasked."""
     return to.enter(replace(task, undone=landed), Held(landed.work, Step.DELIVER, why))

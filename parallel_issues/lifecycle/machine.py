@@ -214,7 +214,7 @@ def _on_landing(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
         case s.Ready() as ready, e.Enqueued(pr):
             return merge_gate.enqueued(task, ready, pr, facts)
         case _, e.WorkLanded(commit) if task.phase not in s.DONE and not task.undone:
-            return to.enter(task, s.Landed(task.work, commit, facts.now))
+            return landings.enter_landed(task, commit, facts)
         case s.Landed() as landed, e.LandingChecked(Problem() as why):
             return landings.undo(task, landed, why)
         case s.Landed() as landed, e.LandingChecked(str(commit)):

@@ -140,7 +140,7 @@ class Publication(Struct, frozen=True):
     ci_is_deferred: bool = False  # it is stacked, and CI runs only for pull requests into the target
     in_native_stack: bool = False  # one of the forge's own, which people merge
     stack_note: str = ""  # what its text says of its stack
-    issue_is_left_open: bool = False  # it landed by another task's pull request, so its own keyword closed nothing
+    issue_is_left_open: bool = False  # perhaps: it landed by another task's pull request, or was blocked
 
 
 class Retests(Struct, frozen=True):

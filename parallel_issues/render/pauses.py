@@ -21,7 +21,7 @@ class Pause(Struct, frozen=True):
 
     def fill(self, run: Run, **words: object) -> "Pause":
         """One of the templates below, with its words put in."""
-        words |= {"run": run.id, "resume": f"`parallel-issues resume {run.id}`"}
+        words |= {"run": run.id, "forge": run.settings.forge.label, "resume": f"`parallel-issues resume {run.id}`"}
         return Pause(self.reason.format_map(words), self.advice.format_map(words))
 
 
@@ -33,7 +33,7 @@ WORKTREE_KEPT = Pause("{task}: {fault}", "The work is still in {worktree}. Put t
 LASTING_LIMIT = Pause("{fault}", "Run {resume} once the limit is lifted.")
 LASTING_FAULT = Pause("a fault did not pass in time: {fault}", "Run {resume} once that works again.")
 NO_ORCHESTRATOR = Pause("nothing is steering it", "Go on with {resume}, or end it with `parallel-issues cancel {run}`.")
-REPORT_NOT_POSTED = Pause("GitHub could not be reached to post the report", "Post it with {resume}.")
+REPORT_NOT_POSTED = Pause("{forge} could not be reached to post the report", "Post it with {resume}.")
 _DESPITE_RED_BASE = (
     "a plain {resume} goes on with repairs, and `check_base = false` in .parallel-issues.toml keeps later runs from"
     " checking the base."

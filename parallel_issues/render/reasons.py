@@ -28,12 +28,12 @@ _WAITS = {
     Awaited.OTHER_TASKS: "the other tasks to settle",
     Awaited.EARLIER_TASKS: "{tasks}, earlier in merge order",
     Awaited.CI: "CI",
-    Awaited.PULL_REQUEST: "GitHub to show pull request #{pr}",
-    Awaited.PUSHED_COMMIT: "GitHub to show the pushed commit",
+    Awaited.PULL_REQUEST: "{forge} to show pull request #{pr}",
+    Awaited.PUSHED_COMMIT: "{forge} to show the pushed commit",
     Awaited.RUNNING_CHECKS: "CI ({names})",
     Awaited.REQUIRED_CHECKS: "required checks that have not appeared ({names})",
     Awaited.WORKFLOW: "a workflow that has not finished",
-    Awaited.WORKFLOW_APPROVAL: "a maintainer to approve its workflow on GitHub ({names})",
+    Awaited.WORKFLOW_APPROVAL: "a maintainer to approve its workflow on {forge} ({names})",
     Awaited.NEWER_RUN: "a newer run in place of cancelled checks ({names})",
     Awaited.RERUN: "a second run of failed checks ({names})",
     Awaited.FIRST_CHECK: "CI, which has reported no check",
@@ -48,8 +48,8 @@ _WAITS = {
     Awaited.REQUIRED_REVIEW: "a required review",
     Awaited.BRANCH_RULE: "a rule of {target} that blocks the merge",
     Awaited.NAMED_RULE: "what the rules of {target} require: {rules}",
-    Awaited.MERGE_STATE: "GitHub to work out whether it may be merged",
-    Awaited.MERGE_ALLOWED: "GitHub to allow the merge ({detail})",
+    Awaited.MERGE_STATE: "{forge} to work out whether it may be merged",
+    Awaited.MERGE_ALLOWED: "{forge} to allow the merge ({detail})",
     Awaited.BASE_CHECK: "the check of the base, since its own check failed",
     Awaited.PROOF: "its proof on a fresh checkout, with the others that are green by then",
     Awaited.CLASHING_TASKS: "{tasks} to land: it passes alone, but not together with that work",
@@ -195,10 +195,10 @@ _PROBLEMS = {
         "Nothing is left to land. Close its pull request and its issue.",
     ),
     ProblemKind.RULE_NOT_MET: (
-        "a rule of {target} requires {rules}, so GitHub blocks the merge",
+        "a rule of {target} requires {rules}, so {forge} blocks the merge",
         "Merge {url} yourself, or change the rule and run {resume}.",
     ),
-    ProblemKind.MERGE_REFUSED: ("GitHub refused the merge: {detail}", "See to {url}, then run {resume}."),
+    ProblemKind.MERGE_REFUSED: ("{forge} refused the merge: {detail}", "See to {url}, then run {resume}."),
     ProblemKind.REFUSED: ("{detail}", "Put that right, then run {resume}."),
     ProblemKind.NO_CHANGE: ("the agent changed nothing{but_ignored}{it_said}{notes_alone}", ""),
     ProblemKind.CHECK_NOT_RUN: ("the check did not run", ""),
@@ -315,7 +315,7 @@ def _advice(snapshot: Snapshot, task: TaskState) -> str | None:
         case Ready() if snapshot.run.target.read_only and snapshot.run.state is not RunState.RUNNING:
             return "A maintainer has to merge {url}. {resume} takes up what they say."
         case Ready() if task.publication.in_native_stack:
-            return "Merge the stack of {url} on GitHub, then run {resume}."
+            return "Merge the stack of {url} on {forge}, then run {resume}."
         case Ready(proving=None) if task.stack.layers and snapshot.run.state is not RunState.RUNNING:
             how = "Review {url} after what it stands on. " if task.pr_url else ""
             return how + "`parallel-issues resume {run} --merge auto` lands the stack from the bottom up."
@@ -337,6 +337,7 @@ def _fill(template: str, snapshot: Snapshot, task: TaskState, why: Wait | Proble
     has_ignored_sources = any(notice.kind is NoticeKind.IGNORED_SOURCES for notice in task.notices)
     words = {
         "run": run,
+        "forge": snapshot.run.settings.forge.label,
         "key": key,
         "target": snapshot.run.target.branch,
         "origin": snapshot.run.target.origin,

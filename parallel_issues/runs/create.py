@@ -9,7 +9,7 @@ from pathlib import Path
 
 from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
 from parallel_issues.errors import UserError
-from parallel_issues.forges.github.address import on_github
+from parallel_issues.forges.drivers import DRIVERS
 from parallel_issues.lifecycle.staffing import CrewChoice, first_states, needs_full_crew
 from parallel_issues.model.run import Run
 from parallel_issues.model.stages import DONE, Phase
@@ -47,7 +47,7 @@ class NewRun:
         prompter: Prompter,
     ) -> None:
         if work.plan:
-            work = replace(work, on_github=bool(settings.repo) or on_github(git))
+            work = replace(work, on_github=bool(settings.repo) or DRIVERS[settings.forge].has_origin(git))
         self.work, self.store, self.flags, self.prompter = work, store, flags, prompter
         settings = _settings_for(work, git, settings, flags)
         run_id = new_run_id(store)
@@ -131,12 +131,12 @@ class NewRun:
         if not settings.dry_run:
             found += preflight.branch_names(services)
             if settings.land is Land.PR or work.origin is Origin.GITHUB or work.file_issues:
-                found += preflight.github(services)
+                found += preflight.forge(services)
             if "reviewer" in self.flags and settings.reviewer:
                 found.append(preflight.agent(services, "reviewer", settings.reviewer))
         warnings = preflight.require(found)
         if work.origin is Origin.GITHUB:
-            services.token  # noqa: B018 - its absence is the clearer error
+            preflight.require_token(services)  # its absence is the clearer error
         services.references  # noqa: B018 - a broken template stops us here, before anything has changed
         return warnings
 
@@ -217,7 +217,8 @@ def _settings_for(work: ChosenWork, git: Git, settings: Settings, flags: Collect
         )
     if work.repo and settings.repo and work.repo.lower() != settings.repo.lower():
         raise UserError(f"The work is in {work.repo}, but the repository is set to {settings.repo}. Give one of them.")
-    by_pull = work.origin is Origin.GITHUB or work.file_issues or (work.origin is Origin.DESCRIPTION and on_github(git))
+    is_described_on_forge = work.origin is Origin.DESCRIPTION and DRIVERS[settings.forge].has_origin(git)
+    by_pull = work.origin is Origin.GITHUB or work.file_issues or is_described_on_forge
     land = settings.land or (Land.PR if by_pull or "push_to" in flags else Land.LOCAL)
     push_to = settings.push_to if land is Land.PR or "push_to" in flags else None  # the key is idle in a local run
     return replace(settings, repo=settings.repo or work.repo, land=land, push_to=push_to)

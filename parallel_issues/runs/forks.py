@@ -2,7 +2,6 @@
 
 from parallel_issues.config.settings import Land, MergeMode, Settings
 from parallel_issues.errors import UserError
-from parallel_issues.forges.github.address import remote_address
 from parallel_issues.model.run import Target
 from parallel_issues.render.stacks import FORKS_CANNOT_STACK
 from parallel_issues.runs.services import Services
@@ -25,7 +24,7 @@ def with_upstream(services: Services) -> Settings:
         raise UserError("--push-to is for pull requests, so it cannot go with --land local. Leave one of them out.")
     if settings.into:
         raise UserError("--into cannot go with --push-to. To open pull requests into another branch, give --base.")
-    fork = remote_address(git, settings.push_to)
+    fork = services.driver.remote_address(git, settings.push_to)
     is_named = settings.repo is not None and (fork is None or fork.repo.lower() != settings.repo.lower())
     is_origin = settings.push_to == "origin" or (fork and fork.repo.lower() == services.address.repo.lower())
     if is_named or not is_origin:
@@ -43,7 +42,7 @@ def within_rights(services: Services, target: Target) -> tuple[Settings, Target,
     settings = services.settings
     if settings.push_to is None:
         return settings, target, []
-    repository, named = services.tracker.repository(), remote_address(services.git, settings.push_to)
+    repository, named = services.tracker.repository(), services.driver.remote_address(services.git, settings.push_to)
     fork = named.repo if named else f"{services.tracker.login()}/{repository.name.partition('/')[2]}"
     if repository.can_push is not False:
         return settings, replace(target, fork=fork), []
@@ -59,7 +58,7 @@ def offer(services: Services) -> list[str]:
     """For the plan of a run that has no `--push-to`. It takes no request once issues have been read."""
     if services.settings.push_to or services.settings.land is not Land.PR:
         return []
-    repository, origin = services.tracker.repository(), remote_address(services.git, "origin")
+    repository, origin = services.tracker.repository(), services.driver.remote_address(services.git, "origin")
     if origin and origin.repo.lower() not in (repository.name.lower(), services.address.repo.lower()):
         return [f"origin is {origin.repo}. If that is your fork of {repository.name}, give `--push-to origin`."]
     if repository.parent:

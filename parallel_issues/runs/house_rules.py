@@ -24,8 +24,8 @@ def branch_problem(services: Services, task: Task) -> str | None:
     if by_pull and not settings.push_to and (rule := services.tracker.name_rule(name)):
         folder = rule.pattern if rule.operator == "starts_with" and not rule.negate else "feature/"
         return (
-            f"GitHub would refuse the branch {name}: {_in_words(rule)}. Set a `branch_name` that it allows in "
-            f'{FILE_NAME}, as in `branch_name = "{folder}{{key}}-{{slug}}"`.'
+            f"{settings.forge.label} would refuse the branch {name}: {_in_words(rule)}. Set a `branch_name` that "
+            f'it allows in {FILE_NAME}, as in `branch_name = "{folder}{{key}}-{{slug}}"`.'
         )
     return None
 

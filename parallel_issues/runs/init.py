@@ -7,6 +7,7 @@ from pathlib import Path
 from parallel_issues.config.file import FILE_NAME
 from parallel_issues.config.starter import HouseKeys, Project, detect, house_keys, starter
 from parallel_issues.errors import UserError
+from parallel_issues.forges.drivers import recognise
 from parallel_issues.planning.owners import ownable
 from parallel_issues.sources.predict import hubs
 from parallel_issues.system.git import Git
@@ -33,9 +34,9 @@ def write_starter(git: Git) -> tuple[Path, str]:
 
 
 def _starter(git: Git) -> str:
-    head = git.resolve("HEAD")
+    head, forge = git.resolve("HEAD"), recognise(git)
     if head:
-        project = Project(frozenset(git.files(head)), partial(git.read, head))
+        project = Project(frozenset(git.files(head)), partial(git.read, head), forge)
     else:  # nothing is committed yet
         files = git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         project = Project(frozenset(files), partial(_read, git.root))
@@ -51,7 +52,7 @@ def _starter(git: Git) -> str:
     inside = [str(path.relative_to(git.root)) for folder in folders for path in sorted(folder.iterdir())]
     paths = dict.fromkeys(path.rstrip("/") for path in (*ignored, *inside) if path.isprintable())
     copy = [path for path in paths if _INSTRUCTIONS.fullmatch(path) or _is_env_file(git.root, path)]
-    return starter(detect(project), copy, owned, _house_keys(git, project, head) if head else HouseKeys())
+    return starter(detect(project), copy, owned, _house_keys(git, project, head) if head else HouseKeys(), forge)
 
 
 def _house_keys(git: Git, project: Project, head: str) -> HouseKeys:

@@ -140,7 +140,8 @@ class PlanMaker:
         if work.describe:
             self.prompter.say(f"Asking {self.settings.agent} to split the work into units…")
             return self.describer.propose()
-        return collect(self.services.tracker, self.reader, work.query, self.settings.owned, self.earlier)
+        tracker, settings = self.services.tracker, self.settings
+        return collect(tracker, self.reader, work.query, settings.owned, self.earlier, settings.forge)
 
     def _planned(self, batch: Batch) -> Plan:
         services, settings = self.services, self.settings
@@ -160,7 +161,8 @@ class PlanMaker:
 
     def _saved_plan(self) -> Plan:
         def fetch(numbers: Sequence[int]) -> Batch:
-            return collect(self.services.tracker, self.reader, IssueQuery(numbers), self.settings.owned)
+            tracker, settings = self.services.tracker, self.settings
+            return collect(tracker, self.reader, IssueQuery(numbers), settings.owned, forge=settings.forge)
 
         on_github = self.work.origin is Origin.GITHUB
         panes = self.settings.panes if self.work.sets_panes else None

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from parallel_issues.agents import registry
 from parallel_issues.config.file import FILE_NAME, load_settings
+from parallel_issues.config.forges import ForgeKind
 from parallel_issues.config.settings import PLAN_DIR, Land, Settings
 from parallel_issues.errors import Outage, UserError
-from parallel_issues.forges.github.address import is_actions_token, locate, parse_remote
+from parallel_issues.forges.drivers import DRIVERS, recognise
+from parallel_issues.forges.github.address import is_actions_token, parse_remote
 from parallel_issues.lifecycle.branches import run_branch
 from parallel_issues.model.task import Task
 from parallel_issues.runs import base_branch, cautions, forks, house_rules, query, sandbox_trial
@@ -54,7 +56,7 @@ def require(found: Iterable[Diagnosis]) -> list[str]:
 def diagnose(git: Git, store: Store, flags: Mapping[str, object]) -> Iterator[Diagnosis]:
     """Every check."""
     settings = load_settings(git.root, flags)
-    land = settings.land or (Land.PR if locate(git, settings.repo) else Land.LOCAL)
+    land = settings.land or (Land.PR if DRIVERS[settings.forge].locate(git, settings.repo) else Land.LOCAL)
     # A server that is down is a finding here, and not worth a long wait.
     services = Services(git, replace(settings, land=land, ci_timeout=5), "doctor")
     if land is Land.PR:
@@ -73,7 +75,12 @@ def diagnose(git: Git, store: Store, flags: Mapping[str, object]) -> Iterator[Di
     yield from _guarded("store", _store(store), OSError)
     if settings.reviewer:
         yield agent(services, "reviewer", settings.reviewer)
-    yield from github(services) if land is Land.PR else [Diagnosis("GitHub", OK, "not used: work lands locally")]
+    if land is Land.PR:
+        yield from forge(services)
+    elif settings.land is None and (mistake := _wrong_forge(services)):
+        yield Diagnosis("forge", WARNING, mistake)
+    else:
+        yield Diagnosis(settings.forge.label, OK, "not used: work lands locally")
     with suppress(UserError, Outage):  # the check of the token reports these
         if land is Land.PR:
             branch = settings.into or settings.base or services.tracker.repository().default_branch
@@ -169,15 +176,33 @@ def agent(services: Services, subject: str, name: str) -> Diagnosis:
     return Diagnosis(subject, OK, name)
 
 
-def github(services: Services) -> Iterator[Diagnosis]:
+def require_token(services: Services) -> None:
+    try:
+        services.token  # noqa: B018
+    except UserError as error:
+        raise UserError(_wrong_forge(services) or str(error)) from None
+
+
+def _wrong_forge(services: Services) -> str | None:
+    """It may ask the server, so it is only for explaining what has failed."""
+    found = recognise(services.git) if services.settings.forge is ForgeKind.GITHUB else ForgeKind.GITHUB
+    if found is ForgeKind.GITHUB:
+        return None
+    return f'`origin` is on {found.label}. To work with its issues, put `forge = "{found}"` in {FILE_NAME}.'
+
+
+def forge(services: Services) -> Iterator[Diagnosis]:
     try:
         repository = services.tracker.repository()
     except (UserError, Outage) as error:
-        yield Diagnosis("token", PROBLEM, str(error))
+        yield Diagnosis("token", PROBLEM, _wrong_forge(services) or str(error))
         return
+    is_github = services.settings.forge is ForgeKind.GITHUB
+    if not is_github:
+        yield Diagnosis("forge", OK, f"{services.settings.forge.label} at {services.address.web_url}")
     yield Diagnosis("token", OK, f"reads {repository.name}")
     if services.settings.land is Land.PR:
-        if is_actions_token(services.token) or os.environ.get("GITHUB_ACTIONS") == "true":
+        if is_github and (is_actions_token(services.token) or os.environ.get("GITHUB_ACTIONS") == "true"):
             text = "Pull requests opened with GitHub Actions' own token get no CI. If this is that token, use another."
             yield Diagnosis("token", WARNING, text)
         yield from _guarded("push", _push(services, repository.name, repository.can_push), Outage)

@@ -23,7 +23,7 @@ from parallel_issues.structs import replace
 # The run's branches, plan and crews were made from these.
 _FIXED = (
     "repo", "base", "into", "push_to", "land", "temporal", "plan_dir", "owned", "rolling", "stack", "reviewer",
-    "full_power",
+    "full_power", "forge",
 )  # fmt: skip
 # These were for its start, or are switched by `resume` itself.
 _IDLE = ("yes", "json", "dry_run", "take", "temporal_insecure", "watch")
@@ -115,7 +115,7 @@ def _read_again(services: Services, snapshot: Snapshot, warn: Warn) -> dict[str,
             warn(str(error))
     is_live = plan.has_live_issues or (plan.origin is not Origin.EXPORT and not run.exports)
     if is_live and any(task.issue for task in plan.tasks):
-        found |= rereading.from_tracker(services.tracker, reader, plan)
+        found |= rereading.from_tracker(services.tracker, reader, plan, settings.forge)
     if run.task_folder:
         found |= rereading.from_task_files(Path(run.task_folder), reader, plan)
     return found

@@ -1,4 +1,4 @@
-"""The real things behind the ports, for one run in one checkout. Each is made, and PyGithub loaded, on first use."""
+"""The real things behind the ports, for one run in one checkout. Each is made, and its client loaded, on first use."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +10,8 @@ from parallel_issues.config.settings import Land, Settings
 from parallel_issues.engine.context import Ports
 from parallel_issues.engine.loop import Engine
 from parallel_issues.errors import UserError
-from parallel_issues.forges.github.address import Address, find_token, locate, upstream_remote
+from parallel_issues.forges.address import Address
+from parallel_issues.forges.drivers import DRIVERS, ForgeAccess, ForgeDriver
 from parallel_issues.ports import Operator, Runner, Tracker
 from parallel_issues.render.templates import References
 from parallel_issues.runners.local import LocalRunner
@@ -44,18 +45,16 @@ class Services(Struct, dict=True):
     def engine(self, store: Store, operator: Operator, *, needs_forge: bool) -> Engine:
         """For the stored run, whose lock the caller holds."""
         run, plan = store.run(self.run_id), store.plan(self.run_id)
-        github = None
+        forge = None
         try:
             if run.settings.land is Land.PR or plan.has_live_issues:
-                from parallel_issues.forges.github import client, forge
-
                 retry_for, bots = min(FORGE_RETRY_SECONDS, run.settings.ci_timeout), run.settings.trusted_bots
-                api = client.RepositoryClient(self.address, self.login, retry_for, trusted_bots=bots)
-                github = forge.GitHubForge(api, run.target.fork)
+                access = ForgeAccess(self.address, self.login, bots, retry_for, fork=run.target.fork)
+                _, forge = self.driver.connect(access)
         except UserError as error:
             if needs_forge and run.settings.land is Land.PR:
                 raise
-            operator.warn(f"GitHub will not be told: {error}")
+            operator.warn(f"{self.settings.forge.label} will not be told: {error}")
         ports = Ports(
             git=UserCheckout(self.git.root, runs_hooks=not run.settings.sandbox),
             store=store,
@@ -64,33 +63,38 @@ class Services(Struct, dict=True):
             clock=SystemClock(),
             references=self.references,
             diffs=self.diffs,
-            forge=github,
+            forge=forge,
             remote=self.remote,
             fork=self.push_remote if self.settings.push_to else None,
             push_hook=self._push_hook,
             board=TaskBoard(Path(run.task_folder), run.id) if run.task_folder else None,
         )
         engine = Engine(ports, run.id)
-        if github:
+        if forge:
             self.login.may_be_awaited = lambda: engine.watch.is_on
         return engine
 
+    @property
+    def driver(self) -> ForgeDriver:
+        return DRIVERS[self.settings.forge]
+
     @cached_property
     def known_address(self) -> Address | None:
-        return locate(self.git, self.settings.repo)
+        return self.driver.locate(self.git, self.settings.repo)
 
     @property
     def address(self) -> Address:
         if self.known_address is None:
+            forge = self.settings.forge.label
             raise UserError(
-                "This checkout's `origin` names no GitHub repository. Give --repo OWNER/NAME, or work without GitHub: "
-                "--issues FILE, --tasks DIR or --list FILE, with --land local."
+                f"This checkout's `origin` names no {forge} repository. Give --repo OWNER/NAME, or work without "
+                f"{forge}: --issues FILE, --tasks DIR or --list FILE, with --land local."
             )
         return self.known_address
 
     @cached_property
     def login(self) -> Login:
-        return Login(partial(find_token, self.address.host))
+        return Login(partial(self.driver.find_token, self.address.host))
 
     @property
     def token(self) -> str:
@@ -98,22 +102,20 @@ class Services(Struct, dict=True):
 
     @cached_property
     def tracker(self) -> Tracker:
-        from parallel_issues.forges.github import client, tracker
-
         def on_wait(cause: str, seconds: float) -> None:
             if seconds >= 2:
                 self.warn(f"{cause.rstrip('.')}. Trying again in {seconds:.0f} s.")
 
         retry_for = min(TRACKER_RETRY_SECONDS, self.settings.ci_timeout)
-        return tracker.GitHubTracker(
-            client.RepositoryClient(self.address, self.login, retry_for, on_wait, self.settings.trusted_bots)
-        )
+        access = ForgeAccess(self.address, self.login, self.settings.trusted_bots, retry_for, on_wait)
+        return self.driver.connect(access)[0]
 
     @cached_property
     def remote(self) -> Remote | None:
         """The one that has the base and the target."""
         fork = self.settings.push_to
-        return self._remote_named(upstream_remote(self.git, self.address, fork) if fork else remote_name(self.git))
+        name = self.driver.upstream_remote(self.git, self.address, fork) if fork else remote_name(self.git)
+        return self._remote_named(name)
 
     @cached_property
     def push_remote(self) -> Remote | None:
@@ -121,7 +123,7 @@ class Services(Struct, dict=True):
         return self._remote_named(self.settings.push_to) or self.remote
 
     def _remote_named(self, name: str | None) -> Remote | None:
-        credentials = token_credentials(self.address.host, self._push_token) if name and self._push_token else {}
+        credentials = token_credentials(self.address.web_url, self._push_token) if name and self._push_token else {}
         return Remote(self.git, name, credentials, self.login if credentials else None) if name else None
 
     @property

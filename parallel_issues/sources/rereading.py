@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from parallel_issues.config.forges import ForgeKind
 from parallel_issues.model.task import Batch, Plan, Task
 from parallel_issues.ports import Tracker
 from parallel_issues.reading.issues.reader import Reader
@@ -15,8 +16,8 @@ from parallel_issues.sources.task_files.batch import read_again
 from parallel_issues.structs import replace
 
 
-def from_tracker(tracker: Tracker, reader: Reader, plan: Plan) -> dict[str, Task]:
-    return _issues(IssueCache(tracker, reader, plan.repo, None), plan)
+def from_tracker(tracker: Tracker, reader: Reader, plan: Plan, forge: ForgeKind) -> dict[str, Task]:
+    return _issues(IssueCache(tracker, reader, plan.repo, None, forge=forge), plan)
 
 
 def from_export(text: str, reader: Reader, plan: Plan, bots: Collection[str]) -> dict[str, Task]:

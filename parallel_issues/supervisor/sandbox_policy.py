@@ -19,7 +19,7 @@ _PLACES_TO_WRITE = re.compile(
     r"XDG_\w+_(?:HOME|DIR)|\w*CACHE\w*|(?:CARGO|GRADLE_USER|PRE_COMMIT|GEM|PNPM)_HOME|GOPATH|GOBIN|TE?MP", re.IGNORECASE
 )
 _DROPPED = ("SSH_AUTH_SOCK", "GNUPGHOME", "DBUS_SESSION_BUS_ADDRESS", "TMUX_TMPDIR", *FOLDER_VARIABLES)
-_SECRETS_IN_HOME = (".ssh", ".gnupg", ".config/gh", ".git-credentials", ".netrc")
+_SECRETS_IN_HOME = (".ssh", ".gnupg", ".config/gh", ".config/tea", ".git-credentials", ".netrc")
 _SECRET_PLACES = ("GH_CONFIG_DIR", "GNUPGHOME", "SSH_AUTH_SOCK", "XDG_RUNTIME_DIR")
 # Or every report would name the hosts of updates and telemetry.
 _QUIET = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}

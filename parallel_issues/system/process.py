@@ -15,7 +15,7 @@ from typing import IO, Protocol
 
 from parallel_issues.structs import Struct
 
-TOKEN_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+TOKEN_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN")
 # Set when we are started from a git hook or alias. They would point every git command at that one checkout.
 _REPOSITORY_VARIABLES = (
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE",
@@ -118,7 +118,7 @@ def python_command(module: str, *args: str) -> list[str]:
 
 
 def environment(*, token: bool = False) -> dict[str, str]:
-    """Our environment for a child. Without `token`, less every variable that holds the GitHub token."""
+    """Our environment for a child. Without `token`, less every variable that holds a forge's token."""
     env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     return env if token else without_secrets(env, [env.get(name, "") for name in TOKEN_VARIABLES])
 

@@ -117,10 +117,10 @@ class Remote(Struct, frozen=True):
         return Outage(message)
 
 
-def token_credentials(host: str, token: str) -> dict[str, str]:
-    """Let git use the token over HTTPS where the user has set up nothing else. It stays off every command line."""
+def token_credentials(site: str, token: str) -> dict[str, str]:
+    """Let git use the token for this site where the user has set up nothing else. It stays off every command line."""
     helper = '!f() { test "$1" = get && echo username=x-access-token && echo "password=$GH_TOKEN"; }; f'
-    return {"GH_TOKEN": token, **config_variables(process.environment(), {f"credential.https://{host}.helper": helper})}
+    return {"GH_TOKEN": token, **config_variables(process.environment(), {f"credential.{site}.helper": helper})}
 
 
 def remote_name(git: Git) -> str | None:

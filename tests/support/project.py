@@ -36,11 +36,11 @@ while [ "$n" -gt 0 ] && [ ! -e "$stage/scripts/$me.$n" ]; do n=$((n - 1)); done
 _background = []  # commands that were started and not yet waited for
 
 
-def until(condition, what="the condition", seconds=120):
+def until(condition, what="the condition", seconds=120, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, _gave_up(what)
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 
@@ -114,7 +114,7 @@ class Project(ExitStack):
         super().__init__()
         self.folder, self.root, self.stage, self.branch = folder, folder / "shop", folder / "stage", branch
         self.program = [PROGRAM]
-        self.github, self.issues, self.settings, self._running = None, [], {}, []
+        self.github, self.gitea, self.issues, self.settings, self._running = None, None, [], {}, []
         for path in (self.root, folder / "home", *(self.stage / name for name in ("scripts", "prompts", "released"))):
             path.mkdir(parents=True)
         (self.stage / "agent.sh").write_text(AGENT)
@@ -137,6 +137,21 @@ class Project(ExitStack):
         self.configure(repo="acme/shop", ci_settle="0s", ci_grace="0s")
         return self.github
 
+    def on_gitea(self, server):
+        """git has no login of its own here, so it has to push with the token."""
+        from tests.support.real_gitea import GiteaRepository
+
+        self.gitea = GiteaRepository(server, self.root, self.branch)
+        self.git("remote", "add", "origin", self.gitea.url)
+        self.git("fetch", "-q")
+        self.env |= self.gitea.env
+        self.configure(forge="gitea", ci_settle="0s", ci_grace="0s")
+        return self.gitea
+
+    @property
+    def forge(self):
+        return self.github or self.gitea
+
     def configure(self, **settings):
         self.settings |= settings
         agents = {name: {"command": self.agent(name)} for name in ("", "other")}
@@ -150,8 +165,8 @@ class Project(ExitStack):
         """`does` is a shell script, or a list of them: one for each start, the last one repeated."""
         title = title or f"Issue {number}"
         self.issues.append({"number": number, "title": title, "body": body, "state": "OPEN", **more})
-        if self.github:
-            self.github.add_issue(number, title, body, **more)
+        if self.forge:
+            self.forge.add_issue(number, title, body, **more)
         self.script(number, f"echo {number} >> file-{number}.txt" if does is None else does)
 
     def script(self, key, does, role="build", agent=""):
@@ -174,9 +189,9 @@ class Project(ExitStack):
     def start(self, *arguments, only=None):
         """Run every issue given so far, or `only` those, in the background."""
         numbers = [str(number) for number in only or (issue["number"] for issue in self.issues)]
-        if not self.github:
+        if not self.forge:
             self._replace(self.stage / "issues.json", json.dumps(self.issues))
-        source = [] if self.github else ["--issues", str(self.stage / "issues.json")]
+        source = [] if self.forge else ["--issues", str(self.stage / "issues.json")]
         return self.spawn(*source, *numbers, "--yes", "--json", *arguments)
 
     def run(self, *arguments, only=None):
@@ -244,9 +259,11 @@ class Project(ExitStack):
         draft.replace(file)
 
     def _target(self):
-        return self.branch if self.github else self.status().json["target"]
+        return self.branch if self.forge else self.status().json["target"]
 
     def _on_target(self, *arguments):
+        if self.gitea:
+            return self.gitea.git(*arguments)
         return self.git(*arguments, cwd=self.bare if self.github else None)
 
     def _end_processes(self):

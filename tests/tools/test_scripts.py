@@ -94,5 +94,6 @@ def test_a_failing_step_fails_the_tests_but_the_others_still_run(machine):
     machine.has("conda")
     assert machine.run("test", "--all").returncode == 0
     assert "-c conda-forge temporalio-cli" in machine.log.read_text()
+    assert "-c conda-forge gitea=1.25.5" in machine.log.read_text()
     assert "--prefix .tools/agents" in machine.log.read_text()
     assert "not full" not in machine.log.read_text()

@@ -57,7 +57,7 @@ def run(
     full_power: Annotated[bool, switch("--full-power", "A full crew on every task.", AGENTS)] = False,
     timeout: Annotated[Text, option("--timeout", "TIME", "For each attempt (60m).", LIMITS)] = None,
     stall: Annotated[Text, option("--stall", "TIME", "For an agent with no sign of life (10m).", LIMITS)] = None,
-    ci_timeout: Annotated[Text, option("--ci-timeout", "TIME", "For each wait on GitHub (60m).", LIMITS)] = None,
+    ci_timeout: Annotated[Text, option("--ci-timeout", "TIME", "For each wait on the forge (60m).", LIMITS)] = None,
     budget: o.Budget = None,
     temporal: Annotated[Text, option("--temporal", "HOST:PORT", "Run agents on a cluster's workers.", CLUSTER)] = None,
     temporal_insecure: Annotated[

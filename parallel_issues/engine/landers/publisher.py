@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from parallel_issues.engine import branch_names, rewrites, target
 from parallel_issues.engine.context import Context
+from parallel_issues.engine.conventions import workflow_files
 from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.job_request import job_without_agent
 from parallel_issues.engine.landers.linear_history import prepare_for_rebase
@@ -106,7 +107,7 @@ class Publisher:
 
     def _draft(self, work: Work) -> Draft:
         git = self.ctx.git
-        workflows = (git.read(work.head, path) or "" for path in git.files(work.head, ".github/workflows"))
+        workflows = (git.read(work.head, path) or "" for path in workflow_files(git, work.head, self.ctx.settings))
         return Draft(defers_ci=any(map(_ABOUT_DRAFTS.search, workflows)))
 
     def _passes_hook(self, task: TaskState, work: Work, there: str | None) -> bool:

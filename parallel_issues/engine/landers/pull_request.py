@@ -12,6 +12,7 @@ from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.ci_failure import read_ci_failure, rerun_jobs
 from parallel_issues.engine.landers.held_pulls import HeldPulls
+from parallel_issues.engine.landers.open_issues import close_those_left_open
 from parallel_issues.engine.landers.publisher import Publisher
 from parallel_issues.engine.landers.pull_merger import PullMerger
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
@@ -63,13 +64,15 @@ class PullRequestLander(Lander):
     def observe(self) -> None:
         self.catch_up()
         self.held.look_again_at_changed()
+        close_those_left_open(self.ctx, self.forge)
         if self.ctx.settings.stack:
             self.stacked.observe()
         for task in self.ctx.ordered():
             if not (isinstance(task.stage, pull_requests.OnForge) or self._has_discussion_to_see_to(task)):
                 continue
             is_news = self._followed.get(task.key) != (self.watcher.polled_at, type(task.stage))
-            if is_news and not self.ctx.attempt(f"follow {task.key} on GitHub", partial(self._follow, task), task.key):
+            action = f"follow {task.key} on {self.ctx.settings.forge.label}"
+            if is_news and not self.ctx.attempt(action, partial(self._follow, task), task.key):
                 continue
             task = self.ctx.tasks[task.key]
             if review_rounds.is_called_for(task):

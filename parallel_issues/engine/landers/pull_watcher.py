@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 
 from parallel_issues.engine.context import Context
+from parallel_issues.engine.conventions import workflow_files
 from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.pace import FIRST_PAUSE, LONGEST_PAUSE, longer
 from parallel_issues.lifecycle.ci_files import SERVICE_FILES, PullTrigger, is_workflow, may_run_on_pulls
@@ -150,4 +151,5 @@ class PullWatcher:
 
     def _read_ci_files(self, commit: str) -> dict[str, str]:
         git = self.ctx.git
-        return {path: git.read(commit, path) or "" for path in git.files(commit, ".github/workflows", *SERVICE_FILES)}
+        paths = *workflow_files(git, commit, self.ctx.settings), *git.files(commit, *SERVICE_FILES)
+        return {path: git.read(commit, path) or "" for path in paths}

@@ -98,8 +98,6 @@ class StackedPulls:
         stacked = {key for task in tasks if task.stack.layers for key in (task.key, *task.stack.keys)}
         is_described = True
         for task in tasks:
-            if task.commit and task.publication.issue_is_left_open:
-                ctx.attempt(f"close the issue of {task.key}", partial(self._close_issue, task))
             pull = self.watcher.latest.get(task.pr or 0)
             if not (pull and pull.state is PullState.OPEN) or task.phase in DONE or ctx.run.cancelling:
                 continue
@@ -151,13 +149,3 @@ class StackedPulls:
         if task.pr and (note := stack_note(ctx.snapshot(), task)) != task.publication.stack_note:
             self.forge.set_body(task.pr, *pull_body(ctx.snapshot(), task, ctx.conventions.template))
             ctx.send(task.key, events.StackDescribed(note))
-
-    def _close_issue(self, task: TaskState) -> None:
-        """Its own keyword did nothing, as its pull request was merged into another branch than the default one."""
-        ctx, issue = self.ctx, self.ctx.plan.by_key[task.key].issue
-        try:
-            if issue:
-                self.forge.close_issue(issue, landed_on=ctx.run.target.branch)
-        except Refusal as error:
-            ctx.ports.operator.warn(f"#{issue} has landed, and is left for you to close: {error}")
-        ctx.send(task.key, events.IssueClosed())

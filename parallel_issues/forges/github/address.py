@@ -2,19 +2,23 @@
 
 import os
 import re
-from contextlib import suppress
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from parallel_issues.errors import UserError
-from parallel_issues.structs import Struct
+from parallel_issues.forges.address import (
+    REPO,
+    Address,
+    is_loopback,
+    is_web_address,
+    remote_urls,
+    split_remote,
+    ssh_host,
+    well_formed,
+)
 from parallel_issues.system import process
 from parallel_issues.system.git import Git
 
 GITHUB = "github.com"
-_REPO = re.compile(r"[A-Za-z0-9_][\w.-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
-_SCP = re.compile(r"(?:[^@/]+@)?(\w[\w.-]+):(?!//)(.+)")
-_SCHEMES = ("https", "http", "ssh", "git", "git+ssh", "ssh+git")
 # `github.com-work` and the like are the usual names in ~/.ssh/config for a second account.
 _GITHUB_ALIAS = re.compile(r"(?:(?:ssh|www|api)\.)?github\.com(?:[-_][\w-]+)?")
 _OTHER_FORGE = re.compile(
@@ -22,29 +26,11 @@ _OTHER_FORGE = re.compile(
 )
 
 
-class Address(Struct, frozen=True):
-    repo: str  # OWNER/NAME
-    api_url: str
-    host: str  # of the web pages, and as `gh` knows it
-
-
 def parse_remote(url: str) -> tuple[str, str] | None:
     """The host, without a port, and OWNER/NAME. None for a local path or any other shape."""
-    host, path = _split_remote(url)
+    host, path = split_remote(url)
     repo = path.strip("/").removesuffix(".git")
-    return (_web_host(host), repo) if host and _REPO.fullmatch(repo) else None
-
-
-def _split_remote(url: str) -> tuple[str, str]:
-    """The host as it is written, and the path. Both are empty if it is no address."""
-    if scp := _SCP.fullmatch(url.strip()):
-        return scp[1], scp[2]
-    with suppress(ValueError):
-        parts = urlsplit(url.strip())
-        _ = parts.port  # raises for one that is not a number
-        if parts.scheme in _SCHEMES:
-            return parts.hostname or "", parts.path
-    return "", ""
+    return (_web_host(host), repo) if host and REPO.fullmatch(repo) else None
 
 
 def locate(git: Git, repo: str | None) -> Address | None:
@@ -55,19 +41,6 @@ def locate(git: Git, repo: str | None) -> Address | None:
         return found
     api_host = urlsplit(api_url).hostname or ""
     return Address(found.repo, api_url, found.host if is_loopback(api_url) else _web_host(api_host))
-
-
-def upstream_remote(git: Git, address: Address, fork: str) -> str:
-    """The remote from which a fork's work starts. If the checkout has none, its URL."""
-    named = {name: remote_address(git, name) for name in git.remotes if name != fork}
-    exact = [name for name, found in named.items() if found and found.repo.lower() == address.repo.lower()]
-    usual = [name for name in ("upstream", "origin") if name in named and named[name] is None]
-    if found := [*exact, *usual]:
-        return found[0]
-    # In the form of the fork's own, for which the user has credentials.
-    url, own = git.config(f"remote.{fork}.url") or "", remote_address(git, fork)
-    start, slash, end = url.rpartition(own.repo) if own else ("", "", "")
-    return start + address.repo + end if slash else f"https://{address.host}/{address.repo}.git"
 
 
 def on_github(git: Git) -> bool:
@@ -90,9 +63,7 @@ def find_token(host: str) -> str:
     if not token:
         variable = enterprise[0] if enterprise else "GH_TOKEN"
         raise UserError(f"There is no token for {host}. Set {variable}, or log in with `gh auth login -h {host}`.")
-    if not re.fullmatch(r"[!-~]+", token):
-        raise UserError(f"The token from {source} holds a space or a character that no token has. Copy it again.")
-    return token
+    return well_formed(token, source)
 
 
 def is_actions_token(token: str) -> bool:
@@ -100,31 +71,22 @@ def is_actions_token(token: str) -> bool:
     return token.startswith("ghs_")
 
 
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+def is_other_forge(host: str) -> bool:
+    return _OTHER_FORGE.search(host) is not None
 
 
 def _configured_api() -> str | None:
     url = os.environ.get("GITHUB_API_URL", "").strip().rstrip("/")
     if not url:
         return None
-    try:
-        parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
-    except ValueError:
-        sound = False
-    if not sound:
+    if not is_web_address(url):
         raise UserError("GITHUB_API_URL is not an API address such as https://HOST/api/v3. Correct it, or unset it.")
     return url
 
 
 def _named(repo: str, git: Git) -> Address:
     name = repo.strip().strip("/").removesuffix(".git")
-    if _REPO.fullmatch(name):
+    if REPO.fullmatch(name):
         origin = remote_address(git, "origin")
         return Address(name, origin.api_url, origin.host) if origin else Address(name, _api_url(GITHUB), GITHUB)
     if found := _address(name) or _address(f"https://{name}"):
@@ -133,11 +95,7 @@ def _named(repo: str, git: Git) -> Address:
 
 
 def remote_address(git: Git, name: str) -> Address | None:
-    """`insteadOf` can expand a shorthand into GitHub's address, or turn that address into a mirror's."""
-    if name not in git.remotes:
-        return None
-    urls = git.run("remote", "get-url", name, check=False).text.strip(), git.config(f"remote.{name}.url") or ""
-    found = [address for url in dict.fromkeys(urls) if (address := _address(url))]
+    found = [address for url in remote_urls(git, name) if (address := _address(url))]
     return min(found, key=lambda address: not _is_github(address.host), default=None)
 
 
@@ -150,18 +108,16 @@ def _address(url: str) -> Address | None:
     if url.strip().lower().startswith(("http://", "https://")):
         port = urlsplit(url.strip()).port
     elif not url.strip().lower().startswith("git://"):
-        host = _behind_ssh_alias(_split_remote(url)[0])
+        host = _behind_ssh_alias(split_remote(url)[0])
     # The token goes to this host, so one that is plainly another forge's is never tried.
-    return None if _OTHER_FORGE.search(host) else Address(repo, _api_url(host, port), host)
+    return None if is_other_forge(host) else Address(repo, _api_url(host, port), host)
 
 
 def _behind_ssh_alias(alias: str) -> str:
     """Any name may be one, as it may for gh. A server that the user has named is taken by that name."""
     if alias.lower() in (GITHUB, os.environ.get("GH_HOST", "").lower()):
         return alias.lower()
-    settings = process.run(["ssh", "-G", "--", alias], timeout=5, check=False).text
-    real = re.search(r"^hostname (\S+)", settings, re.MULTILINE)
-    host = _web_host(real[1] if real else alias)
+    host = _web_host(ssh_host(alias))
     # What is left is an alias from a file that only git's own ssh command reads.
     return GITHUB if ("." not in host and "github" in host) or re.fullmatch(r"github\.com\.[\w-]+", host) else host
 

@@ -6,32 +6,28 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urljoin
 
 import requests
-import tenacity
 from github import Auth, GithubException, UnknownObjectException
 from github.Requester import Requester
 
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.forges.github.address import Address, is_loopback
+from parallel_issues.forges.address import Address, is_loopback
+from parallel_issues.forges.json_path import Json, dig
+from parallel_issues.forges.retries import OnWait, Retries
 from parallel_issues.structs import Struct
 from parallel_issues.system.login import Login
 from parallel_issues.text import one_line
 
-Json = Any
-OnWait = Callable[[str, float], None]  # the cause, and the seconds until the next try
 T = TypeVar("T")
-P = ParamSpec("P")
 
 API_VERSION = "2022-11-28"
 PAGE_SIZE = 100
 _TIMEOUT = 15
 _UNSTATED_LIMIT_WAIT = 60.0
 _WAIT_AFTER_UNCLEAR_WRITE = 3.0  # the write may still be under way, and a look too soon would miss it
-_LONGEST_UNSTATED_OUTAGE = 15
-_BACKOFF = tenacity.wait_exponential(multiplier=0.25, max=8)
 _DOWNLOAD_TAIL = 1 << 20
 
 
@@ -110,10 +106,8 @@ class Api(Requester):
         )  # fmt: skip
         self.address = address
         self._login = login
-        self._retry_for = retry_for
-        self._on_wait = on_wait
+        self._retries = Retries(retry_for, on_wait)
         self._lock = threading.RLock()  # PyGithub keeps each request on its shared connection
-        self._retrying = False
         self._write_gap = 0.0 if is_loopback(address.api_url) else 1.0
         self._next_write = 0.0
         self._limits_in_a_row = 0
@@ -145,22 +139,8 @@ class Api(Requester):
         return self._next_page_header(url, response), response.body or {}
 
     def retry(self, step: Callable[[], T], at_most: float = float("inf")) -> T:
-        """Repeat `step` while it raises Outage. One that writes must begin by looking for its own earlier write."""
         with self._lock:
-            if self._retrying:  # only the outermost step is repeated, from its beginning
-                return step()
-            self._retrying = True
-            out_of_time = tenacity.stop_before_delay(min(self._retry_for, at_most))
-            try:
-                return tenacity.Retrying(
-                    retry=tenacity.retry_if_exception_type(Outage),
-                    wait=lambda state: max(_BACKOFF(state), _stated_wait(state) or 0),
-                    stop=lambda state: out_of_time(state) or _has_no_end_in_sight(state),
-                    before_sleep=self._announce,
-                    reraise=True,
-                )(step)
-            finally:
-                self._retrying = False
+            return self._retries(step, at_most)
 
     def write(self, verb: str, url: str, body: Json = None) -> HttpResponse:
         """Sent exactly once."""
@@ -265,36 +245,7 @@ class Api(Requester):
             kind = QueryTooCostly if status in (502, 504) else Outage
             raise kind(f"GitHub answered {status} {message}".strip() + ".", wait)
 
-    def _announce(self, state: tenacity.RetryCallState) -> None:
-        if self._on_wait and state.outcome:
-            self._on_wait(str(state.outcome.exception()), state.upcoming_sleep)
-
     def _without_token(self, text: str) -> str:
         # A short value, such as a test's `token`, would turn up inside unrelated text.
         token = self._login.token
         return text.replace(token, "***") if len(token) >= 20 else text
-
-
-def retried(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], T]:
-    """Makes a method one step of `Api.retry`. Its object must have an `_api`."""
-    return lambda self, /, *args, **kwargs: self._api.retry(lambda: method(self, *args, **kwargs))
-
-
-def dig(value: Json, *path: str | int) -> Json:
-    """The value at `path`, or None where any step is null or missing."""
-    for step in path:
-        try:
-            value = value[step]
-        except (KeyError, IndexError, TypeError):
-            return None
-    return value
-
-
-def _stated_wait(state: tenacity.RetryCallState) -> float | None:
-    error = state.outcome.exception() if state.outcome else None
-    return error.retry_after if isinstance(error, Outage) else None
-
-
-def _has_no_end_in_sight(state: tenacity.RetryCallState) -> bool:
-    """A rate limit says when it ends, and is worth a long wait. A server that is down does not."""
-    return state.idle_for > _LONGEST_UNSTATED_OUTAGE and _stated_wait(state) is None

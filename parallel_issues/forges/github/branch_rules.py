@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from urllib.parse import quote
 
-from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.client import RepositoryClient
+from parallel_issues.forges.json_path import Json, dig
 from parallel_issues.model.forge import NameRule
 
 

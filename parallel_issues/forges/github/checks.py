@@ -13,10 +13,8 @@ from github.PaginatedList import PaginatedList
 from github.WorkflowRun import WorkflowRun
 
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.client import RepositoryClient, as_listed, if_readable
 from parallel_issues.forges.github.graphql import QueryPart, nodes
-from parallel_issues.forges.github.log_excerpt import excerpt
 from parallel_issues.forges.github.workflows import (
     ACTIONS,
     ActionsRun,
@@ -24,6 +22,8 @@ from parallel_issues.forges.github.workflows import (
     current_jobs,
     status_state,
 )
+from parallel_issues.forges.json_path import Json, dig
+from parallel_issues.forges.log_excerpt import excerpt
 from parallel_issues.model.forge import Check, CheckState, RerunState
 from parallel_issues.structs import Struct
 

@@ -11,9 +11,11 @@ from github.GithubObject import CompletableGithubObject
 
 from parallel_issues.config.settings import MergeMethod
 from parallel_issues.errors import Refusal
-from parallel_issues.forges.github.address import Address
-from parallel_issues.forges.github.api import Api, Json, OnWait, dig
+from parallel_issues.forges.address import Address
+from parallel_issues.forges.github.api import Api
 from parallel_issues.forges.github.graphql import GraphQl, QueryPart, QueryResult
+from parallel_issues.forges.json_path import Json, dig
+from parallel_issues.forges.retries import OnWait
 from parallel_issues.model.forge import Repository
 from parallel_issues.system.login import Login
 

@@ -1,19 +1,17 @@
 """Reading what was said on pull requests. A poll shows only signs of it, and the words are read when those change."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from github.GithubObject import GithubObject
 
-from parallel_issues.forges.github import bodies
-from parallel_issues.forges.github.api import Json, dig
+from parallel_issues.forges import bodies
 from parallel_issues.forges.github.client import RepositoryClient, as_listed
 from parallel_issues.forges.github.graphql import PAGE, QueryPart, QueryResult, is_truncated, nodes
 from parallel_issues.forges.github.trust import AUTHOR, Author, Trust
-from parallel_issues.model.remarks import Discussion, Remark, RemarkIntent, RemarkKind, ReviewThread
-from parallel_issues.reading.remarks import intent_of
-from parallel_issues.reading.visible import visible
+from parallel_issues.forges.json_path import Json, dig
+from parallel_issues.forges.posts import Post, discussion_of, short_hunk
+from parallel_issues.model.remarks import Discussion, RemarkKind, ReviewThread
 
 # For the poll. GitHub charges by the lists that it opens, so only the newest threads are looked into.
 SIGNS = """
@@ -37,10 +35,9 @@ _DISMISSALS = (
     "{ nodes { ... on ReviewDismissedEvent { previousReviewState review { id } } } }"
 )
 _KINDS = {"APPROVED": RemarkKind.APPROVAL, "CHANGES_REQUESTED": RemarkKind.CHANGE_REQUEST}
-_HUNK_LINES = 30
 
 
-class Post(NamedTuple):
+class GitHubPost(NamedTuple):
     """A comment or review as GitHub gives it, by GraphQL or by REST."""
 
     item: Json
@@ -78,19 +75,19 @@ class DiscussionReader:
         self._trust.learn(Author.of(post.item) for each in posts.values() for post in each)
         return {number: self._discussion(each) for number, each in posts.items()}
 
-    def _posts(self, number: int, result: QueryResult) -> Iterator[Post]:
+    def _posts(self, number: int, result: QueryResult) -> Iterator[GitHubPost]:
         comments, reviews, threads = self._lists(number, result)
         if any(review["state"] == "DISMISSED" for review in reviews):
             # A push can dismiss an approval, which takes back none of what was said with it.
             outrun = self._dismissed_approvals(number)
             reviews = [each | {"state": "OUTRUN"} if _node_id(each) in outrun else each for each in reviews]
         by_id = {key: review for review in reviews for key in (_id(review), _node_id(review))}
-        yield from (Post(review, _KINDS.get(review["state"], RemarkKind.REVIEW), review) for review in reviews)
+        yield from (GitHubPost(review, _KINDS.get(review["state"], RemarkKind.REVIEW), review) for review in reviews)
         for thread, items in threads:
             for item in items:
                 review = by_id.get(str(dig(item, "pullRequestReview", "id") or item.get("pull_request_review_id")))
-                yield Post(item, RemarkKind.LINE_COMMENT, review, thread)
-        yield from (Post(comment, RemarkKind.COMMENT) for comment in comments)
+                yield GitHubPost(item, RemarkKind.LINE_COMMENT, review, thread)
+        yield from (GitHubPost(comment, RemarkKind.COMMENT) for comment in comments)
 
     def _lists(
         self, number: int, result: QueryResult
@@ -129,53 +126,30 @@ class DiscussionReader:
         events = nodes(dig(found, "timelineItems"))
         return {dig(event, "review", "id") for event in events if event.get("previousReviewState") == "APPROVED"}
 
-    def _discussion(self, posts: list[Post]) -> Discussion:
-        remarks: list[Remark] = []
-        strangers: dict[str, None] = {}
-        opinions: dict[str, Json] = {}  # by person. A later plain comment leaves one standing.
-        ours: dict[str, str] = {}  # by marker
-        for post in sorted(posts, key=_time):
-            item, author = post.item, Author.of(post.item)
-            states = {item.get("state"), dig(post.review, "state")}
-            if "PENDING" in states:  # the token's owner sees their own drafts
-                continue
-            body, marker = item.get("body") or "", bodies.marker_of(item.get("body"))
-            # The token's owner may paste one of our posts to write under it, and those words are theirs.
-            if marker and self._trust.is_by_us(item) and bodies.same(ours.setdefault(marker, body), body):
-                remarks.append(self._remark(post, marker))
-            elif self._trust.trusts(author):
-                if item is post.review and item["state"] != "COMMENTED" and not self._trust.is_bot(author):
-                    opinions[author.login] = item
-                if "DISMISSED" not in states and not item.get("isMinimized"):
-                    remarks.append(self._remark(post))
-            elif body.strip() and not item.get("isMinimized"):
-                strangers[author.login or "ghost"] = None
-        return Discussion(
-            # Each reply in a thread comes with an empty review of its own.
-            tuple(remark for remark in remarks if remark.text or remark.marker or remark.kind in _KINDS.values()),
-            tuple(strangers),
-            approvers=tuple(login for login, review in opinions.items() if review["state"] == "APPROVED"),
-            objectors={login: _id(each) for login, each in opinions.items() if each["state"] == "CHANGES_REQUESTED"},
-        )
+    def _discussion(self, posts: list[GitHubPost]) -> Discussion:
+        # The token's owner sees their own drafts.
+        return discussion_of(self._post(post) for post in sorted(posts, key=_time) if "PENDING" not in _states(post))
 
-    def _remark(self, post: Post, marker: str | None = None) -> Remark:
-        author, text = Author.of(post.item), visible(post.item.get("body") or "").strip()
-        intent = intent_of(text)
-        if post.kind is RemarkKind.CHANGE_REQUEST and intent is RemarkIntent.NOTHING:
-            intent = RemarkIntent.OTHER
-        source = "review" if post.item is post.review else post.kind
-        digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
-        return Remark(
-            f"{source}-{_id(post.item)}-{digest}",
-            author.login,
+    def _post(self, post: GitHubPost) -> Post:
+        item, author = post.item, Author.of(post.item)
+        return Post(
+            _id(item),
             post.kind,
-            text,
-            intent,
-            by_bot=self._trust.is_bot(author),
+            author.login,
+            item.get("body") or "",
+            is_trusted=self._trust.trusts(author),
+            is_by_bot=self._trust.is_bot(author),
+            is_by_us=bool(bodies.marker_of(item.get("body"))) and self._trust.is_by_us(item),
             review=_id(post.review) if post.review else None,
             thread=post.thread,
-            marker=marker,
+            is_verdict=item is post.review and item["state"] != "COMMENTED",
+            is_dismissed="DISMISSED" in _states(post),
+            is_hidden=bool(item.get("isMinimized")),
         )
+
+
+def _states(post: GitHubPost) -> set[str | None]:
+    return {post.item.get("state"), dig(post.review, "state")}
 
 
 def _is_readable(connection: Json) -> bool:
@@ -192,23 +166,19 @@ def _node_id(item: Json) -> str:
     return str(item.get("node_id") or item["id"])
 
 
-def _time(post: Post) -> str:
+def _time(post: GitHubPost) -> str:
     """A comment that is part of a review shows when that is submitted."""
     submitted = dig(post.review, "submittedAt") or dig(post.review, "submitted_at") or ""
     return max(str(submitted), post.item.get("createdAt") or post.item.get("created_at") or "")
 
 
 def _thread(place: Json, items: list[Json]) -> ReviewThread:
-    """A hunk ends at the line that the comment is on."""
-    hunk = (items[0].get("diffHunk") or items[0].get("diff_hunk") or "").split("\n")
-    if len(hunk) > _HUNK_LINES:
-        hunk[1:-_HUNK_LINES] = ["…"]
     original = place.get("originalLine") or place.get("original_line")
     return ReviewThread(
         _id(items[0]),
         place["path"],
         place.get("line") or original,
-        "\n".join(hunk),
+        short_hunk(items[0].get("diffHunk") or items[0].get("diff_hunk") or ""),
         outdated=bool(place.get("isOutdated") or (original and not place.get("line"))),
         resolved=bool(place.get("isResolved")),
     )

@@ -12,14 +12,16 @@ from github.PullRequest import PullRequest
 
 from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.forges.github import bodies, people
-from parallel_issues.forges.github.api import Json, dig, retried
+from parallel_issues.forges import bodies
+from parallel_issues.forges.github import people
 from parallel_issues.forges.github.client import RepositoryClient, as_listed
 from parallel_issues.forges.github.graphql import QueryPart
 from parallel_issues.forges.github.issues import issue_statuses
 from parallel_issues.forges.github.pulls import pull_state
 from parallel_issues.forges.github.rules import RuleReader
 from parallel_issues.forges.github.stacks import StackWriter
+from parallel_issues.forges.json_path import Json, dig
+from parallel_issues.forges.retries import retried
 from parallel_issues.model import forge as model
 from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
 from parallel_issues.model.issue import IssueStatus

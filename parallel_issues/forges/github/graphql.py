@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.forges.github.api import Api, HttpResponse, Json, QueryTooCostly, dig, retried
+from parallel_issues.forges.github.api import Api, HttpResponse, QueryTooCostly
+from parallel_issues.forges.json_path import Json, dig
+from parallel_issues.forges.retries import retried
 from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 

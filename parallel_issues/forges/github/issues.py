@@ -9,10 +9,10 @@ from github import GithubException
 
 from parallel_issues.errors import Refusal
 from parallel_issues.forges.github import graphql
-from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.client import RepositoryClient
 from parallel_issues.forges.github.graphql import PAGE, Lookup, QueryPart, QueryResult, is_number, nodes
 from parallel_issues.forges.github.trust import AUTHOR, Author, Trust
+from parallel_issues.forges.json_path import Json, dig
 from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, IssueStatus, Link, NoIssue, Ref
 
 _PULL = "... on PullRequest { title pullState: state }"  # the two `state` fields have different types

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from parallel_issues.config.settings import PullSettings
-from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.client import RepositoryClient, if_readable
+from parallel_issues.forges.json_path import Json, dig
 
 
 def add_missing(client: RepositoryClient, pull: Json, wanted: PullSettings) -> Iterator[tuple[str, str]]:

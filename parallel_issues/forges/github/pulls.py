@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from parallel_issues.errors import Refusal
-from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.checks import NO_ROLLUP, CheckReader
 from parallel_issues.forges.github.client import RepositoryClient
 from parallel_issues.forges.github.discussion import SIGNS, DiscussionReader
 from parallel_issues.forges.github.graphql import QueryPart, QueryResult, is_truncated, nodes
 from parallel_issues.forges.github.trust import Trust
 from parallel_issues.forges.github.workflows import from_rollup
+from parallel_issues.forges.json_path import Json, dig
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.remarks import Discussion
 

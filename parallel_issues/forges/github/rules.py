@@ -15,9 +15,9 @@ from github.RequiredStatusChecks import RequiredStatusChecks
 from github.Rule import Rule
 
 from parallel_issues.config.settings import MergeMethod
-from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.client import RepositoryClient, if_readable
 from parallel_issues.forges.github.graphql import Lookup, QueryPart, nodes
+from parallel_issues.forges.json_path import Json, dig
 from parallel_issues.model.forge import MergeRule, Rules
 
 _FIELDS = """

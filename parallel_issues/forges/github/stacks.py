@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from github import UnknownObjectException
 
-from parallel_issues.forges.github import bodies
-from parallel_issues.forges.github.api import retried
+from parallel_issues.forges import bodies
 from parallel_issues.forges.github.client import as_listed
 from parallel_issues.forges.github.issues import issue_statuses
 from parallel_issues.forges.github.pulls import PullReader
+from parallel_issues.forges.retries import retried
 
 _CLOSED_WITH_BASE = ["base_ref_deleted", "closed"]
 _OF_STATE_OR_BASE = {*_CLOSED_WITH_BASE, "reopened", "base_ref_changed", "automatic_base_change_succeeded"}

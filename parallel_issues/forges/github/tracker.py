@@ -1,9 +1,8 @@
 """The Tracker port, on GitHub: listing open issues by label or milestone, and filing new ones."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
 from typing import TypeVar
@@ -13,17 +12,17 @@ from github import GithubException
 from github.GithubObject import GithubObject, NotSet
 from github.Issue import Issue as RestIssue
 
-from parallel_issues.errors import UserError
-from parallel_issues.forges.github import bodies
-from parallel_issues.forges.github.api import Json, dig, retried
+from parallel_issues.forges import bodies
 from parallel_issues.forges.github.branch_rules import refusing_rule
 from parallel_issues.forges.github.client import as_listed, if_readable
 from parallel_issues.forges.github.graphql import PAGE, QueryPart, QueryResult, nodes
 from parallel_issues.forges.github.issues import FRAGMENT, IssueReader
 from parallel_issues.forges.github.rules import RuleReader
+from parallel_issues.forges.json_path import Json, dig
+from parallel_issues.forges.names import number_of, unknown_name
+from parallel_issues.forges.retries import retried
 from parallel_issues.model.forge import NameRule, Repository, Rules
 from parallel_issues.model.issue import fold_name
-from parallel_issues.text import listing, one_line
 
 T = TypeVar("T", bound=GithubObject)
 _MOST_IN_FULL = 1000  # beyond it only numbers are listed, so that a choice too large for a run is refused cheaply
@@ -108,7 +107,7 @@ class GitHubTracker(IssueReader):
             f"hits: milestones({search}, first: 100) {{ nodes {{ number title }} }} "
             f"best: milestones({search}, first: 1) {{ nodes {{ number {_issues(labels)} }} }}"
         )
-        number = _number_of(title, {hit["title"]: hit["number"] for hit in nodes(result.node("hits"))})
+        number = number_of(title, {hit["title"]: hit["number"] for hit in nodes(result.node("hits"))})
         best = dig(result.node("best"), "nodes", 0)
         return number, dig(best, "open") if dig(best, "number") == number else None
 
@@ -157,9 +156,9 @@ class GitHubTracker(IssueReader):
         milestones = self._list("milestones", lambda repo: repo.get_milestones(state="all"))
         by_title = {each.title: each.number for each in milestones}
         by_number = {str(each.number): each.number for each in milestones}
-        if number := _number_of(name, by_title) or by_number.get(name.strip().removeprefix("#")):
+        if number := number_of(name, by_title) or by_number.get(name.strip().removeprefix("#")):
             return number
-        raise self._unknown("milestone", name, list(by_title))
+        raise unknown_name(self._client.repository.name, "milestone", name, list(by_title))
 
     def _require_labels(self, labels: Collection[str]) -> None:
         known = if_readable(self._client.rest.get_labels())
@@ -168,14 +167,7 @@ class GitHubTracker(IssueReader):
         names = [label.name for label in known]
         for label in labels:
             if fold_name(label) not in map(fold_name, names):
-                raise self._unknown("label", label, names)
-
-    def _unknown(self, kind: str, name: str, known: Sequence[str]) -> UserError:
-        if near := get_close_matches(name, known, 1):
-            hint = f"Did you mean `{one_line(near[0])}`?"
-        else:
-            hint = f"It has {one_line(listing(known, 10), 400) or 'none'}."
-        return UserError(f"{self._client.repository.name} has no {kind} `{one_line(name)}`. {hint}")
+                raise unknown_name(self._client.repository.name, "label", label, names)
 
 
 def _issues(labels: Collection[str], after: str | None = None) -> str:
@@ -185,9 +177,3 @@ def _issues(labels: Collection[str], after: str | None = None) -> str:
     if after:
         arguments += f", after: {json.dumps(after)}"
     return f"open: issues({arguments}) {{ {PAGE} nodes {{ __typename ...I }} }}"
-
-
-def _number_of(title: str, milestones: Mapping[str, int]) -> int | None:
-    """An exact match wins over one that differs in letter case."""
-    similar = (number for other, number in milestones.items() if fold_name(other) == fold_name(title))
-    return milestones.get(title) or next(similar, None)

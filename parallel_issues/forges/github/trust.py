@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from github import GithubException
 
-from parallel_issues.forges.github.api import Json, dig
 from parallel_issues.forges.github.client import WRITE_ROLES, RepositoryClient
 from parallel_issues.forges.github.graphql import QueryPart, QueryResult
+from parallel_issues.forges.json_path import Json, dig
 from parallel_issues.structs import Struct
 
 AUTHOR = "author { __typename login } authorAssociation"  # what `Author.of` reads

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from parallel_issues.forges.github.api import Json, dig
+from parallel_issues.forges.json_path import Json, dig
 from parallel_issues.model.forge import Check, CheckState
 from parallel_issues.structs import Struct
 

@@ -15,7 +15,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, UserError
-from parallel_issues.forges.github.address import is_loopback
+from parallel_issues.forges.address import is_loopback
 from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from parallel_issues.config.forges import ForgeKind
 from parallel_issues.model.issue import Absence, Issue, IssueState, Link, NoIssue, Ref
 from parallel_issues.model.task import NO_EARLIER_WORK, Batch, EarlierWork, Origin, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
@@ -26,9 +27,10 @@ def collect(
     query: IssueQuery,
     owned: Sequence[str] = (),
     earlier: EarlierWork = NO_EARLIER_WORK,
+    forge: ForgeKind = ForgeKind.GITHUB,
 ) -> Batch:
-    """The chosen issues on GitHub. None is skipped because an open pull request changes one of the `owned` paths."""
-    cache = IssueCache(tracker, reader, reader.repo or tracker.repository().name, query.parent)
+    """The chosen issues on the forge. None is skipped because an open pull request changes one of the `owned` paths."""
+    cache = IssueCache(tracker, reader, reader.repo or tracker.repository().name, query.parent, forge=forge)
     return build_batch(cache, query, Origin.GITHUB, owned, earlier)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from parallel_issues.config.forges import ForgeKind
 from parallel_issues.config.values import quoted, suggestion
 from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Link, NoIssue, Ref, fold_name
@@ -10,7 +11,7 @@ from parallel_issues.model.task import NO_EARLIER_WORK, Batch, EarlierWork, Orig
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Edge
 from parallel_issues.sources.issues.batch import build_batch
-from parallel_issues.sources.issues.issue_cache import NATIVE_LINK, IssueCache
+from parallel_issues.sources.issues.issue_cache import IssueCache, native_link
 from parallel_issues.sources.issues.query import MAX_NUMBER, IssueQuery, matches_filters
 from parallel_issues.sources.json_text import field_name, fields_of, json_values, storable, title_warnings
 from parallel_issues.sources.linking import local
@@ -172,7 +173,7 @@ def _edges(fields: _Fields, repo: str | None) -> list[Edge]:
     own = Ref(_number(fields))
     pairs = [(own, _link(item, repo).ref) for item in _items(fields, "blockedby") if not _state(fields_of(item))]
     pairs += [(_link(item, repo).ref, own) for item in _items(fields, "blocking")]
-    return [Edge(waiter, blocker, None, NATIVE_LINK) for waiter, blocker in pairs]
+    return [Edge(waiter, blocker, None, native_link(ForgeKind.GITHUB)) for waiter, blocker in pairs]
 
 
 def _text(fields: _Fields, key: str) -> str:

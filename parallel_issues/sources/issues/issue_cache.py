@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import partial
 
+from parallel_issues.config.forges import ForgeKind
 from parallel_issues.model.issue import Comment, Issue, NoIssue, Ref
 from parallel_issues.ports import IssueSource
 from parallel_issues.reading.issues.reader import Reader
@@ -12,7 +13,6 @@ from parallel_issues.reading.visible import visible
 from parallel_issues.sources.linking import local
 from parallel_issues.structs import Struct, field, replace
 
-NATIVE_LINK = "GitHub's blocked-by link"
 _OWN_COMMENT = "<!-- parallel-issues:"
 _TICK = re.compile(r"\[[xX]\](?= )")
 
@@ -23,6 +23,7 @@ class IssueCache(Struct):
     repo: str | None
     parent: int | None  # given as --parent
     edges: Mapping[int, Iterable[Edge]] = {}  # native links that an Issue has no place for, by the issue that has them
+    forge: ForgeKind = ForgeKind.GITHUB
     found: dict[int, Issue | NoIssue] = field(default_factory=dict)
     _readings: dict[int, Reading] = field(default_factory=dict)
 
@@ -44,7 +45,8 @@ class IssueCache(Struct):
             # The reader passes over ticked boxes, but in an epic's list it is the child's own state that counts.
             if reading.is_epic and _TICK.search(issue.body):
                 reading = replace(reading, children=read(_TICK.sub("[ ]", issue.body)).children)
-            waits_for = (*reading.waits_for, *(Mention(link.ref, None, NATIVE_LINK) for link in issue.blocked_by))
+            linked = (Mention(link.ref, None, native_link(self.forge)) for link in issue.blocked_by)
+            waits_for = (*reading.waits_for, *linked)
             between = (*reading.between, *self.edges.get(issue.number, ()))
             self._readings[issue.number] = replace(reading, waits_for=waits_for, between=between)
         return self._readings[issue.number]
@@ -63,6 +65,10 @@ class IssueCache(Struct):
     def _others(self, issue: Issue, refs: Iterable[Ref | None]) -> list[Ref]:
         distinct = dict.fromkeys(local(ref, self.repo) for ref in refs if ref)
         return [ref for ref in distinct if ref != Ref(issue.number)]
+
+
+def native_link(forge: ForgeKind) -> str:
+    return f"{forge.label}'s blocked-by link"
 
 
 def trusted_comments(issue: Issue) -> tuple[Comment, ...]:

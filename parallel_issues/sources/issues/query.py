@@ -17,8 +17,9 @@ MAX_NUMBER = 2**31 - 1  # GraphQL's Int
 _GAP = r"[\s,;、&+\[\]()<>'\"“”‘’`\u200b\ufeff]"
 _REPO = r"[\w.-]{1,100}/[\w.-]{1,100}"
 _ITEM = re.compile(
-    rf"""(?: (?:https?://)? (?P<host>[\w.-]{{1,253}}(?::\d{{1,5}})?) / (?P<url_repo>{_REPO}) / (?:issues|pull)
-             / (?P<number>[0-9]+) (?:[/?\#][^\s,;<>]*)?
+    rf"""(?: (?:https?://)? (?P<host>[\w.-]{{1,253}}+(?::\d{{1,5}})?)
+             (?: (?<!github\.com) (?:/[\w.~-]{{1,100}}){{1,5}} )??  # the sub-path of a server of one's own
+             / (?P<url_repo>{_REPO}) / (?:issues|pulls?) / (?P<number>[0-9]+) (?:[/?\#][^\s,;<>]*)?
            | (?: (?P<repo>{_REPO})\# | \#\s? | gh- )? (?P<first>[0-9]+)
              (?: \s* (?:[-‐‑‒–—―−~〜]{{1,2}} | \.{{2,3}} | to | through) \s* (?:\#|gh-)? (?P<last>[0-9]+) )?
         ) (?={_GAP}|\#|\.(?:\s|$)|$)

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from parallel_issues.forges.github.address import Address
+from parallel_issues.forges.address import Address
 from parallel_issues.forges.github.client import RepositoryClient
 from parallel_issues.forges.github.forge import GitHubForge
 from parallel_issues.forges.github.tracker import GitHubTracker

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parallel_issues.errors import UserError
-from parallel_issues.forges.github.address import Address, find_token, is_actions_token, locate, on_github, parse_remote
+from parallel_issues.forges.address import Address
+from parallel_issues.forges.github.address import find_token, is_actions_token, locate, on_github, parse_remote
 from parallel_issues.system.git import Git
 from parallel_issues.system.process import TOKEN_VARIABLES
 

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from parallel_issues.errors import Outage, Refusal
+from parallel_issues.forges.address import Address
 from parallel_issues.forges.github import api
-from parallel_issues.forges.github.address import Address
 from parallel_issues.forges.github.client import RepositoryClient
 from parallel_issues.forges.github.tracker import GitHubTracker
 from parallel_issues.model.issue import Absence

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parallel_issues.forges.github.log_excerpt import excerpt
+from parallel_issues.forges.log_excerpt import excerpt
 from parallel_issues.text import printable
 
 LINES = ["ok", "", "Error: é", "not ok 3", "##[error]exit 1", "x" * 500, "a\x1b[2J\x00\u202eb"]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.forges.github import bodies
+from parallel_issues.forges import bodies
 from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
 from tests.support.fake_github import DROP, Comment
 
@@ -219,7 +219,7 @@ def test_long_bodies_are_shortened_and_keep_both_ends(github, forge, pull):
     forge.put_comment(1, "report", body)
     assert pull.body.startswith("Summary")
     assert pull.closes == [1]
-    assert "```\n\n*… shortened to fit GitHub's limit …*\n\n```" in github.comments(1)[0].body
+    assert "```\n\n*… shortened to fit the size limit …*\n\n```" in github.comments(1)[0].body
 
 
 @settings(max_examples=40)

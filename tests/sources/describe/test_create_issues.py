@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from parallel_issues.forges.github.address import Address
+from parallel_issues.forges.address import Address
 from parallel_issues.forges.github.client import RepositoryClient
 from parallel_issues.forges.github.tracker import GitHubTracker
 from parallel_issues.model.issue import Ref

@@ -39,7 +39,10 @@ _TOKEN = re.compile(
     r"(?P<position>::[\w:.\[\]-]{1,200}(?<![.:])|:L?\d[\d:,–L-]{0,60}(?<![:,])|#L\d[\dLC-]{0,20})?"
     r"|(?P<mark>[,;:!?()|&、，；：。！？（）·•・—–→⇒⟶➜➔➡←∥‖=>\"“”「」])"
 )
-_ISSUE_URL = re.compile(rf"(?:https?://[^/]+/([\w.-]+/[\w.-]+)|\.\./\.\.|\.\.)/(?:issues|pull)/({_NUMBER})(?!\w)")
+_ISSUE_URL = re.compile(
+    r"(?:https?://[^/]+(?P<sub_path>(?:/[\w.~-]+){0,5}?)/(?P<repo>[\w.-]+/[\w.-]+)|\.\./\.\.|\.\.)"
+    rf"/(?:issues|pulls?)/(?P<number>{_NUMBER})(?!\w)"
+)
 _WHOLE_REF = re.compile(_REF)
 _ASCII_MARKS = dict(zip("、，；：。！？（）·•・—–⇒⟶➜➔➡←∥‖“”「」", ',,;:.!?()||,--→→→→→←++""""', strict=True))
 _POSITION_IN_FILE = re.compile(r"[>›(:#]|[-–—] |L\d|lines? \d")  # `a.spec.ts > pays by card`
@@ -106,8 +109,9 @@ class Scanner:
 
     def _link(self, url: str, start: int, end: int, text: str = "") -> Token | None:
         if issue := _ISSUE_URL.match(url):
-            repo = None if not issue[1] or self._locator.is_ours(issue[1]) else issue[1]
-            return Token(TokenKind.REF, url, start, end, refs=(Ref(int(issue[2]), repo),))
+            repo = None if not issue["repo"] or self._locator.is_ours(issue["repo"]) else issue["repo"]
+            if not (repo and issue["sub_path"]):  # or else it may be any site's page
+                return Token(TokenKind.REF, url, start, end, refs=(Ref(int(issue["number"]), repo),))
         if "://" in url:
             path = self._locator.in_link(url)
         elif (ref := _WHOLE_REF.fullmatch(text) or _WHOLE_REF.fullmatch(url)) and not ref["repo"]:

@@ -1,4 +1,4 @@
-"""Text on its way to GitHub: within its limits, and with a hidden marker to find it by."""
+"""Text on its way to a forge: within GitHub's limits, and with a hidden marker to find it by."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from zlib import crc32
 
 BODY_LIMIT = 65_536
 TITLE_LIMIT = 256
-_GAP = "\n\n*… shortened to fit GitHub's limit …*\n\n"
+_GAP = "\n\n*… shortened to fit the size limit …*\n\n"
 _KEPT_END = 2_000
 _MARKER = re.compile(r"\s*<!-- parallel-issues:(\S*) -->")
 _SEAL = re.compile(r"<!-- parallel-issues:part-(\d)-([0-9a-f]{8}) -->")

@@ -1,0 +1,1 @@
+"""The Tracker and Forge ports on Gitea, through its REST API."""
