@@ -100,6 +100,7 @@ class Progress(Struct, frozen=True):
     listens: bool = False  # the agent can be sent a message now
     messages: int = 0  # how many it has taken in that way
     host: str | None = None
+    worktree: str | None = None
 
 
 class Severity(StrEnum):

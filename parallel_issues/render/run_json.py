@@ -76,6 +76,7 @@ def _task_json(snapshot: Snapshot, state: TaskState) -> dict[str, object]:
         "verdict": state.verdict.value if state.verdict else None,
         "model": shown_model(snapshot.plan.by_key[state.key], state, snapshot.run.settings),
         "host": task_host(snapshot, state),
+        "worktree": live.worktree if live else state.kept_worktree,
         "reason": reason(snapshot, state),
         "advice": advice(snapshot, state),
         "notices": list(map(notice_text, state.notices)),

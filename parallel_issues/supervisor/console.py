@@ -31,9 +31,9 @@ def append_to_log(log: Path, lines: Iterable[str]) -> None:
 class PaneConsole:
     """It only logs until `take_pane` is called."""
 
-    def __init__(self, folder: records.JobFolder) -> None:
+    def __init__(self, folder: records.JobFolder, worktree: str | None = None) -> None:
         self.folder = folder
-        self.progress = Progress(JobStage.PREPARING, pane=os.environ.get("TMUX_PANE"))
+        self.progress = Progress(JobStage.PREPARING, pane=os.environ.get("TMUX_PANE"), worktree=worktree)
         self._written: Progress | None = None
         self._written_at = 0.0
         self._in_pane = False

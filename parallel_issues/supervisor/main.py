@@ -71,7 +71,7 @@ class Supervisor:
         self._checkout = Path(spec.record.checkout)
         self._notices: list[Notice] = []
         self._stops = StopWatcher(folder, spec.record.lease)
-        self._console = PaneConsole(folder)
+        self._console = PaneConsole(folder, spec.record.worktree)
         self._journal = Journal(os.getpid(), identity_of(os.getpid()), f"{self._job.id}.{os.urandom(6).hex()}")
         self._processes = ProcessTree(self._journal.mark)
         self._steps = StepRunner(self._console, self._processes, self._stops.check, self._write_journal)

@@ -121,6 +121,7 @@ def test_the_json_of_a_run():
         "key": "736", "title": "Add discount codes", "phase": "running", "wave": 2, "attempts": 1, "branch": None,
         "commit": None, "pr": None, "changed_files": [], "cost_usd": 0.31, "verdict": None, "host": None,
         "reason": None, "advice": None, "notices": [], "waits_for": None, "objections": [],
+        "worktree": None,
         "pane": "%3", "activity": "Edit src/cart.py", "model": None, "question": None, "messages": [], "stacked_on": [],
     }  # fmt: skip
     assert [task["attempts"] for task in run_json(ordinary_run())["tasks"]] == [1, 0, 2, 2, 1, 0]

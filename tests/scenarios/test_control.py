@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +22,8 @@ def test_status_list_logs_and_attach_work_during_a_run(project):
 
     until(lambda: project.status().tasks["1"]["activity"] == "thinking hard")
     assert "0/2 landed" in project.cli("status").out
+    working, queued = project.status().each("worktree").values()
+    assert (Path(working, "a.py").exists(), queued) == (True, None)
     assert [run["state"] for run in project.cli("list", "--json").json["runs"]] == ["running"]
     assert "thinking hard" in project.cli("logs", "#1").out
     tmux = shlex.split(project.cli("attach", "1").out)
