@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
 
+import networkx
+
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Batch, OwnerHint, Plan, Priority, Skipped, SkipReason, Task
 from parallel_issues.paths import Claims
 from parallel_issues.planning.constraints import Constraints
 from parallel_issues.planning.graph import ConflictGraph, blocked_by, dependency_graph
-from parallel_issues.planning.inferred import without_inferred_cycles, without_inferred_on
+from parallel_issues.planning.inferred import stated_blockers, without_inferred_cycles, without_inferred_on
 from parallel_issues.planning.names import capitalised, key_name, key_names, task_name
 from parallel_issues.planning.owners import ownable, with_owner
 from parallel_issues.planning.risk import chances, collision_chance
@@ -144,16 +146,20 @@ def _why_not_earlier(plan: Plan, task: Task, previous: Sequence[Task]) -> str:
 
 
 def _take(plan: Plan, most: int) -> Plan:
-    """`--take`: ready tasks that can all run at once, by priority, then most unblocked, then fewest ruled out."""
+    """`--take`: ready tasks with no file in common, by priority, then most unblocked, then fewest ruled out.
+
+    A task that waits only by inferred links is ready too. It is chosen last, and follows those of them that are taken.
+    """
     tasks = [task for task in plan.tasks if not task.closing]
     ordered = merge_order(tasks)
     constraints = Constraints(ordered)
     excluded = [constraints.excluded_by(task) for task in range(len(ordered))]
-    free = {task for task, needs in enumerate(constraints.needs) if not needs}
+    free = {number for number, task in enumerate(ordered) if not stated_blockers(task)}
     chosen: set[int] = set()
 
     def rank(task: int) -> tuple[int, ...]:
-        return PRIORITY_RANK[ordered[task].priority], -constraints.chain[task], len(excluded[task] & free), task
+        needs, priority = constraints.needs[task], PRIORITY_RANK[ordered[task].priority]
+        return bool(needs - chosen), bool(needs), priority, -constraints.chain[task], len(excluded[task] & free), task
 
     while free and len(chosen) < most:
         best = min(free, key=rank)
@@ -161,25 +167,35 @@ def _take(plan: Plan, most: int) -> Plan:
         free -= {best, *excluded[best]}
 
     position = {task.key: number for number, task in enumerate(ordered)}
-    picked, skipped, reasons = [], list(plan.skipped), {}
-    for task in tasks:
-        if position[task.key] in chosen:
-            picked.append(task)
-            reasons[task.key] = _why_taken(task, sum(task.key in other.depends_on for other in tasks))
-        elif needs := constraints.needs[position[task.key]]:
-            detail = f"Waits for {key_names(plan, constraints.keys(needs))}."
+    skipped = list(plan.skipped)
+    for task in (task for task in tasks if position[task.key] not in chosen):
+        if blockers := stated_blockers(task):
+            detail = f"Waits for {key_names(plan, blockers)}."
             skipped.append(Skipped(task.key, SkipReason.DEP_BLOCKED, detail, task.title))
         elif conflicting := excluded[position[task.key]] & chosen:
             skipped.append(_ruled_out(task, ordered[min(conflicting)]))
 
-    keys, width = constraints.keys(chosen), plan.panes or most
-    layout = [keys[start : start + width] for start in range(0, len(keys), width)]
+    left = position.keys() - constraints.keys(chosen)
+    picked, dropped = without_inferred_on([task for task in tasks if task.key not in left], left, tasks)
+    plan = replace(plan, warnings=(*plan.warnings, *dropped))
+    layout = _in_waves(merge_order(picked), plan.panes or most)
     if closing := [task for task in plan.tasks if task.closing and picked]:
         layout.append(tuple(task.key for task in closing))
     if spare := key_names(plan, constraints.keys(free), 10):
         plan = replace(plan, warnings=(*plan.warnings, f"Also ready, but beyond --take {most}: {spare}."))
     plan = arranged(replace(plan, skipped=tuple(skipped)), [*picked, *closing], tuple(layout))
+    dependants = Counter(key for task in tasks for key in task.depends_on)
+    reasons = {task.key: _why_taken(task, dependants[task.key]) for task in picked if not task.depends_on}
     return replace(plan, placement={**plan.placement, **reasons})
+
+
+def _in_waves(tasks: Sequence[Task], width: int) -> list[tuple[str, ...]]:
+    """Tasks that have no file in common, each after those that it waits for."""
+    layout = []
+    for generation in networkx.topological_generations(dependency_graph(tasks)):
+        keys = tuple(tasks[position].key for position in sorted(generation))
+        layout += [keys[start : start + width] for start in range(0, len(keys), width)]
+    return layout
 
 
 def _ruled_out(task: Task, other: Task) -> Skipped:

@@ -10,8 +10,9 @@ from parallel_issues.errors import UserError
 from parallel_issues.lifecycle.replanning import is_unstarted, with_tasks
 from parallel_issues.model.run import Revision, Run, Snapshot
 from parallel_issues.model.stages import DONE
-from parallel_issues.model.task import Origin, Task
+from parallel_issues.model.task import Origin, Plan, Task
 from parallel_issues.paths import Claims
+from parallel_issues.planning.inferred import without_inferred_cycles
 from parallel_issues.planning.names import backticked, key_names
 from parallel_issues.planning.owners import with_owner
 from parallel_issues.reading.issues.reader import Reader
@@ -48,8 +49,8 @@ def reloaded(services: Services, snapshot: Snapshot, check: str | None, warn: Wa
     services = Services(services.git, settings, run.id, warn)
     if changed:
         preflight.require(preflight.machine(services))
-    tasks = tuple(_changed_tasks(services, snapshot, warn))
-    with_tasks(snapshot, tasks)  # refuses a cycle
+    tasks = _without_inferred_cycles(snapshot.plan, _changed_tasks(services, snapshot, warn), warn)
+    with_tasks(snapshot, tasks)  # refuses a stated cycle
     return Revision(tasks, settings=settings, changed=changed, flags=given.flags)
 
 
@@ -86,6 +87,14 @@ def _changed_tasks(services: Services, snapshot: Snapshot, warn: Warn) -> Iterat
             new = _with_order(new, found[old.key], services.settings)
         if (new.title, new.body, new.comments) != (old.title, old.body, old.comments):
             yield new
+
+
+def _without_inferred_cycles(plan: Plan, changed: Iterator[Task], warn: Warn) -> tuple[Task, ...]:
+    """The changed tasks, and those whose inferred link gives way to what the changed ones now say."""
+    tasks, dropped = without_inferred_cycles(list((plan.by_key | {task.key: task for task in changed}).values()))
+    for warning in dropped:
+        warn(warning)
+    return tuple(task for task in tasks if task is not plan.by_key[task.key])
 
 
 def _with_order(task: Task, now: Task, settings: Settings) -> Task:

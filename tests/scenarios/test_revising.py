@@ -112,6 +112,20 @@ def test_reload_shows_changes_for_approval_and_replans_what_has_not_started(proj
     assert "Nothing has changed" in project.cli("resume", "--reload").out
 
 
+def test_reload_drops_an_inferred_link_that_a_new_dependency_contradicts(project):
+    project.issue(1, "Edit `a.py`.", does="echo one >> a.py")
+    project.issue(2, "Edit `b.py`. Depends on #1.")
+    project.issue(3, "Edit `c.py`. Builds on #2.")
+    project.run("--merge", "never")
+    project.issues[1]["body"] += " Depends on #3."
+    project.issues[2]["body"] += " Depends on #1."
+    (project.stage / "issues.json").write_text(json.dumps(project.issues))
+
+    reloaded = project.resume("--reload", "--yes")
+    assert "#3 does not wait for #2: that would make a cycle" in reloaded.err
+    assert reloaded.phases == {"1": "ready", "2": "queued", "3": "queued"}
+
+
 def test_killed_commands_act_once_and_merge_stops_at_a_gate(project):
     def killed(method, pattern, *arguments, **options):
         project.program = [sys.executable, die_at.__file__, method, pattern, "after", "1"]

@@ -78,6 +78,17 @@ def test_all_ready_orders_by_an_inferred_link():
     assert (waits(found), reasons(found)) == ({1: [], 2: [1]}, {3: "dep-blocked"})
 
 
+@pytest.mark.parametrize(
+    ("most", "waves"), [(2, [["1", "4"]]), (3, [["1", "4"], ["2"]]), (9, [["1", "4", "5"], ["2"]])]
+)
+def test_take_fills_its_room_with_tasks_that_wait_only_by_a_guess(most, waves):
+    bodies = ["", "Builds on #1.", "Depends on #1.", "", "Builds on #3."]
+    issues = [issue(number, f"{body} Create `{number}.py`.") for number, body in enumerate(bodies, 1)]
+    found = plan(*issues, settings=Settings(take=most))
+    assert (list(map(list, found.waves)), reasons(found)) == (waves, {3: "dep-blocked"})
+    assert ("#5 does not wait for #3" in found.warnings[0]) == (most == 9)
+
+
 @pytest.mark.parametrize("form", ["E3-T{}", "S2.T{}", "EPIC-3-STORY-{}"])
 def test_an_absent_plan_id_does_not_mean_its_siblings(form):
     body = f"## Dependencies\n- {form.format(1)} (suggestions field must exist)"
