@@ -10,17 +10,20 @@ from parallel_issues.reading.issues.prose.phrase import Phrase
 from parallel_issues.reading.issues.prose.tokens import Token, any_has
 
 # Someone who uses this project, and has files of their own.
-_A_USER = Phrase("'my' _{0,3} project/PATH", "('our' 'own' | yours/'fresh|empty|blank' | 'use|using' this) _? project")
+_A_USER = Phrase(
+    "'my' _{0,3} project/PATH", "('our' 'own' | yours/'fresh|empty|blank|consum*' | 'use|using' this) _? project"
+)
 _THEIRS = Phrase("('my' WORD{0,3} | 'its') @ PATH", "PATH _{0,2} 'my' _{0,2} project")
 _OURS = Phrase("yours WORD? @ PATH")
-_TOLD = Phrase("'i|ive' '*ed|add|put|set|have|had|use|run|ran|wrote|made' _* @ PATH")
+_I_DID = "'i|ive' '*ed|add|put|set|have|had|use|run|ran|wrote|made'"
+_TOLD = Phrase(f"{_I_DID} _* @ PATH", f"PATH relative? {_I_DID}")
 _IN_EVERY_PROJECT = re.compile(
     r"[^/]*(?:\.(?:toml|json|ya?ml|cfg|ini|txt|lock|mod|xml|gradle|config\.\w+)|file)|\.[^/]+"
     r"|(?:src/)?(?:setup|conf|conftest|settings|main|index|app)\.\w+"
 )
 _DOCUMENT = re.compile(r"\.(?:mdx?|rst|adoc|pdf)$")
 _CHANGELOG = re.compile(r"(?:CHANGELOG|CHANGES|HISTORY|NEWS)(?:\.\w+)?$")
-_HOLDS_IT = Phrase("copula '*ed'? 'in' @")
+_HOLDS_IT = Phrase("copula '*ed'? 'in' @", "PATH 'has|lists|includes' pronoun")
 _CHECK = re.compile(r"(?:\b|_)(?:tests?|spec|e2e|scripts)(?:\b|_)|\.sh$")
 _NEEDS_WORK = Phrase("fault/requires", f"{LEADS} touch/'fix|document'", "PATH !negation{0,12} touch/'fix'")
 # "A new migration in db/": the folder is only where something goes.

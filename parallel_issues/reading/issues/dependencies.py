@@ -36,6 +36,7 @@ class Dependencies:
 
     def __init__(self, own: int | None, scanner: Scanner, doubts: Doubts) -> None:
         self._own, self._scanner, self._doubts = Ref(own or 0), scanner, doubts
+        self._itself = re.compile(rf"#{own or 0}\b|(?i:this (?:issue|task|one))")
         self.links: dict[tuple[Target, Target], Edge] = {}
         self.retracted: set[tuple[Target, Target]] = set()
         self.parent: Ref | None = None
@@ -87,7 +88,7 @@ class Dependencies:
                 arrow = drawings.Arrow(stems.get(line.depth - 1, ""), line.text, line.number)
                 self._add_steps(order.drawn([arrow], self._scanner), Certainty.DRAWING)
             elif line.kind is LineKind.CODE and ("#" in line.text or line.language == "mermaid"):
-                is_order = _INTRODUCES_ORDER.within([*heading, *intro]) or f"#{self._own.number}" in line.text
+                is_order = _INTRODUCES_ORDER.within([*heading, *intro]) or self._itself.search(line.text)
                 if (is_parent or is_order) and not _INTRODUCES_A_SAMPLE.within(intro):
                     self._draw(rows, line)
                     for number, row in enumerate(rows if line.language in _PLAIN_TEXT else (), line.number):

@@ -30,6 +30,7 @@ _NAMES_A_PHASE = Phrase(f"wave (({_NAME} and/','){{1,3}} wave?)? @ {_NAME}")
 _UNORDERED_PHASES = Phrase("^ _{0,3} wave&'*s' !MARK/wave{0,5} parallel/any_order")
 _IN_ORDER = Phrase("(?! _* negation/any_order/unsure) (?= _* in_order) _* work/following/children/REF")
 _ANNOUNCES_ORDER = Phrase("^ (?! _* negation/any_order/unsure) (_* in_order | _{0,3} sequence (MARK/'of' | $))")
+_EACH_WAITS = Phrase("'each' _{0,3} depends_on/requires/after 'the' ('previous' | 'one' before)")
 _LIST = "REF (ASIDE? ','/and/'+' REF){0,3} ASIDE?"
 _NEXT_STEP = Phrase(
     "next",
@@ -66,7 +67,7 @@ def drawn(arrows: Iterable[Arrow], scanner: Scanner) -> Iterator[Precedence]:
     for arrow in arrows:
         leaving[arrow.tail].append(arrow)
         for text in {arrow.tail, arrow.head, arrow.label} - issues.keys():
-            tokens = scanner.scan(text[:300])
+            tokens = scanner.scan(text[:300].replace("{", " "))
             reverses[text] = _WAITS.at(tokens)
             issues[text] = entries(tokens[1:] if reverses[text] or any_has(tokens[:1], "blocks") else tokens)
     for tail in filter(issues.__getitem__, leaving):
@@ -165,6 +166,9 @@ def listed_in_order(
         steps: list[tuple[list[Ref], int]] = []
         depth = 0  # of the last step's line. What is indented under it, or runs in parallel with it, joins it.
         for item, words in section:
+            is_done = section is not lines and sum(bool(refs) for refs, _ in steps[-20:]) > 1
+            if is_done and item.opens_paragraph and not refs_in(words) and not any_has(words, "next", "after"):
+                break  # what follows is about something else
             found = entries(words) if item.kind is not LineKind.PROSE or refs_in(words[:2]) else []
             is_beside = steps and any_has(words, "parallel") and not set(refs_in(words)).isdisjoint(steps[-1][0])
             if steps and (is_beside or item.depth > depth > 0):
@@ -182,7 +186,7 @@ def listed_in_order(
 
 def _asks_for_order(sentence: Sentence) -> bool:
     if not any_has(sentence.words, "in_order", "sequence"):
-        return False
+        return any_has(sentence.words[:3], "all") and _EACH_WAITS.within(sentence.words)
     if sentence.announces or (_ANNOUNCES_ORDER.at(sentence.words[:5]) and sentence.words[-1].refs):
         return _ANNOUNCES_ORDER.at(sentence.words)
     return sentence.line.ticked is None and _IN_ORDER.at(sentence.words)

@@ -110,7 +110,7 @@ def _announced_role(label: Sequence[Token], title: bool) -> tuple[RefRole | None
     if title and len(label) > 3 and label[-2].text == "optional" and label[-1].is_mark(")"):
         return _announced_role(label[:-3], title)  # a form's field that may stay empty
     unsure = any_has(words, "unsure")
-    waits = any_has(words, "depends_on", "blockers", "dependencies")
+    waits = any_has(words, "depends_on", "blockers", "dependencies") and words[-1].text != "reading"
     if is_short and not any_has(words, "negation", "this", "following"):
         if any_has(words, "related"):
             is_mixed = waits and not any_has(words[:1], "related")

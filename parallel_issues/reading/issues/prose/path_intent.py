@@ -52,7 +52,7 @@ CUES: dict[Phrase, tuple[Intent, int] | None] = {
     Phrase("(^ | !'a|the') @ points&reference", "searched"): (Intent.BACKGROUND, 4),
     Phrase("(^ | !'a|the') @ points"): (Intent.BACKGROUND, 0),
     Phrase("^ @ 'running'"): (Intent.BACKGROUND, 1),
-    Phrase("verified", "'already' filler/'*ed|there|have|has|exists|present'"): (Intent.REFERENCE, 5),
+    Phrase("verified", "'already' filler/'*ed|there|have|has|exist*|present|live*|available'"): (Intent.REFERENCE, 5),
     # After "update the", a word such as "example" or "template" is the thing to change.
     Phrase(
         f"^ {_VERB} !read/borrow/'as|for|from'* @ 'example|template'",
@@ -81,7 +81,9 @@ _REMARKS = {
         "alone $",
     ): Intent.KEEP_OUT,
     Phrase(f"{_SOON} reference_suffix"): Intent.REFERENCE,
-    Phrase(f"(?! 'pass' _) (?! {_NEUTRAL}&!describes* {_VERB}&!describes) {_SOON} describes"): Intent.BACKGROUND,
+    Phrase(
+        f"(?! 'pass' _ | {_NEUTRAL}&!describes* {_VERB}/fault&!describes/modal) {_SOON} describes"
+    ): Intent.BACKGROUND,
     Phrase(
         f"(?! _{{0,2}} negation _? {_VERB}/requires | requires negation) {_SOON} {_VERB}/requires",
         "modal (?! negation)",

@@ -71,10 +71,10 @@ def _element(element: str) -> str:
 
 
 def _spelled(tokens: Sequence[Token]) -> str:
-    return "".join([_line(token.kind.name, token.text, token.tags) for token in tokens])
+    return "".join([_line(token.kind, token.text, token.tags) for token in tokens])
 
 
 @lru_cache(maxsize=8192)
-def _line(kind: str, text: str, tags: frozenset[str]) -> str:
-    names = tags or ["OTHER"] * (kind == TokenKind.WORD.name)
-    return "\t".join(["", kind, f"'{' '.join(text[-60:].split())}'", *names, "\n"])
+def _line(kind: TokenKind, text: str, tags: frozenset[str]) -> str:
+    names = tags or ["OTHER"] * (kind is TokenKind.WORD)
+    return "\t".join(["", kind.name, f"'{' '.join(text[-60:].split())}'", *names, "\n"])

@@ -24,7 +24,7 @@ _FINISHES = "(?! _? formerly) ((?! _{0,2} history) copula/modal _? finished/work
 # Work to do, and not a report such as "landed, totals are off".
 _VERB = "change/touch/create"
 _TO_DO = f"(?! MARK* '*ed' MARK*+ !{_VERB}) (MARK* $ | '-|:' | MARK* (_ MARK*)? {_VERB}/work/modal/finished/before)"
-_SUBJECT = "(','? relative)? (!REF/clause/this/and/',' | 'also'){0,8}"  # up to its verb
+_SUBJECT = "(','? relative | '-' !REF{1,4} ',')? (!REF/clause/this/and/',' | 'also'){0,8}"  # up to its verb
 
 
 def _within(words: int) -> str:
@@ -55,7 +55,7 @@ BEFORE = {
         f"^ !REF* {WAITING} this&!'we|i|us|me' (?= MARK/copula) {_within(7)}",
         f"^ !REF* after/until this&!'we|i' {_within(7)} REF&!firm/past",  # "once this lands, #7 can start"
         "^ !negation* before 'we|i'? work/'*ing' @ REF&!firm/past",
-        f"(blocks&'* *'&!'required *|needed *' | this copula blocks | this _? before 'we' modal)"
+        f"(blocks&'* *'&!'required *|needed *' | this copula blocks | (this _? | ^ blockers) before 'we' modal)"
         f" !REF/{KEYWORD}/',|:'{{0,15}} (',' relative copula)? @",
     ): RefRole.BLOCKS,
     Phrase(
@@ -69,6 +69,7 @@ BEFORE = {
         f"loose/requires/after {_WORD}{{0,4}} discussion {_WORD}{{0,4}} @ REF&!firm (?! {_FINISHES})",
         f"(^ | !work) 'following' (?! _? work/finished) {_WORD}{{0,5}} @ REF&!listed (?! {_FINISHES})",
         "'follows' @ REF 's'",
+        f"^ imitate !REF/work/modal* 'after' @ REF (?! {_FINISHES})",
         f"(negation _? touch/work/related | keep_out/alone/'avoid|ignore') (?! OTHER) !REF/{_TIME}/without* @ listed",
         f"(^ modal? leave | negation&!none (!{_TIME}/without)?) @ REF&listed",
     ): RefRole.UNRELATED,
@@ -112,6 +113,9 @@ STATED = Phrase(
     "REF&firm",
     "^ _{0,4} @ REF&listed",
 )
+POINTS = Phrase(
+    "(blocks&'* *' | 'blocked *' | this depends_on) !REF/MARK/clause{1,12} '(' @ 'see|tracked in' filler? REF ')'"
+)
 UNSURE = Phrase("unsure !clause* @")
 UNSURE_AFTER = Phrase("REF !REF/clause{0,6} unsure", "REF !REF* unsure !REF* pronoun")
 ABOUT_THIS = Phrase("this _* @")
@@ -146,7 +150,11 @@ AFTER = {
         "REF&free&stalled _? (unfinished | negation _{0,2} finished/'yet')",  # "can't do this yet, #4 isn't merged"
         f"{_AND_THIS} depends_on/after {_IT}",
     ): (RefRole.WAITS, False),
-    Phrase("this/pronoun _* 'so' _? @ free _{0,2} 'can'", f"{_AND_THIS} blocks/before {_IT}"): (RefRole.BLOCKS, False),
+    Phrase(
+        "(this/pronoun _* 'so' _? | ^ 'so' 'that' _{0,2}) @ free _{0,2} 'can'",
+        "'mak*' _{0,6} @ free 'possible'",
+        f"{_AND_THIS} blocks/before {_IT}",
+    ): (RefRole.BLOCKS, False),
 }
 
 HISTORY = Phrase("(^ | !'be|get|to be') history")

@@ -13,13 +13,14 @@ from parallel_issues.reading.issues.result import ORDERING, RefRole, Relation, T
 from parallel_issues.structs import replace
 
 _DASH = Token(TokenKind.MARK, "-", 0, 0)
+_MOST_REMARKED = 100  # each remark in a list is read with that list
 
 
 def relations(
     tokens: Sequence[Token], given: RefRole | None = None, firm: bool = False, subject: tuple[Target, ...] = ()
 ) -> list[Relation]:
     """One for each list of numbers. `given` is the role that a heading or label gives to the first."""
-    tokens = nest(tokens)
+    tokens = nest([token for index, token in enumerate(tokens) if not _only_points(tokens, index)])
     facts = {"past": phrasing.HISTORY.within(tokens), "stalled": phrasing.STALLED.within(tokens)}
     words = list(_prepared(tokens, frozenset(filter(facts.get, facts)), given is not None))
     found: list[Relation] = []
@@ -51,6 +52,11 @@ def relations(
         for aside in filter(lambda aside: aside.kind is TokenKind.ASIDE, token.inner):
             found += _in_aside(aside.inner, last if index - last_at <= 4 else None, subject)
     return found
+
+
+def _only_points(tokens: Sequence[Token], index: int) -> bool:
+    """As "see" does in "blocked by the importer (see #4)", where the number is that of the importer."""
+    return tokens[index].has("related") and phrasing.POINTS.at(tokens, index)
 
 
 def _prepared(tokens: Sequence[Token], facts: frozenset[str], is_listed: bool) -> Iterator[Token]:
@@ -127,7 +133,7 @@ def _read_after(numbers: Relation, words: Sequence[Token], index: int, is_listed
 def _in_aside(inner: Sequence[Token], about: Relation | None, subject: tuple[Target, ...]) -> list[Relation]:
     """A remark is about the numbers before it, and may give them their role: "#4 (blocks this)"."""
     if about and (about.role is None or (about.role in ORDERING and not about.firm)):
-        refs = tuple(target for target in about.targets if not isinstance(target, str))
+        refs = tuple(target for target in about.targets[-_MOST_REMARKED:] if not isinstance(target, str))
         own, *others = relations([Token(TokenKind.REF, "", 0, 0, refs=refs), _DASH, *inner], subject=subject)
         if own.role:
             about.role, about.unsure, about.stated = own.role, own.unsure, own.stated

@@ -1,14 +1,14 @@
 """The words, issue numbers, paths and punctuation of a sentence, and simple questions about a run of them."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.vocabulary import NO_TAGS
 from parallel_issues.structs import Struct
 
 
-class TokenKind(Enum):
+class TokenKind(StrEnum):
     WORD = auto()  # or a phrase of the vocabulary
     REF = auto()
     PATH = auto()
