@@ -83,8 +83,11 @@ class OtherRuns:
 
 def admit(ctx: Context, other_runs: OtherRuns) -> None:
     _update_closing_task(ctx)
-    capacity = ctx.capacity()
     queued = [task for task in ctx.ordered() if isinstance(task.stage, Unadmitted)]
+    if not queued:
+        ctx.put_run(replace(ctx.run, waits_for=()))
+        return
+    capacity = ctx.capacity()
     if not capacity.may_start():
         queued = [task for task in queued if isinstance(task.stage, Deferred) and not ctx.halt and ctx.may_move(task)]
     if base_check.holds_up_admission(capacity.snapshot, capacity.panes):
@@ -93,9 +96,10 @@ def admit(ctx: Context, other_runs: OtherRuns) -> None:
     if queued and not capacity.panes:
         ctx.wake_in(1)
         return
-    wave_goes_on = capacity.moving() or ctx.landing or ctx.changed or capacity.limited_for()
+    moving = capacity.moving()
+    wave_goes_on = moving or ctx.landing or ctx.changed or capacity.limited_for()
     stopped = [] if ctx.settings.rolling else collisions.stopped_in_wave(capacity.snapshot)
-    if wave_goes_on and not ctx.settings.rolling and capacity.moving():
+    if moving and not ctx.settings.rolling:
         _rejoin(ctx, other_runs, [task for task in queued if task.steering.rejoins])
         queued = [task for task in queued if isinstance(ctx.tasks[task.key].stage, Unadmitted)]
     if not queued or (wave_goes_on and not (ctx.settings.rolling or stopped)):

@@ -9,9 +9,10 @@ from parallel_issues.lifecycle.events import ProblemFound
 from parallel_issues.lifecycle.steering import question
 from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model.reasons import Problem, ProblemKind
-from parallel_issues.model.run import Snapshot
+from parallel_issues.model.run import Run, Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
+from parallel_issues.model.task import Plan
 from parallel_issues.ports import Forge
 from parallel_issues.render.reasons import advice, reason
 from parallel_issues.render.report import progress_comment, report, report_comment
@@ -29,6 +30,8 @@ class Reporter:
         self.prefix = f"{ctx.run.id}:"
         self._shown: dict[int, str] = {}
         self._next_edit = 0.0
+        self._progress = ""
+        self._written_for: tuple[Run, Plan, tuple[TaskState, ...]] | None = None
 
     @property
     def parents(self) -> list[int]:
@@ -42,7 +45,9 @@ class Reporter:
         ctx = self.ctx
         if not (self.forge and self.parents) or ctx.run.reported or ctx.now() < self._next_edit:
             return
-        text = progress_comment(ctx.snapshot())
+        if self._written_for != (sources := (ctx.run, ctx.plan, ctx.ordered())):
+            self._written_for, self._progress = sources, progress_comment(ctx.snapshot())
+        text = self._progress
         for parent in self.parents:
             if self._shown.get(parent) != text:
                 self._next_edit = ctx.now() + EDIT_EVERY * len(self.parents)

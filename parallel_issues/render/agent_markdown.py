@@ -9,6 +9,7 @@ from markdown_it.token import Token
 from parallel_issues.text import ZERO_WIDTH_SPACE, printable
 
 _PARSER = MarkdownIt("commonmark").enable("table")
+_BLOCK_PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
 # Each match ends where a zero-width space would stop GitHub from acting.
 _ACTS = re.compile(
     r"(?<![\w/])(?P<address>https?://[^\s<>()\[\]`|]+)"
@@ -33,6 +34,8 @@ def rendered(text: str, limit: int) -> str:
     text = _OUR_MARKER.sub("<" + ZERO_WIDTH_SPACE, _closed(text))
     # The parser gives no positions, so each place gets a number that can be looked for in its tokens.
     numbered = _ACTS.sub(lambda found: found[0] if found["address"] else f"{found[0]}\x01{found.start()}\x02", text)
+    if numbered == text:
+        return text
     in_code = {place for code in _code(_PARSER.parse(numbered)) for place in _PLACE.findall(code)}
     return _PLACE.sub(lambda place: "" if place[1] in in_code else ZERO_WIDTH_SPACE, numbered)
 
@@ -45,11 +48,13 @@ def _code(tokens: list[Token]) -> Iterator[str]:
 
 
 def _closed(text: str) -> str:
-    last = _PARSER.parse(text + _LAST)[-1]
+    if not any(opening in text for opening in ("```", "~~~", "<")):
+        return text
+    last = _BLOCK_PARSER.parse(text + _LAST)[-1]
     if last.type == "fence":
         text += f"\n{last.markup}"
     elif last.type == "html_block":
         ends = (f"{text}\n{end}" for end in _BLOCK_ENDS)
-        text = next((each for each in ends if _PARSER.parse(each + _LAST)[-1].type != "html_block"), text)
-    html = "".join(token.content for token in _PARSER.parse(text) if token.type == "html_block").lower()
+        text = next((each for each in ends if _BLOCK_PARSER.parse(each + _LAST)[-1].type != "html_block"), text)
+    html = "".join(token.content for token in _BLOCK_PARSER.parse(text) if token.type == "html_block").lower()
     return text + "\n\n</details>" * (html.count("<details") - html.count("</details"))

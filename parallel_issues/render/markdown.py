@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from parallel_issues.planning.names import path_text
 from parallel_issues.text import ZERO_WIDTH_SPACE, escape_for_github, listing, one_line, printable
@@ -13,6 +14,7 @@ _SYNTAX = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|(?<!\S)#(?
 _ENTITY = re.compile(r"&(?=#?\w+;)")
 _EMOJI = re.compile(r":(?=[a-z+-][a-z0-9_+-]{0,40}:|100:|1234:)")
 _BLOCK_START = re.compile(r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=[>+=-]))")
+_PIPE = re.compile(r"(?<!\\)\|")
 _BULLET = re.compile(r"\s*[-*+]\s+(?=\S)")
 
 
@@ -57,7 +59,7 @@ def fenced(text: str, language: str = "text") -> str:
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """The cells are Markdown already. A pipe ends a cell even inside a code span, so those are escaped here."""
     lines = [headers, ["---"] * len(headers), *rows]
-    return "\n".join("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in line) + " |" for line in lines)
+    return "\n".join("| " + " | ".join(_PIPE.sub(r"\\|", cell) for cell in line) + " |" for line in lines)
 
 
 def bullets(items: Iterable[str], most: int | None = None) -> str:
@@ -89,6 +91,7 @@ def fits_github(text: str) -> bool:
     return len(text.encode("utf-16-le")) // 2 <= GITHUB_LIMIT
 
 
+@lru_cache(maxsize=1024)  # each progress comment has the same titles and reasons again
 def _escape(text: str) -> str:
     text = _SYNTAX.sub(r"\\\g<0>", _EMOJI.sub(":" + ZERO_WIDTH_SPACE, escape_for_github(text)))
     return _ENTITY.sub("&amp;", text).replace("<", "&lt;")

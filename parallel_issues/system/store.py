@@ -239,5 +239,8 @@ def _decode(run_id: str, what: str, kind: type[_Record], text: str) -> _Record:
 
 def encode(value: object) -> str:
     """Text that is not UTF-8 is spelled out with escapes."""
-    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
-    return re.sub(r"[\ud800-\udfff]", lambda found: f"\\\\u{ord(found[0]):04x}", text)
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+        return re.sub(r"[\ud800-\udfff]", lambda found: f"\\\\u{ord(found[0]):04x}", text)
