@@ -271,6 +271,9 @@ class VersionControl(Protocol):
     def fast_forward(self, branch: str, old: str, new: str) -> bool:
         """Also where it is checked out. False if it no longer is at `old`, and Refusal if it cannot be moved."""
 
+    def has_been_at(self, branch: str, commit: str) -> bool:
+        """As far as the branch's reflog tells."""
+
     def delete_branches(self, commits: Mapping[str, str]) -> None:
         """Each only if it is at the commit given, and is not checked out."""
 

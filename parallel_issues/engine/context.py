@@ -168,6 +168,12 @@ class Context:
             dropped = [commit for commit in seen if not self.git.contains(tip, commit)]
             self.put_run(replace(self.run, seen_tips={**self.run.seen_tips, branch: (*dropped, tip)}))
 
+    def note_dropped(self, branch: str, commit: str) -> None:
+        """The branch had this commit at some time between two looks at it."""
+        seen = self.run.seen_tips[branch]
+        if not any(self.git.contains(tip, commit) for tip in seen):
+            self.put_run(replace(self.run, seen_tips={**self.run.seen_tips, branch: (commit, *seen)}))
+
     def may_create_target(self) -> bool:
         """Once any work has begun on it, a missing target was deleted by someone, and is not made again."""
         return self.run.target.created and not any(task.history for task in self.tasks.values())

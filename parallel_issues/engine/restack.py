@@ -33,7 +33,8 @@ def keep_right(ctx: Context, task: TaskState) -> None:
         return
     stacks = Stacks(ctx.snapshot())
     is_sound = not (task.stack.base and rewrites.dropped_in(ctx, task.head or task.stack.base))
-    if is_sound and (stacks.is_current(task) or _can_stay(ctx, stacks, task)) and not _starts_over(ctx, task):
+    may_stay = is_sound and (task.work or not stacks.awaited_by(task))  # no build begins on a parent that is changing
+    if may_stay and (stacks.is_current(task) or _can_stay(ctx, stacks, task)) and not _starts_over(ctx, task):
         return
     if stacks.awaited_by(task):
         if not (is_sound and _may_wait_as_it_is(stacks, task)):

@@ -13,7 +13,7 @@ from parallel_issues.lifecycle.stacks import Stacks
 from parallel_issues.model.commit import Commit
 from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.model.reasons import Problem, ProblemKind
-from parallel_issues.model.stages import Landed
+from parallel_issues.model.stages import DONE, Landed
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
 from parallel_issues.system.process import CommandError
@@ -33,11 +33,12 @@ def may_go_on(ctx: Context, task: TaskState) -> bool:
 
 def check_dependencies(ctx: Context) -> None:
     """Done anew each tick, so a dependency that lands after all frees its dependants."""
-    stacks = Stacks(ctx.snapshot())
+    stacks = None
     for task in ctx.ordered():
-        has_needs = ctx.plan.by_key[task.key].depends_on or task.stack.layers
-        if has_needs and ctx.send(task.key, events.DependenciesChecked(stacks.blockers(task))) != task:
-            stacks = Stacks(ctx.snapshot())
+        if (ctx.plan.by_key[task.key].depends_on or task.stack.layers) and task.phase not in DONE:
+            stacks = stacks or Stacks(ctx.snapshot())
+            if ctx.send(task.key, events.DependenciesChecked(stacks.blockers(task))) != task:
+                stacks = None
 
 
 def check_before_ending(ctx: Context) -> None:
@@ -81,6 +82,8 @@ def _check_landings(ctx: Context) -> None:
         if isinstance(found, Problem) and task.commit:
             _keep_branch(ctx, task)
         if found != task.commit:
+            if task.commit:
+                ctx.note_dropped(ctx.run.target.branch, task.commit)
             with ctx.store.transaction():  # or a crash could leave its dependants to go on without it
                 ctx.send(task.key, events.LandingChecked(found))
                 check_dependencies(ctx)

@@ -150,6 +150,8 @@ def _ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> Task
             return _after_message_check(task, stage, outcome, facts)
         case Verifying() as stage if not job.has_old_check:
             return _after_verifying(task, stage, outcome, facts)
+        case stages.Blocked() | stages.Held() if job in task.builds and task.brief.cause is Cause.FIRST:
+            return replace(task, brief=Brief(Cause.CONTINUE))  # or its next start would be told nothing of this one
     return task
 
 

@@ -89,12 +89,13 @@ def restore(task: TaskState, landed: Landed) -> TaskState:
 
 def build_again(task: TaskState, stage: stages.Stopped, facts: Facts) -> TaskState:
     """On a new branch, since the old one's name, pull request and trailer all say that it has landed."""
+    kept_on = task.branch if task.work else task.brief.patch_branch  # it may have been merged as it was starting over
     task = TaskState(
         task.key,
         task.wave,
         task.position,
         branch=f"{task.branch}-{len(task.history)}",
-        brief=Brief(Cause.RERUN, stage.why, patch_branch=task.branch),
+        brief=Brief(Cause.RERUN, stage.why, patch_branch=kept_on),
         claims=task.claims,
         crew=task.crew,
         full_crew=task.full_crew,

@@ -88,13 +88,15 @@ def built(before: TaskState, task: TaskState, job: Attempt, outcome: Outcome) ->
     if current is None or work is None:
         return task
     is_same = _is_same(current, work)
+    if outcome.withheld:  # its answers speak of changes that stayed on its worker
+        result = replace(result, reply=())
     # A rerun or a repair changes the code for reasons of its own.
     changed = not is_same and (current.changed or (job.cause is Cause.REVIEW and work.head != job.start))
     was_undone = current.changed and is_same
     current = replace(current, changed=changed, answers=result.reply or (() if was_undone else current.answers))
     task = replace(task, summary=before.summary, hearing=replace(task.hearing, round=current))
     is_finished = outcome.ending is Ending.DONE or (outcome.ending is Ending.BLOCKED and current.answers)
-    if not (is_same and is_finished):
+    if outcome.withheld or not (is_same and is_finished):
         return task
 
     task = conclude(task, work, result.summary if result.summary != before.summary else "")

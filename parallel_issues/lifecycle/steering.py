@@ -166,6 +166,8 @@ def _left(task: TaskState, outcome: Outcome, facts: e.Facts) -> TaskState:
         return task
     if task.head == task.brief.unresolved:
         return to.hold(task, Problem(ProblemKind.CONFLICT_UNRESOLVED, detail=task.brief.patch_branch or ""))
+    if task.hearing.round and not (task.hearing.round.changed or task.hearing.round.answers):
+        task = review_rounds.abandon(task)  # the agent has not got to those remarks, and is still to hear them
     return _take_up(task, None, facts)
 
 

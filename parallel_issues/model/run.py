@@ -57,6 +57,8 @@ class Run(Struct, frozen=True):
     planning_usd: float | None = None  # what scouts and planners cost
     # By branch: the commits that it was seen at and has dropped since, and last the one that it is at.
     seen_tips: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # By task branch, in order: the commits that a local target was last to be moved by. Saved before it is.
+    last_landing: Mapping[str, str] = field(default_factory=dict)
     polled_at: float | None = None  # when its pull requests were last read
     final_pr: int | None = None  # from `--into` to the base
     final_pr_url: str | None = None

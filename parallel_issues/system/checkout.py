@@ -107,6 +107,9 @@ class UserCheckout(Git, frozen=True):
             raise Refusal(f"{branch}{where} could not be fast-forwarded: {one_line(done.complaint, 400)}")
         return not done.status
 
+    def has_been_at(self, branch: str, commit: str) -> bool:
+        return commit in self.run("rev-list", "--walk-reflogs", f"refs/heads/{branch}", "--", check=False).text.split()
+
     def delete_branches(self, commits: Mapping[str, str]) -> None:
         tips, checkouts = self.branches(), self.checkouts()
         deletions = [

@@ -9,6 +9,7 @@ from parallel_issues.lifecycle.hearing import objection
 from parallel_issues.lifecycle.machine import pending_effect, step
 from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model import stages
+from parallel_issues.model.diff import GuardRule, Objection
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.job import AgentResult, Ending, GateResult, Outcome, Role
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
@@ -292,3 +293,15 @@ def test_a_hold_label_takes_it_out_of_the_merge_queue(story, label, holds):
 
     expected = ((Awaited.NO_HOLD_LABEL, label), effects.Dequeue(7)) if holds else (None, None)
     assert (story.waits, pending_effect(story.task)) == expected
+
+
+def test_no_reply_speaks_of_a_change_that_a_worker_has_kept_back():
+    story = Story(repairs=1)
+    story.says("ann", "Use the other key.")
+    story.send(events.RemarksDue(story.discussion))
+    story.send(events.MayStart("job-1", "base", None))
+    result, secret = AgentResult(reply=(RemarkAnswer("I changed it."),)), Objection(GuardRule.SECRET, "a.py")
+
+    story.send(events.JobEnded(Outcome(Ending.DONE, result=result, withheld=(secret,)), replace(WORK, head="sent")))
+
+    assert (story.task.hearing.replies, story.task.hearing.round.answers) == ((), ())

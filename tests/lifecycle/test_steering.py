@@ -9,6 +9,8 @@ from parallel_issues.lifecycle.effects import SendMessages, SetWorkAside, StopJo
 from parallel_issues.lifecycle.machine import step
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import AgentResult, Ending, JobStage, Outcome, Progress, Role, Session, StoppedBy
+from parallel_issues.model.remarks import Hearing, Remark, RemarkKind, ReviewRound
+from parallel_issues.model.stack import Stack
 from parallel_issues.model.state import Cause, Member, Permissions, TaskState, Tries
 from parallel_issues.model.steering import Handback
 from parallel_issues.structs import replace
@@ -74,6 +76,28 @@ def test_a_question_holds_the_task_and_stays_with_its_answer(role):
     task = after(held, e.Told("The first.", None))
 
     assert (task.phase, task.steering.messages[0].question) == (s.Phase.QUEUED, "Which?")
+
+
+@pytest.mark.parametrize("stack", [Stack(), Stack(wanted=("0",))])
+def test_a_builder_that_was_stopped_along_with_its_dependency_is_told_that_it_was_interrupted(stack):
+    stopped = after(replace(running(), stack=stack), e.DependenciesChecked({"0": "held"}), e.JobEnded(STOPPED, WORK))
+
+    task = after(stopped, e.DependenciesChecked({}), e.ClaimsTaken(), e.MayStart("job-2", "base", None))
+
+    assert (task.job.cause, task.job.start) == (Cause.CONTINUE, "head")
+
+
+def test_remarks_that_the_agent_had_not_got_to_are_heard_anew_after_a_person_sends_the_work_to_the_gates():
+    remark = Remark("remark", "ann", RemarkKind.COMMENT, "Wait, please.")
+    hearing = Hearing(round=ReviewRound((remark,), WORK.head, WORK.tree), handled=frozenset([remark.key]))
+    called = replace(after(running(), e.JobEnded(Outcome(Ending.DONE), WORK)), hearing=hearing)
+    left = Outcome(Ending.DONE, agent_started=False, handback=Handback.GATES)
+
+    task = after(
+        replace(called, stage=s.AwaitingAgent(WORK)), e.OpenAsked("open", "base", WORK), e.JobEnded(left, WORK)
+    )
+
+    assert (type(task.stage), task.hearing) == (s.Deferred, Hearing())
 
 
 @pytest.mark.parametrize(

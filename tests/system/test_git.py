@@ -38,6 +38,18 @@ def test_a_worktree_that_stays_broken_is_reported_in_gits_words(project, half_ma
         UserCheckout(project.root).checkouts()
 
 
+def test_a_branch_is_known_to_have_been_at_a_commit_that_was_taken_off_again(project):
+    git = UserCheckout(project.root)
+    old = git.tip("trunk")
+    git.set_branch("side", old)
+    new, never = (git.commit(git.tree(old), [old], message) for message in ("Landed", "Never landed"))
+
+    for branch in "trunk", "side":  # one is checked out
+        assert git.fast_forward(branch, old, new)
+        git.run("update-ref", f"refs/heads/{branch}", old)
+        assert (git.has_been_at(branch, new), git.has_been_at(branch, never)) == (True, False)
+
+
 def test_only_the_start_of_a_large_patch_or_file_is_held_in_memory(project):
     project.commit({"one-line.txt": "x" * 7_000_000, "huge.txt": "y\n" * 5_000_000})
     git = Git(project.root)

@@ -14,6 +14,7 @@ from parallel_issues.lifecycle.events import Published, WorkLanded
 from parallel_issues.model.stages import Held, Ready, Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.render.message import landing_message
+from parallel_issues.structs import replace
 
 
 class LocalLander(Lander):
@@ -40,6 +41,15 @@ class LocalLander(Lander):
                 self.ctx.send(task.key, WorkLanded(ours[task.branch]))
             elif task.work and isinstance(task.stage, Ready | Held) and works.is_within(self.git, task.work, tip):
                 self._landed_by_hand(task, task.work, tip)
+            elif commit := self._landed_and_dropped(task):
+                self.ctx.send(task.key, WorkLanded(commit))
+
+    def _landed_and_dropped(self, task: TaskState) -> str | None:
+        """A person may have taken its commit off the target again before any orchestrator recorded that it landed."""
+        commits = self.ctx.run.last_landing
+        if task.undone or task.branch not in commits:
+            return None
+        return commits[task.branch] if self.git.has_been_at(self.target.branch, [*commits.values()][-1]) else None
 
     def follow_base(self, commit: str) -> None:
         tip = self.git.tip(self.target.base)
@@ -79,6 +89,8 @@ class LocalLander(Lander):
         for task in tasks:
             message = landing_message(ctx.plan.by_key[task.key], task)
             commits.append(self.git.commit(trees[task.key], commits[-1:], message))
+        landing = {str(task.branch): commit for task, commit in zip(tasks, commits[1:], strict=True)}
+        ctx.put_run(replace(ctx.run, last_landing=landing))
         ctx.tips.clear()
         try:
             has_moved = self.git.fast_forward(self.target.branch, self._read_at[self.target.branch], commits[-1])
@@ -90,8 +102,8 @@ class LocalLander(Lander):
         if not has_moved:
             ctx.wake_in(0)
             return
-        for task, commit in zip(tasks, commits[1:], strict=True):
-            ctx.send(task.key, WorkLanded(commit))
+        for task in tasks:
+            ctx.send(task.key, WorkLanded(landing[str(task.branch)]))
 
     def _landed_by_hand(self, task: TaskState, work: Work, tip: str) -> None:
         is_merged = self.git.contains(tip, work.head)

@@ -92,7 +92,7 @@ class MemoryGit(Objects):
     def __init__(self, world, promises):
         super().__init__()
         self.world, self.promises = world, promises
-        self.branches = {}
+        self.branches, self.reflog = {}, set()
 
     def tip(self, branch):
         return self.branches.get(branch)
@@ -112,7 +112,11 @@ class MemoryGit(Objects):
                 for task_branch in commit.tasks:
                     self.promises.landing(task_branch, self.parents[commit.id][0], commit.id, result=new)
             self.branches[branch] = new
+            self.reflog.add((branch, new))
         return True
+
+    def has_been_at(self, branch, commit):
+        return (branch, commit) in self.reflog
 
     def delete_branches(self, commits):
         with self.world.effect("deleting branches"):

@@ -83,7 +83,7 @@ class MemoryRunner:
         with self.world.effect(f"stopping {job_id}"):
             if job_id in self.jobs and self.jobs[job_id].outcome is None:
                 self.promises.stopping(self.jobs[job_id].job)
-                self._end(self.jobs[job_id], Ending.STOPPED, StoppedBy.REQUEST)
+                self.end(self.jobs[job_id], Ending.STOPPED, StoppedBy.REQUEST)
 
     def wait(self, seconds):
         self.world.sleep(seconds)
@@ -98,7 +98,7 @@ class MemoryRunner:
                 ending = (
                     world.random.choice([*BAD_ENDINGS, Ending.BLOCKED]) if world.happens("agent", 0.12) else Ending.DONE
                 )
-                self._end(started, ending, StoppedBy.CTRL_C if ending is Ending.STOPPED else None)
+                self.end(started, ending, StoppedBy.CTRL_C if ending is Ending.STOPPED else None)
             elif started.job.role and started.progress.stage is not JobStage.CHECKING:
                 stage = JobStage.WAITING if world.happens("agent", 0.05) else JobStage.WORKING
                 stage = JobStage.CHECKING if started.ends_at - world.seconds < 1 else stage
@@ -118,7 +118,7 @@ class MemoryRunner:
         saved = self.git.changed_files(job.base, job.start)
         return tuple(sorted({*saved, *self.plan.by_key[job.task].files, *filter(None, [started.stray])}))
 
-    def _end(self, started, ending, stopped_by):
+    def end(self, started, ending, stopped_by=None):
         world, job = self.world, started.job
         has_bad_setup = any(line == BAD_SETUP for _, line in self.git.lines(job.start))
         setup_failed = ending is Ending.DONE and not job.role and has_bad_setup
