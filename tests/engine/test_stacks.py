@@ -1,4 +1,4 @@
-"""Stacks in the simulation: each shape through what people do to it, and seeded histories."""
+"""Stacks in the simulation: each shape through what people do to it."""
 
 from itertools import product
 
@@ -6,11 +6,7 @@ import pytest
 
 from parallel_issues.config.settings import Land, MergeMethod, MergeMode
 from parallel_issues.model.stages import Phase
-from tests.engine.test_simulation import plain_and_full, undrawn
-from tests.support.simulation.history import simulate
 from tests.support.simulation.stacks import DEEDS, SHAPES, StackedRun, play
-
-BATCH = 25
 
 
 @pytest.mark.parametrize("deed", DEEDS)
@@ -139,8 +135,3 @@ def test_a_native_stack_is_left_to_people():
     run.land()
 
     assert (set(run.phases().values()), run.on_target()) == ({Phase.READY}, set())
-
-
-@pytest.mark.parametrize("first", plain_and_full([0], range(BATCH, 300, BATCH)))
-def test_the_promises_hold_with_stacks_and_people_who_merge_in_any_order(first):
-    assert not undrawn(simulate(seed, stack=True).store.transitions for seed in range(first, first + BATCH))

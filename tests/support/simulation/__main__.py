@@ -2,4 +2,4 @@ import sys
 
 from tests.support.simulation.history import simulate
 
-print(simulate(int(sys.argv[1]), stack="--stack" in sys.argv).story())
+print(simulate(int(sys.argv[1])).story())

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -38,10 +39,27 @@ NEEDS_HANDS = {ProblemKind.DIVERGED, ProblemKind.NOTHING_LEFT, ProblemKind.PAREN
 MOST_IDLE_ROUNDS = 3
 
 
-def simulate(seed, crash_at=None, *, stack=False, revising=False):
+@dataclass(frozen=True)
+class Focus:
+    """What a history has whatever its seed, so that something rare happens soon."""
+
+    odds: dict = field(default_factory=dict)
+    settings: dict = field(default_factory=dict)
+    forge: dict = field(default_factory=dict)
+    watch: bool = False
+
+
+NO_FOCUS = Focus()
+
+
+def simulate(seed, crash_at=None, focus=NO_FOCUS):
     """Gives the history. A broken promise, or any error of the engine's, is raised with the seed and the events."""
-    history = History(World(seed, crash_at), stack=stack)
-    if revising:
+    world = World(seed, crash_at)
+    world.odds |= focus.odds
+    history = History(world, focus=focus)
+    for name, value in focus.forge.items():
+        setattr(history.forge, name, value)
+    if seed % 4 == 2:
         Reviser(history)
     try:
         history.play()
@@ -57,14 +75,15 @@ def _shipped():
 
 
 class History:
-    def __init__(self, world, settings=None, tasks=None, *, stack=False):
+    def __init__(self, world, settings=None, tasks=None, focus=NO_FOCUS):
+        """Without `settings`, those and the features in play are drawn by chance."""
         self.world, self.story = world, world.story
         self.house_rules = HouseRules(world, may_exist=settings is None)
         self.watching = Watching(self, may_watch=settings is None)
-        self.settings = settings = settings or replace(_settings(world.random), draft=self.house_rules.wants_drafts)
-        if stack:  # stacks grow where nothing is merged
-            merge = world.random.choice([settings.merge, MergeMode.NEVER])
-            self.settings = settings = replace(settings, stack=True, merge=merge)
+        self.watching.is_wanted |= focus.watch
+        if settings is None:
+            settings = replace(_settings(world), draft=self.house_rules.wants_drafts, **focus.settings)
+        self.settings = settings
         self.promises = promises = Promises(self)
         self.git, self.remote = MemoryGit(world, promises), MemoryRemote(world, promises)
         self.forge = MemoryForge(world, promises, self.git, self.remote) if settings.land is Land.PR else None
@@ -169,7 +188,10 @@ def _needs_hands(task):
     return isinstance(task.stage, InParent) or (is_held and task.stage.why.kind in NEEDS_HANDS)
 
 
-def _settings(random):
+def _settings(world):
+    random, stack = world.random, world.seed % 3 == 1
+    merge = random.choice([MergeMode.AUTO] * 3 + list(MergeMode))
+
     def sometimes(value, odds, otherwise=None):
         return value if random.random() < odds else otherwise
 
@@ -178,7 +200,8 @@ def _settings(random):
         rolling=sometimes(True, 0.4, False),
         land=sometimes(Land.PR, 0.65, Land.LOCAL),
         into=sometimes("out", 0.25),
-        merge=random.choice([MergeMode.AUTO] * 3 + list(MergeMode)),
+        stack=stack,
+        merge=sometimes(MergeMode.NEVER, 0.5 * stack, merge),  # stacks grow where nothing is merged
         check=sometimes((Gate("check", "test"),), 0.7, ()),
         check_base=sometimes(False, 0.15, True),
         retest=sometimes(True, 0.15, False),

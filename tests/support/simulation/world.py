@@ -22,6 +22,7 @@ class World:
         self.outage_ends = 0.0
         self.as_time_passes = []
         self.lines = []
+        self.crash_points, self._last_point = [], None  # the values of `crash_at` that give different histories
         # Each history has its own weather, so that some are quiet and some are very bad.
         self.odds = {kind: self.random.choice([0, 0.3, 1, 1, 3]) for kind in ("agent", "people", "network", "crash")}
 
@@ -29,10 +30,11 @@ class World:
         return not self.is_calm and self.random.random() < chance * self.odds[kind]
 
     def say(self, line):
-        self.lines.append(f"{self.seconds:7.1f}  {line}")
+        self.lines.append((self.seconds, line))
 
     def story(self):
-        return "\n".join([f"Seed {self.seed}, crash at {self.crash_at or 'random effects'}:", *self.lines])
+        lines = (f"{seconds:7.1f}  {line}" for seconds, line in self.lines)
+        return "\n".join([f"Seed {self.seed}, crash at {self.crash_at or 'random effects'}:", *lines])
 
     def wall(self):
         return EPOCH + self.seconds + self.skew
@@ -73,6 +75,9 @@ class World:
             raise Outage(f"502 after {what}")
 
     def _may_crash(self, number, moment, what):
+        if moment == "after" or self._last_point != ("after", self.seconds):  # or nothing has happened since that
+            self.crash_points.append((number, moment))
+        self._last_point = moment, self.seconds
         if self.crash_at == (number, moment) or (self.crash_at is None and self.happens("crash", 0.01)):
             self.say(f"CRASH {moment} {what}")
             raise Crash
