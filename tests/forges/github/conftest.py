@@ -1,4 +1,3 @@
-import subprocess
 import time
 
 import pytest
@@ -7,16 +6,11 @@ from parallel_issues.forges.address import Address
 from parallel_issues.forges.github.client import RepositoryClient
 from parallel_issues.forges.github.forge import GitHubForge
 from parallel_issues.forges.github.tracker import GitHubTracker
-from tests.support.fake_github import FakeGitHub
 
 
 @pytest.fixture
-def github(tmp_path):
-    bare = tmp_path / "shop.git"
-    subprocess.run(["git", "init", "-q", "--bare", "--template=", "-b", "trunk", bare], check=True)
-    with FakeGitHub(bare) as fake:
-        fake.push("trunk", {"shop.py": "one\n"})
-        yield fake
+def github(fake_github):
+    return fake_github
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import wraps
 
-from tests.support.fake_github.records import Comment, Issue, Person, Protection, Pull, Review
+from tests.support.fake_github.records import Comment, Issue, Job, Person, Protection, Pull, Review, next_id
 from tests.support.fake_github.server import Server
 
 
@@ -131,6 +131,12 @@ class FakeGitHub(Server):
         said.body, said.edits = body, said.edits + 1
 
     @_action
+    def set_status(self, commit, name, state):
+        """As an outside service would."""
+        others = [job for job in self.jobs.get(commit, ()) if job.name != name]
+        self.jobs[commit] = [*others, Job(name, state, status=True, id=next_id())]
+
+    @_action
     def finish_ci(self, result="success"):
         """Every job so far that is late or slow shows its result now. One that is `pending` ends as `result`."""
         for pull in self.pulls.values():
@@ -152,6 +158,9 @@ class FakeGitHub(Server):
     @_action
     def eject(self, number):
         self.queue.remove(self.pulls[number])
+
+    def git(self, *arguments):
+        return self.bare.git(*arguments)
 
     def pull_for(self, issue):
         """The newest pull request that says it closes the issue, or None."""

@@ -19,6 +19,7 @@ _PINNED = Path(__file__).parents[3] / ".tools/gitea/bin/gitea"
 PROGRAM = shutil.which(_PINNED) or shutil.which("gitea")
 PEOPLE = ("maintainer", "colleague", "reader", "stranger")
 _PASSWORD = "a-made-up-password-1"
+_SCOPES = ["write:repository", "write:issue", "read:user", "read:organization"]
 
 
 def _settings(folder, user, port, url):
@@ -54,7 +55,7 @@ class GiteaServer(ExitStack):
             for name in PEOPLE:
                 account = {"username": name, "email": f"{name}@example.com", "must_change_password": False}
                 self.call("POST", "/admin/users", account | {"password": _PASSWORD}, by="admin")
-                self.tokens[name] = self._new_token(name, ["write:repository", "write:issue", "read:user"])
+                self.tokens[name] = self._new_token(name, _SCOPES)
             on_failure.pop_all()
         return self
 
