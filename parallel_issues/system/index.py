@@ -15,7 +15,7 @@ from parallel_issues.planning.prediction.terms import Corpus, terms
 from parallel_issues.system.atomic_write import write_atomically
 from parallel_issues.system.git import Git
 
-_FORMAT = f"2{sys.byteorder[0]}"  # raise it whenever terms or limits change
+_FORMAT = f"3{sys.byteorder[0]}"  # raise it whenever terms or limits change
 _MOST_CACHED = 4
 _USUAL_PATH, _USUAL_FILE = 6, 1500  # in terms
 _NOT_SOURCE = (

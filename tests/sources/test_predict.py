@@ -100,14 +100,18 @@ def test_strong_evidence_becomes_a_claim_but_never_of_a_file_to_keep_out_of(git)
 def test_in_a_tiny_repository_unrelated_tasks_still_share_a_wave(git, commits):
     for _ in range(commits):
         commit(git, "Update the shop", SHOP)
-    named = [
-        task(key, path, title=f"Update {path}", body="Update the shop.") for key, path in enumerate(list(SHOP)[:4])
-    ]
+    paths = [path for path in SHOP if path != "tests/test_cart.py"]  # which is related to its module
+    named = [task(key, path, title=f"Update {path}", body="Update the shop.") for key, path in enumerate(paths)]
     vague = [task(key, title=title) for key, title in enumerate(["Add a logo", "Go faster", "Fix a typo", "Log more"])]
     for tasks in named, vague:
         found = predicted(git, *tasks)
         assert not any(task.predicted_files for task in found)
         assert len(plan_of(*found).waves) == 1
+
+
+def test_a_module_and_its_test_share_a_wave_when_each_is_named_by_its_own_task(git):
+    tasks = task(1, "shop/cart.py", title="Cart"), task(2, "tests/test_cart.py", title="Cart tests")
+    assert len(plan_of(*predicted(git, *tasks)).waves) == 1
 
 
 def test_nothing_is_predicted_unasked_or_for_a_task_that_changes_no_code(git):
@@ -127,6 +131,21 @@ def test_a_hub_is_counted_once_for_each_merge(git):
     for _ in range(3):
         commit(git, "Code", ["shop/stock.py"])
     assert hubs(git, "main") == {"CHANGES": 5 / 8, "shop/cart.py": 5 / 8}
+
+
+def test_a_moved_file_keeps_its_history_and_a_deleted_one_gives_it_to_nobody(git):
+    for _ in range(5):
+        commit(git, "Work", ["CHANGES.rst", "shop/stock.py"])
+    git.run("rm", "-q", "CHANGES.rst", "shop/stock.py")
+    commit(git, "Use Markdown", ["CHANGES.md", "a/stock.py", "b/stock.py"])
+    git.run("rm", "-q", "CHANGES.md")
+    commit(git, "Move the notes", ["docs/CHANGES.md"])
+    assert hubs(git, "HEAD") == {"docs/CHANGES.md": 1}
+
+
+def test_a_file_that_the_text_asks_to_change_is_likelier_than_one_that_it_only_names(git):
+    (found,) = predicted(git, task(1, "shop/mailer.py", "shop/stock.py", requested_files=("shop/stock.py",)))
+    assert found.likelihoods["shop/stock.py"] > 2 * found.likelihoods["shop/mailer.py"]
 
 
 def test_a_changelog_that_no_task_speaks_of_is_predicted_and_offered_an_owner(git):

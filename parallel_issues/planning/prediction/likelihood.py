@@ -12,35 +12,32 @@ from parallel_issues.planning.prediction.repository import Index, IndexedReposit
 from parallel_issues.planning.prediction.terms import Corpus, is_symbol, relative, terms
 from parallel_issues.structs import replace
 
-# The weight of each signal about one task and one file. Fitted once, by logistic regression on past work in nine public
-# projects, and rounded. The projects and the method are in references/wave-analysis-guide.md.
-_WEIGHTS = {
-    "base": -5.8,
-    "frequency": 0.3,  # the file's share of recent changes
-    "log": 3.2,  # a changelog's share of the changes that come with a test
-    "similar": 0.7,  # its share of changes with similar words
-    "content": 2.2,  # BM25 of the task's text in the file
-    "title": 0.7,  # the same, for the title alone
-    "path": 1.3,  # BM25 in its path
-    "name": 1.1,  # how much of its name the text holds
-    "symbol": 1.7,  # its share of the rare symbols in the text
-    "named": 2.4,
-    "named_count": -0.1,  # how many files are named with it
-    "mentioned": 0.3,
-    "names_others": -0.9,  # the task names files, but not this one
-    "prose": -1.0,
-    "new": 3.1,
-    "length": -0.17,  # of the text, since a long one matches more by chance
-    "companion": 0.6,  # it tends to change with a likely file, or is its test
+Signals = dict[str, float]  # about one task and one file, by their names in WEIGHTS
+Weights = Mapping[str, float]
+# From benchmarks/prediction.py. The projects and the method are in references/wave-analysis-guide.md.
+WEIGHTS: Weights = {
+    "base": -4.22,
+    "log": 4.23,  # a changelog's share of the changes that come with a test
+    "similar": 0.8,  # its share of changes with similar words
+    "content": 2.13,  # BM25 of the task's text in the file
+    "path": 0.99,  # BM25 in its path
+    "name": 0.85,  # how much of its name the text holds
+    "symbol": 2.21,  # its share of the rare symbols in the text
+    "named": 1.5,
+    "requested": 1.28,  # the text plainly asks to change it
+    "names_others": -0.5,  # the task names files, but not this one
+    "prose": -1.06,
+    "new": 2.73,
+    "length": -0.38,  # of the text, since a long one matches more by chance
+    "companion": 2.21,  # it tends to change with a likely file, or is its test
+    "unnamed_companion": -0.77,  # the same, where the task names its files and leaves this one out
 }
-_Signals = dict[str, float]  # by their names in _WEIGHTS
 _TITLE_WEIGHT = 3
 _MOST_TEXT = 20_000
 _MOST_SCORED = 200
 _MOST_PROPOSED = 30  # files that any one signal puts forward
 _MOST_FILES_OF_A_SYMBOL = 10  # a symbol in more files than this points at none
 _MOST_LEADING = 6  # the likeliest files, whose companions become candidates too
-_COMPANION_CHANCE = 0.1  # the most for being a companion alone: enough to choose a wave, too little to add one
 _MOST_KEPT = 30
 _LEAST_CHANCE = 0.01
 _MOST_CHANCE = 0.99  # 1 is kept for files from a real diff
@@ -48,11 +45,11 @@ _NEAR_CERTAIN = 0.9
 _MOST_PREDICTED = 3
 
 
-def predict(task: Task, repository: IndexedRepository) -> Task:
+def predict(task: Task, repository: IndexedRepository, weights: Weights = WEIGHTS) -> Task:
     kept_out = Claims.of(task.keep_out)
     found = {
-        path: max(_chance(signals), _chance_from_history(signals, repository.shares.get(path, 0)))
-        for path, signals in _signals_by_file(task, repository).items()
+        path: max(_chance(signals, weights), _chance_from_history(signals, repository.shares.get(path, 0)))
+        for path, signals in signals_by_file(task, repository, weights).items()
     }
     found = {path: chance for path, chance in found.items() if chance >= _LEAST_CHANCE and not kept_out.covers(path)}
     kept = nlargest(_MOST_KEPT, found, key=found.__getitem__)
@@ -64,62 +61,60 @@ def predict(task: Task, repository: IndexedRepository) -> Task:
     )
 
 
-def _signals_by_file(task: Task, repository: IndexedRepository) -> Mapping[str, _Signals]:
+def signals_by_file(task: Task, repository: IndexedRepository, weights: Weights) -> Mapping[str, Signals]:
+    """For each candidate file. Companions are judged from a first estimate that does without them."""
     index, title, body = repository.index, terms(task.title), terms(task.body[:_MOST_TEXT])
     query = {term: 1 + log(count) for term, count in body.items()}
     for term in title:
         query[term] = query.get(term, 0) + _TITLE_WEIGHT
-    named, mentioned = frozenset(task.files), frozenset(task.mentioned)
+    named, requested = frozenset(task.files), frozenset(task.requested_files)
     similar = repository.similar(query)
     by_content = _search(repository, index.contents, query)
-    by_title = _search(repository, index.contents, dict.fromkeys(title, _TITLE_WEIGHT))
     by_path = _search(repository, index.path_terms, query)
     by_symbol = _symbol_shares(index, query)
 
-    def signals_of(path: str) -> _Signals:
+    def signals_of(path: str) -> Signals:
         return {
             "base": 1,
-            "frequency": log1p(100 * repository.shares.get(path, 0)),
             "log": repository.tested_share(path) if ownable(path) else 0,
             "similar": log1p(50 * similar.get(path, 0)),
             "content": by_content.get(path, 0),
-            "title": by_title.get(path, 0),
             "path": by_path.get(path, 0),
             "name": repository.name_share(path, query),
             "symbol": sqrt(by_symbol.get(path, 0)),
             "named": path in named,
-            "named_count": log(len(named)) if path in named else 0,
-            "mentioned": path in mentioned,
+            "requested": path in requested,
             "names_others": bool(named) and path not in named,
             "prose": is_prose(path) and path not in named,
             "new": path not in repository.tree,
             "length": log1p(max(len(body), 20)),
             "companion": 0,
+            "unnamed_companion": 0,
         }
 
     candidates = {*task.files[:_MOST_SCORED], *task.mentioned[:_MOST_SCORED]}
-    for scores in repository.busiest, similar, by_content, by_title, by_path, by_symbol:
+    for scores in repository.busiest, similar, by_content, by_path, by_symbol:
         candidates.update(nlargest(_MOST_PROPOSED, scores, key=scores.__getitem__))
     signals = {path: signals_of(path) for path in sorted(candidates)}
-    chances = {path: _chance(found) for path, found in signals.items()}
+    chances = {path: _chance(found, weights) for path, found in signals.items()}
     for likely in nlargest(_MOST_LEADING, chances, key=chances.__getitem__):
         for path, share in repository.companions(likely).items():
             found = signals[path] = signals.get(path) or signals_of(path)
             found["companion"] = max(found["companion"], sqrt(share * chances[likely]))
+            found["unnamed_companion"] = found["companion"] * found["names_others"]
     return signals
 
 
-def _chance_from_history(signals: _Signals, share: float) -> float:
+def _chance_from_history(signals: Signals, share: float) -> float:
     """What history alone says. The model relies on words, and would miss a file that most changes touch.
 
     A share is cubed, so that only a large one counts. A changelog's is not, as no task says that it will edit one.
     """
-    from_share = 0 if signals["names_others"] else share**3
-    return max(from_share, signals["log"], _COMPANION_CHANCE * signals["companion"] ** 2)
+    return max(0 if signals["names_others"] else share**3, signals["log"])
 
 
-def _chance(signals: _Signals) -> float:
-    return 1 / (1 + exp(-sum(weight * signals[name] for name, weight in _WEIGHTS.items())))
+def _chance(signals: Signals, weights: Weights) -> float:
+    return 1 / (1 + exp(-sum(weight * signals[name] for name, weight in weights.items())))
 
 
 def _search(repository: IndexedRepository, corpus: Corpus, query: Mapping[bytes, float]) -> dict[str, float]:

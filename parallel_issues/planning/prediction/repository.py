@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from heapq import nlargest
 
 from parallel_issues.planning.prediction.terms import Corpus, is_symbol, relative, search_budget, terms
@@ -11,7 +11,7 @@ from parallel_issues.structs import Struct
 _TEST_WORDS = frozenset({b"test", b"spec"})
 _MOST_FILES = 40  # a wider change, such as a reformatting, says nothing of any one file
 _USUAL_MESSAGE = 40  # terms
-_HALF_LIFE = 100  # changes
+_HALF_LIFE, _TESTED_HALF_LIFE = 100, 40  # changes
 _RECENT = 100  # changes
 _MOST_BUSY = 40  # files
 _ONE_FILE_WEIGHT = 0.25  # the weight of a change to one file: more often a version bump or a typo than a task
@@ -27,9 +27,28 @@ class PastChange(Struct, frozen=True):
 
 
 def informative_changes(changes: Iterable[PastChange], tree: Container[str]) -> list[PastChange]:
-    """The changes as far as they concern files that still exist, without the very wide ones."""
-    kept = (PastChange(change.message, tuple(path for path in change.files if path in tree)) for change in changes)
-    return [change for change in kept if 0 < len(change.files) <= _MOST_FILES]
+    """The changes, given newest first, as far as they concern files that still exist, without the very wide ones."""
+    kept = []
+    successors: dict[str, str | None] = {}  # of the files that are gone
+    for change in changes:
+        if removed := [path for path in change.files if path not in tree and path not in successors]:
+            later = (path if path in tree else successors.get(path) for path in change.files)
+            successors |= _successors(removed, filter(None, later))
+        files = dict.fromkeys(filter(None, (successors.get(path, path) for path in change.files)))
+        if 0 < len(files) <= _MOST_FILES:
+            kept.append(PastChange(change.message, tuple(files)))
+    return kept
+
+
+def _successors(removed: Iterable[str], others: Iterable[str]) -> dict[str, str | None]:
+    """A file lives on in the one other file of its last change that has its name, in any folder and with any ending.
+
+    git's search for renames would need the content of every old version, which a partial clone lacks.
+    """
+    namesakes = defaultdict(list)
+    for path in others:
+        namesakes[_stem(path)].append(path)
+    return {path: found[0] if len(found := namesakes[_stem(path)]) == 1 else None for path in removed}
 
 
 def hub_shares(changes: Sequence[Sequence[str]]) -> dict[str, float]:
@@ -71,24 +90,20 @@ class IndexedRepository:
         self._name = cache(_name_terms)
         self._sources = index.past, IndexedChanges.of(informative_changes(earlier, self.tree))
         self._changes_to: dict[str, list[tuple[str, ...]]] = defaultdict(list)
-        recent = (files for changes in self._sources for files in changes.files[:_RECENT])
-        self._tested = [files for files in recent if any(map(_is_test, files))]
-        weights: dict[str, float] = defaultdict(float)
-        total = 0.0
         for changes in reversed(self._sources):
-            for age, files in enumerate(changes.files):
-                weight = 0.5 ** (age / _HALF_LIFE) * (1 if len(files) > 1 else _ONE_FILE_WEIGHT)
-                total += weight
+            for files in changes.files:
                 for path in files:
-                    weights[path] += weight
                     self._changes_to[path].append(files)
-        self.shares = {path: weight / (total + _PRIOR_CHANGES) for path, weight in weights.items()}
-        self.busiest = {path: self.shares[path] for path in nlargest(_MOST_BUSY, weights, key=weights.__getitem__)}
+        counts, total = _recent_counts([changes.files for changes in self._sources], _HALF_LIFE)
+        self.shares = {path: count / (total + _PRIOR_CHANGES) for path, count in counts.items()}
+        self.busiest = {path: self.shares[path] for path in nlargest(_MOST_BUSY, counts, key=counts.__getitem__)}
+        tested = [filter(_is_tested, changes.files) for changes in self._sources]
+        self._tested_counts, self._tested_total = _recent_counts(tested, _TESTED_HALF_LIFE)
 
     def tested_share(self, path: str) -> float:
         """The file's share of the changes that come with a test. Some changelogs are only edited for a release."""
-        count = sum(path in files for files in self._tested)
-        return (count + _PRIOR_CHANGES * self.shares.get(path, 0)) / (len(self._tested) + _PRIOR_CHANGES)
+        count = self._tested_counts.get(path, 0) + _PRIOR_CHANGES * self.shares.get(path, 0)
+        return count / (self._tested_total + _PRIOR_CHANGES)
 
     def similar(self, query: Mapping[bytes, float]) -> dict[str, float]:
         """Each file's share of the changes whose words are most like the query, or of all if none is."""
@@ -123,15 +138,37 @@ class IndexedRepository:
         holders = corpus.holders(rarest) if corpus.frequency(rarest) <= _MOST_NAMESAKES else {}
         others = (self.index.paths[number] for number in holders)
         found = [other for other in others if self._name(other) - _TEST_WORDS == subject]
-        counterparts = [other for other in found if _is_test(other) != _is_test(path)]
+        counterparts = [other for other in found if is_test(other) != is_test(path)]
         return counterparts if len(counterparts) <= _MOST_COUNTERPARTS else []
 
 
-def _is_test(path: str) -> bool:
+def _recent_counts(histories: Iterable[Iterable[Sequence[str]]], half_life: int) -> tuple[dict[str, float], float]:
+    """How many changes hold each file, and how many there are. Each history is newest first, and age discounts."""
+    counts: dict[str, float] = defaultdict(float)
+    total = 0.0
+    for changes in histories:
+        for age, files in enumerate(changes):
+            weight = 0.5 ** (age / half_life) * (1 if len(files) > 1 else _ONE_FILE_WEIGHT)
+            total += weight
+            for path in files:
+                counts[path] += weight
+    return counts, total
+
+
+def _is_tested(files: Sequence[str]) -> bool:
+    """Whether a change holds both a test and something else."""
+    return len(set(map(is_test, files))) == 2
+
+
+@lru_cache(maxsize=1 << 14)
+def is_test(path: str) -> bool:
     return not _TEST_WORDS.isdisjoint(terms(path))
 
 
-def _name_terms(path: str) -> frozenset[bytes]:
+def _stem(path: str) -> str:
     name = path.rpartition("/")[2]
-    stem = name.rpartition(".")[0] or name
-    return frozenset(term for term in terms(stem) if not is_symbol(term))
+    return name.rpartition(".")[0] or name
+
+
+def _name_terms(path: str) -> frozenset[bytes]:
+    return frozenset(term for term in terms(_stem(path)) if not is_symbol(term))
