@@ -13,7 +13,7 @@ from parallel_issues.cli.views.plan import show_plan
 from parallel_issues.config.file import with_flags
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
-from parallel_issues.model.run import Revision
+from parallel_issues.model.run import Revision, Run
 from parallel_issues.model.task import Plan
 from parallel_issues.planning.names import key_names
 from parallel_issues.render.changes import settings_changes, task_changes
@@ -43,9 +43,7 @@ def add_work(work: ChosenWork, run: str | None, flags: Mapping[str, object]) -> 
     control = RunControl(git, store, run_id, operator, operator.say)
     revising.apply(control)
     stored = store.run(run_id)
-    # The run's --yes approved only its own plan, where `yes = true` in the file is for every plan.
-    is_always_yes = stored.settings.yes and stored.flags is not None and "yes" not in stored.flags
-    settings = with_flags(replace(stored.settings, yes=is_always_yes, take=None), flags)
+    settings = with_flags(replace(stored.settings, yes=_is_always_yes(stored), take=None), flags)
     terminal = _AdditionPrompter(operator.json, git.root)
     addition = Addition(control, work, settings, terminal)
     terminal.earlier = addition.snapshot.plan.by_key
@@ -74,6 +72,7 @@ def approved_reload(control: RunControl, terminal: Terminal, check: str | None, 
         for line in lines:
             terminal.console.print(Text(f"  {printable(line)}", _STYLES.get(line[:1], "")), soft_wrap=True)
     terminal.say("")
+    yes = yes or _is_always_yes(snapshot.run)
     if not (yes or terminal.interactive):
         raise UserError("There is no terminal on which to approve these changes. Give --yes to approve them.")
     if yes or terminal.confirm("Go on with these changes?"):
@@ -81,3 +80,8 @@ def approved_reload(control: RunControl, terminal: Terminal, check: str | None, 
     terminal.say("Cancelled. Nothing was changed.")
     terminal.print_json(query.as_json(snapshot))
     raise typer.Exit
+
+
+def _is_always_yes(run: Run) -> bool:
+    """The run's --yes approved only its own plan, where `yes = true` in the file is for every plan."""
+    return run.settings.yes and run.flags is not None and "yes" not in run.flags

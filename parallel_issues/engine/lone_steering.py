@@ -8,7 +8,6 @@ from parallel_issues.engine import requests
 from parallel_issues.engine.loop import CANCEL_SECONDS, Engine
 from parallel_issues.engine.report import announce
 from parallel_issues.lifecycle.events import ActionDue
-from parallel_issues.lifecycle.steering import is_open
 from parallel_issues.model.run import Run, RunState
 from parallel_issues.model.stages import AwaitingAgent
 from parallel_issues.model.state import TaskState
@@ -22,10 +21,9 @@ def steer(engine: Engine, before: Run, key: str, is_done: Callable[[TaskState], 
     """The caller holds the run's lock. `before` is the run as it stood until then."""
     ctx, jobs = engine.ctx, engine.jobs
     ctx.faults.time_limit = min(ctx.faults.time_limit, CANCEL_SECONDS)
-    if is_open(ctx.tasks[key]):  # its `open` may have been killed
-        jobs.follow(ctx.tasks[key])
     can_start = ctx.settings.land is not Land.PR or ctx.ports.forge
     goes_on = can_start and ctx.tasks[key].job and ctx.tasks[key].holds_claims
+    jobs.follow(ctx.tasks[key])  # what a request means depends on how far the job has come
     while True:
         ctx.begin_tick()
         requests.take_requests(ctx)

@@ -23,7 +23,8 @@ def take(ctx: Context, number: str, request: Request, work: Work | None) -> None
     task = ctx.tasks[request.value]
     event: events.Event = events.FreshAsked(work)
     if request.ask is Ask.TELL:
-        event = events.Told(request.text, work)
+        progress = ctx.progress.get(task.key)
+        event = events.Told(request.text, work, progress.messages if progress else 0)
     elif request.ask is Ask.OPEN:
         event = events.OpenAsked(request.text, work.base if work else _first_base(ctx, task), work)
     with ctx.store.transaction():

@@ -6,6 +6,7 @@ from itertools import groupby
 import networkx as nx
 
 from parallel_issues.lifecycle.stacks import Stacks
+from parallel_issues.lifecycle.steering import is_taken_over
 from parallel_issues.model.reasons import Awaited, Wait
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import DONE, SETTLED, Deferred
@@ -100,7 +101,7 @@ def remaining_waves(snapshot: Snapshot, free: Sequence[TaskState], panes: int) -
 
 def _holders(snapshot: Snapshot, bases: Collection[str]) -> list[TaskState]:
     """The tasks whose claims keep others waiting. Work that can be built on keeps nobody waiting."""
-    return [task for task in snapshot.tasks if task.holds_claims and task.key not in bases]
+    return [task for task in snapshot.tasks if (task.holds_claims or is_taken_over(task)) and task.key not in bases]
 
 
 def _with_claims(plan: Plan, state: TaskState) -> Task:

@@ -56,9 +56,14 @@ def cancel(task: TaskState) -> TaskState:
     return to.cancel(task)
 
 
+def with_model_for_retry(task: TaskState) -> TaskState:
+    stage = task.stage
+    builder_failed = isinstance(stage, stages.Failed) and stage.during is Step.BUILD
+    return on_larger_model(task) if builder_failed or isinstance(stage.why, OutOfRepairs) else task
+
+
 def retry(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> TaskState:
-    if (isinstance(stage, stages.Failed) and stage.during is Step.BUILD) or isinstance(stage.why, OutOfRepairs):
-        task = on_larger_model(task)
+    task = with_model_for_retry(task)
     permissions = replace(task.permissions, doubts_overruled=False)
     task = replace(without_closed_pull(task), tries=Tries(), retests=None, permissions=permissions, verdict=None)
     turned_down = stage.during is Step.BUILD or (stage.during is Step.REVIEW and isinstance(stage, Held))

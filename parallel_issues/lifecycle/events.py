@@ -447,6 +447,7 @@ class AcceptAsked(Event, frozen=True):
 class Told(Event, frozen=True):
     text: str
     work: Work | None  # as in `RetryAsked`
+    taken_in: int = 0  # the messages that its job has read while it ran
 
 
 class OpenAsked(Event, frozen=True):

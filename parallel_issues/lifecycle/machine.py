@@ -31,7 +31,7 @@ from parallel_issues.lifecycle.restacking import on_stack
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.model.reasons import Awaited, Overlap, Problem, ProblemKind, Wait
-from parallel_issues.model.state import TaskState
+from parallel_issues.model.state import TaskState, Tries
 from parallel_issues.structs import replace
 
 Decided = TaskState | Effect | None  # the changed task, or what to do first, or that the event does not apply
@@ -251,6 +251,9 @@ def _on_person(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
         case _, e.CancelAsked():
             return control.cancel(task)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.RetryAsked(work) if task.job is None:
+            if stopped.why == steering.OPENED:
+                task = replace(to.enter(task, replace(stopped, work=work)), tries=Tries())
+                return steering.handed_back(hearing.retried(task), facts)
             task = wording.taken_up(task, stopped, work, is_retry=True)
             return control.retry(hearing.retried(task), stopped, work, facts)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.AcceptAsked(work) if task.job is None:

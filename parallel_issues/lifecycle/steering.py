@@ -19,8 +19,8 @@ _STILL_NEEDED = (Cause.REPAIR, Cause.REVIEW, Cause.RERUN, Cause.CONFLICT)
 
 def decide(task: TaskState, event: e.Event, facts: e.Facts) -> TaskState | SetWorkAside | None:
     match task.stage, event:
-        case _, e.Told(text, work) if can_be_told(task):
-            return _told(task, text, work, facts)
+        case _, e.Told() as told if can_be_told(task):
+            return _told(task, told, facts)
         case _, e.OpenAsked(job, base, work) if can_be_opened(task):
             return _open(task, Opening(job, base), work, facts)
         case s.Held() | s.Failed() | s.Cancelled(), e.FreshAsked(work) if can_start_fresh(task):
@@ -40,13 +40,24 @@ def question(task: TaskState) -> str | None:
     return why.detail if is_asking and isinstance(why, Problem) else None
 
 
+def is_out_of_reach(task: TaskState) -> bool:
+    """It is finished or has been merged, if only into its parent, so nothing more can be added to its work."""
+    return task.phase in s.DONE or task.undone is not None or isinstance(task.stage, s.InParent)
+
+
 def can_be_told(task: TaskState) -> bool:
-    return not (task.phase in s.DONE or task.undone or isinstance(task.stage, s.Cancelling | s.Cancelled))
+    return not (is_out_of_reach(task) or isinstance(task.stage, s.Cancelling | s.Cancelled))
 
 
 def can_be_opened(task: TaskState) -> bool:
-    is_taken = task.cancelling or task.steering.opening or (task.job and task.job.by_person)
-    return bool(builder(task)) and not (task.phase in s.DONE or task.undone or is_taken)
+    return bool(builder(task)) and not (is_out_of_reach(task) or task.cancelling or persons_job(task))
+
+
+def persons_job(task: TaskState) -> str | None:
+    """The id of the job of `open`, also while that waits for another to stop."""
+    if task.steering.opening:
+        return task.steering.opening.job
+    return task.job.id if task.job and task.job.by_person else None
 
 
 def can_start_fresh(task: TaskState) -> bool:
@@ -112,14 +123,18 @@ def job_ended(before: TaskState, task: TaskState, outcome: Outcome, facts: e.Fac
     return _take_up(task, Cause.TOLD, facts) if is_unasked and isinstance(task.stage, s.Held | s.Failed) else task
 
 
-def _told(task: TaskState, text: str, work: s.Work | None, facts: e.Facts) -> TaskState:
+def handed_back(task: TaskState, facts: e.Facts) -> TaskState:
+    return _take_up(task, Cause.HANDED_BACK, facts)
+
+
+def _told(task: TaskState, told: e.Told, facts: e.Facts) -> TaskState:
     """A command that was killed may well be typed again, so a message that is still on its way is not doubled."""
     heard = max((job.messages for job in task.history if job.role and job.agent_started), default=0)
-    if text not in [message.text for message in task.steering.messages[heard:][-1:]]:
-        messages = (*task.steering.messages, Instruction(text, question(task) or ""))
+    if told.text not in [message.text for message in task.steering.messages[heard + told.taken_in :][-1:]]:
+        messages = (*task.steering.messages, Instruction(told.text, question(task) or ""))
         task = replace(task, steering=replace(task.steering, messages=messages))
     if isinstance(task.stage, s.Held | s.Failed) and task.job is None:
-        return _take_up(to.enter(task, replace(task.stage, work=work)), Cause.TOLD, facts)
+        return _take_up(to.enter(task, replace(task.stage, work=told.work)), Cause.TOLD, facts)
     return _briefed(task, Cause.TOLD) if task.job is None or not builder(task) else task
 
 
@@ -161,7 +176,7 @@ def _left(task: TaskState, outcome: Outcome, facts: e.Facts) -> TaskState:
         before_builds = tuple(each for each in task.opinions if each.round == 0 and task.builds)
         task = replace(wording.after_build(task, outcome), opinions=before_builds, permissions=Permissions())
     if outcome.handback is Handback.AGENT:
-        return _take_up(task, Cause.HANDED_BACK, facts)
+        return handed_back(task, facts)
     if outcome.handback is not Handback.GATES or not task.changed_files:
         return task
     if task.head == task.brief.unresolved:
@@ -173,6 +188,7 @@ def _left(task: TaskState, outcome: Outcome, facts: e.Facts) -> TaskState:
 
 def _start_fresh(task: TaskState, kept_on: str | None, facts: e.Facts) -> TaskState:
     """Only what people have said stays: messages, and the remarks on its pull request."""
+    task = control.with_model_for_retry(task)
     task = review_rounds.abandon(to.notice(task, Notice(NoticeKind.STARTED_FRESH, (kept_on,))) if kept_on else task)
     task = replace(
         to.enter(task, s.Queued()),

@@ -14,6 +14,7 @@ from parallel_issues.engine.revisions import RunRevised
 from parallel_issues.errors import DamagedRun, Unresponsive, UserError
 from parallel_issues.lifecycle.hearing import awaits_word
 from parallel_issues.lifecycle.issue_changes import stopping_change
+from parallel_issues.lifecycle.steering import persons_job
 from parallel_issues.model.run import Ask, Request, Revision, Run, RunState, Snapshot
 from parallel_issues.model.stages import DONE, SETTLED, Phase, Stopped
 from parallel_issues.planning.names import key_name
@@ -98,7 +99,7 @@ class RunControl(Struct, frozen=True):
             requests.insert(0, Request(Ask.REVISE, revision=revision))
             services = replace(services, settings=revision.settings or services.settings)
         for state in (query.find_task(snapshot, name) for name in (*retry, *accept)):
-            if state.job and state.job.by_person and services.local_runner.is_running(state.job.id):
+            if (job_id := persons_job(state)) and services.local_runner.is_running(job_id):
                 raise UserError(f"Task {state.key} is open in a terminal. Leave it there, and choose how it goes on.")
         with store.orchestrating(run_id) as ours:
             if ours:

@@ -38,10 +38,15 @@ def merge(run: RunControl, names: Sequence[str]) -> bool:
 
 
 def _mergeable(snapshot: Snapshot, keys: Sequence[str]) -> list[TaskState]:
-    """The ready ones, and those that an earlier `merge` left on their way."""
+    """The ready ones, those that lack only their proof, and those that an earlier `merge` left on their way."""
     named = [task for task in snapshot.tasks if task.key in keys]
-    ready = [task for task in named if task.phase is Phase.READY or (task.permissions.merge and task.holds_claims)]
+    ready = [task for task in named if _is_green(task) or (task.permissions.merge and task.holds_claims)]
     return [task for task in ready if {each.key for each in ready}.issuperset(unmerged_below(snapshot, task))]
+
+
+def _is_green(task: TaskState) -> bool:
+    """One that waits to be proved with the rest of its wave shows as `checking`, however long the others take."""
+    return task.phase is Phase.READY or isinstance(task.stage, Ready)
 
 
 def _see_through(run: RunControl, before: Snapshot, chosen: Sequence[TaskState]) -> None:

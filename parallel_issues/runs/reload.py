@@ -46,6 +46,9 @@ def reloaded(services: Services, snapshot: Snapshot, check: str | None, warn: Wa
         raise UserError(
             f"On a cluster the settings cannot be replaced yet, so put {backticked(changed)} back as before."
         )
+    if run.settings.sandbox and not settings.sandbox and any(task.job for task in snapshot.tasks):
+        # Their worktrees would be read as if the agents in them were trusted.
+        raise UserError("The sandbox cannot be turned off while jobs run in it. Reload once they have ended.")
     services = Services(services.git, settings, run.id, warn)
     if changed:
         preflight.require(preflight.machine(services))

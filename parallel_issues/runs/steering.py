@@ -13,7 +13,7 @@ from parallel_issues.lifecycle.capacity import Capacity
 from parallel_issues.model.job import Outcome
 from parallel_issues.model.proof import BaseCheck
 from parallel_issues.model.run import Ask, Request, Snapshot
-from parallel_issues.model.stages import DONE, AwaitingAgent, Building, Phase, Stopped
+from parallel_issues.model.stages import DONE, AwaitingAgent, Building, InParent, Phase, Stopped
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.steering import Handback
 from parallel_issues.planning.names import key_name, key_names
@@ -34,6 +34,7 @@ def tell(control: RunControl, name: str, text: str) -> bool:
         raise UserError("The message is empty. Give it in quotes after the task, or `-` to read it from stdin.")
     if len(text) > LONGEST_MESSAGE:
         raise UserError(f"The message has over {LONGEST_MESSAGE:,} characters. Commit it as a file, and name that.")
+    close_killed_open(control, name)
     before = _with_progress(control)
     task = query.find_task(before, name)
     if not steering.can_be_told(task):
@@ -72,21 +73,18 @@ def tell(control: RunControl, name: str, text: str) -> bool:
 def open_task(control: RunControl, name: str, choose: Callable[[Outcome], Handback]) -> Outcome:
     """Stop the task's job, and give its worktree to the person at this terminal."""
     store, run_id = control.store, control.run_id
+    close_killed_open(control, name)
     before = query.load(store, run_id)
     task = query.find_task(before, name)
     if before.run.settings.temporal:
         raise UserError(f"A task of a cluster's run cannot be opened yet, so steer it with {_tell(before, task)}.")
     services, key = control.services(before.run), task.key
     runner = services.local_runner
-    earlier = task.steering.opening.job if task.steering.opening else task.job and task.job.by_person and task.job.id
-    if earlier and not runner.is_running(earlier):  # an `open` that was killed
-        _ask(control, [], key, lambda now: not (now.steering.opening or (now.job and now.job.by_person)))
-        before = query.load(store, run_id)
-    _require_openable(before, query.find_task(before, key))
+    _require_openable(before, task)
 
     job_id = f"{run_id}-{slug(key)}-open-{os.urandom(3).hex()}"
     with runner.reserved(job_id):
-        if task.job and not earlier:
+        if task.job:
             control.say(f"Stopping the job of {key_name(before.plan, key)}, and saving its work.")
         _ask(control, [Request(Ask.OPEN, key, job_id)], key, lambda now: not now.steering.opening)
         ctx = services.engine(store, control.operator, needs_forge=False).ctx
@@ -98,8 +96,22 @@ def open_task(control: RunControl, name: str, choose: Callable[[Outcome], Handba
     _ask(control, [], key, lambda now: not (now.job and now.job.id == job_id))
 
     after = query.load(store, run_id)
-    control.say(_what_follows(control, after, query.find_task(after, key), "", outcome.handback))
+    task = query.find_task(after, key)
+    if steering.is_out_of_reach(task):
+        kept = f" What you wrote is not part of that: it is on {job.branch}." if outcome.head != job.start else ""
+        control.say(f"{key_name(after.plan, key)} was merged while you had it open.{kept}")
+    else:
+        control.say(_what_follows(control, after, task, "", outcome.handback))
     return outcome
+
+
+def close_killed_open(control: RunControl, name: str) -> None:
+    """Until its jobs have been seen to end, the task counts as open, and so takes no other command."""
+    snapshot = query.load(control.store, control.run_id)
+    task = query.find_task(snapshot, name)
+    job_id = steering.persons_job(task)
+    if job_id and not control.services(snapshot.run).local_runner.is_running(job_id):
+        _ask(control, [], task.key, lambda now: steering.persons_job(now) != job_id)
 
 
 def _ask(
@@ -133,7 +145,7 @@ def _with_progress(control: RunControl) -> Snapshot:
 
 
 def _require_openable(snapshot: Snapshot, task: TaskState) -> None:
-    if task.phase in DONE or task.undone or task.cancelling:
+    if steering.is_out_of_reach(task) or task.cancelling:
         raise UserError(_has_ended(snapshot, task, "there is nothing to open"))
     if not steering.builder(task):
         raise UserError(f"Task {task.key} changes no code, so it has no worktree. Use {_tell(snapshot, task)}.")
@@ -151,6 +163,9 @@ def _tell(snapshot: Snapshot, task: TaskState) -> str:
 
 
 def _has_ended(snapshot: Snapshot, task: TaskState, consequence: str) -> str:
+    if isinstance(task.stage, InParent):
+        parent = key_name(snapshot.plan, task.stage.parent)
+        return f"Task {task.key} has been merged into {parent}, so {consequence}. Its work goes on with that task's."
     state = "being cancelled" if task.cancelling else "off the target again" if task.undone else task.phase
     return f"Task {task.key} is {state}, so {consequence}. {advice(snapshot, task) or ''}".rstrip()
 
@@ -161,6 +176,8 @@ def _what_follows(
     name, run = key_name(snapshot.plan, task.key), snapshot.run
     if steering.is_taken_over(task):
         return f"{name} is open in a terminal. Its agent gets the message once it is sent on from there."
+    if isinstance(task.stage, Stopped) and handback is Handback.GATES and not task.changed_files:
+        return f"{name} has no change to send to the gates, so it stays held. {advice(snapshot, task) or ''}".rstrip()
     if isinstance(task.stage, Stopped):
         return f"{name} is {task.phase}: {reason(snapshot, task)}. {advice(snapshot, task) or ''}".rstrip()
     if handback is Handback.GATES and not steering.unheard(task):

@@ -125,3 +125,31 @@ def test_fresh_keeps_the_work_aside_and_only_the_messages():
 
     assert (task.job.start, task.job.cause, task.session, task.brief.patch_branch) == ("newer", Cause.FRESH, None, None)
     assert (task.notices[0].names, task.steering.messages) == (("kept",), held.steering.messages)
+
+
+def test_fresh_after_a_failure_is_a_retry_and_so_moves_to_a_larger_model():
+    failed = after(running(), e.JobEnded(Outcome(Ending.DONE)))
+    asking = after(running(), e.JobEnded(ASKS))
+
+    assert [after(task, e.FreshAsked(None)).model_steps for task in (failed, asking)] == [1, 0]
+
+
+def test_a_text_may_be_repeated_once_the_running_agent_has_read_it():
+    told = after(running(), TELL)
+
+    assert [len(after(told, replace(TELL, taken_in=read)).steering.messages) for read in (0, 1)] == [1, 2]
+
+
+def test_a_retry_hands_green_work_that_was_opened_to_its_agent():
+    ready = replace(after(running(), e.JobEnded(Outcome(Ending.DONE), WORK)), stage=s.Ready(WORK, 0))
+    held = after(ready, e.OpenAsked("open", "base", WORK), e.JobEnded(Outcome(Ending.DONE, handback=Handback.HOLD)))
+
+    task = after(held, e.RetryAsked(WORK))
+
+    assert (task.stage, task.brief.cause) == (s.Queued(WORK), Cause.HANDED_BACK)
+
+
+def test_work_that_was_merged_into_its_parent_is_neither_told_nor_opened():
+    task = replace(after(running(), e.JobEnded(Outcome(Ending.DONE), WORK)), stage=s.InParent(WORK, "2", "merge"))
+
+    assert after(task, TELL, e.OpenAsked("open", "base", WORK)) == task

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support import die_at
-from tests.support.project import PROGRAM, until
+from tests.support.project import PROGRAM
 
 pytestmark = pytest.mark.full
 
@@ -30,27 +30,27 @@ def test_a_retry_moves_to_the_next_larger_model_and_the_next_plan_has_an_estimat
     assert project.cli("--plan", "-", "--dry-run", stdin=planned.out).status == 0
 
 
-def test_a_live_run_is_looked_at_added_to_and_merged_by_task(project):
+def test_a_live_run_is_looked_at_added_to_given_a_new_check_and_merged_by_task(project):
     project.configure(setup="echo set-up >> c.py; echo made > made.txt")
     project.issue(1, "Edit `a.py`.", does="echo one >> a.py")
     edits = "echo two >> b.py; git commit -qm Two b.py; echo new > new.py; git rm -q README.md"
     project.issue(2, "Edit `b.py`.", does=f"{edits}; release edited; await go")
-    running = project.start("--merge", "never")
+    running = project.start("--merge", "never", "--check", "! grep two b.py")
     project.released("edited")
     shown = project.cli("diff", "2").out
     assert [line[6:] for line in shown.splitlines() if line.startswith("+++ b/")] == ["b.py", "new.py"]
     assert "--- a/README.md" in shown
 
     project.script(3, "grep -q one a.py && echo three > d.py")
-    for _ in range(2):
-        added = project.cli("add", "--list", "-", "--yes", "--json", stdin="- Create `d.py`, after item 1")
-        assert list(added.tasks) == ["1", "2", "3"]
-    until(lambda: project.status().phases["1"] == "ready")
-    assert project.cli("merge", "1").status == 0
-    refused = project.cli("merge", "1", "2")
-    assert (refused.status, "#2 is not merged. It is running" in refused.out) == (1, True)
+    added = project.cli("add", "--list", "-", "--yes", "--json", stdin="- Create `d.py`, after item 1")
+    assert list(added.tasks) == ["1", "2", "3"]
+    running.said("#1 checking: waiting for its proof")
+    merged = project.cli("merge", "1", "2")
+    assert merged.status == 1
+    assert all(said in merged.out for said in ("#1 is merged", "#2 is not merged. It is running"))
+    assert project.resume("--check", "true").status == 0
     project.release("go")
-    assert running.wait().phases == {"1": "landed", "2": "ready", "3": "ready"}
+    assert (running.wait().phases, project.starts(2)) == ({"1": "landed", "2": "ready", "3": "ready"}, 1)
     assert project.cli("diff", "2").out == shown
     assert "+one" in project.cli("diff", "1").out
 
@@ -81,16 +81,6 @@ def test_a_mistyped_check_is_replaced_and_only_what_fails_the_new_one_is_built_a
     assert project.run("--check", "pytset").phases == {"1": "held", "2": "held", "3": "blocked"}
     resumed = project.resume("--check", "! grep bad b.py")
     assert (resumed.status, resumed.each("attempts")) == (0, {"1": 1, "2": 2, "3": 1})
-
-
-def test_the_check_of_a_live_run_is_replaced_under_a_working_agent(project):
-    project.configure(check_base=False)
-    project.issue(1, "Edit `a.py`.", does="echo one >> a.py; release edited; await go")
-    running = project.start("--check", "pytset")
-    project.released("edited")
-    assert project.resume("--check", "grep one a.py").status == 0
-    project.release("go")
-    assert (running.wait().phases, project.starts(1)) == ({"1": "landed"}, 1)
 
 
 def test_reload_shows_changes_for_approval_and_replans_what_has_not_started(project):

@@ -37,51 +37,34 @@ def answer_first_dialogs(project):
         config.write(f'[projects."{worktree}"]\ntrust_level = "trusted"\n')
 
 
-def test_claude_takes_messages_on_its_input_and_a_long_command_is_interrupted_for_one(project, model):
-    project.configure(agent="claude")
-    started, go = project.stage / "released/started", project.stage / "released/go"
-    model.script("step-1", Shell(f"echo 1 > one.txt; touch {started}; until test -e {go}; do sleep 0.1; done"))
-    model.script("second-word", Shell(f"echo 2 > two.txt; touch {started}-again; sleep 600"))
-    model.script("third-word", Shell("echo 3 > three.txt"))
-    running = project.start("--merge", "auto")
-    project.released("started")
-
-    assert "goes on working" in project.cli("tell", "1", "/second-word").out
-    until(lambda: "< /second-word" in project.cli("logs", "1").out, "the message in its log")
-    project.release("go")
-    project.released("started-again")
-    running.kill()
-    assert "goes on working" in project.cli("tell", "1", "third-word").out
-
-    result = project.resume()
-    assert (result.status, result.tasks["1"]["attempts"]) == (0, 1)
-    assert result.tasks["1"]["changed_files"] == ["one.txt", "three.txt", "two.txt"]
-
-
 @pytest.mark.parametrize("agent", AGENTS)
-def test_a_person_takes_over_the_conversation_hands_it_back_and_answers_a_question(project, model, agent):
+def test_it_is_told_at_work_taken_over_and_handed_back_and_then_asks_a_question(project, model, agent):
     project.configure(agent=agent, sandbox=agent == "claude" and sys.platform == "linux")
     model.script("step-1", Shell("echo 1 > one.txt"), Hang())
+    model.script("second-word", Shell("echo 2 > two.txt"), Hang())
     model.script("my-own-words", Say("Heard the person."))
-    model.script(("step-1", "hands it back"), ASK)
-    model.script(("step-1", "Which colour?", "Make it teal."), Shell("echo teal > colour.txt"))
+    model.script(("second-word", "hands it back"), ASK)
     running = project.start("--merge", "auto")
     until(lambda: len(model.asked("step-1")) > 1, "its second request")
+
+    told = project.cli("tell", "1", "/second-word")
+    assert ("goes on working" if agent == "claude" else "with the work so far") in told.out
+    until(lambda: len(model.asked("second-word")) > 1, "its second request after the message")
     answer_first_dialogs(project)
 
     with screen(project.env, project.root) as terminal:
         terminal.keys(f"{PROGRAM} open 1; echo status $?", "Enter")
-        terminal.shows("Call it step-1.")
+        terminal.shows("second-word")
         terminal.shows(READY[agent])
         enter(terminal, "my-own-words", until_shown="Heard the person.")
         enter(terminal, "/quit" if agent == "gemini" else "/exit", until_shown="What next?")
         terminal.keys("h", "Enter")
         print(terminal.shows("status 0"))
 
-    assert running.wait().tasks["1"]["question"] == "Which colour?"
-    assert "Heard the person." in model.asked("hands it back")[0].text
-    project.cli("tell", "1", "Make it teal.")
-    assert project.resume().tasks["1"]["changed_files"] == ["colour.txt", "one.txt"]
+    task = running.wait().tasks["1"]
+    assert (task["question"], task["changed_files"]) == ("Which colour?", ["one.txt", "two.txt"])
+    assert task["attempts"] == (2 if agent == "claude" else 3)
+    assert all(said in model.asked("hands it back")[0].text for said in ("echo 1 > one.txt", "Heard the person."))
 
 
 def enter(terminal, text, until_shown):

@@ -97,6 +97,7 @@ def resume(
     from parallel_issues.cli.revising import approved_reload
     from parallel_issues.runs.control import RunControl
     from parallel_issues.runs.revising import new_check
+    from parallel_issues.runs.steering import close_killed_open
 
     if watch and no_watch:
         raise UserError("--watch and --no-watch disagree. Keep one of the two.")
@@ -107,6 +108,8 @@ def resume(
     revision = new_check(store.run(run_id), check) if check is not None else None
     if reload:
         revision = approved_reload(control, terminal, check, yes=yes)
+    for name in (*(retry or ()), *(accept or ())):
+        close_killed_open(control, name)
     status = control.resume(
         partial(follow, store=store, json=json),
         retry or (),

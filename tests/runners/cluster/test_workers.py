@@ -273,14 +273,21 @@ def test_the_workers_hook_judges_the_message_that_lands(project, cluster):
     assert project.git("log", "-1", "--format=%B", cwd=project.bare).count("Checked-by: w1") == 1
 
 
-def test_a_workers_agent_is_told_by_being_stopped_and_continued_and_cannot_be_opened(project, cluster):
+def test_a_workers_agent_is_told_by_being_stopped_and_continued_and_other_steering_is_refused(project, cluster):
     project.issue(1, "Edit `a.py`.", does=["echo one >> a.py; release 1; await never", "echo two >> a.py"])
     cluster.worker("w1")
     run = project.start(*cluster.flags, *AUTO)
     project.released("1")
 
-    refused = project.cli("open", "1")
-    assert (refused.status, "cluster's run cannot be opened" in refused.err) == (2, True)
+    project.configure(repairs=7)
+    for command, why in {
+        "open 1": "cluster's run cannot be opened",
+        "diff 1": "is being built on a worker",
+        "resume --check true": "the check cannot be replaced",
+        "resume --reload --yes": "put `repairs` back",
+    }.items():
+        refused = project.cli(*command.split())
+        assert (refused.status, why in refused.err) == (2, True)
     assert project.cli("tell", "1", "Call it two.").status == 0
 
     assert (run.wait().status, project.landed("a.py")) == (0, ["a", "one", "two"])
