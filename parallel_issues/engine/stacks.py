@@ -17,6 +17,9 @@ def keep_right(ctx: Context) -> None:
     if not ctx.settings.stack or ctx.run.cancelling:
         return
     for task in ctx.ordered():
+        if (left := task.publication.left_parent) and not _is_given_up(ctx, left.stage.parent):
+            ctx.send(task.key, events.ParentReturned())
+    for task in ctx.ordered():
         if isinstance(task.stage, InParent):
             ctx.attempt(f"look for {task.key} in its parent", partial(_follow_parent, ctx, task, task.stage))
     target.check_dependencies(ctx)
@@ -59,13 +62,18 @@ def _follow_parent(ctx: Context, task: TaskState, stage: InParent) -> None:
         else:
             ctx.send(task.key, events.LeftBehind())
     elif stacks.is_gone(carrier.key) or isinstance(carrier.stage, InParent):
-        ctx.send(task.key, events.LeftBehind())
+        ctx.send(task.key, events.LeftBehind(may_return=stacks.is_gone(carrier.key)))
     elif carrier.head and carrier.head != stage.found_in:
         has_merge = _has_merge(ctx, carrier.head, stage)
         if (has_merge and has_its_files) or _has_change(ctx, carrier.head, stage):
             ctx.send(task.key, events.FoundInParent(carrier.head))
         elif (has_merge or stage.found_in) and isinstance(carrier.stage, Ready):
             ctx.send(task.key, events.LeftBehind())
+
+
+def _is_given_up(ctx: Context, key: str) -> bool:
+    stacks = Stacks(ctx.snapshot())
+    return stacks.is_gone(stacks.carrier(key).key)
 
 
 def _has_merge(ctx: Context, head: str | None, stage: InParent) -> bool:

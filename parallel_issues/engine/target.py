@@ -33,6 +33,15 @@ def may_go_on(ctx: Context, task: TaskState) -> bool:
 
 def check_dependencies(ctx: Context) -> None:
     """Done anew each tick, so a dependency that lands after all frees its dependants."""
+    # A task that went back to the queue can come after its dependants, which must not go on for a tick without it.
+    for _ in ctx.tasks:
+        before = ctx.ordered()
+        _check_dependencies_once(ctx)
+        if ctx.ordered() is before:
+            break
+
+
+def _check_dependencies_once(ctx: Context) -> None:
     stacks = None
     for task in ctx.ordered():
         if (ctx.plan.by_key[task.key].depends_on or task.stack.layers) and task.phase not in DONE:

@@ -369,6 +369,12 @@ class FoundInParent(Event, frozen=True):
 class LeftBehind(Event, frozen=True):
     """The parent that it was merged into will not bring it to the target."""
 
+    may_return: bool = False  # the parent is given up, which a person can undo
+
+
+class ParentReturned(Event, frozen=True):
+    """The parent that it was merged into is on its way again."""
+
 
 class ClosedWithBase(Event, frozen=True):
     """The forge has closed its pull request, as the branch of a parent that is given up was deleted."""

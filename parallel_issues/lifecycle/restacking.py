@@ -6,7 +6,7 @@ from parallel_issues.lifecycle.events import Facts, MergedIntoBase, Restacked
 from parallel_issues.model import stages
 from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.model.stages import AwaitingAgent, InParent, Step
-from parallel_issues.model.state import Publication, TaskState
+from parallel_issues.model.state import LeftParent, Publication, TaskState
 from parallel_issues.structs import replace
 
 
@@ -20,8 +20,12 @@ def on_stack(task: TaskState, event: e.Event, facts: Facts) -> TaskState | None:
             return back_to_queue(task, facts)
         case InParent() as inside, e.FoundInParent(head):
             return to.enter(task, replace(inside, found_in=head))
-        case InParent(), e.LeftBehind() if task.job is None:
-            return left_behind(task, facts)
+        case InParent() as inside, e.LeftBehind(may_return) if task.job is None:
+            task = left_behind(task, facts)
+            left = LeftParent(inside, known.url) if may_return else None
+            return replace(task, publication=replace(task.publication, left_parent=left))
+        case stages.Blocked() | stages.Deferred(), e.ParentReturned() if known.left_parent and task.job is None:
+            return _back_in_parent(task, known.left_parent)
         case _, e.ClosedWithBase() if task.phase not in stages.DONE:
             return _for_new_pull(task, NoticeKind.CLOSED_WITH_BASE, facts)
         case InParent() | stages.Cancelled() | stages.Cancelling(), MergedIntoBase():
@@ -76,6 +80,15 @@ def merged_into_base(task: TaskState, event: MergedIntoBase, facts: Facts) -> Ta
 def left_behind(task: TaskState, facts: Facts) -> TaskState:
     """It was merged into a branch that will not bring it to the target."""
     return _for_new_pull(task, NoticeKind.MERGED_IN_VAIN, facts)
+
+
+def _back_in_parent(task: TaskState, left: LeftParent) -> TaskState:
+    """Unless it has gone its own way since. Otherwise its work would land twice."""
+    if task.pr or task.work != left.stage.work:
+        return task
+    known = replace(task.publication, pr=task.publication.closed_pr, url=left.url, closed_pr=None, left_parent=None)
+    notices = tuple(each for each in task.notices if each != Notice(NoticeKind.MERGED_IN_VAIN, detail=str(known.pr)))
+    return to.enter(replace(task, publication=known, notices=notices), left.stage)
 
 
 def _for_new_pull(task: TaskState, why: NoticeKind, facts: Facts) -> TaskState:

@@ -53,6 +53,8 @@ def waits_for(task: TaskState, settings: Settings) -> FromPerson | None:
             return _WAITS.get(wait.on)
         case stage if isinstance(stage.why, Wait) and stage.why.on in _WAITS:
             return _WAITS[stage.why.on]
+        case Ready(proving=None) if task.stack.layers and task.hearing.lacks_approval:
+            return FromPerson.REVIEW
         case Ready(proving=None) if task.publication.in_native_stack or not has_consent(task, settings):
             return FromPerson.REVIEW if task.hearing.lacks_approval else FromPerson.MERGE
     return None

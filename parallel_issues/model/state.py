@@ -10,7 +10,7 @@ from parallel_issues.model.notices import Notice
 from parallel_issues.model.reasons import Failure, Overlap, Reason
 from parallel_issues.model.remarks import Hearing
 from parallel_issues.model.stack import Stack
-from parallel_issues.model.stages import Cancelling, HoldingClaims, Landed, Phase, Queued, Stage, Work
+from parallel_issues.model.stages import Cancelling, HoldingClaims, InParent, Landed, Phase, Queued, Stage, Work
 from parallel_issues.model.steering import Steering
 from parallel_issues.model.wording import Wording
 from parallel_issues.paths import Claims
@@ -120,6 +120,13 @@ class Draft(Struct, frozen=True):
     last_checks: tuple[Check, ...] = ()  # as they were then
 
 
+class LeftParent(Struct, frozen=True):
+    """How a task stood when the parent that it was merged into was given up. That branch still has its work."""
+
+    stage: InParent
+    url: str | None
+
+
 class Publication(Struct, frozen=True):
     """The task's branch and pull request on the forge."""
 
@@ -140,6 +147,7 @@ class Publication(Struct, frozen=True):
     ci_is_deferred: bool = False  # it is stacked, and CI runs only for pull requests into the target
     in_native_stack: bool = False  # one of the forge's own, which people merge
     stack_note: str = ""  # what its text says of its stack
+    left_parent: LeftParent | None = None
     issue_is_left_open: bool = False  # perhaps: it landed by another task's pull request, or was blocked
 
 

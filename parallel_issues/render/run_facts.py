@@ -8,7 +8,7 @@ from parallel_issues.lifecycle.hearing import objection
 from parallel_issues.lifecycle.waits_for import FromPerson, waits_for
 from parallel_issues.model.job import Finding, Role
 from parallel_issues.model.run import RunState, Snapshot
-from parallel_issues.model.stages import ACTIVE, GIVEN_UP, Phase
+from parallel_issues.model.stages import ACTIVE, GIVEN_UP, InParent, Phase
 from parallel_issues.model.state import Attempt, Cause, Opinion, TaskState, Verdict
 from parallel_issues.planning.names import backticked, key_name, key_names
 from parallel_issues.render.reasons import advice
@@ -195,7 +195,8 @@ def across_tasks(snapshot: Snapshot) -> dict[str, list[str]]:
             ci_edits.append(f"{name} changed {backticked(files)}")
         if state.commit and state.lacks_ci and not snapshot.run.settings.check:
             untested.append(name)
-        if files := [file for file in state.changed_files if not claims.covers(file)]:
+        carried = {file for other in _merged_into(snapshot, state) for file in other.changed_files}
+        if files := [file for file in state.changed_files if not (claims.covers(file) or file in carried)]:
             unplanned.append(f"{name}{'' if claims else ' (files unknown)'} changed {backticked(files)}")
         for package in state.work.added_packages if state.work else ():
             adders[package].append(name)
@@ -223,3 +224,11 @@ def _ran_again(snapshot: Snapshot, cause: Cause) -> str:
     names = key_names(snapshot.plan, dict.fromkeys(key for key, _ in attempts))
     cost = str(Cost.of_attempts(snapshot, attempts)) or "nothing"
     return f"{_CAUSE_NAMES[cause]}: {counted(len(attempts), 'start')} for {names}, {duration(seconds)}, cost {cost}"
+
+
+def _merged_into(snapshot: Snapshot, state: TaskState) -> list[TaskState]:
+    """The tasks that a person has merged into its branch, whose files then show as its own."""
+    above = (other for other in snapshot.tasks if state.key in other.stack.keys)
+    return [
+        other for other in above if isinstance(other.stage, InParent) or (other.commit and other.commit == state.commit)
+    ]

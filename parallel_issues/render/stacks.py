@@ -57,7 +57,9 @@ def stack_lines(snapshot: Snapshot) -> list[str]:
         facts = [f"PR #{tasks[key].pr}"] if tasks[key].pr else []
         if tasks[key].phase in GIVEN_UP:
             facts.append(tasks[key].phase.value)
-        if parents.get(key, [previous]) != [previous]:
+        if isinstance(tasks[key].stage, InParent):
+            facts.append(f"already merged into {key_name(snapshot.plan, parents[key][0])}")
+        elif parents.get(key, [previous]) != [previous]:
             facts.append(f"on {listing(key_name(snapshot.plan, each) for each in parents[key])}")
         elif key not in parents and previous:
             facts.append(f"on {snapshot.run.target.branch}")

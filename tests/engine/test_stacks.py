@@ -5,7 +5,12 @@ from itertools import product
 import pytest
 
 from parallel_issues.config.settings import Land, MergeMethod, MergeMode
+from parallel_issues.lifecycle.waits_for import waits_for
+from parallel_issues.model.forge import MergeRule, PullState, Rules
+from parallel_issues.model.remarks import RemarkKind
 from parallel_issues.model.stages import Phase
+from parallel_issues.render.run_facts import across_tasks
+from parallel_issues.render.stacks import stack_lines
 from tests.support.simulation.stacks import DEEDS, SHAPES, StackedRun, play
 
 
@@ -125,6 +130,42 @@ def test_a_child_that_is_taken_out_of_its_parent_again_does_not_count_as_landed_
 
     assert (set(run.phases().values()), run.on_target()) == ({Phase.LANDED}, set(run.tasks))
     assert run.tasks["4"].commit != run.tasks["1"].commit
+
+
+@pytest.mark.parametrize("method", MergeMethod)
+def test_a_child_in_a_parent_that_is_closed_and_reopened_blocks_its_dependant_and_then_lands_once(method, monkeypatch):
+    monkeypatch.setitem(SHAPES, "chain", {"1": ("", "ab"), "2": ("1", "ac"), "3": ("2", "d")})
+    run = StackedRun("chain", method)
+    run.night()
+    child = run.pull("2")
+    run.forge.squash(child, by_tool=False)
+    run.orchestrate()
+    snapshot = run._engine().ctx.snapshot()
+    assert "already merged into #1" in stack_lines(snapshot)[0]
+    assert "Files changed outside the plan" not in across_tasks(snapshot)
+
+    run.forge.end(run.pull("1"), PullState.CLOSED)
+    run.orchestrate()
+    assert run.phases() == {"1": Phase.HELD, "2": Phase.BLOCKED, "3": Phase.BLOCKED}
+
+    run.pull("1").state = PullState.OPEN
+    run.land()
+
+    assert (set(run.phases().values()), run.on_target()) == ({Phase.LANDED}, set(run.tasks))
+    assert (run.pull("2"), run.tasks["2"].commit) == (child, run.tasks["1"].commit)
+    assert not (run.tasks["2"].notices or run.rebuilt())
+
+
+def test_each_stacked_pull_request_waits_for_the_review_that_the_target_will_ask_for():
+    run = StackedRun("chain", merge=MergeMode.AUTO, ci_timeout=15)
+    run.forge.needs_review = True
+    run.forge.rules = lambda branch: Rules(demands=(MergeRule.REVIEWS,))
+    run.orchestrate()
+
+    run.forge.reviewers.write(run.pull("2"), RemarkKind.APPROVAL)
+    run.orchestrate()
+
+    assert [waits_for(run.tasks[key], run.store.current.settings) for key in "123"] == ["review", None, "review"]
 
 
 def test_a_native_stack_is_left_to_people():

@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 
 from parallel_issues.config.settings import Gate, Land, MergeMode, Settings
+from parallel_issues.errors import Refusal
 from parallel_issues.model.forge import Check, CheckState
 from parallel_issues.model.run import Ask, Request, RunState
 from parallel_issues.model.stages import Phase
@@ -66,6 +67,24 @@ def test_polls_slow_down_to_one_in_five_minutes_and_the_review_is_asked_for_once
     assert task.phase is Phase.LANDED
     assert pauses[0] < 60 and 300 <= pauses[-1] <= max(pauses) < 303
     assert len(night.rings) == 2  # the second for the end of the run
+
+
+def test_access_that_is_lost_overnight_is_told_once_and_waited_for(night):
+    read = night.forge.pulls
+
+    def refuse(numbers):
+        raise Refusal("403 Resource protected by organization SAML enforcement")
+
+    task = night.play(
+        {
+            HOUR: lambda: setattr(night.forge, "pulls", refuse),
+            2 * HOUR: lambda: setattr(night.forge, "pulls", read),
+            3 * HOUR: night.approve,
+        }
+    )
+
+    assert task.phase is Phase.LANDED
+    assert len([moment for moment in night.rings if HOUR < moment < 3 * HOUR]) == 1
 
 
 def test_a_request_does_not_wait_for_the_next_poll(night):

@@ -19,7 +19,7 @@ from parallel_issues.engine.landers.pull_watcher import PullWatcher
 from parallel_issues.engine.landers.replies import post_replies
 from parallel_issues.engine.landers.stacked_pulls import StackedPulls
 from parallel_issues.engine.pace import FIRST_PAUSE, LONGEST_IDLE_PAUSE
-from parallel_issues.errors import Outage, Refusal
+from parallel_issues.errors import LoginNeeded, Outage, Refusal
 from parallel_issues.lifecycle import drafts, effects, events, hearing, pull_requests, review_rounds, time_limits
 from parallel_issues.lifecycle.branches import target_ref
 from parallel_issues.model.forge import Pull, PullState
@@ -54,7 +54,7 @@ class PullRequestLander(Lander):
     def catch_up(self) -> None:
         numbers = self._unmerged()
         if numbers and self.ctx.now() >= self.watcher.next_poll:
-            self.ctx.attempt(POLL, lambda: self._record(self.watcher.poll(numbers)))
+            self.ctx.attempt(POLL, partial(self._poll, numbers))
 
     def follow_base(self, commit: str) -> None:
         tip = self.remote.fetch(self.ctx.run.target.base)
@@ -178,6 +178,15 @@ class PullRequestLander(Lander):
             raise Refusal(f"the target branch {self.target} is gone from {self.remote.name}")
         return tip
 
+    def _poll(self, numbers: list[int]) -> None:
+        try:
+            self._record(self.watcher.poll(numbers))
+        except Refusal as error:
+            # Access that the watch had and has lost, as when single sign-on lapses, is for a person to give back.
+            if self.ctx.settings.watch and self.watcher.polled_at:
+                raise LoginNeeded(str(error)) from error
+            raise
+
     def _unmerged(self) -> list[int]:
         return [task.pr for task in self.ctx.ordered() if task.pr and task.phase is not Phase.LANDED]
 
@@ -202,6 +211,7 @@ class PullRequestLander(Lander):
             task = self.ctx.tasks[tasks[shown.number].key]
             if (pull := self.stacked.rescued(task, shown)) is None:
                 continue
+            pull = self.stacked.with_rules_of_target(task, pull)
             self.ctx.send(task.key, events.PullChanged(pull, self.stacked.expected_base(task, pull)))
             if pull.state is PullState.MERGED and pull.target == self.target:
                 self.ctx.tips.clear()

@@ -12,12 +12,13 @@ from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle import events
 from parallel_issues.lifecycle.branches import is_base_branch
 from parallel_issues.lifecycle.pull_requests import OnForge
-from parallel_issues.model.forge import Pull, PullState
+from parallel_issues.model.forge import MergeRule, Pull, PullState
 from parallel_issues.model.stages import DONE, InParent
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import RemoteRepository
 from parallel_issues.render.pull import pull_body
 from parallel_issues.render.stacks import stack_note
+from parallel_issues.structs import replace
 
 ASK_AGAIN = 300  # seconds
 
@@ -40,6 +41,13 @@ class StackedPulls:
         if not isinstance(task.stage, OnForge) and self._is_base_of_ours(pull.target):
             return pull.target  # it is retargeted as it is published
         return pull.target if pull.target in fitting else ctx.base_branch(task)
+
+    def with_rules_of_target(self, task: TaskState, pull: Pull) -> Pull:
+        """The forge asks for no review until it is retargeted, but people can give theirs now."""
+        is_stacked = task.stack.layers and pull.state is PullState.OPEN and pull.target != self.ctx.run.target.branch
+        if is_stacked and not pull.discussion.approvers and MergeRule.REVIEWS in self.watcher.rules().demands:
+            return replace(pull, needs_review=True)
+        return pull
 
     def note_merged(self, task: TaskState, pull: Pull) -> None:
         """For one that was merged into another branch than the target."""
