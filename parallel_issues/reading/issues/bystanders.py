@@ -53,10 +53,7 @@ def is_bystander(mention: PathMention, sentence: Sentence, following: Sequence[T
         return not _OURS.at(tokens, index)
     near = tokens[max(0, index - 30) : index + 30]
     is_read = _DOCUMENT.search(path) and any_has(near, "consult", "searched", "reference", "describes", "documented")
-    is_read = (
-        is_read
-        or (_CHANGELOG.search(path) and any_has(near, "negation", "quoting"))
-        or (_IN_EVERY_PROJECT.fullmatch(path.rpartition("/")[2]) and _HOLDS_IT.at(tokens, index))
-    )
+    is_silent = _CHANGELOG.search(path) and any_has(near, "negation", "quoting")
+    has_it = _IN_EVERY_PROJECT.fullmatch(path.rpartition("/")[2]) and _HOLDS_IT.at(tokens, index)
     is_run = _CHECK.search(path) and any_has(near, "verified", "searched", "checks")
-    return bool(is_read or is_run) and not _NEEDS_WORK.within([*near, *following[:4]])
+    return bool(is_read or is_silent or has_it or is_run) and not _NEEDS_WORK.within([*near, *following[:4]])

@@ -65,9 +65,6 @@ def in_diagram(lines: _Lines, given: Intent | None, scanner: Scanner, locator: L
         elif "#" not in folder + name and (path := locator.as_path(folder + name)):
             remark = scanner.scan(entry["rest"][:200])
             leaves.append((path, number, _marked_intent(entry["rest"], remark), any_has(remark[:2], "create")))
-            if remark[:1] and remark[0].is_mark("→"):
-                renamed = [token.text for token in remark[:3] if token.kind is TokenKind.PATH]
-                leaves += [(to if "/" in to else folder + to, number, Intent.LISTED, True) for to in renamed]
     has_marks = any(mark is Intent.LISTED for _, _, mark, _ in leaves)
     has_branches = any(BRANCH.search(line) for line in lines.values())
     intent: Intent
@@ -100,10 +97,7 @@ def _is_checkout_folder(name: str, first_child: str, locator: Locator) -> bool:
     """Whether a diagram's first line is the checkout's own folder, which is no part of the paths."""
     if locator.tree.folder(name) or "/" in name.rstrip("/"):
         return False
-    is_repo = name.rstrip("/") == (locator.repo or "").rpartition("/")[2]
-    if is_repo and (locator.tree.file(first_child) or not locator.tree.ending_with(name.rstrip("/") + "/")):
-        return True
-    return bool(locator.tree.folder(first_child))
+    return name.rstrip("/") == (locator.repo or "").rpartition("/")[2] or bool(locator.tree.folder(first_child))
 
 
 def _is_list(lines: _Lines, locator: Locator) -> bool:

@@ -43,13 +43,14 @@ class _Cell(NamedTuple):
         return max(self.start - column, column - self.start - len(self.text) + 1, 0)
 
 
+_Net = list[tuple[_Cell, _Cell | None, bool]]  # each wire, a text on it, and whether that is a tail
+
+
 def in_characters(lines: Sequence[str], first: int) -> Iterator[Arrow]:
     """Wires that touch form a net, which leads from the texts left of it and above it to those right and below."""
     gap = r"|\s\s(?=#)" if any(map(_COLUMNS.search, lines)) else ""
     rows = [list(_cells(row, line, gap)) for row, line in enumerate(lines)]
-    nets: dict[
-        _Cell, list[tuple[_Cell, _Cell | None, bool]]
-    ] = {}  # each wire, a text on it, and whether that is a tail
+    nets: dict[_Cell, _Net] = {}
     for row in rows if sum(map(len, rows)) <= MOST_PARTS else ():
         for left, wire, right in zip([None, *row], row, [*row[1:], None], strict=False):
             if not wire.is_wire:

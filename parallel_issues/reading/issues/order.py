@@ -75,11 +75,8 @@ def drawn(arrows: Iterable[Arrow], scanner: Scanner) -> Iterator[Precedence]:
         for arrow, was_reversed in reached:
             is_reversed = was_reversed or reverses[arrow.label] or reverses[arrow.head]
             if head := issues[arrow.head]:
-                yield (
-                    Precedence(issues[tail], head, arrow.line)
-                    if is_reversed
-                    else Precedence(head, issues[tail], arrow.line)
-                )
+                waiters, blockers = (issues[tail], head) if is_reversed else (head, issues[tail])
+                yield Precedence(waiters, blockers, arrow.line)
             elif arrow.head not in seen and not reverses[arrow.head] and len(seen) < 20:
                 seen.add(arrow.head)
                 reached += [(further, is_reversed) for further in leaving.get(arrow.head, ())]

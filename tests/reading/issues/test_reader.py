@@ -316,3 +316,9 @@ def test_doubts_come_in_the_order_of_the_text():
     listed = ", ".join(f"#{number}" for number in numbers)
     doubts = read(f"Blocked by {listed}\n\nBlocks {listed}").doubts
     assert [int(doubt.rpartition("#")[2].partition(",")[0]) for doubt in doubts] == numbers
+
+
+def test_too_many_dependencies_are_cut_with_a_doubt():
+    reading = read("#100-#199 blocks #200-#299.")
+    assert len(reading.between) == 5000
+    assert "only the first 5,000 dependencies were read" in reading.doubts[0]

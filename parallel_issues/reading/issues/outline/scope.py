@@ -74,10 +74,9 @@ def scope_under(label: Sequence[Token], outer: Scope, line: BodyLine, *, title: 
     if role and (firm or outer.role not in ORDERING or not outer.firm):
         is_field = len(label) <= 4 and all(token.tags or token.kind is TokenKind.MARK for token in label)
         is_field &= any_has(label, "depends_on", "blockers", "dependencies") or label[0].text in _FIELDS
-        scope = scope._replace(role=role, firm=firm, unsure=unsure, is_field=is_field, declared_on=line.number)
-        scope = scope._replace(
-            loose=any_has(label, "loose") or not any_has(label, *KEYWORDS, "until", "after", "before")
-        )
+        loose = any_has(label, "loose") or not any_has(label, *KEYWORDS, "until", "after", "before")
+        scope = scope._replace(role=role, firm=firm, unsure=unsure, loose=loose)
+        scope = scope._replace(is_field=is_field, declared_on=line.number)
     elif outer.role and any_has(label, "unsure"):
         scope = scope._replace(unsure=True)
     intent = heading_intent(label)
@@ -112,9 +111,8 @@ def _announced_role(label: Sequence[Token], title: bool) -> tuple[RefRole | None
     unsure = any_has(words, "unsure")
     waits = any_has(words, "depends_on", "blockers", "dependencies") and words[-1].text != "reading"
     if is_short and not any_has(words, "negation", "this", "following"):
-        if any_has(words, "related"):
-            is_mixed = waits and not any_has(words[:1], "related")
-            return (RefRole.WAITS, False, unsure or not is_mixed) if waits else (RefRole.UNRELATED, True, False)
+        if waits and any_has(words, "related"):
+            return RefRole.WAITS, False, unsure or any_has(words[:1], "related")
         stated = any_has(words, "depends_on", "blockers")
         if any_has(words, "blocks") and waits and len(words) > 1:
             return (RefRole.WAITS, False, unsure) if stated or any_has(words, "and") else (RefRole.BLOCKS, True, unsure)

@@ -75,9 +75,7 @@ class Outline:
         whole = last.words
         announces = whole[-1].is_mark(":") or (len(sentences) == 1 and is_bare_label(whole, line))
         if line.opens_paragraph and self._section_has_content and not self._parents:
-            sentences = [
-                each._replace(binding=each.scope.intent is not scope.intent or bool(each.label)) for each in sentences
-            ]
+            sentences = [s._replace(binding=s.scope.intent is not scope.intent or bool(s.label)) for s in sentences]
         if announces:
             if line.kind is LineKind.PROSE and self._parents and self._parents[-1][0] == line.depth:
                 self._parents.pop()
@@ -126,9 +124,7 @@ class Outline:
         headers = [*self._columns, *[([], Scope())] * len(cells)][: len(cells)]
         columns = [column for _, column in headers]
         for (header, _), text, cell in zip(headers, line.cells, cells, strict=True):
-            if (
-                any_has(header[:1], "wave", "sequence") and cell and not any_ref(cell)
-            ):  # it opens the row as a label would
+            if any_has(header[:1], "wave", "sequence") and cell and not any_ref(cell):  # it acts as the row's label
                 yield Sentence(line, text, cell, Scope(), [] if cell[0].has("wave") else [_PHASE])
         for cell in cells:
             scope = scopes.with_remark(scope, list(takewhile(lambda token: not token.is_mark("(,-;"), cell)))

@@ -95,9 +95,8 @@ _LEFT_TO_OTHERS = Phrase(
     "_{0,2} 'belong|belongs in|handled|covered|tracked' _{0,2} REF",
 )
 _RELATIVE = Phrase("',' relative (?= _{0,3} leave/keep_out/describes)")  # "a.py, which stays as it is"
-_READS = Phrase(
-    "reference/reference_suffix/verified", "(^ | !modal) read/run", "read/run&!'use'"
-)  # not "it should use:"
+# Not "it should use:".
+_READS = Phrase("reference/reference_suffix/verified", "(^ | !modal) read/run", "read/run&!'use'")
 
 MARKED_NEW = Phrase("MARK* create (files/MARK | $)")
 # An imperative writes the path itself: "add a line to a.txt", but not "add support for a.txt". "Update a.txt" takes

@@ -14,9 +14,8 @@ from parallel_issues.reading.issues.result import RefRole
 KEYWORDS = ("depends_on", "requires", "blockers", "dependencies", "blocks")
 KEYWORD, WAITING = "/".join(KEYWORDS), "/".join(KEYWORDS[:-1])
 _NOUN, _TIME = "blockers/dependencies", "after/before/until"
-_ADJACENT = (
-    "'blocked|pending|depends|block|enables|downstream|follows|* follow'"  # common words, which need their number next
-)
+# Common words, which need their number next.
+_ADJACENT = "'blocked|pending|depends|block|enables|downstream|follows|* follow'"
 _WORD = f"!REF/clause/related/{KEYWORD}/{_TIME}/',|:'"  # one that leaves the meaning as it is
 _DENIED = "negation/formerly !REF/MARK/except/clause{0,3}"
 _NEGATED = "negation !clause*"

@@ -121,9 +121,7 @@ class Scanner:
         return Token(TokenKind.PATH, path, start, end) if path else None
 
     def _code(self, code: str, start: int, end: int) -> Iterator[Token]:
-        if code[-1:].isdigit() and (ref := _WHOLE_REF.fullmatch(code)):
-            yield from self._ref(ref, start, end)
-        elif _CHAIN.fullmatch(code):
+        if _WHOLE_REF.fullmatch(code) or _CHAIN.fullmatch(code):
             yield from (replace(token, start=start, end=end) for token in self._pieces(code))
         elif (path := self._locator.as_path(code)) and (" " not in path or self._is_one_name(path)):
             yield Token(TokenKind.PATH, path, start, end)
@@ -192,9 +190,6 @@ class Scanner:
                     token = Token(TokenKind.REF, f"issues {token.text}", token.start, token.end, refs=refs)
             elif token.kind is TokenKind.REF and tokens and "numbered" in tokens[-1].tags:
                 token = Token(TokenKind.CODE, token.text, token.start, token.end)
-            elif token.kind is TokenKind.PATH and " " in token.text:
-                while tokens and tokens[-1].start >= token.end - len(token.text) - 1:
-                    tokens.pop()  # the first words of its name
             tokens.append(token)
             index += length
         for index, token in enumerate(tokens):
