@@ -94,7 +94,7 @@ def _changed_tasks(services: Services, snapshot: Snapshot, warn: Warn) -> Iterat
 
 def _without_inferred_cycles(plan: Plan, changed: Iterator[Task], warn: Warn) -> tuple[Task, ...]:
     """The changed tasks, and those whose inferred link gives way to what the changed ones now say."""
-    tasks, dropped = without_inferred_cycles(list((plan.by_key | {task.key: task for task in changed}).values()))
+    tasks, dropped = without_inferred_cycles(list({**plan.by_key, **{it.key: it for it in changed}}.values()))
     for warning in dropped:
         warn(warning)
     return tuple(task for task in tasks if task is not plan.by_key[task.key])

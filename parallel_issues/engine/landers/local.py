@@ -47,7 +47,7 @@ class LocalLander(Lander):
     def _landed_and_dropped(self, task: TaskState) -> str | None:
         """A person may have taken its commit off the target again before any orchestrator recorded that it landed."""
         commits = self.ctx.run.last_landing
-        if task.undone or task.branch not in commits:
+        if task.undone or task.branch is None or task.branch not in commits:
             return None
         return commits[task.branch] if self.git.has_been_at(self.target.branch, [*commits.values()][-1]) else None
 
