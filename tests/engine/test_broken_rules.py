@@ -15,11 +15,11 @@ MOST_HISTORIES = 500
 CHECK = (Gate("check", "test"),)
 
 
-def focus(forge=None, *, agent=0, people=0, network=0, crash=0, watch=False, **settings):
+def focus(forge=None, *, agent=0, people=0, reviewers=0, network=0, crash=0, watch=False, **settings):
     """Only what is named goes wrong. Work lands by itself, and locally unless there is a `forge`."""
     plain = {"merge": MergeMode.AUTO, "stack": False, "budget": None, "panes": 4, "repairs": 2}
     land = {"land": Land.LOCAL if forge is None else Land.PR}
-    odds = {"agent": agent, "people": people, "network": network, "crash": crash}
+    odds = {"agent": agent, "people": people, "reviewers": reviewers, "network": network, "crash": crash}
     return Focus(odds, plain | land | settings, forge or {}, watch)
 
 
@@ -71,10 +71,15 @@ BROKEN_RULES = [
     ("lifecycle.control.retry", lambda task, *_: task, "tasks are stuck", focus(agent=3, repairs=0)),
     ("engine.context.Context.now", lambda self: self.ports.clock.wall(), "does not stop", focus(WITH_CI, network=3)),
     ("engine.loop.Engine._sleep", lambda self: self.ctx.changed, "ends while a job goes on", focus()),
-    ("lifecycle.hearing._gathered", lambda hearing, *_: hearing, "person's word.*unheard", focus(REVIEWED, people=3)),
-    ("lifecycle.hearing._still_awaiting", lambda *_: (), "person's word.*no second word", focus({}, people=3, agent=1)),
-    ("lifecycle.hearing.is_hold_label", lambda *_: False, "person's word.*label", focus({}, people=6)),
-    ("lifecycle.review_rounds._is_same", lambda *_: True, "claims a change", focus(REVIEWED, agent=2, people=3)),
+    ("lifecycle.hearing._gathered", lambda hearing, *_: hearing, "person's word.*unheard", focus({}, reviewers=4)),
+    (
+        "lifecycle.hearing._still_awaiting",
+        lambda *_: (),
+        "person's word.*no second word",
+        focus({}, reviewers=4, repairs=9),
+    ),
+    ("lifecycle.hearing.is_hold_label", lambda *_: False, "person's word.*label", focus({}, reviewers=4)),
+    ("lifecycle.review_rounds._is_same", lambda *_: True, "claims a change", focus({}, agent=2, reviewers=4)),
     ("lifecycle.diff_guard.leave.hold_for_leave", lambda task: task, "no leave", focus({}, agent=2)),
     ("lifecycle.diff_guard.leave.is_due", lambda _: False, "a secret|no leave", focus(agent=2)),
     ("engine.jobs.Jobs._note_limit", lambda *_: False, "the model is overloaded", focus(agent=6)),

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import get_args
 
@@ -12,6 +13,7 @@ from tests.support.simulation.history import simulate
 
 BATCH = 50
 PLAIN_HISTORIES, ALL_HISTORIES = 200, 4000
+FEATURE_CYCLE = 12  # so many seeds in a row have each mix of stacks and revisions
 ARCHITECTURE = Path(__file__).parents[2] / "docs/architecture.md"
 
 
@@ -54,10 +56,14 @@ def test_the_promises_hold_and_tasks_move_only_as_the_diagram_shows(first):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("seed", range(6))
-def test_a_crash_before_and_after_every_effect(seed):
-    for point in simulate(seed, crash_at=(0, "never")).world.crash_points:
-        assert f"CRASH {point[1]}" in simulate(seed, crash_at=point).story()
+@pytest.mark.parametrize("first", range(FEATURE_CYCLE))
+def test_a_crash_before_and_after_every_effect(first):
+    """Of a short history, since the cost grows with the square of its length."""
+    worlds = (simulate(seed, crash_at=(0, "never")).world for seed in count(first, FEATURE_CYCLE))
+    world = next(world for world in worlds if 60 <= len(world.crash_points) <= 130)
+
+    for point in world.crash_points:
+        assert f"CRASH {point[1]}" in simulate(world.seed, crash_at=point).story()
 
 
 def test_the_diagram_has_every_stage():

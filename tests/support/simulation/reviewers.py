@@ -63,7 +63,7 @@ class Reviewers:
                 theirs = [remark for remark in talk.remarks if remark.author == author]
                 if theirs and (theirs[-1] is not talk.opinions.get(author) or theirs[-1].text):
                     self._write(pull, author, RemarkKind.APPROVAL, RemarkIntent.NOTHING)
-        if not self.world.happens("people", 0.05):
+        if not self.world.happens("reviewers", 0.05):
             return
         action = self.random.choice(["write"] * 5 + ["bot", "thank", "wait", "resolve", "edit", "label", "stranger"])
         others = [remark for remark in talk.remarks if not remark.marker]

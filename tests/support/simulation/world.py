@@ -25,6 +25,7 @@ class World:
         self.crash_points, self._last_point = [], None  # the values of `crash_at` that give different histories
         # Each history has its own weather, so that some are quiet and some are very bad.
         self.odds = {kind: self.random.choice([0, 0.3, 1, 1, 3]) for kind in ("agent", "people", "network", "crash")}
+        self.odds["reviewers"] = self.odds["people"]
 
     def happens(self, kind, chance):
         return not self.is_calm and self.random.random() < chance * self.odds[kind]
