@@ -76,7 +76,7 @@ BROKEN_RULES = [
         "lifecycle.hearing._still_awaiting",
         lambda *_: (),
         "person's word.*no second word",
-        focus({}, reviewers=4, repairs=9),
+        focus({}, reviewers=1, check=()),
     ),
     ("lifecycle.hearing.is_hold_label", lambda *_: False, "person's word.*label", focus({}, reviewers=4)),
     ("lifecycle.review_rounds._is_same", lambda *_: True, "claims a change", focus({}, agent=2, reviewers=4)),
