@@ -13,6 +13,7 @@ from parallel_issues.reading.issues.result import THIS
 _DISAGREES = Phrase("denial/lifted | ^ 'no|nope' MARK | negation !MARK/finished{0,2} 'true|right|correct|so|case'")
 _OF_THIS = "(^ | MARK/this/pronoun/and/clause/'*ly' | this OTHER) (copula/modal/'do|does|*ly'){0,2} negation"
 _NUMBER = "filler{0,2} (REF ','/and/or){0,4} @ REF (?! 's')"
+_TAKES_BACK = Phrase("negation/negation_suffix/lifted/denial/without/'independent*|unblocked'")  # each rule has one
 _NO_LONGER_WAITS = Phrase(
     f"({_OF_THIS} | (^ | !REF/copula) copula? 'no longer') WORD{{0,3}} {WAITING} OTHER{{0,3}} {_NUMBER}",
     f"('no need *' | lifted _{{0,2}} {WAITING}) {_NUMBER}",
@@ -29,7 +30,7 @@ def retracted(sentence: Sentence) -> Iterator[tuple[Ref, Ref]]:
     tokens = sentence.words
     if any_has(tokens, "unsure", "until") or any_has(tokens[:1], "after") or sentence.scope.subject:
         return
-    for index, token in enumerate(tokens):
+    for index, token in enumerate(tokens if _TAKES_BACK.within(tokens) else ()):
         if token.refs and _NO_LONGER_WAITS.at(tokens, index):
             yield from ((THIS, ref) for ref in token.refs)
         elif token.refs and _NO_LONGER_BLOCKS.at(tokens, index):

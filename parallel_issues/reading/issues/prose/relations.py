@@ -25,7 +25,7 @@ def relations(
     words = list(_prepared(tokens, frozenset(filter(facts.get, facts)), given is not None))
     found: list[Relation] = []
     last = carried = None  # the last list, and as it was before the words after it were read
-    last_at, is_listed = 0, False
+    last_at, is_listed, may_be_unsure = 0, False, any_has(words, "unsure")
     for index, token in enumerate(words):
         if token.kind is TokenKind.REF:
             heads = given is not None and not last
@@ -35,14 +35,15 @@ def relations(
             if role or heads or not carried or not carried.role or not _continues(words, index, is_listed):
                 is_listed = heads and not role
                 own.role, own.firm = (given, token.has("firm")) if is_listed else (role, own.firm)
-                own.unsure, own.stated = phrasing.UNSURE.at(words, index), phrasing.STATED.at(words, index)
+                own.unsure = may_be_unsure and phrasing.UNSURE.at(words, index)
+                own.stated = own.role is not None and phrasing.STATED.at(words, index)
                 if last and role in ORDERING and phrasing.HAS_SUBJECT.at(words, index):
                     own.subject = last.targets
                 elif subject and not is_listed and phrasing.ABOUT_THIS.at(words, index):
                     own.subject = ()
             else:
                 own = replace(carried, targets=own.targets, offset=own.offset, is_choice=own.is_choice)
-                own.unsure |= phrasing.UNSURE.at(words, index)
+                own.unsure |= may_be_unsure and phrasing.UNSURE.at(words, index)
             token.tags |= {"firm"} if own.firm else set()
             token.tags |= {"unbound"} if is_listed or own.role not in ORDERING else set()
             token.tags |= {"free"} if own.role in (None, RefRole.CHILD) else set()
