@@ -45,6 +45,30 @@ def test_a_read_only_team_can_be_assigned_and_is_not_trusted(gitea, connect):
     assert trusted("reader") == ["reader", "stranger"]
 
 
+def test_in_a_persons_own_repository_a_mere_writer_can_tell_who_else_writes(gitea, connect):
+    moved = gitea.call("POST", "/transfer", {"new_owner": "maintainer"}, by="admin")
+    gitea.repo = moved["full_name"]
+    gitea.add_issue(1, comments=[(name, "Mine.") for name in ("maintainer", "colleague", "reader", "stranger")])
+
+    comments = connect(gitea, token=gitea.server.tokens["colleague"])[0].issues([1])[1].comments
+
+    assert [comment.author for comment in comments if comment.trusted] == ["maintainer", "colleague"]
+
+
+def test_a_merge_into_any_branch_closes_an_issue_unless_it_is_blocked(gitea, connect):
+    gitea.add_issue(1)
+    gitea.add_issue(2)
+    gitea.add_issue(3, blocked_by=[2])
+    gitea.push("next", {"next.py": "next\n"})
+    gitea.push("work/1", {"hats.py": "hats\n"})
+    forge = connect(gitea)[1]
+    number = forge.open_pull("work/1", "next", "Hats", "Closes #1\n\nCloses #3")
+
+    until(lambda: gitea.merge(number), pause=0.3)
+
+    assert (gitea.open_issues, forge.issue_statuses([1])[1].merged_pulls) == ([2, 3], (number,))
+
+
 def test_a_failed_jobs_log_is_read_as_far_as_the_token_may(gitea, connect):
     forge, as_owner = connect(gitea)[1], connect(gitea, token=gitea.server.tokens["admin"])[1]
     _, head = propose(gitea, forge, {".gitea/workflows/ci.yml": WORKFLOW})
