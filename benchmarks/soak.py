@@ -31,8 +31,8 @@ MOST_GROWTH = 1.1
 REMARK = "Mend this, please."
 
 
-def write_issues(project, chance, faults):
-    for number in range(1, TASKS + 1):
+def write_issues(project, chance, faults, tasks, **more):
+    for number in range(1, tasks + 1):
         file = f"shared-{chance.randrange(4)}.txt" if chance.random() < 0.15 else f"file-{number}.txt"
         work = f"sleep {chance.uniform(0, 2):.1f}; rm -f red-{number} broken; grep -qsx {number} {file} || "
         work += f"echo {number} >> {file}; if grep -q '{REMARK}' $stage/prompts/$me.$n; "
@@ -41,15 +41,22 @@ def write_issues(project, chance, faults):
         slip = chance.choice(list(slips)) if chance.random() < 0.25 else None
         faults[slip] += 1
         body = f"Depends on #{chance.randrange(1, number)}" if number > 1 and chance.random() < 0.15 else ""
-        project.issue(number, body, does=[f"{work}; {slips[slip]}", work] if slip else work, parent=1000)
+        project.issue(number, body, does=[f"{work}; {slips[slip]}", work] if slip else work, **more)
     del faults[None]
 
 
-def disturb(project, github, running, chance):
+def kills(project, chance):
     def kill(wanted):
         with suppress(psutil.Error, IndexError):
             chance.choice([process for process in project.processes() if wanted(process)]).kill()
 
+    return {
+        "agent killed": lambda: kill(lambda process: str(project.stage / "agent.sh") in process.cmdline()),
+        "tmux killed": lambda: kill(lambda process: process.name().startswith("tmux: server")),
+    }
+
+
+def disturb(project, github, running, chance):
     def outage():
         github.down = True
         time.sleep(2)
@@ -61,8 +68,7 @@ def disturb(project, github, running, chance):
         "rate limit": lambda: github.rate_limit("secondary"),
         "outage": outage,
         "a person's commit": lambda: person_commits(github, chance),
-        "agent killed": lambda: kill(lambda process: str(project.stage / "agent.sh") in process.cmdline()),
-        "tmux killed": lambda: kill(lambda process: process.name().startswith("tmux: server")),
+        **kills(project, chance),
     }
     if closed(github) < KILLS_END_AT:
         faults["orchestrator killed"] = running.process.kill
@@ -122,7 +128,7 @@ def soak(project, chance, faults, reviewers):
     github.add_issue(1000, "The epic")
     github.ci = lambda commit: [Job("test", "failure" if any(map(is_broken, commit.files)) else "success")]
     github.protect(reviews=1)
-    write_issues(project, chance, faults)
+    write_issues(project, chance, faults, TASKS, parent=1000)
     project.configure(stack=True, watch=True)
     running = project.start("--max", str(PANES), "--merge", "auto", "--check", "test ! -e broken", "--stall", "10s")
     until(lambda: github.comments(1000))
