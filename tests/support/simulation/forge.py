@@ -98,7 +98,7 @@ class MemoryForge:
         self.promises.merged_out_of_order |= is_stacked
         if not pull.into_ours:  # a person's merge commit may bring back what was dropped
             brought = self.git.ancestors[pull.merge_commit] & self.git.ancestors[self.remote.branches["main"]]
-            self.promises.history.rewriter.dropped -= brought if self.method is MergeMethod.MERGE else set()
+            self.promises.history.rewriter.bring_back(brought if self.method is MergeMethod.MERGE else set())
         if pull.into_ours:
             self.promises.pushed_by_people[pull.merge_commit] = pull.target
             self.promises.merged_out_of_order = True

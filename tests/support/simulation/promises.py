@@ -160,7 +160,8 @@ class Promises:
             task = self._task(branch)
             is_reviewed = task.pr and self.history.forge.reviewers.on(task.pr).has_reached_agent
             is_rerun = any(attempt.cause is Cause.RERUN for attempt in task.history) or task.key in self.started_fresh
-            has_lost_base = self.history.rewriter.dropped & git.ancestors[old]
+            # Work is moved as soon as its base is dropped, when nobody can know that a person will bring that back.
+            has_lost_base = (self.history.rewriter.dropped | self.history.rewriter.brought_back) & git.ancestors[old]
             # A rebase merge takes a line of commits, and the work of a parent that is gone must leave its history.
             has_lost_base = has_lost_base or self.history.forge.method is MergeMethod.REBASE or self._has_shed(old, new)
             assert is_rerun or has_lost_base or not is_reviewed, f"force-pushed: {branch} has been reviewed"

@@ -6,7 +6,7 @@ class Rewriter:
         self.history, self.world, self.git = history, history.world, history.git
         self.random = self.world.random
         self.originals = {}  # by rebased or reworded commit
-        self.dropped = set()
+        self.dropped, self.brought_back = set(), set()
         self.reverted = set()  # each an original, and the commit that reverts it
         self.acted_at = -1
         self.world.as_time_passes.append(self.act)
@@ -49,6 +49,10 @@ class Rewriter:
         revert = git.commit(git.write_tree(lines), [chain[-1]], f"This reverts commit {self.original(commit)}.")
         self.reverted.add((self.original(commit), revert))
         return revert
+
+    def bring_back(self, commits):
+        self.brought_back |= self.dropped & commits
+        self.dropped -= commits
 
     def is_reverted(self, commit, tip):
         """The revert may have been dropped in its turn."""
