@@ -137,6 +137,8 @@ class Promises:
             )
             lines = git.lines(needed.head) - git.lines(needed.work.base) if needed.work and not needed.commit else set()
             written = {entry for entry in lines if entry[1].startswith("run-")}
+            if isinstance(needed.stage, InParent):  # whose agent may since have redone those lines for a conflict
+                written &= git.lines(needed.stage.found_in or needed.head)
             assert written <= git.lines(job.start), f"{job.id} lacks task {needed.key}"
 
     def pushing(self, branch, old, new):
