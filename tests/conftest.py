@@ -1,3 +1,4 @@
+import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -13,6 +14,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers():
+    """Two for each core, since a scenario waits about as long as it computes."""
+    process = psutil.Process()
+    return min(2 * (len(process.cpu_affinity()) if psutil.LINUX else psutil.cpu_count()), 12)
 
 
 @pytest.fixture

@@ -182,6 +182,7 @@ class StepRunner:
             else:
                 pipe.file.close()
         run.status = -signal.SIGKILL if (status := child.poll()) is None else status
+        self.processes.reap(but=child.pid)  # or the next step could take the last to end for alive
         return run
 
     def with_limits(self, timeout: float, stop_delay: float = 0) -> RunStep:

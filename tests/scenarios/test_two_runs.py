@@ -1,5 +1,7 @@
 """Runs side by side in one repository."""
 
+import shutil
+
 import pytest
 
 
@@ -7,13 +9,17 @@ import pytest
 def test_two_runs_that_create_the_same_target_both_land(project, by_pull_request):
     """git holds back whoever creates the branch first, until the other run is on record and wants it too."""
     github = project.on_github() if by_pull_request else None
-    hook = (project.bare if github else project.root / ".git") / "hooks/reference-transaction"
-    hook.parent.mkdir(exist_ok=True)
-    hook.write_text(f"""#!/bin/sh
-        [ "$1" = prepared ] && grep -q '^0* .* refs/heads/out$' || exit 0
-        touch {project.stage}/released/creating
-        until [ -e {project.stage}/released/go ]; do sleep 0.05; done""")
-    hook.chmod(0o755)
+    wait = f"touch {project.stage}/released/creating; until [ -e {project.stage}/released/go ]; do sleep 0.05; done"
+    if github:
+        script = project.bare / "hooks/reference-transaction"
+        body = f"""[ "$1" = prepared ] && grep -q '^0* .* refs/heads/out$' || exit 0; {wait}"""
+    else:  # no hook of the user's runs for this
+        script = project.stage / "bin/git"
+        project.env["PATH"] = f"{script.parent}:{project.env['PATH']}"
+        body = f"""case "$*" in *"update-ref refs/heads/out "*) {wait} ;; esac; exec {shutil.which("git")} "$@" """
+    script.parent.mkdir(exist_ok=True)
+    script.write_text(f"#!/bin/sh\n{body}")
+    script.chmod(0o755)
     project.issue(1)
     project.issue(2)
     first = project.start("--into", "out", only=[1])
