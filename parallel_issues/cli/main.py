@@ -1,6 +1,7 @@
 """The entry point, and the one place where errors become exit statuses."""
 
 import errno
+import gc
 import os
 import sys
 import time
@@ -20,6 +21,7 @@ _RESUME = "A run that had begun goes on with `parallel-issues resume`."
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # by default, loading the libraries sets off hundreds of collections that find nothing
     hang_up.interrupt_on_hang_up()
     status = INTERRUPTED
     with suppress(KeyboardInterrupt, OSError):  # the latter from an output that takes nothing, as on a full disk

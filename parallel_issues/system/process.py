@@ -113,7 +113,8 @@ def python_command(module: str, *args: str) -> list[str]:
     specs = (find_spec(package) for package in ("parallel_issues", "msgspec", "psutil"))
     folders = dict.fromkeys(str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin)
     find_packages = f"import sys; sys.path[:0] = [folder for folder in {[*folders]!a} if folder not in sys.path]"
-    script = f"{find_packages}; from {module} import main; main(*sys.argv[1:])"
+    collect_less = "import gc; gc.set_threshold(50_000)"  # for a faster start
+    script = f"{find_packages}; {collect_less}; from {module} import main; main(*sys.argv[1:])"
     return [sys.executable, "-I", "-X", "utf8", "-c", script, *args]
 
 
