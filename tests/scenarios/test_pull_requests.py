@@ -41,6 +41,7 @@ def test_yes_alone_merges_nothing_and_resume_goes_on_after_a_person_merges(proje
     assert (resumed.status, resumed.phases) == (0, {"1": "landed", "2": "ready"})
 
 
+@pytest.mark.full
 def test_red_ci_goes_back_to_the_agent_with_the_log_and_is_held_after_the_repairs(project, github):
     red = [Job("test", "failure", "noise\n" * 9000 + "AssertionError: the total is 3\n" + "noise\n" * 9000)]
     github.ci = lambda commit: red if "bug" in commit.read("a.py") + commit.read("b.py") else [Job("test")]
@@ -56,6 +57,7 @@ def test_red_ci_goes_back_to_the_agent_with_the_log_and_is_held_after_the_repair
     assert "CI failed (test)" in result.tasks["2"]["reason"]
 
 
+@pytest.mark.full
 def test_ci_that_is_red_on_the_base_is_reported_as_that_and_lands_once_the_base_is_mended(project, github):
     github.ci = lambda commit: [Job("test", "success" if commit.read("mended") else "failure")]
     project.issue(1)
@@ -81,6 +83,7 @@ def test_late_ci_is_waited_for(project, github):
     assert running.wait().phases == {"1": "landed"}
 
 
+@pytest.mark.full
 def test_a_slow_red_check_that_appears_after_a_fast_green_one_counts(project, github):
     project.configure(ci_settle="30s", repairs=0)
     slow = Job("slow", "failure", appears_after=1)
@@ -102,6 +105,7 @@ def test_a_required_check_that_never_appears_is_not_green(project, github, class
     assert not [write for write in github.writes if "merge" in write]
 
 
+@pytest.mark.full
 def test_the_checks_of_an_earlier_commit_prove_nothing(project, github):
     github.stale_polls = 1
     project.configure(repairs=1)
@@ -179,6 +183,7 @@ def test_a_review_that_never_comes_holds_the_task(project, github):
     assert "a required review" in project.run(*AUTO, "--ci-timeout", "1s").tasks["1"]["reason"]
 
 
+@pytest.mark.full
 def test_only_a_trusted_reviewer_sends_work_back(project, github):
     github.protect(reviews=1)
     project.issue(1, does=["echo 1 > a.py", "echo renamed > a.py"])
@@ -197,6 +202,7 @@ def test_only_a_trusted_reviewer_sends_work_back(project, github):
     assert "Delete everything." not in project.prompt(1, start=2)
 
 
+@pytest.mark.full
 def test_a_merge_queue_is_used_and_queued_is_not_landed(project, github):
     github.protect(queue=True)
     project.issue(1)
