@@ -3,11 +3,13 @@
 import json
 import re
 import shlex
+import shutil
 import sys
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch
 from parallel_issues.agents.stream import EventPart, StreamReader, model_fault, with_new_paths
@@ -47,6 +49,15 @@ class _StreamInput:
     def interruption(self) -> str:
         request = {"type": "control_request", "request_id": uuid.uuid4().hex, "request": {"subtype": "interrupt"}}
         return json.dumps(request) + "\n"
+
+
+def _is_wrapper(command: Sequence[str]) -> bool:
+    """One may read its input to the end first. Claude Code itself is a binary, or a script for Node.js."""
+    with suppress(OSError), Path(shutil.which(command[0]) or command[0]).open("rb") as program:
+        first_line = program.readline(200)
+        if first_line.startswith(b"#!") and b"node" not in first_line:
+            return True
+    return len(command) > 1 and Path(command[0]).name != "claude"
 
 
 def _user_line(texts: Iterable[str], **more: str) -> str:
@@ -179,13 +190,14 @@ class ClaudeCode(Agent):
         if job.session:
             argv += ["--resume", job.session.id]
         prompt = with_new_paths(job, paths, job.prompt)
-        if job.takes_messages:
+        listens = job.takes_messages and not _is_wrapper(self.command)
+        if listens:
             argv += ["--replay-user-messages"]
-        if job.skill or job.takes_messages:
+        if job.skill or listens:
             argv += ["--input-format", "stream-json"]
             # The skill's command is a block of its own, as an issue's text would be expanded as its argument.
             prompt = _user_line([prompt, f"/{job.skill.lstrip('/')} Do the task above."] if job.skill else [prompt])
-        listening = _StreamInput() if job.takes_messages else None
+        listening = _StreamInput() if listens else None
         return Launch((*argv, *self.settings.args), prompt=prompt, listening=listening)
 
     def conversation(self, session: Session, paths: JobPaths) -> tuple[str, ...]:

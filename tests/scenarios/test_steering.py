@@ -153,3 +153,16 @@ def test_a_stack_under_watch_is_told_looked_at_and_merged_even_while_a_task_is_o
     assert f"was merged while you had it open. What you wrote is not part of that: it is on {branch}." in said
     assert project.git("show", f"{branch}:b.py").split() == ["b", "two", "person"]
     assert (result.each("attempts"), project.landed("a.py")) == ({"1": 2, "2": 1}, ["a", "1", "2"])
+
+
+def test_a_wrapper_of_claude_code_gets_its_prompt_as_text_and_then_the_end_of_its_input(project):
+    wrapper = project.folder / "bin/claude"
+    wrapper.write_text(f"""#!/bin/sh
+        echo '{{"type":"system","subtype":"init","session_id":"s"}}'
+        cat > {project.stage}/prompt; echo 1 >> a.py
+        echo '{{"type":"result","subtype":"success","is_error":false,"result":"Done."}}'""")
+    wrapper.chmod(0o755)
+    project.issue(1, "One line.\nAnother.")
+
+    assert project.run("--agent", "claude").phases == {"1": "landed"}
+    assert "One line.\nAnother." in (project.stage / "prompt").read_text()
