@@ -1,7 +1,9 @@
 """What the command line asks to work on."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from parallel_issues.config.encoding import read_input
 from parallel_issues.errors import UserError
@@ -118,3 +120,10 @@ class ChosenWork(Struct, frozen=True, dict=True):
     @cached_property
     def _parent(self) -> IssueNumbers:
         return parse_issue_numbers([self.parent]) if self.parent else IssueNumbers()
+
+
+def split_options(given: Mapping[str, Any], *, sets_panes: bool = False) -> tuple[ChosenWork, dict[str, Any]]:
+    """The work that a command's options choose, and the other options."""
+    others = dict(given)
+    work = {name: others.pop(name) for name in ChosenWork.__struct_fields__ if name in others}
+    return ChosenWork(**work, sets_panes=sets_panes), others

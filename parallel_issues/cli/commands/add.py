@@ -30,8 +30,7 @@ def add(
 ) -> None:
     """Plan more work into a run, live or paused."""
     from parallel_issues.cli.revising import add_work
-    from parallel_issues.runs.chosen_work import ChosenWork
+    from parallel_issues.runs.chosen_work import split_options
 
-    given = o.given(**context.params)
-    work = {name: given.pop(name) for name in ChosenWork.__struct_fields__ if name in given}
-    add_work(ChosenWork(**work), given.pop("run", None), given)
+    work, given = split_options(o.given(**context.params))
+    add_work(work, given.pop("run", None), given)

@@ -68,11 +68,10 @@ def run(
 ) -> int:
     """Plan issues into waves, run an agent on each, and land the results."""
     from parallel_issues.cli.foreground import start
-    from parallel_issues.runs.chosen_work import ChosenWork
+    from parallel_issues.runs.chosen_work import split_options
 
-    given = o.given(**context.params)
-    work = {name: given.pop(name) for name in ChosenWork.__struct_fields__ if name in given}
-    return start(ChosenWork(**work, sets_panes=bool(panes or max)), given)
+    work, given = split_options(o.given(**context.params), sets_panes=bool(panes or max))
+    return start(work, given)
 
 
 def resume(
