@@ -14,7 +14,8 @@ from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
 from parallel_issues.ports import Forge
-from parallel_issues.render.reasons import advice, reason
+from parallel_issues.render.advice import advice
+from parallel_issues.render.reasons import reason
 from parallel_issues.render.report import progress_comment, report, report_comment
 from parallel_issues.render.run_json import run_json, verdicts_json
 from parallel_issues.structs import replace

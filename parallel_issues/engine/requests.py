@@ -50,9 +50,9 @@ def look_again(ctx: Context, tasks: Iterable[TaskState]) -> None:
 
 def _carry_out(ctx: Context, request: Request) -> None:
     match request:
-        case Request(Ask.MERGE, mode) if ctx.run.target.read_only and mode != MergeMode.NEVER:
+        case Request(Ask.MERGE_MODE, mode) if ctx.run.target.read_only and mode != MergeMode.NEVER:
             ctx.ports.operator.warn("This run has no write access to the repository, so it merges nothing.")
-        case Request(Ask.MERGE, mode):
+        case Request(Ask.MERGE_MODE, mode):
             ctx.put_run(
                 replace(ctx.run, settings=replace(ctx.settings, merge=MergeMode(mode))).with_flags({"merge": mode})
             )
@@ -66,7 +66,7 @@ def _carry_out(ctx: Context, request: Request) -> None:
             ctx.put_run(replace(run, settings=replace(ctx.settings, budget=float(amount))))
         case Request(Ask.WATCH | Ask.STOP_WATCHING as ask):
             ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, watch=ask is Ask.WATCH)))
-        case Request(Ask.LAND, key) if key in ctx.tasks:
+        case Request(Ask.MERGE_TASK, key) if key in ctx.tasks:
             ctx.send(key, MergeAsked(request.head))
         case Request(Ask.REVISE) if request.revision:
             revisions.revise(ctx, request.revision)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from parallel_issues.config.settings import Settings
-from parallel_issues.lifecycle.events import Expectation
+from parallel_issues.lifecycle.events import ExpectedCi
 from parallel_issues.model.forge import Check, CheckState, Pull
 from parallel_issues.model.reasons import Awaited, Wait
 from parallel_issues.structs import Struct, replace
@@ -42,7 +42,7 @@ def without_ignored(pull: Pull, patterns: Sequence[str], required: Collection[st
 
 
 def judge(
-    pull: Pull, head: str, expected: Expectation, settings: Settings, *, waited: float, steady: float
+    pull: Pull, head: str, expected: ExpectedCi, settings: Settings, *, waited: float, steady: float
 ) -> Green | Red | Pending:
     """`waited` counts from the push, and `steady` from the last change in the checks."""
     if pull.head != head or pull.checked not in (head, None) or (pull.checks and pull.checked is None):

@@ -2,7 +2,7 @@
 
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.events import Facts
-from parallel_issues.model.job import Ending, Finding, Outcome, Role, Severity
+from parallel_issues.model.job import Ending, Finding, Outcome, Severity
 from parallel_issues.model.reasons import Failure, JobFault, Problem, ProblemKind
 from parallel_issues.model.stages import Publishing, Reported, Reviewing, Step
 from parallel_issues.model.state import Attempt, Brief, Cause, Member, Opinion, TaskState, Verdict
@@ -15,7 +15,7 @@ def member_of(task: TaskState, attempt: Attempt) -> Member:
 
 def next_member(task: TaskState) -> Member | None:
     """None once everyone whom its stage needs has been heard."""
-    builder = next((member for member in task.crew if member.role is Role.BUILD), None)
+    builder = task.builder
     split = task.crew.index(builder) if builder else len(task.crew)
     if to.step_of(task.stage) is Step.BUILD:
         heard = {opinion.member for opinion in task.opinions}

@@ -251,7 +251,7 @@ class PullChanged(Event, frozen=True):
     base_branch: str  # where it should go
 
 
-class Expectation(Struct, frozen=True):
+class ExpectedCi(Struct, frozen=True):
     required: frozenset[str] = frozenset()  # must pass, however long they take to appear
     usual: frozenset[str] = frozenset()  # seen on this run's other pull requests, so worth a short wait
     has_ci: bool = False
@@ -263,7 +263,7 @@ class PullPolled(Event, frozen=True):
     pull: Pull
     at: float
     steady_for: float  # seconds since its checks last changed
-    expected: Expectation
+    expected: ExpectedCi
     comparison: Comparison | None = None  # if the forge says that it conflicts
 
 

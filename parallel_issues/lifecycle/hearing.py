@@ -8,7 +8,7 @@ from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.model.reasons import Awaited, OutOfRepairs, Problem, ProblemKind, TimedOut, Wait
-from parallel_issues.model.remarks import Awaiting, Discussion, Hearing, Remark, RemarkIntent, RemarkKind
+from parallel_issues.model.remarks import Discussion, Hearing, Remark, RemarkIntent, RemarkKind, UnsettledRemark
 from parallel_issues.model.stages import AwaitingCi, Held, InMergeQueue, Ready
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
@@ -55,8 +55,8 @@ def must_leave_queue(task: TaskState) -> bool:
     return bool(task.hearing.unheard or task.hearing.hold_labels)
 
 
-def objection(task: TaskState) -> Wait | None:
-    """What has to come before a merge."""
+def merge_wait(task: TaskState) -> Wait | None:
+    """The word or label that keeps its pull request from being merged."""
     hearing = task.hearing
     for awaited, names in [
         (Awaited.END_OF_REMARKS, authors(hearing.unheard)),
@@ -70,7 +70,7 @@ def objection(task: TaskState) -> Wait | None:
     return None
 
 
-def authors(remarks: Iterable[Remark | Awaiting]) -> tuple[str, ...]:
+def authors(remarks: Iterable[Remark | UnsettledRemark]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(remark.author for remark in remarks))
 
 
@@ -138,7 +138,7 @@ def _has_approved_since(discussion: Discussion, key: str, author: str) -> bool:
 
 def _still_awaiting(
     hearing: Hearing, discussion: Discussion, standing: Sequence[Remark], bare: Sequence[Remark]
-) -> tuple[Awaiting, ...]:
+) -> tuple[UnsettledRemark, ...]:
     keys = {(remark.key, remark.author) for remark in standing}
     left = [each for each in hearing.awaiting if (each.key, each.author) in keys]
     # Thanks that were written before our reply showed are no answer to it.
@@ -147,7 +147,7 @@ def _still_awaiting(
         each.author for each in left if each.in_thread
     }
 
-    def is_settled(each: Awaiting) -> bool:
+    def is_settled(each: UnsettledRemark) -> bool:
         if each.author in have_written:
             return True
         if each.needs_word:

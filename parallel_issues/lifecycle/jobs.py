@@ -204,7 +204,7 @@ def _after_member(task: TaskState, stage: AwaitingAgent | Reviewing, member: Mem
     works_alone = len(task.crew) == 1
     if (outcome.ending in INTERRUPTIONS and not excused) or (outcome.ending in FAULTS and works_alone):
         return _again(task, replace(stage, why=JobFault.of(outcome)), outcome)
-    if outcome.ending is Ending.BLOCKED and outcome.result.question and not steering.builder(task):
+    if outcome.ending is Ending.BLOCKED and outcome.result.question and not task.builder:
         return to.hold(task, Problem(ProblemKind.QUESTION, detail=outcome.result.question))
     opinion = crews.opinion_of(task, member, outcome)
     return to.enter(replace(task, opinions=(*task.opinions, opinion)), stage)

@@ -1,7 +1,6 @@
 """Which model a task's builder starts on."""
 
 from parallel_issues.config.settings import AgentSettings, Settings
-from parallel_issues.model.job import Role
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Complexity, Plan, Task
 from parallel_issues.structs import replace
@@ -19,7 +18,7 @@ def models_for(complexity: Complexity, settings: Settings) -> list[str | None]:
 
 
 def next_model(planned: Task, task: TaskState, settings: Settings) -> str | None:
-    builder = next((member for member in task.crew if member.role is Role.BUILD), None)
+    builder = task.builder
     if builder is None:
         return None
     if builder.agent != settings.agent:  # the reviewer has taken over, and the names are another vendor's

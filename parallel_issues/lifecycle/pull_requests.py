@@ -88,10 +88,10 @@ def polled(task: TaskState, stage: OnForge, event: PullPolled, facts: Facts) -> 
         return to.enter(task, replace(stage, since=facts.now, why=Wait(Awaited.CI), settles_at=facts.now))
     if pull.queued and not hearing.must_leave_queue(task):
         return to.enter(task, InMergeQueue(stage.work, pull.number, facts.now, exclusive=stage.exclusive))
-    objection = hearing.objection(task)
+    awaited = hearing.merge_wait(task)
     # With consent it waits for the author like any other. Without, it would end as if it were ready to merge.
-    if objection and objection.on is Awaited.IGNORED_REMARK and not merge_gate.has_consent(task, facts.settings):
-        return to.hold(task, Problem(ProblemKind.REMARK_IGNORED, objection.names))
+    if awaited and awaited.on is Awaited.IGNORED_REMARK and not merge_gate.has_consent(task, facts.settings):
+        return to.hold(task, Problem(ProblemKind.REMARK_IGNORED, awaited.names))
     # The forge starts no workflow on a pull request that conflicts, so waiting for CI would be in vain.
     if event.comparison and (decided := merge_gate.if_unmergeable(task, stage.work, event.comparison, facts)):
         return decided

@@ -8,7 +8,6 @@ from parallel_issues.lifecycle.hearing import authors
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.model.reasons import OutOfRepairs, Problem, ProblemKind
 from parallel_issues.model.remarks import (
-    Awaiting,
     Discussion,
     Remark,
     RemarkAnswer,
@@ -17,6 +16,7 @@ from parallel_issues.model.remarks import (
     Reply,
     ReviewRound,
     ReviewThread,
+    UnsettledRemark,
 )
 from parallel_issues.model.stages import (
     AwaitingAgent,
@@ -129,7 +129,9 @@ def conclude(task: TaskState, work: Work, summary: str = "") -> TaskState:
         )
         if not remark.by_bot and (still_waits or not changed):
             needs_word = remark in ignored or remark.intent is not RemarkIntent.OTHER
-            awaiting.append(Awaiting(remark.key, remark.author, bool(remark.thread), needs_word, remark in ignored))
+            awaiting.append(
+                UnsettledRemark(remark.key, remark.author, bool(remark.thread), needs_word, remark in ignored)
+            )
     if summary and not current.answers:
         people = tuple(remark for remark in current.remarks if not remark.by_bot)
         current = replace(current, remarks=people, answers=(RemarkAnswer(summary),) if people else ())

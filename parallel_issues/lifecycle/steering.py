@@ -8,7 +8,7 @@ from parallel_issues.model import stages as s
 from parallel_issues.model.job import Outcome, Progress, Role
 from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.model.reasons import Problem, ProblemKind
-from parallel_issues.model.state import Attempt, Brief, Cause, Member, Permissions, TaskState, Tries
+from parallel_issues.model.state import Attempt, Brief, Cause, Permissions, TaskState, Tries
 from parallel_issues.model.steering import Handback, Instruction, Opening
 from parallel_issues.structs import replace
 
@@ -30,10 +30,6 @@ def decide(task: TaskState, event: e.Event, facts: e.Facts) -> TaskState | SetWo
     return None
 
 
-def builder(task: TaskState) -> Member | None:
-    return next((member for member in task.crew if member.role is Role.BUILD), None)
-
-
 def question(task: TaskState) -> str | None:
     why = task.stage.why
     is_asking = isinstance(task.stage, s.Held) and isinstance(why, Problem) and why.kind is ProblemKind.QUESTION
@@ -50,7 +46,7 @@ def can_be_told(task: TaskState) -> bool:
 
 
 def can_be_opened(task: TaskState) -> bool:
-    return bool(builder(task)) and not (is_out_of_reach(task) or task.cancelling or persons_job(task))
+    return bool(task.builder) and not (is_out_of_reach(task) or task.cancelling or persons_job(task))
 
 
 def persons_job(task: TaskState) -> str | None:
@@ -135,11 +131,11 @@ def _told(task: TaskState, told: e.Told, facts: e.Facts) -> TaskState:
         task = replace(task, steering=replace(task.steering, messages=messages))
     if isinstance(task.stage, s.Held | s.Failed) and task.job is None:
         return _take_up(to.enter(task, replace(task.stage, work=told.work)), Cause.TOLD, facts)
-    return _briefed(task, Cause.TOLD) if task.job is None or not builder(task) else task
+    return _briefed(task, Cause.TOLD) if task.job is None or not task.builder else task
 
 
 def _briefed(task: TaskState, cause: Cause) -> TaskState:
-    if not builder(task):  # its whole crew reports anew
+    if not task.builder:  # its whole crew reports anew
         return replace(task, opinions=())
     has_begun = task.work or cause is not Cause.TOLD or (task.builds and task.brief.cause is not Cause.FRESH)
     return replace(task, brief=Brief(cause)) if has_begun and task.brief.cause not in _STILL_NEEDED else task
@@ -162,7 +158,7 @@ def _open(task: TaskState, opening: Opening, work: s.Work | None, facts: e.Facts
 
 
 def _begin(task: TaskState, opening: Opening, facts: e.Facts) -> TaskState:
-    member = builder(task)
+    member = task.builder
     start, name = task.head or opening.base, member.name if member else ""
     job = Attempt(opening.job, Role.BUILD, Cause.FIRST, start, facts.now, member=name, agent_started=False)
     return replace(task, history=(*task.history, replace(job, by_person=True)), cut_short=None)

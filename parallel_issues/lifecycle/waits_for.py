@@ -45,8 +45,8 @@ def waits_for(task: TaskState, settings: Settings) -> FromPerson | None:
     match task.stage:
         case Held() if hearing.awaits_word(task):
             return FromPerson.REVIEW
-        case Ready() if objection := hearing.objection(task):
-            return _WAITS.get(objection.on)
+        case Ready() if wait := hearing.merge_wait(task):
+            return _WAITS.get(wait.on)
         case Held(why=Problem(kind)):
             return _HOLDS.get(kind)
         case Held(why=TimedOut(wait)):

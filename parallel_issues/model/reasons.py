@@ -1,4 +1,4 @@
-"""Why a task waits, runs again or has stopped. These are values: `render/reasons.py` has the words for them."""
+"""Why a task waits, runs again or has stopped. These are values: `render/reason_texts.py` has the words for them."""
 
 from collections.abc import Mapping
 from enum import StrEnum

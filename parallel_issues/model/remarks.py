@@ -82,7 +82,7 @@ class Reply(Struct, frozen=True):
     answered_in: ReviewThread | None = None  # where one without text points to; None for the conversation
 
 
-class Awaiting(Struct, frozen=True):
+class UnsettledRemark(Struct, frozen=True):
     """A remark that the agent did not act on, so that its author has the next word."""
 
     key: str
@@ -101,7 +101,7 @@ class Hearing(Struct, frozen=True):
     round: ReviewRound | None = None
     replies: tuple[Reply, ...] = ()  # still to be posted
     to_ask: tuple[str, ...] = ()  # still to be asked for another review
-    awaiting: tuple[Awaiting, ...] = ()
+    awaiting: tuple[UnsettledRemark, ...] = ()
     handled: frozenset[str] = frozenset()  # the keys of remarks that start no further round
     resolved: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by thread: its remarks when it was resolved
     objectors: Mapping[str, str] = field(default_factory=dict)  # as in `Discussion`, less those overruled

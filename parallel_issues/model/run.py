@@ -106,7 +106,7 @@ class Snapshot(Struct, frozen=True):
 
 
 class Ask(StrEnum):
-    LAND = "land"
+    MERGE_TASK = "land"
     REVISE = "revise"
     CANCEL = "cancel"
     RETRY = "retry"
@@ -114,7 +114,7 @@ class Ask(StrEnum):
     FRESH = "fresh"
     TELL = "tell"
     OPEN = "open"
-    MERGE = "merge"
+    MERGE_MODE = "merge"
     BUDGET = "budget"
     LOOK_AGAIN = "look-again"  # at held tasks, as a new orchestrator does
     WATCH = "watch"

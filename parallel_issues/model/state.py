@@ -255,6 +255,11 @@ class TaskState(Struct, frozen=True):
         return self.history[-1] if self.history and self.history[-1].ending is None else None
 
     @property
+    def builder(self) -> Member | None:
+        """None for a task that changes no code."""
+        return next((member for member in self.crew if member.role is Role.BUILD), None)
+
+    @property
     def builds(self) -> tuple[Attempt, ...]:
         return tuple(attempt for attempt in self.history if attempt.role is Role.BUILD and attempt.agent_started)
 

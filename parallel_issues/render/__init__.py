@@ -1,1 +1,1 @@
-"""Plans, prompts and reports as Markdown. Pure."""
+"""What people and agents read: reasons, advice, plans, prompts, pull requests and reports. Pure."""

@@ -17,7 +17,6 @@ _SKIP_CI = re.compile(r"\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)
 _LIKE_A_TRAILER = re.compile(r"^(\w+(?:-\w+)+)(?=[ \t]*:)", re.MULTILINE)
 _PATCH_DIVIDER = re.compile(r"^(?=---)", re.MULTILINE)  # git looks for no trailer below such a line
 _TYPE_AND_SCOPE = re.compile(r"[A-Za-z]+(?:\((?:@[\w.-]+/)?[\w./, -]+\))?!?: ")
-_NOISE = re.compile(r"^== .* ==$|^✖ found \d|^husky - |Process completed with exit code|\.{9}(?:Passed|Skipped)")
 _ADDRESS = re.compile(r"(<[\w.+-]+(?:\[bot\])?@[\w-]+(?:\.[\w-]+)+>)")
 _NOT_CARRIED = re.compile(r"parallel-issues-|skip-checks:", re.IGNORECASE)
 
@@ -94,14 +93,6 @@ def landing_choices(task: Task, state: TaskState) -> tuple[str, ...]:
             titles.insert(0, f"{title} (#{state.pr})")
     trailers = [*carried(state.work.trailers if state.work else ()), _our_trailer(state)]
     return tuple(dict.fromkeys(joined(title, text, trailers=trailers) + "\n" for text in texts for title in titles))
-
-
-def rule_named(output: str) -> str:
-    """The lines in which a hook or a check says what it wants. commitlint first repeats the whole message."""
-    lines = [line for line in map(one_line, output.split("\n")) if line and not _NOISE.search(line)]
-    errors = [line.lstrip("✖ ") for line in lines if line.startswith("✖")]
-    errors = errors or [line.partition("##[error]")[2] for line in lines if "##[error]" in line]
-    return one_line("; ".join(errors or lines[-6:]), 400) or "it gives no reason"
 
 
 def with_trailer(message: str, state: TaskState) -> str:

@@ -8,7 +8,8 @@ from parallel_issues.lifecycle.waits_for import FromPerson, waits_for
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
-from parallel_issues.render.reasons import advice, reason
+from parallel_issues.render.advice import advice
+from parallel_issues.render.reasons import reason
 from parallel_issues.structs import Struct
 
 _COMMAND = re.compile(r"`(parallel-issues [^`]+)`")

@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from parallel_issues.lifecycle.ci_files import is_ci_file
-from parallel_issues.lifecycle.hearing import objection
+from parallel_issues.lifecycle.hearing import merge_wait
 from parallel_issues.lifecycle.waits_for import FromPerson, waits_for
 from parallel_issues.model.job import Finding, Role
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import ACTIVE, GIVEN_UP, InParent, Phase
 from parallel_issues.model.state import Attempt, Cause, Opinion, TaskState, Verdict
 from parallel_issues.planning.names import backticked, key_name, key_names
-from parallel_issues.render.reasons import advice
+from parallel_issues.render.advice import advice
 from parallel_issues.structs import Struct
 from parallel_issues.text import counted, duration, listing
 
@@ -78,7 +78,7 @@ def progress_line(snapshot: Snapshot) -> str:
     counts = Counter(state.phase for state in snapshot.tasks)
     ready = [state for state in snapshot.tasks if state.phase is Phase.READY]
     in_review = sum(
-        bool(objection(state)) or waits_for(state, snapshot.run.settings) is FromPerson.REVIEW for state in ready
+        bool(merge_wait(state)) or waits_for(state, snapshot.run.settings) is FromPerson.REVIEW for state in ready
     )
     counts[Phase.READY] -= in_review
     others = [f"{in_review} waiting for reviewers"] if in_review else []

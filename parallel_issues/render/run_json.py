@@ -6,10 +6,11 @@ from parallel_issues.lifecycle.steering import question
 from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Opinion, TaskState
+from parallel_issues.render.advice import advice
 from parallel_issues.render.base_check import red_base_output
 from parallel_issues.render.notices import notice_text
 from parallel_issues.render.objections import objections_json
-from parallel_issues.render.reasons import advice, reason, sentence
+from parallel_issues.render.reasons import reason, sentence
 from parallel_issues.render.run_facts import Cost, age_of_news, progress_line, task_host
 from parallel_issues.render.stacks import stacked_on
 from parallel_issues.structs import asdict

@@ -19,7 +19,8 @@ from parallel_issues.model.run import Ask, Request, Revision, Run, RunState, Sna
 from parallel_issues.model.stages import DONE, SETTLED, Phase, Stopped
 from parallel_issues.planning.names import key_name
 from parallel_issues.ports import Operator
-from parallel_issues.render.reasons import advice, reason
+from parallel_issues.render.advice import advice
+from parallel_issues.render.reasons import reason
 from parallel_issues.render.stacks import FORKS_CANNOT_STACK
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.runs import preflight, query
@@ -83,7 +84,7 @@ class RunControl(Struct, frozen=True):
         ]
         requests += [_task_request(snapshot, Ask.ACCEPT, name) for name in accept]
         if merge is not None:
-            requests.append(Request(Ask.MERGE, parse_choice(merge, "--merge", MergeMode)))
+            requests.append(Request(Ask.MERGE_MODE, parse_choice(merge, "--merge", MergeMode)))
         if budget is not None:
             requests.append(Request(Ask.BUDGET, str(parse_money(budget, "--budget"))))
         if watch is not None:

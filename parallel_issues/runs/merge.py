@@ -12,7 +12,8 @@ from parallel_issues.model.run import Ask, Request, RunState, Snapshot
 from parallel_issues.model.stages import Phase, Ready
 from parallel_issues.model.state import TaskState
 from parallel_issues.planning.names import capitalised, key_name, key_names
-from parallel_issues.render.reasons import advice, reason
+from parallel_issues.render.advice import advice
+from parallel_issues.render.reasons import reason
 from parallel_issues.runs import control, preflight, query
 from parallel_issues.runs.control import RunControl
 
@@ -59,7 +60,7 @@ def _see_through(run: RunControl, before: Snapshot, chosen: Sequence[TaskState])
     if not store.is_live(run.run_id):  # before consent is on record
         preflight.require(preflight.tools(services.git))
         services.engine(store, run.operator, needs_forge=True)
-    requests = [Request(Ask.LAND, task.key, head=task.head) for task in chosen if isinstance(task.stage, Ready)]
+    requests = [Request(Ask.MERGE_TASK, task.key, head=task.head) for task in chosen if isinstance(task.stage, Ready)]
     if run.ask(requests, lambda: False, take_over, run.operator.warn):
         return
     while on_their_way(snapshot := query.load(store, run.run_id), keys):

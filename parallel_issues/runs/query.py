@@ -14,8 +14,8 @@ from parallel_issues.model.run import Run, RunState, Snapshot, Target
 from parallel_issues.model.stages import DONE, Phase
 from parallel_issues.model.state import TaskState, in_order
 from parallel_issues.model.task import Plan
-from parallel_issues.render.reasons import task_log
 from parallel_issues.render.run_json import run_json
+from parallel_issues.render.task_log import task_log
 from parallel_issues.structs import replace
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store

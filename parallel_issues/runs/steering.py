@@ -17,7 +17,8 @@ from parallel_issues.model.stages import DONE, AwaitingAgent, Building, InParent
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.steering import Handback
 from parallel_issues.planning.names import key_name, key_names
-from parallel_issues.render.reasons import advice, reason
+from parallel_issues.render.advice import advice
+from parallel_issues.render.reasons import reason
 from parallel_issues.runs import query
 from parallel_issues.runs.control import RunControl
 from parallel_issues.runs.jobs import RunJobs
@@ -147,7 +148,7 @@ def _with_progress(control: RunControl) -> Snapshot:
 def _require_openable(snapshot: Snapshot, task: TaskState) -> None:
     if steering.is_out_of_reach(task) or task.cancelling:
         raise UserError(_has_ended(snapshot, task, "there is nothing to open"))
-    if not steering.builder(task):
+    if not task.builder:
         raise UserError(f"Task {task.key} changes no code, so it has no worktree. Use {_tell(snapshot, task)}.")
     if not steering.can_be_opened(task):
         raise UserError(f"Task {task.key} is already open in another terminal. Leave it there first.")

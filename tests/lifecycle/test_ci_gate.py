@@ -3,13 +3,13 @@ from hypothesis import strategies as st
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.lifecycle.ci_gate import Green, Pending, Red, judge, without_ignored
-from parallel_issues.lifecycle.events import Expectation
+from parallel_issues.lifecycle.events import ExpectedCi
 from parallel_issues.model.forge import Check, CheckState, Pull, PullState
 from parallel_issues.structs import replace
 
 GREEN = Pull(1, "url", PullState.OPEN, "new", "main", checked="new", checks=(Check("test", CheckState.PASSED),))
 EMPTY = replace(GREEN, checks=())
-NOTHING_KNOWN = Expectation()
+NOTHING_KNOWN = ExpectedCi()
 
 
 def verdict(pull, expected=NOTHING_KNOWN, waited=999, steady=999, **settings):
@@ -29,14 +29,14 @@ def test_a_red_check_of_an_earlier_commit_is_not_red():
 
 
 def test_a_usual_check_gets_a_short_wait_and_a_required_one_all_the_time():
-    usual = Expectation(usual=frozenset({"slow"}))
+    usual = ExpectedCi(usual=frozenset({"slow"}))
     assert (verdict(GREEN, usual, waited=5), verdict(GREEN, usual)) == (Pending, Green)
-    assert verdict(GREEN, Expectation(required=frozenset({"slow"}))) is Pending
+    assert verdict(GREEN, ExpectedCi(required=frozenset({"slow"}))) is Pending
 
 
 def test_no_checks_is_no_ci_only_where_none_is_expected_and_after_a_wait():
     assert (verdict(EMPTY, waited=1), verdict(EMPTY)) == (Pending, Green)
-    assert verdict(EMPTY, Expectation(has_ci=True)) is Pending
+    assert verdict(EMPTY, ExpectedCi(has_ci=True)) is Pending
 
 
 def test_a_cancelled_check_is_red_only_once_nothing_else_can_explain_it():
@@ -74,4 +74,4 @@ def test_where_there_is_ci_only_passed_checks_on_the_head_are_green(checks, requ
     proved = proved and all(check.state is CheckState.PASSED for check in checks)
     no_ci = head == "new" and checked != "old" and not (checks or required or has_ci)
 
-    assert (verdict(pull, Expectation(required, has_ci=has_ci)) is Green) == bool(proved or no_ci)
+    assert (verdict(pull, ExpectedCi(required, has_ci=has_ci)) is Green) == bool(proved or no_ci)

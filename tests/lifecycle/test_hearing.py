@@ -5,7 +5,7 @@ import pytest
 from parallel_issues.config.settings import MergeMode, Settings
 from parallel_issues.lifecycle import effects, events
 from parallel_issues.lifecycle.events import Facts
-from parallel_issues.lifecycle.hearing import objection
+from parallel_issues.lifecycle.hearing import merge_wait
 from parallel_issues.lifecycle.machine import pending_effect, step
 from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model import stages
@@ -83,7 +83,7 @@ class Story:
 
     @property
     def waits(self):
-        wait = objection(self.task)
+        wait = merge_wait(self.task)
         return wait and (wait.on, *wait.names)
 
 
@@ -181,7 +181,7 @@ def test_an_ignored_remark_holds_work_that_would_pass_for_ready_and_comes_back_w
     story = Story(merge=MergeMode.NEVER)
     story.says("ann", "Why?")
     story.round()
-    story.send(events.PullPolled(story.pull, 100, 0, events.Expectation()))
+    story.send(events.PullPolled(story.pull, 100, 0, events.ExpectedCi()))
     assert story.task.stage.why == Problem(ProblemKind.REMARK_IGNORED, ("ann",))
 
     story.send(events.RetryAsked(WORK))

@@ -6,7 +6,8 @@ from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
 from parallel_issues.model.remarks import Hearing
 from parallel_issues.model.run import RunState
 from parallel_issues.model.state import TaskState
-from parallel_issues.render.reasons import advice, reason
+from parallel_issues.render.advice import advice
+from parallel_issues.render.reasons import reason
 from parallel_issues.render.run_json import run_json
 from parallel_issues.structs import replace
 from tests.support.sample_run import held, ordinary_run

@@ -271,7 +271,7 @@ class PullRequestLander(Lander):
         pull = self.watcher.latest.get(task.pr or 0)
         if pull is None:
             return Wait(Awaited.PULL_REQUEST)
-        if objection := hearing.objection(task):
+        if objection := hearing.merge_wait(task):
             return objection
         if pull.draft and not drafts.is_ours(task):
             return Wait(Awaited.END_OF_DRAFT)

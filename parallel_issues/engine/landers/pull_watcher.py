@@ -9,7 +9,7 @@ from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.pace import FIRST_PAUSE, LONGEST_PAUSE, longer
 from parallel_issues.lifecycle.ci_files import SERVICE_FILES, PullTrigger, is_workflow, may_run_on_pulls
 from parallel_issues.lifecycle.ci_gate import is_ignored, without_ignored
-from parallel_issues.lifecycle.events import Expectation, TimeLost
+from parallel_issues.lifecycle.events import ExpectedCi, TimeLost
 from parallel_issues.model.forge import Check, Pull, Rules
 from parallel_issues.model.stages import Work
 from parallel_issues.model.state import TaskState
@@ -89,11 +89,11 @@ class PullWatcher:
             self._rules = self.ctx.now(), self.forge.rules(self.ctx.run.target.branch)
         return self._rules[1]
 
-    def expectation(self, task: TaskState, work: Work, pull: Pull) -> Expectation:
+    def expectation(self, task: TaskState, work: Work, pull: Pull) -> ExpectedCi:
         if task.stack.layers:
             return self._stacked_expectation(task, work, pull)
         has_ci = not pull.checks and self._expects_ci(task, work, pull)
-        return Expectation(self.rules().required_checks, self._usual_checks or frozenset(), has_ci)
+        return ExpectedCi(self.rules().required_checks, self._usual_checks or frozenset(), has_ci)
 
     def note_green(self, pull: Pull) -> None:
         """The checks that every green pull request has had are expected of the next."""
@@ -101,12 +101,12 @@ class PullWatcher:
         if names and pull.target == self.ctx.run.target.branch:
             self._usual_checks = names if self._usual_checks is None else self._usual_checks & names
 
-    def _stacked_expectation(self, task: TaskState, work: Work, pull: Pull) -> Expectation:
+    def _stacked_expectation(self, task: TaskState, work: Work, pull: Pull) -> ExpectedCi:
         """The target's rules do not hold for it yet, and much CI runs only for pull requests into the target."""
         if pull.checks:
             usual = self._usual_checks or frozenset()
             lacking = (usual | self.rules().required_checks) - {check.name for check in pull.checks}
-            return Expectation(usual=usual, is_deferred=bool(lacking))
+            return ExpectedCi(usual=usual, is_deferred=bool(lacking))
         target = self.ctx.run.target.branch
         stacked = (other for other in self.latest.values() if other.target != target)
         has_workflows = any(map(is_workflow, self._ci_files(work.head)))
@@ -114,12 +114,12 @@ class PullWatcher:
         if any(not (has_workflows and check.is_from_workflow) for check in seen) or self._starts_workflow(
             task, work, pull
         ):
-            return Expectation(has_ci=True)
+            return ExpectedCi(has_ci=True)
         retargeted = replace(pull, target=target)
         is_known = any(other.publication.ci_is_deferred for other in self.ctx.ordered())
         is_ruled_out = is_known or self._starts_workflow(task, work, retargeted)
         is_deferred = is_ruled_out or bool(self.rules().required_checks) or self._expects_ci(task, work, retargeted)
-        return Expectation(is_deferred=is_deferred, is_ruled_out=is_ruled_out)
+        return ExpectedCi(is_deferred=is_deferred, is_ruled_out=is_ruled_out)
 
     def _starts_workflow(self, task: TaskState, work: Work, pull: Pull) -> bool:
         files = [*self._ci_files(work.base).items(), *self._ci_files(work.head).items()]

@@ -160,7 +160,7 @@ class History:
         if self.forge:
             self.forge.issues.clear()
             self.forge.native_stacks.clear()
-        self.store.post(Request(Ask.MERGE, MergeMode.AUTO))
+        self.store.post(Request(Ask.MERGE_MODE, MergeMode.AUTO))
         self.store.post(Request(Ask.BUDGET, "1000"))
 
     def _left(self):

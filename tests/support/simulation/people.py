@@ -64,7 +64,7 @@ class People:
             self.store.post(Request(ask, task.key))
 
     def change_merge_mode(self):
-        self.store.post(Request(Ask.MERGE, self.random.choice(list(MergeMode))))
+        self.store.post(Request(Ask.MERGE_MODE, self.random.choice(list(MergeMode))))
 
     def act_on(self, pull):
         remote = self.history.remote.branches

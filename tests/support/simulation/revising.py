@@ -19,4 +19,4 @@ class Reviser:
         for task in self.store.states.values():
             if task.phase is Phase.READY and self.world.happens("people", 0.1):
                 self.history.promises.approved[task.key] = task.head
-                self.store.post(Request(Ask.LAND, task.key, head=task.head))
+                self.store.post(Request(Ask.MERGE_TASK, task.key, head=task.head))

@@ -73,7 +73,7 @@ class StackedRun(History):
         self.check_pulls()
 
     def land(self):
-        self.store.post(Request(Ask.MERGE, MergeMode.AUTO))
+        self.store.post(Request(Ask.MERGE_MODE, MergeMode.AUTO))
         self.orchestrate()
 
     def phases(self):
