@@ -73,7 +73,9 @@ def test_somebody_attached_from_inside_tmux_stays_between_waves_and_close_ends_t
             assert runner.attach_command("j1") is None
             bench.runner().close()  # as `cancel` would, from a second terminal
             bench.start(runner, bench.job("sleep 600", id="j2"))
-            assert bench.tmux(runner, "list-clients", "-F", "#{pane_id}") == working(bench, runner, "j2").pane
+            pane = working(bench, runner, "j2").pane
+            # The first job's pane outlives its outcome by a moment, and has the focus until then.
+            bench.until(lambda: bench.tmux(runner, "list-clients", "-F", "#{pane_id}") == pane)
             runner.close()
             assert runner.attach_command("j2")
             runner.stop("j2")
