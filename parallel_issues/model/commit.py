@@ -5,10 +5,16 @@ from collections.abc import Iterable
 
 from parallel_issues.structs import Struct
 
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 TRAILER = "Parallel-Issues-Task"  # its value is the task's branch
 # Anywhere in the message: a squash by a person puts the messages of its commits in the middle, and may indent them.
 _TASK = re.compile(rf"^[ \t]*{TRAILER}:(?:[ \t\r]*\n[ \t])?[ \t]*(\S+)[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
 _REVERT = re.compile(r"This reverts\s+commit\s+([0-9a-f]{7,})")
+
+
+def are_ids(*revisions: str) -> bool:
+    """Whether each is an object's full id, which unlike a name always means the same."""
+    return all(map(_OBJECT_ID.fullmatch, revisions))
 
 
 class FileChange(Struct, frozen=True):

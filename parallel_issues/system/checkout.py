@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, lru_cache, partial
 from glob import glob
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from parallel_issues.errors import Refusal
-from parallel_issues.model.commit import Commit, FileChange, Header
+from parallel_issues.model.commit import Commit, FileChange, Header, are_ids
 from parallel_issues.system import documents, process
 from parallel_issues.system.git import Git
 from parallel_issues.text import one_line
@@ -33,6 +33,15 @@ class UserCheckout(Git, frozen=True):
         return tuple(self.line("rev-list", f"{old}..{new}").split())
 
     def history(self, old: str, new: str) -> list[Commit]:
+        read = self._last_history if are_ids(old, new) else self._read_history
+        return list(read(old, new))
+
+    @cached_property
+    def _last_history(self) -> Callable[[str, str], list[Commit]]:
+        """The target's is asked for before every start and landing, and has mostly not changed."""
+        return lru_cache(1)(self._read_history)
+
+    def _read_history(self, old: str, new: str) -> list[Commit]:
         words = self.names(*_LOG, *_RAW, "--root", "--diff-merges=first-parent", new, f"^{old}", "--")
         return [Commit.of(_read_header(header), changes) for header, changes in _read_raw(words)[1:]]
 

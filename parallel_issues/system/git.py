@@ -1,13 +1,14 @@
 """A git repository: what it holds, and the changes to it that need no checkout."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import IO
 
 from parallel_issues.errors import UserError
+from parallel_issues.model.commit import are_ids
 from parallel_issues.ports import Merge
 from parallel_issues.structs import Struct
 from parallel_issues.system import process
@@ -104,10 +105,23 @@ class Git(Struct, frozen=True, dict=True):
         return ref.removeprefix("refs/heads/") or None
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        return commit == ancestor or not self.run("merge-base", "--is-ancestor", ancestor, commit, check=False).status
+        try:
+            if commit != ancestor:
+                self._line_about(commit, ancestor)("merge-base", "--is-ancestor", ancestor, commit)
+        except process.CommandError:
+            return False
+        return True
 
     def tree(self, commit: str) -> str:
-        return self.line("rev-parse", f"{commit}^{{tree}}")
+        return self._line_about(commit)("rev-parse", f"{commit}^{{tree}}")
+
+    def _line_about(self, *revisions: str) -> Callable[..., str]:
+        """What git has said of full ids stays true. A failure is not remembered: a commit may yet be fetched."""
+        return self._remembered_line if are_ids(*revisions) else self.line
+
+    @cached_property
+    def _remembered_line(self) -> Callable[..., str]:
+        return lru_cache(256)(self.line)
 
     def merge_base(self, one: str, other: str) -> str | None:
         return self.run("merge-base", one, other, check=False).text.strip() or None

@@ -1,15 +1,14 @@
 """Taking secrets out of logs and records."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from parallel_issues.model.commit import are_ids
 from parallel_issues.structs import Struct, asdict
 
-_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # Fields that the code acts on. A variable such as CACHE_KEY may well hold a folder's name.
 _UNMASKED = frozenset(
     {"id", "key", "name", "member", "agent", "host", "branch", "patch_branch", "kept_worktree", "url"}
@@ -41,7 +40,7 @@ class SecretMask:
 
     def _masked(self, value: Any) -> Any:
         if type(value) is str:  # and no enum
-            return value if _OBJECT_ID.fullmatch(value) else self.text(value)
+            return value if are_ids(value) else self.text(value)
         if isinstance(value, Struct):
             fields = {name: self._masked(item) for name, item in asdict(value).items() if name not in _UNMASKED}
             return replace(value, **fields)

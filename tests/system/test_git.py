@@ -78,3 +78,15 @@ def test_the_changed_files_are_the_same_in_one_commit_or_several(project, commit
     git, head = Git(project.root), project.git("rev-parse", "HEAD")
     assert git.changed_files(base, head) == tuple(name for names in commits for name in names)
     assert git.tree(head) == project.git("rev-parse", "HEAD^{tree}")
+
+
+def test_what_is_remembered_of_ancestry_never_hides_a_moved_branch_or_a_fetched_commit(project):
+    git, first = Git(project.root), project.git("rev-parse", "HEAD")
+    project.git("clone", "-q", ".", "../other")
+    project.git("-C", "../other", "-c", "user.name=A", "-c", "user.email=a@b.c", "commit", "-qm", "X", "--allow-empty")
+    second = project.git("-C", "../other", "rev-parse", "HEAD")
+    assert not git.contains(second, first)
+    project.git("fetch", "-q", "../other", "trunk:side")
+    assert git.contains(second, first) and git.contains("side", second)
+    project.git("branch", "-f", "side", first)
+    assert not git.contains("side", second)

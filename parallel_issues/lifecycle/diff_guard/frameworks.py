@@ -4,12 +4,13 @@ The patterns are matched against code whose comments and strings have been blank
 """
 
 import re
+from collections.abc import Callable
+from functools import cache
 
 from parallel_issues.structs import Struct
 
 
 class Language(Struct, frozen=True):
-    endings: tuple[str, ...]
     test_file: re.Pattern[str]  # the paths in which its runners look for tests by default
     prose: re.Pattern[str]  # comments and strings
     test: re.Pattern[str]  # without a group `name`, the first string names it
@@ -18,9 +19,17 @@ class Language(Struct, frozen=True):
     has_inline_tests: bool = False
 
 
-def _language(endings: str, *, has_inline_tests: bool = False, **patterns: str) -> Language:
-    compiled = {name: re.compile(pattern, re.MULTILINE) for name, pattern in patterns.items()}
-    return Language(tuple(endings.split()), has_inline_tests=has_inline_tests, **compiled)
+def _language(
+    endings: str, *, has_inline_tests: bool = False, **patterns: str
+) -> tuple[tuple[str, ...], Callable[[], Language]]:
+    """Its endings, and what compiles it. Compiling all of them would slow the start of every run."""
+
+    @cache
+    def compile_patterns() -> Language:
+        compiled = {name: re.compile(pattern, re.MULTILINE) for name, pattern in patterns.items()}
+        return Language(has_inline_tests=has_inline_tests, **compiled)
+
+    return tuple(endings.split()), compile_patterns
 
 
 _DOUBLE, _SINGLE = r'"(?:[^"\\\n]|\\[\s\S])*+"', r"'(?:[^'\\\n]|\\[\s\S])*+'"
@@ -32,7 +41,7 @@ _JS_MODIFIERS = r"(?:\.(?:only|skip|each|for|concurrent|serial|sequential|failin
 _JS_STRING = r"""\s*\(\s*["'`]"""
 _RUBY_NAME = r"""(?=[ \t(]+["']|[ \t]*\{|[ \t]+do\b)"""
 
-LANGUAGES = (
+_LANGUAGES = (
     _language(
         ".py",
         test_file=r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$",
@@ -104,4 +113,4 @@ LANGUAGES = (
 
 
 def language_of(path: str) -> Language | None:
-    return next((language for language in LANGUAGES if path.endswith(language.endings)), None)
+    return next((compiled() for endings, compiled in _LANGUAGES if path.endswith(endings)), None)

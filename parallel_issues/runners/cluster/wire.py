@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from parallel_issues.config.settings import Gate
+from parallel_issues.model.commit import are_ids
 from parallel_issues.model.job import Ending, Job, Outcome, Progress, StoppedBy
 from parallel_issues.runners.cluster.repository_identity import RepositoryIdentity
 from parallel_issues.structs import Struct, field
@@ -20,7 +21,6 @@ PRESENCE_WORKFLOW = "parallel-issues-worker"
 RUN_ACTIVITY, STOP_ACTIVITY = "run", "stop"
 KEY = r"\A[0-9a-f]{64}\Z"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,159}")
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _BRANCH = re.compile(r"(?!/|.*\.\.)[^\x00-\x20]+")
 _SESSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,199}")
 _T = TypeVar("_T")
@@ -127,9 +127,9 @@ def check_request(request: JobRequest) -> None:
     valid = {
         "id": is_name(job.id),
         "run": is_name(job.run),
-        "start": _COMMIT.fullmatch(job.start),
-        "base": job.base is None or _COMMIT.fullmatch(job.base),
-        "commits": job.commits.fixed is None or _COMMIT.fullmatch(job.commits.fixed),
+        "start": are_ids(job.start),
+        "base": job.base is None or are_ids(job.base),
+        "commits": job.commits.fixed is None or are_ids(job.commits.fixed),
         "message_check": check is None or (check.messages and _BRANCH.fullmatch(check.branch)),
         "session": job.session is None or _SESSION.fullmatch(job.session.id),
         "task": job.task and "\0" not in job.task,
