@@ -47,7 +47,7 @@ def _needed_from_target(
     """The target's commits that its base must have. `inherited` tasks come with a parent, as they were unmerged."""
     keys = {task.key, *stacks.needed_by(task.key), *task.stack.keys, *stacks.sharing_files(task, stacks.tasks)}
     keys.update(*(parent.stack.keys for parent in parents))
-    landed = [each for key in keys - inherited for each in (ctx.tasks[key], *ctx.tasks[key].earlier_rounds)]
+    landed = [each for key in keys - inherited for each in ctx.tasks[key].rounds]
     start = task.work.base if task.work else task.stack.base
     collided = collided_with(ctx, task, {*inherited, *(each.key for each in stacks.layers_for(task))})
     return list(filter(None, [start and ctx.git.merge_base(start, tip), *collided, *(each.commit for each in landed)]))

@@ -113,7 +113,7 @@ def landed_since(ctx: Context, task: TaskState) -> tuple[list[Change], list[Chan
     if not paths:
         return [], []
 
-    ours = [each for other in ctx.ordered() for each in (other, *other.earlier_rounds) if each.branch != task.branch]
+    ours = [each for other in ctx.ordered() for each in other.rounds if each.branch != task.branch]
     theirs = ctx.store.changing(paths, ctx.run.id)
     here, elsewhere = (
         [
@@ -153,7 +153,7 @@ def overlap_with_landed(ctx: Context, task: TaskState) -> Overlap | None:
 
 def duplicated_migrations(ctx: Context, work: Work) -> tuple[str, ...]:
     """Migrations of the run's landed tasks whose number the work takes again, although its agent could see them."""
-    rounds = (each for task in ctx.ordered() for each in (task, *task.earlier_rounds))
+    rounds = (each for task in ctx.ordered() for each in task.rounds)
     landed = [each for task in rounds if task.commit and task.work for each in task.work.migrations]
     paths = {each.path for each in migrations.duplicated(work.migrations, landed)}
     return tuple(path for path in sorted(paths) if ctx.git.read(work.head, path) is not None)

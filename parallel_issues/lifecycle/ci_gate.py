@@ -63,12 +63,16 @@ def judge(
     if missing := (expected.required | pull.required_checks) - names:
         return Pending(Wait(Awaited.REQUIRED_CHECKS, tuple(sorted(missing))))
 
-    # Both pauses end within the time limit, so that a short limit cannot turn a good result into a hold.
-    grace = min(settings.ci_grace, settings.ci_timeout / 2) - waited
+    grace_left = grace(settings) - waited
     if not names:
         if expected.has_ci:
             return Pending(Wait(Awaited.FIRST_CHECK))
-        return Pending(Wait(Awaited.ANY_CI), grace) if grace > 0 and not expected.is_ruled_out else Green()
+        return Pending(Wait(Awaited.ANY_CI), grace_left) if grace_left > 0 and not expected.is_ruled_out else Green()
     settle = min(settings.ci_settle, settings.ci_timeout / 2) - steady
-    left = max(settle, grace if expected.usual - names else 0)
+    left = max(settle, grace_left if expected.usual - names else 0)
     return Pending(Wait(Awaited.SLOWER_CHECKS), left) if left > 0 else Green()
+
+
+def grace(settings: Settings, at_least: float = 0) -> float:
+    """How long a check may take to appear. It ends within the time limit, so that it cannot cause a hold."""
+    return min(max(at_least, settings.ci_grace), settings.ci_timeout / 2)

@@ -44,6 +44,7 @@ def another_round(task: TaskState, branch: str, facts: Facts) -> TaskState:
         claims=task.claims,
         crew=task.crew,
         history=task.history,
+        predates_log=task.predates_log,
         steering=task.steering,
         applied=task.applied + task.applying,
         earlier_rounds=(*task.earlier_rounds, replace(task, earlier_rounds=(), history=())),

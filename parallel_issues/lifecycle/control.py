@@ -6,7 +6,15 @@ from parallel_issues.lifecycle.effects import LookForPush
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.lifecycle.model_choice import on_larger_model
 from parallel_issues.model import stages
-from parallel_issues.model.reasons import Hold, OutOfRepairs, Problem, ProblemKind, StoredText, TimedOut
+from parallel_issues.model.reasons import (
+    Hold,
+    OutOfRepairs,
+    ProblemKind,
+    StoredText,
+    TimedOut,
+    kind_of,
+    underlying,
+)
 from parallel_issues.model.stages import Held, Step, Stopped, Work
 from parallel_issues.model.state import Brief, Cause, TaskState, Tries
 from parallel_issues.structs import replace
@@ -79,8 +87,7 @@ def accept(task: TaskState, stage: Stopped, work: Work | None, facts: Facts) -> 
     if not (work and work.files):
         return retry(task, stage, work, facts)
     if work.head == task.brief.unresolved:
-        unresolved = Problem(ProblemKind.CONFLICT_UNRESOLVED, detail=task.brief.patch_branch or "")
-        return to.hold(task, unresolved)
+        return to.hold_unresolved(task)
     if objections := leave.objections_in(stage.why):
         # The person has answered the guard alone. Reviewers are still heard, and a red check is still repaired.
         task = replace(leave.given(without_closed_pull(task), leave.keys_of(objections)), brief=Brief(), retests=None)
@@ -98,26 +105,24 @@ def _recheck(task: TaskState, stage: Held, facts: Facts) -> TaskState | LookForP
         return task
     if leave.objections_in(why):
         return LookForPush() if task.pr else task
-    if isinstance(why, OutOfRepairs) and _is_push_refusal(why.problem):
-        pass  # the hook may have been at fault
-    elif isinstance(why, OutOfRepairs) or (isinstance(why, StoredText) and why.out_of_repairs):
+    if _is_out_of_repairs(why) and kind_of(underlying(why)) is not ProblemKind.PUSH_REFUSED:  # a hook may be at fault
         if task.pr is None:
             return task
         if stage.during is not Step.DELIVER:  # the agent's last try was never pushed, but a person's fix may have been
             return LookForPush()
-    elif not _may_have_cleared(why):
+    elif not (_is_out_of_repairs(why) or _may_have_cleared(why)):
         return task
     return to.requeue(replace(task, retests=None), stage.work, facts, needs_agent=stage.during is Step.BUILD)
 
 
-def _is_push_refusal(problem: Problem | StoredText) -> bool:
-    return isinstance(problem, Problem) and problem.kind is ProblemKind.PUSH_REFUSED
+def _is_out_of_repairs(why: Hold) -> bool:
+    return isinstance(why, OutOfRepairs) or (isinstance(why, StoredText) and why.out_of_repairs)
 
 
 def _may_have_cleared(why: Hold) -> bool:
     if isinstance(why, StoredText):
         return why.recheck_on_resume
-    return isinstance(why, TimedOut) or (isinstance(why, Problem) and why.kind in RECHECKED_ON_RESUME)
+    return isinstance(why, TimedOut) or kind_of(why) in RECHECKED_ON_RESUME
 
 
 def _is_closed(task: TaskState) -> bool:

@@ -69,6 +69,11 @@ def conclude(task: TaskState) -> TaskState:
     return to.enter(task, Reported())
 
 
+def latest_opinions(task: TaskState) -> list[Opinion]:
+    """Of the members who have given one on its latest build."""
+    return [opinion for opinion in _on_latest_build(task) if opinion.failure is None]
+
+
 def _on_latest_build(task: TaskState) -> list[Opinion]:
     return [opinion for opinion in task.opinions if opinion.round == len(task.builds)]
 
@@ -82,5 +87,5 @@ def _second_opinions(task: TaskState) -> set[str]:
 
 
 def _agreement(task: TaskState) -> Verdict:
-    heard = {opinion.member for opinion in _on_latest_build(task) if opinion.failure is None}
+    heard = {opinion.member for opinion in latest_opinions(task)}
     return Verdict.CONSENSUS if heard & _second_opinions(task) else Verdict.SINGLE_SOURCE

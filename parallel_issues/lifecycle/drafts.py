@@ -2,7 +2,7 @@
 
 from parallel_issues.config.settings import MergeMode, Settings
 from parallel_issues.lifecycle import transitions as to
-from parallel_issues.lifecycle.ci_gate import Green, Pending, Red
+from parallel_issues.lifecycle.ci_gate import Green, Pending, Red, grace
 from parallel_issues.lifecycle.events import Facts, PullPolled
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.reasons import Awaited, Wait
@@ -40,16 +40,12 @@ def verdict(
     if draft is None:
         return found
     if draft.ended_at is not None:
-        left = _patience(CI_AFTER_DRAFT if draft.defers_ci else 0, settings) - (event.at - draft.ended_at)
+        left = grace(settings, CI_AFTER_DRAFT if draft.defers_ci else 0) - (event.at - draft.ended_at)
         is_early = isinstance(found, Green) and event.pull.checks == draft.last_checks and left > 0
         return Pending(Wait(Awaited.SLOWER_CHECKS), left) if is_early else found
     if not (isinstance(found, Pending) and found.wait.on in (Awaited.FIRST_CHECK, Awaited.REQUIRED_CHECKS)):
         return found
     if settings.merge is MergeMode.NEVER and not draft.defers_ci:
         return found
-    left = _patience(0 if draft.defers_ci else CI_ON_DRAFT, settings) - waited
+    left = grace(settings, 0 if draft.defers_ci else CI_ON_DRAFT) - waited
     return Pending(found.wait, left) if left > 0 else Green()  # the gate is passed again before it is merged
-
-
-def _patience(seconds: float, settings: Settings) -> float:
-    return min(max(seconds, settings.ci_grace), settings.ci_timeout / 2)

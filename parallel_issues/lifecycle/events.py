@@ -28,6 +28,32 @@ class Facts(Struct, frozen=True):
     base_check: BaseCheck = BaseCheck.CLEAR
 
 
+class Comparison(Struct, frozen=True):
+    """How a task's work stands to the commit that it would land on."""
+
+    tip: str
+    tree: str  # what landing would give
+    overlap: Overlap | None = None
+    rewritten: bool = False  # the work builds on a commit that the tip has dropped
+    conflicts: tuple[str, ...] = ()
+    adds_nothing: bool = False
+    is_behind: bool = False  # the work lacks the tip
+
+    @property
+    def is_unmergeable(self) -> bool:
+        return bool(self.overlap or self.rewritten or self.conflicts)
+
+
+class ExpectedCi(Struct, frozen=True):
+    """Which checks a pull request is to wait for."""
+
+    required: frozenset[str] = frozenset()  # must pass, however long they take to appear
+    usual: frozenset[str] = frozenset()  # seen on this run's other pull requests, so worth a short wait
+    has_ci: bool = False
+    is_deferred: bool = False  # it is stacked, and some CI is known only for pull requests into the target
+    is_ruled_out: bool = False  # and is known not to run for this one
+
+
 class Event(Struct, frozen=True):
     pass
 
@@ -84,7 +110,7 @@ class MayStart(Event, frozen=True):
     base: str
     overlap: Overlap | None  # with what has landed since its work began, unless it goes first
     budget_usd: float | None = None
-    newer_base: "Comparison | None" = None  # if its own may be red, and the target has moved on
+    newer_base: Comparison | None = None  # if its own may be red, and the target has moved on
     model: str | None = None  # for a builder
 
 
@@ -158,22 +184,6 @@ class BaseMergedIn(Event, frozen=True):
     retest: bool
 
 
-class Comparison(Struct, frozen=True):
-    """How a task's work stands to the commit that it would land on."""
-
-    tip: str
-    tree: str  # what landing would give
-    overlap: Overlap | None = None
-    rewritten: bool = False  # the work builds on a commit that the tip has dropped
-    conflicts: tuple[str, ...] = ()
-    adds_nothing: bool = False
-    is_behind: bool = False  # the work lacks the tip
-
-    @property
-    def is_unmergeable(self) -> bool:
-        return bool(self.overlap or self.rewritten or self.conflicts)
-
-
 # Proofs on a fresh checkout
 
 
@@ -237,7 +247,9 @@ class PullPrepared(Event, frozen=True):
 
 
 class DraftedForLeave(Event, frozen=True):
-    is_so: bool
+    """The pull request is made a draft because its diff needs leave, or is that no longer."""
+
+    is_draft: bool
 
 
 class Published(Event, frozen=True):
@@ -249,14 +261,6 @@ class PullChanged(Event, frozen=True):
 
     pull: Pull
     base_branch: str  # where it should go
-
-
-class ExpectedCi(Struct, frozen=True):
-    required: frozenset[str] = frozenset()  # must pass, however long they take to appear
-    usual: frozenset[str] = frozenset()  # seen on this run's other pull requests, so worth a short wait
-    has_ci: bool = False
-    is_deferred: bool = False  # it is stacked, and some CI is known only for pull requests into the target
-    is_ruled_out: bool = False  # and is known not to run for this one
 
 
 class PullPolled(Event, frozen=True):

@@ -98,7 +98,7 @@ def accepted(task: TaskState) -> TaskState:
         hearing = replace(hearing, awaiting=(), objectors={}, overruled=overruled)
     if isinstance(task.stage, Ready):
         task = to.enter(task, replace(task.stage, obstacle=None))
-    elif hearing.round and not (hearing.round.changed or hearing.round.answers):
+    elif hearing.round and hearing.round.is_untouched:
         hearing = replace(hearing, round=None)  # the agent stopped short of them, and the work goes on as it is
     return replace(task, hearing=hearing)
 

@@ -1,11 +1,10 @@
-"""Starting a task's jobs, and what their progress and their ends mean for it."""
+"""What the progress and the end of a job mean for its task."""
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.lifecycle import base_check, collisions, crews, review_rounds, steering, wording
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.diff_guard import leave
-from parallel_issues.lifecycle.effects import Effect, MergeBaseIn, SetWorkAside
-from parallel_issues.lifecycle.events import Facts, JobEnded, MayStart, MessageDue, WorkSetAside
+from parallel_issues.lifecycle.events import Facts, JobEnded
 from parallel_issues.lifecycle.model_choice import on_larger_model
 from parallel_issues.model import stages
 from parallel_issues.model.job import (
@@ -19,7 +18,7 @@ from parallel_issues.model.job import (
     StoppedBy,
 )
 from parallel_issues.model.proof import CheckFailure
-from parallel_issues.model.reasons import Awaited, JobFault, Overlap, Problem, ProblemKind, StoredText, Wait
+from parallel_issues.model.reasons import Awaited, JobFault, Problem, ProblemKind, StoredText, Wait
 from parallel_issues.model.stages import AwaitingAgent, Building, Reviewing, Verifying, Work
 from parallel_issues.model.state import Attempt, Brief, Cause, Member, Permissions, TaskState
 from parallel_issues.structs import replace
@@ -30,64 +29,6 @@ MOST_LOSSES = 5  # a job that keeps losing its supervisor is probably what kills
 FAULTS = {Ending.CRASHED, Ending.TIMED_OUT, Ending.STALLED, Ending.NO_WORKTREE}
 # Not the task's fault, so it goes on later with no retry used.
 INTERRUPTIONS = {*MODEL_REFUSALS, Ending.OVER_BUDGET, Ending.STOPPED, Ending.LOST, Ending.UNSAVED}
-
-
-def start_agent(task: TaskState, stage: AwaitingAgent, event: MayStart, facts: Facts) -> TaskState | SetWorkAside:
-    member, work = crews.next_member(task), stage.work
-    if member is None:
-        return crews.conclude(task)
-    cause = Cause.FIRST
-    if member.role is Role.BUILD:
-        if work and event.overlap:
-            return SetWorkAside(work, event.overlap)
-        cause = task.brief.cause
-        # Starting afresh would take a force-push.
-        if work and not work.files and cause is not Cause.CONFLICT and not task.hearing.reviewed:
-            work = None
-    start = work.head if work else event.base
-    attempt = Attempt(event.job, member.role, cause, start, facts.now, event.budget_usd, member.name)
-    if member.role is Role.BUILD:
-        attempt = replace(attempt, model=event.model)
-    return launch(task, Building(work, stage.goes_first), attempt)
-
-
-def start_review(task: TaskState, stage: Reviewing, event: MayStart, facts: Facts) -> TaskState:
-    member = crews.next_member(task)
-    if member is None:
-        return crews.after_review(task, stages.Publishing(stage.work), facts)
-    attempt = Attempt(event.job, member.role, Cause.FIRST, stage.work.head, facts.now, event.budget_usd, member.name)
-    return launch(task, Reviewing(stage.work), attempt)
-
-
-def start_verifying(task: TaskState, stage: Verifying, event: MayStart, facts: Facts) -> TaskState | Effect:
-    if event.overlap:
-        return SetWorkAside(stage.work, event.overlap)
-    if event.newer_base:
-        return MergeBaseIn(stage.work, event.newer_base)
-    if facts.settings.check and task.tested != stage.work.tree:
-        return launch(task, replace(stage, why=None), Attempt(event.job, None, Cause.FIRST, stage.work.head, facts.now))
-    return to.enter(task, stages.OverlapCheck(stage.work, stage.goes_first))
-
-
-def start_message_check(task: TaskState, work: Work, event: MessageDue, facts: Facts) -> TaskState:
-    attempt = Attempt(event.job, None, Cause.FIRST, work.head, facts.now)
-    return launch(task, stages.MessageCheck(work, event.messages), attempt)
-
-
-def launch(task: TaskState, stage: stages.Stage, attempt: Attempt) -> TaskState:
-    attempt = replace(attempt, messages=len(task.steering.messages))
-    task = replace(task, steering=replace(task.steering, rejoins=False))
-    return to.enter(replace(task, history=(*task.history, attempt), cut_short=None), stage)
-
-
-def start_over(task: TaskState, event: WorkSetAside) -> TaskState:
-    """Send the agent to the new base in a new conversation, with its earlier patch at hand."""
-    if isinstance(event.why, Problem) and event.why.kind is ProblemKind.MERGED_DROPPED:
-        task = replace(task, tries=replace(task.tries, dropped_merges=task.tries.dropped_merges + 1))
-    why = replace(event.why, unfinished=True) if task.cut_short and isinstance(event.why, Overlap) else event.why
-    brief = Brief(Cause.RERUN, why, patch=event.patch, patch_branch=event.branch)
-    task = replace(task, brief=brief, session=None, permissions=Permissions())
-    return to.enter(task, AwaitingAgent(why=event.why))
 
 
 def is_wanted(task: TaskState, facts: Facts, progress: Progress | None = None) -> bool:
@@ -157,28 +98,16 @@ def _ended(task: TaskState, job: Attempt, event: JobEnded, facts: Facts) -> Task
 
 def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Facts) -> TaskState:
     result, work, brief = outcome.result, stage.work, task.brief
-    task = wording.after_build(task, outcome)
-    if brief.cause is Cause.TITLE:  # its summary speaks of the title, and not of the change
-        result = replace(result, summary=task.summary or result.summary, findings=result.findings or None)
-    task = replace(
-        task,
-        summary=result.summary or task.summary,
-        notes={**task.notes, **result.notes},
-        findings=task.findings if result.findings is None else result.findings,
-        gates=outcome.gates,
-        session=outcome.session or task.session,
-        permissions=Permissions(),
-        retests=None,
-        lacks_ci=False,
-    )
+    task = _with_result(wording.after_build(task, outcome), outcome)
     if outcome.ending in INTERRUPTIONS | FAULTS:
         if outcome.agent_started:
             cause = Cause.RETRY if outcome.ending in FAULTS else Cause.CONTINUE
             task = _briefed(task, Brief(cause, JobFault.of(outcome), outcome.output))
         return _again(task, AwaitingAgent(work, stage.goes_first, JobFault.of(outcome)), outcome)
     if outcome.ending is Ending.BLOCKED:
-        blocked = Problem(ProblemKind.AGENT_BLOCKED, detail=outcome.detail or outcome.result.summary)
-        blocked = Problem(ProblemKind.QUESTION, detail=result.question) if result.question else blocked
+        blocked = Problem(ProblemKind.AGENT_BLOCKED, detail=outcome.detail or result.summary)
+        if result.question:
+            blocked = Problem(ProblemKind.QUESTION, detail=result.question)
         return to.hold(_briefed(task, Brief(Cause.RETRY, blocked)), blocked)
     if outcome.withheld:
         return leave.send_back(task, outcome.withheld, facts)
@@ -196,6 +125,24 @@ def _after_build(task: TaskState, stage: Building, outcome: Outcome, facts: Fact
     if has_unreported_gates(outcome, facts.settings):
         return to.enter(task, Verifying(work, stage.goes_first))
     return to.enter(_tested(task, work, facts), stages.OverlapCheck(work, stage.goes_first))
+
+
+def _with_result(task: TaskState, outcome: Outcome) -> TaskState:
+    """What was allowed or tested for the last build does not hold for this one."""
+    result = outcome.result
+    if task.brief.cause is Cause.TITLE:  # its summary speaks of the title, and not of the change
+        result = replace(result, summary=task.summary or result.summary, findings=result.findings or None)
+    return replace(
+        task,
+        summary=result.summary or task.summary,
+        notes={**task.notes, **result.notes},
+        findings=task.findings if result.findings is None else result.findings,
+        gates=outcome.gates,
+        session=outcome.session or task.session,
+        permissions=Permissions(),
+        retests=None,
+        lacks_ci=False,
+    )
 
 
 def _after_member(task: TaskState, stage: AwaitingAgent | Reviewing, member: Member, outcome: Outcome) -> TaskState:

@@ -10,6 +10,7 @@ from parallel_issues.lifecycle import (
     drafts,
     hearing,
     issue_changes,
+    job_starts,
     jobs,
     landings,
     merge_gate,
@@ -17,6 +18,7 @@ from parallel_issues.lifecycle import (
     new_check,
     proof_gate,
     pull_requests,
+    restacking,
     review_rounds,
     staffing,
     steering,
@@ -27,7 +29,6 @@ from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.diff_guard import leave
 from parallel_issues.lifecycle.effects import Dequeue, Effect, Publish, StartJob, StopJob
-from parallel_issues.lifecycle.restacking import on_stack
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Ending, Outcome
 from parallel_issues.model.reasons import Awaited, Overlap, Problem, ProblemKind, Wait
@@ -38,8 +39,7 @@ Decided = TaskState | Effect | None  # the changed task, or what to do first, or
 
 
 def step(task: TaskState, event: e.Event, facts: e.Facts) -> tuple[TaskState, tuple[Effect, ...]]:
-    deciders = _on_job, _on_schedule, _on_work, _on_pull_request, _on_proof, _on_landing, _on_person, on_stack
-    for decide in (*deciders, steering.decide):
+    for decide in _DECIDERS:
         decided = decide(task, event, facts)
         if isinstance(decided, TaskState):
             decided = steering.with_messages_first(decided)
@@ -70,13 +70,13 @@ def _follow_up(before: TaskState, after: TaskState, event: e.Event, facts: e.Fac
 def _on_job(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.job, task.stage, event:
         case None, s.AwaitingAgent() as awaiting, e.MayStart() as start:
-            return jobs.start_agent(task, awaiting, start, facts)
+            return job_starts.start_agent(task, awaiting, start, facts)
         case None, s.Verifying() as verifying, e.MayStart() as start:
-            return jobs.start_verifying(task, verifying, start, facts)
+            return job_starts.start_verifying(task, verifying, start, facts)
         case None, s.Reviewing() as reviewing, e.MayStart() as start:
-            return jobs.start_review(task, reviewing, start, facts)
+            return job_starts.start_review(task, reviewing, start, facts)
         case None, s.AwaitingCi() | s.Ready() as green, e.MessageDue() as due:
-            return jobs.start_message_check(task, green.work, due, facts)
+            return job_starts.start_message_check(task, green.work, due, facts)
         case job, _, e.JobMissing() if job:
             if jobs.is_wanted(task, facts) and not job.by_person:
                 return StartJob()
@@ -136,7 +136,7 @@ def _on_work(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
         case _, e.BaseRewritten(dropped, moved) if task.work and task.holds_claims and task.job is None:
             return landings.base_rewritten(task, task.work, dropped, moved)
         case _, e.WorkSetAside() as set_aside if task.holds_claims and task.job is None:
-            return jobs.start_over(task, set_aside)
+            return job_starts.start_over(task, set_aside)
         case s.AwaitingCi() | s.Ready() as green, e.ConflictPrepared() as prepared:
             return merge_gate.hand_over_conflict(task, green, prepared, facts)
         case s.Ready(failure=failure) as blamed, e.BaseMergedIn(work) if failure:
@@ -146,7 +146,7 @@ def _on_work(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     return None
 
 
-def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
+def _on_publishing(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
     match task.stage, event:
         case s.Publishing(), e.PullFound(number):
             return replace(task, publication=replace(task.publication, pr=number))
@@ -158,12 +158,17 @@ def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided
             return replace(task, publication=replace(task.publication, pushed=head, rebased=None))
         case s.Publishing(), e.TitleSending(title):
             return wording.sending_title(task, title)
-        case s.Publishing(), e.DraftedForLeave(is_so):
-            return replace(task, publication=replace(task.publication, drafted_for_leave=is_so))
+        case s.Publishing(), e.DraftedForLeave(is_draft):
+            return replace(task, publication=replace(task.publication, drafted_for_leave=is_draft))
         case s.Publishing(), e.PullPrepared(number, draft):
             return replace(task, publication=replace(task.publication, prepared_pr=number, draft=draft))
         case s.Publishing() as publishing, e.Published() as published:
             return leave.hold_for_leave(pull_requests.published(task, publishing, published, facts))
+    return None
+
+
+def _on_pull_request(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
+    match task.stage, event:
         case s.Publishing() | s.AwaitingCi() | s.Ready() | s.InMergeQueue() | s.Held(), e.PushAdopted() as adopted:
             return pull_requests.adopted(task, adopted, facts)
         case s.AwaitingCi() | s.Ready() | s.InMergeQueue() as on_forge, e.PullPolled() as polled:
@@ -251,16 +256,9 @@ def _on_person(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
         case _, e.CancelAsked():
             return control.cancel(task)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.RetryAsked(work) if task.job is None:
-            if stopped.why == steering.OPENED:
-                task = replace(to.enter(task, replace(stopped, work=work)), tries=Tries())
-                return steering.handed_back(hearing.retried(task), facts)
-            task = wording.taken_up(task, stopped, work, is_retry=True)
-            return control.retry(hearing.retried(task), stopped, work, facts)
+            return _retry(task, stopped, work, facts)
         case s.Held() | s.Failed() | s.Cancelled() as stopped, e.AcceptAsked(work) if task.job is None:
-            if taken_up := issue_changes.accepted(task, stopped, work, facts):
-                return taken_up
-            task = wording.taken_up(task, stopped, work, is_retry=False)
-            return control.accept(hearing.accepted(task), stopped, work, facts)
+            return _accept(task, stopped, work, facts)
         case s.AwaitingCi() | s.Ready(), e.AcceptAsked():
             return hearing.accepted(task)
         case _, e.ProblemFound(problem) if task.holds_claims:
@@ -268,3 +266,25 @@ def _on_person(task: TaskState, event: e.Event, facts: e.Facts) -> Decided:
         case s.Queued() | s.Deferred(), e.ProblemFound(Problem(ProblemKind.TASK_FILE_TAKEN) as taken):
             return to.enter(task, s.Cancelled(task.work, to.step_of(task.stage), taken))
     return None
+
+
+def _retry(task: TaskState, stage: s.Stopped, work: s.Work | None, facts: e.Facts) -> TaskState:
+    if stage.why == steering.OPENED:
+        task = replace(to.enter(task, replace(stage, work=work)), tries=Tries())
+        return steering.handed_back(hearing.retried(task), facts)
+    task = wording.taken_up(task, stage, work, is_retry=True)
+    return control.retry(hearing.retried(task), stage, work, facts)
+
+
+def _accept(task: TaskState, stage: s.Stopped, work: s.Work | None, facts: e.Facts) -> TaskState:
+    if taken_up := issue_changes.accepted(task, stage, work, facts):
+        return taken_up
+    task = wording.taken_up(task, stage, work, is_retry=False)
+    return control.accept(hearing.accepted(task), stage, work, facts)
+
+
+# The first that an event applies to decides.
+_DECIDERS = (
+    _on_job, _on_schedule, _on_work, _on_publishing, _on_pull_request, _on_proof, _on_landing, _on_person,
+    restacking.decide, steering.decide,
+)  # fmt: skip

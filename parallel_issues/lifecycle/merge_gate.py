@@ -51,7 +51,7 @@ def try_to_land(task: TaskState, stage: Ready, event: MayLand, facts: Facts) -> 
     work, comparison, settings = stage.work, event.comparison, facts.settings
     if stage.proving or not has_consent(task, settings):
         return task
-    if _lacks_proof(task, settings):
+    if _is_untested(task, settings):
         return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
     if decided := if_unmergeable(task, work, comparison, facts):
         return decided
@@ -93,7 +93,7 @@ def hand_over_conflict(task: TaskState, stage: stages.Delivering, event: Conflic
 
 
 def delayed(task: TaskState, stage: Ready, wait: Wait, kind: MergeRefusal | None, facts: Facts) -> TaskState:
-    if _lacks_proof(task, facts.settings):
+    if _is_untested(task, facts.settings):
         return to.hold(task, Problem(ProblemKind.NOTHING_PROVES_IT))
     last = stage.obstacle or stages.Obstacle(wait, facts.now)
     if time_limits.starts_anew(last.wait, wait, facts.settings):
@@ -116,7 +116,7 @@ def enqueued(task: TaskState, stage: Ready, pr: int, facts: Facts) -> TaskState:
     return to.enter(task, stages.InMergeQueue(stage.work, pr, facts.now, bool(facts.settings.check)))
 
 
-def _lacks_proof(task: TaskState, settings: Settings) -> bool:
+def _is_untested(task: TaskState, settings: Settings) -> bool:
     return task.lacks_ci and not (settings.merge_without_ci or task.permissions.ci_waived or task.permissions.merge)
 
 

@@ -4,7 +4,7 @@ from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Ending
-from parallel_issues.model.reasons import OutOfRepairs, Problem, ProblemKind, Reason
+from parallel_issues.model.reasons import Problem, ProblemKind, Reason, kind_of, underlying
 from parallel_issues.model.state import Brief, TaskState
 from parallel_issues.structs import replace
 
@@ -46,8 +46,7 @@ def replaced(task: TaskState, facts: Facts) -> TaskState:
 
 
 def _is_of_the_check(why: Reason | None) -> bool:
-    problem = why.problem if isinstance(why, OutOfRepairs) else why
-    return isinstance(problem, Problem) and problem.kind in _OF_THE_CHECK
+    return kind_of(underlying(why)) in _OF_THE_CHECK
 
 
 def _broke_off(stage: s.Held | s.Failed) -> bool:

@@ -168,7 +168,7 @@ def _on_red(
         awaiting = AwaitingCi(stage.work, event.pull.number, facts.now, Wait(Awaited.CI), stage.exclusive)
         return to.enter(task, replace(awaiting, settles_at=facts.now))
     if title_checks.are_stale(task, failed):
-        due = stage.since + title_checks.patience(facts.settings)
+        due = stage.since + ci_gate.grace(facts.settings, title_checks.RUNS_AGAIN_WITHIN)
         why = Wait(Awaited.TITLE_CHECK, tuple(check.name for check in failed))
         return to.enter(task, replace(stage, why=why, settles_at=due)) if event.at < due else AddEmptyCommit(stage.work)
     of_code = tuple(check for check in failed if not title_checks.is_title_check(check))

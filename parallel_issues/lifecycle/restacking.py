@@ -10,18 +10,18 @@ from parallel_issues.model.state import LeftParent, Publication, TaskState
 from parallel_issues.structs import replace
 
 
-def on_stack(task: TaskState, event: e.Event, facts: Facts) -> TaskState | None:
+def decide(task: TaskState, event: e.Event, facts: Facts) -> TaskState | None:
     """None if the event does not apply."""
     is_idle, known = task.holds_claims and task.job is None, task.publication
     match task.stage, event:
         case _, Restacked() as moved if is_idle:
-            return restacked(task, moved)
+            return _restacked(task, moved)
         case _, e.ParentsAwaited() if is_idle:
-            return back_to_queue(task, facts)
+            return _back_to_queue(task, facts)
         case InParent() as inside, e.FoundInParent(head):
             return to.enter(task, replace(inside, found_in=head))
         case InParent() as inside, e.LeftBehind(may_return) if task.job is None:
-            task = left_behind(task, facts)
+            task = _left_behind(task, facts)
             left = LeftParent(inside, known.url) if may_return else None
             return replace(task, publication=replace(task.publication, left_parent=left))
         case stages.Blocked() | stages.Deferred(), e.ParentReturned() if known.left_parent and task.job is None:
@@ -31,7 +31,7 @@ def on_stack(task: TaskState, event: e.Event, facts: Facts) -> TaskState | None:
         case InParent() | stages.Cancelled() | stages.Cancelling(), MergedIntoBase():
             return None
         case _, MergedIntoBase() as merged if task.phase not in stages.DONE and not task.undone:
-            return merged_into_base(task, merged, facts)
+            return _merged_into_base(task, merged, facts)
         case _, e.LandedWithOther(commit) if task.phase not in stages.DONE and not task.undone:
             task = replace(task, publication=replace(known, issue_is_left_open=task.pr is not None))
             return to.enter(task, stages.Landed(task.work, commit, facts.now))
@@ -46,7 +46,7 @@ def on_stack(task: TaskState, event: e.Event, facts: Facts) -> TaskState | None:
     return None
 
 
-def restacked(task: TaskState, event: Restacked) -> TaskState:
+def _restacked(task: TaskState, event: Restacked) -> TaskState:
     """Work that git has moved is proved again. Handing a part of it back to its agent uses no repair."""
     old, work, known = task.stack.branch, event.work, task.publication
     if old != event.stack.branch and known.pushed:
@@ -65,19 +65,19 @@ def restacked(task: TaskState, event: Restacked) -> TaskState:
     return to.enter(task, stages.Verifying(work, to.goes_first(task)))
 
 
-def back_to_queue(task: TaskState, facts: Facts) -> TaskState:
+def _back_to_queue(task: TaskState, facts: Facts) -> TaskState:
     return to.requeue(task, task.work, facts, needs_agent=to.step_of(task.stage) is Step.BUILD)
 
 
-def merged_into_base(task: TaskState, event: MergedIntoBase, facts: Facts) -> TaskState:
+def _merged_into_base(task: TaskState, event: MergedIntoBase, facts: Facts) -> TaskState:
     """A branch that only merges its parents never lands, so what is merged into that needs a new pull request."""
     if event.parent is None:
         # That branch has its commits now, so it needs another to be compared with.
-        return left_behind(replace(task, stack=replace(task.stack, branch=None)), facts)
+        return _left_behind(replace(task, stack=replace(task.stack, branch=None)), facts)
     return to.enter(task, InParent(task.work, event.parent, event.commit))
 
 
-def left_behind(task: TaskState, facts: Facts) -> TaskState:
+def _left_behind(task: TaskState, facts: Facts) -> TaskState:
     """It was merged into a branch that will not bring it to the target."""
     return _for_new_pull(task, NoticeKind.MERGED_IN_VAIN, facts)
 
@@ -98,4 +98,4 @@ def _for_new_pull(task: TaskState, why: NoticeKind, facts: Facts) -> TaskState:
     task = replace(
         task, publication=Publication(old.pushed, old.has_human_commits, closed_pr=old.pr, rebased=old.rebased)
     )
-    return task if task.job or task.phase in stages.GIVEN_UP else back_to_queue(task, facts)
+    return task if task.job or task.phase in stages.GIVEN_UP else _back_to_queue(task, facts)

@@ -6,7 +6,7 @@ from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.lifecycle.hearing import authors
 from parallel_issues.model.job import Ending, Outcome
-from parallel_issues.model.reasons import OutOfRepairs, Problem, ProblemKind
+from parallel_issues.model.reasons import OutOfRepairs, Problem, ProblemKind, kind_of
 from parallel_issues.model.remarks import (
     Discussion,
     Remark,
@@ -50,7 +50,7 @@ def is_called_for(task: TaskState) -> bool:
     stage, unheard = task.stage, task.hearing.unheard
     if not isinstance(stage, Held):
         return isinstance(stage, AwaitingCi | Ready) and bool(unheard)
-    stays_held = task.job or not task.changed_files or (isinstance(stage.why, Problem) and stage.why.kind in STAYS_HELD)
+    stays_held = task.job or not task.changed_files or kind_of(stage.why) in STAYS_HELD
     return not stays_held and any(not remark.by_bot for remark in unheard)
 
 
@@ -212,16 +212,16 @@ def _replies(current: ReviewRound, marker: str) -> list[Reply]:
     if general := "\n\n".join(answer.text for answer in current.answers if _is_general(current, answer)):
         answered = {answer.remark for answer in current.answers}
         rest = tuple(remark for number, remark in enumerate(current.remarks, 1) if number not in answered)
-        home = _home(rest)
-        replies.append(Reply("", general, rest or current.remarks, home))
+        answer_thread = _thread_for_answer(rest)
+        replies.append(Reply("", general, rest or current.remarks, answer_thread))
         for thread in {_place(remark): remark.thread for remark in rest if remark.thread}.values():
-            if not (home and home.id == thread.id):
+            if not (answer_thread and answer_thread.id == thread.id):
                 theirs = tuple(remark for remark in rest if _place(remark) == thread.id)
-                replies.append(Reply("", "", theirs, thread, answered_in=home))
+                replies.append(Reply("", "", theirs, thread, answered_in=answer_thread))
     return [replace(reply, marker=f"{marker}:{index}") for index, reply in enumerate(replies, 1)]
 
 
-def _home(remarks: Sequence[Remark]) -> ReviewThread | None:
+def _thread_for_answer(remarks: Sequence[Remark]) -> ReviewThread | None:
     """The first thread, unless something was said in the conversation that is more than a review's opening words."""
     in_threads = [remark for remark in remarks if remark.thread]
     reviewers = authors(in_threads)

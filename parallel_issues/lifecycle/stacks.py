@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from parallel_issues.lifecycle import hearing
 from parallel_issues.lifecycle.merge_gate import has_consent
-from parallel_issues.model.reasons import Awaited, OutOfRepairs, Problem, ProblemKind, TimedOut, Wait
+from parallel_issues.model.reasons import FOR_REVIEWERS, Awaited, OutOfRepairs, Problem, ProblemKind, TimedOut, Wait
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stack import Layer
 from parallel_issues.model.stages import (
@@ -26,17 +26,7 @@ from parallel_issues.model.task import Plan
 from parallel_issues.paths import Claims
 
 # What green work waits for, and the holds that it meets, when all that it lacks is a merge.
-_FOR_A_MERGE = {
-    Awaited.REQUIRED_REVIEW,
-    Awaited.SECOND_REVIEW,
-    Awaited.SECOND_WORD,
-    Awaited.NO_HOLD_LABEL,
-    Awaited.END_OF_DRAFT,
-    Awaited.BRANCH_RULE,
-    Awaited.NAMED_RULE,
-    Awaited.MERGE_STATE,
-    Awaited.MERGE_ALLOWED,
-}
+_FOR_A_MERGE = (FOR_REVIEWERS - {Awaited.IGNORED_REMARK}) | {Awaited.MERGE_STATE, Awaited.MERGE_ALLOWED}
 _NOT_MERGED = {ProblemKind.NOTHING_PROVES_IT, ProblemKind.RULE_NOT_MET, ProblemKind.MERGE_REFUSED}
 _NOT_TO_LAND = {ProblemKind.PULL_CLOSED, ProblemKind.CHANGES_UNDONE, ProblemKind.NOTHING_LEFT}
 

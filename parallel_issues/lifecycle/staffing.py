@@ -54,13 +54,13 @@ def first_state(run_id: str, task: Task, wave: int, position: int, settings: Set
     return TaskState(task.key, wave, position, branch=branch, claims=task.claims, crew=(member,))
 
 
-def first_states(run_id: str, plan: Plan, settings: Settings, staffing: CrewChoice) -> list[TaskState]:
+def first_states(run_id: str, plan: Plan, settings: Settings, choice: CrewChoice) -> list[TaskState]:
     states = []
     for number, wave in enumerate(plan.waves, 1):
         for position, task in enumerate(plan.by_key[key] for key in wave):
             state = first_state(run_id, task, number, position, settings)
             if needs_full_crew(task, plan, settings):
-                state = replace(state, full_crew=True, crew=_crew(task, state.crew[0].role, settings.agent, staffing))
+                state = replace(state, full_crew=True, crew=_crew(task, state.crew[0].role, settings.agent, choice))
             states.append(state)
     return states
 
@@ -71,17 +71,19 @@ def with_agent(task: TaskState, old: str, new: str) -> TaskState:
     return replace(task, crew=tuple(crew), session=None)
 
 
-def _crew(task: Task, lone_role: Role, agent: str, staffing: CrewChoice) -> tuple[Member, ...]:
-    second = staffing.reviewer if staffing.consent in (Consent.VERIFY, Consent.TAKE_OVER) else None
-    if second and staffing.consent is Consent.TAKE_OVER:
+def _crew(task: Task, lone_role: Role, agent: str, choice: CrewChoice) -> tuple[Member, ...]:
+    second = choice.reviewer if choice.consent in (Consent.VERIFY, Consent.TAKE_OVER) else None
+    if second and choice.consent is Consent.TAKE_OVER:
         agent, second = second, agent
-    lineup = staffing.crews.crews[Kind.DEV if task.kind is Kind.AMBIGUOUS else task.kind]
-    names = lineup.members + (lineup.at_high_risk if task.risk is Risk.HIGH else ())
-    names += lineup.if_complex if task.complexity is Complexity.COMPLEX else ()
-    role, members = Role.RESEARCH if task.builds else lone_role, []
+    spec = choice.crews.crews[Kind.DEV if task.kind is Kind.AMBIGUOUS else task.kind]
+    names = spec.members + (spec.at_high_risk if task.risk is Risk.HIGH else ())
+    names += spec.if_complex if task.complexity is Complexity.COMPLEX else ()
+    members = []
+    role = Role.RESEARCH if task.builds else lone_role
     for name in dict.fromkeys(names):
-        members.append(Member(name, Role.BUILD if name == BUILDER else role, agent, staffing.crews.roles.get(name, "")))
-        role = Role.REVIEW if name == BUILDER else role
+        members.append(Member(name, Role.BUILD if name == BUILDER else role, agent, choice.crews.roles.get(name, "")))
+        if name == BUILDER:
+            role = Role.REVIEW
     if second:
-        members.append(Member(SECOND_OPINION, Role.REVIEW, second, staffing.crews.roles[SECOND_OPINION], True))
+        members.append(Member(SECOND_OPINION, Role.REVIEW, second, choice.crews.roles[SECOND_OPINION], True))
     return tuple(members)

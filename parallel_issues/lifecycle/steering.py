@@ -23,7 +23,7 @@ def decide(task: TaskState, event: e.Event, facts: e.Facts) -> TaskState | SetWo
             return _told(task, told, facts)
         case _, e.OpenAsked(job, base, work) if can_be_opened(task):
             return _open(task, Opening(job, base), work, facts)
-        case s.Held() | s.Failed() | s.Cancelled(), e.FreshAsked(work) if can_start_fresh(task):
+        case s.Held() | s.Failed() | s.Cancelled(), e.FreshAsked(work) if _can_start_fresh(task):
             return SetWorkAside(work, FRESH) if work and work.files else _start_fresh(task, None, facts)
         case s.Held() | s.Failed() | s.Cancelled(), e.WorkSetAside(why, _, branch) if why == FRESH:
             return _start_fresh(task, branch, facts)
@@ -31,9 +31,10 @@ def decide(task: TaskState, event: e.Event, facts: e.Facts) -> TaskState | SetWo
 
 
 def question(task: TaskState) -> str | None:
-    why = task.stage.why
-    is_asking = isinstance(task.stage, s.Held) and isinstance(why, Problem) and why.kind is ProblemKind.QUESTION
-    return why.detail if is_asking and isinstance(why, Problem) else None
+    match task.stage:
+        case s.Held(why=Problem(ProblemKind.QUESTION, detail=text)):
+            return text
+    return None
 
 
 def is_out_of_reach(task: TaskState) -> bool:
@@ -56,7 +57,7 @@ def persons_job(task: TaskState) -> str | None:
     return task.job.id if task.job and task.job.by_person else None
 
 
-def can_start_fresh(task: TaskState) -> bool:
+def _can_start_fresh(task: TaskState) -> bool:
     return task.job is None and not task.publication.has_human_commits
 
 
@@ -105,7 +106,7 @@ def job_ended(before: TaskState, task: TaskState, outcome: Outcome, facts: e.Fac
     """`task` is what the end of its job makes of `before` otherwise."""
     job = task.history[-1]
     if job.by_person:
-        return _left(task, outcome, facts)
+        return _after_person_left(task, outcome, facts)
     if opening := task.steering.opening:
         session = outcome.session if job.role is Role.BUILD else None
         task = replace(task, session=session or task.session, steering=replace(task.steering, opening=None))
@@ -164,7 +165,7 @@ def _begin(task: TaskState, opening: Opening, facts: e.Facts) -> TaskState:
     return replace(task, history=(*task.history, replace(job, by_person=True)), cut_short=None)
 
 
-def _left(task: TaskState, outcome: Outcome, facts: e.Facts) -> TaskState:
+def _after_person_left(task: TaskState, outcome: Outcome, facts: e.Facts) -> TaskState:
     """The person has left the worktree, and what they wrote is on the branch."""
     if not isinstance(task.stage, s.Held):
         return task
@@ -176,8 +177,8 @@ def _left(task: TaskState, outcome: Outcome, facts: e.Facts) -> TaskState:
     if outcome.handback is not Handback.GATES or not task.changed_files:
         return task
     if task.head == task.brief.unresolved:
-        return to.hold(task, Problem(ProblemKind.CONFLICT_UNRESOLVED, detail=task.brief.patch_branch or ""))
-    if task.hearing.round and not (task.hearing.round.changed or task.hearing.round.answers):
+        return to.hold_unresolved(task)
+    if task.hearing.round and task.hearing.round.is_untouched:
         task = review_rounds.abandon(task)  # the agent has not got to those remarks, and is still to hear them
     return _take_up(task, None, facts)
 

@@ -3,22 +3,12 @@
 from parallel_issues.config.settings import Settings
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.events import Facts
-from parallel_issues.model.reasons import Awaited, Wait
+from parallel_issues.model.reasons import FOR_REVIEWERS, Awaited, Wait
 from parallel_issues.model.stages import AwaitingCi, InMergeQueue, Ready
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
 
-_FOR_PEOPLE = {
-    Awaited.WORKFLOW_APPROVAL,
-    Awaited.END_OF_DRAFT,
-    Awaited.IGNORED_REMARK,
-    Awaited.SECOND_WORD,
-    Awaited.SECOND_REVIEW,
-    Awaited.NO_HOLD_LABEL,
-    Awaited.REQUIRED_REVIEW,
-    Awaited.BRANCH_RULE,
-    Awaited.NAMED_RULE,
-}
+_FOR_PEOPLE = FOR_REVIEWERS | {Awaited.WORKFLOW_APPROVAL}
 
 
 def has_no_limit(wait: Wait, settings: Settings) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from parallel_issues.config.settings import Settings
 from parallel_issues.model.forge import Check
 from parallel_issues.model.state import TaskState
 
@@ -15,7 +14,7 @@ _NAME = re.compile(
     rf"|(?:semantic|conventional) ?(?:{_PULL}|commits?|titles?)|commit ?(?:lint|messages?|msg)|lint commits?|gitlint)\b"
     r"|^title$"
 )
-# What action-semantic-pull-request, commitlint and their kin print.
+# What action-semantic-pull-request, commitlint and the like print.
 _SAYS_TITLE = re.compile(r"\b(?:pull request|PR)(?:'s)? title\b", re.IGNORECASE)
 _SAYS_RULE = re.compile(r"✖.*\[(?:type|scope|subject|header|body|footer)-[a-z-]+\]")
 _OF_TESTS = re.compile(r"test|spec\b|build", re.IGNORECASE)
@@ -41,7 +40,3 @@ def are_stale(task: TaskState, failed: Sequence[Check]) -> bool:
     if refused is None or refused.head != task.head or refused.title == task.wording.shown_title:
         return False
     return set(failed) <= set(refused.checks)
-
-
-def patience(settings: Settings) -> float:
-    return min(max(RUNS_AGAIN_WITHIN, settings.ci_grace), settings.ci_timeout / 2)

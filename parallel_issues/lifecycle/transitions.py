@@ -52,6 +52,11 @@ def hold(task: TaskState, why: reasons.Hold) -> TaskState:
     return task if task.cancelling else enter(task, stages.Held(task.work, step_of(task.stage), why))
 
 
+def hold_unresolved(task: TaskState) -> TaskState:
+    """For work that still lacks the part that conflicted."""
+    return hold(task, Problem(reasons.ProblemKind.CONFLICT_UNRESOLVED, detail=task.brief.patch_branch or ""))
+
+
 def fail(task: TaskState, why: reasons.Failure) -> TaskState:
     verdict = Verdict.FAILED if task.full_crew else task.verdict
     return enter(replace(task, verdict=verdict), stages.Failed(task.work, step_of(task.stage), why))

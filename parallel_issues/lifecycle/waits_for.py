@@ -5,7 +5,7 @@ from enum import StrEnum
 from parallel_issues.config.settings import Settings
 from parallel_issues.lifecycle import hearing
 from parallel_issues.lifecycle.merge_gate import has_consent
-from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, TimedOut, Wait
+from parallel_issues.model.reasons import FOR_REVIEWERS, Awaited, Problem, ProblemKind, TimedOut, Wait
 from parallel_issues.model.stages import Held, Ready
 from parallel_issues.model.state import TaskState
 
@@ -22,14 +22,7 @@ class FromPerson(StrEnum):
 _WAITS = {
     Awaited.APPROVAL: FromPerson.ANSWER,
     Awaited.WORKFLOW_APPROVAL: FromPerson.LEAVE,
-    Awaited.REQUIRED_REVIEW: FromPerson.REVIEW,
-    Awaited.SECOND_REVIEW: FromPerson.REVIEW,
-    Awaited.SECOND_WORD: FromPerson.REVIEW,
-    Awaited.IGNORED_REMARK: FromPerson.REVIEW,
-    Awaited.NO_HOLD_LABEL: FromPerson.REVIEW,
-    Awaited.END_OF_DRAFT: FromPerson.REVIEW,
-    Awaited.BRANCH_RULE: FromPerson.REVIEW,
-    Awaited.NAMED_RULE: FromPerson.REVIEW,
+    **dict.fromkeys(FOR_REVIEWERS, FromPerson.REVIEW),
 }
 _HOLDS = {
     ProblemKind.ISSUE_ASSIGNED: FromPerson.LEAVE,

@@ -6,14 +6,14 @@ from parallel_issues.lifecycle.title_checks import is_title_check
 from parallel_issues.model import stages
 from parallel_issues.model.forge import Check, CheckState, Pull
 from parallel_issues.model.job import Outcome
-from parallel_issues.model.reasons import Problem, ProblemKind
+from parallel_issues.model.reasons import Problem, ProblemKind, kind_of
 from parallel_issues.model.stages import Held, MessageCheck, Publishing, Step, Stopped, Work
 from parallel_issues.model.state import Brief, Cause, TaskState
 from parallel_issues.model.wording import RefusedTitle
 from parallel_issues.reading import commit_messages
 from parallel_issues.structs import replace
 
-REFUSALS = (ProblemKind.COMMIT_REFUSED, ProblemKind.MESSAGE_REFUSED, ProblemKind.TITLE_REFUSED)
+_REFUSALS = (ProblemKind.COMMIT_REFUSED, ProblemKind.MESSAGE_REFUSED, ProblemKind.TITLE_REFUSED)
 # A commit of any other start speaks only for a repair.
 _WHOLE_CHANGE = (Cause.FIRST, Cause.RETRY, Cause.CONTINUE, Cause.RERUN, Cause.FRESH)
 
@@ -63,7 +63,7 @@ def must_reword(task: TaskState) -> bool:
     why, by_ci = task.brief.why, task.wording.refused_title
     if task.brief.cause is not Cause.TITLE or task.publication.has_human_commits or task.hearing.reviewed:
         return False
-    if isinstance(why, Problem) and why.kind is ProblemKind.MESSAGE_REFUSED:
+    if kind_of(why) is ProblemKind.MESSAGE_REFUSED:
         return task.pr is not None
     return by_ci is not None and by_ci.of_commits and by_ci.head == task.head
 
@@ -127,5 +127,5 @@ def _to_be_judged(task: TaskState) -> TaskState:
 
 
 def _held_for(task: TaskState) -> ProblemKind | None:
-    why = task.stage.why
-    return why.kind if isinstance(task.stage, Held) and isinstance(why, Problem) and why.kind in REFUSALS else None
+    kind = kind_of(task.stage.why)
+    return kind if isinstance(task.stage, Held) and kind in _REFUSALS else None

@@ -44,11 +44,18 @@ class Awaited(StrEnum):
     PROOF = "proof"  # its batch is not complete, or another is being proved
     MERGE_CHECK = "merge-check"  # its proof is under way
     BISECTION = "bisection"  # its batch has failed, and a part that lacks it is being proved
-    REST_OF_BATCH = "rest-of-batch"  # it broke its batch
+    REST_OF_BATCH = "rest-of-batch"  # it broke its batch, so the others land first
     CLASHING_TASKS = "clashing-tasks"  # it passes alone, but not with their unmerged work
     MESSAGE_HOOK = "message-hook"
     TITLE_CHECK = "title-check"
     MERGE_QUEUE = "merge-queue"
+
+
+# What only a reviewer or a maintainer can give, on the pull request.
+FOR_REVIEWERS = frozenset({
+    Awaited.END_OF_DRAFT, Awaited.IGNORED_REMARK, Awaited.SECOND_WORD, Awaited.SECOND_REVIEW, Awaited.NO_HOLD_LABEL,
+    Awaited.REQUIRED_REVIEW, Awaited.BRANCH_RULE, Awaited.NAMED_RULE,
+})  # fmt: skip
 
 
 class Wait(Struct, frozen=True, tag="wait"):
@@ -142,6 +149,7 @@ class Overlap(Struct, frozen=True, tag="overlap"):
     postponed: bool = False  # the task now waits for a later wave
     migrations: tuple[str, ...] = ()  # theirs, each with the number of one of its own
     unfinished: bool = False  # its agent was stopped for it
+    with_parents: bool = False  # it was stacked on those tasks, and they have changed since
 
 
 class JobFault(Struct, frozen=True, tag="job-fault"):
@@ -179,3 +187,12 @@ class OutOfRepairs(Struct, frozen=True, tag="out-of-repairs"):
 Failure = Problem | JobFault | StoredText
 Hold = Problem | OutOfRepairs | TimedOut | StoredText
 Reason = Wait | Overlap | BrokenDependencies | Failure | Hold
+
+
+def kind_of(why: Reason | None) -> ProblemKind | None:
+    return why.kind if isinstance(why, Problem) else None
+
+
+def underlying(why: Reason | None) -> Reason | None:
+    """For a task that is out of repairs, what was to be repaired."""
+    return why.problem if isinstance(why, OutOfRepairs) else why

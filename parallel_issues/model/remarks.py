@@ -73,6 +73,11 @@ class ReviewRound(Struct, frozen=True):
     changed: bool = False
     answers: tuple[RemarkAnswer, ...] = ()
 
+    @property
+    def is_untouched(self) -> bool:
+        """The agent has neither changed anything for it nor answered."""
+        return not (self.changed or self.answers)
+
 
 class Reply(Struct, frozen=True):
     marker: str

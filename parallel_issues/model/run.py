@@ -70,13 +70,12 @@ class Run(Struct, frozen=True):
     has_new_check: bool = False
     flags: Mapping[str, Any] | None = None  # as they were typed, for `--reload`; None in a run of an earlier release
     exports: tuple[str, ...] = ()  # the files that its issues were read from
-
-    def with_flags(self, flags: Mapping[str, object]) -> "Run":
-        return self if self.flags is None else replace(self, flags={**self.flags, **flags})
-
     is_resting: bool = False  # its orchestrator keeps watch, and nothing moves without a person
     needs_told: tuple[str, ...] = ()  # what `--watch` has asked people for, each as task:builds:need
     notices: tuple[Notice, ...] = ()  # of the jobs that are no task's: scouts, planners and the check of the base
+
+    def with_flags(self, flags: Mapping[str, object]) -> "Run":
+        return self if self.flags is None else replace(self, flags={**self.flags, **flags})
 
     @property
     def running_proofs(self) -> list[Proof]:

@@ -23,14 +23,21 @@ class Cause(StrEnum):
     FIRST = "first"
     RETRY = "retry"  # the last attempt crashed, stalled or timed out
     CONTINUE = "continue"  # it was interrupted through no fault of its own
-    RERUN = "rerun"  # its diff collided with another task's
+    RERUN = "rerun"  # it starts over on a new base, mostly after a collision
     REPAIR = "repair"  # the check, CI, a hook or a reviewing agent turned it down
     REVIEW = "review"  # people or bots have written on its pull request
     TITLE = "title"  # a rule refuses its title or its message, and nothing is wrong with its code
-    CONFLICT = "conflict"  # it no longer merges with people's commits
+    CONFLICT = "conflict"  # a part of it no longer merges with its base
     TOLD = "told"  # a person has sent it a message
     HANDED_BACK = "handed-back"  # by a person who had opened it
     FRESH = "fresh"  # a person has had it start from the base again
+
+
+class BaseChange(StrEnum):
+    """Why work is done again, where that is neither a collision nor a conflict with people's commits."""
+
+    PARENT = "parent"  # what it is stacked on has changed, or is not going to land
+    COMMITS_REMOVED = "commits-removed"  # people have dropped or reverted some
 
 
 class Brief(Struct, frozen=True):
@@ -63,6 +70,7 @@ class Attempt(Struct, frozen=True):
     has_old_check: bool = False  # the check was replaced while it ran
     messages: int = 0  # how many of a person's it was given: in its prompt, and once it has ended on its input too
     by_person: bool = False  # `open` runs it
+    base_change: BaseChange | None = None
 
 
 class Member(Struct, frozen=True):
@@ -248,6 +256,11 @@ class TaskState(Struct, frozen=True):
     @property
     def landed_at(self) -> float | None:
         return self.stage.at if isinstance(self.stage, Landed) else None
+
+    @property
+    def rounds(self) -> tuple["TaskState", ...]:
+        """Itself, and for a closing task each time that it has landed before."""
+        return self, *self.earlier_rounds
 
     @property
     def job(self) -> Attempt | None:

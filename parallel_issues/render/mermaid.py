@@ -1,5 +1,6 @@
 """The plan as a graph, and the run as a Gantt chart."""
 
+import math
 import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -20,6 +21,7 @@ _MOST_BARS = 120
 
 _SYNTAX = re.compile(r"""[#"`<>&;:%$@\\*~|\[\]{}]|(?<![^\W_])_|_(?![^\W_])|(?<=direction) """, re.IGNORECASE)
 _NAMED = {"#": "num", '"': "quot", "<": "lt", ">": "gt", "&": "amp"}  # Mermaid knows few other entities by name
+_AXES = ((3600, "%M:%S"), (86400, "%H:%M"), (math.inf, "day %-j %H:%M"))  # by the seconds that each can show
 _TAGS = {Activity.WORK: "", Activity.AGAIN: "crit, ", Activity.CHECK: "active, ", Activity.WAIT: "done, "}
 
 
@@ -61,7 +63,7 @@ def gantt_chart(snapshot: Snapshot) -> str:
         lines += [f"  section Wave {wave}", *bars] if bars else []
     if not lines:
         return ""
-    axis = "%M:%S" if longest < 3600 else "%H:%M" if longest < 86400 else "day %-j %H:%M"
+    axis = next(axis for below, axis in _AXES if longest < below)
     head = ["gantt", "  dateFormat YYYY-MM-DD HH:mm:ss.SSS", f"  axisFormat {axis}", "  todayMarker off"]
     caption = f"{'Minutes' if longest < 3600 else 'Hours'} since the run began. Red bars ran again, grey ones waited."
     if drawn < started:

@@ -238,7 +238,8 @@ def _cause(brief: Brief) -> str:
         return _AFTER_RESTACK[brief.why.kind]
     if brief.cause is Cause.RERUN and isinstance(brief.why, Problem):
         return _AFTER_REWRITE
-    if not isinstance(why := brief.why, Overlap):
+    why = brief.why
+    if not isinstance(why, Overlap):
         return _CAUSES.get(brief.cause, "")
     if brief.cause is Cause.CONTINUE:
         return _AFTER_STOP

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from shlex import quote
 
+from parallel_issues.lifecycle.crews import latest_opinions
 from parallel_issues.model.job import Severity
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import Phase
@@ -13,7 +14,7 @@ from parallel_issues.render import markdown as md
 from parallel_issues.render.agent_markdown import rendered
 from parallel_issues.render.message import subject
 from parallel_issues.render.objections import leave_section
-from parallel_issues.render.run_facts import latest_opinions, verdict_phrase
+from parallel_issues.render.run_facts import verdict_phrase
 from parallel_issues.render.stacks import stack_note
 from parallel_issues.text import counted, escape_for_github
 

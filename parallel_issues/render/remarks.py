@@ -7,7 +7,7 @@ from parallel_issues.text import listing, one_line
 
 _MOST_EARLIER_TEXT = 4000
 _MOST_REPLY = 30_000
-_DEEDS = {
+_VERBS = {
     RemarkKind.COMMENT: "commented",
     RemarkKind.LINE_COMMENT: "commented on",
     RemarkKind.REVIEW: "reviewed",
@@ -65,7 +65,7 @@ def _remark(number: int, remark: Remark) -> str:
 def _heading(remark: Remark) -> str:
     who = "You" if remark.marker else one_line(remark.author)
     place = f" {_location(remark.thread)}" if remark.thread else ""
-    return f"{who} {_DEEDS[remark.kind]}{place}"
+    return f"{who} {_VERBS[remark.kind]}{place}"
 
 
 def _location(thread: ReviewThread) -> str:

@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from parallel_issues.lifecycle.ci_files import is_ci_file
+from parallel_issues.lifecycle.crews import latest_opinions
 from parallel_issues.lifecycle.hearing import merge_wait
 from parallel_issues.lifecycle.waits_for import FromPerson, waits_for
 from parallel_issues.model.job import Finding, Role
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import ACTIVE, GIVEN_UP, InParent, Phase
-from parallel_issues.model.state import Attempt, Cause, Opinion, TaskState, Verdict
+from parallel_issues.model.state import Attempt, BaseChange, Cause, TaskState, Verdict
 from parallel_issues.planning.names import backticked, key_name, key_names
 from parallel_issues.render.advice import advice
 from parallel_issues.structs import Struct
@@ -29,10 +30,13 @@ _PHASE_WORDS = {
     Phase.QUEUED: "queued",
 }
 _VERDICT_NOTES = {Verdict.DIVERGENT: "the agents disagree", Verdict.SINGLE_SOURCE: "no second opinion"}
-_CAUSE_NAMES = {
+_CAUSE_NAMES: dict[Cause | BaseChange, str] = {
     Cause.RERUN: "Reruns after a collision",
     Cause.CONFLICT: "Reruns after a conflict with people's commits",
+    BaseChange.PARENT: "Reruns after a change to the work that they were stacked on",
+    BaseChange.COMMITS_REMOVED: "Reruns after commits were dropped or reverted",
     Cause.REPAIR: "Repairs",
+    Cause.TITLE: "Restarts for a new title",
     Cause.REVIEW: "Rounds with reviewers",
     Cause.RETRY: "Retries",
     Cause.TOLD: "Restarts with a person's message",
@@ -162,10 +166,6 @@ def merge_order(snapshot: Snapshot) -> list[str]:
     return [key_name(snapshot.plan, state.key) for state in landed]
 
 
-def latest_opinions(state: TaskState) -> list[Opinion]:
-    return [opinion for opinion in state.opinions if opinion.round == len(state.builds) and opinion.failure is None]
-
-
 def findings_by_agent(state: TaskState) -> list[tuple[str, list[str]]]:
     """For a task that only reports, or whose agents disagree: each agent's name, then its summary and findings."""
 
@@ -211,12 +211,12 @@ def across_tasks(snapshot: Snapshot) -> dict[str, list[str]]:
     return {heading: lines for heading, lines in found.items() if lines}
 
 
-def _ran_again(snapshot: Snapshot, cause: Cause) -> str:
+def _ran_again(snapshot: Snapshot, cause: Cause | BaseChange) -> str:
     attempts = [
         (state.key, attempt)
         for state in snapshot.tasks
         for attempt in state.history
-        if attempt.cause is cause and attempt.role not in (None, Role.REVIEW)
+        if (attempt.base_change or attempt.cause) is cause and attempt.role not in (None, Role.REVIEW)
     ]
     if not attempts:
         return ""

@@ -176,3 +176,17 @@ def test_a_native_stack_is_left_to_people():
     run.land()
 
     assert (set(run.phases().values()), run.on_target()) == ({Phase.READY}, set())
+
+
+@pytest.mark.parametrize("is_reviewed", [False, True])
+def test_the_report_tells_a_rerun_for_a_changed_parent_from_one_after_a_collision(is_reviewed):
+    run = StackedRun("fan")
+    run.night()
+    if is_reviewed:  # then its branch only moves forward
+        run.forge.reviewers.write(run.pull("3"), RemarkKind.APPROVAL)
+
+    run.push("1", "d.py")
+    run.orchestrate()
+
+    (line,) = across_tasks(run._engine().ctx.snapshot())["Agents that ran again"]
+    assert line.startswith("Reruns after a change to the work that they were stacked on: 1 start for #3")

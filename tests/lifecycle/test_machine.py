@@ -10,8 +10,9 @@ from parallel_issues.model import stages
 from parallel_issues.model.forge import MergeRefusal, Pull, PullState
 from parallel_issues.model.job import Ending, Outcome, Role
 from parallel_issues.model.reasons import Awaited, Overlap, Problem, ProblemKind, StoredText, TimedOut, Wait
+from parallel_issues.model.stack import Layer, Stack
 from parallel_issues.model.stages import Step, Work
-from parallel_issues.model.state import Attempt, Brief, Cause, Publication, TaskState
+from parallel_issues.model.state import Attempt, BaseChange, Brief, Cause, Member, Publication, TaskState
 from parallel_issues.structs import replace
 
 WORK = Work("base", "head", "tree", ("a.py",))
@@ -142,3 +143,21 @@ def test_the_closing_task_keeps_what_it_landed_in_earlier_rounds():
     task = after(READY, *rounds)
 
     assert [(each.commit, each.changed_files) for each in task.earlier_rounds] == [("first", ("a.py",)), ("second", ())]
+
+
+@pytest.mark.parametrize(
+    ("why", "change"),
+    [
+        (Overlap(("2",), (), ("a.py",)), BaseChange.PARENT),
+        (Overlap(("3",), (), ("a.py",)), None),
+        (Problem(ProblemKind.PARENT_GONE, ("2",)), BaseChange.PARENT),
+        (Problem(ProblemKind.BASE_REWRITTEN), BaseChange.COMMITS_REMOVED),
+    ],
+)
+def test_a_rerun_is_on_record_as_a_collision_only_if_it_was_one(why, change):
+    stack = Stack((Layer("2", "branch", "base", "head", ("a.py",)),))
+    task = replace(READY, stack=stack, crew=(Member("builder", Role.BUILD, "agent"),))
+
+    task = after(task, events.WorkSetAside(why, "patch", "kept"), events.MayStart("job", "tip", None))
+
+    assert (task.job.cause, task.job.base_change) == (Cause.RERUN, change)

@@ -128,7 +128,7 @@ class StackedPulls:
         return {ref: there[ref] for ref in (*landed, *bases) if names[ref] not in in_use}
 
     def _is_base_of_ours(self, name: str) -> bool:
-        rounds = (each for task in self.ctx.ordered() for each in (task, *task.earlier_rounds))
+        rounds = (each for task in self.ctx.ordered() for each in task.rounds)
         return self.ctx.settings.stack and any(each.branch and is_base_branch(name, each.branch) for each in rounds)
 
     def _in_use(self) -> set[str | None]:

@@ -6,7 +6,7 @@ from parallel_issues.config.settings import Land
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.events import DiffGuarded, Facts
 from parallel_issues.model.diff import FOR_THE_AGENT, GuardRule, Objection
-from parallel_issues.model.reasons import OutOfRepairs, Problem, ProblemKind, Reason
+from parallel_issues.model.reasons import Problem, ProblemKind, Reason, underlying
 from parallel_issues.model.stages import OverlapCheck, Publishing, Verifying
 from parallel_issues.model.state import Brief, Cause, TaskState
 from parallel_issues.structs import replace
@@ -47,7 +47,7 @@ def given(task: TaskState, keys: Iterable[str]) -> TaskState:
 
 
 def objections_in(why: Reason | None) -> tuple[Objection, ...]:
-    problem = why.problem if isinstance(why, OutOfRepairs) else why
+    problem = underlying(why)
     return problem.objections if isinstance(problem, Problem) else ()
 
 
