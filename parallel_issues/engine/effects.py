@@ -32,7 +32,6 @@ def carry_out(ctx: Context, task: TaskState, effect: effects.Effect) -> None:
             ctx.send(task.key, events.WorkSetAside(why, patch, works.archive(ctx, task, work)))
         case effects.MergeBaseIn(work, comparison, retest):
             merged = _merge_base_in(ctx, task, work, comparison.tip, comparison.tree)
-            works.move_branch(ctx, task, merged.head)
             ctx.send(task.key, events.BaseMergedIn(merged, retest))
         case effects.AddEmptyCommit(work):
             message = joined(task.wording.shown_title, trailers=carried(work.trailers))
@@ -77,7 +76,7 @@ def _start_of_own_change(ctx: Context, task: TaskState, work: Work) -> str:
 
 def _merge_base_in(ctx: Context, task: TaskState, work: Work, base: str, tree: str) -> Work:
     commit = ctx.git.commit(tree, [work.head, base], f"Merge {ctx.base_branch(task)} into {task.branch}")
-    return works.read(ctx.git, commit, base)
+    return works.move_to(ctx, task, commit, base)
 
 
 def _prepare_conflict(ctx: Context, task: TaskState, work: Work, comparison: Comparison) -> events.ConflictPrepared:
@@ -91,5 +90,4 @@ def _prepare_conflict(ctx: Context, task: TaskState, work: Work, comparison: Com
     patch = git.patch(work.base, work.head, paths)
     kept = works.archive(ctx, task, work)
     merged = _merge_base_in(ctx, task, work, tip, git.overlay(comparison.tree, tip, paths) if paths else git.tree(tip))
-    works.move_branch(ctx, task, merged.head)
     return events.ConflictPrepared(merged, conflicts, patch, kept)

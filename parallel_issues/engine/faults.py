@@ -3,7 +3,7 @@
 from parallel_issues.errors import LoginNeeded, Outage
 from parallel_issues.structs import Struct
 
-FIRST_PAUSE, LONGEST_PAUSE = 1, 30
+FIRST_BACKOFF, LONGEST_BACKOFF = 1, 30
 POLL = "poll"  # the name of the operation that reads all pull requests
 
 
@@ -28,7 +28,7 @@ class Faults:
 
     def note(self, name: str, outage: Outage, now: float, task: str | None, *, vital: bool) -> None:
         last = self.open.get(name) or Fault("", now, 0, now)
-        backoff = min(FIRST_PAUSE * 2 ** min(last.count, 10), LONGEST_PAUSE)
+        backoff = min(FIRST_BACKOFF * 2 ** min(last.count, 10), LONGEST_BACKOFF)
         retry_at = now + max(outage.retry_after or 0, backoff)
         needs_login, lasted = isinstance(outage, LoginNeeded), now - last.since
         self.open[name] = Fault(str(outage), last.since, last.count + 1, retry_at, task, vital, needs_login, lasted)

@@ -58,9 +58,7 @@ def _guard(ctx: Context, task: TaskState, work: Work) -> None:
     diffs, published = ctx.ports.diffs, [work.base, *filter(None, [task.publication.pushed])]
     leaks = diffs.leaks(work.head, published)
     if not leaks and (folded := diffs.fold(work.head, published)) != work.head:
-        work = works.read(ctx.git, folded, work.base)
-        if task.branch and task.branch not in ctx.git.checkouts():
-            ctx.git.set_branch(task.branch, folded)
+        work = works.move_to(ctx, task, folded, work.base)
     leaky = {leak.path for leak in leaks}
     others = (objection for objection in _objections(ctx, task, work) if objection.path not in leaky)
     ctx.send(task.key, DiffGuarded(work, (*leaks, *others)))

@@ -8,6 +8,7 @@ from parallel_issues.engine.context import Context
 from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle.events import IssueRead
 from parallel_issues.model.state import TaskState
+from parallel_issues.render import warnings
 
 _ACTION = "read the issues again"
 
@@ -40,7 +41,7 @@ def _read(ctx: Context, tasks: Sequence[TaskState]) -> None:
         found = ctx.ports.forge.issue_statuses(numbers)
     except Refusal as error:
         ctx.faults.refused.add(_ACTION)
-        ctx.ports.operator.warn(f"Could not {_ACTION}, so changes to them will not be seen: {error}")
+        ctx.ports.operator.warn(warnings.ISSUES_UNREAD.format(error=error))
         return
     for task in planned:
         if task.issue and task.issue in found:

@@ -8,7 +8,7 @@ from parallel_issues.engine.context import Context
 from parallel_issues.engine.job_request import base_of_job, next_job_id
 from parallel_issues.engine.report import notify
 from parallel_issues.lifecycle import crews, steering
-from parallel_issues.lifecycle.capacity import wants_agent
+from parallel_issues.lifecycle.capacity import MOST_LIMITS, limit_pause, wants_agent
 from parallel_issues.lifecycle.events import JobEnded, JobMissing, JobProgressed, MayStart
 from parallel_issues.lifecycle.model_choice import next_model
 from parallel_issues.lifecycle.transitions import goes_first
@@ -21,7 +21,6 @@ from parallel_issues.render.reasons import job_fault
 from parallel_issues.structs import replace
 
 LOOK_EVERY = 1
-MOST_LIMITS, LONGEST_LIMIT_PAUSE = 24, 1800
 
 
 class Jobs:
@@ -130,8 +129,7 @@ class Jobs:
         begins = until < now
         if begins:
             self._limits_in_a_row += 1
-            unit = 10 if outcome.ending is Ending.OVERLOADED else 30
-            until = now + min((1 if outcome.reset_at else unit) * 2**self._limits_in_a_row, LONGEST_LIMIT_PAUSE)
+            until = now + limit_pause(outcome, self._limits_in_a_row)
         if self._limits_in_a_row > MOST_LIMITS:
             ctx.halt = pauses.LASTING_LIMIT.fill(ctx.run, fault=job_fault(JobFault.of(outcome)))
             return False

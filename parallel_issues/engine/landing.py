@@ -75,7 +75,7 @@ def _land(ctx: Context, task: TaskState, later: list[TaskState]) -> None:
         ctx.tips.clear()
         followers: dict[str, str] = {}
         if ctx.settings.check:
-            batch = [ctx.tasks[task.key], *filter(ctx.lander.may_follow, _with_base_of(ctx, task, later))]
+            batch = [ctx.tasks[task.key], *filter(ctx.lander.may_follow, _with_base_of(task, later))]
             followers = prover.to_land(ctx, batch)
             if followers.pop(task.key, None) is None:
                 return
@@ -84,7 +84,7 @@ def _land(ctx: Context, task: TaskState, later: list[TaskState]) -> None:
         ctx.send(task.key, MayLand(works.compare(ctx, task, task.work), ctx.lander.must_update(task), followers))
 
 
-def _with_base_of(ctx: Context, task: TaskState, tasks: list[TaskState]) -> list[TaskState]:
+def _with_base_of(task: TaskState, tasks: list[TaskState]) -> list[TaskState]:
     return [other for other in tasks if other.stack.base == task.stack.base]
 
 
@@ -93,7 +93,7 @@ def _prove_waiting(ctx: Context) -> bool:
     green = _green(ctx)
     task = next(filter(proofs.is_unproved, green), None)
     if task:
-        ctx.attempt(f"prove {task.key}", partial(prover.to_be_ready, ctx, _with_base_of(ctx, task, green)), task.key)
+        ctx.attempt(f"prove {task.key}", partial(prover.to_be_ready, ctx, _with_base_of(task, green)), task.key)
     return task is not None
 
 

@@ -51,8 +51,6 @@ def _combine(ctx: Context, batch: Sequence[TaskState]) -> list[_BatchEntry]:
     for task in batch:
         if not (task.work and target.may_go_on(ctx, task)):
             return []
-        if not target.may_go_on(ctx, ctx.tasks[task.key]):
-            return []
         comparison = works.compare(ctx, task, task.work)
         if comparison.is_unmergeable or comparison.adds_nothing:
             ctx.send(task.key, TargetCompared(comparison))
@@ -68,7 +66,7 @@ def _combine(ctx: Context, batch: Sequence[TaskState]) -> list[_BatchEntry]:
 
 
 def _commit(ctx: Context, entry: _BatchEntry) -> str:
-    """It is on no branch."""
+    """A commit, on no branch, of the target with this task and those before it."""
     if entry.task.work and entry.task.work.base == entry.parent:
         return entry.head
     message = f"Merge {entry.task.branch} into {ctx.base_branch(entry.task)}"

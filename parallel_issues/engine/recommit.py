@@ -20,7 +20,7 @@ def with_trailers(ctx: Context, task: TaskState, work: Work) -> Work | None:
         return commit.message if is_fine else with_trailer(commit.message, task)
 
     head = _copied(ctx, commits, {}, marked).get(work.head)
-    return _on_branch(ctx, task, head, work.base) if head else None
+    return works.move_to(ctx, task, head, work.base) if head else None
 
 
 def onto_same_files(ctx: Context, task: TaskState, work: Work, dropped: str) -> Work | None:
@@ -28,14 +28,14 @@ def onto_same_files(ctx: Context, task: TaskState, work: Work, dropped: str) -> 
     if dropped != work.base or task.publication.has_human_commits or task.brief.unresolved:
         return None
     git, tree = ctx.git, ctx.git.tree(dropped)
-    twin = next((commit.id for commit in git.headers(ctx.base(task), [dropped]) if commit.tree == tree), None)
+    same_files = next((commit.id for commit in git.headers(ctx.base(task), [dropped]) if commit.tree == tree), None)
     commits = git.headers(work.head, [dropped])
     known = {dropped, *(commit.id for commit in commits)}
     # Any other parent comes from a merge of the old history, and would bring that along.
-    if twin is None or not all(known.issuperset(commit.parents) for commit in commits):
+    if same_files is None or not all(known.issuperset(commit.parents) for commit in commits):
         return None
-    head = _copied(ctx, commits, {dropped: twin}, lambda commit: commit.message)[work.head]
-    return _on_branch(ctx, task, head, twin)
+    head = _copied(ctx, commits, {dropped: same_files}, lambda commit: commit.message)[work.head]
+    return works.move_to(ctx, task, head, same_files)
 
 
 def _copied(
@@ -48,8 +48,3 @@ def _copied(
         if (wanted := replace(commit, parents=parents, message=message_for(commit))) != commit:
             copies[commit.id] = ctx.git.recommit(wanted)
     return copies
-
-
-def _on_branch(ctx: Context, task: TaskState, head: str, base: str) -> Work:
-    works.move_branch(ctx, task, head)
-    return works.read(ctx.git, head, base)

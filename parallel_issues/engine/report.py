@@ -14,6 +14,7 @@ from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
 from parallel_issues.ports import Forge
+from parallel_issues.render import warnings
 from parallel_issues.render.advice import advice
 from parallel_issues.render.reasons import reason
 from parallel_issues.render.report import progress_comment, report, report_comment
@@ -75,7 +76,7 @@ class Reporter:
         try:
             ctx.git.append_results(ctx.plan.document, text, ctx.settings.plan_dir)
         except (OSError, UserError) as error:
-            ctx.ports.operator.warn(f"The results could not be added to the plan ({error}). They are in {kept}.")
+            ctx.ports.operator.warn(warnings.RESULTS_NOT_ADDED.format(error=error, kept=kept))
 
     def _tell(self, forge: Forge, parent: int) -> None:
         marker = f"{self.prefix}report-{self.ctx.run.reports}"
@@ -113,4 +114,4 @@ def notify(ctx: Context, event: str, task: TaskState | None = None) -> None:
         message |= {"waits_for": waits_for(task, ctx.settings), "url": task.pr_url}
         message["question"] = question(task)
     if failure := ctx.git.run_command(ctx.settings.notify, json.dumps(message) + "\n"):
-        ctx.ports.operator.warn(f"The notify command ended with {failure}")
+        ctx.ports.operator.warn(warnings.NOTIFY_FAILED.format(failure=failure))

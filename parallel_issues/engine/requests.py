@@ -1,4 +1,4 @@
-"""Carrying out what `resume` and `cancel` ask for, from whichever terminal."""
+"""Carrying out the requests that other commands have left in the store."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,7 +12,6 @@ from parallel_issues.engine.guard import excuse_commits
 from parallel_issues.errors import Outage, Refusal
 from parallel_issues.lifecycle.events import (
     AcceptAsked,
-    ApprovalWithdrawn,
     CancelAsked,
     MergeAsked,
     Resumed,
@@ -21,6 +20,7 @@ from parallel_issues.lifecycle.events import (
 from parallel_issues.model.run import Ask, Request
 from parallel_issues.model.stages import Phase, Stopped, Work
 from parallel_issues.model.state import TaskState
+from parallel_issues.render import warnings
 from parallel_issues.structs import replace
 
 
@@ -51,14 +51,12 @@ def look_again(ctx: Context, tasks: Iterable[TaskState]) -> None:
 def _carry_out(ctx: Context, request: Request) -> None:
     match request:
         case Request(Ask.MERGE_MODE, mode) if ctx.run.target.read_only and mode != MergeMode.NEVER:
-            ctx.ports.operator.warn("This run has no write access to the repository, so it merges nothing.")
+            ctx.ports.operator.warn(warnings.CANNOT_MERGE)
         case Request(Ask.MERGE_MODE, mode):
-            ctx.put_run(
-                replace(ctx.run, settings=replace(ctx.settings, merge=MergeMode(mode))).with_flags({"merge": mode})
-            )
+            run = ctx.run.with_flags({"merge": mode})
+            ctx.put_run(replace(run, settings=replace(ctx.settings, merge=MergeMode(mode))))
             if mode == MergeMode.NEVER:
-                for task in ctx.ordered():
-                    ctx.send(task.key, ApprovalWithdrawn())
+                revisions.withdraw_approvals(ctx)
         case Request(Ask.STACK):
             ctx.put_run(replace(ctx.run, settings=replace(ctx.settings, stack=True)))
         case Request(Ask.BUDGET, amount):
@@ -96,6 +94,6 @@ def _work_on_branch(ctx: Context, task: TaskState) -> Work | None:
     with suppress(Outage, Refusal):
         base = ctx.base(task)
     work = works.read(ctx.git, head, base)
-    if isinstance(task.stage, Stopped) and task.job is None:
+    if steering.has_stopped(task):
         excuse_commits(ctx, task, work)
     return work

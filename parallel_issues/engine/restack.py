@@ -21,14 +21,14 @@ from parallel_issues.structs import replace
 
 
 def is_due(stacks: Stacks, task: TaskState) -> bool:
-    """Without a look at git. Work that is ready stays as it is while its parents are on the move."""
+    """Whether it may need restacking. Work that is ready stays as it is while its parents are changing."""
     if task.job or not task.holds_claims or stacks.is_current(task):
         return False
     return not (_may_wait_as_it_is(stacks, task) and stacks.awaited_by(task))
 
 
 def keep_right(ctx: Context, task: TaskState) -> None:
-    """Its parents have been seen to."""
+    """Restack it if its base is out of date. The caller has done so for its parents."""
     if task.job or not task.holds_claims:
         return
     stacks = Stacks(ctx.snapshot())
@@ -101,7 +101,7 @@ def _differences(ctx: Context, old: Layer | None, new: Layer | None, paths: Coll
 
 
 class _Move:
-    """Of one task's work to a new base."""
+    """Moving one task's work to a new base."""
 
     def __init__(self, ctx: Context, stacks: Stacks, task: TaskState, work: Work, stack: Stack) -> None:
         self.ctx, self.git, self.stacks, self.task, self.work, self.stack = ctx, ctx.git, stacks, task, work, stack
@@ -217,6 +217,5 @@ class _Move:
         if head == known.pushed and known.ci_is_deferred and not (self.stack.layers or known.in_native_stack):
             # A change of base starts no workflow, and a push does.
             head = self.git.commit(self.git.tree(head), [head], f"Merge {ctx.run.target.branch} into {task.branch}")
-        works.move_branch(ctx, task, head)
-        moved = works.read(self.git, head, self.base)
+        moved = works.move_to(ctx, task, head, self.base)
         ctx.send(task.key, events.Restacked(self.stack, ctx.base_branch(task), moved, brief, is_rebased))

@@ -8,6 +8,7 @@ from parallel_issues.lifecycle.model_choice import with_models
 from parallel_issues.model.proof import BaseCheck
 from parallel_issues.model.run import Revision
 from parallel_issues.model.task import Plan
+from parallel_issues.render import warnings
 from parallel_issues.structs import replace
 
 
@@ -24,7 +25,7 @@ def revise(ctx: Context, revision: Revision) -> None:
     try:
         plan = replanning.with_tasks(ctx.snapshot(), tasks)
     except UserError as error:
-        ctx.ports.operator.warn(f"The plan stays as it is. {error}")
+        ctx.ports.operator.warn(warnings.PLAN_UNCHANGED.format(error=error))
         return
     if revision.settings:
         changed = {name: getattr(revision.settings, name) for name in revision.changed}
@@ -40,6 +41,11 @@ def revise(ctx: Context, revision: Revision) -> None:
     ctx.put_run(replace(ctx.run, notices=tuple(dict.fromkeys((*ctx.run.notices, *revision.notices)))))
     skipped = {each.key: each for each in (*plan.skipped, *revision.skipped) if each.key not in plan.by_key}
     _put_plan(ctx, with_models(replace(plan, skipped=tuple(skipped.values())), ctx.settings), revision)
+
+
+def withdraw_approvals(ctx: Context) -> None:
+    for task in ctx.ordered():
+        ctx.send(task.key, events.ApprovalWithdrawn())
 
 
 def _put_plan(ctx: Context, plan: Plan, revision: Revision) -> None:
@@ -65,8 +71,7 @@ def _replace_settings(ctx: Context, settings: Settings) -> None:
     ctx.put_run(replace(ctx.run, settings=settings))
     ctx.is_outdated = True
     if settings.merge is MergeMode.NEVER and old.merge is not MergeMode.NEVER:
-        for task in ctx.ordered():
-            ctx.send(task.key, events.ApprovalWithdrawn())
+        withdraw_approvals(ctx)
     if settings.agent != old.agent:
         for task in ctx.ordered():
             ctx.send(task.key, events.AgentReplaced(old.agent))

@@ -55,9 +55,8 @@ def _follow_parent(ctx: Context, task: TaskState, stage: InParent) -> None:
         tip = ctx.tip(ctx.run.target.branch)  # fetches that commit
         if (has_its_files and _has_merge(ctx, merged_head, stage)) or _has_change(ctx, carrier.commit, stage):
             ctx.send(task.key, events.LandedWithOther(carrier.commit))
-        elif _has_merge(ctx, tip, stage) and not _has_merge(
-            ctx, merged_head, stage
-        ):  # as when a native stack is merged from its top
+        elif _has_merge(ctx, tip, stage) and not _has_merge(ctx, merged_head, stage):
+            # As when a native stack is merged from its top.
             ctx.send(task.key, events.LandedWithOther(stage.commit))
         else:
             ctx.send(task.key, events.LeftBehind())

@@ -20,6 +20,7 @@ from parallel_issues.structs import replace
 from parallel_issues.text import listing
 
 LISTEN_EVERY = 0.5  # seconds between looks for a request from another terminal
+_FEW_TRIES = 3  # so few say nothing of how long an outage lasts, as the machine may have slept between them
 
 
 class Watch:
@@ -27,7 +28,7 @@ class Watch:
         self.ctx, self.question, self.reporter = ctx, question, reporter
         self.may_stay = False  # a command that takes over for a moment, such as `merge`, does not
         self._reported: tuple[TaskState, ...] = ()  # as the report last showed them
-        self._troubles: set[str] = set()  # of the whole run, which have been told of and have not passed
+        self._run_needs: set[str] = set()  # those that have been told of and have not passed
 
     @property
     def is_on(self) -> bool:
@@ -42,8 +43,8 @@ class Watch:
         ctx.put_run(replace(ctx.run, is_resting=self.is_on and ctx.is_idle))
         if not self.is_on:
             return
-        self._tell_needs()
-        self._tell_troubles()
+        self._tell_task_needs()
+        self._tell_run_needs()
         if ctx.halt or not self._waiting():
             return
         if ctx.is_idle:
@@ -91,7 +92,7 @@ class Watch:
                 if status and not any(is_hold_label(label, ctx.settings.hold_labels) for label in status.labels):
                     ctx.send(task.key, Resumed())
 
-    def _tell_needs(self) -> None:
+    def _tell_task_needs(self) -> None:
         """A need is news again only after the agent has worked. Other phases are announced as they begin."""
         ctx = self.ctx
         for task in self._waiting():
@@ -100,16 +101,17 @@ class Watch:
                 ctx.put_run(replace(ctx.run, needs_told=(*ctx.run.needs_told, need)))
                 notify(ctx, "task_needs_person", task)
 
-    def _tell_troubles(self) -> None:
+    def _tell_run_needs(self) -> None:
         """Without `--watch`, each of these would have paused the run."""
         ctx = self.ctx
         faults = [fault for fault in ctx.faults.open.values() if fault.vital]
+        outages = [fault for fault in faults if not fault.needs_login]
         found = {
             "login": any(fault.needs_login for fault in faults),
-            "outage": any(not f.needs_login and f.count > 3 and f.lasted >= ctx.settings.ci_timeout for f in faults),
+            "outage": any(fault.count > _FEW_TRIES and fault.lasted >= ctx.settings.ci_timeout for fault in outages),
             "budget": self._lacks_budget() and bool(self._waiting()) and not ctx.capacity().moving(),
             "base": ctx.run.base_check is BaseCheck.RED and bool(self._waiting()),
         }
-        known, self._troubles = self._troubles, {name for name, is_so in found.items() if is_so}
-        if self._troubles - known:
+        known, self._run_needs = self._run_needs, {name for name, is_so in found.items() if is_so}
+        if self._run_needs - known:
             notify(ctx, "run_needs_person")

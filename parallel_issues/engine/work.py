@@ -32,15 +32,14 @@ def read(git: VersionControl, head: str, base: str) -> Work:
         for package in packages(path, git.read(head, path) or "") - packages(path, git.read(fork, path) or "")
     }
     messages = git.messages(fork, head)
-    subject, trailers = messages[0].partition("\n")[0] if messages else "", trailers_of(reversed(messages))
     return Work(
         fork,
         head,
         git.tree(head),
         files,
         tuple(sorted(added)),
-        subject=subject,
-        trailers=trailers,
+        subject=messages[0].partition("\n")[0] if messages else "",
+        trailers=trailers_of(reversed(messages)),
         blobs=tuple(change.new for change in changes),
         migrations=migrations.added(changes, partial(git.read, head)),
     )
@@ -49,6 +48,12 @@ def read(git: VersionControl, head: str, base: str) -> Work:
 def move_branch(ctx: Context, task: TaskState, head: str) -> None:
     if task.branch and task.branch not in ctx.git.checkouts():
         ctx.git.set_branch(task.branch, head)
+
+
+def move_to(ctx: Context, task: TaskState, head: str, base: str) -> Work:
+    """Put the task's branch at `head`, and give the work that it then has."""
+    move_branch(ctx, task, head)
+    return read(ctx.git, head, base)
 
 
 def archive(ctx: Context, task: TaskState, work: Work) -> str:

@@ -1,17 +1,27 @@
 """Whether an agent may start now: panes, usage limits and the budget."""
 
 from parallel_issues.lifecycle import crews
-from parallel_issues.model.job import JobStage
+from parallel_issues.model.job import Ending, JobStage, Outcome
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import SETTLED, AwaitingAgent, Ready, Reviewing
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import Struct
 
 CENT = 0.01
+MOST_LIMITS = 24  # in a row, after which the run pauses
+LONGEST_LIMIT_PAUSE = 1800
 
 
 def wants_agent(task: TaskState) -> bool:
     return isinstance(task.stage, AwaitingAgent | Reviewing) and task.job is None and bool(crews.next_member(task))
+
+
+def limit_pause(outcome: Outcome, in_a_row: int) -> float:
+    """The least time for which a usage limit or an overload keeps agents from starting."""
+    seconds = 10 if outcome.ending is Ending.OVERLOADED else 30
+    if outcome.reset_at:  # that is waited for, and this only keeps a wrong one from causing a rush of starts
+        seconds = 1
+    return min(seconds << in_a_row, LONGEST_LIMIT_PAUSE)
 
 
 class Capacity(Struct, frozen=True):

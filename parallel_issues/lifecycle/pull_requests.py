@@ -107,6 +107,21 @@ def wait(
     return to.enter(task, replace(stage, why=why, settles_at=None)) if isinstance(stage, AwaitingCi) else task
 
 
+def awaited_before_merge(task: TaskState, pull: Pull | None) -> Wait | None:
+    """What a green task has to wait for, by the last that was seen of its pull request."""
+    if pull is None:
+        return Wait(Awaited.PULL_REQUEST)
+    if awaited := hearing.merge_wait(task):
+        return awaited
+    if pull.draft and not drafts.is_ours(task):
+        return Wait(Awaited.END_OF_DRAFT)
+    if pull.needs_review:
+        return Wait(Awaited.REQUIRED_REVIEW)
+    last = task.stage.why if isinstance(task.stage, Ready) else None
+    is_for_rule = last and last.on in (Awaited.BRANCH_RULE, Awaited.NAMED_RULE)
+    return last if is_for_rule and pull.blocked else None
+
+
 def ci_failed(task: TaskState, work: Work, event: CiFailureRead, facts: Facts) -> TaskState | Effect:
     if event.of_title and not event.own:
         return wording.title_check_failed(task, event.of_title, event.output, of_commits=event.of_commits)

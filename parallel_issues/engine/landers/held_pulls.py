@@ -15,7 +15,7 @@ class HeldPulls:
     def look_again_at_changed(self) -> None:
         known, self._seen = self._seen, {}
         for task in self.ctx.ordered() if self.ctx.settings.watch else ():
-            pull = self.watcher.latest.get(task.pr or 0)
+            pull = self.watcher.pull_of(task)
             # Whoever took it out of the queue would not want it put back unasked.
             if pull and isinstance(task.stage, Held) and task.stage.why != Problem(ProblemKind.LEFT_QUEUE):
                 self._seen[task.key] = now = pull.state, pull.target, pull.head, pull.checks

@@ -34,8 +34,7 @@ def _squashed(ctx: Context, task: TaskState, work: Work) -> Work | None:
     if task.publication.has_human_commits or (is_linear and not _has_old_title(ctx, task, work, message)):
         return None
     head = git.commit(git.tree(work.head), [work.base], message)
-    works.move_branch(ctx, task, head)
-    return works.read(git, head, work.base)
+    return works.move_to(ctx, task, head, work.base)
 
 
 def _has_old_title(ctx: Context, task: TaskState, work: Work, message: str) -> bool:

@@ -7,6 +7,7 @@ from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle.events import IssueClosed
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge
+from parallel_issues.render import warnings
 
 
 def close_those_left_open(ctx: Context, forge: Forge) -> None:
@@ -21,5 +22,5 @@ def _close(ctx: Context, forge: Forge, task: TaskState) -> None:
         if issue:
             forge.close_issue(issue, landed_on=ctx.run.target.branch)
     except Refusal as error:
-        ctx.ports.operator.warn(f"#{issue} has landed, and is left for you to close: {error}")
+        ctx.ports.operator.warn(warnings.ISSUE_LEFT_OPEN.format(issue=issue, error=error))
     ctx.send(task.key, IssueClosed())

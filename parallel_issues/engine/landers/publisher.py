@@ -71,7 +71,15 @@ class Publisher:
         if there != work.head and not self.remote.push(work.head, f"refs/heads/{branch}", expect=there):
             ctx.wake_in(1)
             return
-        task = ctx.send(task.key, events.Pushed(work.head))
+        self._open_pull(ctx.send(task.key, events.Pushed(work.head)), work, title)
+
+    def end_draft(self, task: TaskState, pull: Pull) -> None:
+        self.forge.mark_ready(pull.number)
+        self.ctx.send(task.key, events.PullChanged(replace(pull, draft=False), self.ctx.base_branch(task)))
+        self.watcher.expect_change(pull.number)
+
+    def _open_pull(self, task: TaskState, work: Work, title: str) -> None:
+        ctx, branch = self.ctx, str(task.branch)
         text = pull_body(ctx.snapshot(), task, ctx.conventions.template)
         is_draft = ctx.settings.draft or bool(task.needs_leave)
         number = self.forge.open_pull(branch, ctx.base_branch(task), title, *text, draft=is_draft)
@@ -83,14 +91,9 @@ class Publisher:
         self.watcher.expect_change(number)
         ctx.send(task.key, events.Published(number))
 
-    def end_draft(self, task: TaskState, pull: Pull) -> None:
-        self.forge.mark_ready(pull.number)
-        self.ctx.send(task.key, events.PullChanged(replace(pull, draft=False), self.ctx.base_branch(task)))
-        self.watcher.expect_change(pull.number)
-
     def _draft_for_leave(self, task: TaskState) -> None:
         """Before the push, so that nobody merges those lines unawares. A person's own draft stays theirs."""
-        pull = self.watcher.latest.get(task.pr or 0)
+        pull = self.watcher.pull_of(task)
         if not (pull and pull.draft):
             self.ctx.send(task.key, events.DraftedForLeave(True))
         if pull and not pull.draft:
@@ -126,8 +129,9 @@ class Publisher:
         task = self.ctx.tasks[key]
         title = title_of(self.ctx.plan.by_key[key], task)
         self.ctx.send(key, events.TitleSending(title))
-        if task.pr in self.watcher.latest and one_line(self.watcher.latest[task.pr].title, 256) not in (title, ""):
-            self.forge.set_title(task.pr, title)
+        pull = self.watcher.pull_of(task)
+        if pull and one_line(pull.title, 256) not in (title, ""):
+            self.forge.set_title(pull.number, title)
         return title
 
     def _prepare(self, task: TaskState, work: Work, number: int) -> None:

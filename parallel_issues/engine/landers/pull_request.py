@@ -11,6 +11,7 @@ from parallel_issues.engine.effects import adopt_push
 from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.ci_failure import read_ci_failure, rerun_jobs
+from parallel_issues.engine.landers.ci_forecast import CiForecast
 from parallel_issues.engine.landers.held_pulls import HeldPulls
 from parallel_issues.engine.landers.open_issues import close_those_left_open
 from parallel_issues.engine.landers.publisher import Publisher
@@ -20,7 +21,7 @@ from parallel_issues.engine.landers.replies import post_replies
 from parallel_issues.engine.landers.stacked_pulls import StackedPulls
 from parallel_issues.engine.pace import FIRST_PAUSE, LONGEST_IDLE_PAUSE
 from parallel_issues.errors import LoginNeeded, Outage, Refusal
-from parallel_issues.lifecycle import drafts, effects, events, hearing, pull_requests, review_rounds, time_limits
+from parallel_issues.lifecycle import drafts, effects, events, pull_requests, review_rounds, time_limits
 from parallel_issues.lifecycle.branches import target_ref
 from parallel_issues.model.forge import Pull, PullState
 from parallel_issues.model.reasons import Awaited, Problem, ProblemKind, Wait
@@ -40,6 +41,7 @@ class PullRequestLander(Lander):
         self.stacked = StackedPulls(ctx, remote, self.watcher)
         self.publisher = Publisher(ctx, self.push_remote, self.stacked, self._refresh)
         self.merger = PullMerger(ctx, forge, self.watcher)
+        self.forecast = CiForecast(ctx, self.watcher)
         self.held = HeldPulls(ctx, self.watcher)
         self._last_fetched: str | None = None
         self._followed: dict[str, tuple[float, type]] = {}  # by task: the poll that was last acted on, and its stage
@@ -53,7 +55,7 @@ class PullRequestLander(Lander):
 
     def catch_up(self) -> None:
         numbers = self._unmerged()
-        if numbers and self.ctx.now() >= self.watcher.next_poll:
+        if numbers and self.ctx.now() >= self.watcher.pace.next_look:
             self.ctx.attempt(POLL, partial(self._poll, numbers))
 
     def follow_base(self, commit: str) -> None:
@@ -68,22 +70,13 @@ class PullRequestLander(Lander):
         if self.ctx.settings.stack:
             self.stacked.observe()
         for task in self.ctx.ordered():
-            if not (isinstance(task.stage, pull_requests.OnForge) or self._has_discussion_to_see_to(task)):
+            if not self._is_followed(task):
                 continue
             is_news = self._followed.get(task.key) != (self.watcher.polled_at, type(task.stage))
             action = f"follow {task.key} on {self.ctx.settings.forge.label}"
             if is_news and not self.ctx.attempt(action, partial(self._follow, task), task.key):
                 continue
-            task = self.ctx.tasks[task.key]
-            if review_rounds.is_called_for(task):
-                self.watcher.poll_within(task.hearing.due_at - self.ctx.now())
-            stage = task.stage
-            if isinstance(stage, AwaitingCi | InMergeQueue) and not self._has_no_limit(task):
-                self.watcher.poll_within(stage.since + self.ctx.settings.ci_timeout - self.ctx.now())
-            if isinstance(stage, AwaitingCi) and stage.settles_at is not None:
-                self.watcher.poll_within(stage.settles_at - self.ctx.now())
-            if isinstance(stage, InMergeQueue) and stage.missing_since is not None:
-                self.watcher.poll_within(FIRST_PAUSE)
+            self._poll_in_time_for(self.ctx.tasks[task.key])
 
     def keep_watch(self) -> None:
         if self._unmerged():
@@ -187,6 +180,18 @@ class PullRequestLander(Lander):
                 raise LoginNeeded(str(error)) from error
             raise
 
+    def _poll_in_time_for(self, task: TaskState) -> None:
+        """Its remarks fall due, and its waits end, even if the forge says nothing new."""
+        stage, now = task.stage, self.ctx.now()
+        if review_rounds.is_called_for(task):
+            self.watcher.poll_within(task.hearing.due_at - now)
+        if isinstance(stage, AwaitingCi | InMergeQueue) and not self._has_no_limit(task):
+            self.watcher.poll_within(stage.since + self.ctx.settings.ci_timeout - now)
+        if isinstance(stage, AwaitingCi) and stage.settles_at is not None:
+            self.watcher.poll_within(stage.settles_at - now)
+        if isinstance(stage, InMergeQueue) and stage.missing_since is not None:
+            self.watcher.poll_within(FIRST_PAUSE)
+
     def _unmerged(self) -> list[int]:
         return [task.pr for task in self.ctx.ordered() if task.pr and task.phase is not Phase.LANDED]
 
@@ -209,7 +214,7 @@ class PullRequestLander(Lander):
         tasks = {task.pr: task for task in self.ctx.ordered()}
         for shown in pulls:
             task = self.ctx.tasks[tasks[shown.number].key]
-            if (pull := self.stacked.rescued(task, shown)) is None:
+            if (pull := self.stacked.reopened_if_base_was_deleted(task, shown)) is None:
                 continue
             pull = self.stacked.with_rules_of_target(task, pull)
             self.ctx.send(task.key, events.PullChanged(pull, self.stacked.expected_base(task, pull)))
@@ -221,17 +226,19 @@ class PullRequestLander(Lander):
             elif pull.state is PullState.MERGED and self.ctx.settings.stack:
                 self.stacked.note_merged(task, pull)
 
-    def _has_discussion_to_see_to(self, task: TaskState) -> bool:
+    def _is_followed(self, task: TaskState) -> bool:
         """A task that has stopped still posts its replies, and a person's remark can take it up again."""
-        pull = self.watcher.latest.get(task.pr or 0)
+        if isinstance(task.stage, pull_requests.OnForge):
+            return True
+        pull = self.watcher.pull_of(task)
         if not (isinstance(task.stage, Held | Failed) and pull and pull.state is PullState.OPEN):
             return False
         return not self.ctx.run.cancelling and bool(task.hearing.replies or review_rounds.is_called_for(task))
 
     def _follow(self, task: TaskState) -> None:
         """Once per poll, since a verdict changes only with what the forge says."""
-        pull, polled_at = self.watcher.latest.get(task.pr or 0), self.watcher.polled_at
-        if not (isinstance(task.stage, pull_requests.OnForge) or self._has_discussion_to_see_to(task)):
+        pull, polled_at = self.watcher.pull_of(task), self.watcher.polled_at
+        if not self._is_followed(task):
             return
         if isinstance(task.stage, InMergeQueue) and not target.may_go_on(self.ctx, task):
             return  # the queue would have merged it without asking again
@@ -243,22 +250,28 @@ class PullRequestLander(Lander):
             except Refusal:  # which cannot hold a task that has stopped already, so that one would try in every tick
                 self._followed[task.key] = polled_at, type(task.stage)
                 raise
-            goes_on = isinstance(task.stage, pull_requests.OnForge) or review_rounds.is_called_for(task)
-            if goes_on and (pull.head == task.publication.pushed or not self._look_for_push(task)):
-                if task.hearing.unheard and polled_at >= task.hearing.due_at:
-                    task = self.ctx.send(task.key, events.RemarksDue(pull.discussion))
-                if isinstance(task.stage, pull_requests.OnForge):
-                    self._judge(task, task.stage.work, pull)
+            self._act_on(task, pull, polled_at)
         self._followed[task.key] = polled_at, type(self.ctx.tasks[task.key].stage)
+
+    def _act_on(self, task: TaskState, pull: Pull, polled_at: float) -> None:
+        """A person's push comes first, then remarks, then CI."""
+        if not (isinstance(task.stage, pull_requests.OnForge) or review_rounds.is_called_for(task)):
+            return
+        if pull.head != task.publication.pushed and self._look_for_push(task):
+            return
+        if task.hearing.unheard and polled_at >= task.hearing.due_at:
+            task = self.ctx.send(task.key, events.RemarksDue(pull.discussion))
+        if isinstance(task.stage, pull_requests.OnForge):
+            self._judge(task, task.stage.work, pull)
 
     def _judge(self, task: TaskState, work: Work, pull: Pull) -> None:
         ctx, watcher = self.ctx, self.watcher
         comparison = works.compare(ctx, task, work) if pull.conflicting else None
-        expected = watcher.expectation(task, work, pull)
+        expected = self.forecast.expected(task, work, pull)
         polled = events.PullPolled(pull, watcher.polled_at, watcher.steady_for(pull), expected, comparison)
         after = ctx.send(task.key, polled)
         if isinstance(after.stage, Ready):
-            watcher.note_green(pull)
+            self.forecast.note_green(pull)
 
     def _look_for_push(self, task: TaskState) -> bool:
         there = self.push_remote.fetch(str(task.branch))
@@ -268,15 +281,4 @@ class PullRequestLander(Lander):
         return True
 
     def _awaited(self, task: TaskState) -> Wait | None:
-        pull = self.watcher.latest.get(task.pr or 0)
-        if pull is None:
-            return Wait(Awaited.PULL_REQUEST)
-        if objection := hearing.merge_wait(task):
-            return objection
-        if pull.draft and not drafts.is_ours(task):
-            return Wait(Awaited.END_OF_DRAFT)
-        if pull.needs_review:
-            return Wait(Awaited.REQUIRED_REVIEW)
-        last = task.stage.why if isinstance(task.stage, Ready) else None
-        is_for_rule = last and last.on in (Awaited.BRANCH_RULE, Awaited.NAMED_RULE)
-        return last if is_for_rule and pull.blocked else None
+        return pull_requests.awaited_before_merge(task, self.watcher.pull_of(task))

@@ -10,10 +10,9 @@ from parallel_issues.render.remarks import reply_text
 def post_replies(ctx: Context, forge: Forge, task: TaskState, number: int) -> TaskState:
     hearing = task.hearing
     for reply in hearing.replies:
-        in_thread = reply.thread and forge.reply(
-            number, reply.marker, reply.thread.id, reply_text(reply, in_thread=True)
-        )
-        if reply.text and not in_thread:
+        if reply.thread and forge.reply(number, reply.marker, reply.thread.id, reply_text(reply, in_thread=True)):
+            continue
+        if reply.text:
             forge.reply(number, reply.marker, None, reply_text(reply, in_thread=False))
     for person in hearing.to_ask:
         if person in hearing.objectors:  # or else they have looked already

@@ -31,7 +31,7 @@ class StackedPulls:
         self._bases: set[str] = set()  # the branches that have merged several parents
 
     def expected_base(self, task: TaskState, pull: Pull) -> str:
-        """Its own, unless we have yet to change that, or GitHub has as it deleted a merged parent's branch."""
+        """The base that it may have now: we may be yet to change it, and the forge may after a parent's merge."""
         ctx, known = self.ctx, task.publication
         fitting = set(known.earlier_bases)
         below = [ctx.tasks[key] for key in task.stack.keys]
@@ -61,7 +61,7 @@ class StackedPulls:
         merged = [key for key in task.stack.keys if self._is_merged(self.ctx.tasks[key])]
         land_those_below(self.ctx, task, pull.head, commit, but_for=merged)
 
-    def rescued(self, task: TaskState, pull: Pull) -> Pull | None:
+    def reopened_if_base_was_deleted(self, task: TaskState, pull: Pull) -> Pull | None:
         """GitHub closes a pull request whose base is deleted by a push or the API, as `gh pr merge -d` does.
 
         Gives it as it then stands, or None if the task is to get another.
@@ -91,7 +91,7 @@ class StackedPulls:
                 raise Outage(f"its base branch {base} is gone")
             if not self.remote.push(stack.base, f"refs/heads/{base}", expect=None):
                 raise Outage(f"{base} changed while it was being pushed")
-        pull = self.watcher.latest.get(task.pr or 0)
+        pull = self.watcher.pull_of(task)
         if pull and pull.target != base:
             self.forge.set_base(pull.number, base)
 
@@ -106,7 +106,7 @@ class StackedPulls:
         stacked = {key for task in tasks if task.stack.layers for key in (task.key, *task.stack.keys)}
         is_described = True
         for task in tasks:
-            pull = self.watcher.latest.get(task.pr or 0)
+            pull = self.watcher.pull_of(task)
             if not (pull and pull.state is PullState.OPEN) or task.phase in DONE or ctx.run.cancelling:
                 continue
             if self._is_time_to_ask(task, pull.number) and (task.key in stacked or task.publication.in_native_stack):
@@ -134,7 +134,7 @@ class StackedPulls:
     def _in_use(self) -> set[str | None]:
         is_open = [task for task in self.ctx.ordered() if not task.commit and not isinstance(task.stage, InParent)]
         names = {name for task in is_open for name in (task.stack.branch, *task.publication.earlier_bases)}
-        pulls = filter(None, (self.watcher.latest.get(task.pr or 0) for task in is_open))
+        pulls = filter(None, (self.watcher.pull_of(task) for task in is_open))
         return names | {pull.target for pull in pulls if pull.state is PullState.OPEN}
 
     def _delete(self, names: set[str]) -> None:
@@ -149,7 +149,7 @@ class StackedPulls:
         return last is None or (task.publication.in_native_stack and self.ctx.now() - last >= ASK_AGAIN)
 
     def _is_merged(self, task: TaskState) -> bool:
-        pull = self.watcher.latest.get(task.pr or 0)
+        pull = self.watcher.pull_of(task)
         return bool(task.commit or isinstance(task.stage, InParent) or (pull and pull.state is PullState.MERGED))
 
     def _describe(self, task: TaskState) -> None:

@@ -1,0 +1,10 @@
+"""What the terminal is told of something that went wrong and stops nothing."""
+
+ACTION_REFUSED = "Could not {action}: {error}"
+CANNOT_MERGE = "This run has no write access to the repository, so it merges nothing."
+ISSUE_LEFT_OPEN = "#{issue} has landed, and is left for you to close: {error}"
+ISSUES_UNREAD = "Could not read the issues again, so changes to them will not be seen: {error}"
+LANDINGS_UNCHECKED = "What has landed could not be looked for: {error}"
+NOTIFY_FAILED = "The notify command ended with {failure}"
+PLAN_UNCHANGED = "The plan stays as it is. {error}"
+RESULTS_NOT_ADDED = "The results could not be added to the plan ({error}). They are in {kept}."
