@@ -4,20 +4,19 @@ import json
 import re
 import shlex
 import shutil
-import sys
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from parallel_issues.agents import claude_hook
 from parallel_issues.agents.base import Agent, ExitReport, JobPaths, Launch
 from parallel_issues.agents.stream import EventPart, StreamReader, model_fault, with_new_paths
 from parallel_issues.model.job import Ending, Job, Role, Session
+from parallel_issues.system.process import python_command
 from parallel_issues.text import one_line
 
-# Its timers count milliseconds in 31 bits, so this, 23 days, is about the longest that a hook can be given.
-_HOOK_SECONDS = 2_000_000
 _READING = "Read,Grep,Glob,Skill"
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 # The files and folders that it guards, at any depth. docs/agents.md lists them.
@@ -52,12 +51,12 @@ class _StreamInput:
 
 
 def _is_wrapper(command: Sequence[str]) -> bool:
-    """One may read its input to the end first. Claude Code itself is a binary, or a script for Node.js."""
-    with suppress(OSError), Path(shutil.which(command[0]) or command[0]).open("rb") as program:
-        first_line = program.readline(200)
-        if first_line.startswith(b"#!") and b"node" not in first_line:
+    """One may read its input to the end first. Claude Code itself is a binary, or a script in its own npm package."""
+    program = Path(shutil.which(command[0]) or command[0])
+    with suppress(OSError), program.open("rb") as file:
+        if file.read(2) == b"#!" and "@anthropic-ai" not in program.resolve().parts:
             return True
-    return len(command) > 1 and Path(command[0]).name != "claude"
+    return len(command) > 1 and program.name != "claude"
 
 
 def _user_line(texts: Iterable[str], **more: str) -> str:
@@ -208,11 +207,11 @@ class ClaudeCode(Agent):
         if job.role is not Role.BUILD:
             tools = ["--tools", f"{_READING},Bash", "--allowedTools", _READING, "--strict-mcp-config"]
             return ["--permission-mode", "dontAsk", *tools]
-        hook = [sys.executable, "-P", "-m", f"{__package__}.claude_hook", str(paths.result_file)]
+        hook = python_command(claude_hook.__name__, str(paths.result_file))
         if job.auto_approve:
             mode, allowed = "acceptEdits", f"{_READING},Bash,WebFetch,WebSearch"
         else:
             mode, allowed, hook = "default", "Skill", [*hook, *paths.approval_command]
-        handler = {"type": "command", "command": shlex.join(hook), "timeout": _HOOK_SECONDS}
+        handler = {"type": "command", "command": shlex.join(hook), "timeout": claude_hook.LONGEST_WAIT}
         settings = json.dumps({"hooks": {"PermissionRequest": [{"hooks": [handler]}]}})
         return ["--permission-mode", mode, "--allowedTools", allowed, "--settings", settings]

@@ -1,4 +1,4 @@
-"""Claude Code's PermissionRequest hook: `python -m ...claude_hook RESULT_FILE [APPROVAL_COMMAND...]`.
+"""Claude Code's PermissionRequest hook.
 
 Claude Code runs it wherever it would have asked a person. The result file is always allowed. Anything else is put
 to the approval command, or refused when there is none.
@@ -14,7 +14,8 @@ from parallel_issues.system import process
 from parallel_issues.text import printable
 
 _LONGEST_QUESTION = 20_000  # characters; it travels as one argument
-_LONGEST_WAIT = 2_000_000  # seconds, as the hook's own limit
+# Claude Code's timers count milliseconds in 31 bits, so this, 23 days, is about the longest that a hook can be given.
+LONGEST_WAIT = 2_000_000
 
 
 def decide(request: Mapping[str, Any], result_file: Path, approval_command: Sequence[str]) -> dict[str, str]:
@@ -31,7 +32,7 @@ def decide(request: Mapping[str, Any], result_file: Path, approval_command: Sequ
     asked = printable(f"{tool}: {subject or json.dumps(arguments, ensure_ascii=False)}")
     if len(asked) > _LONGEST_QUESTION:
         return _refusal("This is too long to show to the person who must approve it. Do it in smaller steps.")
-    if process.run([*approval_command, asked], timeout=_LONGEST_WAIT, check=False).status:
+    if process.run([*approval_command, asked], timeout=LONGEST_WAIT, check=False).status:
         return _refusal("The person who was asked said no. Go on without it, or report blocked.")
     return {"behavior": "allow"}
 
@@ -40,6 +41,6 @@ def _refusal(message: str) -> dict[str, str]:
     return {"behavior": "deny", "message": message}
 
 
-if __name__ == "__main__":
-    decision = decide(json.load(sys.stdin.buffer), Path(sys.argv[1]), sys.argv[2:])
+def main(result_file: str, *approval_command: str) -> None:
+    decision = decide(json.load(sys.stdin.buffer), Path(result_file), approval_command)
     json.dump({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}, sys.stdout)

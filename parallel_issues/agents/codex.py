@@ -68,8 +68,9 @@ class Codex(Agent):
         builds = job.role is Role.BUILD
         # Without --cd, a resumed conversation goes on in the folder where it began.
         argv = [*self.command, "exec", "--json", "--cd", str(paths.worktree)]
-        # Inside our sandbox its own could not commit, and on macOS could not start.
-        mode = "danger-full-access" if paths.sandbox_home else "workspace-write" if builds else "read-only"
+        mode = "workspace-write" if builds else "read-only"
+        if paths.sandbox_home:  # inside our sandbox its own could not commit, and on macOS could not start
+            mode = "danger-full-access"
         argv += self.option("--sandbox", mode, *_SANDBOX_FLAGS)
         # `exec` turns down every request at once. Letting it ask is what makes a refused edit show as an event.
         argv += ["-c", f'approval_policy="{"on-request" if builds else "never"}"']

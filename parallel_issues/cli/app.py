@@ -3,16 +3,32 @@
 import os
 import re
 import shlex
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.completion import install_callback, show_callback
-from typer.core import TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
-from parallel_issues.cli.commands import add, checkout, demo, diff, merge, observe, run, tell
+from parallel_issues.cli.commands.add import add
+from parallel_issues.cli.commands.attach import attach
+from parallel_issues.cli.commands.cancel import cancel
+from parallel_issues.cli.commands.clean import clean
+from parallel_issues.cli.commands.demo import demo
+from parallel_issues.cli.commands.diff import diff
+from parallel_issues.cli.commands.doctor import doctor
+from parallel_issues.cli.commands.init import init
+from parallel_issues.cli.commands.list import list_runs
+from parallel_issues.cli.commands.logs import logs
+from parallel_issues.cli.commands.merge import merge
 from parallel_issues.cli.commands.open import open_task
+from parallel_issues.cli.commands.resume import resume
+from parallel_issues.cli.commands.run import run
+from parallel_issues.cli.commands.status import status
+from parallel_issues.cli.commands.tell import tell
+from parallel_issues.cli.commands.worker import worker
 from parallel_issues.config.values import nearest
 from parallel_issues.errors import UserError
 
@@ -20,6 +36,19 @@ PROGRAM = "parallel-issues"
 _COMPLETION_FLAGS = {"--install-completion": install_callback, "--show-completion": show_callback}
 _OTHER_NAMES = {"ls": "list", "stop": "cancel", "abort": "cancel", "kill": "cancel", "continue": "resume"}
 _PASTED_OPTION = re.compile(r"[–—]-?([a-z][a-z-]*)")  # a word processor makes a dash of two hyphens
+
+
+def _hide_types(params: Iterable[Any]) -> None:
+    """typer shows Python's types, such as `<bool>`, beside its own flags and beside arguments, and has no setting."""
+    for param in params:
+        if isinstance(param, TyperArgument) or param.metavar is None:
+            param.display_type_rich = lambda ctx: None
+
+
+class _Subcommand(TyperCommand):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _hide_types(self.get_params(ctx))
+        super().format_help(ctx, formatter)
 
 
 class _CommandGroup(TyperGroup):
@@ -37,6 +66,7 @@ class _CommandGroup(TyperGroup):
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         """With the help of `run` below, as most people never name that command."""
+        _hide_types(self.get_params(ctx))
         super().format_help(ctx, formatter)
         command = self.commands["run"]
         command.format_help(typer.Context(command, ctx, "[run]"), formatter)
@@ -87,7 +117,7 @@ app = typer.Typer(cls=_CommandGroup, context_settings={"help_option_names": ["--
 
 
 @app.callback()
-def _program(_: Annotated[bool, typer.Option("--version", help="Print the version.", metavar="")] = False) -> None:
+def _program(_: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
     """Turn issues into merged, green pull requests, with coding agents working side by side.
 
     \b
@@ -99,24 +129,28 @@ def _program(_: Annotated[bool, typer.Option("--version", help="Print the versio
     """
 
 
-_EXAMPLE = f"Example: {PROGRAM}"
-app.command(epilog="Settings can also go in .parallel-issues.toml. A TIME is such as 90s, 10m, 2h or 30d.")(run.run)
-app.command(epilog=f"{_EXAMPLE} status --watch")(observe.status)
-app.command("list", epilog=f"{_EXAMPLE} list --json")(observe.list_runs)
-app.command(epilog=f"{_EXAMPLE} attach 734")(observe.attach)
-app.command(epilog=f"{_EXAMPLE} logs 734 --follow")(observe.logs)
-app.command(epilog=f"{_EXAMPLE} tell 734 'Use the v2 API.'")(tell.tell)
-app.command("open", epilog=f"{_EXAMPLE} open 734")(open_task)
-app.command(epilog=f"{_EXAMPLE} resume --retry 734")(run.resume)
-app.command(epilog=f"{_EXAMPLE} cancel --task 734")(run.cancel)
-app.command(epilog=f"{_EXAMPLE} diff 734")(diff.diff)
-app.command(epilog=f"{_EXAMPLE} merge 732 734")(merge.merge)
-app.command(epilog=f"{_EXAMPLE} add 744 745")(add.add)
-app.command(epilog=f"{_EXAMPLE} clean --older-than 7d --dry-run")(checkout.clean)
-app.command(epilog=f"{_EXAMPLE} doctor --agent codex")(checkout.doctor)
-app.command()(checkout.init)
-app.command(epilog=f"{_EXAMPLE} demo --agent claude")(demo.demo)
-app.command(epilog=f"{_EXAMPLE} worker --temporal host:7233 --name mini")(checkout.worker)
+def _add_command(name: str, function: Callable[..., object], example: str) -> None:
+    app.command(name, cls=_Subcommand, epilog=f"Example: {PROGRAM} {name} {example}")(function)
+
+
+_RUN_EPILOG = "Settings can also go in .parallel-issues.toml. A TIME is such as 90s, 10m, 2h or 30d."
+app.command(cls=_Subcommand, epilog=_RUN_EPILOG)(run)
+_add_command("status", status, "--watch")
+_add_command("list", list_runs, "--json")
+_add_command("attach", attach, "734")
+_add_command("logs", logs, "734 --follow")
+_add_command("tell", tell, "734 'Use the v2 API.'")
+_add_command("open", open_task, "734")
+_add_command("resume", resume, "--retry 734")
+_add_command("cancel", cancel, "--task 734")
+_add_command("diff", diff, "734")
+_add_command("merge", merge, "732 734")
+_add_command("add", add, "744 745")
+_add_command("clean", clean, "--older-than 7d --dry-run")
+_add_command("doctor", doctor, "--agent codex")
+app.command(cls=_Subcommand)(init)
+_add_command("demo", demo, "--agent claude")
+_add_command("worker", worker, "--temporal host:7233 --name mini")
 
 
 def dispatch(arguments: list[str]) -> int:

@@ -13,7 +13,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.task import Plan
 from parallel_issues.planning import adjust
 from parallel_issues.planning.names import key_names
-from parallel_issues.runs.plan_maker import Complete, Resolve, Rethink
+from parallel_issues.runs.plan_maker import Complete, Replan, Resolve
 
 _COMMANDS = {
     "drop": ("drop TASK...", "leave tasks out"),
@@ -34,7 +34,7 @@ class TerminalPrompter(Terminal):
         show_plan(self, plan, settings)
 
     def approve(
-        self, plan: Plan, settings: Settings, resolve: Resolve, revise: Rethink | None, complete: Complete
+        self, plan: Plan, settings: Settings, resolve: Resolve, revise: Replan | None, complete: Complete
     ) -> Plan | None:
         entries = [*_COMMANDS.values(), ("help", "show this again"), ("done", "go back to the question")]
         if revise:
@@ -55,7 +55,7 @@ class TerminalPrompter(Terminal):
         return plan if answer == "Yes" else None
 
 
-def _adjusted(plan: Plan, line: str, resolve: Resolve, revise: Rethink | None) -> Plan:
+def _adjusted(plan: Plan, line: str, resolve: Resolve, revise: Replan | None) -> Plan:
     try:
         changed = _apply_command(plan, line, resolve)
     except _NotACommand:

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from threading import current_thread, main_thread
 
-from parallel_issues.cli.views.status import LiveView
+from parallel_issues.cli.views.live import LiveView
 from parallel_issues.errors import UserError
 from parallel_issues.lifecycle.named_merge import unmerged_below
 from parallel_issues.model.run import Answer, Decision, Snapshot

@@ -20,7 +20,7 @@ def option(flag: str, metavar: str, text: str, group: str | None = None, tab: Co
 
 
 def switch(flags: str, text: str, group: str | None = None) -> Any:
-    return typer.Option(*flags.split(), help=text, rich_help_panel=group, metavar="", show_default=False)
+    return typer.Option(*flags.split(), help=text, rich_help_panel=group, show_default=False)
 
 
 def argument(metavar: str, text: str, tab: Completer | None = None) -> Any:

@@ -21,12 +21,12 @@ FILE_NAME = ".parallel-issues.toml"
 _SHORTHANDS = ("max", "agent_command", "no_auto_approve", "no_route", "mode")
 KEYS = frozenset({*Settings.__struct_fields__, *_SHORTHANDS, "model", "args"})
 _AGENT_KEYS = AgentSettings.__struct_fields__
-_GATE_NAMES = ("check", "json", "model", "copy", "base", "check_base")  # keys that are also likely names for a gate
-# These were free as names of gates before they were keys.
-_PULL_KEYS = ("pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots", "push_to", "watch")
-_PLAN_KEYS = ("forge", "models", "plan_dir", "stack")
-_GUARD_KEYS = ("protect", "unprotect")
-_SANDBOX_KEYS = ("sandbox", "sandbox_read", "sandbox_write", "sandbox_hosts")
+# Keys that may also name a gate: those that are likely names for one, and those that an earlier release did not have.
+_ALSO_GATE_NAMES = (
+    "check", "json", "model", "copy", "base", "check_base",
+    "pr", "draft", "signoff", "branch_name", "hold_labels", "trusted_bots", "push_to", "watch", "forge", "models",
+    "plan_dir", "stack", "protect", "unprotect", "sandbox", "sandbox_read", "sandbox_write", "sandbox_hosts",
+)  # fmt: skip
 _WORK_OPTIONS = ("parent", "label", "milestone", "all_ready", "issues", "tasks", "list", "describe", "plan")
 
 
@@ -160,7 +160,7 @@ def _gates(value: object, place: KeyLocation) -> tuple[Gate, ...]:
     gates = []
     for name, written, at in _entries(value, place):
         # A setting written below `[check]` lands in that table, and must not be run as a command.
-        if name.replace("-", "_") in KEYS.difference(_GATE_NAMES, _PULL_KEYS, _PLAN_KEYS, _GUARD_KEYS, _SANDBOX_KEYS):
+        if name.replace("-", "_") in KEYS.difference(_ALSO_GATE_NAMES):
             raise UserError(f"{at} is a setting, not a gate. Move it above the first [table], or rename the gate.")
         if not (command := values.parse_command(written, at)):
             raise UserError(f"{at} is empty, so it could never fail. Give it a command, or remove it.")

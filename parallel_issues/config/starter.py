@@ -77,7 +77,7 @@ class Commands(Struct, frozen=True):
     check: str | None = None
 
 
-class HouseKeys(Struct, frozen=True):
+class ConventionKeys(Struct, frozen=True):
     """The settings that follow from a repository's conventions."""
 
     branch_name: str | None = None
@@ -85,18 +85,20 @@ class HouseKeys(Struct, frozen=True):
     template: str | None = None
 
 
-def house_keys(project: Project, messages: Sequence[str], branches: Iterable[str], merges: Iterable[str]) -> HouseKeys:
+def convention_keys(
+    project: Project, messages: Sequence[str], branches: Iterable[str], merges: Iterable[str]
+) -> ConventionKeys:
     """`messages` are those of recent commits, `merges` the subjects of merges, and `branches` the remote's."""
     guide = project.text(*sorted(filter(_GUIDE.fullmatch, project.files)))
     folder = conventions.branch_folder(branches, merges, guide)
     signoff = project.has(r"\.github/dco\.ya?ml|DCO(?:\.\w+)?") or conventions.wants_signoff(messages, guide)
-    return HouseKeys(
+    return ConventionKeys(
         folder and f"{folder}/{{key}}-{{slug}}", signoff, conventions.find_template(project.files, project.forge)
     )
 
 
 def starter(
-    commands: Commands, copy: Sequence[str], owned: Mapping[str, float], house: HouseKeys, forge: ForgeKind
+    commands: Commands, copy: Sequence[str], owned: Mapping[str, float], usual: ConventionKeys, forge: ForgeKind
 ) -> str:
     """`owned` holds each path's share of recent changes. What was not detected is there as a comment."""
     shares = listing(f"{one_line(path)} is in {share:.0%}" for path, share in owned.items())
@@ -110,10 +112,10 @@ def starter(
         "# Shared files that one closing task edits, from the others' notes.\n"
         + (f"# {shares} of recent changes.\n" if owned else "")
         + _line("owned", list(owned), ["CHANGELOG.md"]),
-        "# Each task's branch.\n" + _line("branch_name", house.branch_name, "feature/{key}-{slug}"),
-        "# Adds Signed-off-by to commits, in your name.\n" + _line("signoff", house.signoff, True),
+        "# Each task's branch.\n" + _line("branch_name", usual.branch_name, "feature/{key}-{slug}"),
+        "# Adds Signed-off-by to commits, in your name.\n" + _line("signoff", usual.signoff, True),
         "# The template that agents fill in. `pr` also has draft, labels, reviewers and assignees.\n"
-        + _line("pr.template", house.template, ".github/pull_request_template.md"),
+        + _line("pr.template", usual.template, ".github/pull_request_template.md"),
         '# agent = "claude"\n# panes = 4\n# timeout = "60m"',
     ]
     return "\n\n".join(sections) + "\n"

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 
 _POLL = 0.05
 _STOP_LIMIT = 60  # seconds after which a supervisor that has not obeyed `stop` is killed
+# Ours are set if this process runs under another run's agent, and a job must not take them for its own.
+_NOT_INHERITED = ("TMUX", "TMUX_PANE", *(f"PARALLEL_ISSUES_{name}" for name in ("ASK", "MODEL", "SKILL", "BUDGET_USD")))
 
 
 class _RunPlaces(Struct, frozen=True):
@@ -58,7 +60,7 @@ class LocalRunner:
     ) -> None:
         """With `lease`, a job that is not renewed for that many seconds ends as LOST.
 
-        No variable that holds one of `secrets`, or the GitHub token, reaches a job.
+        No variable that holds one of `secrets`, or a forge's token, reaches a job.
         """
         self._git = git
         self._settings = settings
@@ -251,8 +253,7 @@ class LocalRunner:
     @cached_property
     def _environment(self) -> JobEnvironment:
         env = process.without_secrets(process.environment(), [*self._secrets, self._stored_token])
-        # PARALLEL_ISSUES_ASK is set if we are ourselves running under another run's agent.
-        env = {name: value for name, value in env.items() if name not in ("TMUX", "TMUX_PANE", "PARALLEL_ISSUES_ASK")}
+        env = {name: value for name, value in env.items() if name not in _NOT_INHERITED}
         return JobEnvironment(self._git, env, bool(self._settings.setup))
 
     @cached_property

@@ -30,7 +30,7 @@ class LocalPushHook:
         """Of pushing `job.start` to `ref`. None while the hook runs. A refusal is given once, then it runs anew."""
         stem = f"{job.run}-{slug(job.task)}-push--{job.start[:10]}"
         ids = (f"{stem}-{number}" for number in count(1))
-        tries, job_id = next((tries, each) for tries, each in enumerate(ids) if not self._told(each).exists())
+        tries, job_id = next((tries, each) for tries, each in enumerate(ids) if not self._reported_mark(each).exists())
         seen = self._runner.observe(job_id)
         if seen is None:
             if not self._may_exist(job.start):
@@ -43,7 +43,7 @@ class LocalPushHook:
             return None
         self._running.discard(job_id)
         if seen.ending is not Ending.DONE or not all(gate.passed for gate in seen.gates):
-            self._told(job_id).touch()
+            self._reported_mark(job_id).touch()
         was_cut_short = seen.ending in (Ending.LOST, Ending.STOPPED) and tries < _MOST_LOSSES
         return None if was_cut_short else seen
 
@@ -53,11 +53,11 @@ class LocalPushHook:
             self._runner.stop(job_id)
             while not isinstance(self._runner.observe(job_id), Outcome):
                 self._runner.wait(1)
-            self._told(job_id).touch()
+            self._reported_mark(job_id).touch()
         self._running.clear()
         self._runner.close()
 
-    def _told(self, job_id: str) -> Path:
+    def _reported_mark(self, job_id: str) -> Path:
         return self._runner.log_file(job_id).with_name("told")
 
     def _may_exist(self, commit: str) -> bool:

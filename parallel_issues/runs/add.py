@@ -9,14 +9,15 @@ from parallel_issues.lifecycle.replanning import with_tasks
 from parallel_issues.lifecycle.staffing import first_states
 from parallel_issues.model.run import Revision, RunState, Snapshot
 from parallel_issues.model.stages import Phase
-from parallel_issues.model.task import Batch, EarlierWork, Origin, Plan, SkipReason, Task
+from parallel_issues.model.task import Batch, EarlierWork, Origin, Plan, Task
 from parallel_issues.planning.estimate import estimate
 from parallel_issues.planning.names import key_names, task_name
 from parallel_issues.render.plan import added_section
-from parallel_issues.runs import create, house_rules, preflight, query, revising
+from parallel_issues.runs import create, preflight, query, revising
 from parallel_issues.runs.chosen_work import ChosenWork
 from parallel_issues.runs.control import RunControl
 from parallel_issues.runs.crew_choice import choose_crews
+from parallel_issues.runs.plan_checks import refuse_if_all_missing, refuse_unfit
 from parallel_issues.runs.plan_maker import PlanMaker, Prompter
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import replace
@@ -61,10 +62,11 @@ class Addition:
         """Make `plan`, which has the run's tasks too, and show it. True if it is approved."""
         settings = self.settings
         can_approve = settings.dry_run or settings.yes or self.prompter.interactive
-        if self.maker.needs_agent and not can_approve:
+        agent_plans = self.work.is_planned_by_agent(settings)
+        if agent_plans and not can_approve:
             raise UserError(create.NO_TERMINAL)
         try:
-            if self.maker.needs_agent:
+            if agent_plans:
                 preflight.require(preflight.machine(self.services))
             self._show(self.maker.plan())
             if not self.tasks or settings.dry_run or settings.yes:
@@ -76,7 +78,7 @@ class Addition:
             self.plan = approved or self.plan
             return bool(approved and self.tasks)
         finally:
-            if self.maker.needs_agent:
+            if agent_plans:
                 self.services.runner.close()
 
     def record(self) -> None:
@@ -114,13 +116,9 @@ class Addition:
 
     def _show(self, own: Plan) -> None:
         self.plan = self._fitted(own)
-        if not own.tasks and {skipped.reason for skipped in own.skipped} == {SkipReason.MISSING}:
-            raise UserError(f"None of these is an issue{f' of {own.repo}' if own.repo else ''}. Check the numbers.")
+        refuse_if_all_missing(own)
         if not self.settings.dry_run:
-            create.refuse_repeats(self.run.store, replace(own, tasks=tuple(self.tasks)))
-            builder = next((task for task in self.tasks if task.builds), None)
-            if builder and (problem := house_rules.branch_problem(self.services, builder)):
-                raise UserError(problem)
+            refuse_unfit(self.services, self.run.store, replace(own, tasks=tuple(self.tasks)))
         self.prompter.show_plan(self.plan, self.settings)
 
     def _fitted(self, own: Plan) -> Plan:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from parallel_issues.config.encoding import read_input
+from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Origin
 from parallel_issues.sources.issues.query import IssueNumbers, IssueQuery, parse_issue_numbers
@@ -50,7 +51,9 @@ class ChosenWork(Struct, frozen=True, dict=True):
             raise UserError("An empty argument stands where the work is named. Fill it in, or leave it out.")
         if not named and not used:
             raise UserError("Say what to work on, as in `parallel-issues 732-743`. `--help` shows the other ways.")
-        fitting = ("issue numbers", "--all-ready") if self.tasks else filters if self.issues or not named else ()
+        fitting = list(filters) if self.issues or not named else []
+        if self.tasks:
+            fitting = ["issue numbers", "--all-ready"]
         if stray := [flag for flag in used if flag not in fitting]:
             quote = " Put quotes round a description." if self.describe and self.words else ""
             raise UserError(f"{named[0]} does not go with {stray[0]}. Leave one out.{quote}")
@@ -67,6 +70,9 @@ class ChosenWork(Struct, frozen=True, dict=True):
         """The export, if it can be read again later, which a pipe cannot."""
         file = Path(self.issues).expanduser().resolve() if self.issues and self.issues != "-" else None
         return (str(file),) if file and file.is_file() else ()
+
+    def is_planned_by_agent(self, settings: Settings) -> bool:
+        return bool(self.describe) or settings.unknown is Unknown.SCOUT
 
     def check_source(self) -> None:
         """Report a mistake in its path before anything slow is tried."""

@@ -18,7 +18,7 @@ from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store
 from parallel_issues.text import listing
 
-PLANNING_SECONDS = 86400  # a folder with no run may belong to a plan that still awaits approval
+PLANNING_SECONDS = 86400  # a folder with no run is a worker's, or that of a plan that may still await approval
 
 
 class Cleaner(Struct, frozen=True):
@@ -46,7 +46,7 @@ class Cleaner(Struct, frozen=True):
             if old and unused and not self._remove_worktrees(folder.name, Settings()):
                 if not self.dry_run:
                     shutil.rmtree(folder)
-                yield f"{self._verb} the logs of the plan {folder.name}."
+                yield f"{self._verb} the logs of {folder.name}, which is no run of this clone."
 
     def remove(self, run_id: str) -> str:
         """Says what was done, or why the run stays."""

@@ -83,18 +83,7 @@ class RunControl(Struct, frozen=True):
             _fresh_request(snapshot, name) if fresh else _task_request(snapshot, Ask.RETRY, name) for name in retry
         ]
         requests += [_task_request(snapshot, Ask.ACCEPT, name) for name in accept]
-        if merge is not None:
-            requests.append(Request(Ask.MERGE_MODE, parse_choice(merge, "--merge", MergeMode)))
-        if budget is not None:
-            requests.append(Request(Ask.BUDGET, str(parse_money(budget, "--budget"))))
-        if watch is not None:
-            requests.append(Request(Ask.WATCH if watch else Ask.STOP_WATCHING))
-        if stack and snapshot.run.settings.push_to:
-            raise UserError(
-                f"{FORKS_CANNOT_STACK} This run pushes to {snapshot.run.settings.push_to}, so leave out --stack."
-            )
-        if stack:
-            requests.append(Request(Ask.STACK))
+        requests += _run_requests(snapshot.run, merge, budget, watch=watch, stack=stack)
         services = self.services(snapshot.run)
         if revision:
             requests.insert(0, Request(Ask.REVISE, revision=revision))
@@ -223,6 +212,21 @@ def _waiting_notice(run_id: str, pid: int | None) -> str:
     if pid is None:
         return f"{waiting}. If Ctrl-Z has stopped it, let it go on with `fg` in its terminal."
     return f"{waiting}, process {pid}. If it hangs, end it with `kill -9 {pid}`, and this command takes over."
+
+
+def _run_requests(run: Run, merge: str | None, budget: str | None, *, watch: bool | None, stack: bool) -> list[Request]:
+    requests = []
+    if merge is not None:
+        requests.append(Request(Ask.MERGE_MODE, parse_choice(merge, "--merge", MergeMode)))
+    if budget is not None:
+        requests.append(Request(Ask.BUDGET, str(parse_money(budget, "--budget"))))
+    if watch is not None:
+        requests.append(Request(Ask.WATCH if watch else Ask.STOP_WATCHING))
+    if stack and run.settings.push_to:
+        raise UserError(f"{FORKS_CANNOT_STACK} This run pushes to {run.settings.push_to}, so leave out --stack.")
+    if stack:
+        requests.append(Request(Ask.STACK))
+    return requests
 
 
 def _fresh_request(snapshot: Snapshot, name: str) -> Request:

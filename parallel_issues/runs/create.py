@@ -7,20 +7,19 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from parallel_issues.config.settings import Land, MergeMode, Settings, Unknown
+from parallel_issues.config.settings import Land, MergeMode, Settings
 from parallel_issues.errors import UserError
 from parallel_issues.forges.drivers import DRIVERS
 from parallel_issues.lifecycle.staffing import CrewChoice, first_states, needs_full_crew
 from parallel_issues.model.run import Run
-from parallel_issues.model.stages import DONE, Phase
-from parallel_issues.model.task import Origin, Plan, SkipReason, Task
-from parallel_issues.planning.names import task_name
+from parallel_issues.model.task import Origin, Plan, SkipReason
 from parallel_issues.render.plan import plan_document
 from parallel_issues.render.stacks import waiting_warning
-from parallel_issues.runs import base_branch, forks, house_rules, preflight, query
+from parallel_issues.runs import base_branch, conventions, forks, preflight
 from parallel_issues.runs.chosen_work import ChosenWork
 from parallel_issues.runs.crew_choice import choose_crews
 from parallel_issues.runs.merge_rules import RuleWarnings, rule_warnings
+from parallel_issues.runs.plan_checks import refuse_if_all_missing, refuse_repeats, refuse_unfit
 from parallel_issues.runs.plan_maker import PlanMaker, Prompter
 from parallel_issues.runs.services import Services
 from parallel_issues.sources.describe.create_issues import file_issues
@@ -29,7 +28,6 @@ from parallel_issues.structs import replace
 from parallel_issues.system import documents
 from parallel_issues.system.git import Git
 from parallel_issues.system.store import Store, encode
-from parallel_issues.text import listing
 
 NO_TERMINAL = "There is no terminal on which to approve the plan. Give --yes to approve it, or --dry-run to see it."
 
@@ -54,12 +52,10 @@ class NewRun:
         settings = forks.with_upstream(Services(git, settings, run_id, prompter.warn))
         self.services = services = Services(git, settings, run_id, prompter.warn)
         if settings.temporal and not work.sets_panes:
-            # With no worker up, the plan keeps its usual width, and is made again when some join.
-            panes = sum(info.panes for info in services.cluster.workers.with_agent(settings.agent)) or settings.panes
-            services.settings = replace(settings, panes=min(panes, settings.max_panes or panes))
+            services.settings = _as_wide_as_the_cluster(services)
         self.settings = services.settings
         self._can_approve = settings.dry_run or settings.yes or prompter.interactive
-        self._agent_plans = bool(work.describe) or settings.unknown is Unknown.SCOUT
+        self._agent_plans = work.is_planned_by_agent(settings)
         if self._agent_plans and not self._can_approve:
             raise UserError(NO_TERMINAL)
         warnings = self._check_set_up()
@@ -77,7 +73,7 @@ class NewRun:
             prompter.warn(warning)
         if "draft" in flags and settings.land is not Land.PR:
             prompter.warn("--draft has no effect, as this run lands locally. Give --land pr for pull requests.")
-        house_rules.check_template(services, commit)
+        conventions.check_template(services, commit)
         self.maker = PlanMaker(work, services, store, prompter, commit, self.target.base)
 
     def propose(self) -> bool:
@@ -154,10 +150,7 @@ class NewRun:
             plan, warnings=tuple(dict.fromkeys([*offer, *self._rule_warnings.lines, *stacking, *plan.warnings]))
         )
         if not settings.dry_run:
-            refuse_repeats(self.store, plan)
-            builder = next((task for task in plan.tasks if task.builds), None)
-            if builder and (problem := house_rules.branch_problem(services, builder)):
-                raise UserError(problem)
+            refuse_unfit(services, self.store, plan)
         if (most := settings.max_panes) and (plan.panes or 0) > most:
             raise UserError(f"The plan is for {plan.panes} panes, and max_panes is {most}. Plan it again.")
         if self._can_approve and (plan.tasks or settings.dry_run):
@@ -175,8 +168,7 @@ class NewRun:
 
     def _approve(self) -> bool:
         plan, maker = self.plan, self.maker
-        if not plan.tasks and {skipped.reason for skipped in plan.skipped} == {SkipReason.MISSING}:
-            raise UserError(f"None of these is an issue{f' of {plan.repo}' if plan.repo else ''}. Check the numbers.")
+        refuse_if_all_missing(plan)
         if not plan.tasks or self.settings.yes:
             return bool(plan.tasks)
         revise = maker.revise if self.work.describe else None
@@ -224,36 +216,19 @@ def _settings_for(work: ChosenWork, git: Git, settings: Settings, flags: Collect
     return replace(settings, repo=settings.repo or work.repo, land=land, push_to=push_to)
 
 
+def _as_wide_as_the_cluster(services: Services) -> Settings:
+    """With no worker up, the plan keeps its usual width, and is made again when some join."""
+    settings = services.settings
+    panes = sum(info.panes for info in services.cluster.workers.with_agent(settings.agent)) or settings.panes
+    return replace(settings, panes=min(panes, settings.max_panes or panes))
+
+
 def task_folder(work: ChosenWork, plan: Plan) -> str | None:
     if work.tasks:
         return str(Path(work.tasks).resolve())
     files = ((Path(task.source_file), task.key) for task in plan.tasks if task.source_file)
     folders = (file.parent.parent if file.parent.name == key != file.stem else file.parent for file, key in files)
     return next((str(folder.parent if folder.name.lower() == "planned" else folder) for folder in folders), None)
-
-
-def refuse_repeats(store: Store, plan: Plan, issues: Collection[int] = ()) -> None:
-    """Raises if an unfinished run has a task of the plan, or one of these issues of the plan's repository."""
-    # An issue that is skipped for its open pull request may well have it from us.
-    skipped = [int(one.key) for one in plan.skipped if one.reason is SkipReason.HAS_PR]
-    wanted = {f"{(plan.repo or '').lower()}#{number}" for number in (*issues, *skipped)}
-    wanted |= {_identity(plan, task) for task in plan.tasks if not task.closing}
-    for snapshot in query.all_runs(store, store.ids(unfinished=True)):
-        run_id, theirs = snapshot.run.id, snapshot.plan
-        left = (theirs.by_key[state.key] for state in snapshot.tasks if state.phase not in DONE | {Phase.CANCELLED})
-        if same := [task_name(task) for task in left if _identity(theirs, task) in wanted]:
-            how, command = ("Follow it", "status") if store.is_live(run_id) else ("Go on", "resume")
-            raise UserError(
-                f"Run {run_id} is unfinished, and already has {listing(same)}. {how} with "
-                f"`parallel-issues {command} {run_id}`, or end it with `parallel-issues cancel {run_id}`."
-            )
-
-
-def _identity(plan: Plan, task: Task) -> str:
-    if task.issue:
-        return f"{(plan.repo or '').lower()}#{task.issue}"
-    # A task file's own claim keeps two runs apart, but a saved plan could still name it twice.
-    return f"{task.key} {task.title}" if plan.origin is Origin.TASK_FILES else f"{task.title} {task.body}"
 
 
 def _record(store: Store, run: Run, plan: Plan, staffing: CrewChoice) -> None:

@@ -47,8 +47,10 @@ def _under_way(git: Git, snapshot: Snapshot, task: TaskState, scratch: Path) -> 
             with suppress(CommandError, OSError):
                 if tree := tree_so_far(record, scratch, is_confined=settings.sandbox):
                     return base, tree
-    outcome = folder.read_outcome()
-    head = outcome.head if outcome else git.tip(task.branch) if task.branch and is_saved else None
+    if outcome := folder.read_outcome():
+        head = outcome.head
+    else:
+        head = git.tip(task.branch) if task.branch and is_saved else None
     return (base, head) if head else None
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from parallel_issues.config.file import FILE_NAME
-from parallel_issues.config.starter import HouseKeys, Project, detect, house_keys, starter
+from parallel_issues.config.starter import ConventionKeys, Project, convention_keys, detect, starter
 from parallel_issues.errors import UserError
 from parallel_issues.forges.drivers import recognise
 from parallel_issues.planning.owners import ownable
@@ -52,14 +52,16 @@ def _starter(git: Git) -> str:
     inside = [str(path.relative_to(git.root)) for folder in folders for path in sorted(folder.iterdir())]
     paths = dict.fromkeys(path.rstrip("/") for path in (*ignored, *inside) if path.isprintable())
     copy = [path for path in paths if _INSTRUCTIONS.fullmatch(path) or _is_env_file(git.root, path)]
-    return starter(detect(project), copy, owned, _house_keys(git, project, head) if head else HouseKeys(), forge)
+    return starter(
+        detect(project), copy, owned, _convention_keys(git, project, head) if head else ConventionKeys(), forge
+    )
 
 
-def _house_keys(git: Git, project: Project, head: str) -> HouseKeys:
+def _convention_keys(git: Git, project: Project, head: str) -> ConventionKeys:
     """From what has been fetched, so that it needs neither the network nor a token."""
     branches = git.line("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes").split()
     merges = git.names("log", "-z", "--merges", "--no-show-signature", "--format=%s", "-50", head, "--")
-    return house_keys(project, git.messages(None, head, 30), branches, merges)
+    return convention_keys(project, git.messages(None, head, 30), branches, merges)
 
 
 def _is_env_file(root: Path, path: str) -> bool:

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from parallel_issues.errors import UserError
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import SETTLED
 from parallel_issues.model.state import TaskState
-from parallel_issues.planning.names import key_names
+from parallel_issues.render.task_log import job_heading, proof_heading
+from parallel_issues.runners.cluster.extra import require_cluster_extra
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.runs.query import find_task, load
 from parallel_issues.structs import replace
@@ -19,13 +19,6 @@ from parallel_issues.system.store import Store
 
 if TYPE_CHECKING:  # it needs the extra `cluster`
     from parallel_issues.runners.cluster.inspector import Inspector
-
-
-def require_cluster_extra() -> None:
-    if not find_spec("temporalio"):
-        raise UserError(
-            "Running on several machines needs the extra `cluster`. Install it: pip install 'parallel-issues[cluster]'"
-        )
 
 
 class RunJobs:
@@ -55,7 +48,7 @@ class RunJobs:
                 if job_id in complete:
                     continue
                 if job_id not in offsets:
-                    yield f"== {heading} ==\n".encode()
+                    yield f"{heading}\n".encode()
                 if has_ended:
                     complete.add(job_id)
                 news = self._reader.read_log(job_id, offsets.setdefault(job_id, 0))
@@ -105,12 +98,8 @@ def _current_job(snapshot: Snapshot, state: TaskState) -> str | None:
 
 def _jobs_of(snapshot: Snapshot, state: TaskState) -> Iterator[tuple[float, str, str, bool]]:
     """The start, id and heading of each, and whether it has ended. A failure of the base concerns every task."""
-    for attempt in state.history:
-        where = f" on {attempt.host}" if attempt.host else ""
-        who = "a person" if attempt.by_person else f"{attempt.member or 'check'} ({attempt.cause})"
-        heading = f"{who}, job {attempt.id}{where}"
-        yield attempt.started_at, attempt.id, heading, attempt.ending is not None
+    for job in state.history:
+        yield job.started_at, job.id, job_heading(job), job.ending is not None
     for proof in snapshot.run.proofs:
         if state.key in proof.heads or (proof.failure and not proof.heads):
-            what = key_names(snapshot.plan, proof.heads) or "the base"
-            yield proof.started_at, proof.job, f"fresh checkout of {what}, job {proof.job}", not proof.is_running
+            yield proof.started_at, proof.job, proof_heading(snapshot, proof), not proof.is_running

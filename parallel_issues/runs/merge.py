@@ -28,7 +28,7 @@ def merge(run: RunControl, names: Sequence[str]) -> bool:
         raise UserError("This run has no write access to the repository, so it merges nothing. Ask a maintainer.")
     chosen = _mergeable(before, keys)
     if chosen:
-        _see_through(run, before, chosen)
+        _land(run, before, chosen)
     after = query.load(run.store, run.run_id)
     tasks = [query.find_task(after, key) for key in keys]
     for task in tasks:
@@ -50,7 +50,7 @@ def _is_green(task: TaskState) -> bool:
     return task.phase is Phase.READY or isinstance(task.stage, Ready)
 
 
-def _see_through(run: RunControl, before: Snapshot, chosen: Sequence[TaskState]) -> None:
+def _land(run: RunControl, before: Snapshot, chosen: Sequence[TaskState]) -> None:
     store, keys, services = run.store, frozenset(task.key for task in chosen), run.services(before.run)
 
     def take_over() -> bool:

@@ -18,7 +18,7 @@ from parallel_issues.planning.planner import make_plan
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.notices import notice_text
 from parallel_issues.render.prompt import scout_prompt
-from parallel_issues.runs import cautions
+from parallel_issues.runs import plan_warnings
 from parallel_issues.runs.chosen_work import ChosenWork
 from parallel_issues.runs.query import all_runs
 from parallel_issues.runs.services import Services
@@ -37,7 +37,7 @@ from parallel_issues.text import one_line
 
 RUNS_LEARNED_FROM = 20
 Resolve = Callable[[Iterable[str]], Claims]  # from paths and globs as they were typed
-Rethink = Callable[[Plan, str], Plan]  # plans again, with feedback in words
+Replan = Callable[[Plan, str], Plan]  # plans again, with feedback in words
 Complete = Callable[[Plan], Plan]  # finishes a plan that a person has changed, or refuses it
 
 
@@ -59,7 +59,7 @@ class Prompter(Protocol):
     def show_plan(self, plan: Plan, settings: Settings) -> None: ...
 
     def approve(
-        self, plan: Plan, settings: Settings, resolve: Resolve, revise: Rethink | None, complete: Complete
+        self, plan: Plan, settings: Settings, resolve: Resolve, revise: Replan | None, complete: Complete
     ) -> Plan | None:
         """The plan as approved, perhaps after changes, or None for Cancel."""
 
@@ -81,11 +81,11 @@ class PlanMaker:
         self.reader = Reader(services.git.files(base), address.repo if address else None, self.settings.vocabulary)
 
     def plan(self) -> Plan:
-        return self._with_cautions(self._saved_plan() if self.work.plan else self._planned(self._collect()))
+        return self._with_warnings(self._saved_plan() if self.work.plan else self._planned(self._collect()))
 
     def revise(self, plan: Plan, feedback: str) -> Plan:
         self.prompter.say(f"Asking {self.settings.agent} to plan again…")
-        return self._with_cautions(self._planned(self.describer.revise(plan, feedback)))
+        return self._with_warnings(self._planned(self.describer.revise(plan, feedback)))
 
     def estimated(self, plan: Plan) -> Plan:
         return replace(plan, estimate=estimate(plan, plan.tasks, self.past_tasks))
@@ -101,10 +101,6 @@ class PlanMaker:
         return list(all_runs(self.store, self.store.ids()[:RUNS_LEARNED_FROM]))
 
     @property
-    def needs_agent(self) -> bool:
-        return bool(self.work.describe) or self.settings.unknown is Unknown.SCOUT
-
-    @property
     def cost_usd(self) -> float | None:
         costs = [outcome.cost_usd for outcome in self._outcomes if outcome.cost_usd is not None]
         return sum(costs) if costs else None
@@ -117,12 +113,12 @@ class PlanMaker:
     def describer(self) -> Describer:
         return Describer(str(self.work.describe), self._jobs(), self.services.references)
 
-    def _with_cautions(self, plan: Plan) -> Plan:
-        found = [] if self.settings.temporal else cautions.of_environment(self.services.git, self.settings)
-        found += cautions.of_guarded_files(plan, self.settings)
-        found += cautions.of_fixed_model(self.settings)
+    def _with_warnings(self, plan: Plan) -> Plan:
+        found = [] if self.settings.temporal else plan_warnings.of_environment(self.services.git, self.settings)
+        found += plan_warnings.of_guarded_files(plan, self.settings)
+        found += plan_warnings.of_fixed_model(self.settings)
         found += map(notice_text, self.notices)
-        warnings = tuple(dict.fromkeys((*cautions.of_thin_texts(plan), *plan.warnings, *found)))
+        warnings = tuple(dict.fromkeys((*plan_warnings.of_thin_texts(plan), *plan.warnings, *found)))
         return self.estimated(replace(with_models(plan, self.settings), warnings=warnings))
 
     def _jobs(self) -> ReadOnlyJobs:

@@ -1,30 +1,26 @@
-"""Whether a run could start here, as it is asked before a run and by `doctor`. Looking changes nothing."""
+"""Whether a run could start here. Looking changes nothing."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
 from parallel_issues.agents import registry
-from parallel_issues.config.file import FILE_NAME, load_settings
+from parallel_issues.config.file import FILE_NAME
 from parallel_issues.config.forges import ForgeKind
 from parallel_issues.config.settings import PLAN_DIR, Land, Settings
 from parallel_issues.errors import Outage, UserError
-from parallel_issues.forges.drivers import DRIVERS, recognise
+from parallel_issues.forges.drivers import recognise
 from parallel_issues.forges.github.address import is_actions_token, parse_remote
 from parallel_issues.lifecycle.branches import run_branch
-from parallel_issues.model.task import Task
-from parallel_issues.runs import base_branch, cautions, forks, house_rules, query, sandbox_trial
-from parallel_issues.runs.merge_rules import rule_warnings
+from parallel_issues.runs import base_branch, forks, sandbox_trial
 from parallel_issues.runs.services import Services
-from parallel_issues.structs import Struct, replace
+from parallel_issues.structs import Struct
 from parallel_issues.system import limits, tmux
 from parallel_issues.system.copied_files import include_file_problem
 from parallel_issues.system.git import Git
-from parallel_issues.system.references import load_crews
-from parallel_issues.system.store import Store
 from parallel_issues.text import counted, listing
 
 OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
@@ -53,40 +49,6 @@ def require(found: Iterable[Diagnosis]) -> list[str]:
     return [diagnosis.text for diagnosis in diagnoses if diagnosis.level is WARNING]
 
 
-def diagnose(git: Git, store: Store, flags: Mapping[str, object]) -> Iterator[Diagnosis]:
-    """Every check."""
-    settings = load_settings(git.root, flags)
-    land = settings.land or (Land.PR if DRIVERS[settings.forge].locate(git, settings.repo) else Land.LOCAL)
-    # A server that is down is a finding here, and not worth a long wait.
-    services = Services(git, replace(settings, land=land, ci_timeout=5), "doctor")
-    if land is Land.PR:
-        with suppress(Outage):  # the check of the token reports it
-            services = Services(git, forks.with_upstream(services), "doctor")
-    load_crews(git.root)
-    yield from machine(services)
-    if not settings.sandbox:
-        yield from sandbox(git, settings)
-    overrides = [f"with your own {name}" for name in services.references.overrides]
-    yield Diagnosis("settings", OK, ", ".join(["valid", *overrides]))
-    yield from configuration(git)
-    yield from (Diagnosis("environment", WARNING, text) for text in cautions.of_environment(git, settings))
-    yield from branch_names(services)
-    yield from _example_branch(services)
-    yield from _guarded("store", _store(store), OSError)
-    if settings.reviewer:
-        yield agent(services, "reviewer", settings.reviewer)
-    if land is Land.PR:
-        yield from forge(services)
-    elif settings.land is None and (mistake := _wrong_forge(services)):
-        yield Diagnosis("forge", WARNING, mistake)
-    else:
-        yield Diagnosis(settings.forge.label, OK, "not used: work lands locally")
-    with suppress(UserError, Outage):  # the check of the token reports these
-        if land is Land.PR:
-            branch = settings.into or settings.base or services.tracker.repository().default_branch
-            yield from (Diagnosis("rules", WARNING, text) for text in rule_warnings(services, branch).lines)
-
-
 def tools(git: Git) -> Iterator[Diagnosis]:
     if too_low := limits.too_few_files():
         yield Diagnosis("limits", PROBLEM, too_low)
@@ -108,7 +70,7 @@ def machine(services: Services, source: str | None = None) -> Iterator[Diagnosis
     if settings.sandbox:  # on a cluster too, as some checks and `pre-push` run here
         yield from sandbox(git, settings)
     if settings.temporal:
-        yield from _guarded("cluster", _cluster(services))
+        yield from guarded("cluster", _cluster(services))
     else:
         yield agent(services, "agent", settings.agent)
     if settings.budget is not None and not _reports_cost(settings):
@@ -160,18 +122,18 @@ def configuration(git: Git) -> Iterator[Diagnosis]:
 def agent(services: Services, subject: str, name: str) -> Diagnosis:
     settings = services.settings
     if settings.temporal:
-        workers = services.cluster.workers.available
-        if not workers or services.cluster.workers.with_agent(name):
+        workers = services.cluster.workers
+        if not workers.available or workers.with_agent(name):
             return Diagnosis(subject, OK, name)
-        theirs = "; ".join(f"{worker.name} has {listing(worker.agents, 10)}" for worker in workers[:10])
         advice = f"Name one of those, or add [agents.{name}] to a clone's configuration and start its worker again"
-        return Diagnosis(subject, PROBLEM, f'No worker has the agent "{name}": {theirs}. {advice}.')
+        return Diagnosis(subject, PROBLEM, f"{workers.none_has(name)} {advice}.")
     if problem := registry.problem(name, settings):
         return Diagnosis(subject, PROBLEM, problem)
     program = registry.agent_for(name, settings.agents).command[0]
-    from_checkout = os.sep in program and not (program.startswith(os.sep) or settings.setup or settings.copy)
-    if from_checkout and services.git.read("HEAD", os.path.normpath(program)) is None:
-        text = f"{program} is not committed, so agents' worktrees will lack it. Commit it, or give its full path."
+    git, may_be_made = services.git, settings.setup or settings.copy
+    is_absent = os.sep in program and not (may_be_made or (git.root / program).is_file())
+    if is_absent and git.read("HEAD", os.path.normpath(program)) is None:
+        text = f"{program} is not in the repository, from whose top a relative path counts. Give its full path."
         return Diagnosis(subject, WARNING, text)
     return Diagnosis(subject, OK, name)
 
@@ -180,10 +142,10 @@ def require_token(services: Services) -> None:
     try:
         services.token  # noqa: B018
     except UserError as error:
-        raise UserError(_wrong_forge(services) or str(error)) from None
+        raise UserError(wrong_forge(services) or str(error)) from None
 
 
-def _wrong_forge(services: Services) -> str | None:
+def wrong_forge(services: Services) -> str | None:
     """It may ask the server, so it is only for explaining what has failed."""
     found = recognise(services.git) if services.settings.forge is ForgeKind.GITHUB else ForgeKind.GITHUB
     if found is ForgeKind.GITHUB:
@@ -195,7 +157,7 @@ def forge(services: Services) -> Iterator[Diagnosis]:
     try:
         repository = services.tracker.repository()
     except (UserError, Outage) as error:
-        yield Diagnosis("token", PROBLEM, _wrong_forge(services) or str(error))
+        yield Diagnosis("token", PROBLEM, wrong_forge(services) or str(error))
         return
     is_github = services.settings.forge is ForgeKind.GITHUB
     if not is_github:
@@ -205,7 +167,7 @@ def forge(services: Services) -> Iterator[Diagnosis]:
         if is_github and (is_actions_token(services.token) or os.environ.get("GITHUB_ACTIONS") == "true"):
             text = "Pull requests opened with GitHub Actions' own token get no CI. If this is that token, use another."
             yield Diagnosis("token", WARNING, text)
-        yield from _guarded("push", _push(services, repository.name, repository.can_push), Outage)
+        yield from guarded("push", _push(services, repository.name, repository.can_push), Outage)
 
 
 def check_push(services: Services) -> None:
@@ -213,19 +175,12 @@ def check_push(services: Services) -> None:
         services.shared_remote.check_push(commit, run_branch(services.run_id))
 
 
-def _guarded(subject: str, checks: Iterator[Diagnosis], also: type[Exception] = UserError) -> Iterator[Diagnosis]:
+def guarded(subject: str, checks: Iterator[Diagnosis], also: type[Exception] = UserError) -> Iterator[Diagnosis]:
     """A `UserError` that ends the checks is a problem of this subject, and so is an error of the class `also`."""
     try:
         yield from checks
     except (UserError, also) as error:
         yield Diagnosis(subject, PROBLEM, str(error))
-
-
-def _example_branch(services: Services) -> Iterator[Diagnosis]:
-    """Only a warning, since a real task's key and title may pass where these do not."""
-    with suppress(Outage, UserError):  # the checks of the token and of push rights report these
-        if problem := house_rules.branch_problem(services, Task("1", "An example")):
-            yield Diagnosis("branches", WARNING, problem)
 
 
 def _reports_cost(settings: Settings) -> bool:
@@ -277,11 +232,3 @@ def _push(services: Services, repo: str, can_push: bool | None) -> Iterator[Diag
         raise UserError(f"{remote.name} is {named[1]}, not {repo}. {advice}, or use --land local.")
     check_push(services)
     yield Diagnosis("push", OK, f"may push to {repo}")
-
-
-def _store(store: Store) -> Iterator[Diagnosis]:
-    yield from (Diagnosis("store", WARNING, notice) for notice in query.stopped_notices(store))
-    store.verify_file()
-    runs = list(query.all_runs(store))
-    damaged = [Diagnosis("store", WARNING, str(found.error)) for found in runs if isinstance(found, query.Unreadable)]
-    yield from damaged or [Diagnosis("store", OK, counted(len(runs), "run"))]

@@ -91,6 +91,11 @@ def find_run(store: Store, name: str | None) -> str:
     raise UserError(f"{problem} `parallel-issues list` shows the runs of this repository.")
 
 
+def find_run_of_task(store: Store, name: str | None, task: str) -> str:
+    """The run that is named, or else the latest that has the task."""
+    return find_run(store, name or run_with_task(store, task, store.ids()))
+
+
 def run_with_task(store: Store, task: str, among: Iterable[str]) -> str | None:
     """The first of these runs that has the task."""
     having = (each.run.id for each in all_runs(store, among) if task.removeprefix("#") in each.plan.by_key)

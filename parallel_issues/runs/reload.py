@@ -27,7 +27,7 @@ _FIXED = (
     "full_power", "forge",
 )  # fmt: skip
 # These were for its start, or are switched by `resume` itself.
-_IDLE = ("yes", "json", "dry_run", "take", "temporal_insecure", "watch")
+_NOT_RELOADED = ("yes", "json", "dry_run", "take", "temporal_insecure", "watch")
 Warn = Callable[[str], None]
 
 
@@ -62,7 +62,7 @@ def _settings(checkout: Path, run: Run, warn: Warn) -> Settings:
     new = load_settings(checkout, run.flags or {}, hands_out_jobs=True)
     fields, usual = Settings.__struct_fields__, Settings()
     is_set = {name for name in fields if getattr(in_file, name) != getattr(usual, name)}
-    kept = {*_FIXED, *_IDLE, *(["merge"] if new.merge is None else [])}
+    kept = {*_FIXED, *_NOT_RELOADED, *(["merge"] if new.merge is None else [])}
     if run.target.read_only:
         kept |= {"merge", "pr"}
     if run.flags is None:  # an earlier release began it, so any value that the file does not give may be a flag's

@@ -14,9 +14,9 @@ from parallel_issues.forges.address import Address
 from parallel_issues.forges.drivers import DRIVERS, ForgeAccess, ForgeDriver
 from parallel_issues.ports import Operator, Runner, Tracker
 from parallel_issues.render.templates import References
+from parallel_issues.runners.cluster.extra import require_cluster_extra
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.runners.push_hook import LocalPushHook
-from parallel_issues.runs.jobs import require_cluster_extra
 from parallel_issues.sources.task_files.board import TaskBoard
 from parallel_issues.structs import Struct
 from parallel_issues.system.checkout import UserCheckout

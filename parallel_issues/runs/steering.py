@@ -60,11 +60,7 @@ def tell(control: RunControl, name: str, text: str) -> bool:
     if len(task.steering.messages) == len(query.find_task(before, task.key).steering.messages):
         control.say("It has just been sent that message, which is not sent twice.")
     if job and task.holds_claims and (task.job or control.store.is_live(control.run_id)):
-        is_same_job = bool(task.job and task.job.id == job.id)
-        what = "is stopped now, and its agent goes on" if is_same_job else "was stopped, and its agent goes on"
-        how = f"{what} with the work so far, and with the message in its prompt"
-        if listens and is_same_job:
-            how = "gets the message within seconds, and its agent goes on working"
+        how = _how_it_gets_the_message(is_same_job=bool(task.job and task.job.id == job.id), listens=listens)
         control.say(f"{key_name(after.plan, task.key)} {how}.")
     else:
         control.say(_what_follows(control, after, task, " with the message in its prompt"))
@@ -167,8 +163,17 @@ def _has_ended(snapshot: Snapshot, task: TaskState, consequence: str) -> str:
     if isinstance(task.stage, InParent):
         parent = key_name(snapshot.plan, task.stage.parent)
         return f"Task {task.key} has been merged into {parent}, so {consequence}. Its work goes on with that task's."
-    state = "being cancelled" if task.cancelling else "off the target again" if task.undone else task.phase
+    state = "off the target again" if task.undone else task.phase
+    if task.cancelling:
+        state = "being cancelled"
     return f"Task {task.key} is {state}, so {consequence}. {advice(snapshot, task) or ''}".rstrip()
+
+
+def _how_it_gets_the_message(*, is_same_job: bool, listens: bool) -> str:
+    if is_same_job and listens:
+        return "gets the message within seconds, and its agent goes on working"
+    stopped = "is stopped now" if is_same_job else "was stopped"
+    return f"{stopped}, and its agent goes on with the work so far, and with the message in its prompt"
 
 
 def _what_follows(

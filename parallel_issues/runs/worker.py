@@ -14,7 +14,7 @@ from parallel_issues.runners.cluster.connection import find_endpoint
 from parallel_issues.runners.cluster.host import Host, home_of
 from parallel_issues.runners.cluster.inspector import SSH_DESTINATION
 from parallel_issues.runners.cluster.service import WorkerService
-from parallel_issues.runs import cautions, preflight, sandbox_trial
+from parallel_issues.runs import plan_warnings, preflight, sandbox_trial
 from parallel_issues.runs.control import Say
 from parallel_issues.runs.services import Services
 from parallel_issues.structs import replace
@@ -33,7 +33,7 @@ def serve(git: Git, flags: Mapping[str, object], name: str | None, ssh: str | No
     with locked(home / "lock", wait=False) as ours:
         if not ours:
             raise UserError(f"A worker called {name} is already running in this clone. Give another --name.")
-        for warning in preflight.require(preflight.tools(git)) + cautions.of_environment(git, settings):
+        for warning in preflight.require(preflight.tools(git)) + plan_warnings.of_environment(git, settings):
             warn(warning)
         try:
             preflight.check_push(services)

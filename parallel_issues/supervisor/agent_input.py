@@ -10,7 +10,7 @@ from parallel_issues.agents.base import EventReader, Listening
 from parallel_issues.supervisor import records
 
 INTERRUPT_AFTER = 10  # seconds that a message may wait for a command or the model to finish
-_SILENT_START = 30  # seconds. A wrapper may be reading its input to the end before it starts the agent.
+_SILENT_START = 30  # seconds. A compiled wrapper cannot be told from the agent, and may read its input to the end.
 
 
 class AgentInput:

@@ -13,7 +13,7 @@ from parallel_issues.agents.stream import isolated_result_file
 from parallel_issues.model.job import Ending, Job, JobStage, Outcome, Role
 from parallel_issues.structs import replace
 from parallel_issues.supervisor.agent_input import AgentInput
-from parallel_issues.supervisor.approval import Questions
+from parallel_issues.supervisor.approval import ApprovalQueue
 from parallel_issues.supervisor.console import append_to_log
 from parallel_issues.supervisor.steps import ProgramRun, cut_short, extend_tail
 from parallel_issues.supervisor.workspace import Workspace
@@ -40,14 +40,9 @@ class AgentRun(ProgramRun):
         self.stdin = self._folder.prompt
         tree = space.tree
         self._reader = agent.reader(job, tree.root)
-        self._questions = None if job.auto_approve else Questions(self.console)
-        watched: tuple[Path, ...] = (
-            tree.root,
-            space.private.path / "index",
-            space.private.path / "logs",
-            self._folder.result,
-        )
-        watched += (self._folder.path / OUTBOX,)
+        self._approvals = None if job.auto_approve else ApprovalQueue(self.console)
+        git_dir, folder = space.private.path, self._folder
+        watched = (tree.root, git_dir / "index", git_dir / "logs", folder.result, folder.path / OUTBOX)
         self._stall = StallDetector(job.stall, watched)
         self._ticked = self.began
         self._next_status = self.began + _STATUS_INTERVAL / 2
@@ -63,9 +58,9 @@ class AgentRun(ProgramRun):
         paths = JobPaths(tree.root, self._space.private.path, folder.path, folder.result)
         if confinement := self._space.steps.confinement:
             paths = replace(paths, result_file=isolated_result_file(paths), sandbox_home=confinement.home)
-        if self._questions:
-            env["PARALLEL_ISSUES_ASK"] = str(self._questions.program)
-            paths = replace(paths, approval_command=self._questions.command)
+        if self._approvals:
+            env["PARALLEL_ISSUES_ASK"] = str(self._approvals.program)
+            paths = replace(paths, approval_command=self._approvals.command)
         launch = self._agent.launch(job, paths)
         self.stdin.write_bytes(launch.prompt.encode(errors="replace"))
         if launch.listening:
@@ -115,7 +110,7 @@ class AgentRun(ProgramRun):
             self.began += now - self._ticked
             self._stall.note_activity()
         self._ticked = now
-        if self._questions and (question := self._questions.poll()) != self._question:
+        if self._approvals and (question := self._approvals.poll()) != self._question:
             self._question = question
             console.enter(JobStage.WAITING if question else JobStage.WORKING, question or "answered")
         if self._input:

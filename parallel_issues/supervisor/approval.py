@@ -39,7 +39,7 @@ def main(folder: str, *words: str) -> None:
     sys.exit(1)
 
 
-class Questions:
+class ApprovalQueue:
     """The supervisor's side. It puts one question at a time, the oldest first."""
 
     def __init__(self, console: PaneConsole) -> None:

@@ -13,7 +13,7 @@ from parallel_issues.structs import replace
 from parallel_issues.supervisor import records
 from parallel_issues.text import one_line, printable
 
-KEYBOARD, _SCREEN = 0, 1
+KEYBOARD, SCREEN = 0, 1
 LONGEST_LINE = 4000
 _LARGEST_LOG = 64 << 20
 _WRITE_INTERVAL = 0.25
@@ -26,6 +26,11 @@ def append_to_log(log: Path, lines: Iterable[str]) -> None:
             log.replace(log.with_suffix(".old"))
         with log.open("ab") as file:
             file.writelines(f"{line}\n".encode() for line in lines)
+
+
+def write_to_screen(data: bytes) -> None:
+    while data:
+        data = data[os.write(SCREEN, data) :]
 
 
 class PaneConsole:
@@ -58,10 +63,9 @@ class PaneConsole:
         self.draw("".join(f"{line}\n" for line in shown))
 
     def draw(self, text: str) -> None:
-        data = text.encode()
-        with suppress(OSError):  # the pane may be gone
-            while data and self._in_pane:
-                data = data[os.write(_SCREEN, data) :]
+        if self._in_pane:
+            with suppress(OSError):  # the pane may be gone
+                write_to_screen(text.encode())
 
     def enter(self, stage: JobStage, activity: str) -> None:
         self.progress = replace(self.progress, stage=stage, activity=one_line(activity, 500), active_at=time.time())

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from parallel_issues.lifecycle.diff_guard.generated import is_cache
 from parallel_issues.supervisor.records import JobRecord
+from parallel_issues.supervisor.setup_files import add_to_index, staged
 from parallel_issues.supervisor.worktree_slot import WorktreeSlot
 from parallel_issues.system import process
 from parallel_issues.system.git import config_variables
@@ -31,17 +32,9 @@ def tree_so_far(record: JobRecord, scratch: Path, *, is_confined: bool) -> str |
     (scratch / "objects/info/alternates").write_bytes(bytes(shared / "objects") + b"\n")
     own = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
     tree.run("read-tree", start, env=own)
-    displaced = [path for path in status.changed if _is_folder_now(tree.root / path)]
-    tree.update_index(displaced, "--force-remove", "--stdin", env=own)
-    paths = [path for path in (*status.changed, *new) if path not in displaced]
-    tree.update_index(paths, "--add", "--remove", "--replace", "--stdin", env=own)
+    add_to_index(tree, status.changed, new, own)
     if setup.tracked:
-        words = tree.run("diff-index", "--cached", "-z", "--no-renames", start, env=own).text.split("\0")
-        changes = zip((change.removeprefix(":").split() for change in words[::2]), words[1::2], strict=False)
-        undone = (f"{it[0]} {it[2]}\t{path}" for it, path in changes if setup.tracked.get(path) == f"{it[1]} {it[3]}")
+        changes = staged(tree, start, own).items()
+        undone = (f"{before}\t{path}" for path, (before, now) in changes if setup.tracked.get(path) == now)
         tree.update_index(undone, "--index-info", env=own)
     return tree.run("write-tree", env=own).text.strip()
-
-
-def _is_folder_now(file: Path) -> bool:
-    return file.is_dir() and not file.is_symlink() and not (file / ".git").exists()

@@ -74,7 +74,7 @@ class Saver:
         if refusal is None and self._hooks.has("pre-commit"):
             refusal = self._committer.judge_whole_change(head, outcome.result, has_own_commits=has_own_commits)
             head = tree.line("rev-parse", "HEAD")
-        if tree.run_confined and tree.config("commit.gpgSign", "bool") == "true":
+        if tree.run_confined and tree.signs_commits:
             head = signed(tree, head, [head, "--not", target.start, *self._others])
             tree.set_branch(target.branch, head)
         outcome = replace(

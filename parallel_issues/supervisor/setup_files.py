@@ -1,7 +1,7 @@
 """What `copy` and `setup` leave in a worktree, and staging an agent's changes without it."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from parallel_issues.lifecycle.diff_guard.generated import is_cache
@@ -98,18 +98,24 @@ def stage(tree: Worktree, status: WorktreeStatus, leave_out: SetupFiles, start: 
         for path in nested:  # git would record a pointer to a repository that is about to go, and not its files
             remove_tree(tree.root / path / ".git")
         return stage(tree, tree.status(), leave_out, start)
-    paths = [*status.changed, *new]
-    displaced = {path for path in status.changed if _is_displaced(tree.root / path)}
-    tree.update_index(displaced, "--force-remove", "--stdin")
-    tree.update_index((path for path in paths if path not in displaced), "--add", "--remove", "--replace", "--stdin")
+    add_to_index(tree, status.changed, new)
     may_hold_caches = status.head != start or any(map(is_cache, status.changed))
     has_unstaged = start and (leave_out or may_hold_caches) and _unstage(tree, leave_out, start)
-    return bool(paths or has_unstaged)
+    return bool(status.changed or new or has_unstaged)
 
 
-def staged(tree: Worktree, commit: str) -> dict[str, tuple[str, str]]:
+def add_to_index(
+    tree: Worktree, changed: Sequence[str], new: Sequence[str], env: Mapping[str, str] | None = None
+) -> None:
+    displaced = {path for path in changed if _is_displaced(tree.root / path)}
+    tree.update_index(displaced, "--force-remove", "--stdin", env=env)
+    others = (path for path in (*changed, *new) if path not in displaced)
+    tree.update_index(others, "--add", "--remove", "--replace", "--stdin", env=env)
+
+
+def staged(tree: Worktree, commit: str, env: Mapping[str, str] | None = None) -> dict[str, tuple[str, str]]:
     """For each path in which the index differs from the commit, its entry in both."""
-    words = tree.run("diff-index", "--cached", "-z", "--no-renames", commit).text.split("\0")
+    words = tree.run("diff-index", "--cached", "-z", "--no-renames", commit, env=env).text.split("\0")
     changes = ((change.removeprefix(":").split(), path) for change, path in zip(words[::2], words[1::2], strict=False))
     return {path: (f"{part[0]} {part[2]}", f"{part[1]} {part[3]}") for part, path in changes}
 

@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -154,20 +155,8 @@ class StepRunner:
         self.processes.add(child.pid)
         self.record_processes()
 
-        def has_exited(seconds: float) -> bool:
-            self._wait_for_output(child, pipes, run, seconds)
-            return child.poll() is not None
-
-        stop_at = None
-        while not run.interruption and not has_exited(TICK):
-            if stop := self._check_stop():
-                stop_at = stop_at or time.monotonic() + run.stop_delay
-            run.interruption = stop if stop_at and time.monotonic() >= stop_at else run.tick()
-        if run.interruption:
-            child.signal_group(run.stop_signal)
-            deadline = time.monotonic() + _INTERRUPT_GRACE
-            while child.poll() is None and time.monotonic() < deadline:
-                has_exited(TICK)
+        has_exited = partial(self._wait_for_exit, child, pipes, run)
+        self._follow(child, run, has_exited)
         if run.linger and not run.interruption:
             self._spared = self.processes.members()
             self.record_processes()
@@ -193,10 +182,21 @@ class StepRunner:
 
         return run_step
 
-    def _wait_for_output(
-        self, child: StartedProgram, pipes: Sequence[LinePipe], run: ProgramRun, seconds: float
-    ) -> None:
-        """Returns after `seconds`, or sooner if there was output or the child has exited."""
+    def _follow(self, child: StartedProgram, run: ProgramRun, has_exited: Callable[[float], bool]) -> None:
+        """Until the program exits, or has had its time to do so after an interruption."""
+        stop_at = None
+        while not run.interruption and not has_exited(TICK):
+            if stop := self._check_stop():
+                stop_at = stop_at or time.monotonic() + run.stop_delay
+            run.interruption = stop if stop_at and time.monotonic() >= stop_at else run.tick()
+        if run.interruption:
+            child.signal_group(run.stop_signal)
+            deadline = time.monotonic() + _INTERRUPT_GRACE
+            while child.poll() is None and time.monotonic() < deadline:
+                has_exited(TICK)
+
+    def _wait_for_exit(self, child: StartedProgram, pipes: Sequence[LinePipe], run: ProgramRun, seconds: float) -> bool:
+        """Whether it has exited. Returns after `seconds`, or sooner if it has or if there was output."""
         if child.stdout.closed and child.stderr.closed and child.poll() is None:
             child.wait_up_to(seconds)
             seconds = 0
@@ -209,3 +209,4 @@ class StepRunner:
                 append_to_log(self.console.folder.log, map(printable, lines))
         child.poll()
         self.processes.reap(but=child.pid)
+        return child.poll() is not None

@@ -12,9 +12,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
+from parallel_issues.supervisor.console import KEYBOARD, SCREEN, write_to_screen
 from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner
 
-_KEYBOARD, _SCREEN = 0, 1
 _END_OF_INPUT = b"\x04"
 # A step starts with its terminal as its input alone. Python ignores the two signals, which exec would pass on.
 _TAKE_TERMINAL = """\
@@ -46,10 +46,10 @@ class TerminalRun(ProgramRun):
             undo.callback(os.close, self._ours)
             undo.callback(os.close, self._theirs)
             with suppress(termios.error):
-                modes = termios.tcgetattr(_KEYBOARD)
+                modes = termios.tcgetattr(KEYBOARD)
                 termios.tcsetattr(self._theirs, termios.TCSANOW, modes)
                 undo.callback(_restore, modes)
-                tty.setraw(_KEYBOARD, termios.TCSANOW)
+                tty.setraw(KEYBOARD, termios.TCSANOW)
             self._copy_size()
             relay = threading.Thread(target=self._relay, daemon=True)
             relay.start()
@@ -64,14 +64,14 @@ class TerminalRun(ProgramRun):
             while True:
                 has_ended = self._ended.is_set()
                 self._copy_size()
-                sources = [self._ours, *([_KEYBOARD] if has_input and not (typed or has_ended) else [])]
+                sources = [self._ours, *([KEYBOARD] if has_input and not (typed or has_ended) else [])]
                 ready = select.select(sources, [], [], 0 if has_ended else TICK)[0]
                 if self._ours in ready:
-                    _show(os.read(self._ours, 1 << 16))
+                    write_to_screen(os.read(self._ours, 1 << 16))
                 elif has_ended:
                     return
-                if _KEYBOARD in ready:
-                    has_input = bool(typed := os.read(_KEYBOARD, 1024))
+                if KEYBOARD in ready:
+                    has_input = bool(typed := os.read(KEYBOARD, 1024))
                 elif not (has_input or ready or typed):  # again and again, as one is lost when a shell changes modes
                     typed = _END_OF_INPUT
                 with suppress(BlockingIOError):
@@ -79,14 +79,9 @@ class TerminalRun(ProgramRun):
 
     def _copy_size(self) -> None:
         with suppress(termios.error, OSError):
-            termios.tcsetwinsize(self._ours, termios.tcgetwinsize(_SCREEN))
-
-
-def _show(data: bytes) -> None:
-    while data:
-        data = data[os.write(_SCREEN, data) :]
+            termios.tcsetwinsize(self._ours, termios.tcgetwinsize(SCREEN))
 
 
 def _restore(modes: list[object]) -> None:
     with suppress(termios.error):  # the terminal may have closed
-        termios.tcsetattr(_KEYBOARD, termios.TCSANOW, modes)  # type: ignore[arg-type]
+        termios.tcsetattr(KEYBOARD, termios.TCSANOW, modes)  # type: ignore[arg-type]

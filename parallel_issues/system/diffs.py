@@ -66,14 +66,16 @@ class GitDiffs:
     def leaks(self, head: str, published: Sequence[str]) -> tuple[Objection, ...]:
         if not (secrets := self._secrets()):
             return ()
-        unpublished, is_news = self._unpublished(head, published), self._news_test(published)
+        unpublished, is_unpublished = self._unpublished(head, published), self._unpublished_text_test(published)
         changes = [change for change in self._tree_changes(published[0], head) if change.modes[1] != _ABSENT]
-        holders = self._holders(secrets, (each.ids[1] for each in changes if each.ids[1] in unpublished), is_news)
+        holders = self._holders(
+            secrets, (each.ids[1] for each in changes if each.ids[1] in unpublished), is_unpublished
+        )
         needles, found = secrets.needles(), []
         for change in changes:
             source = holders.get(change.ids[1])
             if source is None and change.modes[0] == _ABSENT:
-                source = _source_in(os.fsencode(change.path), needles, is_news)
+                source = _source_in(os.fsencode(change.path), needles, is_unpublished)
             if source is not None:
                 found.append(Objection(GuardRule.SECRET, self._mask.text(change.path), source=source))
         return tuple(found)
@@ -81,7 +83,10 @@ class GitDiffs:
     def has_secret(self, head: str, published: Sequence[str]) -> bool:
         """Anywhere in what a push would send."""
         secrets = self._secrets()
-        return bool(secrets and self._holders(secrets, self._unpublished(head, published), self._news_test(published)))
+        return bool(
+            secrets
+            and self._holders(secrets, self._unpublished(head, published), self._unpublished_text_test(published))
+        )
 
     def fold(self, head: str, published: Sequence[str]) -> str:
         unpublished, secrets = self._unpublished(head, published), self._secrets()
@@ -91,7 +96,7 @@ class GitDiffs:
         is_unfit = (
             any(is_cache(path) or build_folder(path, in_head) for path in dropped.values())
             or any(size > LARGEST_FILE for size in self._sizes(dropped))
-            or (secrets and self._holders(secrets, dropped, self._news_test(published)))
+            or (secrets and self._holders(secrets, dropped, self._unpublished_text_test(published)))
         )
         return self.squash(head, published, self._git.tree(head)) if is_unfit else head
 
@@ -135,7 +140,9 @@ class GitDiffs:
                     raise OSError(f"git cannot read the object {header[0]}")
                 yield header[0], int(header[2]), _chunks(batch, int(header[2]))
 
-    def _holders(self, secrets: Secrets, objects: Iterable[str], is_news: Callable[[bytes], bool]) -> dict[str, str]:
+    def _holders(
+        self, secrets: Secrets, objects: Iterable[str], is_unpublished: Callable[[bytes], bool]
+    ) -> dict[str, str]:
         """Those that hold a secret, each with the secret's source."""
         needles, found = secrets.needles(), {}
         overlap = max(map(len, needles), default=1)
@@ -144,7 +151,7 @@ class GitDiffs:
             for chunk in chunks:
                 digest.update(chunk)
                 if source is None:
-                    source = _source_in(tail + chunk, needles, is_news)
+                    source = _source_in(tail + chunk, needles, is_unpublished)
                 tail = chunk[-overlap:]
             if source is None:
                 source = secrets.file_with(size, digest.digest())
@@ -152,18 +159,18 @@ class GitDiffs:
                 found[name] = source
         return found
 
-    def _news_test(self, published: Sequence[str]) -> Callable[[bytes], bool]:
+    def _unpublished_text_test(self, published: Sequence[str]) -> Callable[[bytes], bool]:
         """Whether a text is in none of their files. git takes each of its lines as a pattern."""
 
-        def is_news(text: bytes) -> bool:
+        def is_unpublished(text: bytes) -> bool:
             grep = ("grep", "--quiet", "--fixed-strings", "--all-match", "-f", "-")
             return all(self._git.run(*grep, commit, "--", stdin=text, check=False).status for commit in published)
 
-        return cache(is_news)
+        return cache(is_unpublished)
 
 
-def _source_in(data: bytes, needles: Mapping[bytes, str], is_news: Callable[[bytes], bool]) -> str | None:
-    return next((source for needle, source in needles.items() if needle in data and is_news(needle)), None)
+def _source_in(data: bytes, needles: Mapping[bytes, str], is_unpublished: Callable[[bytes], bool]) -> str | None:
+    return next((source for needle, source in needles.items() if needle in data and is_unpublished(needle)), None)
 
 
 def _lines(names: Iterable[str]) -> bytes:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
@@ -39,29 +39,33 @@ def rewrite_document(checkout: Path, path: str, text: str, folder: str = PLAN_DI
 
 def append_results(checkout: Path, path: str, report: str, folder: str = PLAN_DIR) -> None:
     """Add the results, or bring them up to date. Whatever else a person has written there stays."""
-    with _writing(path, folder):
-        file = _locate(checkout, path, folder)
-        data = file.read_bytes() if file.exists() else b"# Parallel issues plan\n"
-        text = decode_exactly(data, f"the plan document {one_line(path)}")
-        newline = "\r\n" if "\r\n" in text else "\n"
+
+    def edited(text: str, newline: str) -> str:
         results = f"{_HEADING}\n\n{report.strip()}\n\n{_END}\n".replace("\n", newline)
         if old := _RESULTS.search(text):
-            text = text[: old.start()] + results + text[old.end() :]
-        else:
-            text = text.rstrip("\r\n") + newline * 2 + results
-        write_atomically(file, encode_like(data, text))
+            return text[: old.start()] + results + text[old.end() :]
+        return text.rstrip("\r\n") + newline * 2 + results
+
+    _edit(checkout, path, folder, edited)
 
 
 def add_section(checkout: Path, path: str, section: str, folder: str = PLAN_DIR) -> None:
     """Above the results, if there are any."""
+
+    def edited(text: str, newline: str) -> str:
+        end = results.start() if (results := _RESULTS.search(text)) else len(text)
+        return text[:end].rstrip("\r\n") + f"\n\n{section.strip()}\n\n".replace("\n", newline) + text[end:]
+
+    _edit(checkout, path, folder, edited)
+
+
+def _edit(checkout: Path, path: str, folder: str, edited: Callable[[str, str], str]) -> None:
+    """`edited` gets the document's text and its line ending. The encoding stays as it is."""
     with _writing(path, folder):
         file = _locate(checkout, path, folder)
         data = file.read_bytes() if file.exists() else b"# Parallel issues plan\n"
         text = decode_exactly(data, f"the plan document {one_line(path)}")
-        newline = "\r\n" if "\r\n" in text else "\n"
-        end = results.start() if (results := _RESULTS.search(text)) else len(text)
-        added = f"\n\n{section.strip()}\n\n".replace("\n", newline)
-        write_atomically(file, encode_like(data, text[:end].rstrip("\r\n") + added + text[end:]))
+        write_atomically(file, encode_like(data, edited(text, "\r\n" if "\r\n" in text else "\n")))
 
 
 def _locate(checkout: Path, path: str, folder: str) -> Path:

@@ -33,7 +33,7 @@ class Hooks:
         else:
             path = str(self._private.path / "hooks")
             self._copy_hooks(source, checkout.root)
-            self._link_neighbours()
+            self._link_worktree_files()
         (self._private.template / "hooks").mkdir(exist_ok=True)
         if setting is not None:  # otherwise it stays unset, or `pre-commit install` would refuse
             with (self._private.template / "config").open("ab") as file:
@@ -168,7 +168,7 @@ class Hooks:
                 quoted = os.fsencode(file).replace(b"'", b"'\\''")
                 _write(target, {file.name: (0o755, b"#!/bin/sh\nexec '" + quoted + b'\' "$@"\n')})
 
-    def _link_neighbours(self) -> None:
+    def _link_worktree_files(self) -> None:
         """In the agent's own commits, a hook that looks for `../../scripts` is to find the worktree's."""
         copied = GitFolder(self._private.template / "hooks")
         if any(b"../.." in copied.read(name) for name in copied.names(".")):

@@ -22,6 +22,7 @@ _REPOSITORY_VARIABLES = (
     "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 )  # fmt: skip
 NOT_STARTED, TIMED_OUT = 127, 124  # the statuses that a shell and `timeout` give
+SHORTEST_SECRET = 8  # a shorter value, such as a test's `x`, would turn up in unrelated text
 _LONGEST_LINE = 16 << 20
 
 
@@ -105,13 +106,18 @@ class LinePipe:
         return [text] if text else []
 
 
+def own_packages() -> list[Path]:
+    """The folders of the packages that our programs in a pane or a sandbox import."""
+    specs = map(find_spec, ("parallel_issues", "msgspec", "psutil"))
+    return [Path(spec.origin).parent for spec in specs if spec and spec.origin]
+
+
 def python_command(module: str, *args: str) -> list[str]:
     """Runs `main(*args)` of one of our modules, in an interpreter that ignores the user's project and PYTHONPATH.
 
     It is told where our packages are, as it would not look in the user's own site-packages either.
     """
-    specs = (find_spec(package) for package in ("parallel_issues", "msgspec", "psutil"))
-    folders = dict.fromkeys(str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin)
+    folders = dict.fromkeys(str(package.parent) for package in own_packages())
     find_packages = f"import sys; sys.path[:0] = [folder for folder in {[*folders]!a} if folder not in sys.path]"
     collect_less = "import gc; gc.set_threshold(50_000)"  # for a faster start
     script = f"{find_packages}; {collect_less}; from {module} import main; main(*sys.argv[1:])"
@@ -125,8 +131,7 @@ def environment(*, token: bool = False) -> dict[str, str]:
 
 
 def without_secrets(env: Mapping[str, str], secrets: Sequence[str]) -> dict[str, str]:
-    # A short value, such as a test's `x`, would turn up inside unrelated variables.
-    long_enough = [secret for secret in secrets if len(secret) >= 8]
+    long_enough = [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
     return {
         name: value
         for name, value in env.items()

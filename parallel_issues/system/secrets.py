@@ -11,11 +11,10 @@ from pathlib import Path
 from parallel_issues.lifecycle.diff_guard.generated import is_generated
 from parallel_issues.lifecycle.diff_guard.secrets import secret_values
 from parallel_issues.system.copied_files import to_copy
-from parallel_issues.system.process import TOKEN_VARIABLES
+from parallel_issues.system.process import SHORTEST_SECRET, TOKEN_VARIABLES
 from parallel_issues.system.python_environments import is_virtual
 
 FORGE_TOKEN = ""  # in place of a file's name, as a secret's source
-_SHORTEST_TOKEN = 8  # a shorter one, such as a test's `x`, would turn up in unrelated text
 _LARGEST_READ = 256 << 10  # a larger file is data, and is known only as a whole
 _PASTED = range(32, 16 << 10)  # the sizes of files that are also looked for inside others
 
@@ -26,7 +25,7 @@ class Secrets:
     def __init__(self, checkout: Path, copy: Sequence[str], tokens: Iterable[str] = ()) -> None:
         self._checkout = checkout
         known = (*tokens, *(os.environ.get(name, "").strip() for name in TOKEN_VARIABLES))
-        self.values = {token: FORGE_TOKEN for token in known if len(token) >= _SHORTEST_TOKEN}  # each with its source
+        self.values = {token: FORGE_TOKEN for token in known if len(token) >= SHORTEST_SECRET}  # each with its source
         self._contents: dict[bytes, str] = {}
         self._by_size: defaultdict[int, list[str]] = defaultdict(list)
         for name in _copied_files(checkout, copy):

@@ -1,6 +1,7 @@
 """Command lines and event readers, for what the real agents cannot easily be made to do."""
 
 import json
+import subprocess
 import sys
 import time
 from datetime import datetime, timedelta
@@ -52,6 +53,29 @@ def test_command_model_and_args_come_from_the_settings(name):
     assert argv[argv.index("--model") + 1] == "big"
     assert "--extra" in argv
     assert "Do it" not in argv
+
+
+@pytest.mark.parametrize(("folder", "listens"), [("node_modules/@anthropic-ai/claude-code", True), ("bin", False)])
+def test_of_scripts_for_node_only_claude_code_itself_keeps_its_input_open(tmp_path, folder, listens):
+    script = tmp_path / folder / "cli.js"
+    script.parent.mkdir(parents=True)
+    script.write_text("#!/usr/bin/env node\n")
+    (tmp_path / "claude").symlink_to(script)
+    agent = agent_for("claude", {"claude": AgentSettings((str(tmp_path / "claude"),))})
+
+    assert (launch(agent, job(takes_messages=True)).listening is not None) is listens
+
+
+def test_claude_codes_hook_runs_whatever_the_job_does_to_pythons_paths(tmp_path):
+    (tmp_path / "parallel_issues.py").write_text("raise SystemExit(1)")
+    argv = launch(agent_for("claude", {}), job()).argv
+    (handler,) = json.loads(argv[argv.index("--settings") + 1])["hooks"]["PermissionRequest"][0]["hooks"]
+    request = json.dumps({"tool_name": "Bash", "tool_input": {"command": "ls"}})
+
+    env = {"PYTHONPATH": str(tmp_path)}
+    answer = subprocess.check_output(handler["command"], shell=True, input=request, env=env, text=True)
+
+    assert json.loads(answer)["hookSpecificOutput"]["decision"]["behavior"] == "deny"
 
 
 def test_a_users_own_sandbox_flag_is_not_given_twice():

@@ -36,6 +36,7 @@ def test_help_has_every_command_and_option_within_the_width(project, columns):
     assert all(f" {name} " in overview for name in COMMANDS)
     options = [flag for param in COMMANDS["run"].params for flag in param.opts if flag.startswith("-")]
     assert [flag for flag in options if f" {flag} " not in overview] == []
+    assert re.findall(r"<\w\S*>", overview) == []
     assert re.search(r"Landing .*\n(│.*\n)*│ --merge ", overview)
 
 

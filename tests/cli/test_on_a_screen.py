@@ -11,7 +11,7 @@ import pytest
 
 LIVE = """
 import sys
-from parallel_issues.cli.views.status import LiveView
+from parallel_issues.cli.views.live import LiveView
 from tests.support.sample_run import large_run, running_run
 
 issues = sys.stdin.read()

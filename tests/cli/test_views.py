@@ -4,9 +4,10 @@ import pytest
 from rich.cells import cell_len
 
 from parallel_issues.cli.terminal import Terminal
+from parallel_issues.cli.views.live import LiveView
 from parallel_issues.cli.views.plan import show_plan
 from parallel_issues.cli.views.report import show_report
-from parallel_issues.cli.views.status import LiveView, live_table, runs_table, status_table
+from parallel_issues.cli.views.status import live_table, runs_table, status_table
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.stages import Landed
 from parallel_issues.structs import replace

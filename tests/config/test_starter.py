@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parallel_issues.cli.commands.checkout import init
+from parallel_issues.cli.commands.init import init
 from parallel_issues.config.file import load_settings
 from parallel_issues.config.settings import Gate, PullSettings, Settings
 from parallel_issues.config.starter import Commands, Project, detect

@@ -146,9 +146,10 @@ def test_logs_say_why_a_task_is_where_it_is(project):
 
     steps = [
         "#1, now held",
-        "claims taken",
-        "queued: the check failed",
-        "held: the check failed, after 1 repair",
+        "running +the builder started\n",
+        "queued +the builder's job ended; the check failed",
+        "running +the builder started for a repair",
+        "held +the builder's job ended; the check failed, after 1 repair",
         "Next:",
     ]
     assert re.search(".*".join(steps), why, re.DOTALL)

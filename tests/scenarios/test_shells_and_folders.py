@@ -103,8 +103,7 @@ def test_a_run_whose_linked_worktree_is_gone_reports_where_it_is_resumed(project
     assert not (project.folder / "side").exists()
 
 
-def test_doctor_warns_of_an_agent_that_worktrees_will_lack(project):
+def test_doctor_warns_of_an_agent_only_if_jobs_will_not_find_it(project):
+    assert "./agent.sh is not in the repository" in project.cli("doctor", "--agent-command", "./agent.sh").out
     (project.root / "agent.sh").touch(0o755)
-    assert "./agent.sh is not committed" in project.cli("doctor", "--agent-command", "./agent.sh").out
-    project.commit({"agent.sh": "true"})
-    assert "is not committed" not in project.cli("doctor", "--agent-command", "./agent.sh").out
+    assert "./agent.sh is not" not in project.cli("doctor", "--agent-command", "./agent.sh").out

@@ -85,7 +85,7 @@ def test_the_stop_limit_does_not_go_by_the_time_of_the_request(bench, monkeypatc
 
 
 def test_questions_keep_their_order_when_the_clock_goes_back(tmp_path, monkeypatch):
-    questions = approval.Questions(PaneConsole(JobFolder(tmp_path)))
+    questions = approval.ApprovalQueue(PaneConsole(JobFolder(tmp_path)))
     monkeypatch.chdir(tmp_path / "questions")
     with socket.socket(socket.AF_UNIX) as first, socket.socket(socket.AF_UNIX) as second:
         for hour, asker, text in ((9, first, b"first"), (8, second, b"second")):

@@ -41,6 +41,7 @@ def test_the_agent_gets_the_callers_environment_without_the_token_even_on_a_serv
         "BREW": "stored-token-123",
         "OLD": "1",
         "TMUX": "/n,1,0",
+        "PARALLEL_ISSUES_MODEL": "an-outer-runs",
     }
     for name, value in first.items():
         monkeypatch.setenv(name, value)
@@ -54,7 +55,7 @@ def test_the_agent_gets_the_callers_environment_without_the_token_even_on_a_serv
         seen = "\n" + bench.said(part) + "\n"
         assert "API_KEY=s3cret; 'key'\n#{pid}\n" in seen
         assert "PARALLEL_ISSUES_TASK=1\n" in seen and "_ATTEMPT=3\n" in seen and "_ROLE=build\n" in seen
-        assert not any(text in seen for text in ("-token", "\nOLD=", "\nTMUX=", "\nTMUX_PANE="))
+        assert not any(text in seen for text in ("-token", "\nOLD=", "\nTMUX=", "\nTMUX_PANE=", "an-outer-runs"))
     assert "token" not in bench.tmux(runner, "show-environment", "-g")
     assert not any(b"s3cret" in file.read_bytes() for file in bench.git.home.rglob("*") if file.is_file())
 

@@ -6,6 +6,8 @@ import pytest
 
 from parallel_issues.config.settings import Gate
 from parallel_issues.model.job import Ending
+from parallel_issues.supervisor import records
+from parallel_issues.supervisor.preview import tree_so_far
 
 COMMIT = "git add -A; git commit -qm"
 
@@ -186,3 +188,17 @@ def test_work_on_a_stale_branch_does_not_undo_what_has_landed(bench):
     outcome = bench.run(f"git checkout -qb fix stale; touch x; {COMMIT} x; touch y")
     assert (outcome.ending, bench.changed(outcome)) == (Ending.DONE, ("x", "y"))
     assert bench.git.contains(outcome.head, bench.base)
+
+
+def test_the_diff_so_far_shows_a_folder_that_became_a_link(bench, tmp_path):
+    bench.sh("mkdir old; touch old/file")
+    runner = bench.runner()
+    bench.commit("a folder")
+    bench.start(runner, bench.job('mv old new; ln -s new old; touch "$OUT/moved"; sleep 600'))
+    bench.until((bench.out / "moved").exists)
+    record = records.read(runner.log_file("j1").with_name("job.json"), records.JobRecord)
+
+    tree = tree_so_far(record, tmp_path / "scratch", is_confined=False)
+
+    listed = bench.sh(f"GIT_OBJECT_DIRECTORY='{tmp_path}/scratch/objects' git ls-tree -r --name-only {tree} old new")
+    assert listed.split() == ["new/file", "old"]

@@ -17,7 +17,7 @@ def diff(
 ) -> None:
     """Show a task's own change, also while its agent works."""
     git, store = query.open_repository(Terminal().warn)
-    snapshot = query.load(store, query.find_run(store, run or query.run_with_task(store, task, store.ids())))
+    snapshot = query.load(store, query.find_run_of_task(store, run, task))
     state = query.find_task(snapshot, task)
     if not show_diff(git, snapshot, state, stat=stat):
         earlier = f" Its earlier work is on {state.brief.patch_branch}." if state.brief.patch_branch else ""

@@ -19,7 +19,7 @@ def merge(
 
     terminal = ChangesOperator(json)
     git, store = query.open_repository(terminal.warn)
-    run_id = query.find_run(store, run or query.run_with_task(store, tasks[0], store.ids()))
+    run_id = query.find_run_of_task(store, run, tasks[0])
     terminal.follow(query.load(store, run_id), tasks)
     all_landed = merge_tasks(RunControl(git, store, run_id, terminal, terminal.say), tasks)
     terminal.print_json(query.as_json(query.load(store, run_id)))

@@ -25,7 +25,7 @@ def open_task(task: o.TaskName, run: o.RunOfTask = None) -> int:
 
     terminal = TerminalOperator()
     git, store = query.open_repository(terminal.warn)
-    run_id = query.find_run(store, run or query.run_with_task(store, task, store.ids()))
+    run_id = query.find_run_of_task(store, run, task)
     control = RunControl(git, store, run_id, terminal, terminal.say)
     outcome = steering.open_task(control, task, partial(_choose, terminal))
     if outcome.handback is None:

@@ -20,7 +20,7 @@ def tell(
 
     terminal = TerminalOperator()
     git, store = query.open_repository(terminal.warn)
-    run_id = query.find_run(store, run or query.run_with_task(store, task, store.ids()))
+    run_id = query.find_run_of_task(store, run, task)
     text = " ".join(words)
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if sys.stdin else ""

@@ -10,7 +10,7 @@ from rich.text import Text
 from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views import layout
 from parallel_issues.cli.views.layout import Column, heading, more, plain
-from parallel_issues.cli.views.status import attention, outcome_of, spent
+from parallel_issues.cli.views.status import attention, outcome_of, time_and_cost_columns
 from parallel_issues.model.run import Snapshot
 from parallel_issues.model.state import Verdict
 from parallel_issues.planning.names import key_name, key_names
@@ -73,7 +73,7 @@ def _results(snapshot: Snapshot) -> layout.Grid:
         Column("Work", [outcome_of(state) for state in states], spare=4),
         Column("Tries", [str(len(state.builds) or "") for state in states], spare=5, right=True),
     ]
-    return layout.Grid([*columns, *spent(snapshot, states)])
+    return layout.Grid([*columns, *time_and_cost_columns(snapshot, states)])
 
 
 def _findings(snapshot: Snapshot) -> Iterator[RenderableType]:

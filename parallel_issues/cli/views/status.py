@@ -2,15 +2,11 @@
 
 import textwrap
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
 
-from rich.console import Console, Group, RenderableType
-from rich.live import Live
+from rich.console import Group, RenderableType
 from rich.text import Text
 
-from parallel_issues.cli.terminal import Terminal
 from parallel_issues.cli.views.layout import Column, Grid, Hanging, bulleted, heading, phase_text, plain, sentence
 from parallel_issues.lifecycle.diff_guard.leave import objections_in
 from parallel_issues.model.run import RunState, Snapshot
@@ -26,13 +22,11 @@ from parallel_issues.render.reasons import full_reason, reason
 from parallel_issues.render.run_facts import Cost, progress_line, run_seconds
 from parallel_issues.render.stacks import STACKS, stack_lines
 from parallel_issues.runs.query import Unreadable
-from parallel_issues.structs import replace
 from parallel_issues.text import duration, one_line
 
 _QUIET = 60  # seconds without a sign of life that are worth showing
 _MOST_NOTICES = 30
 _NEED_LINES = 3
-_TOLD_HOW = (Phase.WAITING, Phase.HELD, Phase.FAILED)  # in a log, whose lines say what to type for these
 _STYLES = {RunState.RUNNING: "cyan", RunState.PAUSED: "yellow", RunState.FINISHED: "", RunState.CANCELLED: "dim"}
 
 
@@ -122,7 +116,7 @@ def outcome_of(state: TaskState) -> str:
     return f"PR #{state.pr}" if state.pr else (state.commit or "")[:10]
 
 
-def spent(snapshot: Snapshot, states: Sequence[TaskState]) -> tuple[Column, Column]:
+def time_and_cost_columns(snapshot: Snapshot, states: Sequence[TaskState]) -> tuple[Column, Column]:
     seconds = [run_facts.task_seconds(snapshot, state) for state in states]
     costs = [Cost.of(snapshot, [state]) for state in states]
     money = [Text(str(cost).replace(" + unknown", "+?"), "dim" if cost.known is None else "") for cost in costs]
@@ -153,7 +147,7 @@ def _grid(snapshot: Snapshot, states: Sequence[TaskState]) -> Grid:
     hosts = [run_facts.task_host(snapshot, state) for state in states]
     panes = [live.pane if (live := snapshot.progress.get(state.key)) else None for state in states]
     places = [plain(host or pane or "", "dim") for host, pane in zip(hosts, panes, strict=True)]
-    times, costs = spent(snapshot, states)
+    times, costs = time_and_cost_columns(snapshot, states)
     if Cost.of_run(snapshot).known is None:
         costs.spare = 6
     columns = [
@@ -178,74 +172,3 @@ def _activity(snapshot: Snapshot, state: TaskState) -> Text:
 def _urgency(state: TaskState) -> int:
     groups = ({Phase.WAITING}, ACTIVE, {Phase.HELD, Phase.FAILED}, {Phase.READY}, {Phase.QUEUED}, GIVEN_UP, DONE)
     return next(rank for rank, phases in enumerate(groups) if state.phase in phases)
-
-
-class _Live(Live):
-    """Draws only when there is something new, as drawing is most of what an idle run would cost."""
-
-    def __init__(self, console: Console, latest: Callable[[], Snapshot | None]) -> None:
-        self._latest = latest
-        self._drawn: object = None
-        super().__init__(
-            console=console, refresh_per_second=2, transient=True, redirect_stdout=False, redirect_stderr=False
-        )
-
-    def get_renderable(self) -> RenderableType:
-        snapshot = self._latest()
-        return live_table(snapshot, self.console.height - 1, self.console.width) if snapshot else ""
-
-    def refresh(self) -> None:
-        snapshot = self._latest()
-        if snapshot and snapshot.run.is_resting:  # then the clock alone is no reason more than once a minute
-            snapshot = replace(snapshot, run=replace(snapshot.run, polled_at=None), now=snapshot.now // 60)
-        if (snapshot, self.console.size) != self._drawn or not self.is_started:
-            self._drawn = snapshot, self.console.size
-            super().refresh()
-
-
-class LiveView(Terminal):
-    """On a terminal, a table that redraws itself until the `with` block ends. Anywhere else, a line per change."""
-
-    _latest: Snapshot | None = None
-    _printed: Mapping[str | None, str] = {}  # by task; None is the run
-
-    def __enter__(self) -> Self:
-        if self.console.is_terminal and not self.console.is_dumb_terminal:
-            # A new one each time, as one that starts again would wipe the lines above it.
-            self.live = _Live(self.console, lambda: self._latest)
-            self.live.start(refresh=True)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self.live:
-            self.live.stop()
-
-    def show(self, snapshot: Snapshot) -> None:
-        self._latest = snapshot
-        if not self.live:
-            self._print_changes(snapshot)
-
-    @contextmanager
-    def suspended(self) -> Iterator[None]:
-        """Leave the screen to a question."""
-        self.__exit__()
-        try:
-            yield
-        finally:
-            self.__enter__()
-
-    def _print_changes(self, snapshot: Snapshot) -> None:
-        lines: dict[str | None, str] = {}
-        for state in snapshot.tasks:
-            why = reason(snapshot, state) or (outcome_of(state) if state.phase is Phase.LANDED else "")
-            # That a task starts out queued is no news.
-            if state.phase is not Phase.QUEUED or why or state.key in self._printed:
-                lines[state.key] = f"{key_name(snapshot.plan, state.key)} {state.phase}{why and ': '}{why}"
-        for need in needs(snapshot):
-            lines[need.task.key] += "".join(f" → {step}" for step in need.steps[:1] if need.task.phase in _TOLD_HOW)
-        run = snapshot.run
-        lines[None] = f"run {run.id} {run.state}" + (f": {run.reason}" if run.reason else "")
-        keys = list(lines) if self._printed else list(dict.fromkeys([None, *lines]))  # at first the run leads
-        if news := [one_line(lines[key], 1000) for key in keys if self._printed.get(key) != lines[key]]:
-            self.say("\n".join(f"[{duration(run_seconds(snapshot)):>7}] {line}" for line in news))
-        self._printed = lines

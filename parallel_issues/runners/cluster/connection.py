@@ -17,6 +17,8 @@ from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, UserError
 from parallel_issues.forges.address import is_loopback
 from parallel_issues.structs import Struct
+from parallel_issues.system.masking import SecretMask
+from parallel_issues.system.process import SHORTEST_SECRET
 from parallel_issues.text import one_line
 
 FROM_PROFILE = "env"  # in place of HOST:PORT
@@ -44,9 +46,7 @@ class Endpoint(Struct, frozen=True):
         """A phrase for people, with no secret in it."""
         if isinstance(error, Outage):
             return str(error)
-        said = str(error) or "no answer"
-        for secret in self.secrets:
-            said = said.replace(secret, "***")
+        said = SecretMask(self.secrets).text(str(error)) or "no answer"
         if "Connection refused" in said:
             said = "connection refused"
         elif isinstance(error, RPCError) and error.status in _DENIED:
@@ -82,7 +82,8 @@ def find_endpoint(settings: Settings) -> Endpoint:
         )
     key = profile.tls.client_private_key if profile.tls else None
     secrets = (profile.api_key, key.decode() if isinstance(key, bytes) else key, *profile.grpc_meta.values())
-    return Endpoint(address, options, tuple(each for each in secrets if isinstance(each, str) and len(each) >= 8))
+    long_enough = tuple(each for each in secrets if isinstance(each, str) and len(each) >= SHORTEST_SECRET)
+    return Endpoint(address, options, long_enough)
 
 
 def _is_outage(error: BaseException) -> bool:

@@ -18,11 +18,11 @@ from parallel_issues.runners.cluster.withholding import secrets_of
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.system.git import Git
 from parallel_issues.system.masking import SecretMask
+from parallel_issues.system.process import SHORTEST_SECRET
 from parallel_issues.system.remote import Remote
 
 _LOG_CHUNK = 512 << 10
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_|API)KEY(?:$|_DATA)", re.IGNORECASE)
-_SHORTEST = 8  # a shorter value would turn up in unrelated text
 
 
 def credentials_in(env: Mapping[str, str], known: Iterable[str] = ()) -> set[str]:
@@ -30,7 +30,7 @@ def credentials_in(env: Mapping[str, str], known: Iterable[str] = ()) -> set[str
     values = {*known, *(value for name, value in env.items() if _SECRET_NAME.search(name) and value[:1] != "/")}
     values |= {password for value in env.values() for password in PASSWORD_IN_URL.findall(value)}
     lines = {line.strip() for value in values for line in value.splitlines()}
-    return {line for line in lines if len(line) >= _SHORTEST}
+    return {line for line in lines if len(line) >= SHORTEST_SECRET}
 
 
 def home_of(git: Git, name: str) -> Path:

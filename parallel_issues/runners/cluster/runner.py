@@ -24,7 +24,7 @@ from parallel_issues.runners.cluster.worker_registry import WorkerRegistry
 from parallel_issues.runners.local import LocalRunner
 from parallel_issues.structs import replace
 from parallel_issues.system.remote import Remote
-from parallel_issues.text import listing, printable
+from parallel_issues.text import printable
 
 _POLL = 0.05
 _GIT_AT_ONCE = 8
@@ -168,8 +168,7 @@ class TemporalRunner:
         if registry.fault:
             return {f"The Temporal server at {self.endpoint.address} does not answer. Waiting for it."}
         agent = self._settings.agent
-        infos = registry.available
-        if not infos:
+        if not registry.available:
             lines = set(registry.problems)
             if self.panes():  # with none, the run itself says what it waits for
                 lines.add("No worker is up for this repository. Waiting for one, from `parallel-issues worker`.")
@@ -178,9 +177,8 @@ class TemporalRunner:
             return set()
         if registry.with_agent(agent):
             return {f'No worker with the agent "{agent}" can start a sandbox. Waiting for one that can.'}
-        theirs = "; ".join(f"{info.name} has {listing(info.agents, 10)}" for info in infos[:10])
         advice = "Waiting for one that has. For another agent, cancel the run and give --agent NAME."
-        return {f'No worker has the agent "{agent}": {theirs}. {advice}'}
+        return {f"{registry.none_has(agent)} {advice}"}
 
 
 async def _cancel_other_tasks() -> None:

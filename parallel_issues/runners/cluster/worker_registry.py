@@ -18,6 +18,7 @@ from parallel_issues.runners.cluster.connection import RPC_LIMIT, Endpoint
 from parallel_issues.runners.cluster.repository_identity import RepositoryIdentity
 from parallel_issues.runners.cluster.wire import BadMessage, WorkerInfo, WorkerQuery
 from parallel_issues.structs import Struct
+from parallel_issues.text import listing
 
 ASK_EVERY = 0.5
 _ASK_UNUSABLE_EVERY = 10
@@ -126,6 +127,10 @@ class WorkerRegistry:
         """A sentence on each worker that is up but cannot be used."""
         unusable = (each for each in self.workers.values() if each.problem)
         return sorted(f"The worker {worker_name(each.queue)} {each.problem}." for each in unusable)
+
+    def none_has(self, agent: str) -> str:
+        theirs = "; ".join(f"{info.name} has {listing(info.agents, 10)}" for info in self.available[:10])
+        return f'No worker has the agent "{agent}": {theirs}.'
 
     async def _list(self) -> None:
         query = f"WorkflowType = '{wire.PRESENCE_WORKFLOW}' AND ExecutionStatus = 'Running'"

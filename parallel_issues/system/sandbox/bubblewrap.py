@@ -28,31 +28,18 @@ class _Mount(Enum):
 
 
 def arguments(policy: Policy) -> list[str]:
-    writable = (*policy.writable, policy.home)
-    mounts = dict.fromkeys(_TEMPORARY, _Mount.TEMPORARY)
-    links: dict[Path, str] = {}
-    layers = (SYSTEM, _Mount.READ), (policy.hidden, _Mount.EMPTY), (policy.readable, _Mount.READ)
-    for paths, mount in (*layers, (writable, _Mount.WRITE)):
-        for path in paths if mount is _Mount.WRITE else filter(os.path.exists, paths):
-            real = Path(os.path.realpath(path))
-            if is_under(real, _OWN) and mount is not _Mount.WRITE:
-                continue
-            if mount is not _Mount.EMPTY:
-                mounts[real] = mount
-                links.update(links_to(path) if real != path else ())
-            elif real not in _TEMPORARY and real != real.parent:
-                mounts[real] = mount
+    mounts, links = _mounts_and_links(policy)
     # The folders that lead to a mount would be writable under /tmp, so that a stray write seemed to succeed.
     shown = (path for path, mount in mounts.items() if mount is not _Mount.EMPTY)
-    scaffolds = {top for path in (*shown, *links) for top in path.parents if top.parent in _TEMPORARY}
-    mounts = dict.fromkeys(scaffolds, _Mount.EMPTY) | mounts
+    leading = {top for path in (*shown, *links) for top in path.parents if top.parent in _TEMPORARY}
+    mounts = dict.fromkeys(leading, _Mount.EMPTY) | mounts
 
     words = [*_ISOLATION, "--dev", "/dev", "--proc", "/proc"]
     made: dict[Path, _Mount] = {}
     for path, mount in sorted(mounts.items(), key=lambda item: len(item[0].parts)):
         around = _mount_around(path, made)
         is_visible = around in (_Mount.READ, _Mount.WRITE)
-        needs_no_cover = mount is _Mount.EMPTY and not is_visible and path not in scaffolds
+        needs_no_cover = mount is _Mount.EMPTY and not is_visible and path not in leading
         if mount is around or needs_no_cover:
             continue
         if mount is _Mount.TEMPORARY:
@@ -71,6 +58,25 @@ def arguments(policy: Policy) -> list[str]:
     for path in (*(path for path, mount in made.items() if mount is _Mount.EMPTY), Path("/")):
         words += ["--remount-ro", str(path)]
     return [*words, "--"]
+
+
+def _mounts_and_links(policy: Policy) -> tuple[dict[Path, _Mount], dict[Path, str]]:
+    """What the policy asks for at each real path, and the links on the way to those that are to be seen."""
+    writable = (*policy.writable, policy.home)
+    mounts = dict.fromkeys(_TEMPORARY, _Mount.TEMPORARY)
+    links: dict[Path, str] = {}
+    layers = (SYSTEM, _Mount.READ), (policy.hidden, _Mount.EMPTY), (policy.readable, _Mount.READ)
+    for paths, mount in (*layers, (writable, _Mount.WRITE)):
+        for path in paths if mount is _Mount.WRITE else filter(os.path.exists, paths):
+            real = Path(os.path.realpath(path))
+            if is_under(real, _OWN) and mount is not _Mount.WRITE:
+                continue
+            if mount is not _Mount.EMPTY:
+                mounts[real] = mount
+                links.update(links_to(path) if real != path else ())
+            elif real not in _TEMPORARY and real != real.parent:
+                mounts[real] = mount
+    return mounts, links
 
 
 def _mount_around(path: Path, made: dict[Path, _Mount]) -> _Mount | None:

@@ -7,9 +7,9 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
+from parallel_issues.system.process import own_packages
 from parallel_issues.system.sandbox.policy import SYSTEM, is_under
 
 # A folder with one of these is all an installation: a venv, conda, Go, a JDK, or pyenv and its like.
@@ -51,8 +51,7 @@ class Programs:
             self._add_command(command)
         self._add_program(Path(sys.executable))
         self._add(Path(os.__file__).parent)
-        for spec in map(find_spec, ("parallel_issues", "msgspec", "psutil")):
-            self._found.update({Path(spec.origin).parent: None} if spec and spec.origin else {})
+        self._found |= dict.fromkeys(own_packages())
         return list(self._found)
 
     def companions(self) -> list[Path]:

@@ -1,4 +1,4 @@
-from parallel_issues.runs.preflight import diagnose
+from parallel_issues.runs.doctor import diagnose
 from parallel_issues.system.store import Store
 from tests.support.stored_runs import add_run, damage
 

@@ -1,4 +1,4 @@
-"""Warnings for the plan about what its jobs will meet on this machine."""
+"""Warnings for the plan: of this machine's set-up, of the agent's limits, and of tasks that say too little."""
 
 from contextlib import suppress
 from functools import partial
