@@ -119,27 +119,28 @@ def _refreshed(plan: Plan, fetch: Fetch) -> Plan:
     now = fetch(list(numbers.values()))
     fresh = {task.key: task for task in now.tasks}
     now_skipped = {entry.key: entry for entry in now.skipped}
-    tasks, to_skip, warnings = [], [], []
+    tasks, to_skip = [], []
+    warnings: list[tuple[str, str]] = []  # a task's key, and the rest of the sentence
     for task in plan.tasks:
         number = numbers.get(task.key)
         entry = now_skipped.get(str(number))
         if entry and (entry.reason in _ALWAYS_SKIPPED or not task.body):
             to_skip.append(Skipped(task.key, entry.reason, entry.detail, task.title or entry.title))
         elif entry:
-            warnings.append(f"{label(task.key)} stays as the plan has it, but would now be skipped. {entry.detail}")
+            warnings.append((task.key, f"stays as the plan has it, but would now be skipped. {entry.detail}"))
         again = fresh.get(str(number))
         tasks.append(_with_text(replace(task, issue=number, assignees=again.assignees if again else None), again))
         if again and again.assignees:
-            warnings.append(f"{label(task.key)} is assigned to {listing(again.assignees)}, and planned all the same.")
+            warnings.append((task.key, f"is assigned to {listing(again.assignees)}, and planned all the same."))
 
     closed = {entry.key: entry.detail for entry in to_skip if entry.reason is SkipReason.CLOSED}
     for index, task in enumerate(tasks):
-        for key in task.depends_on:
-            if key in closed and task.key not in closed:
-                warnings.append(f"{label(task.key)} no longer waits for {label(key)}. {closed[key]}")
+        warnings += [(task.key, f"no longer waits for {label(k)}. {closed[k]}") for k in task.depends_on if k in closed]
         tasks[index] = replace(task, depends_on=tuple(key for key in task.depends_on if key not in closed))
     batch = skip(Batch(Origin.GITHUB, tuple(tasks), plan.skipped), to_skip)
-    plan = replace(plan, origin=Origin.GITHUB, repo=plan.repo or now.repo, warnings=(*plan.warnings, *warnings))
+    left = {task.key for task in batch.tasks}
+    said = (f"{label(key)} {rest}" for key, rest in warnings if key in left)
+    plan = replace(plan, origin=Origin.GITHUB, repo=plan.repo or now.repo, warnings=(*plan.warnings, *said))
     return replace(plan, tasks=batch.tasks, skipped=batch.skipped)
 
 

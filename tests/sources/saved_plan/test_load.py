@@ -126,7 +126,8 @@ def test_tasks_overtaken_on_github_are_skipped():
         {"number": 5, "title": "Five", "body": "Its text."},
     )
     tasks = [{"key": 1}, {"key": 2, "depends_on": [1], "body": "As approved."}, {"key": 3}]
-    plan = minimal([[1, 3], [2, 4], [5]], *tasks, {"key": 4, "depends_on": [3]}, {"key": 5}, fetch=fetch)
+    plan = minimal([[1, 3], [2, 4], [5]], *tasks, {"key": 4, "depends_on": [1, 3]}, {"key": 5}, fetch=fetch)
+    assert [warning[:2] for warning in plan.warnings if "no longer waits" in warning] == ["#2"]
     assert plan.waves == (("2",), ("5",))
     assert {entry.key: entry.reason for entry in plan.skipped} == {"1": "closed", "3": "has-pr", "4": "dep-blocked"}
     assert [(task.issue, task.body, task.not_before) for task in plan.tasks] == [
