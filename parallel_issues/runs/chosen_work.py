@@ -10,6 +10,7 @@ from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import Origin
 from parallel_issues.sources.issues.query import IssueNumbers, IssueQuery, parse_issue_numbers
+from parallel_issues.sources.lists.batch import refuse_json
 from parallel_issues.sources.saved_plan.load import names_bare_issues, saved_origin
 from parallel_issues.sources.task_files.folder import TaskFolder
 from parallel_issues.structs import Struct
@@ -75,9 +76,11 @@ class ChosenWork(Struct, frozen=True, dict=True):
         return bool(self.describe) or settings.unknown is Unknown.SCOUT
 
     def check_source(self) -> None:
-        """Report a mistake in its path before anything slow is tried."""
+        """Report a wrong path, or the wrong kind of file, before anything slow is tried."""
         if self.tasks:
             TaskFolder(Path(self.tasks))
+        elif self.punch_list not in (None, "-"):
+            refuse_json(self.text)
         elif self.source not in (None, "-"):
             self.text  # noqa: B018
 

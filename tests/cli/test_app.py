@@ -81,6 +81,13 @@ def test_a_slip_gets_status_2_and_a_way_on(project, monkeypatch, typed, line, an
     assert (status, answer in said) == (2, True), said
 
 
+def test_json_for_a_list_is_refused_before_the_agent_is_looked_for(project, monkeypatch, typed):
+    monkeypatch.chdir(project.root)
+    (project.root / "prd.json").write_text('{"stories": []}')
+    status, said = typed("--list prd.json --agent none -y")
+    assert (status, "is JSON" in said) == (2, True), said
+
+
 def test_an_argument_need_not_be_utf_8(project):
     name = os.fsdecode(b"caf\xe9.txt")
     (project.root / name).write_text("- Add a line to `a.py`\n")

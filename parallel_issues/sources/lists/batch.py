@@ -2,14 +2,14 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import networkx
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.config.title import is_title
 from parallel_issues.errors import UserError
-from parallel_issues.model.issue import IssueState, Ref
+from parallel_issues.model.issue import IssueState
 from parallel_issues.model.task import (
     NO_EARLIER_WORK,
     READ_ONLY,
@@ -22,15 +22,16 @@ from parallel_issues.model.task import (
     Task,
 )
 from parallel_issues.paths import Claims
+from parallel_issues.reading.grammar import opens_with_verb
 from parallel_issues.reading.issues.reader import Reader
-from parallel_issues.reading.issues.result import Mention, Reading
-from parallel_issues.reading.kinds import classify, risk_of
+from parallel_issues.reading.kinds import Classification, classify, classify_build, risk_of
 from parallel_issues.reading.lists.items import Item, ParsedList, parse_list
-from parallel_issues.reading.lists.order import orders, without_orders
+from parallel_issues.reading.lists.order import without_orders
 from parallel_issues.reading.markdown import normalized
 from parallel_issues.sources.linking import External, link, skip, task_from
-from parallel_issues.sources.lists.entries import Entry, entries_of
+from parallel_issues.sources.lists.entries import Entry, entries_of, with_group_labels
 from parallel_issues.sources.lists.phases import layout_order
+from parallel_issues.sources.lists.references import ID_AND_TAGS, References
 from parallel_issues.sources.progress import UNDER_WAY, WorkStatus
 from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing, one_line
@@ -44,15 +45,16 @@ _JSON = re.compile(
           | (?:\{\s*+\}|\[(?:[\d\s]++,)*+[\d\s]*+\]) \s*+\Z )""",
     re.VERBOSE,
 )
-_ID_AND_TAGS = re.compile(r"\A\**(?:T\d+[a-z]?|(?:Task )?\d+(?:\.\d+)+|Task \d+)[*.:]*\s+(?:\[\w+\]\s*)*")
+_KIRO_MARK = "_Requirements:"
+_FRONT_MATTER = re.compile(r"\A---\n[a-z][\w-]*: .*\n(?:(?:[a-z][\w-]*:|[ #]|- [^\[\n]).*\n)*---$", re.MULTILINE)
 
 
 def collect_list(text: str, reader: Reader, settings: Settings, earlier: EarlierWork = NO_EARLIER_WORK) -> Batch:
     text = normalized(text)
-    _refuse_json(text)
+    refuse_json(text)
     if len(text) > MAX_CHARACTERS:
         raise UserError(f"The list is over the limit of {MAX_CHARACTERS:,} characters. Is it the right file?")
-    parsed = parse_list(text)
+    parsed = with_group_labels(parse_list(_FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)))
     listed, notes = entries_of(parsed, text)
     if not listed:
         raise UserError("The list has no items. Write one per line, numbered or bulleted.")
@@ -60,9 +62,7 @@ def collect_list(text: str, reader: Reader, settings: Settings, earlier: Earlier
     if (count := sum(not entry.why_not for entry in listed)) > settings.list_max + _MOST_SKIPPED:
         raise _too_many(count, settings)
     warnings = _stray_warnings(text, parsed, notes)
-    positions = _positions(entries)
-    # A number that the list does not have may be that of a task in the run, or one that an item gets there.
-    in_run = {int(key): int(key) for key in (*earlier.titles, *entries) if key.isdecimal() and earlier.last_number}
+    references = References(entries, reader, earlier)
 
     tasks, readings, not_open, externals, routed = [], {}, [], {}, []
     for key, entry in entries.items():
@@ -73,11 +73,10 @@ def collect_list(text: str, reader: Reader, settings: Settings, earlier: Earlier
             state = IssueState.COMPLETED if entry.progress is WorkStatus.DONE else IssueState.OPEN
             externals[key] = External(item.title, state, entry.why_not)
             continue
-        own = {number: place for number, place in positions.items() if place != int(key) or number not in in_run}
         text = f"{item.title}\n{item.details}".strip()
-        readings[key], unknown = _read(item, text, reader, in_run | own)
+        readings[key], unknown = references.read(key, item, text)
         warnings += [f"Item {key} names item {n}, which is not in the list, so it sets no order." for n in unknown]
-        found = classify(without_orders(_ID_AND_TAGS.sub("", text)))
+        found = _classified(item, text)
         tasks.append(with_kind(task_from(key, item.title, readings[key], found), found.kind))
         if found.route and settings.route:
             command = shlex.join(["parallel-issues", "--describe", one_line(text, MAX_CHARACTERS)])
@@ -89,10 +88,7 @@ def collect_list(text: str, reader: Reader, settings: Settings, earlier: Earlier
     )
     # The layout's links are inferred and skip nothing, so what runs is known without them.
     running = {task.key for task in skip(link(batch, readings, externals), routed).tasks}
-    cautions = _size_warnings(len(running), settings)
-    if criteria := [key for key, entry in entries.items() if entry.is_criterion and key in running]:
-        problem = f"Under a heading for criteria, and yet planned as work: item {listing(criteria)}"
-        cautions.append(f"{problem}. Tick or remove what no agent should build.")
+    cautions = [*_size_warnings(len(running), settings), *_layout_warnings(entries, running)]
     for key, mention in layout_order(entries, running):
         readings[key] = replace(readings[key], waits_for=(*readings[key].waits_for, mention))
     batch = skip(link(batch, readings, externals), routed)
@@ -127,7 +123,7 @@ def with_kind(task: Task, kind: Kind) -> Task:
     return replace(task, files=tuple(sorted(claims.files)), patterns=tuple(sorted(claims.patterns)))
 
 
-def _refuse_json(text: str) -> None:
+def refuse_json(text: str) -> None:
     if not _JSON.match(text):
         return
     advice = "Use --issues for exported issues or --plan for a saved plan, or write its tasks one a line."
@@ -136,13 +132,6 @@ def _refuse_json(text: str) -> None:
     elif re.search(r'"number"\s*:', text):
         advice = "It looks like exported issues: give it to --issues."
     raise UserError(f"The list is JSON, which --list does not read. {advice}")
-
-
-def _positions(entries: Mapping[str, Entry]) -> dict[int, int]:
-    """People refer to the numbers that they wrote. Where those repeat or are missing, positions count."""
-    outer = {int(key): entry.item.lines[0].number for key, entry in entries.items() if not entry.is_nested}
-    written = {number: position for position, number in outer.items() if number is not None}
-    return written if len(written) == len(outer) else {int(key): int(key) for key in entries}
 
 
 def _too_many(count: int, settings: Settings) -> UserError:
@@ -157,11 +146,21 @@ def _size_warnings(count: int, settings: Settings) -> list[str]:
     return [f"The list has {count} items. {advice}"] if count > settings.list_warn else []
 
 
+def _layout_warnings(entries: Mapping[str, Entry], running: Collection[str]) -> Iterator[str]:
+    planned = {key: entry for key, entry in entries.items() if key in running}
+    if criteria := [key for key, entry in planned.items() if entry.is_criterion]:
+        problem = f"Under a heading for criteria, and yet planned as work: item {listing(criteria)}"
+        yield f"{problem}. Tick or remove what no agent should build."
+    if sum(_KIRO_MARK in entry.item.details and not entry.phase for entry in planned.values()) > 1:
+        problem = "Kiro's tasks tend to build on each other, but their numbers set no order here"
+        yield f"{problem}. Write `after N` or phases, or give the folder to --tasks to build it as one task."
+
+
 def _stray_warnings(text: str, parsed: ParsedList, notes: Sequence[Item]) -> list[str]:
     """A warning for the text that is in no item. The parser takes any first line for a title, so check that it is."""
     strays = {line.at: line.text for line in parsed.strays}
     for number, line in enumerate(map(str.strip, text.split("\n")[: parsed.items[0].line - 1]), 1):
-        is_heading = line.startswith(("#", "```")) or line.endswith(":")
+        is_heading = line.startswith(("#", "```", "---", "<!--")) or line.endswith(":")
         if not is_heading and not is_title(line.replace("--full-power", "")):
             strays.setdefault(number, line)
     if notes:
@@ -174,28 +173,14 @@ def _stray_warnings(text: str, parsed: ParsedList, notes: Sequence[Item]) -> lis
     return [f"No item holds line {lines}, so no agent sees it. Indent it under an item, or number it."]
 
 
-def _read(item: Item, text: str, reader: Reader, positions: Mapping[int, int]) -> tuple[Reading, list[int]]:
-    """The item's reading, with written numbers turned into positions, and the numbers that are no item."""
-    reading = reader.read("", text)
-    waits, blocks = list(reading.waits_for), list(reading.blocks)
-    for order in orders(text):
-        (waits if order.waits else blocks).append(Mention(Ref(order.number), None, order.quote))
-    unknown: dict[int, None] = {}
-
-    def by_position(mentions: Sequence[Mention]) -> Iterator[Mention]:
-        for mention in mentions:
-            match mention.target:
-                case Ref(number, None) if number not in positions:
-                    unknown[number] = None
-                case Ref(number, None):
-                    yield replace(mention, target=Ref(positions[number]), line=item.line)
-                case target if isinstance(target, Ref) or not any(orders(f"after {target}")):  # "item 2" is no title
-                    yield replace(mention, line=item.line)
-
-    reading = replace(reading, waits_for=tuple(by_position(waits)), blocks=tuple(by_position(blocks)), between=())
-    # The reader counts lines from the top of the item, and people from the top of the list.
-    evidence = tuple(replace(each, line=item.line) for each in reading.file_evidence)
-    return replace(reading, goal=item.title, file_evidence=evidence), list(unknown)
+def _classified(item: Item, text: str) -> Classification:
+    """What a spec tool wrote is already cut to size, and there a noun such as `Security headers` is to be built."""
+    request = without_orders(ID_AND_TAGS.sub("", text))
+    found = classify(request)
+    if not item.lines[0].is_checkbox or not (ID_AND_TAGS.match(text) or _KIRO_MARK in text):
+        return found
+    only_reads = found.kind in READ_ONLY and opens_with_verb(request.partition("\n")[0])
+    return replace(found, route=None) if only_reads else classify_build(request)
 
 
 def _kind_warnings(tasks: Sequence[Task], routed: int, total: int) -> Iterator[str]:

@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from parallel_issues.reading.grammar import opens_with_verb
 from parallel_issues.reading.lists.items import Item, ParsedList, items_of
 from parallel_issues.reading.lists.lines import ListLine
 from parallel_issues.sources.lists.sections import Section, is_phase, sections_of
 from parallel_issues.sources.progress import WorkStatus, progress_of
 from parallel_issues.sources.task_files.fields import status_field
-from parallel_issues.structs import Struct
+from parallel_issues.structs import Struct, replace
 from parallel_issues.text import one_line
 
 _STARTED = ("-", "~", "/", ">")  # in the box
+_REMARK = re.compile(
+    r"\A~~.+~~\W+(?P<struck>\w.*)|[(\[](?P<last>in[ -](?:progress|review)|wip|done|shipped)[)\]]\Z", re.IGNORECASE
+)
 _RULE = re.compile(r"^ ?([-*_])(?: ?\1){2,}\s*$", re.MULTILINE)
 
 
@@ -22,6 +26,30 @@ class Entry(Struct, frozen=True):
     phase: ListLine | None = None  # the line that opens it
     is_nested: bool = False  # an open box under a ticked parent
     is_criterion: bool = False
+
+
+def with_group_labels(parsed: ParsedList) -> ParsedList:
+    """A bullet such as `- **Phase 1**` or `- Done:` above boxes is a heading, and no item."""
+    labels = {item.line for item in parsed.items if _is_group_label(item)}
+    if not labels:
+        return parsed
+    lines = [
+        replace(line, raw=line.text, marker=None, number=None, heading=True) if line.at in labels else line
+        for line in parsed.lines
+    ]
+    items, strays = items_of(lines)
+    return replace(parsed, items=items, strays=strays, lines=lines)
+
+
+def _is_group_label(item: Item) -> bool:
+    first, *below = item.lines
+    if first.is_checkbox or not below or not below[0].is_checkbox:
+        return False
+    if is_phase(item.title) or progress_of(item.title, whole=True):
+        return True
+    is_finished = all(child.ticked for child in items_of(below)[0])
+    looks_like_label = bool(re.fullmatch(r"\*\*[^*]+\*\*|.*:", item.title)) or is_finished
+    return looks_like_label and first.number is None and not opens_with_verb(item.title)
 
 
 def entries_of(parsed: ParsedList, text: str) -> tuple[list[Entry], list[Item]]:
@@ -91,6 +119,10 @@ def _progress(item: Item, section: Section) -> tuple[WorkStatus, str]:
         return section.progress, f'is {section.progress.value}, under "{one_line(section.column, 60)}"'
     if (box := item.lines[0].box) in _STARTED:
         return WorkStatus.IN_PROGRESS, f"is in progress, marked [{box}]"
+    remark = _REMARK.search(item.title)
+    said = (remark["struck"] or remark["last"]).rstrip(")") if remark else ""
+    if (progress := progress_of(said)) and progress is not WorkStatus.PLANNED:
+        return progress, f'is {progress.value}, marked "{one_line(said, 60)}"'
     return WorkStatus.PLANNED, ""
 
 

@@ -6,9 +6,11 @@ from itertools import groupby
 
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.result import Certainty, Mention
+from parallel_issues.reading.lists.lines import ListLine
 from parallel_issues.sources.lists.entries import Entry
 from parallel_issues.sources.progress import WorkStatus
 
+_NUMBERED = re.compile(r"\W*([A-Za-z]+)[ -]?(\d{1,4}(?:\.\d{1,4})*)")
 _PARALLEL = re.compile(r"\W*T\d+\w*\W+(?:\[\w+\] )*\[P\]")
 
 
@@ -17,9 +19,9 @@ def layout_order(entries: Mapping[str, Entry], running: Collection[str]) -> Iter
     marks_parallel = any(_PARALLEL.match(entry.item.title) for entry in entries.values())
     unfinished = [key for key, entry in entries.items() if entry.phase and entry.progress is not WorkStatus.DONE]
     before: list[str] = []
-    for phase, group in groupby(unfinished, lambda key: entries[key].phase):
-        keys, beside = list(group), list[str]()
-        assert phase
+    groups = groupby(unfinished, lambda key: entries[key].phase)
+    for phase, keys in _by_number([(phase, list(keys)) for phase, keys in groups if phase]):
+        beside: list[str] = []
         for key in (key for key in keys if key in running):
             item = entries[key].item
             for other in before:
@@ -30,3 +32,12 @@ def layout_order(entries: Mapping[str, Entry], running: Collection[str]) -> Iter
                 beside = []
             beside.append(key)
         before = keys if beside else before + keys
+
+
+def _by_number(phases: list[tuple[ListLine, list[str]]]) -> list[tuple[ListLine, list[str]]]:
+    """Phases of one name go by their numbers, if no number repeats. Otherwise the document's order holds."""
+    found = [label for phase, _ in phases if (label := _NUMBERED.match(phase.text))]
+    numbers = [tuple(map(int, label[2].split("."))) for label in found]
+    if len(set(numbers)) < len(phases) or len({label[1].lower() for label in found}) > 1:
+        return phases
+    return [phase for _, phase in sorted(zip(numbers, phases, strict=True))]

@@ -7,10 +7,13 @@ from parallel_issues.reading.lists.lines import ListLine
 from parallel_issues.sources.progress import WorkStatus, progress_of, words_of
 from parallel_issues.structs import Struct, replace
 
-_STAGE = r"(?:phase|wave|stage|step|milestone|sprint|iteration|round|batch)"
+_STAGE = r"(?:phase|wave|stage|step|milestone|sprint|iteration|round|batch|week|day)"
 _PHASE = re.compile(rf"\W*(?:{_STAGE}[ -]?(?:\d|(?:[a-z]|[ivx]+|one|two|three|four|five)\b)|\w+ phase\b)", re.I)
 _NUMBERED = re.compile(r"#+\s+\**\d{1,2}[.)]\s|\*\*\d{1,2}[.)]\s")
-_ASIDE = re.compile(r"\(.*|\d[\d/.-]*|\b(?:tasks?|items|work|column|currently)\b", re.IGNORECASE)
+_ASIDE = re.compile(  # what a column's name may have beside its status
+    r"\(.*|(?:\b(?:in|on) )?\bv?\d[\d/.-]*|\b(?:tasks?|items|features|work|column|currently|now|this \w+)\b", re.I
+)
+_SECOND_NAME = re.compile(r"\s?/.*|\s[|–—-]\s.*")  # Blocked / waiting
 _DONE_MARK = re.compile(r"(?:✓|\[x\])\s*$", re.IGNORECASE)  # TODO.md's mark for a completed column
 _ALSO_TOPICS = re.compile(r"(?:.* )?(?:test(?:ing)?|verification|validation|acceptance|active|running|drafts?|archive)")
 _STATES = ("in ", "ready ", "awaiting ", "under ")  # "In review" is no topic
@@ -38,18 +41,20 @@ def sections_of(lines: Sequence[ListLine], inside_items: set[int]) -> dict[int, 
         stated = (line.at for line in labels if words_of(line.text).startswith(_STATES))
         columns = {at: columns[at] for at in stated if at in columns}
     starts, above, found = {line.at for line in labels}, [Section()], {}
+    has_phases = False
     for line in lines:
         if line.at in starts:
             level = len(text := line.raw.strip()) - len(text.lstrip("#")) or _LABEL_LEVEL
             opens_phase = is_phase(text) or bool(_NUMBERED.match(text))
+            has_phases |= opens_phase
             if level == _LABEL_LEVEL and above[-1].phase and not opens_phase:  # "Tests:" within a phase
                 level += 1
             above = [section for section in above if section.level < level]
             section = replace(above[-1], level=level, phase=line if opens_phase else above[-1].phase)
             if section.progress is WorkStatus.PLANNED:  # a title such as "TODO" also stands above notes
                 section = replace(section, column="", progress=None)
-            if _CRITERIA.search(text):
-                section = replace(section, lists_criteria=True)
+            if _CRITERIA.search(text):  # below the phases, they come last
+                section = replace(section, lists_criteria=True, phase=section.phase or (line if has_phases else None))
             if line.at in columns:
                 section = replace(section, column=_name(line), progress=columns[line.at])
             above.append(section)
@@ -72,6 +77,7 @@ def _column(line: ListLine) -> WorkStatus | None:
         return None
     if _DONE_MARK.search(name):
         return WorkStatus.DONE
+    name = _SECOND_NAME.sub("", name)
     if _ALSO_TOPICS.fullmatch(words := words_of(name)) and not words.startswith(_STATES):
         return None
     return progress_of(name, whole=True)

@@ -68,6 +68,32 @@ def test_phases_in_many_hands(label):
     assert order(collect(text)) == {"1": (), "2": (), "3": ("1", "2")}
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("- Phase 1\n  - [ ] Add a\n- Phase 2\n  - [ ] Add b", {"1": (), "2": ("1",)}),
+        ("## Phase 10\n- [ ] Add b\n## Phase 9\n- [ ] Add a", {"1": ("2",), "2": ()}),
+        ("## Phase 1\n- [ ] Add a\n## Definition of done\n- [ ] Add b", {"1": (), "2": ("1",)}),
+        ("- [x] Task 1: Add a\n  - [ ] Add b\n- [ ] Task 2: Add c\n- [ ] Task 3: Add d after Task 2", {"4": ("3",)}),
+        ("- [ ] T7 Add a\n- [ ] T8 Add b\n- [ ] T9 Add c, after T7-T8", {"3": ("1", "2")}),
+        ("- [ ] 1.1 Add a\n- [ ] 1.2 Add b after 1.1\n- [ ] 1.3 Retry after 1.1 seconds", {"2": ("1",), "3": ()}),
+    ],
+)
+def test_order_by_labels_and_ids(text, expected):
+    found = order(collect(text))
+    assert {key: found[key] for key in expected} == expected
+
+
+def test_a_spec_tools_items_are_built_as_they_are():
+    text = "- [ ] T001 Security headers\n- [ ] T002 Restructure the export module\n- [ ] T003 Review the parser"
+    assert [task.kind for task in collect(text).tasks] == ["dev", "dev", "review"]
+
+
+def test_kiros_numbers_set_no_order_and_the_plan_says_so():
+    batch = collect("- [ ] 1. Add a\n  - _Requirements: 2_\n- [ ] 2. Add b\n  - _Requirements: 1.1_")
+    assert (order(batch), "set no order" in batch.warnings[0]) == ({"1": (), "2": ()}, True)
+
+
 def test_topics_are_no_phases_and_a_routed_phase_skips_nothing():
     assert order(collect("## Web\n- [ ] Add a\n## Review\n- [ ] Add b")) == {"1": (), "2": ()}
     batch = collect("# Phase 1\n- Add a\n# Phase 2\n- Restructure the export module\n# Phase 3\n- Add b")
@@ -94,6 +120,12 @@ def test_topics_are_no_phases_and_a_routed_phase_skips_nothing():
         ("### [x] Add a\n- short\n### [ ] Add b\n- long", ["Add b"]),
         ("Shipped last week\n✅ Add a\n\n## More\n- Add b", ["Add b"]),
         ("- Add a\n```\n- [ ] sample\n```\n## More\n- Add b", ["Add a", "Add b"]),
+        ("- **Web**\n  - [ ] Add a\n- Done:\n  - [ ] Add b", ["Add a"]),
+        ("- Web\n  - [x] Add a\n- Login page\n  - [ ] has a button", ["Login page"]),
+        ("---\ntitle: Friday\nlabels:\n- ui\n---\n- Add a", ["Add a"]),
+        ("---\n- Add a\n---\n- Add b", ["Add a", "Add b"]),
+        ("- [ ] ~~Add a~~ (dropped)\n- [ ] Add b (WIP)\n- [ ] ~~Add c~~ Add d", ["~~Add c~~ Add d"]),
+        ("## Done when\n- [ ] Add a\n## Blocked / waiting\n- [ ] Add b\n## Shipped in v1.2\n- [ ] Add c", ["Add a"]),
         ("# Story\n## Status\nReady for Review\n## Tasks\n- [ ] Add a", []),
         ("# Plan\n**Status:** In progress\n\n- [x] Add a\n- [ ] Add b", ["Add b"]),
     ],
