@@ -115,6 +115,7 @@ class Task(Struct, frozen=True, dict=True):
     likelihoods: Mapping[str, float] = field(default_factory=dict)  # the chance that it changes a file
 
     alone: bool = False  # gets a wave to itself
+    declared_alone: bool = False  # because its text says so, and not for lack of files
     conflicts_with: tuple[str, ...] = ()  # keys of tasks that its text says it cannot run beside
     not_before: int = 0  # a person put it in this wave, so replanning never starts it sooner
     closing: bool = False  # applies the others' notes to the owned files, once they have settled

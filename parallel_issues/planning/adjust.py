@@ -62,7 +62,7 @@ def add_claims(plan: Plan, key: str, claims: Claims) -> Plan:
         predicted_files=tuple(path for path in task.predicted_files if path not in claims.files),
         likelihoods={path: chance for path, chance in task.likelihoods.items() if path not in files},
         file_evidence=(*task.file_evidence, *(Evidence(entry, _BY_HAND) for entry in (*files, *patterns))),
-        alone=task.alone and task.names_files,
+        alone=task.alone and (task.names_files or task.declared_alone),
     )
     return _with_task(plan, changed)
 

@@ -120,7 +120,9 @@ def _why_this_wave(plan: Plan, task: Task, conflicting: Sequence[Task]) -> str:
         reasons.append(f"Follows {task_name(other)}, which also changes {common}.")
     if apart := [other.key for other in plan.tasks if task.is_declared_apart(other)]:
         reasons.append(f"Declared to conflict with {key_names(plan, apart)}.")
-    if task.alone:
+    if task.alone and task.declared_alone:
+        reasons.append("Runs alone, as its file says that it is not parallel.")
+    elif task.alone:
         reasons.append("Runs alone." if task.names_files else "Runs alone, because its files are unknown.")
     if reasons:
         return " ".join(reasons)
@@ -204,7 +206,7 @@ def _ruled_out(task: Task, other: Task) -> Skipped:
         return Skipped(task.key, SkipReason.FILE_CONFLICT, detail, task.title)
     if task.is_declared_apart(other):
         return Skipped(task.key, SkipReason.FILE_CONFLICT, f"Declared to conflict with {task_name(other)}.", task.title)
-    if task.alone and task.names_files:
+    if task.alone and (task.names_files or task.declared_alone):
         return Skipped(task.key, SkipReason.FILE_CONFLICT, "Must run alone.", task.title)
     if task.alone:
         return Skipped(task.key, SkipReason.OPAQUE, "Names no file, so it would have to run alone.", task.title)

@@ -15,7 +15,7 @@ from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.result import Reading
 from parallel_issues.reading.kinds import classify_build
 from parallel_issues.sources.linking import External, link, not_ready, skip, task_from
-from parallel_issues.sources.progress import WorkStatus
+from parallel_issues.sources.progress import WorkStatus, words_of
 from parallel_issues.sources.task_files.epics import children_by_parent
 from parallel_issues.sources.task_files.fields import TaskField, fields_of, mistyped_fields, title_of
 from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder
@@ -100,8 +100,8 @@ def _task(file: TaskFile, reader: Reader, known: TaskNames) -> tuple[Task, Readi
         place = "/".join(file.path.parts[-3:-1])
         task = replace(task, body=f"{task.body.rstrip()}\n\nIts other documents, in {place}/: {listing(others, 10)}.")
     alone = bool(re.match(r"(?:false|no)\b", file.value("parallel"), re.IGNORECASE))
-    task = replace(task, source_file=str(file.path), alone=alone, conflicts_with=declared_conflicts(file, known))
-    return task, reading, missing
+    task = replace(task, alone=alone, declared_alone=alone, conflicts_with=declared_conflicts(file, known))
+    return replace(task, source_file=str(file.path)), reading, missing
 
 
 def _by_key(task_folder: TaskFolder) -> dict[str, TaskFile]:
@@ -146,12 +146,15 @@ def _listed(
         advice = "Add one, or choose the file by name."
         warnings.append(f"Left out for lack of a **Status:** field: {listing(notes)}. {advice}")
     elif not any(file.status in (FileStatus.PLANNED, FileStatus.SET_ASIDE) for file in tasks):
-        warnings.append(f"No task in {folder} is planned.")
+        columns = [path.name for path in subfolders(folder) if words_of(path.name) in ("todo", "to do", "backlog")]
+        advice = f" To run those in {columns[0]}/, give --tasks that folder." if columns else ""
+        warnings.append(f"No task in {folder} is planned.{advice}")
     if any(file.has_own_folder for file in tasks) and (early := specs_without_tasks(folder)):
         warnings.append(f"Left out for lack of a tasks.md: {listing(early)}.")
-    started = [key for key, file in files.items() if file.folder is FileStatus.IN_PROGRESS and file.is_task]
-    if started := [key for key in started if key not in earlier.titles]:
-        warnings.append(f"In progress, so not built again: {listing(started)}.")
+    for status, words in ((FileStatus.IN_PROGRESS, "In progress"), (FileStatus.DONE, "Done")):
+        keys = [key for key, file in files.items() if file.folder is status and file.is_task]
+        if keys := [key for key in keys if key not in earlier.titles]:
+            warnings.append(f"{words}, so not built again: {listing(keys)}.")
     if len(files) == 1 and tasks and tasks[0].has_own_folder and tasks[0].path.stem == "tasks":
         warnings.append(f"{tasks[0].key} is one task. For a task per checkbox, give {tasks[0].path} to --list.")
     return [file.key for file in tasks if file.key not in notes], warnings

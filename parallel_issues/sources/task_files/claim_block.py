@@ -5,14 +5,15 @@ import re
 
 import msgspec
 
-from parallel_issues.sources.task_files.fields import TaskField, status_field
+from parallel_issues.sources.task_files.fields import TaskField, fields_of, status_field
+from parallel_issues.sources.task_files.rows import CLAIM_OPENING
 from parallel_issues.structs import Struct, asdict, replace
 from parallel_issues.text import one_line
 
-_OPENING, _CLOSING = "<!-- parallel-issues ", "<!-- /parallel-issues -->"
+_CLOSING = "<!-- /parallel-issues -->"
 _NEWLINE = re.compile(r"\r\n|\n|\r")
 _BLOCK = re.compile(
-    rf"(?:\r\n|\n|\r)?{_OPENING}(?P<claim>\{{[^\r\n<]*\}}) -->(?s:.{{0,5000}}?){_CLOSING}(?:\r\n|\n|\r)?"
+    rf"(?:\r\n|\n|\r)?{CLAIM_OPENING}(?P<claim>\{{[^\r\n<]*\}}) -->(?s:.{{0,5000}}?){_CLOSING}(?:\r\n|\n|\r)?"
 )
 
 
@@ -39,7 +40,7 @@ def with_claim(text: str, run: str, started: str, status: str, note: str = "") -
     claim = ClaimBlock(run, started, status, field.value if field else None)
     # The escapes keep the old status from opening or ending a comment.
     record = json.dumps(asdict(claim)).replace("<", "\\u003c").replace(">", "\\u003e")
-    lines = ["", f"{_OPENING}{record} -->"]
+    lines = ["", f"{CLAIM_OPENING}{record} -->"]
     if field:
         text = _with_value(text, field, _formatted_like(field.value, status))
     else:
@@ -59,8 +60,8 @@ def without_claim(text: str) -> str:
     before, after = text[: found.start()], text[found.end() :]
     newline = _NEWLINE.match(found[0]) if after and not before.endswith(("\n", "\r")) else None
     text = before + (newline[0] if newline else "") + after
-    field = status_field(text)
-    if field:  # an earlier release wrote its status on the key's line, above a folded value
+    # An earlier release took any first status for the task's, and wrote on the key's line, above a folded value.
+    if field := status_field(text) or next(iter(fields_of(text, "status")), None):
         field = replace(field, value=_NEWLINE.split(field.value)[0])
     if claim and field and claim.was is not None and field.value == _formatted_like(claim.was, claim.status).strip():
         if claim.was:

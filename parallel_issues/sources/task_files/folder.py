@@ -10,14 +10,20 @@ from pathlib import Path
 
 from parallel_issues.config.encoding import MEGABYTE, decode_exactly, plain_lines, read_bytes
 from parallel_issues.errors import UserError
-from parallel_issues.sources.progress import WorkStatus, progress_of, words_of
+from parallel_issues.sources.progress import UNDER_WAY, WorkStatus, progress_of, words_of
 from parallel_issues.sources.task_files import layout
 from parallel_issues.sources.task_files.claim_block import ClaimBlock, parse_claim, without_claim
-from parallel_issues.sources.task_files.fields import checkboxes_of, fields_of, status_field, title_of
+from parallel_issues.sources.task_files.fields import own_fields, status_field, title_of
+from parallel_issues.sources.task_files.rows import rows_of
 from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
-_NO_TASK = re.compile(r"(?:readme|index|template|_.*|.*[._-]template)$", re.IGNORECASE)
+# `story-template` is a form to fill in, and `03-email-template` or `add-email-template` a task.
+_NO_TASK = re.compile(
+    r"""readme | index | _.* | github-mapping | execution-status | [a-z]+[._-]template
+      | (?:[\d._ -]* | .*(?:task|story|wish|epic|issue|spec)[\d._ -]+) template""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 class FileStatus(StrEnum):
@@ -52,7 +58,7 @@ class TaskFile(Struct, frozen=True, dict=True):
     @property
     def is_task(self) -> bool:
         """False for a README or a template, which runs only when it is named."""
-        return not _NO_TASK.match(self.key)
+        return not _NO_TASK.fullmatch(self.key)
 
     @cached_property
     def data(self) -> bytes:
@@ -90,13 +96,14 @@ class TaskFile(Struct, frozen=True, dict=True):
 
     @cached_property
     def progress(self) -> WorkStatus | None:
-        """What the file itself says. A `tasks.md` without a status has its checkboxes to say it."""
-        if self.written_status is not None or self.path.stem.lower() != "tasks":
-            return progress_of(self.written_status or "") if words_of(self.written_status or "") else WorkStatus.PLANNED
-        marks = {box.mark for box in checkboxes_of(self.body)}
-        if marks == {"x"}:
+        """What the file itself says. A `tasks.md` has its checkboxes to say it, as no tool updates a status there."""
+        written = progress_of(self.written_status or "") if words_of(self.written_status or "") else WorkStatus.PLANNED
+        if self.path.stem.lower() != "tasks" or (self.written_status is not None and not self.has_own_folder):
+            return written
+        marks = {row.mark for row in rows_of(self.body) if row.mark}
+        if marks == {"x"} and written not in UNDER_WAY:
             return WorkStatus.DONE
-        return WorkStatus.IN_PROGRESS if marks & {"-", "/"} else WorkStatus.PLANNED
+        return WorkStatus.IN_PROGRESS if marks & {"-", "/"} and self.written_status is None else written
 
     @cached_property
     def status(self) -> FileStatus:
@@ -120,7 +127,7 @@ class TaskFile(Struct, frozen=True, dict=True):
 
     @cached_property
     def _values(self) -> dict[str, str]:
-        fields = reversed(fields_of(self._readable_body))
+        fields = reversed(own_fields(self._readable_body))
         return {field.name: (field.value or "".join(field.items[:1])).strip(" `*\"'") for field in fields}
 
     @cached_property
@@ -142,7 +149,8 @@ class TaskFolder:
             advice += ", or give a checklist to --list." if path.exists() else "."
             raise UserError(f"The task folder {path} {problem}. {advice}")
         self.path = path.parent if _status_of_folder(path) is FileStatus.PLANNED else path
-        self.path = layout.container(self.path, has_tasks=any(file.is_task for file in self.files())) or self.path
+        has_tasks = any(file.is_task and file.key != "epic" for file in self.files())
+        self.path = layout.container(self.path, has_tasks=has_tasks) or self.path
 
     def files(self) -> list[TaskFile]:
         """The files that are there now. Each is read on first use."""

@@ -51,6 +51,11 @@ def main_files(folder: Path) -> list[Path]:
     return [path for path in map(main_file, folders) if path]
 
 
+def proposal_beside(main: Path) -> Path | None:
+    """OpenSpec's, which holds a change's dependencies."""
+    return next((path for path in markdown_files(main.parent) if path.stem == "proposal"), None)
+
+
 def sole_file(folder: Path) -> Path | None:
     """The task file of a folder that is plainly one wish or spec, whose other files are no tasks."""
     main, stems = main_file(folder), {path.stem.lower() for path in markdown_files(folder)}
@@ -76,7 +81,9 @@ def filing_folders(folder: Path) -> Iterator[tuple[Path, str]]:
     beside = subfolders(folder.parent) if os.access(folder.parent, os.R_OK) else []
     for filed in (*subfolders(folder), *beside):
         if _FILED.fullmatch(filed.name) and filed != folder:
-            yield from ((path, filed.name) for path in (filed, *subfolders(filed)))
+            # Each of ccpm's epics has a 001.md, so another epic's tasks are not this one's.
+            inner = (path for path in subfolders(filed) if not (path / "epic.md").exists() or path.name == folder.name)
+            yield from ((path, filed.name) for path in (filed, *inner))
 
 
 def holds_finished_work(name: str) -> bool:

@@ -11,6 +11,7 @@ from parallel_issues.sources.task_files.folder import TaskFile, TaskFolder
 
 _NUMBER = re.compile(r"(?:[A-Za-z]{1,12}[-_ ]?#?)?(\d{1,9}(?:[.-]\d{1,9})*)(?![^\W_])")
 _BY_NUMBER = re.compile(r"(?:(?:task|story|issue)[-_ ]?#?)?\d[\d.-]*", re.IGNORECASE)
+_TITLE_NUMBER = re.compile(r"(?:task|story) #?\d", re.IGNORECASE)
 _NOUN = re.compile(r"\A(?:wish|task|story|change|spec)\s+[`*]*|(?<=[a-z]):\w{1,3}\Z", re.IGNORECASE)
 _ARCHIVE_DATE = re.compile(r"\A\d{4}-\d\d-\d\d-")
 
@@ -41,6 +42,15 @@ class TaskNames:
                     return found, True
         return self._all.titles.match(name)
 
+    def could_be_id(self, name: str) -> bool:
+        """Whether it begins as a task's name does here: `Story 9` and `wish-x` may, `Redis` and `Node 18` do not."""
+        return _first_word(name) in self._first_words or name.lower().endswith(".md")
+
+    @cached_property
+    def _first_words(self) -> set[str]:
+        names = (name for key, file in self._files.items() for name in (key, file.value("id")))
+        return {"", "task", "story", "issue", "wish", *map(_first_word, names)}
+
     @cached_property
     def filed(self) -> dict[str, TaskFile]:
         filed: dict[str, TaskFile] = {}
@@ -52,6 +62,10 @@ class TaskNames:
     @cached_property
     def _elsewhere(self) -> "_NameIndex":
         return _NameIndex(self.filed)
+
+
+def _first_word(name: str) -> str:
+    return re.split(r"[\W\d_]", name.casefold(), maxsplit=1)[0]
 
 
 def _notes(files: Mapping[str, TaskFile]) -> list[str]:
@@ -67,7 +81,10 @@ class _NameIndex:
         self.titles = TitleIndex({key: file.title for key, file in files.items()})
         self._ids: dict[str, list[str]] = defaultdict(list)
         self._numbers: dict[tuple[int, ...], list[str]] = defaultdict(list)
+        self._title_numbers: dict[tuple[int, ...], list[str]] = defaultdict(list)
         for key, file in files.items():
+            if _TITLE_NUMBER.match(file.title):
+                self._title_numbers[number_of(file.title)].append(key)
             self._ids[file.value("id").casefold()].append(key)
             self._numbers[number_of(file.value("id") or key)].append(key)
 
@@ -78,8 +95,10 @@ class _NameIndex:
         return found if is_exact else ()
 
     def by_number(self, name: str) -> tuple[str, ...]:
-        """`7` and `Task 7` mean `back-7`, whose prefix a project chooses."""
-        return tuple(self._numbers.get(number_of(name), ())) if _BY_NUMBER.fullmatch(name) else ()
+        """`7` means `back-7`, whose prefix a project chooses, or else `Task 7: …`, whose file ccpm has renamed."""
+        if not _BY_NUMBER.fullmatch(name) or not (number := number_of(name)):
+            return ()
+        return tuple(self._numbers.get(number) or self._title_numbers.get(number, ()))
 
 
 def number_of(name: str) -> tuple[int, ...]:

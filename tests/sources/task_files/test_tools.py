@@ -3,9 +3,11 @@
 import pytest
 import yaml
 
+from parallel_issues.config.settings import Settings
 from parallel_issues.errors import UserError
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.task import Plan
+from parallel_issues.planning.planner import make_plan
 from parallel_issues.planning.scheduler import admit, waves
 from parallel_issues.planning.verify import violations
 from parallel_issues.reading.issues.reader import Reader
@@ -144,6 +146,18 @@ def test_an_epic_is_left_out_and_declared_conflicts_keep_tasks_apart(tmp_path):
     assert admit(batch.tasks[1:2], [], batch.tasks[:1], 4) == ()
     (violation,) = violations(Plan(waves=(("001", "002"), ("003",)), tasks=batch.tasks))
     assert "declared to conflict" in violation
+    assert "not parallel" in make_plan(batch, Settings(), "base", {}).placement["003"]
+
+
+def test_a_task_of_another_epic_meets_no_dependency(tmp_path):
+    files = {".archived/tills/epic.md": "", ".archived/tills/001.md": front("status: closed")}
+    collect(tmp_path, files | {"a.md": "", "receipts/002.md": front("depends_on: [001]")})
+    assert reasons(collect(tmp_path / "receipts", {})) == {"002": "dep-blocked"}
+
+
+def test_a_renamed_file_is_known_by_the_number_in_its_title(tmp_path):
+    files = {"79.md": "# Task 001: A", "80.md": front("depends_on: [001]", body="# Task 002: B")}
+    assert order(collect(tmp_path, files)) == {"79": (), "80": ("79",)}
 
 
 def test_notes_and_remarks_beside_an_epic_block_nothing(tmp_path):
@@ -211,3 +225,68 @@ def test_a_folder_per_spec_is_as_far_as_its_boxes(tmp_path):
 def test_a_folder_of_epics_is_refused_with_their_names(tmp_path):
     with pytest.raises(UserError, match="one of its folders: receipts"):
         collect(tmp_path, {f"receipts/{name}": text for name, text in EPIC.items()})
+
+
+@pytest.mark.parametrize(
+    ("text", "is_done"),
+    [
+        ("# A\n## Group 1\n**Status:** done\n## Group 2\n**Status:** done", False),
+        ("# A\n- [x] Add a\n  - Status: done\n- [ ] Add b", False),
+        ("# A\n## Status\n- [x] Planned\n- [ ] Done", False),
+        ("# A\n## Status\n- [x] Planned\n- [x] Done", True),
+        ("# A\n## Step 1\n## Step 2\n\nStatus: done", True),
+        ("## Task 4: A\nStatus: done\n### Notes", True),
+        ("# A\n## Story Status\nDone", True),
+    ],
+)
+def test_only_the_whole_tasks_status_counts(tmp_path, text, is_done):
+    assert reasons(collect(tmp_path, {"a.md": text})) == ({"a": "closed"} if is_done else {})
+    if not is_done:
+        board = TaskBoard(tmp_path, "run-1")
+        board.claim(["a"])
+        assert reasons(collect(tmp_path, {})) == {"a": "file-conflict"}
+        board.record("a", Phase.CANCELLED)
+        assert (tmp_path / "a.md").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("text", "is_blocked"),
+    [
+        (front("depends_on: [003]", body="## Dependencies\n- [ ] 003 - the routes"), True),
+        ("## Dependencies\n- Story 1.9", True),
+        ("## Dependencies\n- Redis\n- Node 18", False),
+        ("1. Add a\n2. Add b, which depends on #1", False),
+    ],
+)
+def test_only_what_names_a_task_blocks(tmp_path, text, is_blocked):
+    files = {"01-a.md": front("status: draft"), "02-b.md": text + "\n\nStatus: todo"}
+    assert ("02-b" in reasons(collect(tmp_path, files))) == is_blocked
+
+
+def test_a_link_is_quoted_as_written(tmp_path):
+    batch = collect(tmp_path, {"a.md": "", "b.md": "# B\n**Depends:** a", "c.md": front("depends_on:", "- a")})
+    found = [(link.line, link.quote) for task in batch.tasks for link in task.dependency_evidence]
+    assert found == [(2, "**Depends:** a"), (2, "depends_on: a")]
+
+
+def test_a_change_has_its_proposals_dependencies_and_is_done_by_its_boxes(tmp_path):
+    files = {
+        "add-tax/proposal.md": "**Dependencies:** add-prices, add-mail-template, numpy",
+        "add-tax/tasks.md": "- [ ] Add a",
+        "add-mail-template/tasks.md": "- [ ] Add b",
+        "add-prices/tasks.md": "**Status**: Ready\n- [x] Add c",
+    }
+    batch = collect(tmp_path, files)
+    assert order(batch) == {"add-mail-template": (), "add-tax": ("add-mail-template",)}
+    assert reasons(batch) == {"add-prices": "closed"}
+
+
+def test_forms_and_a_tools_own_notes_are_no_tasks(tmp_path):
+    names = ["epic", "github-mapping", "tasks/00-template", "tasks/user-story-template", "tasks/01-mail-template"]
+    assert list(order(collect(tmp_path, {f"{name}.md": "" for name in names}))) == ["01-mail-template"]
+
+
+def test_the_plan_names_what_lies_in_done_and_in_a_folder_that_is_not_read(tmp_path):
+    first, second = collect(tmp_path, {"done/a.md": "", "todo/b.md": ""}).warnings
+    assert "those in todo/" in first
+    assert second == "Done, so not built again: a."
