@@ -32,7 +32,7 @@ from parallel_issues.planning.risk import chances, collision_chance
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.export import collect_export
 from parallel_issues.structs import replace
-from parallel_issues.system import index
+from parallel_issues.system import prediction_index
 from parallel_issues.system.git import Git
 
 BATCH, PANES = 12, 4
@@ -78,7 +78,7 @@ def read_case(git, issues):
     numbered = list(enumerate(issues, FIRST_KEY))
     export = json.dumps([{"number": key, "title": each["title"], "body": each["body"]} for key, each in numbered])
     tasks = collect_export(export, Reader(git.files(commit))).tasks
-    found = index.load(git, commit)
+    found = prediction_index.load(git, commit)
     # Only the tasks' own words are ever looked up, and whole indexes would fill the memory.
     words = {term for task in tasks for term in terms(f"{task.title}\n{task.body}")}
     postings = {term: entries for term, entries in found.contents.postings.items() if term in words}

@@ -7,7 +7,7 @@ from parallel_issues.model.task import Batch
 from parallel_issues.planning.prediction.likelihood import predict
 from parallel_issues.planning.prediction.repository import IndexedRepository, PastChange, hub_shares
 from parallel_issues.structs import replace
-from parallel_issues.system import index
+from parallel_issues.system import prediction_index
 from parallel_issues.system.git import Git
 
 _MOST_EARLIER = 300
@@ -23,7 +23,7 @@ def predict_files(
         return batch, {}
     if settings.unknown is not Unknown.PREDICT:
         return batch, hubs(git, commit)
-    found = index.load(git, commit)
+    found = prediction_index.load(git, commit)
     changes = [PastChange(text[:_MOST_TEXT], files) for text, files in earlier[:_MOST_EARLIER]]
     repository = IndexedRepository(found, changes, len(batch.tasks))
     tasks = tuple(predict(task, repository) if task.builds else task for task in batch.tasks)
@@ -32,4 +32,4 @@ def predict_files(
 
 def hubs(git: Git, base: str) -> Mapping[str, float]:
     """The files that are in many recent changes, each with its share of them, the greatest first."""
-    return hub_shares([change.files for change in index.recent_changes(git, base)])
+    return hub_shares([change.files for change in prediction_index.recent_changes(git, base)])

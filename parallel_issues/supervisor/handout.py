@@ -4,7 +4,7 @@ from pathlib import Path
 
 from parallel_issues.model.notices import Notice
 from parallel_issues.structs import Struct, replace
-from parallel_issues.supervisor import records, strays
+from parallel_issues.supervisor import records, stray_work
 from parallel_issues.supervisor.collecting import Collected, collect
 from parallel_issues.supervisor.setup_files import SetupFiles
 from parallel_issues.system.private_git import PrivateGit
@@ -39,7 +39,7 @@ def take_back(tree: Worktree, setup: SetupFiles) -> tuple[Collected, tuple[Notic
     if not tree.root.is_dir():  # git needs a folder to run in
         tree = replace(tree, root=tree.git_dir, own_dir=tree.git_dir)
     collected = collect(tree, private, handout.branch, handout.start)
-    notices = tuple(strays.keep(tree, collected, handout.branch, setup))
+    notices = tuple(stray_work.keep(tree, collected, handout.branch, setup))
     records.write(_file(tree), replace(handout, collected=collected, notices=notices))
     return collected, notices
 

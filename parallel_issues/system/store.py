@@ -19,7 +19,7 @@ from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
 from parallel_issues.render import pauses
 from parallel_issues.structs import replace
-from parallel_issues.system import migration
+from parallel_issues.system import old_tasks
 from parallel_issues.system.atomic_write import write_atomically
 from parallel_issues.system.database import Database
 from parallel_issues.system.locks import locked
@@ -68,7 +68,7 @@ class Store:
             with suppress(DamagedRun):
                 entries.append(_decode(run_id, "its log", LogEntry, text))
         began = {entry.task: entry.at for entry in reversed(entries)}
-        from_jobs = (entry for task in self.tasks(run_id) if task.predates_log for entry in migration.log_of(task))
+        from_jobs = (entry for task in self.tasks(run_id) if task.predates_log for entry in old_tasks.log_of(task))
         return [entry for entry in from_jobs if entry.at < began.get(entry.task, math.inf)] + entries
 
     def drop_task(self, run_id: str, key: str) -> None:
@@ -231,7 +231,7 @@ def _decode(run_id: str, what: str, kind: type[_Record], text: str) -> _Record:
     try:
         fields = json.loads(text.encode())
         if kind is TaskState:
-            fields = migration.upgrade_stage(fields) if "stage" in fields else migration.upgrade_task(fields)
+            fields = old_tasks.upgrade_stage(fields) if "stage" in fields else old_tasks.upgrade_task(fields)
         return msgspec.convert(fields, kind)
     except (msgspec.ValidationError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise DamagedRun(run_id, f"{what} cannot be read") from error

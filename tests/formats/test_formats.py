@@ -18,7 +18,7 @@ from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.plan import plan_json
 from parallel_issues.render.run_json import run_json
 from parallel_issues.sources.saved_plan.load import load_plan
-from parallel_issues.system.migration import upgrade_stage, upgrade_task
+from parallel_issues.system.old_tasks import upgrade_stage, upgrade_task
 from parallel_issues.system.store import Store, encode
 
 SAMPLES = Path(__file__).parent

@@ -5,7 +5,7 @@ import pytest
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.model.task import Batch, Kind, Origin
 from parallel_issues.sources.predict import hubs, predict_files
-from parallel_issues.system import index
+from parallel_issues.system import prediction_index
 from parallel_issues.system.git import Git
 from tests.support.planned import plan_of, task
 
@@ -192,7 +192,7 @@ def test_binary_huge_and_linked_files_are_not_read(git):
     commit(
         git, "Odd", {"data.bin": "\0send_receipt", "huge.py": "send_receipt\n" * 40_000, "né w\n.py": "send_receipt"}
     )
-    found = index.load(git, git.resolve("HEAD"))
+    found = prediction_index.load(git, git.resolve("HEAD"))
     assert {found.paths[number] for number in found.contents.holders(b"send_receipt")} == {
         "shop/mailer.py",
         "né w\n.py",
@@ -203,7 +203,7 @@ def test_the_cache_is_used_rebuilt_when_corrupt_and_kept_small(git, monkeypatch)
     cold = predicted(git, RECEIPT)
     (file,) = (git.home / "index").iterdir()
     with monkeypatch.context() as patch:
-        patch.delattr(index, "_contents")
+        patch.delattr(prediction_index, "_contents")
         assert predicted(git, RECEIPT) == cold
     stored = file.read_bytes()
     for damaged in b"", stored[:-9], stored.replace(b"mailer", b"maller"):

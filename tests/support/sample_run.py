@@ -17,7 +17,7 @@ from parallel_issues.model.run import Run, RunState, Snapshot, Target
 from parallel_issues.model.state import Attempt, Cause, Opinion, Publication, TaskState, Verdict
 from parallel_issues.model.task import Evidence, Kind, Origin, OwnerHint, Plan, Priority, Skipped, SkipReason, Task
 from parallel_issues.structs import replace
-from parallel_issues.system.migration import log_of
+from parallel_issues.system.old_tasks import log_of
 
 START = 1_800_000_000
 DOCUMENT = "docs/plans/2027-01-15-parallel-issues-0800.md"
