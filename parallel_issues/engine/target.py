@@ -13,7 +13,7 @@ from parallel_issues.lifecycle.stacks import Stacks
 from parallel_issues.model.commit import Commit
 from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.model.reasons import Problem, ProblemKind
-from parallel_issues.model.stages import DONE, Landed
+from parallel_issues.model.stages import DONE, Landed, Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.structs import replace
 from parallel_issues.system.process import CommandError
@@ -44,7 +44,8 @@ def check_dependencies(ctx: Context) -> None:
 def _check_dependencies_once(ctx: Context) -> None:
     stacks = None
     for task in ctx.ordered():
-        if (ctx.plan.by_key[task.key].depends_on or task.stack.layers) and task.phase not in DONE:
+        is_blocked = task.phase is Phase.BLOCKED  # its last dependency may have been taken out of the plan
+        if (is_blocked or ctx.plan.by_key[task.key].depends_on or task.stack.layers) and task.phase not in DONE:
             stacks = stacks or Stacks(ctx.snapshot())
             if ctx.send(task.key, events.DependenciesChecked(stacks.blockers(task))) != task:
                 stacks = None

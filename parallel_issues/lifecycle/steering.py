@@ -1,5 +1,7 @@
 """What `tell`, `open` and `--fresh` do to a task. A message counts as heard once a builder has started with it."""
 
+from collections.abc import Collection
+
 from parallel_issues.lifecycle import control, review_rounds, wording
 from parallel_issues.lifecycle import events as e
 from parallel_issues.lifecycle import transitions as to
@@ -7,9 +9,10 @@ from parallel_issues.lifecycle.effects import SendMessages, SetWorkAside
 from parallel_issues.model import stages as s
 from parallel_issues.model.job import Outcome, Progress, Role
 from parallel_issues.model.notices import Notice, NoticeKind
-from parallel_issues.model.reasons import Problem, ProblemKind
+from parallel_issues.model.reasons import BrokenDependencies, Problem, ProblemKind
 from parallel_issues.model.state import Attempt, Brief, Cause, Permissions, TaskState, Tries
 from parallel_issues.model.steering import Handback, Instruction, Opening
+from parallel_issues.model.task import Plan
 from parallel_issues.structs import replace
 
 TOLD, OPENED, FRESH = Problem(ProblemKind.TOLD), Problem(ProblemKind.OPENED), Problem(ProblemKind.STARTED_FRESH)
@@ -201,3 +204,11 @@ def _start_fresh(task: TaskState, kept_on: str | None, facts: e.Facts) -> TaskSt
         wording=replace(task.wording, title="", description="", commit_body="", asked_again=False),
     )
     return _take_up(task, Cause.FRESH, facts)
+
+
+def guessed_blockers(plan: Plan, task: TaskState) -> Collection[str]:
+    """What blocks a task that has not started, if all its links to those are inferred. `--accept` drops them."""
+    if task.history or not isinstance(task.stage.why, BrokenDependencies):
+        return ()
+    blockers = task.stage.why.phases.keys()
+    return blockers if blockers <= plan.by_key[task.key].inferred_links.keys() else ()

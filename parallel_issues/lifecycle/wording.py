@@ -3,14 +3,13 @@
 from parallel_issues.lifecycle import transitions as to
 from parallel_issues.lifecycle.events import Facts
 from parallel_issues.lifecycle.title_checks import is_title_check
-from parallel_issues.model import stages
+from parallel_issues.model import commit_messages, stages
 from parallel_issues.model.forge import Check, CheckState, Pull
 from parallel_issues.model.job import Outcome
 from parallel_issues.model.reasons import Problem, ProblemKind, kind_of
 from parallel_issues.model.stages import Held, MessageCheck, Publishing, Step, Stopped, Work
 from parallel_issues.model.state import Brief, Cause, TaskState
 from parallel_issues.model.wording import RefusedTitle
-from parallel_issues.reading import commit_messages
 from parallel_issues.structs import replace
 
 _REFUSALS = (ProblemKind.COMMIT_REFUSED, ProblemKind.MESSAGE_REFUSED, ProblemKind.TITLE_REFUSED)

@@ -124,6 +124,11 @@ class Task(Struct, frozen=True, dict=True):
     def claims(self) -> Claims:
         return Claims(frozenset(self.files + self.predicted_files), frozenset(self.patterns))
 
+    @cached_property
+    def inferred_links(self) -> Mapping[str, Evidence]:
+        """By the key waited for."""
+        return {it.subject: it for it in self.dependency_evidence if it.inferred and it.subject in self.depends_on}
+
     @property
     def builds(self) -> bool:
         return self.kind not in READ_ONLY

@@ -5,25 +5,23 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import networkx
 
 from parallel_issues.model.task import Evidence, Task
-from parallel_issues.planning.names import capitalised, name_among
+from parallel_issues.planning.names import capitalised, link_origin, name_among
 from parallel_issues.structs import replace
-from parallel_issues.text import one_line
 
 _Dropped = Mapping[tuple[str, str], str]  # the reason, by waiter and blocker
 
 
 def stated_blockers(task: Task) -> list[str]:
-    inferred = {evidence.subject for evidence in _inferred(task)}
-    return [key for key in task.depends_on if key not in inferred]
+    return [key for key in task.depends_on if key not in task.inferred_links]
 
 
 def without_inferred_cycles(tasks: Sequence[Task]) -> tuple[tuple[Task, ...], list[str]]:
     """The tasks without the weakest inferred link of each cycle, and a warning for each. Stated cycles stay."""
-    if not any(map(_inferred, tasks)):
+    if not any(task.inferred_links for task in tasks):
         return tuple(tasks), []
     graph: networkx.DiGraph[str] = networkx.DiGraph((task.key, key) for task in tasks for key in task.depends_on)
     tangle = {key: number for number, keys in enumerate(networkx.strongly_connected_components(graph)) for key in keys}
-    suspects = [(task.key, link) for task in tasks for link in _inferred(task)]
+    suspects = [(task.key, link) for task in tasks for link in task.inferred_links.values()]
     suspects = [(key, link) for key, link in suspects if tangle[key] == tangle[link.subject]]
     graph.remove_edges_from((key, link.subject) for key, link in suspects)
     dropped = {}
@@ -40,27 +38,22 @@ def without_inferred_on(
     tasks: Sequence[Task], absent: Collection[str], known: Iterable[Task]
 ) -> tuple[tuple[Task, ...], list[str]]:
     """The tasks without their inferred links to `absent` keys, and a warning for each. `known` gives the names."""
-    links = ((task.key, link.subject) for task in tasks for link in _inferred(task) if link.subject in absent)
+    links = ((task.key, key) for task in tasks for key in task.inferred_links if key in absent)
     return _without(tasks, dict.fromkeys(links, "that one is left out"), {task.key: task for task in known})
 
 
 def not_waiting(waiter: str, link: Evidence, reason: str, tasks: Mapping[str, Task]) -> str:
     """The warning for an inferred link that is dropped."""
-    place = name_among(tasks, link.found_in or waiter) + (f" line {link.line}" if link.line else "")
     return capitalised(
         f"{name_among(tasks, waiter)} does not wait for {name_among(tasks, link.subject)}: {reason}, and the link is "
-        f'only inferred, from {place} ("{one_line(link.quote, 80)}").'
+        f"only inferred, from {link_origin(waiter, link, tasks)}."
     )
-
-
-def _inferred(task: Task) -> list[Evidence]:
-    return [link for link in task.dependency_evidence if link.inferred and link.subject in task.depends_on]
 
 
 def _without(tasks: Sequence[Task], dropped: _Dropped, known: Mapping[str, Task]) -> tuple[tuple[Task, ...], list[str]]:
     kept, warnings = [], []
     for task in tasks:
-        if gone := {link.subject: link for link in _inferred(task) if (task.key, link.subject) in dropped}:
+        if gone := {key: link for key, link in task.inferred_links.items() if (task.key, key) in dropped}:
             warnings += [not_waiting(task.key, link, dropped[task.key, key], known) for key, link in gone.items()]
             evidence = tuple(link for link in task.dependency_evidence if link.subject not in gone)
             depends_on = tuple(key for key in task.depends_on if key not in gone)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from parallel_issues.model.task import Origin, Plan, Task
+from parallel_issues.model.task import Evidence, Origin, Plan, Task
 from parallel_issues.text import label, listing, one_line, printable
 
 
@@ -58,3 +58,9 @@ def _escaped(character: str) -> str:
     if character in "\n\t\u2028\u2029" or not printable(character):
         return character.encode("unicode_escape").decode()
     return character
+
+
+def link_origin(waiter: str, link: Evidence, tasks: Mapping[str, Task]) -> str:
+    """`#7 line 3 ("Builds on #4")`"""
+    place = name_among(tasks, link.found_in or waiter) + (f" line {link.line}" if link.line else "")
+    return f'{place} ("{one_line(link.quote, 80)}")'

@@ -19,11 +19,12 @@ def advice(snapshot: Snapshot, task: TaskState) -> str | None:
     """None for a task that needs nobody."""
     if isinstance(task.stage.why, reasons.StoredText):
         return task.stage.why.advice
-    template = _template(snapshot.run, task)
+    template = _template(snapshot, task)
     return fill(template, snapshot, task) if template else None
 
 
-def _template(run: Run, task: TaskState) -> str | None:
+def _template(snapshot: Snapshot, task: TaskState) -> str | None:
+    run = snapshot.run
     match task.stage:
         case Held(why=why):
             return _for_held(task, why)
@@ -31,6 +32,8 @@ def _template(run: Run, task: TaskState) -> str | None:
             return _for_ready(run, task, ready)
         case Failed():
             return "Read {logs}, then try again with {retry}."
+        case Blocked() if steering.guessed_blockers(snapshot.plan, task):
+            return "It runs once that has landed; then {resume}. To start it without that: {accept}."
         case Blocked():
             return "It runs once that has landed; then {resume}."
         case Cancelled(why=Problem(ProblemKind.CANCELLED | ProblemKind.ISSUE_CLOSED as kind)):

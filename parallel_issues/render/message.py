@@ -4,11 +4,11 @@ import re
 import textwrap
 from collections.abc import Iterable
 
+from parallel_issues.model import commit_messages
 from parallel_issues.model.commit import TRAILER
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.planning.names import task_name
-from parallel_issues.reading import commit_messages
 from parallel_issues.render import markdown as md
 from parallel_issues.text import ZERO_WIDTH_SPACE, closes_issues, escape_for_github, one_line, printable
 

@@ -7,7 +7,7 @@ from parallel_issues.model.run import Snapshot
 from parallel_issues.model.stages import Phase, Ready
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
-from parallel_issues.planning.names import key_name, path_text
+from parallel_issues.planning.names import key_name, link_origin, path_text
 from parallel_issues.render.placeholders import fill
 from parallel_issues.render.reason_texts import ENDINGS, OTHER_WAITS, PROBLEMS, WAITS
 from parallel_issues.render.stacks import stack_reason
@@ -51,11 +51,18 @@ def sentence(snapshot: Snapshot, task: TaskState, why: reasons.Reason) -> str:
         case reasons.Overlap():
             return _overlap(snapshot.plan, why)
         case reasons.BrokenDependencies(phases):
-            return "it depends on " + listing(f"{key_name(snapshot.plan, key)} ({phases[key]})" for key in phases)
+            return "it depends on " + listing(_blocker(snapshot, task, key, phases[key]) for key in phases)
         case reasons.JobFault():
             return job_fault(why)
         case reasons.StoredText():
             return why.reason
+
+
+def _blocker(snapshot: Snapshot, task: TaskState, key: str, phase: str) -> str:
+    plan = snapshot.plan
+    link = plan.by_key[task.key].inferred_links.get(key)
+    guess = f", by a link inferred from {link_origin(task.key, link, plan.by_key)}" if link else ""
+    return f"{key_name(plan, key)} ({phase}){guess}"
 
 
 def job_fault(fault: reasons.JobFault) -> str:

@@ -14,9 +14,10 @@ from parallel_issues.engine.revisions import RunRevised
 from parallel_issues.errors import DamagedRun, Unresponsive, UserError
 from parallel_issues.lifecycle.hearing import awaits_word
 from parallel_issues.lifecycle.issue_changes import stopping_change
-from parallel_issues.lifecycle.steering import persons_job
+from parallel_issues.lifecycle.steering import guessed_blockers, persons_job
 from parallel_issues.model.run import Ask, Request, Revision, Run, RunState, Snapshot
 from parallel_issues.model.stages import DONE, SETTLED, Phase, Stopped
+from parallel_issues.planning.inferred import without_inferred_on
 from parallel_issues.planning.names import key_name
 from parallel_issues.ports import Operator
 from parallel_issues.render.advice import advice
@@ -82,7 +83,7 @@ class RunControl(Struct, frozen=True):
         requests = [
             _fresh_request(snapshot, name) if fresh else _task_request(snapshot, Ask.RETRY, name) for name in retry
         ]
-        requests += [_task_request(snapshot, Ask.ACCEPT, name) for name in accept]
+        requests += [_accept_request(snapshot, name, revision) for name in accept]
         requests += _run_requests(snapshot.run, merge, budget, watch=watch, stack=stack)
         services = self.services(snapshot.run)
         if revision:
@@ -91,9 +92,10 @@ class RunControl(Struct, frozen=True):
         for state in (query.find_task(snapshot, name) for name in (*retry, *accept)):
             if (job_id := persons_job(state)) and services.local_runner.is_running(job_id):
                 raise UserError(f"Task {state.key} is open in a terminal. Leave it there, and choose how it goes on.")
+        is_revised = any(request.revision for request in requests)
         with store.orchestrating(run_id) as ours:
             if ours:
-                if retry or revision or any(state.phase not in SETTLED for state in snapshot.tasks):
+                if retry or is_revised or any(state.phase not in SETTLED for state in snapshot.tasks):
                     preflight.require([*preflight.machine(services), *preflight.branch_names(services)])
                 store.post(run_id, requests)
                 return follow(services)
@@ -238,6 +240,16 @@ def _fresh_request(snapshot: Snapshot, name: str) -> Request:
     if state.publication.has_human_commits:
         raise UserError(f"People have pushed to {state.branch}, and --fresh would drop their commits. Leave it out.")
     return replace(_task_request(snapshot, Ask.RETRY, name), ask=Ask.FRESH)
+
+
+def _accept_request(snapshot: Snapshot, name: str, revision: Revision | None) -> Request:
+    """A task that only inferred links block loses those. It keeps what `revision` changes in it."""
+    plan, state = snapshot.plan, query.find_task(snapshot, name)
+    if not (blockers := guessed_blockers(plan, state)):
+        return _task_request(snapshot, Ask.ACCEPT, name)
+    revised = {task.key: task for task in (*plan.tasks, *(revision.tasks if revision else ()))}
+    tasks, _ = without_inferred_on([revised[state.key]], blockers, plan.tasks)
+    return Request(Ask.REVISE, revision=Revision(tasks))
 
 
 def _task_request(snapshot: Snapshot, ask: Ask, name: str) -> Request:

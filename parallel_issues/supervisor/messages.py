@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from parallel_issues.model.commit_messages import split, trailers_of
 from parallel_issues.model.job import AgentResult, MessageOutcome
-from parallel_issues.reading.commit_messages import split, trailers_of
 from parallel_issues.render import message as text
 from parallel_issues.structs import Struct
 from parallel_issues.system.hooks import Hooks

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from parallel_issues.model.commit_messages import split, the_meaningful_one
 from parallel_issues.model.job import Ending, MessageOutcome, Outcome
-from parallel_issues.reading.commit_messages import split, the_meaningful_one
 from parallel_issues.structs import replace
 from parallel_issues.supervisor.committing import CommitTarget, Committer
 from parallel_issues.supervisor.setup_files import snapshot, stage, staged

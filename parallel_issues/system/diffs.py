@@ -9,8 +9,8 @@ from typing import IO, TypeVar
 
 from parallel_issues.lifecycle.diff_guard.generated import build_folder, is_cache
 from parallel_issues.lifecycle.diff_guard.judge import MARKER
+from parallel_issues.model.commit_messages import split, trailers_of
 from parallel_issues.model.diff import LARGEST_FILE, ChangedFile, FileVersion, GuardRule, Objection
-from parallel_issues.reading.commit_messages import split, trailers_of
 from parallel_issues.structs import Struct
 from parallel_issues.system.git import Git
 from parallel_issues.system.masking import SecretMask

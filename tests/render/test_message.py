@@ -2,11 +2,11 @@ import subprocess
 
 import pytest
 
+from parallel_issues.model.commit_messages import the_meaningful_one, trailers_of
 from parallel_issues.model.stages import Ready, Work
 from parallel_issues.model.state import Publication, TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.model.wording import Wording
-from parallel_issues.reading.commit_messages import the_meaningful_one, trailers_of
 from parallel_issues.render.message import commit_message, landing_choices, landing_message, subject, title_of
 from parallel_issues.structs import replace
 from parallel_issues.text import ZERO_WIDTH_SPACE, closes_issues

@@ -83,6 +83,19 @@ def test_a_mistyped_check_is_replaced_and_only_what_fails_the_new_one_is_built_a
     assert (resumed.status, resumed.each("attempts")) == (0, {"1": 1, "2": 2, "3": 1})
 
 
+def test_accept_starts_a_task_that_only_a_guess_blocks(project):
+    project.issue(1, "Edit `a.py`.", does="""result '{"status": "blocked"}'""")
+    project.issue(2, "Edit `b.py`.\n\nBuilds on #1.", does="echo two >> b.py")
+    project.issue(3, "Edit `c.py`. Depends on #1.", does="echo three >> c.py")
+    result = project.run()
+    assert result.phases == {"1": "held", "2": "blocked", "3": "blocked"}
+    assert result.each("reason")["2"] == 'it depends on #1 (held), by a link inferred from #2 line 3 ("Builds on #1.")'
+    shown = " ".join(project.cli("status").out.split())
+    assert ("--accept 2" in shown, "--accept 3" in shown) == (True, False)
+    assert project.cli("resume", "--accept", "3").status == 2
+    assert project.resume("--accept", "2").phases == {"1": "held", "2": "landed", "3": "blocked"}
+
+
 def test_reload_shows_changes_for_approval_and_replans_what_has_not_started(project):
     project.issue(1, "Edit `a.py`.", does="echo one >> a.py")
     project.issue(2, "Edit `b.py`. Depends on #1.", does="echo two >> b.py")

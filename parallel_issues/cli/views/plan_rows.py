@@ -69,7 +69,7 @@ def _why(plan: Plan, task: Task) -> str:
 
 
 def _grouped_links(plan: Plan, task: Task) -> str:
-    inferred = [item.subject for item in task.dependency_evidence if item.inferred and item.subject in task.depends_on]
+    inferred = list(task.inferred_links)
     return key_names(plan, task.depends_on) + (f" (inferred: {key_names(plan, inferred)})" if inferred else " (stated)")
 
 

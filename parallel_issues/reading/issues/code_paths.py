@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from parallel_issues.reading.issues.lookup.locator import Locator
+from parallel_issues.reading.issues.locator import Locator
 from parallel_issues.reading.issues.outline.lines import BodyLine
 from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention, heading_intent
 from parallel_issues.reading.issues.prose.scanner import Scanner

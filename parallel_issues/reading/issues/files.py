@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from parallel_issues.model.file_tree import MAX_PATTERN_FILES
 from parallel_issues.model.task import Evidence
 from parallel_issues.paths import is_pattern, matches
 from parallel_issues.reading.issues import code_paths
 from parallel_issues.reading.issues.bystanders import is_by_a_user, is_bystander
-from parallel_issues.reading.issues.lookup.locator import MAX_BRACE_EXPANSION, MAX_PATH, Location, Locator, PathKind
-from parallel_issues.reading.issues.lookup.tree import MAX_PATTERN_FILES
+from parallel_issues.reading.issues.locator import MAX_BRACE_EXPANSION, MAX_PATH, Location, Locator, PathKind
 from parallel_issues.reading.issues.outline.lines import LineKind
 from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from parallel_issues.model.file_tree import Tree
 from parallel_issues.model.issue import Comment, Ref
 from parallel_issues.paths import Claims
 from parallel_issues.reading.issues import code_paths, fields
 from parallel_issues.reading.issues.dependencies import Dependencies
 from parallel_issues.reading.issues.files import claimed_files
-from parallel_issues.reading.issues.lookup.locator import Locator
-from parallel_issues.reading.issues.lookup.tree import Tree
+from parallel_issues.reading.issues.locator import Locator
 from parallel_issues.reading.issues.outline.lines import BodyLine, LineKind, lines_of
 from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.outline.sentences import Outline

@@ -9,7 +9,7 @@ from parallel_issues.model.job import Unit
 from parallel_issues.model.task import Task
 from parallel_issues.paths import Claims, fold, folders
 from parallel_issues.planning.graph import topological_order
-from parallel_issues.reading.issues.lookup.locator import stays_inside
+from parallel_issues.reading.issues.locator import stays_inside
 from parallel_issues.structs import replace
 from parallel_issues.text import one_line
 

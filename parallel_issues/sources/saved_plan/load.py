@@ -11,6 +11,7 @@ from parallel_issues.config.values import nearest, parse_choice, parse_count, pa
 from parallel_issues.errors import UserError
 from parallel_issues.model.task import PLAN_SCHEMA, Batch, Estimate, Origin, Plan, Skipped, SkipReason, Task
 from parallel_issues.paths import is_pattern
+from parallel_issues.planning.inferred import without_inferred_on
 from parallel_issues.planning.planner import arranged
 from parallel_issues.planning.verify import verify
 from parallel_issues.reading.issues.reader import Reader
@@ -54,8 +55,9 @@ def load_plan(text: str, reader: Reader, fetch: Fetch | None = None, *, panes: i
         raise UserError(f"The plan is for {plan.repo}, not {reader.repo}. Run it in a clone of that repository.")
     plan = _normalised(replace(plan, panes=panes or plan.panes or None), reader)
     if dropped := listing((label(task.key) for task in plan.tasks if task.key not in plan.wave_of), 20):
-        placed = tuple(task for task in plan.tasks if task.key in plan.wave_of)
-        plan = replace(plan, tasks=placed, warnings=(*plan.warnings, f"In no wave, and so left out: {dropped}."))
+        placed = [task for task in plan.tasks if task.key in plan.wave_of]
+        kept, lifted = without_inferred_on(placed, plan.by_key.keys() - plan.wave_of.keys(), plan.tasks)
+        plan = replace(plan, tasks=kept, warnings=(*plan.warnings, f"In no wave, and so left out: {dropped}.", *lifted))
     verify(plan)
     if fetch:
         plan = _refreshed(plan, fetch)

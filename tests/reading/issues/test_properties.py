@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from parallel_issues.model.file_tree import Tree
 from parallel_issues.model.issue import Ref
 from parallel_issues.paths import matches
-from parallel_issues.reading.issues.lookup.tree import Tree
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.reading.issues.titles import TitleIndex
 from parallel_issues.reading.visible import visible

@@ -1,12 +1,16 @@
 """A guess orders tasks, and never refuses a batch or skips a task."""
 
+import json
+
 import pytest
 
 from parallel_issues.config.settings import Settings, Unknown
 from parallel_issues.errors import UserError
 from parallel_issues.planning import adjust
 from parallel_issues.planning.planner import make_plan
+from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.render.plan_facts import link_basis
+from parallel_issues.sources.saved_plan.load import load_plan
 from tests.sources.issues.test_batch import collect, issue, reasons, waits
 
 PHASES = "## Phase 1\n- [ ] #1\n## Phase 2\n- [ ] #2\n## Phase 3\n- [ ] #3"
@@ -106,3 +110,11 @@ def test_a_retraction_lifts_what_another_text_says_but_no_native_link():
     assert waits(plan(issue(1), issue(2, comments=lifted, blockedBy=[{"number": 1, "state": "OPEN"}])))[2] == [1]
     assert waits(plan(issue(1), issue(2, comments=[*lifted, *said("Sorry, blocked by #1")])))[2] == [1]
     assert waits(plan(issue(1), issue(2, "Depends on #1", comments=said("This doesn't block #1"))))[2] == [1]
+
+
+def test_a_task_taken_out_of_a_saved_plan_leaves_the_one_that_only_a_guess_ties_to_it():
+    link = {"subject": "1", "quote": "Builds on #1", "line": 1, "inferred": True}
+    tasks = [{"key": 1, "title": "A"}, {"key": 2, "title": "B", "depends_on": [1], "dependency_evidence": [link]}]
+    loaded = load_plan(json.dumps({"waves": [[2]], "tasks": tasks}), Reader([]))
+    assert (loaded.waves, loaded.by_key["2"].depends_on) == ((("2",),), ())
+    assert "only inferred" in loaded.warnings[-1]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from parallel_issues.model.issue import Ref
-from parallel_issues.reading.issues.lookup.locator import Locator
+from parallel_issues.reading.issues.locator import Locator
 from parallel_issues.reading.issues.prose.phrase import Phrase
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
 from parallel_issues.reading.issues.vocabulary import UNSPACED, WORD, Vocabulary, plain

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from parallel_issues.reading.issues.lookup.tree import Tree
+from parallel_issues.model.file_tree import Tree
 from parallel_issues.reading.issues.vocabulary import Vocabulary
 
 MAX_PATH = 400

@@ -1,1 +1,0 @@
-"""Finds the file or folder that a written path means. Start at `locator`."""
