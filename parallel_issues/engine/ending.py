@@ -8,7 +8,7 @@ from parallel_issues.config.settings import Land
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.faults import POLL
 from parallel_issues.engine.report import Reporter, notify
-from parallel_issues.lifecycle.branches import has_landed_whole
+from parallel_issues.lifecycle.branches import has_landed_whole, replaced_attempts, replaced_ref
 from parallel_issues.lifecycle.merge_gate import has_consent
 from parallel_issues.model.proof import BaseCheck
 from parallel_issues.model.run import RunState, Snapshot
@@ -79,9 +79,13 @@ def _why_paused(ctx: Context, *, only_cancelled: bool) -> pauses.Pause | None:
 
 def _tidy(ctx: Context) -> None:
     """Remove the branches whose work has landed. A failure here never turns a landing into anything else."""
-    landed = {task.branch: task.head for task in ctx.ordered() if task.branch and task.head and has_landed_whole(task)}
+    tasks = [task for task in ctx.ordered() if has_landed_whole(task)]
+    landed = {task.branch: task.head for task in tasks if task.branch and task.head}
     with suppress(CommandError):
-        ctx.git.delete_branches(landed)
+        replaced = {name: tip for task in tasks for name in replaced_attempts(task) if (tip := ctx.git.tip(name))}
+        for name, commit in replaced.items():  # it never landed, so it stays within reach until `clean`
+            ctx.git.set_ref(replaced_ref(ctx.run.id, name), commit)
+        ctx.git.delete_branches(landed | replaced)
         ctx.lander.tidy()
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from parallel_issues.engine import rewrites
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import base_check, iron_rule, landings, migrations
+from parallel_issues.lifecycle.branches import attempt_branch
 from parallel_issues.lifecycle.events import Comparison
 from parallel_issues.lifecycle.iron_rule import Change
 from parallel_issues.lifecycle.packages import is_manifest, packages
@@ -58,7 +59,7 @@ def move_to(ctx: Context, task: TaskState, head: str, base: str) -> Work:
 
 def archive(ctx: Context, task: TaskState, work: Work) -> str:
     """Keep the work on a branch of its own, and give that branch's name."""
-    name = f"{task.branch}-attempt-{len(task.builds)}"
+    name = attempt_branch(task, len(task.builds))
     if ctx.git.tip(name) not in (None, work.head):
         name += f"-{work.head[:8]}"
     ctx.git.set_branch(name, work.head)

@@ -7,7 +7,7 @@ from itertools import chain, count
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.model.stages import Phase
-from parallel_issues.model.state import TaskState
+from parallel_issues.model.state import Cause, TaskState
 from parallel_issues.model.task import Task
 from parallel_issues.text import slug
 
@@ -62,9 +62,28 @@ def free_names(wanted: str, existing: Iterable[str]) -> Iterator[str]:
             yield name
 
 
+def attempt_branch(task: TaskState, number: int) -> str:
+    return f"{task.branch}-attempt-{number}"
+
+
+def replaced_attempts(task: TaskState) -> list[str]:
+    """The branches with work that the agent has done again, with that patch at hand."""
+    numbers = [number for number, build in enumerate(task.builds) if build.cause in (Cause.RERUN, Cause.CONFLICT)]
+    return [attempt_branch(task, number) for number in numbers]
+
+
+def private_refs(run_id: str) -> str:
+    """The folder of the run's refs that are no branches."""
+    return f"refs/parallel-issues/{run_id}"
+
+
+def replaced_ref(run_id: str, branch: str) -> str:
+    return f"{private_refs(run_id)}/replaced/{branch}"
+
+
 def target_ref(run_id: str) -> str:
     """A private ref that keeps what was fetched of the target, so that the next fetch brings only what is new."""
-    return f"refs/parallel-issues/{run_id}/target"
+    return f"{private_refs(run_id)}/target"
 
 
 def has_landed_whole(task: TaskState) -> bool:

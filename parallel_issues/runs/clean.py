@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from parallel_issues.config.settings import Settings
 from parallel_issues.errors import Outage, Refusal
-from parallel_issues.lifecycle.branches import has_landed_whole, is_kept_for, run_branch, target_ref
+from parallel_issues.lifecycle.branches import has_landed_whole, is_kept_for, private_refs, run_branch
 from parallel_issues.model.run import RunState, Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.runners.cluster import job_folder, refs
@@ -85,7 +85,8 @@ class Cleaner(Struct, frozen=True):
         landed = set(_landed_branches(found, branches)) - checkout.checkouts().keys()
         if not self.dry_run:
             checkout.delete_branches({name: branches[name] for name in landed})
-            checkout.set_ref(target_ref(run_id), None)
+            for ref in checkout.line("for-each-ref", "--format=%(refname)", private_refs(run_id)).splitlines():
+                checkout.set_ref(ref, None)
             self.store.drop_run(run_id)
             shutil.rmtree(self.store.folder(run_id))
         stays = listing(sorted(branches.keys() - landed))

@@ -125,8 +125,8 @@ class Reviewer:
         return issue == QUESTIONED and len(self.gitea.comments(number)) < 2
 
 
-def local_branches(project):
-    return project.git("branch", "--format=%(refname:short)").split()
+def private_refs(project):
+    return project.git("for-each-ref", "--format=%(refname)", "refs/parallel-issues").split()
 
 
 def issue_of(pull):
@@ -179,7 +179,8 @@ def test_a_night_of_twelve_issues_with_reviews_and_two_kills(project, gitea):
     assert not any(gitea.token in request.text for request in model.requests)
     assert (reviewer.stacked, list(gitea.branches), project.worktrees()) == ({2, 4, 5}, ["trunk"], 0)
     until(lambda: not project.processes(), "its processes to end")
-    # The work that lost the collision never landed, so it is kept until it is cleaned away.
-    assert local_branches(project) == [f"{result.tasks['2']['branch']}-attempt-1", "trunk"]
+    assert project.git("branch", "--format=%(refname:short)") == "trunk"
+    (replaced,) = private_refs(project)
+    assert project.git("show", f"{replaced}:a.py").split() == ["a", "2"]
     project.cli("clean", "--older-than", "0s")
-    assert local_branches(project) == ["trunk"]
+    assert private_refs(project) == []
