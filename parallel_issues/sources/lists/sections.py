@@ -11,7 +11,8 @@ _STAGE = r"(?:phase|wave|stage|step|milestone|sprint|iteration|round|batch|week|
 _PHASE = re.compile(rf"\W*(?:{_STAGE}[ -]?(?:\d|(?:[a-z]|[ivx]+|one|two|three|four|five)\b)|\w+ phase\b)", re.I)
 _NUMBERED = re.compile(r"#+\s+\**\d{1,2}[.)]\s|\*\*\d{1,2}[.)]\s")
 _ASIDE = re.compile(  # what a column's name may have beside its status
-    r"\(.*|(?:\b(?:in|on) )?\bv?\d[\d/.-]*|\b(?:tasks?|items|features|work|column|currently|now|this \w+)\b", re.I
+    r"\(.*|(?:\b(?:in|on) )?\bv?\d[\d/.-]*|\b(?:tasks?|items|(?<=ed )features|work|column|currently|now|this \w+)\b",
+    re.IGNORECASE,
 )
 _SECOND_NAME = re.compile(r"\s?/.*|\s[|–—-]\s.*")  # Blocked / waiting
 _DONE_MARK = re.compile(r"(?:✓|\[x\])\s*$", re.IGNORECASE)  # TODO.md's mark for a completed column
@@ -36,10 +37,7 @@ def is_phase(text: str) -> bool:
 def sections_of(lines: Sequence[ListLine], inside_items: set[int]) -> dict[int, Section]:
     """The section of each line, by the line's number."""
     labels = [line for line in lines if line.at not in inside_items and _is_label(line)]
-    columns = {line.at: progress for line in labels if (progress := _column(line))}
-    if set(columns.values()) == {WorkStatus.IN_REVIEW}:  # outside a board, "Review" is a topic
-        stated = (line.at for line in labels if words_of(line.text).startswith(_STATES))
-        columns = {at: columns[at] for at in stated if at in columns}
+    columns = _columns(labels)
     starts, above, found = {line.at for line in labels}, [Section()], {}
     has_phases = False
     for line in lines:
@@ -71,13 +69,22 @@ def _name(line: ListLine) -> str:
     return line.text.strip("#*: ")
 
 
-def _column(line: ListLine) -> WorkStatus | None:
-    name = _ASIDE.sub("", _name(line))
+def _columns(labels: Sequence[ListLine]) -> dict[int, WorkStatus]:
+    """By line. Outside a board, "Review" and "Fixed / sticky header" are topics."""
+    columns = {line.at: progress for line in labels if (progress := _column(line, _name(line)))}
+    if set(columns.values()) <= {WorkStatus.IN_REVIEW}:
+        stated = (line.at for line in labels if words_of(line.text).startswith(_STATES))
+        return {at: columns[at] for at in stated if at in columns}
+    shortened = ((line.at, _column(line, _SECOND_NAME.sub("", _name(line)))) for line in labels)
+    return {at: progress for at, progress in shortened if progress} | columns
+
+
+def _column(line: ListLine, name: str) -> WorkStatus | None:
+    name = _ASIDE.sub("", name)
     if is_phase(line.text) or _NUMBERED.match(line.raw.strip()):
         return None
     if _DONE_MARK.search(name):
         return WorkStatus.DONE
-    name = _SECOND_NAME.sub("", name)
     if _ALSO_TOPICS.fullmatch(words := words_of(name)) and not words.startswith(_STATES):
         return None
     return progress_of(name, whole=True)

@@ -11,7 +11,7 @@ from parallel_issues.structs import Struct, replace
 from parallel_issues.text import one_line
 
 _NAMES = (
-    r"(?:(?:story|task|wish) )?status|title|files|dependencies|depends(?:[ _-]?on)?|blocked[ _-]?by|priority|estimate"
+    r"(?:story )?status|title|files|dependencies|depends(?:[ _-]?on)?|blocked[ _-]?by|priority|estimate"
     r"|conflicts[ _-]?with|parallel|parent(?:[ _-]?task)?(?:[ _-]?id)?"
 )
 _KEY = re.compile(rf" ?(?P<name>{_NAMES}|id|name|type|epic)[ \t]*+:[ \t]*", re.IGNORECASE)  # in front matter

@@ -18,12 +18,8 @@ from parallel_issues.sources.task_files.rows import rows_of
 from parallel_issues.structs import Struct
 from parallel_issues.text import one_line
 
-# `story-template` is a form to fill in, and `03-email-template` or `add-email-template` a task.
-_NO_TASK = re.compile(
-    r"""readme | index | _.* | github-mapping | execution-status | [a-z]+[._-]template
-      | (?:[\d._ -]* | .*(?:task|story|wish|epic|issue|spec)[\d._ -]+) template""",
-    re.IGNORECASE | re.VERBOSE,
-)
+_NO_TASK = re.compile(r"readme|index|_.*|github-mapping|execution-status", re.IGNORECASE)
+_BLANK_FORM = re.compile(r"(?:\d+ )?(?:(?:.* )?(?:task|story|wish|epic|issue|spec) (?:\d+ )?)?template|[a-z]+ template")
 
 
 class FileStatus(StrEnum):
@@ -58,7 +54,11 @@ class TaskFile(Struct, frozen=True, dict=True):
     @property
     def is_task(self) -> bool:
         """False for a README or a template, which runs only when it is named."""
-        return not _NO_TASK.fullmatch(self.key)
+        words = words_of(self.key)
+        if _NO_TASK.fullmatch(self.key) or _BLANK_FORM.fullmatch(words):
+            return False
+        # `03-mail-template.md` and `add-mail-template/` are tasks, and `bug-report-template.md` is not.
+        return not words.endswith(" template") or self.has_own_folder or bool(re.search(r"\d", words))
 
     @cached_property
     def data(self) -> bytes:

@@ -51,9 +51,8 @@ class _Dependencies:
         """`#7` means `007-search.md`, where there is such a file."""
         target = mention.target
         if isinstance(target, Ref):
-            if target.repo or not self.own.is_earlier_step(target.number, mention.line):
-                found = () if target.repo else self._names.find(str(target.number))
-                yield replace(mention, target=found[0] if len(found) == 1 else str(target.number)) if found else mention
+            found = () if target.repo else self._names.find(str(target.number))
+            yield replace(mention, target=found[0] if len(found) == 1 else str(target.number)) if found else mention
         elif not self._is_own(target, mention.line):
             found, is_exact = ((), False) if isinstance(target, Guess) else self._names.match(target)
             yield replace(mention, target=found[0]) if is_exact and len(found) == 1 else mention

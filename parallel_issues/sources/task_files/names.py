@@ -43,8 +43,9 @@ class TaskNames:
         return self._all.titles.match(name)
 
     def could_be_id(self, name: str) -> bool:
-        """Whether it begins as a task's name does here: `Story 9` and `wish-x` may, `Redis` and `Node 18` do not."""
-        return _first_word(name) in self._first_words or name.lower().endswith(".md")
+        """Whether it is named as the tasks here are: `Story 9` and `wish-x` may be, `Redis` and `Node 18` are not."""
+        is_slug = "-" in name and not all(map(number_of, self._files))
+        return is_slug or _first_word(name) in self._first_words or name.lower().endswith(".md")
 
     @cached_property
     def _first_words(self) -> set[str]:

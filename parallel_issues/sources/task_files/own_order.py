@@ -8,7 +8,6 @@ from parallel_issues.sources.task_files.fields import fields_of
 from parallel_issues.sources.task_files.rows import PART, headings_of, rows_of
 
 _STEP_ID = re.compile(r"\](?:[\s*]*(?:Task )?|.*?\[)([A-Z]{0,3}\d+(?:\.\d+)*)\b")
-_NUMBERED = re.compile(r"\s*+(?:[-*+] \[.\] )?(\d{1,3})[.)]\s")
 
 
 class OwnOrder:
@@ -21,15 +20,10 @@ class OwnOrder:
         steps = {row.line: step[1] for row in rows if row.mark and (step := _STEP_ID.search(row.text))}
         self._steps = set(map(words_of, steps.values()))
         self._inner_lines = {*steps, *(row.line for row in rows_of(body) if row.in_part or row.under_box)}
-        self._numbers = {row.line: int(number[1]) for row in rows if (number := _NUMBERED.match(row.text))}
 
     def is_inner(self, line: int | None) -> bool:
         """Whether the line speaks of one section or step, and not of the whole task."""
         return line in self._inner_lines
-
-    def is_earlier_step(self, number: int, line: int | None) -> bool:
-        """As in `3. Print it, after #2`."""
-        return number < self._numbers.get(line or 0, 0)
 
     def has(self, name: str) -> bool:
         words = words_of(name)

@@ -126,6 +126,7 @@ def test_topics_are_no_phases_and_a_routed_phase_skips_nothing():
         ("---\n- Add a\n---\n- Add b", ["Add a", "Add b"]),
         ("- [ ] ~~Add a~~ (dropped)\n- [ ] Add b (WIP)\n- [ ] ~~Add c~~ Add d", ["~~Add c~~ Add d"]),
         ("## Done when\n- [ ] Add a\n## Blocked / waiting\n- [ ] Add b\n## Shipped in v1.2\n- [ ] Add c", ["Add a"]),
+        ("## Fixed / sticky header\n- Add a\n## Review - security\n- Add b", ["Add a", "Add b"]),
         ("# Story\n## Status\nReady for Review\n## Tasks\n- [ ] Add a", []),
         ("# Plan\n**Status:** In progress\n\n- [x] Add a\n- [ ] Add b", ["Add b"]),
     ],

@@ -255,7 +255,6 @@ def test_only_the_whole_tasks_status_counts(tmp_path, text, is_done):
         (front("depends_on: [003]", body="## Dependencies\n- [ ] 003 - the routes"), True),
         ("## Dependencies\n- Story 1.9", True),
         ("## Dependencies\n- Redis\n- Node 18", False),
-        ("1. Add a\n2. Add b, which depends on #1", False),
     ],
 )
 def test_only_what_names_a_task_blocks(tmp_path, text, is_blocked):
@@ -282,8 +281,8 @@ def test_a_change_has_its_proposals_dependencies_and_is_done_by_its_boxes(tmp_pa
 
 
 def test_forms_and_a_tools_own_notes_are_no_tasks(tmp_path):
-    names = ["epic", "github-mapping", "tasks/00-template", "tasks/user-story-template", "tasks/01-mail-template"]
-    assert list(order(collect(tmp_path, {f"{name}.md": "" for name in names}))) == ["01-mail-template"]
+    names = ["epic", "github-mapping", "tasks/00-task-template", "tasks/bug-report-template", "tasks/1-mail-template"]
+    assert list(order(collect(tmp_path, {f"{name}.md": "" for name in names}))) == ["1-mail-template"]
 
 
 def test_the_plan_names_what_lies_in_done_and_in_a_folder_that_is_not_read(tmp_path):
