@@ -7,7 +7,7 @@ from parallel_issues.sources.progress import words_of
 from parallel_issues.sources.task_files.fields import fields_of
 from parallel_issues.sources.task_files.rows import PART, headings_of, rows_of
 
-_STEP_ID = re.compile(r"\](?:[\s*]*(?:Task )?|.*?\[)([A-Z]{0,3}\d+(?:\.\d+)*)\b")
+_STEP_ID = re.compile(r"[^\]]*+\](?:[\s*]*+(?:Task )?|.*?\[)([A-Z]{0,3}\d+(?:\.\d+)*)\b")
 
 
 class OwnOrder:
@@ -17,7 +17,7 @@ class OwnOrder:
         # A box in the list of dependencies names another task, and is no step.
         listed = tuple(item for field in fields_of(body, "depends") for item in field.items if item)
         rows = [row for row in rows_of(body) if not row.text.rstrip().endswith(listed)]
-        steps = {row.line: step[1] for row in rows if row.mark and (step := _STEP_ID.search(row.text))}
+        steps = {row.line: step[1] for row in rows if row.mark and (step := _STEP_ID.match(row.text))}
         self._steps = set(map(words_of, steps.values()))
         self._inner_lines = {*steps, *(row.line for row in rows_of(body) if row.in_part or row.under_box)}
 
