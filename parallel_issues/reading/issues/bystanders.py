@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.prose.path_intent import LEADS, Intent, PathMention
 from parallel_issues.reading.issues.prose.phrase import Phrase
-from parallel_issues.reading.issues.prose.tokens import Token, any_has
+from parallel_issues.reading.issues.prose.tokens import Token, any_has, any_text
 
 # Someone who uses this project, and has files of their own.
 _A_USER = Phrase(
@@ -34,7 +34,7 @@ _PLACE = Phrase(
 
 
 def is_by_a_user(sentence: Sentence) -> bool:
-    return (any_has(sentence.tokens, "project") or "my " in sentence.text.lower()) and _A_USER.within(sentence.tokens)
+    return (any_has(sentence.tokens, "project") or any_text(sentence.tokens, "my")) and _A_USER.within(sentence.tokens)
 
 
 def is_bystander(mention: PathMention, sentence: Sentence, following: Sequence[Token], is_from_a_user: bool) -> bool:

@@ -156,7 +156,8 @@ class Dependencies:
                 self._doubts.add_at(line, "it offers a choice of issues, and all of them are counted")
             ends = (relation.subject or [THIS], relation.targets)
             certainty = Certainty.STATED if relation.stated and not is_loose else Certainty.WORDING
-            self._add_edges(product(*(ends if relation.role is RefRole.WAITS else ends[::-1])), line, certainty)
+            waiters, blockers = ends if relation.role is RefRole.WAITS else ends[::-1]
+            self._add_steps([order.Precedence(waiters, blockers, line)], certainty)
 
     def _add_children(self, refs: Iterable[Ref], line: BodyLine) -> None:
         for ref in refs:
@@ -168,18 +169,13 @@ class Dependencies:
     def _add_steps(self, steps: Iterable[order.Precedence], certainty: Certainty) -> bool:
         """Whether there were any."""
         before = self._edges_left
-        for step in takewhile(lambda _: self._edges_left >= 0, steps):
-            self._add_edges(product(step.waiters, step.blockers), step.line, certainty)
-        return self._edges_left < before
-
-    def _add_edges(self, pairs: Iterable[tuple[Target, Target]], line: int, certainty: Certainty) -> None:
-        for pair in pairs:
-            if not self._within_limit(line):
-                return
+        pairs = ((pair, step.line) for step in steps for pair in product(step.waiters, step.blockers))
+        for pair, line in takewhile(lambda each: self._within_limit(each[1]), pairs):
             waiter, blocker = (THIS if target == self._own else target for target in pair)
             known = self.links.get((waiter, blocker))
             if waiter != blocker and (not known or known.certainty < certainty):
                 self.links[waiter, blocker] = Edge(waiter, blocker, line or None, self._doubts.quote(line), certainty)
+        return self._edges_left < before
 
     def _within_limit(self, line: int) -> bool:
         self._edges_left -= 1

@@ -1,14 +1,15 @@
 """An issue's goal, acceptance criteria, priority and size, and what its labels and title call it."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import TypeVar
 
 from parallel_issues.model.task import Complexity, Priority
 from parallel_issues.reading.issues.outline.lines import BodyLine, LineKind
 from parallel_issues.reading.issues.outline.scope import Sentence
-from parallel_issues.reading.issues.prose.tokens import any_has, any_ref, without_marks
+from parallel_issues.reading.issues.prose.phrase import Phrase
+from parallel_issues.reading.issues.prose.scanner import Scanner
+from parallel_issues.reading.issues.prose.tokens import Token, any_has, any_ref, without_marks
 from parallel_issues.reading.issues.result import ORDERING
 from parallel_issues.reading.issues.vocabulary import Vocabulary, words_of
 from parallel_issues.text import one_line
@@ -17,12 +18,14 @@ _TITLE_TAG = re.compile(r"[\[(【]([^\[\]()【】]{1,30})[\])】]|^\W{0,4}([\w -
 _SCENARIO_STEP = re.compile(r"\W{0,3}(?:when|then|and|but)\b", re.IGNORECASE)
 _NUMBERED_CRITERION = re.compile(r"\W{0,3}AC[- ]?\d")
 _LONGEST_CRITERION = 1000
-_T = TypeVar("_T")
 _PRIORITIES = {f"priority_{level}": level for level in Priority if level is not Priority.NONE}
 _SIZES = {f"size_{size}": size for size in Complexity}
+_A_PRIORITY = Phrase("_* priority", "'p0|p1|p2|p3|p4|p5'", f"'p'? {'/'.join(_PRIORITIES)}&!'blocker' $")
+_A_SIZE = Phrase("size _", "_ size")
 _LETTER_SIZES = ("XS", "S", "M", "L", "XL", "XXL")
 _DURATION = re.compile(
-    r"(\d{1,4}(?:\.\d{1,2})?|half(?: an?)?|an?(?= )|one)[ +]{0,2}(m(?=in)|[hdw])(?:in(?:ute)?|ou?r|r|ay|ee?k|k)?s?\b",
+    r"(?:(?P<number>\d{1,4}(?:\.\d{1,2})?)|(?P<half>half)(?: an?)?|an?(?= )|one)[ +]{0,2}"
+    r"(?P<unit>m(?=in)|[hdw])(?:in(?:ute)?|ou?r|r|ay|ee?k|k)?s?\b",
     re.IGNORECASE,
 )
 _HOURS = {"m": 1 / 60, "h": 1, "d": 8, "w": 40}
@@ -60,9 +63,8 @@ def criteria(sentences: Sequence[Sentence]) -> tuple[str, ...]:
         in_section = sentence.scope.topic == "criteria" and line.kind is not LineKind.HEADING
         if not in_section and not _NUMBERED_CRITERION.match(line.text):
             continue
-        only_announces = sentence.announces and (not sentence.tokens or sentence.tokens[0].has("criteria"))
-        is_caption = only_announces and line.kind is not LineKind.HEADING
-        if is_caption or (len(sentence.tokens) == 1 and sentence.tokens[0].has("none")):
+        is_caption = sentence.announces and (not sentence.tokens or sentence.tokens[0].has("criteria"))
+        if (is_caption and not line.level) or (len(sentence.tokens) == 1 and sentence.tokens[0].has("none")):
             continue
         labelled = any(token.has("criteria") for token in sentence.label)
         text = _after_label(sentence) if labelled else " | ".join(line.cells) or line.text
@@ -90,29 +92,26 @@ def _title_tags(title: str) -> list[str]:
     return ["".join(groups) for groups in _TITLE_TAG.findall(title[:300])]
 
 
-def priority(labels: Sequence[str], title: str, sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Priority:
+def priority(labels: Sequence[str], title: str, sentences: Sequence[Sentence], scanner: Scanner) -> Priority:
     """Labels come first, then the title, then a field of the body."""
     for names in (labels, _title_tags(title)):
-        found = [level for name in names if (level := _labelled_priority(name, vocabulary))]
-        if found:
+        rated = (name for name in names if _A_PRIORITY.at(_words(name, scanner)))
+        if found := [level for name in rated if (level := _level(name, scanner))]:
             return min(found, key=list(Priority).index)
-    levels = (_level(words_of(value)[:4], vocabulary) for value in _values(sentences, "priority"))
-    return next(filter(None, levels), Priority.NONE)
+    return next(filter(None, (_level(value, scanner) for value in _values(sentences, "priority"))), Priority.NONE)
 
 
 def size(
-    labels: Sequence[str], title: str, sentences: Sequence[Sentence], vocabulary: Vocabulary
+    labels: Sequence[str], title: str, sentences: Sequence[Sentence], scanner: Scanner
 ) -> tuple[Complexity | None, str | None]:
     """The complexity that the issue states, and its estimate as written, where a length of time is preferred."""
-    values = []
-    tags = [part.strip() for tag in _title_tags(title) for part in tag.split(",")]
-    for name in (*labels, *tags):
-        if name in _LETTER_SIZES or _rest_of_label(words_of(name), "size", vocabulary):
-            values.append(re.split(r"[:/=]|(?<=[A-Za-z]{4})[-.]", name)[-1].strip())
+    names = [*labels, *(part.strip() for tag in _title_tags(title) for part in tag.split(","))]
+    rated = (name for name in names if name in _LETTER_SIZES or _A_SIZE.within(_words(name, scanner)))
+    values = [re.split(r"[:/=]|(?<=[A-Za-z]{4})[-.]", name)[-1].strip() for name in rated]
     values += [one_line(re.split(r" [-–—] ", value)[0], 60) for value in _values(sentences, "size")]
-    values = [value for value in values if value and "none" not in vocabulary.tags(words_of(value))]
-    named = (words for words in map(words_of, values) if words and not words[0][0].isdigit())
-    stated = next(filter(None, (_first_meaning(words[:2], _SIZES, vocabulary) for words in named)), None)
+    values = [value for value in values if value and "none" not in scanner.vocabulary.tags(words_of(value))]
+    named = (_words(value, scanner)[:2] for value in values if not re.match(r"\W*\d", value))
+    stated = next((_SIZES[tag] for words in named for word in words for tag in word.tags & _SIZES.keys()), None)
     estimate = min(values, key=lambda value: not any(map(str.isdigit, value)), default=None)
     return stated or next(filter(None, map(_by_duration, values)), None), estimate
 
@@ -126,30 +125,21 @@ def complexity(file_count: int, has_code: bool) -> Complexity:
 def _by_duration(value: str) -> Complexity | None:
     if not (found := _DURATION.search(value)):
         return None
-    amount = 0.5 if found[1].lower().startswith("half") else 1
-    if found[1][0].isdigit():
-        amount = float(found[1])
-    hours = amount * _HOURS[found[2].lower()]
+    hours = float(found["number"] or (0.5 if found["half"] else 1)) * _HOURS[found["unit"].lower()]
     if hours <= _SIMPLE_HOURS:
         return Complexity.SIMPLE
     return Complexity.MEDIUM if hours <= _MEDIUM_HOURS else Complexity.COMPLEX
 
 
-def _labelled_priority(label: str, vocabulary: Vocabulary) -> Priority | None:
-    words = words_of(re.sub(r"^:\w+:", "", label))
-    if rest := _rest_of_label(words, "priority", vocabulary):
-        return _level(rest, vocabulary)
-    if words and re.fullmatch(r"p\d", words[0]):
-        return _level(words, vocabulary)
-    words = words[1:] if words[:1] == ("p",) else words
-    levels = (level for tag, level in _PRIORITIES.items() if tag in vocabulary.tags(words))
-    return None if words == ("blocker",) else next(levels, None)
+def _words(name: str, scanner: Scanner) -> list[Token]:
+    """Without punctuation, and without an emoji's code such as `:fire:`."""
+    return scanner.scan(" ".join(words_of(re.sub(r"^:\w+:", "", name[:200]))))
 
 
-def _level(words: Sequence[str], vocabulary: Vocabulary) -> Priority | None:
-    if "negation" in vocabulary.tags(words[:1]):  # "not urgent"
-        return None
-    return _first_meaning([f"p{word}" if word.isdigit() else word for word in words], _PRIORITIES, vocabulary)
+def _level(name: str, scanner: Scanner) -> Priority | None:
+    words = [word for word in _words(re.sub(r"\b(?=\d\b)", "p", name), scanner) if not word.has("priority")][:4]
+    levels = (_PRIORITIES[tag] for word in words for tag in word.tags & _PRIORITIES.keys())
+    return None if any_has(words[:1], "negation") else next(levels, None)  # "not urgent"
 
 
 def _values(sentences: Sequence[Sentence], topic: str) -> Iterator[str]:
@@ -166,19 +156,3 @@ def _values(sentences: Sequence[Sentence], topic: str) -> Iterator[str]:
                     is_one_value = len(rest) == 1 and (rest[0].tags or rest[0].text[:1].isdigit())
                     if is_one_value or tokens[index + 1].is_mark(":"):
                         yield sentence.text[token.end : tokens[-1].end].partition(",")[0].strip("*_`:-–— ")
-
-
-def _rest_of_label(words: Sequence[str], tag: str, vocabulary: Vocabulary) -> Sequence[str]:
-    """The rest of a label that has a word such as "priority" in it, or nothing."""
-    for start in range(len(words)):
-        length, tags = vocabulary.longest(words, start)
-        if tag in tags:
-            return [*words[:start], *words[start + length :]]
-    return ()
-
-
-def _first_meaning(words: Sequence[str], meanings: Mapping[str, _T], vocabulary: Vocabulary) -> _T | None:
-    for start in range(len(words)):
-        if tags := vocabulary.longest(words, start)[1] & meanings.keys():
-            return meanings[min(tags)]
-    return None

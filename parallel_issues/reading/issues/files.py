@@ -12,10 +12,10 @@ from parallel_issues.reading.issues.locator import MAX_BRACE_EXPANSION, MAX_PATH
 from parallel_issues.reading.issues.outline.lines import LineKind
 from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
-from parallel_issues.reading.issues.prose.path_mentions import MentionReader
+from parallel_issues.reading.issues.prose.path_mentions import mentions_in
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
-from parallel_issues.reading.issues.requests import requested_files
+from parallel_issues.reading.issues.requests import is_request
 from parallel_issues.reading.issues.result import Doubts, Reading
 from parallel_issues.structs import replace
 from parallel_issues.text import listing
@@ -52,13 +52,15 @@ def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
             limit = f"the limit is {MAX_PATTERN_FILES:,} files"
             doubts.add_at(use.offset, f"{use.path} is claimed, but is too wide to list ({limit})")
         files.update(path for path in found or () if path not in kept_out)
-    single_files = {path for path in strongest if path not in kept_out and not locator.tree.is_pattern(path)}
+    lines = {each.line for each in sentences}
+    texts = {line.number + wrap: line.text for line in lines for wrap in range(line.text.count("\n") + 1)}
+    singles = {use for use in uses if use.path not in kept_out and not locator.tree.is_pattern(use.path)}
     unclaimed = (path for path, use in strongest.items() if path not in files and use.intent is not Intent.KEEP_OUT)
     return Reading(
         files=tuple(sorted(files)),
         patterns=tuple(sorted(use.path for use in wide)),
         file_evidence=tuple(Evidence(use.path, doubts.quote(use.offset), use.offset or None) for use in claimed),
-        requested_files=tuple(sorted(requested_files(uses, sentences, single_files))),
+        requested_files=tuple(sorted({use.path for use in singles if is_request(use, texts.get(use.offset, ""))})),
         keep_out=tuple(keep_out),
         mentioned=tuple(filter(locator.tree.file, unclaimed)),
     )
@@ -109,7 +111,7 @@ def _in_sentence(
         given = None
     if sentence.line.ticked and given not in (Intent.LISTED, Intent.KEEP_OUT):
         given = Intent.REFERENCE  # finished work
-    for mention in MentionReader(tokens, given, binding=sentence.binding, following=following).read():
+    for mention in mentions_in(tokens, given, binding=sentence.binding, following=following):
         line, folder = sentence.number_at(mention.offset), mention.folder or scope.folder
         if is_bystander(mention, sentence, following, is_from_a_user):
             mention = mention._replace(intent=Intent.REFERENCE)

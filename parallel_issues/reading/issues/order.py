@@ -14,7 +14,7 @@ from parallel_issues.reading.issues.prose.phrase import Phrase
 from parallel_issues.reading.issues.prose.phrasing import HISTORY, KEYWORD
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import Token, any_has, nest, refs_in
-from parallel_issues.reading.issues.result import THIS, RefRole
+from parallel_issues.reading.issues.result import THIS, RefRole, Target
 
 _IS_THIS = Phrase("(^ | MARK/next) work? @ 'this|this *' (MARK/ASIDE/next | $)")
 # The number is spoken of, and is no entry.
@@ -44,8 +44,8 @@ _A_TITLE = Phrase("^ REF MARK? !REF* first/next !MARK/REF !REF* $", "^ first/nex
 
 
 class Precedence(NamedTuple):
-    waiters: Sequence[Ref]
-    blockers: Sequence[Ref]
+    waiters: Sequence[Target]
+    blockers: Sequence[Target]
     line: int
 
 

@@ -60,7 +60,7 @@ class Reader:
             verb = "waits for" if weaker.waiter == THIS else "blocks"
             doubts.add_at(weaker.line or 0, f"it also says that it {verb} {_name(blocker)}, which is ignored")
         claimed = claimed_files([*sentences, *heading], self._scanner, self._locator, doubts)
-        size, estimate = fields.size(labels, title, sentences, self._vocabulary)
+        size, estimate = fields.size(labels, title, sentences, self._scanner)
         return replace(
             claimed,
             waits_for=tuple(Mention(on, e.line, e.quote, e.certainty) for (by, on), e in links.items() if by == THIS),
@@ -74,7 +74,7 @@ class Reader:
             goal=fields.goal(title, sentences),
             criteria=fields.criteria(sentences),
             complexity=size or fields.complexity(len(claimed.files), any(map(_is_code, sentences))),
-            priority=fields.priority(labels, title, sentences, self._vocabulary),
+            priority=fields.priority(labels, title, sentences, self._scanner),
             estimate=estimate,
             doubts=doubts.sentences,
             body=shown,

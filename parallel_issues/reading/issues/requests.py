@@ -1,9 +1,9 @@
 """Which files a text asks to change or delete. A claim may be a guess, but these go past the guard unseen."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 
-from parallel_issues.reading.issues.outline.scope import Sentence
 from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
 
 _REACH = 120  # characters on each side of a file's name
@@ -35,30 +35,18 @@ _FIXES = re.compile(r"\b(?:fix|repair|debug)(?: (?:[\w-]+ ){1,4}(?:in|from))? §
 _TEST_NAME = re.compile(r"(?:^|[._-])(?:tests?|spec)[._-].*(?<!\.sh)(?<!\.yml)(?<!\.yaml)$|[a-z]Tests?\.")
 
 
-def requested_files(uses: Iterable[PathMention], sentences: Sequence[Sentence], allowed: Collection[str]) -> set[str]:
-    """Of the `allowed` files. "Make tests/test_a.py pass" asks for a change elsewhere."""
-    paragraphs: dict[int, str] = {}  # by line
-    for text, first in dict.fromkeys((sentence.text, sentence.line.number) for sentence in sentences):
-        for line in range(first, first + text.count("\n") + 1):
-            paragraphs[line] = f"{paragraphs[line]}; {text}" if line in paragraphs else text
-    requested = set()
-    for use in {use._replace(new=False, folder="", written=False) for use in uses if use.path in allowed}:
-        name = use.path.rpartition("/")[2]
-        places = list(_around(name, paragraphs.get(use.offset, "")))
-        if _TEST_NAME.search(name) and places and all(map(_FIXES.search, places)):
-            continue
-        is_meant = use.intent >= Intent.CHANGE and not any(map(_JUDGES.search, places))
-        if is_meant or (use.intent > Intent.REFERENCE and any(map(_ASKS.search, places))):
-            requested.add(use.path)
-    return requested
+def is_request(use: PathMention, line: str) -> bool:
+    """Whether the line that names a file asks for it. "Make tests/test_a.py pass" asks for a change elsewhere."""
+    name = use.path.rpartition("/")[2]
+    places = list(_around(name, line))
+    if _TEST_NAME.search(name) and places and all(map(_FIXES.search, places)):
+        return False
+    is_meant = use.intent >= Intent.CHANGE and not any(map(_JUDGES.search, places))
+    return is_meant or (use.intent > Intent.REFERENCE and any(map(_ASKS.search, places)))
 
 
 def _around(name: str, text: str) -> Iterator[str]:
     """The words around the first few places where the name stands, without marks and folders."""
-    start = 0
-    for _ in range(3):
-        if (found := text.find(name, start)) < 0:
-            return
-        start = found + len(name)
-        before = re.sub(r"(?<![^\s(])[^\s(]*\Z", "", text[max(found - _REACH, 0) : found])
-        yield " ".join(re.sub("[`*\"']", "", f"{before}§{text[start : start + _REACH]}").split())
+    for found in islice(re.finditer(re.escape(name), text), 3):
+        before = re.sub(r"(?<![^\s(])[^\s(]*\Z", "", text[max(found.start() - _REACH, 0) : found.start()])
+        yield " ".join(re.sub("[`*\"']", "", f"{before}§{text[found.end() : found.end() + _REACH]}").split())

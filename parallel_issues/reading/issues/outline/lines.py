@@ -99,16 +99,13 @@ def lines_of(text: str) -> list[BodyLine]:
 def _front_matter(text: str, first: int) -> Iterator[BodyLine]:
     """Read as labels and lists, not as YAML, where `depends_on: #4` is an empty value and a remark."""
     for number, line in enumerate(text.split("\n"), first):
-        line = re.sub(r"(?:^|\s)# .*", "", line).strip()
-        if bullet := _BULLET.match(line):
-            yield BodyLine(LineKind.ITEM, number, line[bullet.end() :], depth=1)
-        elif key := _KEY.match(line):
-            value = key[2].strip()
-            if value.startswith("["):
-                value = "none" if value == "[]" else value[1:].removesuffix("]")
+        line = re.sub(r"(?:^|\s)# .*", "", line).strip().removesuffix(",")
+        if not _BULLET.match(line) and (key := _KEY.match(line)):
+            value = key[2].strip().replace("[]", "none")
+            value = value[1:].removesuffix("]") if value.startswith("[") else value
             yield BodyLine(LineKind.PROSE, number, f"{key[1].strip()}: {value}".strip())
-        elif line.strip("]"):
-            yield BodyLine(LineKind.ITEM, number, line.rstrip(",]"), depth=1)
+        elif line := line.removeprefix("- ").rstrip("]"):
+            yield BodyLine(LineKind.ITEM, number, line, depth=1)
     yield BodyLine(LineKind.BREAK, first, "", level=1)
 
 

@@ -37,38 +37,56 @@ _VERB = "/".join(CHANGING)
 _LIGHT = "copula/modal/filler/ASIDE*"
 _NOT = f"negation/without {_LIGHT} (!touch/',|:|-|forget|only|just' {_LIGHT})"  # "do not ever", before a verb
 LEADS = "(^ | MARK/modal/and/clause/first/'to|just|only|we|this*|here')"
-# "We must update a.py", and not "the update in a.py" or "I added it".
-IMPERATIVE = Phrase(f"{LEADS} @ !'*ed|*ing'", "@ '* in|* into'")
 _BAN = Phrase(f"{_NOT}{{0,3}} touch")
 
-# What a word says of the next paths, and how many words may stand before them.
-CUES: dict[Phrase, tuple[Intent, int] | None] = {
-    Phrase(f"{_NOT}? @ touch&!change"): (Intent.KEEP_OUT, 4),
-    Phrase(f"{_NOT}? @ touch", "'dont|never|not' @ change", "'nothing' 'in|under|inside'"): (Intent.KEEP_OUT, 0),
-    Phrase("keep_out"): (Intent.KEEP_OUT, 2),
-    Phrase(f"{_NOT}? touch _{{0,2}} @ except/'not|nor|instead of|rather than'"): (Intent.REFERENCE, 0),
-    Phrase("except/'not|nor|instead of|rather than'"): (Intent.KEEP_OUT, 0),
+_UNCOUNTED = "(filler/ASIDE/MARK&!',' | CODE and/or)*+"
+# A cue goes on over a verb that is used as a noun, as in "like the fix in" and "do not touch or change".
+_STEP = f"(filler/or/negation/without/reference/copula&!'to' {_VERB} | {_UNCOUNTED} !PATH/clause/{_VERB}/','/'*/*')"
+
+
+def _within(words: int) -> str:
+    """From a cue to its paths."""
+    return f"{_STEP}{{0,{words}}} {_UNCOUNTED} @"
+
+
+_NO_WORD = "filler/PATH/CODE/REF/MARK/ASIDE"
+_BUT_NOT = "except/'not|nor|instead of|rather than'"
+# "We must update a.py", and not "the update in a.py" or "I added it".
+_IMPERATIVE = f"({LEADS} {_VERB}&!'*ed|*ing' | {_VERB}&'* in|* into')"
+
+# What the words before some paths say of them.
+BEFORE = {
+    Phrase(f"{_NOT}? touch _{{0,2}} {_BUT_NOT} {_within(0)}"): Intent.REFERENCE,
+    Phrase(
+        f"{_NOT}? touch&!change {_within(4)}",
+        f"({_NOT}? touch | 'dont|never|not' change | 'nothing' 'in|under|inside' | {_BUT_NOT}) {_within(0)}",
+        f"keep_out {_within(2)}",
+    ): Intent.KEEP_OUT,
     # "See a.py" and "I searched a.md" may point at the fault, and "running a.sh twice fails" may be about the script.
-    Phrase("(^ | !'a|the') @ points&reference", "searched"): (Intent.BACKGROUND, 4),
-    Phrase("(^ | !'a|the') @ points"): (Intent.BACKGROUND, 0),
-    Phrase("^ @ 'running'"): (Intent.BACKGROUND, 1),
-    Phrase("verified", "'already' filler/'*ed|there|have|has|exist*|present|live*|available'"): (Intent.REFERENCE, 5),
-    # After "update the", a word such as "example" or "template" is the thing to change.
     Phrase(
-        f"^ {_VERB} !read/borrow/'as|for|from'* @ 'example|template'",
-        f"{_VERB} _? 'a|an|the' _? @ reference&!'* *|like|see|similar|following|unlike|same'",
-    ): None,
-    Phrase("'same' _{0,4} reference/'as|that'"): (Intent.REFERENCE, 5),
-    Phrase("'same'"): (Intent.REFERENCE, -1),  # "the same retry in a.py"
-    Phrase("'related|template|example|spec'", f"(^ | !{_VERB}) @ run (?! _{{0,2}} filler)"): (Intent.REFERENCE, 1),
-    Phrase("reference"): (Intent.REFERENCE, 4),
+        f"((^ | !'a|the') points&reference | searched) {_within(4)}",
+        f"(^ | !'a|the') points {_within(0)}",
+        f"^ 'running' {_within(1)}",
+    ): Intent.BACKGROUND,
+    # After "update the", a word such as "guide" is the thing to change.
     Phrase(
-        f"(^ | !{_VERB}) @ run",
-        "(^ | !'a|the|file|files') @ read",
-        f"borrow !{_VERB}* @ 'from'",
-        "^ imitate _* @ 'on'",
-    ): (Intent.REFERENCE, 0),
-    Phrase(_VERB): (Intent.CHANGE, 0),
+        f"{_IMPERATIVE} _? 'a|an|the' _? reference&!'* *|like|see|similar|following|unlike|same'"
+        f" (?! _* reference/read/run/verified) {_within(4)}"
+    ): Intent.CHANGE,
+    Phrase(
+        f"(verified | 'already' (?= filler/'*ed|there|have|has|exist*|present|live*|available') {_VERB}?) {_within(5)}",
+        f"'same' (?= _{{0,4}} reference/'as|that') {_within(5)}",  # but not "the same retry in a.py"
+        # The path changes in "copy the pattern into a.py" and "use >= in a.py".
+        f"reference&!'same|related|template|example|spec' {_VERB}? (?! _* 'into|onto|=') {_within(4)}",
+        f"('related|spec' | (^ (?! {_VERB}) | read/borrow/'as|for|from') _* 'example|template') {_within(1)}",
+        f"(^ | !{_VERB}) run (?! _{{0,2}} filler) {_within(1)}",
+        f"((^ | !{_VERB}) run | (^ | !'a|the|file|files') read) (?! _* '=') {_within(0)}",
+        f"(borrow !{_VERB}* 'from' | ^ imitate _* 'on') {_within(0)}",
+        "^ !PATH* 'with' @ '*.sh'",
+        "PATH _* 'using|reusing|reuse|calling' _{0,3} 'in' @",
+    ): Intent.REFERENCE,
+    Phrase(f"{_IMPERATIVE} ({_NO_WORD}*+ _){{0,10}} {_NO_WORD}* @"): Intent.CHANGE,
+    Phrase(f"(^ | !negation/without) {_VERB} _* @"): Intent.IMPLIED,
 }
 
 # What a remark says of the path before it. One word about something else may come first.
@@ -105,7 +123,6 @@ WRITTEN = Phrase(
     f"{LEADS} create/'append|insert|put|document'&!'*ed|*ing'"
     " !PATH/relative/after/clause/'for|of|from|with|on|by|if|about'{0,10} @ PATH"
 )
-ONLY_USED = Phrase("^ !PATH* 'with' @ '*.sh'", "PATH _* 'using|reusing|reuse|calling' _{0,3} 'in' @ PATH")
 _ITS = "pronoun/'them'"
 # After a path: "#6 rewrites a.py, so stay out of it". "Don't rewrite it" and "don't change it much" allow a little.
 BANS_IT = Phrase(

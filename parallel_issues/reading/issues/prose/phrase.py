@@ -17,6 +17,7 @@ from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
 
 _T = TypeVar("_T")
 _WINDOW = 24
+_MOST_NUMBERS = 3  # looking back is tried from each token, which is slow in a long chain
 _ATOM = r"(?:'[^']+'|[A-Za-z_]+)"
 _ELEMENT = re.compile(rf"\(\?!|!?{_ATOM}(?:(?:/|&!?){_ATOM})*|[ ^$]")
 _SYNTAX = {"(?!": "(?!", " ": "", "^": r"\A", "$": r"\Z", "_": r"(?:.*+\n)"}
@@ -49,10 +50,18 @@ def first_fit(meanings: Mapping[Phrase, _T], tokens: Sequence[Token], index: int
     for phrase, meaning in meanings.items():
         for looks_back, looks_ahead in phrase.compiled:
             if looks_ahead.match(after):
-                before = before or "\n" * (index > _WINDOW) + _spelled(tokens[max(0, index - _WINDOW) : index])
+                before = before or _spelled_before(tokens, index)
                 if not looks_back or looks_back.search(before):
                     return meaning
     return None
+
+
+def _spelled_before(tokens: Sequence[Token], index: int) -> str:
+    """An empty line stands for what is out of sight, so that `^` does not fit there."""
+    start = max(0, index - _WINDOW)
+    numbers = [at for at in range(start, index) if tokens[at].kind is TokenKind.REF]
+    start = numbers[-_MOST_NUMBERS] if len(numbers) > _MOST_NUMBERS else start
+    return "\n" * (start > 0) + _spelled(tokens[start:index])
 
 
 def _compile(rule: str) -> re.Pattern[str]:
