@@ -6,9 +6,12 @@ from zlib import crc32
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)|[@-Z\\-_])")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Beyond GitHub's, Gitea has a keyword that reopens, and takes `!12` for `#12`.
+ISSUE_KEYWORD = r"(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?)"
 _CLOSING = re.compile(
-    r"\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\s:*_]{0,20}(?:[\w.-]{1,100}/[\w.-]{1,100})?(?:#\d|GH-\d)"
-    r"|[\s:*_<]{1,20}https?://\S{1,300}/issues/\d)",
+    rf"\b{ISSUE_KEYWORD}"
+    r"(?=[\s:*_]{0,20}(?:[\w.-]{1,100}/[\w.-]{1,100})?(?:[#!]\d|GH-\d)"
+    r"|[\s:*_<]{1,20}https?://\S{1,300}/(?:issues|pulls?)/\d)",
     re.IGNORECASE,
 )
 _MENTION = re.compile(r"(?<![\w@])@(?=[A-Za-z0-9])")

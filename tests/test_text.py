@@ -6,7 +6,15 @@ from parallel_issues.text import ZERO_WIDTH_SPACE, closes_issues, escape_for_git
 
 
 @pytest.mark.parametrize(
-    "text", ["Fixes #7", "closed: acme/shop#7", "RESOLVE https://github.com/a/b/issues/7", "fix GH-7"]
+    "text",
+    [
+        "Fixes #7",
+        "closed: acme/shop#7",
+        "RESOLVE https://github.com/a/b/issues/7",
+        "fix GH-7",
+        "Fixes !7",
+        "reopens #7",
+    ],
 )
 def test_escaped_text_closes_nothing_and_reads_the_same(text):
     assert closes_issues(text)

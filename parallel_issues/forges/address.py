@@ -20,6 +20,7 @@ class Address(Struct, frozen=True):
     api_url: str
     host: str  # of the web pages, and as `gh` knows it
     site: str = ""  # where the web pages are, if that is not https://HOST
+    is_guessed: bool = False  # from an ssh remote, where the web pages may have a port or a sub-path
 
     @property
     def web_url(self) -> str:

@@ -31,6 +31,7 @@ class ForgeDriver(Struct, frozen=True):
     has_origin: Callable[[Git], bool]  # as far as is known without asking any server
     find_token: Callable[[str], str]  # for a host
     connect: Callable[[ForgeAccess], tuple[Tracker, Forge]]  # it sends nothing
+    token_warning: Callable[[str], str | None] = lambda token: None
 
     def upstream_remote(self, git: Git, address: Address, fork: str) -> str:
         """The remote from which a fork's work starts. If the checkout has none, its URL."""
@@ -45,15 +46,21 @@ class ForgeDriver(Struct, frozen=True):
         return start + address.repo + end if slash else f"{address.web_url}/{address.repo}.git"
 
 
-def recognise(git: Git) -> ForgeKind:
-    """What `origin` is on. Unless its name tells, the server is asked, with no token."""
-    address = None if github.on_github(git) else gitea.remote_address(git, "origin")
-    if address is None:
+def recognise(git: Git) -> ForgeKind | None:
+    """What `origin` is on, if that can be told. Unless its name does, the server is asked, with no token."""
+    if github.on_github(git):
         return ForgeKind.GITHUB
+    address = gitea.remote_address(git, "origin")
+    if address is None:
+        return None
     from parallel_issues.forges.gitea.api import answers_as_gitea
 
     is_gitea = "gitea" in address.host or (not github.is_other_forge(address.host) and answers_as_gitea(address))
-    return ForgeKind.GITEA if is_gitea else ForgeKind.GITHUB
+    return ForgeKind.GITEA if is_gitea else None
+
+
+def public_forge(host: str | None) -> ForgeKind | None:
+    return {github.GITHUB: ForgeKind.GITHUB, "gitea.com": ForgeKind.GITEA}.get(host or "")
 
 
 def _connect_to_github(access: ForgeAccess) -> tuple[Tracker, Forge]:
@@ -73,7 +80,12 @@ def _connect_to_gitea(access: ForgeAccess) -> tuple[Tracker, Forge]:
 
 DRIVERS = {
     ForgeKind.GITHUB: ForgeDriver(
-        github.locate, github.remote_address, github.on_github, github.find_token, _connect_to_github
+        github.locate,
+        github.remote_address,
+        github.on_github,
+        github.find_token,
+        _connect_to_github,
+        github.token_warning,
     ),
     ForgeKind.GITEA: ForgeDriver(
         gitea.locate, gitea.remote_address, gitea.has_origin, gitea.find_token, _connect_to_gitea

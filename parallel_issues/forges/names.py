@@ -14,6 +14,18 @@ def number_of(name: str, known: Mapping[str, int]) -> int | None:
     return known.get(name) or next(similar, None)
 
 
+def milestones_named(repo: str, name: str, titles: Mapping[int, str]) -> set[int]:
+    """By the exact title, or else by one that differs in letter case, or else by number."""
+    found = (
+        {number for number, title in titles.items() if title == name}
+        or {number for number, title in titles.items() if fold_name(title) == fold_name(name)}
+        or {number for number in titles if str(number) == name.strip().removeprefix("#")}
+    )
+    if not found:
+        raise unknown_name(repo, "milestone", name, list(dict.fromkeys(titles.values())))
+    return found
+
+
 def unknown_name(repo: str, kind: str, name: str, known: Sequence[str]) -> UserError:
     if near := get_close_matches(name, known, 1):
         hint = f"Did you mean `{one_line(near[0])}`?"

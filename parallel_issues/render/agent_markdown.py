@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from parallel_issues.text import ZERO_WIDTH_SPACE, printable
+from parallel_issues.text import ISSUE_KEYWORD, ZERO_WIDTH_SPACE, printable
 
 _PARSER = MarkdownIt("commonmark").enable("table")
 _BLOCK_PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
@@ -14,9 +14,10 @@ _BLOCK_PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
 _ACTS = re.compile(
     r"(?<![\w/])(?P<address>https?://[^\s<>()\[\]`|]+)"
     r"|(?<![A-Za-z0-9@])(?:@|&commat;|&#0*64;|&#x0*40;)(?=[A-Za-z0-9&])"
-    r"|(?<![A-Za-z0-9])(?=(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?:[\s:*_~<\[\\]|&nbsp;|</?\w+>){0,20}"
-    r"(?:(?:[\w.-]{1,100}/[\w.-]{1,100})?(?:(?:#|&#35;|&num;)\d|GH-\d)"
-    r"|(?:[^\[\]\n]{0,100}\]\()?https?://\S{1,300}/(?:issues|pull)/\d))[cfr]",
+    rf"|(?<![A-Za-z0-9])(?={ISSUE_KEYWORD}"
+    r"(?:[\s:*_~<\[\\]|&nbsp;|</?\w+>){0,20}"
+    r"(?:(?:[\w.-]{1,100}/[\w.-]{1,100})?(?:(?:[#!]|&#35;|&num;)\d|GH-\d)"
+    r"|(?:[^\[\]\n]{0,100}\]\()?https?://\S{1,300}/(?:issues|pulls?)/\d))[cfr]",
     re.IGNORECASE,
 )
 _OUR_MARKER = re.compile(r"<(?=!--\s*parallel-issues)")

@@ -126,6 +126,11 @@ class ChosenWork(Struct, frozen=True, dict=True):
         """The repository that a URL or a saved plan names."""
         return self.selection.repo or self._parent.repo or self.saved[1]
 
+    @property
+    def host(self) -> str | None:
+        """The one that a URL names."""
+        return self.selection.host or self._parent.host
+
     @cached_property
     def _parent(self) -> IssueNumbers:
         return parse_issue_numbers([self.parent]) if self.parent else IssueNumbers()

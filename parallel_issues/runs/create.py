@@ -9,7 +9,7 @@ from pathlib import Path
 
 from parallel_issues.config.settings import Land, MergeMode, Settings
 from parallel_issues.errors import UserError
-from parallel_issues.forges.drivers import DRIVERS
+from parallel_issues.forges.drivers import DRIVERS, public_forge
 from parallel_issues.lifecycle.staffing import CrewChoice, first_states, needs_full_crew
 from parallel_issues.model.run import Run
 from parallel_issues.model.task import Origin, Plan, SkipReason
@@ -209,6 +209,9 @@ def _settings_for(work: ChosenWork, git: Git, settings: Settings, flags: Collect
         )
     if work.repo and settings.repo and work.repo.lower() != settings.repo.lower():
         raise UserError(f"The work is in {work.repo}, but the repository is set to {settings.repo}. Give one of them.")
+    if work.origin is Origin.GITHUB and (named := public_forge(work.host)) and named is not settings.forge:
+        advice = f"Give the numbers of issues on {settings.forge.label}, or change the setting."
+        raise UserError(f'The work is on {work.host}, but `forge` is "{settings.forge}". {advice}')
     is_described_on_forge = work.origin is Origin.DESCRIPTION and DRIVERS[settings.forge].has_origin(git)
     by_pull = work.origin is Origin.GITHUB or work.file_issues or is_described_on_forge
     land = settings.land or (Land.PR if by_pull or "push_to" in flags else Land.LOCAL)

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from parallel_issues.config.file import FILE_NAME
+from parallel_issues.config.settings import Settings
 from parallel_issues.config.starter import ConventionKeys, Project, convention_keys, detect, starter
 from parallel_issues.errors import UserError
 from parallel_issues.forges.drivers import recognise
@@ -34,7 +35,7 @@ def write_starter(git: Git) -> tuple[Path, str]:
 
 
 def _starter(git: Git) -> str:
-    head, forge = git.resolve("HEAD"), recognise(git)
+    head, forge = git.resolve("HEAD"), recognise(git) or Settings().forge
     if head:
         project = Project(frozenset(git.files(head)), partial(git.read, head), forge)
     else:  # nothing is committed yet

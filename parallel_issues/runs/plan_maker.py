@@ -78,7 +78,8 @@ class PlanMaker:
         self._outcomes: list[Outcome] = []
         self.earlier = NO_EARLIER_WORK
         address = services.known_address
-        self.reader = Reader(services.git.files(base), address.repo if address else None, self.settings.vocabulary)
+        repo, site = (address.repo, address.web_url) if address else (None, "")
+        self.reader = Reader(services.git.files(base), repo, self.settings.vocabulary, site)
 
     def plan(self) -> Plan:
         return self._with_warnings(self._saved_plan() if self.work.plan else self._planned(self._collect()))

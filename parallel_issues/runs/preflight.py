@@ -9,11 +9,9 @@ from pathlib import Path
 
 from parallel_issues.agents import registry
 from parallel_issues.config.file import FILE_NAME
-from parallel_issues.config.forges import ForgeKind
 from parallel_issues.config.settings import PLAN_DIR, Land, Settings
 from parallel_issues.errors import Outage, UserError
 from parallel_issues.forges.drivers import recognise
-from parallel_issues.forges.github.address import is_actions_token, parse_remote
 from parallel_issues.lifecycle.branches import run_branch
 from parallel_issues.runs import base_branch, forks, sandbox_trial
 from parallel_issues.runs.services import Services
@@ -147,8 +145,8 @@ def require_token(services: Services) -> None:
 
 def wrong_forge(services: Services) -> str | None:
     """It may ask the server, so it is only for explaining what has failed."""
-    found = recognise(services.git) if services.settings.forge is ForgeKind.GITHUB else ForgeKind.GITHUB
-    if found is ForgeKind.GITHUB:
+    found = recognise(services.git)
+    if found is None or found is services.settings.forge:
         return None
     return f'`origin` is on {found.label}. To work with its issues, put `forge = "{found}"` in {FILE_NAME}.'
 
@@ -159,13 +157,11 @@ def forge(services: Services) -> Iterator[Diagnosis]:
     except (UserError, Outage) as error:
         yield Diagnosis("token", PROBLEM, wrong_forge(services) or str(error))
         return
-    is_github = services.settings.forge is ForgeKind.GITHUB
-    if not is_github:
+    if services.address.site:
         yield Diagnosis("forge", OK, f"{services.settings.forge.label} at {services.address.web_url}")
     yield Diagnosis("token", OK, f"reads {repository.name}")
     if services.settings.land is Land.PR:
-        if is_github and (is_actions_token(services.token) or os.environ.get("GITHUB_ACTIONS") == "true"):
-            text = "Pull requests opened with GitHub Actions' own token get no CI. If this is that token, use another."
+        if text := services.driver.token_warning(services.token):
             yield Diagnosis("token", WARNING, text)
         yield from guarded("push", _push(services, repository.name, repository.can_push), Outage)
 
@@ -226,9 +222,9 @@ def _push(services: Services, repo: str, can_push: bool | None) -> Iterator[Diag
         raise UserError(" ".join([f"The token may not push to {repo}. {advice}", *forks.offer(services)]))
     if remote is None:
         raise UserError(f"This checkout has no remote to push to. Add {repo} as `origin`, or land with --land local.")
-    named = parse_remote(services.git.config(f"remote.{remote.name}.url") or "")
-    if named and named[0] == address.host and named[1].lower() not in (repo.lower(), address.repo.lower()):
+    named = services.driver.remote_address(services.git, remote.name)
+    if named and named.host == address.host and named.repo.lower() not in (repo.lower(), address.repo.lower()):
         advice = f"If that is your fork, give --push-to {remote.name}. Otherwise run this in a clone of {repo}"
-        raise UserError(f"{remote.name} is {named[1]}, not {repo}. {advice}, or use --land local.")
+        raise UserError(f"{remote.name} is {named.repo}, not {repo}. {advice}, or use --land local.")
     check_push(services)
     yield Diagnosis("push", OK, f"may push to {repo}")

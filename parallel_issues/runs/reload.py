@@ -118,7 +118,8 @@ def _with_order(task: Task, now: Task, settings: Settings) -> Task:
 def _read_again(services: Services, snapshot: Snapshot, warn: Warn) -> dict[str, Task]:
     plan, run, settings = snapshot.plan, snapshot.run, services.settings
     files = services.git.files(plan.base if services.git.resolve(plan.base) else "HEAD")
-    reader = Reader(files, plan.repo, settings.vocabulary)
+    site = services.address.web_url if plan.has_live_issues else ""
+    reader = Reader(files, plan.repo, settings.vocabulary, site)
     found: dict[str, Task] = {}
     for path in run.exports:
         try:

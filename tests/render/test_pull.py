@@ -74,6 +74,7 @@ def test_markdown_on_which_github_would_not_act_stays_exact(text):
         "**Fixes** \\#3",
         "Closes [that](https://github.com/a/b/issues/3)",
         "resolves: a/b#3",
+        "Reopens !3",
     ],
 )
 def test_a_mention_or_a_keyword_that_only_looks_like_code_is_disabled(text):

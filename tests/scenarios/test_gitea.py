@@ -48,6 +48,7 @@ def test_a_newcomer_is_led_to_the_setting_and_a_parents_list_is_merged_with_the_
     project.configure(forge="gitea")
     doctor = project.cli("doctor")
     assert (doctor.status, gitea.server.url in doctor.out) == (0, True)
+    assert '`forge` is "gitea"' in project.cli(f"https://github.com/{gitea.repo}/issues/1", "--dry-run").err
     parent = f"{gitea.server.url}/{gitea.repo}/issues/4"
     result = project.cli("--parent", parent, "--yes", "--json", "--merge", "auto")
 

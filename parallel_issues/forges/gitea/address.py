@@ -13,6 +13,7 @@ from parallel_issues.forges.address import (
     ssh_host,
     well_formed,
 )
+from parallel_issues.structs import replace
 from parallel_issues.system.git import Git
 
 
@@ -20,7 +21,9 @@ def locate(git: Git, repo: str | None) -> Address | None:
     origin = remote_address(git, "origin")
     if repo is None:
         return origin
-    site = origin.web_url if origin else _configured_site()
+    if origin:
+        return replace(origin, repo=repo)
+    site = _configured_site()
     if site is None:
         raise UserError(
             f"This checkout's `origin` does not say which Gitea server has {repo}. Set GITEA_URL to its address."
@@ -47,7 +50,7 @@ def from_url(url: str) -> Address | None:
         return _address(site, repo)
     parts = urlsplit(url.strip()) if url.strip().lower().startswith(("http://", "https://")) else None
     if parts is None:
-        return _address(f"https://{ssh_host(host)}", repo)
+        return replace(_address(f"https://{ssh_host(host)}", repo), is_guessed=True)
     server = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
     return _address("/".join([server, *filter(None, folders)]), repo)
 

@@ -23,6 +23,7 @@ _READ_TIMEOUT, _WRITE_TIMEOUT = 30, 120  # a merge is done while its request wai
 _PAGE_SIZE = 50
 _AT_ONCE = 4
 _LOG_TAIL = 1 << 20
+_GUESSED = "An ssh remote does not say where the server's web pages are. If they are elsewhere, set GITEA_URL to them."
 _ADVICE = {
     403: "Give the token the scopes write:repository, write:issue and read:user, and its user write access",
     404: "Check that it exists and that the token can see it",
@@ -42,6 +43,7 @@ class GiteaApi:
         self.address, self.repo = address, address.repo
         self.retry = Retries(retry_for, on_wait)
         self._login = login
+        self._is_in_doubt = address.is_guessed  # until it has answered
         self._session = requests.Session()
         self._session.headers["User-Agent"] = "parallel-issues"
 
@@ -143,13 +145,17 @@ class GiteaApi:
             )  # fmt: skip
         except requests.RequestException as error:
             if "CERTIFICATE_VERIFY_FAILED" not in str(error):
-                raise Outage(f"{server} could not be reached ({type(error).__name__}).") from None
+                cause = f"{server} could not be reached ({type(error).__name__})."
+                raise Outage(f"{cause} {_GUESSED}" if self._is_in_doubt else cause) from None
             raise Refusal(f"The certificate of {server} is not trusted. Set REQUESTS_CA_BUNDLE to its CA.") from None
         status = response.status_code
         if status < 300:
+            self._is_in_doubt = False
             return response
         said = _message(response).replace(self._login.token, "***")
         answer = f"{status} {said}".strip()
+        if self._is_in_doubt and status < 500 and not said:
+            raise Refusal(f"{server} does not answer as Gitea ({answer}). {_GUESSED}")
         if status == 401:
             advice = "It may have been deleted: put a valid one in GITEA_TOKEN"
             raise Refusal(f"{self.address.host} does not accept the token ({answer}). {advice}.")

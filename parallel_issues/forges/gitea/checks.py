@@ -10,9 +10,11 @@ from parallel_issues.forges.gitea.issues import GiteaIssues
 from parallel_issues.forges.json_path import Json, dig
 from parallel_issues.forges.log_excerpt import excerpt
 from parallel_issues.model.forge import Check, CheckState
+from parallel_issues.structs import replace
 
 _STATES = dict.fromkeys(("success", "skipped", "warning"), CheckState.PASSED) | {"pending": CheckState.PENDING}
 _JOB_PAGE = re.compile(r"/actions/runs/(\d+)/jobs/\d+$")
+_BLOCKED = "Blocked by required conditions"
 _RECENT_COMMITS, _RECENT_PULLS = 5, 3
 _NO_LOG = "Its log could not be read. In a private repository, Gitea lists the jobs only for an owner's token."
 
@@ -21,7 +23,7 @@ class GiteaChecks(GiteaIssues):
     def checks(self, commit: str) -> tuple[Check, ...]:
         listed = self._api.pages(f"commits/{quote(commit, safe='')}/status", "statuses")
         latest = {status["context"]: status for status in sorted(listed, key=lambda status: status["id"])}
-        return tuple(self._check(latest[name]) for name in sorted(latest))
+        return _with_unapproved([self._check(latest[name]) for name in sorted(latest)])
 
     def recent_checks(self, branch: str) -> tuple[Check, ...]:
         commits = self._api.get("commits", sha=branch, limit=_RECENT_COMMITS, stat="false", files="false")
@@ -63,3 +65,14 @@ class GiteaChecks(GiteaIssues):
             summary=summary,
             cancelled=bool(is_job) and summary == "Has been cancelled",
         )
+
+
+def _with_unapproved(checks: list[Check]) -> tuple[Check, ...]:
+    """A job is also blocked while it needs another. If all of a run's jobs are, it waits for a maintainer."""
+
+    def run_of(check: Check) -> str | None:
+        page = _JOB_PAGE.search(check.url or "") if check.job else None
+        return page[1] if page else None
+
+    started = {None, *(run_of(check) for check in checks if check.summary != _BLOCKED)}
+    return tuple(check if run_of(check) in started else replace(check, state=CheckState.UNAPPROVED) for check in checks)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 from parallel_issues.config.settings import MergeMethod, PullSettings
 from parallel_issues.errors import Outage, Refusal
@@ -12,8 +12,10 @@ from parallel_issues.forges.gitea.api import GiteaRefusal
 from parallel_issues.forges.gitea.discussion import PullPosts
 from parallel_issues.forges.gitea.issues import dependency
 from parallel_issues.forges.gitea.lacking import GiteaLacks
-from parallel_issues.forges.gitea.pulls import DRAFT_MARK, GiteaPulls, pull_state
+from parallel_issues.forges.gitea.project import GiteaProject
+from parallel_issues.forges.gitea.pulls import DRAFT_MARK, GiteaPulls, marked_title, pull_state
 from parallel_issues.forges.json_path import Json
+from parallel_issues.forges.own_writes import PullSearch, outdated_comments
 from parallel_issues.forges.retries import retried
 from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
 from parallel_issues.model.issue import IssueState, Ref
@@ -25,20 +27,18 @@ _RULE_PENDING = re.compile(r"status check|approvals|requested changes|review req
 
 
 class GiteaForge(GiteaPulls, GiteaLacks):
+    def __init__(self, project: GiteaProject, fork: str | None = None) -> None:
+        super().__init__(project, fork)
+        self._links_taken_off: dict[int, set[Ref]] = {}  # by issue. They outlast a try that an outage cuts short.
+
     def open_pull(self, branch: str, target: str, title: str, *parts: str, draft: bool = False) -> int:
-        title = bodies.fit_title(f"{'WIP: ' * draft}{title.strip() or branch}")
-        earlier: set[int] | None = None
+        title = marked_title(title.strip() or branch, "WIP: " if draft else "")
+        search = PullSearch(target)
 
         def find_or_open() -> int:
-            nonlocal earlier
-            pulls = [self._api.get(f"pulls/{number}") for number in self._pulls_from(branch)]
-            if earlier is None:
-                earlier = {pull["number"] for pull in pulls}
-            # One that we opened a moment ago is ours even if someone has merged or closed it since.
-            ours = [pull for pull in pulls if pull["state"] == "open" or pull["number"] not in earlier]
-            if not ours:
+            pull = search.among(self._api.get(f"pulls/{number}") for number in self._pulls_from(branch))
+            if pull is None:
                 return self._create_pull(branch, target, title, bodies.sealed(parts))
-            pull = max(ours, key=lambda pull: (pull["base"]["ref"] == target, pull["number"]))
             self._put_body(pull, parts)
             return int(pull["number"])
 
@@ -47,7 +47,7 @@ class GiteaForge(GiteaPulls, GiteaLacks):
     @retried
     def set_title(self, number: int, title: str) -> None:
         mark = DRAFT_MARK.match(self._api.get(f"pulls/{number}")["title"])
-        self._edit(number, title=bodies.fit_title(f"{mark[0] if mark else ''}{title}"))
+        self._edit(number, title=marked_title(title.strip(), mark[0] if mark else ""))
 
     @retried
     def set_base(self, number: int, branch: str) -> None:
@@ -113,13 +113,18 @@ class GiteaForge(GiteaPulls, GiteaLacks):
         """Gitea closes no issue that an open one blocks, so those links are taken off for that moment."""
         repository, path = self._project.repository, f"issues/{number}/dependencies"
         issue = self._api.get_unless_missing(f"issues/{number}") if landed_on == repository.default_branch else None
-        if issue is None or issue["state"] == "closed":
+        if issue is None:
             return
-        with ExitStack() as links:
-            for link in (dependency(ref, repository.name) for ref in self._open_blockers(number)):
-                self._write(f"unblock #{number}", "DELETE", path, link)
-                links.callback(self._write, f"link #{number} again", "POST", path, link)
-            self._write(f"close #{number}", "PATCH", f"issues/{number}", {"state": "closed"})
+        try:
+            if issue["state"] != "closed":
+                for ref in self._open_blockers(number):
+                    self._links_taken_off.setdefault(number, set()).add(ref)
+                    self._write(f"unblock #{number}", "DELETE", path, dependency(ref, repository.name))
+                self._write(f"close #{number}", "PATCH", f"issues/{number}", {"state": "closed"})
+        except Refusal:
+            self._put_links_back(number)
+            raise
+        self._put_links_back(number)
 
     @retried
     def reply(self, number: int, marker: str, thread: str | None, body: str) -> bool:
@@ -154,11 +159,8 @@ class GiteaForge(GiteaPulls, GiteaLacks):
 
     @retried
     def remove_comments(self, issue: int, prefix: str, keep: str) -> None:
-        comments = self._our_comments(issue)
-        kept = next((comment for marker, comment in comments if marker == keep), None)
-        for marker, comment in comments:
-            if marker.startswith(prefix) and comment is not kept:
-                self._write(f"delete a comment on #{issue}", "DELETE", f"issues/comments/{comment['id']}")
+        for comment in outdated_comments(self._our_comments(issue), prefix, keep):
+            self._write(f"delete a comment on #{issue}", "DELETE", f"issues/comments/{comment['id']}")
 
     def _create_pull(self, branch: str, target: str, title: str, body: str) -> int:
         head = f"{self._fork.partition('/')[0]}:{branch}" if self._fork else branch
@@ -182,6 +184,11 @@ class GiteaForge(GiteaPulls, GiteaLacks):
     def _write(self, action: str, verb: str, path: str, body: Json = None) -> Json:
         self._project.repository  # noqa: B018 - its present name is needed for a write
         return self._api.write(action, verb, path, body)
+
+    def _put_links_back(self, number: int) -> None:
+        if number in self._links_taken_off:
+            self._add_blockers(number, self._links_taken_off[number])
+            del self._links_taken_off[number]
 
     def _open_blockers(self, number: int) -> list[Ref]:
         return [link.ref for link in self._blockers(number) if link.state is IssueState.OPEN]

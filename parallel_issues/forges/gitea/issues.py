@@ -82,6 +82,11 @@ class GiteaIssues:
             return tuple(map(self._link_to, self._api.pages(f"issues/{number}/dependencies")))
         return ()
 
+    def _add_blockers(self, number: int, refs: Iterable[Ref]) -> None:
+        present = {link.ref for link in self._blockers(number)}  # adding one twice is a 500
+        for link in (dependency(ref, self._project.repository.name) for ref in refs if ref not in present):
+            self._api.write(f"link #{number}", "POST", f"issues/{number}/dependencies", link)
+
     def _link_to(self, issue: Json) -> Link:
         repo = dig(issue, "repository", "full_name")
         return Link(Ref(issue["number"], None if self._project.is_ours(repo) else repo), _state(issue), issue["title"])

@@ -59,7 +59,8 @@ class GiteaProject:
 
     def _read_writers(self) -> set[str]:
         """Those who can be assigned, unless a team that may not write code has brought its members among them."""
-        assignable = _logins(self.api.get("assignees"))
+        ourselves = {self.login.lower()} if self.repository.can_push else set()  # the server's admin is in no list
+        assignable = _logins(self.api.get("assignees")) | ourselves
         try:
             teams = self.api.get("teams")
         except GiteaRefusal as refusal:
@@ -68,7 +69,7 @@ class GiteaProject:
             teams = None
         if teams is not None and all(map(_writes_code, teams)):
             return assignable
-        writers = {self.login.lower()} if self.repository.can_push else set()
+        writers = set(ourselves)
         readers: set[str] | None = None if teams is None else set()
         for team in teams or ():
             members = self._members(team)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import islice, takewhile
 
+from parallel_issues.forges import bodies
 from parallel_issues.forges.gitea.checks import GiteaChecks
 from parallel_issues.forges.gitea.discussion import PullPosts
 from parallel_issues.forges.gitea.project import GiteaProject
@@ -11,6 +12,7 @@ from parallel_issues.forges.gitea.rules import read_protection, read_rules
 from parallel_issues.forges.json_path import Json, dig
 from parallel_issues.model.forge import Pull, PullState, Rules
 from parallel_issues.structs import replace
+from parallel_issues.text import ZERO_WIDTH_SPACE
 
 DRAFT_MARK = re.compile(r"\A(?:WIP:|\[WIP\])\s*", re.IGNORECASE)
 _PULLS_SEARCHED = 200  # the newest; of older ones, only those that are open
@@ -73,6 +75,11 @@ class GiteaPulls(GiteaChecks):
         return [number for number, name in self._branches.items() if name == branch]
 
 
+def marked_title(title: str, draft_mark: str) -> str:
+    """A title that itself starts like a draft's does not make one."""
+    return bodies.fit_title(draft_mark + (ZERO_WIDTH_SPACE if DRAFT_MARK.match(title) else "") + title)
+
+
 def pull_state(fields: Json) -> PullState:
     return PullState.MERGED if fields.get("merged") else PullState(fields["state"])
 
@@ -86,6 +93,6 @@ def _pull(fields: Json) -> Pull:
         target=fields["base"]["ref"],
         draft=bool(fields.get("draft")),
         merge_commit=fields.get("merge_commit_sha") if fields.get("merged") else None,
-        title=DRAFT_MARK.sub("", fields["title"]),
+        title=DRAFT_MARK.sub("", fields["title"]).removeprefix(ZERO_WIDTH_SPACE),
         labels=tuple(label["name"] for label in fields.get("labels") or ()),
     )

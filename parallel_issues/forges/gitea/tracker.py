@@ -7,11 +7,11 @@ from itertools import islice
 
 from parallel_issues.forges import bodies
 from parallel_issues.forges.gitea.api import GiteaRefusal
-from parallel_issues.forges.gitea.issues import GiteaIssues, dependency
+from parallel_issues.forges.gitea.issues import GiteaIssues
 from parallel_issues.forges.gitea.people import known_labels
 from parallel_issues.forges.gitea.rules import read_rules
 from parallel_issues.forges.json_path import dig
-from parallel_issues.forges.names import number_of, unknown_name
+from parallel_issues.forges.names import milestones_named, number_of, unknown_name
 from parallel_issues.forges.retries import retried
 from parallel_issues.model.forge import NameRule, Repository, Rules
 from parallel_issues.model.issue import Ref, fold_name
@@ -39,12 +39,12 @@ class GiteaTracker(GiteaIssues):
     def open_issues(self, labels: Collection[str] = (), milestone: str | None = None) -> list[int]:
         """Gitea ignores a filter that it does not know, and lists everything. So the filtering is done here."""
         repo, wanted = self._project.repository.name, set(map(fold_name, labels))
-        in_milestone = None if milestone is None else self._milestone(milestone)
+        in_milestone = None if milestone is None else self._milestones(milestone)
         found = {
             issue["number"]
             for issue in self._api.pages("issues", state="open", type="issues")
             if wanted <= {fold_name(label["name"]) for label in issue.get("labels") or ()}
-            and in_milestone in (None, dig(issue, "milestone", "id"))
+            and (in_milestone is None or dig(issue, "milestone", "id") in in_milestone)
         }
         if labels and not found:
             known = known_labels(self._project)
@@ -70,17 +70,12 @@ class GiteaTracker(GiteaIssues):
             gap = "\n" if re.search(rf"{item}\d+\s*\Z", body, re.MULTILINE) else "\n\n"
             edited = f"{body.rstrip()}{gap}- [ ] #{number}"
             self._api.write(f"edit #{parent}", "PATCH", f"issues/{parent}", {"body": edited})
-        present = {link.ref for link in self._blockers(number)}  # adding one twice is a 500
         with suppress(GiteaRefusal):  # the repository has turned dependencies off
-            for ref in (ref for ref in map(Ref, blocked_by) if ref not in present):
-                link = dependency(ref, self._project.repository.name)
-                self._api.write(f"link #{number}", "POST", f"issues/{number}/dependencies", link)
+            self._add_blockers(number, map(Ref, blocked_by))
             return True
         return False
 
-    def _milestone(self, name: str) -> int:
-        by_title = {each["title"]: each["id"] for each in self._api.pages("milestones", state="all")}
-        by_number = {str(number): number for number in by_title.values()}
-        if number := number_of(name, by_title) or by_number.get(name.strip().removeprefix("#")):
-            return number
-        raise unknown_name(self._project.repository.name, "milestone", name, list(by_title))
+    def _milestones(self, name: str) -> set[int]:
+        """Gitea lets several have one title."""
+        titles = {each["id"]: each["title"] for each in self._api.pages("milestones", state="all")}
+        return milestones_named(self._project.repository.name, name, titles)

@@ -66,9 +66,11 @@ def find_token(host: str) -> str:
     return well_formed(token, source)
 
 
-def is_actions_token(token: str) -> bool:
+def token_warning(token: str) -> str | None:
     """Actions' own token is an app's installation token, and nothing in it tells it from another app's."""
-    return token.startswith("ghs_")
+    if token.startswith("ghs_") or os.environ.get("GITHUB_ACTIONS") == "true":
+        return "Pull requests opened with GitHub Actions' own token get no CI. If this is that token, use another."
+    return None
 
 
 def is_other_forge(host: str) -> bool:

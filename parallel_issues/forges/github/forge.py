@@ -21,6 +21,7 @@ from parallel_issues.forges.github.pulls import pull_state
 from parallel_issues.forges.github.rules import RuleReader
 from parallel_issues.forges.github.stacks import StackWriter
 from parallel_issues.forges.json_path import Json, dig
+from parallel_issues.forges.own_writes import PullSearch, outdated_comments
 from parallel_issues.forges.retries import retried
 from parallel_issues.model import forge as model
 from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
@@ -59,23 +60,17 @@ class GitHubForge(StackWriter):
 
     def open_pull(self, branch: str, target: str, title: str, *parts: str, draft: bool = False) -> int:
         title = bodies.fit_title(title) or branch
-        earlier: set[int] | None = None
+        search = PullSearch(target)
 
         def find_or_open() -> int:
-            nonlocal earlier
-            pulls = self._pulls_from(branch)
-            if earlier is None:
-                earlier = {pull.number for pull in pulls}
-            # One that we opened a moment ago is ours even if someone has merged or closed it since.
-            ours = [pull for pull in pulls if pull.state == "open" or pull.number not in earlier]
-            if not ours:
+            pull = search.among(pull.raw_data for pull in self._pulls_from(branch))
+            if pull is None:
                 return self._create_pull(branch, target, title, bodies.sealed(parts), draft=draft)
-            pull = max(ours, key=lambda pull: (pull.base.ref == target, pull.number))
-            body = bodies.resealed(pull.body or "", parts)
-            if not bodies.same(pull.body, body):
-                with self._api.trying_to(f"edit #{pull.number}"):
-                    self._client.rest.get_pull(pull.number).edit(body=body)
-            return pull.number
+            number, body = int(pull["number"]), bodies.resealed(pull.get("body") or "", parts)
+            if not bodies.same(pull.get("body"), body):
+                with self._api.trying_to(f"edit #{number}"):
+                    self._client.rest.get_pull(number).edit(body=body)
+            return number
 
         return self._api.retry(find_or_open)
 
@@ -185,12 +180,9 @@ class GitHubForge(StackWriter):
     @retried
     def remove_comments(self, issue: int, prefix: str, keep: str) -> None:
         thread = self._client.rest.get_issue(issue)
-        comments = self._our_comments(issue)
-        kept = next((comment for marker, comment in comments if marker == keep), None)
-        for marker, comment in comments:
-            if marker.startswith(prefix) and comment is not kept:
-                with self._api.trying_to(f"delete a comment on #{issue}"), suppress(UnknownObjectException):
-                    thread.get_comment(comment.id).delete()
+        for comment in outdated_comments(self._our_comments(issue), prefix, keep):
+            with self._api.trying_to(f"delete a comment on #{issue}"), suppress(UnknownObjectException):
+                thread.get_comment(comment.id).delete()
 
     def _create_pull(self, branch: str, target: str, title: str, body: str, *, draft: bool) -> int:
         with self._api.trying_to(f"open a pull request from {branch} to {target}"):

@@ -19,7 +19,7 @@ from parallel_issues.forges.github.graphql import PAGE, QueryPart, QueryResult, 
 from parallel_issues.forges.github.issues import FRAGMENT, IssueReader
 from parallel_issues.forges.github.rules import RuleReader
 from parallel_issues.forges.json_path import Json, dig
-from parallel_issues.forges.names import number_of, unknown_name
+from parallel_issues.forges.names import milestones_named, number_of, unknown_name
 from parallel_issues.forges.retries import retried
 from parallel_issues.model.forge import NameRule, Repository, Rules
 from parallel_issues.model.issue import fold_name
@@ -154,11 +154,7 @@ class GitHubTracker(IssueReader):
 
     def _milestone(self, name: str) -> int:
         milestones = self._list("milestones", lambda repo: repo.get_milestones(state="all"))
-        by_title = {each.title: each.number for each in milestones}
-        by_number = {str(each.number): each.number for each in milestones}
-        if number := number_of(name, by_title) or by_number.get(name.strip().removeprefix("#")):
-            return number
-        raise unknown_name(self._client.repository.name, "milestone", name, list(by_title))
+        return min(milestones_named(self._api.address.repo, name, {each.number: each.title for each in milestones}))
 
     def _require_labels(self, labels: Collection[str]) -> None:
         known = if_readable(self._client.rest.get_labels())

@@ -44,15 +44,19 @@ class Location(NamedTuple):
 
 
 class Locator:
-    def __init__(self, tree: Tree, vocabulary: Vocabulary, repo: str | None) -> None:
+    def __init__(self, tree: Tree, vocabulary: Vocabulary, repo: str | None, site: str = "") -> None:
         self.tree = tree
         self.repo = repo
+        self._site = site
         self._vocabulary = vocabulary
         self._extensions = vocabulary.extensions | {e for e in tree.extensions if e[:1].isalpha()}
         self._roots = ("a/", "b/", "@", *([f"{repo}/", f"{repo.rpartition('/')[2]}/"] if repo else []))
 
     def is_ours(self, repo: str) -> bool:
         return self.repo is not None and repo.lower() == self.repo.lower()
+
+    def is_on_forge(self, url: str) -> bool:
+        return bool(self._site) and url.lower().startswith(f"{self._site.lower()}/")
 
     def is_guide(self, path: str) -> bool:
         return path.rpartition("/")[2].lower() in self._vocabulary.guides

@@ -26,11 +26,12 @@ class Reader:
     """Build one per tree and reuse it: it holds the indexes."""
 
     def __init__(
-        self, tree: Sequence[str], repo: str | None = None, vocabulary: Mapping[str, Sequence[str]] = {}
+        self, tree: Sequence[str], repo: str | None = None, vocabulary: Mapping[str, Sequence[str]] = {}, site: str = ""
     ) -> None:
+        """`site` is the address of the forge's web pages."""
         self.repo = repo
         self._vocabulary = Vocabulary(vocabulary)
-        self._locator = Locator(Tree(tree), self._vocabulary, repo)
+        self._locator = Locator(Tree(tree), self._vocabulary, repo, site)
         self._scanner = Scanner(self._vocabulary, self._locator)
 
     def read(

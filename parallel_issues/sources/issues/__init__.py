@@ -1,1 +1,1 @@
-"""Tasks from issues, on GitHub or in an export."""
+"""Tasks from issues, on a forge or in an export."""

@@ -1,4 +1,4 @@
-"""Turns the chosen issues into a batch of tasks, for GitHub and for an export alike."""
+"""Turns the chosen issues into a batch of tasks, for a forge and for an export alike."""
 
 from collections.abc import Iterable, Sequence
 

@@ -59,7 +59,7 @@ class IssueCache(Struct):
         return self._others(issue, [*(link.ref for link in issue.sub_issues), *listed])
 
     def parents(self, issue: Issue) -> list[Ref]:
-        """The parent by GitHub's link, then the one that the text names."""
+        """The parent by the forge's link, then the one that the text names."""
         return self._others(issue, [issue.parent.ref if issue.parent else None, self.reading(issue).parent])
 
     def _others(self, issue: Issue, refs: Iterable[Ref | None]) -> list[Ref]:
@@ -72,6 +72,6 @@ def native_link(forge: ForgeKind) -> str:
 
 
 def trusted_comments(issue: Issue) -> tuple[Comment, ...]:
-    """What people with write access added, as GitHub shows it. Our own reports are no part of the task."""
+    """What people with write access added, as the forge shows it. Our own reports are no part of the task."""
     trusted = (comment for comment in issue.comments if comment.trusted and _OWN_COMMENT not in comment.body)
     return tuple(Comment(comment.author, body) for comment in trusted if (body := visible(comment.body).strip()))

@@ -33,6 +33,7 @@ MAX_DEPTH = 16  # twice as deep as GitHub nests sub-issues
 class IssueNumbers(Struct, frozen=True):
     numbers: tuple[int, ...] = ()  # each once, in the order given
     repo: str | None = None  # where a URL or OWNER/NAME#N names one
+    host: str | None = None  # where a URL names one
 
 
 class IssueQuery(Struct, frozen=True):
@@ -65,7 +66,7 @@ def parse_issue_numbers(words: Sequence[str]) -> IssueNumbers:
         host = _only_one(host, item["host"] and item["host"].lower().removeprefix("www."), "hosts")
     if text.strip() and not numbers:
         raise UserError(_not_a_number_message(text))
-    return IssueNumbers(tuple(numbers), repo)
+    return IssueNumbers(tuple(numbers), repo, host)
 
 
 def check_size(count: int) -> None:

@@ -3,7 +3,11 @@
 import pytest
 
 from parallel_issues.config.settings import MergeMethod
+from parallel_issues.errors import Outage
+from parallel_issues.forges.gitea.api import GiteaApi
 from parallel_issues.model.forge import CheckState, Merged, MergeRefusal
+from parallel_issues.render.agent_markdown import rendered
+from parallel_issues.text import escape_for_github
 from tests.support.project import until
 from tests.support.real_gitea import JobRunner
 
@@ -67,6 +71,72 @@ def test_a_merge_into_any_branch_closes_an_issue_unless_it_is_blocked(gitea, con
     until(lambda: gitea.merge(number), pause=0.3)
 
     assert (gitea.open_issues, forge.issue_statuses([1])[1].merged_pulls) == ([2, 3], (number,))
+
+
+def test_a_title_that_starts_like_a_drafts_makes_none(gitea, connect):
+    gitea.push("work/1", {"hats.py": "hats\n"})
+    forge = connect(gitea)[1]
+    number = forge.open_pull("work/1", "trunk", "WIP: hats")
+    first = forge.pulls([number])[number]
+    forge.mark_draft(number)
+    forge.set_title(number, "[wip] caps")
+    forge.mark_ready(number)
+    second = forge.pulls([number])[number]
+
+    assert [(pull.draft, pull.title) for pull in (first, second)] == [(False, "WIP: hats"), (False, "[wip] caps")]
+
+
+def test_an_agents_words_neither_close_nor_reopen_an_issue(gitea, connect):
+    gitea.add_issue(1)
+    gitea.add_issue(2, state="closed")
+    forge, said = connect(gitea)[1], f"Fixes !1, reopens #2 and closes {gitea.server.url}/{gitea.repo}/pulls/1"
+    number, head = propose(gitea, forge, body=rendered(said, 1000))
+
+    title = escape_for_github(said)
+    until(lambda: isinstance(forge.merge(number, head, MergeMethod.SQUASH, title, ""), Merged), pause=0.3)
+
+    assert gitea.open_issues == [1]
+
+
+def test_milestones_of_one_title_count_together(gitea, connect):
+    for number in 1, 2:
+        gitea.add_issue(number)
+        milestone = gitea.call("POST", "/milestones", {"title": "Spring"})["id"]
+        gitea.call("PATCH", f"/issues/{number}", {"milestone": milestone})
+    tracker = connect(gitea)[0]
+
+    assert (tracker.open_issues(milestone="Spring"), tracker.open_issues(milestone=str(milestone))) == ([1, 2], [2])
+
+
+def test_a_blocked_issue_gets_its_link_back_though_every_answer_to_a_write_is_lost(gitea, connect, monkeypatch):
+    def unanswered(*arguments):
+        write(*arguments)
+        raise Outage("Gitea answered 502.")
+
+    gitea.add_issue(1)
+    gitea.add_issue(2, blocked_by=[1])
+    write = GiteaApi.write
+    monkeypatch.setattr(GiteaApi, "write", unanswered)
+
+    connect(gitea)[1].close_issue(2, landed_on="trunk")
+
+    assert (gitea.open_issues, len(gitea.call("GET", "/issues/2/dependencies"))) == ([1], 1)
+
+
+def test_a_strangers_workflow_awaits_approval_and_a_job_that_needs_another_does_not(gitea, connect):
+    def states(commit):
+        return until(lambda: len(found := forge.checks(commit)) == 2 and {check.state for check in found}, pause=0.3)
+
+    forge = connect(gitea)[1]
+    _, head = propose(gitea, forge, {".gitea/workflows/ci.yml": WORKFLOW.replace("test: {", "test: {needs: lint, ")})
+    assert states(head) == {CheckState.PENDING}
+    fork = gitea.call("POST", "/forks", {}, by="stranger")["full_name"]
+    file = {"branch": "work/1", "content": ""}
+    theirs = gitea.server.call("POST", f"/repos/{fork}/contents/caps.py", file, by="stranger")["commit"]["sha"]
+
+    connect(gitea, token=gitea.server.tokens["stranger"], fork=fork)[1].open_pull("work/1", "trunk", "Caps")
+
+    assert states(theirs) == {CheckState.UNAPPROVED}
 
 
 def test_a_failed_jobs_log_is_read_as_far_as_the_token_may(gitea, connect):

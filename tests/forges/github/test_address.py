@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from parallel_issues.errors import UserError
 from parallel_issues.forges.address import Address
-from parallel_issues.forges.github.address import find_token, is_actions_token, locate, on_github, parse_remote
+from parallel_issues.forges.github.address import find_token, locate, on_github, parse_remote, token_warning
 from parallel_issues.system.git import Git
 from parallel_issues.system.process import TOKEN_VARIABLES
 
@@ -142,7 +142,7 @@ def test_where_the_token_comes_from(program, monkeypatch):
     program("gh", 'echo "for-$4"')
     assert find_token("corp.test") == "for-corp.test"
     monkeypatch.setenv("GITHUB_TOKEN", "ghs_second\r\n")
-    assert is_actions_token(find_token("corp.test"))
+    assert "Actions' own token" in token_warning(find_token("corp.test"))
     monkeypatch.setenv("GH_TOKEN", "ghp_first")
     assert find_token("corp.test") == "ghp_first"
     monkeypatch.setenv("GH_TOKEN", "ghp_secret\nmore")

@@ -24,8 +24,10 @@ def test_urls_name_the_repository_and_host():
         "github.com/Acme/Shop/pull/8/files,",
         "acme/shop#9",
     ]
-    assert parse_issue_numbers(words) == IssueNumbers((7, 8, 9), "acme/shop")
-    assert parse_issue_numbers(["https://git.example.test:8443/a/b/issues/1/"]) == IssueNumbers((1,), "a/b")
+    assert parse_issue_numbers(words) == IssueNumbers((7, 8, 9), "acme/shop", "github.com")
+    assert parse_issue_numbers(["https://git.example.test:8443/a/b/issues/1/"]) == IssueNumbers(
+        (1,), "a/b", "git.example.test:8443"
+    )
 
 
 def test_no_words_choose_nothing():

@@ -110,7 +110,7 @@ class Scanner:
     def _link(self, url: str, start: int, end: int, text: str = "") -> Token | None:
         if issue := _ISSUE_URL.match(url):
             repo = None if not issue["repo"] or self._locator.is_ours(issue["repo"]) else issue["repo"]
-            if not (repo and issue["sub_path"]):  # or else it may be any site's page
+            if not (repo and issue["sub_path"]) or self._locator.is_on_forge(url):  # or else it may be any site's page
                 return Token(TokenKind.REF, url, start, end, refs=(Ref(int(issue["number"]), repo),))
         if "://" in url:
             path = self._locator.in_link(url)
