@@ -183,6 +183,19 @@ def test_required_checks_and_approvals_show_and_hold_a_merge_back(site, forge):
     assert isinstance(merge(forge, pull), Merged)
 
 
+def test_a_push_takes_a_stale_approval_away_but_not_its_words(site, forge):
+    site.protect(reviews=1, dismisses_stale=True)
+    number = propose(site, forge).number
+    site.review(number, body="Mind the docs.")
+    assert seen(forge, number).discussion.approvers == ("colleague",)
+
+    head = site.push("work/1", {"work/1.py": "one\n"})
+
+    pull = seen(forge, number, lambda pull: pull.head == head and pull.needs_review and not pull.discussion.approvers)
+    assert [remark.text for remark in pull.discussion.remarks] == ["Mind the docs."]
+    assert merge(forge, pull).kind is MergeRefusal.RULE_PENDING
+
+
 def test_a_conflict_shows_and_is_not_merged(site, forge):
     pull = propose(site, forge)
     site.push("trunk", {"work/1.py": "other\n"})

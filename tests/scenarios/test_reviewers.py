@@ -56,6 +56,7 @@ def test_a_question_is_answered_once_across_a_crash_and_the_merge_waits_for_who_
 
 def test_remarks_during_ci_make_one_start_whose_change_is_added_and_looked_at_again(project, github):
     project.configure(trusted_bots=["Rabbit[bot]"], repairs=0)
+    github.add_person("lead")
     github.ci = lambda commit: [Job(pending_for=0 if "renamed" in commit.read("a.py") else NEVER)]
     amend = "echo renamed > a.py; git commit -qa --amend -m Renamed; " + hands_in(reply="Renamed it.")
     project.issue(1, does=["echo 1 > a.py", amend])
@@ -66,7 +67,7 @@ def test_remarks_during_ci_make_one_start_whose_change_is_added_and_looked_at_ag
     with github.lock:
         github.review(pull.number, "CHANGES_REQUESTED", "Please rename it.")
         github.review(pull.number, "COMMENTED", "Critical: a leak.", author="rabbit[bot]")
-        github.review(pull.number, "APPROVED", "Fix the typo before merging.", author="maintainer")
+        github.review(pull.number, "APPROVED", "Fix the typo before merging.", author="lead")
         github.comment(pull.number, "Coverage fell.", author="codecov[bot]")
         pull.labels.append("Do Not Merge")
     running.said("colleague to review it again")

@@ -109,6 +109,8 @@ class FakeGitHub(Server):
     def review(self, number, state="APPROVED", body="", *, author="colleague", threads=()):
         """`state` is APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED or PENDING."""
         pull, review = self.pulls[number], Review(author, state.upper(), body, list(threads))
+        assert author != pull.author or review.state not in ("APPROVED", "CHANGES_REQUESTED"), "it is their own"
+        review.diff = self.judged_diff(pull)
         pull.reviews.append(review)
         pull.requested = [name for name in pull.requested if name != author]
         for thread in threads:

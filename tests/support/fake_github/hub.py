@@ -96,6 +96,13 @@ class Hub:
                 pull.previous_head, pull.head = pull.head, heads[pull.branch]
                 pull.stale_polls = self.stale_polls
                 self.bare.git("update-ref", f"refs/pull/{pull.number}/head", pull.head)
+            for review in pull.reviews:
+                if (
+                    pull.state == "open"
+                    and review.state == "APPROVED"
+                    and review.diff not in ("", self.judged_diff(pull))
+                ):
+                    review.dismissed_as, review.state = review.state, "DISMISSED"
         self.queue[:] = [p for p in self.queue if p.state == "open" and before.get(p.branch) == p.head]
         old, new = before.get(self.default_branch), self.branches.get(self.default_branch)
         if old and new and old != new:
@@ -186,6 +193,12 @@ class Hub:
 
     def changes(self, pull):
         return self.bare.changes(pull.merged_onto or self.branches[pull.base], pull.head)
+
+    def judged_diff(self, pull):
+        """What an approval holds for. Empty where it holds for any."""
+        if not self.protection(pull.base).dismisses_stale:
+            return ""
+        return self.bare.git("diff", f"{self.branches[pull.base]}...{pull.head}")
 
     def opinions(self, pull):
         stated = [review for review in pull.reviews if review.state not in ("COMMENTED", "PENDING")]
@@ -345,6 +358,9 @@ class Hub:
         pull.base = base
 
     def _close_issues(self, numbers):
+        """A keyword closes a pull request too."""
         for number in numbers:
+            if (pull := self.pulls.get(number)) and pull.state == "open":
+                pull.state = "closed"
             if (issue := self.issues.get(number)) and issue.state == "open":
                 issue.state, issue.reason = "closed", "completed"

@@ -78,6 +78,7 @@ class Review:
     body: str
     threads: list
     dismissed_as: str | None = None  # its state before that
+    diff: str = ""  # that it approved, where stale approvals are dismissed
     minimized: bool = False
     edits: int = 0
     id: int = field(default_factory=next_id)
@@ -179,6 +180,7 @@ class Protection:
     checks: tuple = ()
     strict: bool = False
     reviews: int = 0
+    dismisses_stale: bool = False  # approvals, once the diff that was approved has changed
     queue: bool = False
     methods: tuple = ("merge", "squash", "rebase")
     classic: bool = False

@@ -67,6 +67,8 @@ class Rest:
     def list_issues(self):
         query, hub = self.request.query, self.hub
         labels = set(filter(None, query.get("labels", "").lower().split(",")))
+        if "milestone" in query and not 1 <= int(query["milestone"]) <= len(hub.milestones):
+            raise Rejected(422, "Validation Failed", "milestone is invalid")
         milestone = hub.milestones[int(query["milestone"]) - 1] if "milestone" in query else None
         items = [
             issue
@@ -236,9 +238,12 @@ class Rest:
 
     @route("POST", "/issues/{issue_number}/assignees")
     def add_assignees(self, number):
-        """Whoever cannot be assigned is ignored."""
-        pull = self.pull(number)
-        pull.assignees += [name for name in self.request.body["assignees"] if self.hub.people[name].writes]
+        """Writers, the organisation's readers and whoever has commented can be assigned. Others are ignored."""
+        pull, commenters = self.pull(number), {comment.author for comment in self.hub.comments(number)}
+        for name in self.request.body["assignees"]:
+            person = self.hub.people[name]
+            if person.writes or name in commenters or (person.association == "MEMBER" and person.permission != "none"):
+                pull.assignees.append(name)
         return self.shapes.pull_as_issue(pull) | {"assignees": list(map(self.shapes.user, pull.assignees))}
 
     @route("GET", "/pulls/{pull_number}/requested_reviewers")

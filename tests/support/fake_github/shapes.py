@@ -216,7 +216,7 @@ class Shapes:
         reviews = {
             "allowed_merge_methods": list(protection.methods),
             "required_approving_review_count": protection.reviews,
-            "dismiss_stale_reviews_on_push": False,
+            "dismiss_stale_reviews_on_push": protection.dismisses_stale,
             "require_code_owner_review": False,
             "require_last_push_approval": False,
             "required_review_thread_resolution": protection.conversations,

@@ -63,10 +63,10 @@ class GiteaRepository:
         for commenter, text in comments:
             self.comment(number, text, commenter)
 
-    def protect(self, checks=(), reviews=0, strict=False):
+    def protect(self, checks=(), reviews=0, strict=False, dismisses_stale=True):
         rules = {"enable_status_check": bool(checks), "status_check_contexts": list(checks)}
         rules |= {"required_approvals": reviews, "block_on_outdated_branch": strict, "enable_push": True}
-        rules |= {"block_on_rejected_reviews": bool(reviews), "dismiss_stale_approvals": bool(reviews)}
+        rules |= {"block_on_rejected_reviews": bool(reviews), "dismiss_stale_approvals": dismisses_stale}
         self.call("POST", "/branch_protections", {"rule_name": self.default_branch, **rules})
 
     def push(self, to, files, message="A change by a person", author="colleague"):
