@@ -19,7 +19,7 @@ from pathlib import Path
 
 import requests
 
-from benchmarks.soak import PANES, REMARK, TASKS, is_broken, kills, write_issues
+from benchmarks.soak import PANES, REMARK, arguments, kills, report, resume_unless_over, tally, write_issues
 from tests.support.project import Project, until
 from tests.support.real_gitea import GiteaServer, JobRunner
 
@@ -135,17 +135,13 @@ def soak(project, tasks, chance, faults, reviewers):
                 next_fault = time.monotonic() + chance.uniform(2, 10)
             reviewers.act()
             time.sleep(3)
-        result = running.wait()
-        # Two faults can hit one task, which has one retry. It must then say so, and land when asked to try again.
-        failed = [key for key, phase in result.phases.items() if phase == "failed"] if result.status >= 0 else []
-        if result.status >= 0 and not failed:
+        result, running = resume_unless_over(project, running, faults)
+        if running is None:
             return result
-        faults["tasks retried by hand"] += len(failed)
-        running = project.spawn("resume", "--json", *(word for key in failed for word in ("--retry", key)))
 
 
 def main():
-    seed, tasks = [*sys.argv[1:], "1"][0], int([*sys.argv[2:], TASKS][0])
+    seed, tasks = arguments(__doc__)
     faults, chance, began = Counter(), random.Random(seed), time.monotonic()
     with (
         GiteaServer() as server,
@@ -157,28 +153,9 @@ def main():
         gitea = project.on_gitea(server)
         reviewers = Reviewers(project, chance)
         result = soak(project, tasks, chance, faults, reviewers)
-        files, pulls = gitea.git("ls-tree", "--name-only", "trunk").split(), gitea.pulls.values()
-        lines = Counter(line for name in files if name.startswith(("file", "shared")) for line in project.landed(name))
-        with suppress(AssertionError):
-            until(lambda: not project.processes(), seconds=10)
-        wrong = {
-            "not landed": sum(phase != "landed" for phase in result.phases.values()),
-            "changes lost or doubled": sum(lines[str(number)] != 1 for number in range(1, tasks + 1)),
-            "broken changes landed": sum(map(is_broken, files)),
-            "issues left open": len(gitea.open_issues) - 1,
-            "extra pull requests": max(len(pulls) - tasks - reviewers.deeds["merged into a parent"], 0),
-            "pull requests closed or left open": sum(not pull["merged"] for pull in pulls),
-            "extra comments": len(gitea.comments(tasks + 1)) - 1,
-            "stray branches": len(gitea.branches) - 1,
-            "stray processes": len(project.processes()),
-            "stray worktrees": project.worktrees(),
-        }
-    print(f"seed {seed}, {tasks} issues, {time.monotonic() - began:.0f} s; faults: {dict(faults)}")
-    print(f"{len(pulls)} pull requests, {len(reviewers.stacked)} stacked; people: {dict(reviewers.deeds)}")
-    print(", ".join(f"{count} {what}" for what, count in wrong.items()))
-    for key, task in result.tasks.items():
-        if task["phase"] != "landed":
-            print(f"#{key} {task['phase']}: {task['reason']}")
+        merged, closed = sum(pull["merged"] for pull in gitea.pulls.values()), tasks + 1 - len(gitea.open_issues)
+        wrong = tally(project, result, reviewers, tasks, merged=merged, closed=closed, epic=tasks + 1)
+    report(seed, time.monotonic() - began, result, faults, reviewers, wrong)
     sys.exit(any(wrong.values()))
 
 
