@@ -11,7 +11,7 @@ from parallel_issues.model.task import Batch, Evidence, Skipped, SkipReason, Tas
 from parallel_issues.planning.graph import blocked_by
 from parallel_issues.planning.inferred import not_waiting, without_inferred_on
 from parallel_issues.planning.names import name_among
-from parallel_issues.reading.issues.result import Certainty, Edge, Guess, Mention, Reading, Target
+from parallel_issues.reading.issues.result import Certainty, Guess, Mention, Reading, Target
 from parallel_issues.reading.issues.titles import TitleIndex, has_plan_id
 from parallel_issues.reading.kinds import Classification
 from parallel_issues.reading.visible import without_invisible_characters
@@ -149,7 +149,7 @@ class _Linker:
             self._below[key] = dict.fromkeys(child for _, child in networkx.bfs_edges(graph, key))
 
     def links(self, source: str, reading: Reading) -> Iterator[_KeyedLink]:
-        def between(waiter: Target | None, blocker: Target | None, said: Mention | Edge) -> Iterator[_KeyedLink]:
+        def between(waiter: Target | None, blocker: Target | None, said: Mention) -> Iterator[_KeyedLink]:
             ends = (self._key_of(target, source, said.line) for target in (waiter, blocker))
             (first, second), exact = zip(*ends, strict=True)
             if first is not None and second is not None:
@@ -161,7 +161,7 @@ class _Linker:
         for mention in reading.blocks:
             yield from between(mention.target, None, mention)
         for edge in reading.between:
-            yield from between(edge.waiter, edge.blocker, edge)
+            yield from between(edge.waiter, edge.target, edge)
 
     def _key_of(self, target: Target | None, source: str, line: int | None) -> tuple[str | None, bool]:
         """The key that the text of `source` means, and whether that is certain. With none or several, a doubt."""

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from parallel_issues.reading.issues.outline.scope import Sentence
-from parallel_issues.reading.issues.prose.path_intent import LEADS, Intent, PathMention
+from parallel_issues.reading.issues.prose.path_intent import LEADS, VERB, Intent, PathMention
 from parallel_issues.reading.issues.prose.phrase import Phrase
 from parallel_issues.reading.issues.prose.tokens import Token, any_has, any_text
 
@@ -22,6 +22,9 @@ _IN_EVERY_PROJECT = re.compile(
     r"|(?:src/)?(?:setup|conf|conftest|settings|main|index|app)\.\w+"
 )
 _DOCUMENT = re.compile(r"\.(?:mdx?|rst|adoc|pdf)$")
+# A document is the subject of a statement that finds no fault in it.
+_NO_FAULT = f"(?! _* negation/modal/clause/{VERB}/'still|only|too|to be')"
+_ONLY_DESCRIBED = Phrase(f"(^ | clause/',') filler? @ PATH '*s'/copula {_NO_FAULT}", f"'there|you' _ @ {_NO_FAULT}")
 _CHANGELOG = re.compile(r"(?:CHANGELOG|CHANGES|HISTORY|NEWS)(?:\.\w+)?$")
 _HOLDS_IT = Phrase("copula '*ed'? 'in' @", "PATH 'has|lists|includes' pronoun")
 _CHECK = re.compile(r"(?:\b|_)(?:tests?|spec|e2e|scripts)(?:\b|_)|\.sh$")
@@ -47,12 +50,15 @@ def is_bystander(mention: PathMention, sentence: Sentence, following: Sequence[T
         return True
     if is_from_a_user and _THEIRS.at(tokens, index) and ("/" not in path or mention.intent < Intent.RELEVANT):
         return True
+    if sentence.scope.topic == "reproduction" and mention.intent is not Intent.LISTED:
+        return bool(mention.intent is Intent.CHANGE or mention.new or _IN_EVERY_PROJECT.fullmatch(path))
     if mention.intent >= Intent.RELEVANT or mention.new or sentence.scope.new:
         return False
     if _IN_EVERY_PROJECT.fullmatch(path) and (is_from_a_user or _TOLD.at(tokens, index)):
         return not _OURS.at(tokens, index)
     near = tokens[max(0, index - 30) : index + 30]
     is_read = _DOCUMENT.search(path) and any_has(near, "consult", "searched", "reference", "describes", "documented")
+    is_read = is_read or (_DOCUMENT.search(path) and _ONLY_DESCRIBED.at(tokens, index))
     is_silent = _CHANGELOG.search(path) and any_has(near, "negation", "quoting")
     has_it = _IN_EVERY_PROJECT.fullmatch(path.rpartition("/")[2]) and _HOLDS_IT.at(tokens, index)
     is_run = _CHECK.search(path) and any_has(near, "verified", "searched", "checks")

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from parallel_issues.reading.issues.locator import Locator
 from parallel_issues.reading.issues.outline.lines import BodyLine
-from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention, heading_intent
+from parallel_issues.reading.issues.prose.path_intent import FORBIDDING, Intent, PathMention, heading_intent
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_text
 from parallel_issues.reading.issues.vocabulary import CHANGING
 
 BRANCH = re.compile(r"[├└┣┗]|[|+`\\]--+ ")
-PYTHON_FRAME = re.compile(r"""File ["'][^"']{1,400}+["'], line \d+, in """)
 FRAME = re.compile(
     r"""\s*+(?:File ["'].{1,400}?["'], line \d|at (?:\S{1,200} ){0,4}\(?\S{1,400}[:(](?:line )?\d[\d:]*+\)?\s*+$"""
     r"|(?:from )?\S{1,400}:\d++:in [`'\w]|\S{1,400}:\d++: in \S+$|\S{1,400}\.go:\d++ \+0x"
@@ -35,7 +34,7 @@ def in_code(block: BodyLine, given: Intent | None, scanner: Scanner, locator: Lo
         return
     for number, line in lines.items():
         if (diff := _DIFF.match(line)) and (path := locator.as_path(diff[1] or diff[2])):
-            yield PathMention(path, number, given if given in (Intent.KEEP_OUT, Intent.REFERENCE) else Intent.CHANGE)
+            yield PathMention(path, number, given if given in FORBIDDING else Intent.CHANGE)
         elif number == block.number and (caption := _CAPTION.match(line)) and (path := locator.as_path(caption[1])):
             yield PathMention(path, number, Intent.PLAIN if given is None else min(given, Intent.PLAIN))
         else:
@@ -67,18 +66,11 @@ def in_diagram(lines: _Lines, given: Intent | None, scanner: Scanner, locator: L
             leaves.append((path, number, _marked_intent(entry["rest"], remark), any_has(remark[:2], "create")))
     has_marks = any(mark is Intent.LISTED for _, _, mark, _ in leaves)
     has_branches = any(BRANCH.search(line) for line in lines.values())
-    intent: Intent
+    is_list = given is not None and given >= Intent.RELEVANT and not (has_marks and has_branches)
     for path, number, mark, new in leaves:
-        if given in (Intent.KEEP_OUT, Intent.REFERENCE):
-            intent = given
-        elif mark is not None:
-            intent = mark
-        elif given is not None and given >= Intent.RELEVANT and not (has_marks and has_branches):
-            intent = given
-        elif has_marks or locator.tree.file(path) or path.endswith("/"):
-            intent = Intent.REFERENCE
-        else:
-            intent = Intent.PLAIN
+        intent = given if given in FORBIDDING or (is_list and mark is None) else mark
+        if intent is None:
+            intent = Intent.REFERENCE if has_marks or locator.tree.file(path) or path.endswith("/") else Intent.PLAIN
         yield PathMention(path, number, intent, new)
 
 

@@ -13,8 +13,8 @@ from parallel_issues.reading.issues.prose.phrase import Phrase
 from parallel_issues.reading.issues.prose.phrasing import HISTORY
 from parallel_issues.reading.issues.prose.relations import relations
 from parallel_issues.reading.issues.prose.scanner import MAX_RANGE, Scanner
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_mark, any_ref, nest, refs_in
-from parallel_issues.reading.issues.result import ORDERING, THIS, Certainty, Doubts, Edge, RefRole, Relation, Target
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_ref, any_text, nest, refs_in
+from parallel_issues.reading.issues.result import ORDERING, THIS, Certainty, Doubts, Mention, RefRole, Relation, Target
 from parallel_issues.reading.issues.retractions import retracted, without_quotations
 
 MAX_EDGES = 5000
@@ -37,7 +37,7 @@ class Dependencies:
     def __init__(self, own: int | None, scanner: Scanner, doubts: Doubts) -> None:
         self._own, self._scanner, self._doubts = Ref(own or 0), scanner, doubts
         self._itself = re.compile(rf"#{own or 0}\b|(?i:this (?:issue|task|one))")
-        self.links: dict[tuple[Target, Target], Edge] = {}
+        self.links: dict[tuple[Target, Target], Mention] = {}
         self.retracted: set[tuple[Target, Target]] = set()
         self.parent: Ref | None = None
         self.children: dict[Ref, BodyLine] = {}
@@ -110,7 +110,7 @@ class Dependencies:
             return
         if any(token.kind is TokenKind.REF and not token.refs for token in tokens):
             self._doubts.add_at(line.number, f"a range has over {MAX_RANGE} issues and was not read")
-        if any_mark(tokens, "→←>") and not HISTORY.within(tokens) and _ARROW.within(nest(tokens)):
+        if any_text(tokens, "→", "←", ">") and not HISTORY.within(tokens) and _ARROW.within(nest(tokens)):
             text = re.sub("[\n`]", " ", sentence.text[tokens[0].start : tokens[-1].end])
             if self._draw([text], line) and not scope.firm:
                 role, scope = None, scope._replace(role=None)
@@ -174,7 +174,8 @@ class Dependencies:
             waiter, blocker = (THIS if target == self._own else target for target in pair)
             known = self.links.get((waiter, blocker))
             if waiter != blocker and (not known or known.certainty < certainty):
-                self.links[waiter, blocker] = Edge(waiter, blocker, line or None, self._doubts.quote(line), certainty)
+                quote = self._doubts.quote(line)
+                self.links[waiter, blocker] = Mention(blocker, line or None, quote, certainty, waiter)
         return self._edges_left < before
 
     def _within_limit(self, line: int) -> bool:

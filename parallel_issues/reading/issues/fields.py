@@ -37,11 +37,11 @@ def label_among(labels: Iterable[str], tag: str, vocabulary: Vocabulary) -> str 
     return next((name for name in labels if tag in vocabulary.tags(words_of(re.split(r"[:/]", name)[-1]))), None)
 
 
-def is_titled_as_epic(title: str, vocabulary: Vocabulary) -> bool:
+def is_epic(labels: Iterable[str], title: str, vocabulary: Vocabulary) -> bool:
     """`Epic 2: Checkout` is an epic, and `[Epic 2] Add a field` is one of its tasks."""
     if re.match(r"tracking issue\b|\W{0,4}epic(?: \d{1,3})?(?::| [-–—] )", title, re.IGNORECASE):
         return True
-    return any("epic" in vocabulary.tags(words_of(tag)) for tag in _title_tags(title))
+    return label_among([*labels, *_title_tags(title)], "epic", vocabulary) is not None
 
 
 def goal(title: str, sentences: Sequence[Sentence]) -> str:

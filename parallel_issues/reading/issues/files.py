@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from parallel_issues.model.file_tree import MAX_PATTERN_FILES
+from parallel_issues.model.file_tree import MAX_PATTERN_FILES, Tree
 from parallel_issues.model.task import Evidence
 from parallel_issues.paths import is_pattern, matches
 from parallel_issues.reading.issues import code_paths
@@ -24,6 +24,7 @@ MAX_PATHS = 5000
 MAX_PATTERNS = 50
 _FEW = 4  # an issue that names no more files than this is taken to be about all of them
 _SMALL_FOLDER = 30
+_LISTS = (Intent.LISTED, Intent.RELEVANT, Intent.KEEP_OUT)  # in which even a bare `docs` is a path
 
 
 def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Locator, doubts: Doubts) -> Reading:
@@ -52,7 +53,7 @@ def claimed_files(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
             limit = f"the limit is {MAX_PATTERN_FILES:,} files"
             doubts.add_at(use.offset, f"{use.path} is claimed, but is too wide to list ({limit})")
         files.update(path for path in found or () if path not in kept_out)
-    lines = {each.line for each in sentences}
+    lines = dict.fromkeys(each.line for each in sentences)
     texts = {line.number + wrap: line.text for line in lines for wrap in range(line.text.count("\n") + 1)}
     singles = {use for use in uses if use.path not in kept_out and not locator.tree.is_pattern(use.path)}
     unclaimed = (path for path, use in strongest.items() if path not in files and use.intent is not Intent.KEEP_OUT)
@@ -76,13 +77,15 @@ def _all_mentions(sentences: Sequence[Sentence], scanner: Scanner, locator: Loca
             yield from code_paths.in_diagram(lines, group[0].scope.intent, scanner, locator)
             continue
         for line, parts in groupby(group, key=lambda each: each.line):
-            if line.kind is LineKind.PROSE and code_paths.FRAME.match(line.text):
-                yield from code_paths.in_trace(line.text, line.number, locator)
-                continue
             in_line = list(parts)
-            following = [() if line.cells else each.tokens for each in in_line[1:]]
-            for sentence, tokens in zip(in_line, [*following, ()], strict=True):
-                yield from _in_sentence(sentence, tokens, scanner, locator, is_from_a_user)
+            if line.kind is LineKind.CODE:
+                yield from code_paths.in_code(line, in_line[0].scope.intent, scanner, locator)
+            elif line.kind is LineKind.PROSE and code_paths.FRAME.match(line.text):
+                yield from code_paths.in_trace(line.text, line.number, locator)
+            else:
+                following = [() if line.cells else each.tokens for each in in_line[1:]]
+                for sentence, tokens in zip(in_line, [*following, ()], strict=True):
+                    yield from _in_sentence(sentence, tokens, locator.tree, is_from_a_user)
 
 
 def _is_diagram_line(sentence: Sentence) -> bool:
@@ -92,20 +95,11 @@ def _is_diagram_line(sentence: Sentence) -> bool:
     return sentence.line.kind is LineKind.PROSE and (is_root or text.startswith(("├", "└", "│")))
 
 
-def _in_sentence(
-    sentence: Sentence, following: Sequence[Token], scanner: Scanner, locator: Locator, is_from_a_user: bool
-) -> Iterator[PathMention]:
-    scope, tokens = sentence.scope, sentence.tokens
-    if sentence.line.kind is LineKind.CODE:
-        yield from code_paths.in_code(sentence.line, scope.intent, scanner, locator)
-        return
-    given = scope.intent
-    if given in (Intent.LISTED, Intent.RELEVANT, Intent.KEEP_OUT):
-        tokens = _with_bare_entries(tokens, locator)
+def _in_sentence(sentence: Sentence, following: Sequence[Token], tree: Tree, by_user: bool) -> Iterator[PathMention]:
+    scope, tokens, given = sentence.scope, sentence.tokens, sentence.scope.intent
+    if given in _LISTS and (len(tokens) == 1 or not any(token.kind is TokenKind.WORD for token in tokens)):
+        tokens = [replace(t, kind=TokenKind.PATH) if tree.folder(t.text) or tree.file(t.text) else t for t in tokens]
     if not any(token.kind is TokenKind.PATH or token.inner for token in tokens):
-        return
-    if code_paths.PYTHON_FRAME.search(sentence.value):
-        yield from code_paths.in_trace(sentence.value, sentence.line.number, locator)
         return
     if given is Intent.LISTED and not (sentence.opens and sentence.binding):
         given = None
@@ -113,7 +107,7 @@ def _in_sentence(
         given = Intent.REFERENCE  # finished work
     for mention in mentions_in(tokens, given, binding=sentence.binding, following=following):
         line, folder = sentence.number_at(mention.offset), mention.folder or scope.folder
-        if is_bystander(mention, sentence, following, is_from_a_user):
+        if is_bystander(mention, sentence, following, by_user):
             mention = mention._replace(intent=Intent.REFERENCE)
         yield mention._replace(offset=line, new=mention.new or scope.new, folder=folder)
 
@@ -127,17 +121,6 @@ def _in_their_folder(mentions: list[PathMention], locator: Locator) -> list[Path
         return mentions
     folder = folders.pop() or ""
     return [each._replace(folder=each.folder or folder, new=True) if each in bare else each for each in mentions]
-
-
-def _with_bare_entries(tokens: Sequence[Token], locator: Locator) -> list[Token]:
-    """In a list of files, even a bare `docs` is a path."""
-    is_bare = len(tokens) == 1 or all(token.kind is not TokenKind.WORD for token in tokens)
-    kinds = (TokenKind.WORD, TokenKind.CODE) if is_bare else (TokenKind.CODE,)
-    found = list(tokens)
-    for index, token in enumerate(tokens if is_bare else tokens[:1]):
-        if token.kind in kinds and (locator.tree.folder(token.text) or locator.tree.file(token.text)):
-            found[index] = replace(token, kind=TokenKind.PATH)
-    return found
 
 
 def _with_full_paths(mentions: Sequence[PathMention], locator: Locator, doubts: Doubts) -> list[PathMention]:

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.drawings import Arrow
 from parallel_issues.reading.issues.outline.lines import BOLD_LEVEL, BodyLine, LineKind
-from parallel_issues.reading.issues.outline.scope import Sentence
+from parallel_issues.reading.issues.outline.scope import PHASE, Sentence
 from parallel_issues.reading.issues.prose.phrase import Phrase
 from parallel_issues.reading.issues.prose.phrasing import HISTORY, KEYWORD
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import Token, any_has, nest, refs_in
 from parallel_issues.reading.issues.result import THIS, RefRole, Target
+from parallel_issues.structs import replace
 
 _IS_THIS = Phrase("(^ | MARK/next) work? @ 'this|this *' (MARK/ASIDE/next | $)")
 # The number is spoken of, and is no entry.
@@ -25,7 +26,11 @@ _CITED = Phrase(
 _WAITS = Phrase("MARK* depends_on/requires/after ':'? (REF/MARK | $)")
 _NAME = "('0*|1*|2*|3*|4*|5*|6*|7*|8*|9*|a|b|c|d|e|f|i|ii|iii|iv|v|vi'/ordinal/first)"
 _OPENERS = ("wave", "ordinal", "first", "next")
-_PHASE = Phrase(f"(^ (OTHER MARK?)? | MARK) @ (wave {_NAME} | ordinal/first/next wave)", "^ @ first/next MARK/ASIDE* $")
+_PHASE = Phrase(
+    f"(^ (OTHER MARK?)? | MARK) @ (wave {_NAME} | ordinal/first/next wave)", "^ @ first/next/ordinal MARK/ASIDE* $"
+)
+_SHORT_NAME = re.compile(r"(?:ms?|ph|[ws]|phase|wave|stage|step|sprint|milestone)(\d\d?)")
+_LABEL = Phrase("_ (MARK | $)")
 _NAMES_A_PHASE = Phrase(f"wave (({_NAME} and/','){{1,3}} wave?)? @ {_NAME}")
 _UNORDERED_PHASES = Phrase("^ _{0,3} wave&'*s' !MARK/wave{0,5} parallel/any_order")
 _IN_ORDER = Phrase("(?! _* negation/any_order/unsure) (?= _* in_order) _* work/following/children/REF")
@@ -39,7 +44,7 @@ _NEXT_STEP = Phrase(
     f"^ after/before {_LIST} !MARK{{0,4}} @ ','",  # "once #1 is in, #2 can start"
     "next !','* @ and REF WORD{0,2} next (MARK | $)",
 )
-_HAS_STEPS = Phrase("first/next", "'start with' | 'starts|begin|kick' 'off'? 'with'", "^ after REF")
+_HAS_STEPS = Phrase("first/next", "'start with' | 'starts|begin|kick' OTHER? 'off'? 'with'", "^ after REF")
 _A_TITLE = Phrase("^ REF MARK? !REF* first/next !MARK/REF !REF* $", "^ first/next OTHER !REF* REF $")  # "Next button"
 
 
@@ -93,7 +98,7 @@ class Phases:
         self._is_ordered = not any(any_has(s.tokens, "wave") and _UNORDERED_PHASES.at(s.tokens) for s in sentences)
         marker, name, word = None, "", ""
         for sentence in sentences:
-            line, tokens, start = sentence.line, sentence.words, 0
+            line, tokens, start = sentence.line, _spelled_out(sentence), 0
             if marker and line is not marker and _ends(marker, line, bool(self._phases[name])):
                 marker = None
             opens = [index for index, token in enumerate(tokens) if token.has(*_OPENERS) and _PHASE.at(tokens, index)]
@@ -135,6 +140,15 @@ class Phases:
             for ref in entries(tokens):
                 if self.members.setdefault(ref, sentence) is sentence:
                     self._phases[name].append(ref)
+
+
+def _spelled_out(sentence: Sentence) -> Sequence[Token]:
+    """The words, with `M1` as "phase 1" where that heads or labels something, and is not a box's own tag."""
+    words, line = sentence.words, sentence.line
+    if not _SHORT_NAME.fullmatch(words[0].text) or line.ticked is not None or not (line.level or _LABEL.at(words)):
+        return words
+    names = [(word, _SHORT_NAME.fullmatch(word.text)) for word in words]
+    return [part for word, name in names for part in ([PHASE, replace(word, text=name[1])] if name else [word])]
 
 
 def _name(token: Token) -> str:

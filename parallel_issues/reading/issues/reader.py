@@ -15,7 +15,7 @@ from parallel_issues.reading.issues.outline.sentences import Outline
 from parallel_issues.reading.issues.prose.path_intent import Intent
 from parallel_issues.reading.issues.prose.scanner import Scanner
 from parallel_issues.reading.issues.prose.tokens import refs_in
-from parallel_issues.reading.issues.result import THIS, Doubts, Edge, Mention, Reading, Target
+from parallel_issues.reading.issues.result import THIS, Doubts, Reading, Target
 from parallel_issues.reading.issues.vocabulary import Vocabulary
 from parallel_issues.reading.visible import visible_and_aligned
 from parallel_issues.structs import replace
@@ -50,22 +50,20 @@ class Reader:
         heading = self._sentences([BodyLine(LineKind.PROSE, 0, one_line(title, 1000))])
         # A title such as "Dependencies: upgrade Flask" names no task, so only numbers count there.
         numbered = [each for each in heading if refs_in(each.tokens)]
-        is_epic = fields.label_among(labels, "epic", self._vocabulary) is not None
-        is_epic |= fields.is_titled_as_epic(title, self._vocabulary)
+        is_epic = fields.is_epic(labels, title, self._vocabulary)
         dependencies = Dependencies(number, self._scanner, doubts)
         dependencies.read([*numbered, *sentences], is_parent=is_epic)
-        links, retracted = dependencies.links, self._read_comments(comments, number, dependencies.links, doubts)
-        for waiter, blocker in [pair for pair in links if pair[0] == THIS and pair[::-1] in links]:
-            weaker = min(links[blocker, waiter], links[waiter, blocker], key=lambda edge: edge.certainty)
-            del links[weaker.waiter, weaker.blocker]
+        links, retracted = dependencies.links, self._read_comments(comments, number, dependencies, doubts)
+        for other in [blocker for waiter, blocker in links if waiter == THIS and (blocker, THIS) in links]:
+            weaker = links.pop(min((other, THIS), (THIS, other), key=lambda pair: links[pair].certainty))
             verb = "waits for" if weaker.waiter == THIS else "blocks"
-            doubts.add_at(weaker.line or 0, f"it also says that it {verb} {_name(blocker)}, which is ignored")
+            doubts.add_at(weaker.line or 0, f"it also says that it {verb} {_name(other)}, which is ignored")
         claimed = claimed_files([*sentences, *heading], self._scanner, self._locator, doubts)
         size, estimate = fields.size(labels, title, sentences, self._scanner)
         return replace(
             claimed,
-            waits_for=tuple(Mention(on, e.line, e.quote, e.certainty) for (by, on), e in links.items() if by == THIS),
-            blocks=tuple(Mention(by, e.line, e.quote, e.certainty) for (by, on), e in links.items() if on == THIS),
+            waits_for=tuple(link for link in links.values() if link.waiter == THIS),
+            blocks=tuple(replace(link, target=by, waiter=THIS) for (by, on), link in links.items() if on == THIS),
             between=tuple(edge for pair, edge in links.items() if THIS not in pair),
             retracted=tuple(blocker for waiter, blocker in retracted if waiter == THIS and isinstance(blocker, Ref)),
             parent=dependencies.parent,
@@ -93,10 +91,10 @@ class Reader:
         return list(Outline(self._scanner).sentences(lines))
 
     def _read_comments(
-        self, comments: Sequence[Comment], number: int | None, links: dict[tuple[Target, Target], Edge], doubts: Doubts
+        self, comments: Sequence[Comment], number: int | None, found: Dependencies, doubts: Doubts
     ) -> set[tuple[Target, Target]]:
         """Add this issue's links to numbers that the comments give, and return those that they take back."""
-        retracted: set[tuple[Target, Target]] = set()
+        links, retracted = found.links, set[tuple[Target, Target]]()
         for comment in filter(lambda comment: comment.trusted, comments):
             text, source = visible_and_aligned(comment.body)[1], f"A comment by {one_line(comment.author, 40)}"
             said = Dependencies(number, self._scanner, Doubts(text))

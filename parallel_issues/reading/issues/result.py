@@ -52,28 +52,19 @@ class Relation(Struct):
 
 
 class Mention(Struct, frozen=True):
-    """A dependency of this issue or on it, and where the text states it."""
+    """A dependency, and where the text gives it."""
 
     target: Target
     line: int | None
     quote: str
     certainty: Certainty = Certainty.STATED
-
-
-class Edge(Struct, frozen=True):
-    """An order between two other issues."""
-
-    waiter: Target
-    blocker: Target
-    line: int | None
-    quote: str
-    certainty: Certainty = Certainty.STATED
+    waiter: Target = THIS  # what waits for the target, in an order between two other issues
 
 
 class Reading(Struct, frozen=True):
     waits_for: tuple[Mention, ...] = ()
     blocks: tuple[Mention, ...] = ()
-    between: tuple[Edge, ...] = ()
+    between: tuple[Mention, ...] = ()
     retracted: tuple[Ref, ...] = ()  # what a comment says that it does not wait for after all
     parent: Ref | None = None
     children: tuple[Ref, ...] = ()  # in the order listed

@@ -141,7 +141,7 @@ def _fetch_related(cache: IssueCache, chosen: Sequence[int], issues: Sequence[Is
         ordering = _ordering_issues(cache, chosen, issues)
         blockers = []
         for reading in map(cache.reading, ordering):
-            blockers += [mention.target for mention in reading.waits_for] + [edge.blocker for edge in reading.between]
+            blockers += [mention.target for mention in (*reading.waits_for, *reading.between)]
         refs = dict.fromkeys(local(target, cache.repo) for target in blockers if isinstance(target, Ref))
         for epic in ordering:  # to wait for an epic is to wait for its children
             if Ref(epic.number) in refs:

@@ -9,7 +9,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.issue import Absence, Comment, Issue, IssueState, Link, NoIssue, Ref, fold_name
 from parallel_issues.model.task import NO_EARLIER_WORK, Batch, EarlierWork, Origin
 from parallel_issues.reading.issues.reader import Reader
-from parallel_issues.reading.issues.result import Edge
+from parallel_issues.reading.issues.result import Mention
 from parallel_issues.sources.issues.batch import build_batch
 from parallel_issues.sources.issues.issue_cache import IssueCache, native_link
 from parallel_issues.sources.issues.query import MAX_NUMBER, IssueQuery, matches_filters
@@ -65,7 +65,7 @@ class _Export:
 
     def __init__(self, entries: Iterable[tuple[_Fields, str]], repo: str | None, bots: Collection[str]) -> None:
         self.found: dict[int, Issue | NoIssue] = {}
-        self.edges: dict[int, list[Edge]] = {}
+        self.edges: dict[int, list[Mention]] = {}
         self._milestone_numbers: dict[int, str] = {}
         for fields, place in entries:
             try:
@@ -168,12 +168,12 @@ def _issue(fields: _Fields, repo: str | None, bots: Collection[str]) -> Issue | 
     )
 
 
-def _edges(fields: _Fields, repo: str | None) -> list[Edge]:
+def _edges(fields: _Fields, repo: str | None) -> list[Mention]:
     """The native links whose other end has no state, or that point the other way."""
     own = Ref(_number(fields))
     pairs = [(own, _link(item, repo).ref) for item in _items(fields, "blockedby") if not _state(fields_of(item))]
     pairs += [(_link(item, repo).ref, own) for item in _items(fields, "blocking")]
-    return [Edge(waiter, blocker, None, native_link(ForgeKind.GITHUB)) for waiter, blocker in pairs]
+    return [Mention(blocker, None, native_link(ForgeKind.GITHUB), waiter=waiter) for waiter, blocker in pairs]
 
 
 def _text(fields: _Fields, key: str) -> str:

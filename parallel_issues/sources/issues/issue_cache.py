@@ -8,7 +8,7 @@ from parallel_issues.config.forges import ForgeKind
 from parallel_issues.model.issue import Comment, Issue, NoIssue, Ref
 from parallel_issues.ports import IssueSource
 from parallel_issues.reading.issues.reader import Reader
-from parallel_issues.reading.issues.result import Edge, Mention, Reading
+from parallel_issues.reading.issues.result import Mention, Reading
 from parallel_issues.reading.visible import visible
 from parallel_issues.sources.linking import local
 from parallel_issues.structs import Struct, field, replace
@@ -22,7 +22,9 @@ class IssueCache(Struct):
     reader: Reader
     repo: str | None
     parent: int | None  # given as --parent
-    edges: Mapping[int, Iterable[Edge]] = {}  # native links that an Issue has no place for, by the issue that has them
+    edges: Mapping[
+        int, Iterable[Mention]
+    ] = {}  # native links that an Issue has no place for, by the issue that has them
     forge: ForgeKind = ForgeKind.GITHUB
     found: dict[int, Issue | NoIssue] = field(default_factory=dict)
     _readings: dict[int, Reading] = field(default_factory=dict)

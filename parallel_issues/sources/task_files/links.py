@@ -91,7 +91,7 @@ def with_dependencies(reading: Reading, file: TaskFile, names: TaskNames) -> tup
     between = tuple(
         edge
         for edge in reading.between
-        if not any(isinstance(end, str) and found.own.has(end) for end in (edge.waiter, edge.blocker))
+        if not any(isinstance(end, str) and found.own.has(end) for end in (edge.waiter, edge.target))
     )
     return replace(reading, waits_for=tuple(waits), blocks=blocks, between=between), missing
 

@@ -22,7 +22,7 @@ def waits(body, **options):
 
 
 def between(body):
-    return {tuple(getattr(end, "number", end) for end in (edge.waiter, edge.blocker)) for edge in read(body).between}
+    return {tuple(getattr(end, "number", end) for end in (edge.waiter, edge.target)) for edge in read(body).between}
 
 
 def test_evidence_has_the_lines_of_the_original():

@@ -10,12 +10,13 @@ from parallel_issues.reading.issues.outline.lines import BodyLine
 from parallel_issues.reading.issues.prose.path_intent import Intent, heading_intent
 from parallel_issues.reading.issues.prose.phrasing import KEYWORDS
 from parallel_issues.reading.issues.prose.relations import relations
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_mark, any_text, without_marks
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_text, without_marks
 from parallel_issues.reading.issues.result import ORDERING, RefRole, Target
 
-_TOPICS = ("criteria", "priority", "size", "goal")
+_TOPICS = ("criteria", "priority", "size", "goal", "reproduction")
 RATINGS = (*(f"priority_{level}" for level in Priority), *(f"size_{size}" for size in Complexity))
 COLON = Token(TokenKind.MARK, ":", 0, 0)
+PHASE = Token(TokenKind.WORD, "phase", 0, 0, frozenset({"wave"}))
 _PLACEHOLDER = Token(TokenKind.REF, "", 0, 0, refs=(Ref(0),))  # for the list that a heading announces
 _YIELDING: dict[Intent | None, tuple[Intent, ...]] = {  # labels that do not overrule a heading
     Intent.REFERENCE: (Intent.LISTED, Intent.BACKGROUND),
@@ -157,7 +158,7 @@ def is_known_label(label: Sequence[Token]) -> bool:
 def is_bare_label(tokens: Sequence[Token], line: BodyLine) -> bool:
     """Whether the tokens are a label without a value, with or without its colon."""
     words = without_marks(tokens)
-    if line.text.endswith(".") or any_mark(tokens[:-1], ":"):
+    if line.text.endswith(".") or any_text(tokens[:-1], ":"):
         return False
     if words and words[0].has("priority", "size") and any_has(words[1:], *RATINGS):
         return False  # it has its value: `Priority P1`

@@ -9,13 +9,12 @@ from parallel_issues.reading.issues.outline.lines import BOLD_LEVEL, BodyLine, L
 from parallel_issues.reading.issues.outline.scope import Scope, Sentence, is_bare_label, scope_under
 from parallel_issues.reading.issues.prose.path_intent import Intent
 from parallel_issues.reading.issues.prose.scanner import Scanner
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_mark, any_path, any_ref, refs_in
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_path, any_ref, any_text, refs_in
 from parallel_issues.reading.issues.result import ORDERING, RefRole, Target
 
 _BOLD_LABEL = re.compile(r"\*\*[^*\n]{1,40}+(?:(?<=[:：])\*\*|\*\*[:：])")
 _LEADING_BOLD = re.compile(r"[^\w*`]{0,4}\*\*[^*\n]{1,40}+\*\*")
 _LONGEST_LABEL = 8
-_PHASE = Token(TokenKind.WORD, "phase", 0, 0, frozenset({"wave"}))
 
 
 class Outline:
@@ -47,7 +46,7 @@ class Outline:
         if line.kind is LineKind.HEADING:
             outer = self._headings[-1][1]
             tokens = self._scan(line.text)
-            if any_ref(tokens) or any_path(tokens) or any_mark(tokens[:-1], ":"):
+            if any_ref(tokens) or any_path(tokens) or any_text(tokens[:-1], ":"):
                 yield from self._split(line, tokens, outer._replace(role=None))
             else:
                 yield Sentence(line, line.text, tokens, outer, announces=True)
@@ -125,7 +124,7 @@ class Outline:
         columns = [column for _, column in headers]
         for (header, _), text, cell in zip(headers, line.cells, cells, strict=True):
             if any_has(header[:1], "wave", "sequence") and cell and not any_ref(cell):  # it acts as the row's label
-                yield Sentence(line, text, cell, Scope(), [] if cell[0].has("wave") else [_PHASE])
+                yield Sentence(line, text, cell, Scope(), [] if cell[0].has("wave") else [scopes.PHASE])
         for cell in cells:
             scope = scopes.with_remark(scope, list(takewhile(lambda token: not token.is_mark("(,-;"), cell)))
         has_order = any(column.role in ORDERING for column in columns)

@@ -24,6 +24,9 @@ class Intent(IntEnum):
     LISTED = 8  # in a list of the files to change
 
 
+FORBIDDING = (Intent.KEEP_OUT, Intent.REFERENCE)
+
+
 class PathMention(NamedTuple):
     path: str
     offset: int  # characters into a sentence, until `files` turns it into a line of the body
@@ -33,7 +36,7 @@ class PathMention(NamedTuple):
     written: bool = False  # the text says to write in it, so it may be new although the text does not say so
 
 
-_VERB = "/".join(CHANGING)
+VERB = "/".join(CHANGING)
 _LIGHT = "copula/modal/filler/ASIDE*"
 _NOT = f"negation/without {_LIGHT} (!touch/',|:|-|forget|only|just' {_LIGHT})"  # "do not ever", before a verb
 LEADS = "(^ | MARK/modal/and/clause/first/'to|just|only|we|this*|here')"
@@ -41,7 +44,7 @@ _BAN = Phrase(f"{_NOT}{{0,3}} touch")
 
 _UNCOUNTED = "(filler/ASIDE/MARK&!',' | CODE and/or)*+"
 # A cue goes on over a verb that is used as a noun, as in "like the fix in" and "do not touch or change".
-_STEP = f"(filler/or/negation/without/reference/copula&!'to' {_VERB} | {_UNCOUNTED} !PATH/clause/{_VERB}/','/'*/*')"
+_STEP = f"(filler/or/negation/without/reference/copula&!'to' {VERB} | {_UNCOUNTED} !PATH/clause/{VERB}/','/'*/*')"
 
 
 def _within(words: int) -> str:
@@ -52,10 +55,11 @@ def _within(words: int) -> str:
 _NO_WORD = "filler/PATH/CODE/REF/MARK/ASIDE"
 _BUT_NOT = "except/'not|nor|instead of|rather than'"
 # "We must update a.py", and not "the update in a.py" or "I added it".
-_IMPERATIVE = f"({LEADS} {_VERB}&!'*ed|*ing' | {_VERB}&'* in|* into')"
+_IMPERATIVE = f"({LEADS} {VERB}&!'*ed|*ing' | {VERB}&'* in|* into')"
 
 # What the words before some paths say of them.
 BEFORE = {
+    Phrase("'file' MARK @ PATH MARK ',' 'line' _ ',' 'in'"): Intent.TRACE,  # a Python frame inside a sentence
     Phrase(f"{_NOT}? touch _{{0,2}} {_BUT_NOT} {_within(0)}"): Intent.REFERENCE,
     Phrase(
         f"{_NOT}? touch&!change {_within(4)}",
@@ -74,19 +78,19 @@ BEFORE = {
         f" (?! _* reference/read/run/verified) {_within(4)}"
     ): Intent.CHANGE,
     Phrase(
-        f"(verified | 'already' (?= filler/'*ed|there|have|has|exist*|present|live*|available') {_VERB}?) {_within(5)}",
+        f"(verified | 'already' (?= filler/'*ed|there|have|has|exist*|present|live*|available') {VERB}?) {_within(5)}",
         f"'same' (?= _{{0,4}} reference/'as|that') {_within(5)}",  # but not "the same retry in a.py"
         # The path changes in "copy the pattern into a.py" and "use >= in a.py".
-        f"reference&!'same|related|template|example|spec' {_VERB}? (?! _* 'into|onto|=') {_within(4)}",
-        f"('related|spec' | (^ (?! {_VERB}) | read/borrow/'as|for|from') _* 'example|template') {_within(1)}",
-        f"(^ | !{_VERB}) run (?! _{{0,2}} filler) {_within(1)}",
-        f"((^ | !{_VERB}) run | (^ | !'a|the|file|files') read) (?! _* '=') {_within(0)}",
-        f"(borrow !{_VERB}* 'from' | ^ imitate _* 'on') {_within(0)}",
+        f"reference&!'same|related|template|example|spec' {VERB}? (?! _* 'into|onto|=') {_within(4)}",
+        f"('related|spec' | (^ (?! {VERB}) | read/borrow/'as|for|from') _* 'example|template') {_within(1)}",
+        f"(^ | !{VERB}) run (?! _{{0,2}} filler) {_within(1)}",
+        f"((^ | !{VERB}) run | (^ | !'a|the|file|files') read) (?! _* '=') {_within(0)}",
+        f"(borrow !{VERB}* 'from' | ^ imitate _* 'on') {_within(0)}",
         "^ !PATH* 'with' @ '*.sh'",
         "PATH _* 'using|reusing|reuse|calling' _{0,3} 'in' @",
     ): Intent.REFERENCE,
     Phrase(f"{_IMPERATIVE} ({_NO_WORD}*+ _){{0,10}} {_NO_WORD}* @"): Intent.CHANGE,
-    Phrase(f"(^ | !negation/without) {_VERB} _* @"): Intent.IMPLIED,
+    Phrase(f"(^ | !negation/without) {VERB} _* @"): Intent.IMPLIED,
 }
 
 # What a remark says of the path before it. One word about something else may come first.
@@ -100,10 +104,10 @@ _REMARKS = {
     ): Intent.KEEP_OUT,
     Phrase(f"{_SOON} reference_suffix"): Intent.REFERENCE,
     Phrase(
-        f"(?! 'pass' _ | {_NEUTRAL}&!describes* {_VERB}/fault&!describes/modal) {_SOON} describes"
+        f"(?! 'pass' _ | {_NEUTRAL}&!describes* {VERB}/fault&!describes/modal) {_SOON} describes"
     ): Intent.BACKGROUND,
     Phrase(
-        f"(?! _{{0,2}} negation _? {_VERB}/requires | requires negation) {_SOON} {_VERB}/requires",
+        f"(?! _{{0,2}} negation _? {VERB}/requires | requires negation) {_SOON} {VERB}/requires",
         "modal (?! negation)",
     ): Intent.CHANGE,
 }
@@ -142,10 +146,10 @@ def heading_intent(label: Sequence[Token]) -> Intent | None:
         return Intent.KEEP_OUT
     changes = any(word.has(*CHANGING) and not word.has("files") for word in words)
     if not changes and (is_short or any_has(words[-2:], "reference")) and _READS.within(words):
-        return Intent.BACKGROUND if any_has(words, "background") else Intent.REFERENCE
+        return Intent.BACKGROUND if any_has(words, "background", "reproduction") else Intent.REFERENCE
     if not is_short:
         return Intent.CHANGE if changes or any_has(words, "touch") else None
-    if any_has(words, "background") and not changes:
+    if any_has(words, "background", "reproduction") and not changes:
         return Intent.BACKGROUND
     if any_has(words, "files"):
         return Intent.RELEVANT if any_has(words, "relevant") and not changes else Intent.LISTED

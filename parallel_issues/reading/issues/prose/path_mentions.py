@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from parallel_issues.reading.issues.prose import path_intent
-from parallel_issues.reading.issues.prose.path_intent import Intent, PathMention
+from parallel_issues.reading.issues.prose.path_intent import FORBIDDING, Intent, PathMention
 from parallel_issues.reading.issues.prose.phrase import Phrase, first_fit
 from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has, any_path, any_text, nest
 from parallel_issues.reading.issues.vocabulary import CHANGING
 
-_FORBIDDING = (Intent.KEEP_OUT, Intent.REFERENCE)
 _CHANGING_COMMANDS = ("git mv ", "git rm ")
 _RENAMED = Phrase("PATH '→|=' '>'? @ PATH", "PATH '→|=' '>'? PATH")
 _NEW = Phrase(
-    "(create | create&!change filler* (!PATH/'in|from|of|to|with' filler*){0,2}) filler/MARK&!'in|from|of|to|with'* @",
+    "(create | create&!change filler* (!PATH/this/'in|from|of|to|with' filler*){0,2})"
+    " filler/MARK&!'in|from|of|to|with'* @",
     "PATH '→|=' '>'? @",
     "^ _{0,2} 'rename' _* PATH 'to' @",
 )
@@ -33,7 +33,7 @@ def mentions_in(
     `following` is the next sentence of the line, which may speak of a path as "it".
     """
     tokens, base, end = nest(tokens), Intent.PLAIN if given is None else given, 0
-    if given is Intent.CHANGE or (given in _FORBIDDING and not binding and any_has(tokens[:3], *CHANGING)):
+    if given is Intent.CHANGE or (given in FORBIDDING and not binding and any_has(tokens[:3], *CHANGING)):
         base = Intent.IMPLIED
     for index, token in enumerate(tokens):
         if token.kind is TokenKind.PATH:
@@ -44,7 +44,7 @@ def mentions_in(
                     base = Intent.IMPLIED  # what follows a listed file explains it
             yield listed._replace(path=token.text, offset=token.start)
         elif token.kind is TokenKind.CODE:
-            changes = token.text.startswith(_CHANGING_COMMANDS) and base not in _FORBIDDING
+            changes = token.text.startswith(_CHANGING_COMMANDS) and base not in FORBIDDING
             intent = Intent.CHANGE if changes else min(base, Intent.REFERENCE)
             yield from (PathMention(path.text, token.start, intent) for path in token.inner)
         elif any_path(token.inner):
@@ -62,7 +62,7 @@ def _intent_before(tokens: Sequence[Token], start: int, base: Intent) -> Intent:
 def _intent(tokens: Sequence[Token], start: int, end: int, base: Intent, following: Sequence[Token]) -> Intent:
     intent, after = _intent_before(tokens, start, base), path_intent.intent_after(tokens, end)
     if after is Intent.CHANGE:
-        if intent >= base and intent not in _FORBIDDING:
+        if intent >= base and intent not in FORBIDDING:
             intent = max(intent, Intent.CHANGE if start < 2 else Intent.IMPLIED)
     elif after is Intent.BACKGROUND:
         # "Add a part to a.md that explains it" says what the file is to become.

@@ -112,6 +112,7 @@ STATED = Phrase(
     "REF&firm",
     "^ _{0,4} @ REF&listed",
 )
+# In "blocked by the importer (see #4)", the number is that of the importer.
 POINTS = Phrase(
     "(blocks&'* *' | 'blocked *' | this depends_on) !REF/MARK/clause{1,12} '(' @ 'see|tracked in' filler? REF ')'"
 )

@@ -20,7 +20,7 @@ def relations(
     tokens: Sequence[Token], given: RefRole | None = None, firm: bool = False, subject: tuple[Target, ...] = ()
 ) -> list[Relation]:
     """One for each list of numbers. `given` is the role that a heading or label gives to the first."""
-    tokens = nest([token for index, token in enumerate(tokens) if not _only_points(tokens, index)])
+    tokens = nest([t for i, t in enumerate(tokens) if not (t.has("related") and phrasing.POINTS.at(tokens, i))])
     facts = {"past": phrasing.HISTORY.within(tokens), "stalled": phrasing.STALLED.within(tokens)}
     words = list(_prepared(tokens, frozenset(filter(facts.get, facts)), given is not None))
     found: list[Relation] = []
@@ -32,7 +32,8 @@ def relations(
             token.tags |= {"listed", *["firm"] * (firm and given in ORDERING)} if heads else set()
             role = first_fit(phrasing.BEFORE, words, index)
             own = Relation(role, token.refs, token.start, subject, role in ORDERING, is_choice=token.has("choice"))
-            if role or heads or not carried or not carried.role or not _continues(words, index, is_listed):
+            is_apart = role or heads or (not is_listed and _starts_a_clause(words[index + 1 : index + 5], False))
+            if is_apart or not carried or not carried.role or not phrasing.CONTINUES.at(words, index):
                 is_listed = heads and not role
                 own.role, own.firm = (given, token.has("firm")) if is_listed else (role, own.firm)
                 own.unsure = may_be_unsure and phrasing.UNSURE.at(words, index)
@@ -53,11 +54,6 @@ def relations(
         for aside in filter(lambda aside: aside.kind is TokenKind.ASIDE, token.inner):
             found += _in_aside(aside.inner, last if index - last_at <= 4 else None, subject)
     return found
-
-
-def _only_points(tokens: Sequence[Token], index: int) -> bool:
-    """As "see" does in "blocked by the importer (see #4)", where the number is that of the importer."""
-    return tokens[index].has("related") and phrasing.POINTS.at(tokens, index)
 
 
 def _prepared(tokens: Sequence[Token], facts: frozenset[str], is_listed: bool) -> Iterator[Token]:
@@ -98,12 +94,6 @@ def _list_end(tokens: Sequence[Token], start: int, is_open: bool, is_listed: boo
         elif _denies(token.inner) or not (token.continues_list or token.text in ("issue", "pr")):
             break
     return end
-
-
-def _continues(words: Sequence[Token], index: int, is_listed: bool) -> bool:
-    return phrasing.CONTINUES.at(words, index) and (
-        is_listed or not _starts_a_clause(words[index + 1 : index + 5], False)
-    )
 
 
 def _starts_a_clause(after: Sequence[Token], is_listed: bool) -> bool:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from parallel_issues.model.issue import Ref
 from parallel_issues.reading.issues.locator import Locator
 from parallel_issues.reading.issues.prose.phrase import Phrase
-from parallel_issues.reading.issues.prose.tokens import Token, TokenKind
+from parallel_issues.reading.issues.prose.tokens import Token, TokenKind, any_has
 from parallel_issues.reading.issues.vocabulary import UNSPACED, WORD, Vocabulary, plain
 from parallel_issues.structs import replace
 
@@ -47,7 +47,9 @@ _WHOLE_REF = re.compile(_REF)
 _ASCII_MARKS = dict(zip("、，；：。！？（）·•・—–⇒⟶➜➔➡←∥‖“”「」", ',,;:.!?()||,--→→→→→←++""""', strict=True))
 _POSITION_IN_FILE = re.compile(r"[>›(:#]|[-–—] |L\d|lines? \d")  # `a.spec.ts > pays by card`
 _CHAIN = re.compile(r"#\d[#\d ,+&]*+(?:(?:→|[-=]+>)[#\d ,+&]++)++")
-_PLURALS = ("issues ", "tickets ")
+_BARE = re.compile(_NUMBER)
+# 2 and 3 in "issues 1, 2 and 3", but not in "issues 1 and 2 days of work".
+_IN_A_LIST = Phrase("REF&'issues *|Issues *|tickets *|Tickets *' ',|and|&'{0,2} @ _ (!WORD | 'and|first|to' | $)")
 _COLOUR = re.compile(r"#(?:(\d)\1\1|\d{6})")
 # "The border needs #333", but not "blocked by #333 (borders)".
 _NO_LINK = "(^ | (?= _{5})) !depends_on/blockers/dependencies/blocks/parent{1,5}"
@@ -185,24 +187,15 @@ class Scanner:
                 length, token.tags = self.vocabulary.longest(words, index)
                 if length > 1:
                     token.text, token.end = " ".join(words[index : index + length]), pieces[index + length - 1].end
-                elif token.text.isdecimal() and _continues_numbers(tokens, token.text, words[index + 1 : index + 2]):
-                    refs = (Ref(int(token.text)),)
-                    token = Token(TokenKind.REF, f"issues {token.text}", token.start, token.end, refs=refs)
-            elif token.kind is TokenKind.REF and tokens and "numbered" in tokens[-1].tags:
-                token = Token(TokenKind.CODE, token.text, token.start, token.end)
             tokens.append(token)
             index += length
         for index, token in enumerate(tokens):
-            if token.kind is TokenKind.REF and _COLOUR.fullmatch(token.text) and _IS_COLOUR.at(tokens, index):
-                tokens[index] = Token(TokenKind.CODE, token.text, token.start, token.end)
+            if token.kind is TokenKind.WORD and _BARE.fullmatch(token.text) and _IN_A_LIST.at(tokens, index):
+                token.kind, token.text, token.refs = TokenKind.REF, f"issues {token.text}", (Ref(int(token.text)),)
+            is_colour = token.refs and _COLOUR.fullmatch(token.text) and _IS_COLOUR.at(tokens, index)
+            if is_colour or (token.refs and any_has(tokens[index - 1 : index], "numbered")):
+                token.kind, token.refs = TokenKind.CODE, ()
         return tokens
-
-
-def _continues_numbers(before: Sequence[Token], number: str, after: Sequence[str]) -> bool:
-    """As 2 and 3 do in "issues 1, 2 and 3", but not in "issues 1 and 2 days of work"."""
-    last = next((token for token in before[:-4:-1] if token.text not in (",", "and", "&")), None)
-    is_listed = last is not None and last.kind is TokenKind.REF and last.text.lower().startswith(_PLURALS)
-    return is_listed and len(number) < 10 and not number.startswith("0") and set(after) <= {"", "and", "first", "to"}
 
 
 def _without_emphasis(chunk: str) -> str:

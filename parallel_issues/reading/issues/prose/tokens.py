@@ -55,10 +55,6 @@ def any_text(tokens: Sequence[Token], *texts: str) -> bool:
     return any(token.text in texts for token in tokens)
 
 
-def any_mark(tokens: Sequence[Token], marks: str) -> bool:
-    return any(token.is_mark(marks) for token in tokens)
-
-
 def any_ref(tokens: Sequence[Token]) -> bool:
     return any(token.kind is TokenKind.REF for token in tokens)
 
