@@ -22,9 +22,12 @@ _IN_EVERY_PROJECT = re.compile(
     r"|(?:src/)?(?:setup|conf|conftest|settings|main|index|app)\.\w+"
 )
 _DOCUMENT = re.compile(r"\.(?:mdx?|rst|adoc|pdf)$")
-# A document is the subject of a statement that finds no fault in it.
+# A document is spoken of in a statement that finds no fault in it.
 _NO_FAULT = f"(?! _* negation/modal/clause/{VERB}/'still|only|too|to be')"
-_ONLY_DESCRIBED = Phrase(f"(^ | clause/',') filler? @ PATH '*s'/copula {_NO_FAULT}", f"'there|you' _ @ {_NO_FAULT}")
+_ONLY_DESCRIBED = Phrase(
+    f"(^ | clause/',') filler? @ PATH '*s'/copula {_NO_FAULT}",
+    f"('there|you' _ | ^ !negation/modal* 'is|are' '*ed'&OTHER 'in') @ {_NO_FAULT}",
+)
 _CHANGELOG = re.compile(r"(?:CHANGELOG|CHANGES|HISTORY|NEWS)(?:\.\w+)?$")
 _HOLDS_IT = Phrase("copula '*ed'? 'in' @", "PATH 'has|lists|includes' pronoun")
 _CHECK = re.compile(r"(?:\b|_)(?:tests?|spec|e2e|scripts)(?:\b|_)|\.sh$")
@@ -32,7 +35,8 @@ _NEEDS_WORK = Phrase("fault/requires", f"{LEADS} touch/'fix|document'", "PATH !n
 # "A new migration in db/": the folder is only where something goes.
 _PLACE = Phrase(
     "(create&!change | 'one|another' | 'put|place|save|drop' pronoun | 'a|an' _{0,3} 'file|module') !all*"
-    " 'in|into|under|inside|to|at|within|* in|* into' filler? OTHER? @ PATH"
+    " 'in|into|under|inside|to|at|within|* in|* into' filler? OTHER? @ PATH",
+    "pronoun 'belongs in|goes in|goes into' filler? @ PATH",
 )
 
 
