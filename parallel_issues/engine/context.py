@@ -18,6 +18,7 @@ from parallel_issues.lifecycle.machine import step
 from parallel_issues.model.job import Progress
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.run import LogEntry, Run, RunState, Snapshot
+from parallel_issues.model.stages import SETTLED, Phase
 from parallel_issues.model.state import TaskState, in_order
 from parallel_issues.planning.names import key_name
 from parallel_issues.ports import (
@@ -32,7 +33,7 @@ from parallel_issues.ports import (
     RunStore,
     VersionControl,
 )
-from parallel_issues.render import pauses
+from parallel_issues.render import pauses, warnings
 from parallel_issues.render.templates import References
 from parallel_issues.structs import Struct, replace
 from parallel_issues.system.process import CommandError
@@ -57,6 +58,12 @@ class Ports(Struct, frozen=True):
     def push_remote(self) -> RemoteRepository | None:
         """The one that has the tasks' branches."""
         return self.fork or self.remote
+
+    def close(self) -> None:
+        """Let go of what no live job needs."""
+        if self.push_hook:
+            self.push_hook.close()
+        self.runner.close()
 
 
 class Context:
@@ -212,6 +219,13 @@ class Context:
             self.store.save_run(run)
             self.run = run
 
+    def finish_if_all_settled(self) -> None:
+        if all(task.phase in SETTLED | {Phase.READY} for task in self.ordered()):
+            self.lander.finish()
+
+    def pause(self, why: pauses.Pause) -> None:
+        self.put_run(replace(self.run, state=RunState.PAUSED, reason=why.reason, advice=why.advice))
+
     def mark_report_stale(self) -> None:
         """The last report is out of date, so the next is a new comment."""
         if self.run.reported:
@@ -248,7 +262,7 @@ class Context:
         if vital:
             self.halt = self.halt or pauses.ERROR.fill(self.run, error=error)
         else:
-            self.ports.operator.warn(f"Could not {name}: {error}")
+            self.ports.operator.warn(warnings.ACTION_REFUSED.format(action=name, error=error))
 
     def _save(self, task: TaskState, event: str, at: float | None = None) -> None:
         before = self.tasks.get(task.key)

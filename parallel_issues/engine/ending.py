@@ -22,17 +22,15 @@ from parallel_issues.text import counted, listing
 REPORT_SECONDS = 120  # how long a finished run tries to post its report
 
 
-def end(ctx: Context, reporter: Reporter, *, only_cancelled: bool = False) -> Snapshot:
-    """With `only_cancelled`, the rest of the run was not moved on."""
+def end(ctx: Context, reporter: Reporter, *, is_partial: bool = False) -> Snapshot:
+    """`is_partial` after `cancel` or `merge` with no orchestrator, which move only the tasks that they name."""
     ctx.put_run(replace(ctx.run, ended_at=ctx.run.ended_at or ctx.now()))
     if ctx.run.cancelling and not ctx.has_jobs:
         _stop(ctx, RunState.CANCELLED)
     else:
-        pause = _why_paused(ctx, only_cancelled=only_cancelled)
+        pause = _why_paused(ctx, is_partial=is_partial)
         _stop(ctx, RunState.PAUSED if pause else RunState.FINISHED, pause)
-    if ctx.ports.push_hook:
-        ctx.ports.push_hook.close()
-    ctx.runner.close()
+    ctx.ports.close()
     _tidy(ctx)
 
     if ctx.run.state is not RunState.FINISHED:
@@ -49,7 +47,7 @@ def _stop(ctx: Context, state: RunState, pause: pauses.Pause | None = None) -> N
     ctx.put_run(replace(ctx.run, state=state, reason=reason, advice=advice, reported=True, waits_for=()))
 
 
-def _why_paused(ctx: Context, *, only_cancelled: bool) -> pauses.Pause | None:
+def _why_paused(ctx: Context, *, is_partial: bool) -> pauses.Pause | None:
     if ctx.halt:
         return ctx.halt
     ready = [task for task in ctx.ordered() if task.phase is Phase.READY]
@@ -62,7 +60,7 @@ def _why_paused(ctx: Context, *, only_cancelled: bool) -> pauses.Pause | None:
         return red_base_pause(ctx.run, mended_by=names)
     if not left:
         return None
-    if only_cancelled:
+    if is_partial:
         return pauses.NO_ORCHESTRATOR.fill(ctx.run)
     if ctx.capacity().out_of_budget():
         return pauses.OUT_OF_BUDGET.fill(ctx.run, budget=ctx.settings.budget, spent=ctx.capacity().spent())

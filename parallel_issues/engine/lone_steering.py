@@ -40,5 +40,4 @@ def steer(engine: Engine, before: Run, key: str, is_done: Callable[[TaskState], 
     if ctx.run.reported and before.state is not RunState.RUNNING and not ctx.halt:  # no task has changed its phase
         ctx.put_run(replace(ctx.run, state=before.state, reason=before.reason, advice=before.advice))
     else:
-        pause = ctx.halt or pauses.NO_ORCHESTRATOR.fill(ctx.run)
-        ctx.put_run(replace(ctx.run, state=RunState.PAUSED, reason=pause.reason, advice=pause.advice))
+        ctx.pause(ctx.halt or pauses.NO_ORCHESTRATOR.fill(ctx.run))

@@ -24,6 +24,8 @@ from parallel_issues.engine.jobs import Jobs
 from parallel_issues.engine.lander import Lander
 from parallel_issues.engine.landers.local import LocalLander
 from parallel_issues.engine.landers.pull_request import PullRequestLander
+from parallel_issues.engine.merge_question import MergeQuestion
+from parallel_issues.engine.other_runs import OtherRuns
 from parallel_issues.engine.report import Reporter, announce, update_task_file
 from parallel_issues.engine.revisions import RunRevised
 from parallel_issues.engine.watch import Watch
@@ -33,8 +35,8 @@ from parallel_issues.lifecycle.named_merge import on_their_way
 from parallel_issues.lifecycle.steering import is_open
 from parallel_issues.model.job import Ending
 from parallel_issues.model.proof import BaseCheck
-from parallel_issues.model.run import RunState, Snapshot
-from parallel_issues.model.stages import SETTLED, Phase, Publishing
+from parallel_issues.model.run import Snapshot
+from parallel_issues.model.stages import Publishing
 from parallel_issues.model.state import TaskState
 from parallel_issues.render import pauses
 from parallel_issues.render.base_check import red_base_pause
@@ -53,14 +55,15 @@ class Engine:
         self.ctx = ctx = Context(ports, run_id, _lander, effects.carry_out)
         self.jobs = Jobs(ctx)
         self.collisions = Collisions(ctx)
-        self.other_runs = admission.OtherRuns(ctx)
-        self.question = landing.MergeQuestion(ctx)
+        self.other_runs = OtherRuns(ctx)
+        self.question = MergeQuestion(ctx)
         self.reporter = Reporter(ctx)
         self.watch = Watch(ctx, self.question, self.reporter)
 
     def drive(self) -> Snapshot:
         """Until nothing more can happen without a person."""
-        ctx, self.watch.may_stay = self.ctx, True
+        ctx = self.ctx
+        self.watch.may_stay = True
         self._catch_up()
         for task in filter(is_open, ctx.ordered()):  # its `open` may have been killed, and a request may be about it
             self.jobs.follow(task)
@@ -91,9 +94,8 @@ class Engine:
             if not ctx.changed:
                 ctx.runner.wait(MERGE_SLEEP)
             self._tick()
-        if all(task.phase in SETTLED | {Phase.READY} for task in ctx.ordered()):
-            ctx.lander.finish()
-        return ending.end(ctx, self.reporter, only_cancelled=True)
+        ctx.finish_if_all_settled()
+        return ending.end(ctx, self.reporter, is_partial=True)
 
     def apply_requests(self) -> None:
         """For a run that has no orchestrator. It stays as it is but for what they change, and nobody is notified."""
@@ -101,14 +103,11 @@ class Engine:
         requests.take_requests(ctx)
         for task in ctx.ordered():
             update_task_file(ctx, task)
-        pause = pauses.NO_ORCHESTRATOR.fill(ctx.run)
-        ctx.put_run(replace(ctx.run, state=RunState.PAUSED, reason=pause.reason, advice=pause.advice))
+        ctx.pause(pauses.NO_ORCHESTRATOR.fill(ctx.run))
 
     def close(self) -> None:
-        """Let go of what no live job needs, for another engine to go on."""
-        if self.ctx.ports.push_hook:
-            self.ctx.ports.push_hook.close()
-        self.ctx.runner.close()
+        """Without ending the run, so that another engine can go on."""
+        self.ctx.ports.close()
 
     def pause_after(self, error: Exception) -> Snapshot:
         """End as paused, after an error that no one task is to blame for, such as a full disk."""
@@ -130,7 +129,7 @@ class Engine:
             announce(ctx)
             self._do_pending_effects(task for task in ctx.ordered() if not task.holds_claims)
             if not self._sleep():
-                return ending.end(ctx, self.reporter, only_cancelled=True)
+                return ending.end(ctx, self.reporter, is_partial=True)
 
     def _catch_up(self) -> None:
         """Learn what happened while the run had no orchestrator."""
@@ -159,7 +158,7 @@ class Engine:
         if ctx.settings.rolling:
             self._start()  # before anything that waits for the network
         ctx.lander.observe()
-        stacks.keep_right(ctx)
+        stacks.reconcile(ctx)
         guard.guard_diffs(ctx)
         admission.check_diffs(ctx, self.other_runs)
         self._do_pending_effects(ctx.ordered())
@@ -185,9 +184,8 @@ class Engine:
     def _sleep(self) -> bool:
         """Sleep until there may be more to do. False if there never will be."""
         ctx = self.ctx
-        may_finish = ctx.is_idle and not ctx.run.cancelling
-        if may_finish and all(task.phase in SETTLED | {Phase.READY} for task in ctx.ordered()):
-            ctx.lander.finish()
+        if ctx.is_idle and not ctx.run.cancelling:
+            ctx.finish_if_all_settled()
         if ctx.wake_at is not None and self.watch.is_on and not ctx.has_jobs:
             self.watch.sleep_until(max(ctx.wake_at, ctx.now() + SHORTEST_SLEEP))
         elif not ctx.changed and ctx.wake_at is not None:

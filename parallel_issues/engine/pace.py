@@ -10,7 +10,12 @@ class Pace:
         self.next_look = 0.0
 
     def looked(self, now: float, *, has_changed: bool, is_watching: bool) -> None:
-        self.pause = FIRST_PAUSE if has_changed else longer(self.pause, is_watching=is_watching)
+        if has_changed:
+            self.reset()
+        elif self.pause < LONGEST_PAUSE or not is_watching:
+            self.pause = min(self.pause * GROWTH, LONGEST_PAUSE)
+        else:
+            self.pause = min(self.pause * IDLE_GROWTH, LONGEST_IDLE_PAUSE)
         self.next_look = now + self.pause
 
     def look_by(self, moment: float) -> None:
@@ -18,9 +23,3 @@ class Pace:
 
     def reset(self) -> None:
         self.pause = FIRST_PAUSE
-
-
-def longer(pause: float, *, is_watching: bool) -> float:
-    if pause < LONGEST_PAUSE or not is_watching:
-        return min(pause * GROWTH, LONGEST_PAUSE)
-    return min(pause * IDLE_GROWTH, LONGEST_IDLE_PAUSE)

@@ -27,7 +27,7 @@ def is_due(stacks: Stacks, task: TaskState) -> bool:
     return not (_may_wait_as_it_is(stacks, task) and stacks.awaited_by(task))
 
 
-def keep_right(ctx: Context, task: TaskState) -> None:
+def update_base(ctx: Context, task: TaskState) -> None:
     """Restack it if its base is out of date. The caller has done so for its parents."""
     if task.job or not task.holds_claims:
         return
@@ -200,7 +200,7 @@ class _Move:
         ctx.send(task.key, events.WorkSetAside(why, patch, works.archive(ctx, task, work)))
         if ctx.plan.by_key[task.key].closing:  # it is given its notes as it is admitted
             ctx.send(task.key, events.ParentsAwaited())
-        keep_right(ctx, ctx.tasks[task.key])
+        update_base(ctx, ctx.tasks[task.key])
 
     def _hand_back(self, tree: str, touched: Overlap | None, conflicts: tuple[str, ...]) -> None:
         """The branch only moves forward. It gets the base's side of those files, and the agent its own as a patch."""

@@ -1,4 +1,4 @@
-"""Keeping a run's stacks right, once a tick."""
+"""Following what has become of each stacked task's parents, once a tick."""
 
 from collections.abc import Collection
 from functools import partial
@@ -13,7 +13,7 @@ from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Merge
 
 
-def keep_right(ctx: Context) -> None:
+def reconcile(ctx: Context) -> None:
     if not ctx.settings.stack or ctx.run.cancelling:
         return
     for task in ctx.ordered():

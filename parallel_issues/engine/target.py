@@ -15,6 +15,7 @@ from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.stages import DONE, Landed, Phase
 from parallel_issues.model.state import TaskState
+from parallel_issues.render import warnings
 from parallel_issues.structs import replace
 from parallel_issues.system.process import CommandError
 
@@ -61,7 +62,7 @@ def _check_all(ctx: Context) -> None:
     try:
         ctx.tip(ctx.run.target.branch)
     except Refusal as error:  # people delete a target once they have merged it, which is no reason to pause
-        ctx.ports.operator.warn(f"What has landed could not be looked for: {error}")
+        ctx.ports.operator.warn(warnings.LANDINGS_UNCHECKED.format(error=error))
         return
     _check_landings(ctx)
     for task in ctx.ordered():
@@ -78,7 +79,7 @@ def _mend_base(ctx: Context, task: TaskState) -> None:
     if work and task.holds_claims and not task.job and (dropped := rewrites.dropped_under(ctx, task, work)):
         ctx.send(task.key, events.BaseRewritten(dropped, recommit.onto_same_files(ctx, task, work, dropped)))
     if ctx.settings.stack:
-        restack.keep_right(ctx, ctx.tasks[task.key])
+        restack.update_base(ctx, ctx.tasks[task.key])
 
 
 def _check_landings(ctx: Context) -> None:

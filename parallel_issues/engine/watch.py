@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 from parallel_issues.engine.context import Context
-from parallel_issues.engine.landing import MergeQuestion
+from parallel_issues.engine.merge_question import MergeQuestion
 from parallel_issues.engine.report import Reporter, notify
 from parallel_issues.lifecycle.events import Resumed
 from parallel_issues.lifecycle.hearing import is_hold_label
@@ -12,7 +12,7 @@ from parallel_issues.lifecycle.issue_changes import stopping_change
 from parallel_issues.lifecycle.waits_for import waits_for
 from parallel_issues.model.proof import BaseCheck
 from parallel_issues.model.reasons import ProblemKind
-from parallel_issues.model.stages import SETTLED, Held, Phase
+from parallel_issues.model.stages import Held, Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.ports import Forge
 from parallel_issues.render import pauses
@@ -79,8 +79,7 @@ class Watch:
             ctx.attempt("read the labels again", partial(self._look_at_labels, ctx.ports.forge), vital=False)
         if self._reported != ctx.ordered():
             self._reported = ctx.ordered()
-            if all(task.phase in SETTLED | {Phase.READY} for task in ctx.ordered()):
-                ctx.lander.finish()
+            ctx.finish_if_all_settled()
             self.reporter.write()
 
     def _look_at_labels(self, forge: Forge) -> None:

@@ -6,7 +6,7 @@ from parallel_issues.engine import rewrites
 from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.lander import Lander
-from parallel_issues.engine.pace import FIRST_PAUSE, longer
+from parallel_issues.engine.pace import FIRST_PAUSE, Pace
 from parallel_issues.engine.stacks import land_those_below
 from parallel_issues.errors import Refusal
 from parallel_issues.lifecycle.effects import ConfirmLanded, LanderEffect, LandWork, Publish
@@ -21,7 +21,7 @@ class LocalLander(Lander):
     def __init__(self, ctx: Context) -> None:
         self.ctx, self.git, self.target = ctx, ctx.git, ctx.run.target
         self._read_at: dict[str, str] = {}  # where each branch stood when its tip was last read
-        self._next_look, self._pause = 0.0, float(FIRST_PAUSE)
+        self._pace = Pace()
         self._watched_tip: str | None = None
         self._go_alone: set[str] = set()  # a batch was refused, and only the task that is in the way is to be held
 
@@ -58,17 +58,17 @@ class LocalLander(Lander):
 
     def observe(self) -> None:
         """Under `--watch`, a person may merge a branch at any time."""
-        if self.ctx.settings.watch and self.ctx.now() >= self._next_look:
-            tip, self._pause = self.git.tip(self.target.branch), longer(self._pause, is_watching=True)
-            if tip != self._watched_tip:
-                self._watched_tip, self._pause = tip, FIRST_PAUSE
+        if self.ctx.settings.watch and self.ctx.now() >= self._pace.next_look:
+            before, self._watched_tip = self._watched_tip, self.git.tip(self.target.branch)
+            if has_changed := self._watched_tip != before:
                 self.catch_up()
-            self._next_look = self.ctx.now() + self._pause
+            self._pace.looked(self.ctx.now(), has_changed=has_changed, is_watching=True)
 
     def keep_watch(self) -> None:
         if self.ctx.changed:
-            self._pause, self._next_look = FIRST_PAUSE, min(self._next_look, self.ctx.now() + FIRST_PAUSE)
-        self.ctx.wake_in(self._next_look - self.ctx.now())
+            self._pace.reset()
+            self._pace.look_by(self.ctx.now() + FIRST_PAUSE)
+        self.ctx.wake_in(self._pace.next_look - self.ctx.now())
 
     def may_follow(self, task: TaskState) -> bool:
         return task.key not in self._go_alone
