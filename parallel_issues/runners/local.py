@@ -26,6 +26,7 @@ from parallel_issues.supervisor.records import JobFolder, JobRecord
 from parallel_issues.supervisor.recovery import recover
 from parallel_issues.supervisor.worktree_slot import WorktreeSlot
 from parallel_issues.system import limits, process
+from parallel_issues.system.files import remove_tree
 from parallel_issues.system.git import Git, config_variables
 from parallel_issues.system.git_config import UserConfig
 from parallel_issues.system.job_environment import JobEnvironment
@@ -33,7 +34,7 @@ from parallel_issues.system.locks import locked
 from parallel_issues.system.process_tree import identity_of, send_signal
 from parallel_issues.system.sandbox import git_drivers
 from parallel_issues.system.tmux import Pane, socket_for
-from parallel_issues.system.worktree import Worktree, remove_tree
+from parallel_issues.system.worktree import Worktree
 from parallel_issues.text import slug
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class LocalRunner:
         self._run = run_id
         self._lease = lease
         self._secrets = secrets
-        self._home = git.home / "runs" / run_id
+        self._home = git.run_folder(run_id)
         self._live: dict[str, tuple[JobFolder, JobStage]] = {}  # as last observed
         self._stopping_since: dict[str, float] = {}
         self._unrecorded: dict[str, Outcome] = {}  # the disk was full

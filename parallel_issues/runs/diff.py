@@ -37,7 +37,7 @@ def _under_way(git: Git, snapshot: Snapshot, task: TaskState, scratch: Path) -> 
         return None
     if settings.temporal:
         raise UserError(f"Task {task.key} is being built on a worker, and its diff can be shown only once that ends.")
-    folder = JobFolder(git.home / "runs" / snapshot.run.id / "jobs" / job.id)
+    folder = JobFolder(git.run_folder(snapshot.run.id) / "jobs" / job.id)
     base = task.work.base if task.work else job.start
     record, progress = records.read(folder.job, JobRecord), records.read(folder.progress, Progress)
     is_saved = progress and progress.stage is JobStage.CHECKING

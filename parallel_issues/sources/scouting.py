@@ -17,7 +17,7 @@ from parallel_issues.planning.names import task_name
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.read_only_jobs import ReadOnlyJobs
 from parallel_issues.structs import replace
-from parallel_issues.system.atomic_write import write_atomically
+from parallel_issues.system.files import write_atomically
 from parallel_issues.system.git import Git
 from parallel_issues.text import one_line, printable, slug
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from parallel_issues.structs import Struct
 from parallel_issues.system import process
+from parallel_issues.system.files import remove_tree
 from parallel_issues.system.git_folder import GitFolder
 from parallel_issues.system.private_git import UNFINISHED, PrivateGit
-from parallel_issues.system.worktree import Worktree, remove_tree
+from parallel_issues.system.worktree import Worktree
 
 _AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
 # Through a pack, so that every object's name is computed again.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from parallel_issues.model.job import AgentResult, CommitRules, MessageOutcome
 from parallel_issues.structs import Struct, field, replace
 from parallel_issues.supervisor.collecting import take_index_and_objects
-from parallel_issues.supervisor.messages import MessageHook, commit_choices, signoff_line
+from parallel_issues.supervisor.commit_messages import MessageHook, commit_choices, signoff_line
 from parallel_issues.supervisor.setup_files import SetupFiles, stage
 from parallel_issues.system.hooks import COMMIT_HOOKS, Hooks
 from parallel_issues.system.worktree import RunStep, Worktree

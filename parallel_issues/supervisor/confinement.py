@@ -20,6 +20,7 @@ from parallel_issues.supervisor import records
 from parallel_issues.supervisor.records import JobRecord, homes_folder
 from parallel_issues.supervisor.sandbox_policy import JobPlaces, environment_in, named_paths, policy_for, users_home
 from parallel_issues.supervisor.workspace import Workspace
+from parallel_issues.system.files import remove_tree
 from parallel_issues.system.git import config_variables
 from parallel_issues.system.git_config import UserConfig, config_text
 from parallel_issues.system.hooks import users_hooks
@@ -27,7 +28,6 @@ from parallel_issues.system.process import Completed
 from parallel_issues.system.sandbox import git_drivers
 from parallel_issues.system.sandbox.programs import found_in
 from parallel_issues.system.sandbox.running import ConfinedChild, Sandbox, wrapper_command
-from parallel_issues.system.worktree import remove_tree
 
 _MOST_REFUSALS = 20
 _UNSIGNED = {"commit.gpgSign": "false", "tag.gpgSign": "false", "tag.forceSignAnnotated": "false"}

@@ -20,7 +20,7 @@ from parallel_issues.supervisor.console import PaneConsole
 from parallel_issues.supervisor.pre_push import run_pre_push
 from parallel_issues.supervisor.records import JobFolder, JobRecord, Journal
 from parallel_issues.supervisor.steps import TICK, ProgramRun, StepRunner, StopWatcher, cut_short
-from parallel_issues.supervisor.user_checkout import CheckoutWatch, ways_back
+from parallel_issues.supervisor.user_checkout import CheckoutWatch, links_to_checkout
 from parallel_issues.supervisor.workspace import Workspace, complaint
 from parallel_issues.supervisor.worktree_slot import WORKTREE_ERRORS
 from parallel_issues.system import port_blocks
@@ -177,7 +177,7 @@ class Supervisor:
                 self._settings = replace(settings, check=())  # it could not pass here, so a fresh checkout gets it
         if hook_ran or settings.copy or settings.setup or (self._checkout / INCLUDE_FILE).exists():
             space.adopt_setup()
-            self._notices += ways_back(self._checkout, space.tree.root, space.setup.untracked)
+            self._notices += links_to_checkout(self._checkout, space.tree.root, space.setup.untracked)
         return None
 
     def _work(self, space: Workspace) -> Outcome:

@@ -11,11 +11,10 @@ import msgspec
 from parallel_issues.errors import UserError
 from parallel_issues.model.job import STOP_DETAILS, Ending, Job, Outcome, StoppedBy
 from parallel_issues.structs import Struct, field, replace
-from parallel_issues.system.atomic_write import write_atomically
+from parallel_issues.system.files import remove_tree, write_atomically
 from parallel_issues.system.locks import locked
 from parallel_issues.system.process_tree import is_alive
 from parallel_issues.system.tmux import Pane
-from parallel_issues.system.worktree import remove_tree
 
 FORMAT = 1
 _T = TypeVar("_T")

@@ -10,10 +10,11 @@ from parallel_issues.supervisor.committing import CommitTarget, Committer
 from parallel_issues.supervisor.setup_files import snapshot, stage, staged
 from parallel_issues.supervisor.signing import signed
 from parallel_issues.supervisor.submodule_work import SubmoduleWork
+from parallel_issues.system.files import remove_tree
 from parallel_issues.system.git import Git
 from parallel_issues.system.hooks import Hooks
 from parallel_issues.system.private_git import UNFINISHED
-from parallel_issues.system.worktree import RunStep, Worktree, WorktreeStatus, remove_tree
+from parallel_issues.system.worktree import RunStep, Worktree, WorktreeStatus
 from parallel_issues.text import closes_issues, listing
 
 _HOOK_REFUSED = "a commit hook refused the change"

@@ -7,8 +7,9 @@ from pathlib import Path
 from parallel_issues.lifecycle.diff_guard.generated import is_cache
 from parallel_issues.paths import folders
 from parallel_issues.structs import Struct, field
+from parallel_issues.system.files import remove_tree
 from parallel_issues.system.submodules import cloned_submodules
-from parallel_issues.system.worktree import Worktree, WorktreeStatus, remove_tree
+from parallel_issues.system.worktree import Worktree, WorktreeStatus
 
 _DELETED = "deleted"  # in place of an index entry
 

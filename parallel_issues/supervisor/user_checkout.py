@@ -15,7 +15,7 @@ _LINK_DEPTH = 2  # below a folder that set-up made, as in node_modules/@scope/pa
 _CLOCK_TICK = 10_000_000  # nanoseconds by which the time that a file is given may lag behind the clock
 
 
-def ways_back(checkout: Path, worktree: Path, setup_files: Iterable[str]) -> Iterator[Notice]:
+def links_to_checkout(checkout: Path, worktree: Path, setup_files: Iterable[str]) -> Iterator[Notice]:
     """What `copy` or `setup` has brought in that would make the check use the checkout's code."""
     for name in sorted(setup_files):
         path = worktree / name

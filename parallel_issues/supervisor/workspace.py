@@ -10,22 +10,23 @@ from parallel_issues.lifecycle.diff_guard.generated import is_cache
 from parallel_issues.model.job import Ending, MessageOutcome, MessagesToCheck, Outcome, Role
 from parallel_issues.model.notices import Notice
 from parallel_issues.structs import replace
-from parallel_issues.supervisor import handout, records, saving, setup_files
+from parallel_issues.supervisor import collect_once, records, saving, setup_files
 from parallel_issues.supervisor.collecting import Collected
+from parallel_issues.supervisor.commit_messages import MessageHook
 from parallel_issues.supervisor.committing import CommitTarget
 from parallel_issues.supervisor.ignored_sources import keep_ignored_sources
-from parallel_issues.supervisor.messages import MessageHook
 from parallel_issues.supervisor.records import JobRecord
 from parallel_issues.supervisor.saving import Saver
 from parallel_issues.supervisor.setup_files import SetupFiles
 from parallel_issues.supervisor.steps import StepRunner
 from parallel_issues.supervisor.worktree_slot import WORKTREE_ERRORS, WorktreeRecord, WorktreeSlot
+from parallel_issues.system.files import remove_tree
 from parallel_issues.system.git_config import UserConfig
 from parallel_issues.system.hooks import Hooks, users_hooks
 from parallel_issues.system.private_git import job_variables
 from parallel_issues.system.process import CommandError
 from parallel_issues.system.submodules import add_submodules
-from parallel_issues.system.worktree import UserRepository, Worktree, remove_tree, tolerating_absent_lfs
+from parallel_issues.system.worktree import UserRepository, Worktree, tolerating_absent_lfs
 from parallel_issues.text import listing, one_line, slug
 
 _HOOK_STOP_DELAY = 20  # seconds that hooks get once the job has been told to stop
@@ -109,12 +110,9 @@ class Workspace(WorktreeSlot):
         """Run the hook that `git worktree add` would have run. Gives whether hooks may have left files."""
         if not self.hooks.has("post-checkout"):
             return self._hooks_added_files
-        self.run_hook("post-checkout", "--", "0" * len(self.start), self.start, "1")
+        run_step = self.steps.with_limits(self._timeout)
+        self.hooks.run(run_step, self.start, self.branch, "post-checkout", "--", "0" * len(self.start), self.start, "1")
         return True
-
-    def run_hook(self, *hook_and_options: str) -> tuple[int, str]:
-        """One of the user's hooks, on the commit that is checked out. The arguments are those of `git hook run`."""
-        return self.hooks.run(self.steps.with_limits(self._timeout), self.start, self.branch, *hook_and_options)
 
     def check_messages(self, wanted: MessagesToCheck) -> MessageOutcome:
         hook = MessageHook(self.tree, self.hooks, self.steps.with_limits(self._timeout), wanted.branch)
@@ -132,7 +130,7 @@ class Workspace(WorktreeSlot):
         if self.branch:
             message = self._job.message.strip() or self._job.title.strip() or self._job.task
             self.target = CommitTarget(self.branch, self.start, self._base, message, self.setup, self._job.commits)
-            handout.begin(self.tree, self.branch, self.start)
+            collect_once.begin(self.tree, self.branch, self.start)
             records.write(self._record_file, WorktreeRecord(self._job.id, self.target), durable=True)
 
     def reclaim(self) -> None:
@@ -219,7 +217,7 @@ class Workspace(WorktreeSlot):
         self.tree.repair(branch)
         if self.tree.root.is_symlink():  # nothing is to be written or removed through it
             self.tree.root.unlink()
-        collected, notices = handout.take_back(self.tree, setup)
+        collected, notices = collect_once.take_over(self.tree, setup)
         for notice in notices:
             self.steps.console.say(f"Work that the agent left aside is on {listing(notice.names)}.")
         self._notices += notices
@@ -228,7 +226,7 @@ class Workspace(WorktreeSlot):
     def _hand_over(self) -> None:
         """A worktree that stays becomes an ordinary one, once nothing is left only in its private git directory."""
         with suppress(OSError):
-            if not handout.is_pending(self.tree):
+            if not collect_once.is_pending(self.tree):
                 self.tree.hand_over()
 
     def _clear(self) -> None:

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from parallel_issues.structs import Struct, field
-from parallel_issues.supervisor import handout, records, saving, setup_files
+from parallel_issues.supervisor import collect_once, records, saving, setup_files
 from parallel_issues.supervisor.committing import CommitTarget
 from parallel_issues.supervisor.setup_files import SetupFiles
 from parallel_issues.system.locks import locked
@@ -47,7 +47,7 @@ class WorktreeSlot:
             return False
         setup = record.target.setup if record and record.target else SetupFiles()
         try:
-            if handout.is_pending(self.tree):
+            if collect_once.is_pending(self.tree):
                 return True
             status = self.tree.status()
             edited = set(status.changed) - setup_files.untouched(self.tree, setup)

@@ -11,7 +11,7 @@ from pathlib import Path
 from parallel_issues.config.encoding import decode_exactly, encode_like
 from parallel_issues.config.settings import PLAN_DIR
 from parallel_issues.errors import UserError
-from parallel_issues.system.atomic_write import write_atomically
+from parallel_issues.system.files import write_atomically
 from parallel_issues.text import one_line
 
 _HEADING = "## Execution Results"

@@ -84,6 +84,9 @@ class Git(Struct, frozen=True, dict=True):
         """Where this tool keeps its state and caches for the repository."""
         return self.common_dir / "parallel-issues"
 
+    def run_folder(self, run_id: str) -> Path:
+        return self.home / "runs" / run_id
+
     def config(self, key: str, kind: str | None = None) -> str | None:
         done = self.run("config", *([f"--type={kind}"] if kind else []), "--get", key, check=False)
         return None if done.status else done.text.strip()

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from parallel_issues.system.files import remove_tree
 from parallel_issues.system.git import Git
 from parallel_issues.system.git_config import UserConfig, config_text
 from parallel_issues.system.git_folder import GitFolder
 from parallel_issues.system.private_git import PrivateGit
-from parallel_issues.system.worktree import RunStep, remove_tree
+from parallel_issues.system.worktree import RunStep
 
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _STAND_IN = ".parallel-issues-hooks"

@@ -12,7 +12,7 @@ import msgspec
 from parallel_issues.planning.owners import is_prose
 from parallel_issues.planning.prediction.repository import Index, IndexedChanges, PastChange, informative_changes
 from parallel_issues.planning.prediction.terms import Corpus, terms
-from parallel_issues.system.atomic_write import write_atomically
+from parallel_issues.system.files import write_atomically
 from parallel_issues.system.git import Git
 
 _FORMAT = f"3{sys.byteorder[0]}"  # raise it whenever terms or limits change

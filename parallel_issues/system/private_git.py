@@ -13,9 +13,10 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from parallel_issues.system.files import remove_tree
 from parallel_issues.system.git_config import UserConfig, config_text, global_files
 from parallel_issues.system.git_folder import GitFolder
-from parallel_issues.system.worktree import Worktree, remove_tree
+from parallel_issues.system.worktree import Worktree
 
 UNFINISHED = ("rebase-merge", "rebase-apply", "sequencer", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")
 _FROM_USER = ("info/attributes", "info/exclude", "info/grafts", "shallow")

@@ -20,8 +20,8 @@ from parallel_issues.model.task import Plan
 from parallel_issues.render import pauses
 from parallel_issues.structs import replace
 from parallel_issues.system import old_tasks
-from parallel_issues.system.atomic_write import write_atomically
 from parallel_issues.system.database import Database
+from parallel_issues.system.files import write_atomically
 from parallel_issues.system.locks import locked
 
 _Record = TypeVar("_Record")

@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 
 from parallel_issues.structs import replace
+from parallel_issues.system.files import remove_tree
 from parallel_issues.system.git import config_variables
 from parallel_issues.system.git_config import config_text, no_pushing
 from parallel_issues.system.git_folder import GitFolder
 from parallel_issues.system.private_git import private_path
-from parallel_issues.system.worktree import NO_HOOKS, RunStep, Worktree, remove_tree
+from parallel_issues.system.worktree import NO_HOOKS, RunStep, Worktree
 
 _HARMLESS = (
     r"^(core\.(repositoryformatversion|filemode|ignorecase|symlinks)|extensions\.(objectformat|refstorage)"

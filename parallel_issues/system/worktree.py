@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import stat
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from parallel_issues.structs import Struct, replace
+from parallel_issues.system.files import remove_tree
 from parallel_issues.system.git import UNATTENDED, Git, config_variables
 from parallel_issues.system.git_config import UserConfig
 from parallel_issues.system.locks import locked
@@ -221,18 +221,3 @@ def tolerating_absent_lfs(config: UserConfig, env: Mapping[str, str]) -> dict[st
     if needed and not shutil.which("git-lfs", path=env.get("PATH")):
         return {**env, **config_variables(env, _NO_LFS)}
     return dict(env)
-
-
-def remove_tree(path: Path) -> None:
-    """Read-only folders too, such as Go's module cache makes. A link is removed, never followed."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        path.chmod(stat.S_IRWXU)
-        for parent, folders, _ in os.walk(path):
-            for folder in (Path(parent, name) for name in folders):
-                if not folder.is_symlink():
-                    folder.chmod(stat.S_IRWXU)
-        shutil.rmtree(path)

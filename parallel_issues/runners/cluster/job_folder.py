@@ -27,7 +27,7 @@ class Ended(Struct, frozen=True):
 
 
 def cluster_folder(git: Git, run_id: str) -> Path:
-    return git.home / "runs" / run_id / "cluster"
+    return git.run_folder(run_id) / "cluster"
 
 
 def unfinished_jobs(root: Path, job_id: str = "*") -> list["RemoteJobFolder"]:

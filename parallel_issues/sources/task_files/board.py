@@ -14,7 +14,7 @@ from parallel_issues.errors import UserError
 from parallel_issues.model.stages import DONE, GIVEN_UP, Phase
 from parallel_issues.sources.task_files.claim_block import with_claim, without_claim
 from parallel_issues.sources.task_files.folder import FileStatus, TaskFile, TaskFolder
-from parallel_issues.system.atomic_write import write_atomically
+from parallel_issues.system.files import write_atomically
 
 _LOCK_SECONDS = 30
 _WHILE_LOCKED = retry_if_exception_type(BlockingIOError)

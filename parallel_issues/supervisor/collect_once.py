@@ -11,7 +11,7 @@ from parallel_issues.system.private_git import PrivateGit
 from parallel_issues.system.worktree import Worktree
 
 
-class Handout(Struct, frozen=True):
+class CollectionRecord(Struct, frozen=True):
     """Kept in the worktree's registration, apart from the run's records, so that damage to those loses no commit."""
 
     branch: str
@@ -21,26 +21,26 @@ class Handout(Struct, frozen=True):
 
 
 def begin(tree: Worktree, branch: str, start: str) -> None:
-    records.write(_file(tree), Handout(branch, start), durable=True)
+    records.write(_file(tree), CollectionRecord(branch, start), durable=True)
 
 
 def is_pending(tree: Worktree) -> bool:
-    handout = records.read(_file(tree), Handout)
-    return handout is not None and handout.collected is None
+    record = records.read(_file(tree), CollectionRecord)
+    return record is not None and record.collected is None
 
 
-def take_back(tree: Worktree, setup: SetupFiles) -> tuple[Collected, tuple[Notice, ...]]:
+def take_over(tree: Worktree, setup: SetupFiles) -> tuple[Collected, tuple[Notice, ...]]:
     """Only once, since the tool or a person may have committed in the registration since."""
-    if not (handout := records.read(_file(tree), Handout)):
+    if not (record := records.read(_file(tree), CollectionRecord)):
         return Collected(), ()
-    if handout.collected:
-        return handout.collected, handout.notices
+    if record.collected:
+        return record.collected, record.notices
     private = PrivateGit(tree)
     if not tree.root.is_dir():  # git needs a folder to run in
         tree = replace(tree, root=tree.git_dir, own_dir=tree.git_dir)
-    collected = collect(tree, private, handout.branch, handout.start)
-    notices = tuple(stray_work.keep(tree, collected, handout.branch, setup))
-    records.write(_file(tree), replace(handout, collected=collected, notices=notices))
+    collected = collect(tree, private, record.branch, record.start)
+    notices = tuple(stray_work.keep(tree, collected, record.branch, setup))
+    records.write(_file(tree), replace(record, collected=collected, notices=notices))
     return collected, notices
 
 
