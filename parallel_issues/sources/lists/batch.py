@@ -31,7 +31,7 @@ from parallel_issues.reading.markdown import normalized
 from parallel_issues.sources.linking import External, link, skip, task_from
 from parallel_issues.sources.lists.entries import Entry, entries_of, with_group_labels
 from parallel_issues.sources.lists.phases import layout_order
-from parallel_issues.sources.lists.references import ID_AND_TAGS, References
+from parallel_issues.sources.lists.references import ID_AND_TAGS, ItemReferences
 from parallel_issues.sources.progress import UNDER_WAY, WorkStatus
 from parallel_issues.structs import replace
 from parallel_issues.text import counted, listing, one_line
@@ -62,7 +62,7 @@ def collect_list(text: str, reader: Reader, settings: Settings, earlier: Earlier
     if (count := sum(not entry.why_not for entry in listed)) > settings.list_max + _MOST_SKIPPED:
         raise _too_many(count, settings)
     warnings = _stray_warnings(text, parsed, notes)
-    references = References(entries, reader, earlier)
+    references = ItemReferences(entries, reader, earlier)
 
     tasks, readings, not_open, externals, routed = [], {}, [], {}, []
     for key, entry in entries.items():

@@ -17,7 +17,7 @@ ID_AND_TAGS = re.compile(rf"\A\**(?:(?:Task )?(?P<id>{_ID})|Task (?P<number>\d{{
 _ID_OR_NUMBER = re.compile(rf"\b(?:{_ID}|\d+)\b")
 
 
-class References:
+class ItemReferences:
     def __init__(self, entries: Mapping[str, Entry], reader: Reader, earlier: EarlierWork) -> None:
         self._reader, self._positions = reader, _positions(entries)
         # A number that the list does not have may be that of a task in the run, or one that an item gets there.

@@ -25,7 +25,7 @@ _NO_DEPENDENCY = re.compile(
 )
 
 
-class _Dependencies:
+class _MentionReader:
     """Reads one file's mentions of other tasks, and leaves out the order among its own sections."""
 
     def __init__(self, body: str, names: TaskNames) -> None:
@@ -79,7 +79,7 @@ class _Dependencies:
 
 def with_dependencies(reading: Reading, file: TaskFile, names: TaskNames) -> tuple[Reading, list[str]]:
     """The reading with the dependencies of its fields, and those among them that match no task file."""
-    found = _Dependencies(file.body, names)
+    found = _MentionReader(file.body, names)
     waits, missing = found.of_fields()
     read = {line for field in found.fields for line in range(field.line, field.last_line + 1)}
     read |= front_matter_step_lines(file.body)
@@ -99,7 +99,7 @@ def with_dependencies(reading: Reading, file: TaskFile, names: TaskNames) -> tup
 def _of_proposal(file: TaskFile, names: TaskNames) -> Iterator[Mention]:
     """A proposal lists libraries too, so only the exact names of other changes count."""
     if file.has_own_folder and (path := proposal_beside(file.path)):
-        for mention in _Dependencies(TaskFile(path, None).body, names).of_fields()[0]:
+        for mention in _MentionReader(TaskFile(path, None).body, names).of_fields()[0]:
             if isinstance(mention.target, str) and names.match(mention.target) == ((mention.target,), True):
                 yield replace(mention, line=None, quote=f"{path.name}: {mention.quote}")
 
