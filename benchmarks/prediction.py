@@ -7,7 +7,7 @@ A corpus has a JSON object a line, with `title`, `body`, `base_commit` and `chan
 time, against the repository as it stood before the first. The real reader and scheduler run them on four panes, and
 each task changes the files that its real fix changed. The overhead is (waves / fewest possible) x (agent runs / tasks).
 
-Needs scikit-learn, which the product does not.
+Run `scripts/setup --benchmarks` first, for scikit-learn.
 """
 
 import argparse

@@ -77,6 +77,13 @@ def test_a_changed_lock_is_installed_and_a_failed_install_is_tried_again(machine
         assert "could not install the packages" in machine.run("setup").stderr
 
 
+def test_the_benchmarks_packages_are_installed_only_on_request(machine):
+    machine.has("tmux")
+    for arguments in (), ("--benchmarks",):
+        assert machine.run("setup", *arguments).returncode == 0
+        assert ("--group benchmarks" in machine.log.read_text()) == bool(arguments)
+
+
 def test_a_failing_step_fails_the_tests_but_the_others_still_run(machine):
     for name in ("tmux", "git-lfs", "git-crypt", "ssh-keygen", "bwrap", "ruff", "lint-imports", "pytest"):
         machine.has(name)
