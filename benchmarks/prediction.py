@@ -25,10 +25,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from parallel_issues.planning import scheduler
-from parallel_issues.planning.prediction.likelihood import WEIGHTS, predict, signals_by_file
-from parallel_issues.planning.prediction.repository import Index, IndexedRepository, PastChange, is_test
+from parallel_issues.planning.inferred import without_inferred_cycles
+from parallel_issues.planning.prediction.likelihood import WEIGHTS, TaskText, predict, signals_by_file
+from parallel_issues.planning.prediction.repository import Index, IndexedRepository, PastChange, is_tested
 from parallel_issues.planning.prediction.terms import Corpus, terms
-from parallel_issues.planning.risk import chances, collision_chance
+from parallel_issues.planning.risk import Risks
 from parallel_issues.reading.issues.reader import Reader
 from parallel_issues.sources.issues.export import collect_export
 from parallel_issues.structs import replace
@@ -60,8 +61,7 @@ def issues_from_commits(git):
         parents, message, names = record.split("\2")
         files = names.strip().splitlines()
         lines = [line for line in message.splitlines() if not NOT_TEXT.match(line)]
-        is_tested = len(set(map(is_test, files))) == 2
-        if parents and lines and is_tested and len(files) <= 20 and not CHORE.search(message[:120]):
+        if parents and lines and is_tested(files) and len(files) <= 20 and not CHORE.search(message[:120]):
             body = "\n".join(lines[1:])[:3000]
             issues.append({"title": lines[0], "body": body, "base_commit": parents.split()[0], "changed_files": files})
     return issues[:MOST_TASKS][::-1]
@@ -125,7 +125,7 @@ def examples(cases, weights):
     rows, labels = [], []
     for case, repository in with_repositories(cases, learns=False):
         for task in case.tasks:
-            for path, signals in signals_by_file(task, repository, weights).items():
+            for path, signals in signals_by_file(task, TaskText.of(task), repository, weights).items():
                 rows.append([signals[name] for name in weights])
                 labels.append(path in case.changed[task.key])
     return np.array(rows), np.array(labels), np.full(len(rows), min(1, MOST_TASKS / BATCH / len(cases)))
@@ -174,11 +174,12 @@ def replay(tasks, changed):
 def score(cases, weights, learns):
     total = Counter()
     for case, repository in with_repositories(cases, learns):
-        tasks = [predict(task, repository, weights) if task.builds else task for task in case.tasks]
+        tasks = predict(without_inferred_cycles(case.tasks)[0], repository, weights)
         total.update(replay(tasks, case.changed))
-        for one, other in combinations(tasks, 2):
-            chance = min(max(collision_chance(chances(one), chances(other)), 0.01), 0.99)
-            collide = not set(case.changed[one.key]).isdisjoint(case.changed[other.key])
+        risks, changes = Risks(tasks), [set(case.changed[task.key]) for task in tasks]
+        for one, other in combinations(range(len(tasks)), 2):
+            chance = min(max(risks.between(one, other), 0.01), 0.99)
+            collide = changes[one] & changes[other]
             total.update(pairs=1, loss=-log(chance if collide else 1 - chance))
     return total
 

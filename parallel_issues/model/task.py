@@ -113,6 +113,7 @@ class Task(Struct, frozen=True, dict=True):
     file_evidence: tuple[Evidence, ...] = ()
     doubts: tuple[str, ...] = ()  # whatever was ambiguous, a sentence each
     likelihoods: Mapping[str, float] = field(default_factory=dict)  # the chance that it changes a file
+    keywords: Mapping[str, float] = field(default_factory=dict)  # word stems that it shares with other tasks, weighted
 
     alone: bool = False  # gets a wave to itself
     declared_alone: bool = False  # because its text says so, and not for lack of files

@@ -12,6 +12,7 @@ _LOOKAHEAD = 32  # candidates compared for one pane
 
 
 def _declared_conflicts(tasks: Sequence[Task]) -> dict[int, set[int]]:
+    """By position, and both ways round."""
     position = {task.key: number for number, task in enumerate(tasks)}
     found: dict[int, set[int]] = {}
     for one, task in enumerate(tasks):

@@ -15,7 +15,7 @@ from parallel_issues.planning.graph import ConflictGraph, blocked_by, dependency
 from parallel_issues.planning.inferred import stated_blockers, without_inferred_cycles, without_inferred_on
 from parallel_issues.planning.names import capitalised, key_name, key_names, task_name
 from parallel_issues.planning.owners import ownable, with_owner
-from parallel_issues.planning.risk import chances, collision_chance
+from parallel_issues.planning.risk import chance_by_keywords, chances, collision_chance
 from parallel_issues.planning.scheduler import PRIORITY_RANK, Waves, expected_reruns, merge_order, waves
 from parallel_issues.planning.verify import verify
 from parallel_issues.structs import replace
@@ -140,6 +140,9 @@ def _why_not_earlier(plan: Plan, task: Task, previous: Sequence[Task]) -> str:
         theirs = chances(plan.by_key[key])
         path = max(sorted(mine), key=lambda path: mine[path] * theirs.get(path, 0))
         return f"Kept apart from {key_name(plan, key)}: a {chance:.0%} chance of a common file, most likely {path}."
+    chance, key = max(((chance_by_keywords(task, other), other.key) for other in previous), default=(0, ""))
+    if chance >= _LEAST_REPORTED_CHANCE:
+        return f"Kept apart from {key_name(plan, key)}: their texts are alike, so they may change a common file."
     if len(previous) == plan.panes:
         return "The wave before is full."
     if any(other.alone for other in previous):

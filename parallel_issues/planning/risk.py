@@ -10,8 +10,9 @@ from parallel_issues.planning.graph import TaskSet
 from parallel_issues.structs import replace
 
 _CLAIMED = 0.8  # the chance that a task changes a file that it claims, where nothing better is known
-_PRIOR_ATTEMPTS = 2  # the prediction counts as this many attempts, against what a run then shows
-_NEGLIGIBLE = 0.002
+_NEGLIGIBLE = 0.002  # of the likeliest count of reruns
+# Texts that are more alike than usual add a chance of a common file: this much for each unit of cosine, up to a limit.
+_USUAL_SIMILARITY, _CHANCE_BY_SIMILARITY, _MOST_BY_SIMILARITY = 0.02, 1.5, 0.4
 
 
 class Risks:
@@ -19,7 +20,14 @@ class Risks:
 
     def __init__(self, tasks: Sequence[Task]) -> None:
         files_of = [chances(task) for task in tasks]
-        self._between = cache(lambda one, other: collision_chance(files_of[one], files_of[other]))
+
+        @cache
+        def between(one: int, other: int) -> float:
+            """The chance that the two change a common file."""
+            by_files = collision_chance(files_of[one], files_of[other])
+            return by_files + (1 - by_files) * chance_by_keywords(tasks[one], tasks[other])
+
+        self.between = between
         self._rerun_counts = cache(self._count_reruns)
         load: dict[str, float] = defaultdict(float)  # how many tasks are expected to change each file
         for files in files_of:
@@ -35,13 +43,13 @@ class Risks:
 
     def with_any(self, task: int, wave: TaskSet) -> float:
         """The chance that the task collides with any in the wave."""
-        return 1.0 - prod(1 - self._between(task, other) for other in sorted(wave))
+        return 1.0 - prod(1 - self.between(task, other) for other in sorted(wave))
 
     def reruns(self, wave: TaskSet) -> list[float]:
         """Each task's chance of a rerun. Only an earlier task that itself goes on can cause one."""
         no_rerun: dict[int, float] = {}
         for task in sorted(wave):
-            no_rerun[task] = prod(1 - chance * self._between(other, task) for other, chance in no_rerun.items())
+            no_rerun[task] = prod(1 - chance * self.between(other, task) for other, chance in no_rerun.items())
         return [1.0 - chance for chance in no_rerun.values()]
 
     def cost(self, waves: Sequence[TaskSet], panes: int) -> float:
@@ -68,6 +76,7 @@ class Risks:
 
 
 def chances(task: Task) -> Mapping[str, float]:
+    """For each file that the task claims or is likely to change, the chance that it does."""
     return {**dict.fromkeys(task.claims.files, _CLAIMED), **task.likelihoods}
 
 
@@ -76,16 +85,25 @@ def collision_chance(one: Mapping[str, float], other: Mapping[str, float]) -> fl
     return 1.0 - prod(1 - one[path] * other[path] for path in sorted(one.keys() & other.keys()))
 
 
+def chance_by_keywords(one: Task, other: Task) -> float:
+    """The chance of a common file that comes from similar texts alone. Tasks that both name their files have none."""
+    if one.names_files and other.names_files:
+        return 0
+    shared = sorted(one.keywords.keys() & other.keywords.keys())
+    similarity = sum(one.keywords[word] * other.keywords[word] for word in shared)
+    return min(max(similarity - _USUAL_SIMILARITY, 0) * _CHANCE_BY_SIMILARITY, _MOST_BY_SIMILARITY)
+
+
 def with_observed_files(queued: Sequence[Task], seen: Sequence[tuple[Task, tuple[str, ...]]]) -> list[Task]:
     """Make a file likelier for everyone when this run's tasks have changed it more often than was predicted."""
     attempts = {task.key: (task, files) for task, files in reversed(seen) if files}.values()  # each task's first
     predicted = [chances(task) for task, _ in attempts]
     increases = {}
     for path, count in Counter(path for _, files in attempts for path in files).items():
-        # Every task changes some file that was not predicted, so once is no pattern.
         unpredicted = count - sum(files.get(path, 0) for files in predicted)
-        if count > 1 and unpredicted > 0:
-            increases[path] = unpredicted / (unpredicted + len(predicted) - count + _PRIOR_ATTEMPTS)
+        # Every task changes some file that was not predicted, so the first time counts for nothing.
+        if unpredicted > 1:
+            increases[path] = (unpredicted - 1) / (unpredicted + len(predicted) - count)
 
     def updated(task: Task) -> Task:
         from_real_diff = task.files and all(task.likelihoods.get(path) == 1 for path in task.files)

@@ -14,7 +14,7 @@ from parallel_issues.structs import replace
 Waves = tuple[tuple[str, ...], ...]
 PRIORITY_RANK = {priority: rank for rank, priority in enumerate(Priority)}
 _NUMBER = re.compile(r"([0-9]+)")
-_TOLERANCES = (1, 0.5, 0.25)
+_TOLERANCES = (1, 0.5, 0.25)  # the greatest chance of a collision with which a task joins a wave, one for each layout
 # Likelihoods are rough, so an added wave must bring the expected cost down to this share. One file that many tasks
 # change is better evidence than many small risks.
 _MARGIN, _MARGIN_WITH_BUSY_FILE = 0.85, 0.95

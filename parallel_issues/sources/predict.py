@@ -26,8 +26,7 @@ def predict_files(
     found = prediction_index.load(git, commit)
     changes = [PastChange(text[:_MOST_TEXT], files) for text, files in earlier[:_MOST_EARLIER]]
     repository = IndexedRepository(found, changes, len(batch.tasks))
-    tasks = tuple(predict(task, repository) if task.builds else task for task in batch.tasks)
-    return replace(batch, tasks=tasks), hub_shares(found.past.files)
+    return replace(batch, tasks=predict(batch.tasks, repository)), hub_shares(found.past.files)
 
 
 def hubs(git: Git, base: str) -> Mapping[str, float]:

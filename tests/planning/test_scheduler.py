@@ -60,6 +60,12 @@ def test_a_modest_risk_adds_no_wave_and_a_hub_does():
     assert len(waves([task(key, likelihoods={"hub": 0.85}) for key in range(12)], 4)) >= 10
 
 
+def test_like_texts_are_a_limited_risk_and_none_where_both_tasks_name_their_files():
+    vague, named, also_named = (task(key, *files, keywords={"cart": 1}) for key, files in enumerate(["", "a", "b"]))
+    assert 0 < expected_reruns([vague, named], (("0", "1"),)) < 0.5
+    assert expected_reruns([named, also_named], (("1", "2"),)) == 0
+
+
 def test_not_before_is_honoured_as_far_as_it_leaves_no_empty_wave():
     assert layout(waves([task(1, not_before=2), task(2)], 4)) == "2 | 1"
     assert layout(waves([task(1, not_before=9), task(2, not_before=5)], 4)) == "2 | 1"

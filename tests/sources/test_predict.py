@@ -7,7 +7,7 @@ from parallel_issues.model.task import Batch, Kind, Origin
 from parallel_issues.sources.predict import hubs, predict_files
 from parallel_issues.system import prediction_index
 from parallel_issues.system.git import Git
-from tests.support.planned import plan_of, task
+from tests.support.planned import layout, plan_of, task
 
 SHOP = {
     "shop/cart.py": "def cart_total(items):\n    return sum(item.price for item in items)\n",
@@ -112,6 +112,19 @@ def test_in_a_tiny_repository_unrelated_tasks_still_share_a_wave(git, commits):
 def test_a_module_and_its_test_share_a_wave_when_each_is_named_by_its_own_task(git):
     tasks = task(1, "shop/cart.py", title="Cart"), task(2, "tests/test_cart.py", title="Cart tests")
     assert len(plan_of(*predicted(git, *tasks)).waves) == 1
+
+
+def test_tasks_with_like_texts_are_kept_apart_for_free_but_a_template_counts_for_nothing(git):
+    titles = ["Gift voucher expiry", "Gift voucher refunds", "Dark theme toggle", "Dark theme contrast"]
+    form = "Steps to reproduce, expected behaviour, operating system, version"
+    for _ in range(8):
+        commit(git, "Work", ["README.md"])
+    found = predicted(git, *(task(key, title=title, body=form) for key, title in enumerate(titles, 1)))
+    assert found[0].keywords.keys() == {"gift", "voucher"}
+    plan = plan_of(*found, panes=2)
+    assert layout(plan.waves) == "1 3 | 2 4"
+    assert plan.placement["2"].startswith("Kept apart from task 1: their texts are alike")
+    assert layout(plan_of(*found).waves) == "1 2 3 4"
 
 
 def test_nothing_is_predicted_unasked_or_for_a_task_that_changes_no_code(git):

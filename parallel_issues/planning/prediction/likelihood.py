@@ -1,16 +1,17 @@
 """The chance that a task changes a file: a logistic model over signals from the task's text and the repository."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from heapq import nlargest
 from math import exp, log, log1p, sqrt
 
 from parallel_issues.model.task import Task
 from parallel_issues.paths import Claims
 from parallel_issues.planning.owners import is_prose, ownable
+from parallel_issues.planning.prediction.keywords import keywords
 from parallel_issues.planning.prediction.repository import Index, IndexedRepository
 from parallel_issues.planning.prediction.terms import Corpus, is_symbol, relative, terms
-from parallel_issues.structs import replace
+from parallel_issues.structs import Struct, replace
 
 Signals = dict[str, float]  # about one task and one file, by their names in WEIGHTS
 Weights = Mapping[str, float]
@@ -45,11 +46,40 @@ _NEAR_CERTAIN = 0.9
 _MOST_PREDICTED = 3
 
 
-def predict(task: Task, repository: IndexedRepository, weights: Weights = WEIGHTS) -> Task:
+class TaskText(Struct, frozen=True):
+    """A task's title and body, ready for searching."""
+
+    query: Mapping[bytes, float]  # a weight for each term
+    length: int  # the body's distinct terms
+
+    @classmethod
+    def of(cls, task: Task) -> "TaskText":
+        body = terms(task.body[:_MOST_TEXT])
+        query = {term: 1 + log(count) for term, count in body.items()}
+        for term in terms(task.title):
+            query[term] = query.get(term, 0) + _TITLE_WEIGHT
+        return cls(query, len(body))
+
+
+def predict(tasks: Sequence[Task], repository: IndexedRepository, weights: Weights = WEIGHTS) -> tuple[Task, ...]:
+    """The tasks, with likelihoods, predicted files and keywords for those that change code."""
+    texts = [TaskText.of(task) for task in tasks if task.builds]
+    found = zip(texts, keywords([text.query for text in texts], repository.index.past.messages), strict=True)
+    predicted = []
+    for task in tasks:
+        if task.builds:
+            text, shared = next(found)
+            task = _with_likelihoods(replace(task, keywords=shared), text, repository, weights)
+        predicted.append(task)
+    return tuple(predicted)
+
+
+def _with_likelihoods(task: Task, text: TaskText, repository: IndexedRepository, weights: Weights) -> Task:
     kept_out = Claims.of(task.keep_out)
+    # No task says that it will edit the changelog, so history alone sets the least chance of that.
     found = {
-        path: max(_chance(signals, weights), _chance_from_history(signals, repository.shares.get(path, 0)))
-        for path, signals in signals_by_file(task, repository, weights).items()
+        path: max(_chance(signals, weights), signals["log"])
+        for path, signals in signals_by_file(task, text, repository, weights).items()
     }
     found = {path: chance for path, chance in found.items() if chance >= _LEAST_CHANCE and not kept_out.covers(path)}
     kept = nlargest(_MOST_KEPT, found, key=found.__getitem__)
@@ -61,12 +91,11 @@ def predict(task: Task, repository: IndexedRepository, weights: Weights = WEIGHT
     )
 
 
-def signals_by_file(task: Task, repository: IndexedRepository, weights: Weights) -> Mapping[str, Signals]:
+def signals_by_file(
+    task: Task, text: TaskText, repository: IndexedRepository, weights: Weights
+) -> Mapping[str, Signals]:
     """For each candidate file. Companions are judged from a first estimate that does without them."""
-    index, title, body = repository.index, terms(task.title), terms(task.body[:_MOST_TEXT])
-    query = {term: 1 + log(count) for term, count in body.items()}
-    for term in title:
-        query[term] = query.get(term, 0) + _TITLE_WEIGHT
+    index, query = repository.index, text.query
     named, requested = frozenset(task.files), frozenset(task.requested_files)
     similar = repository.similar(query)
     by_content = _search(repository, index.contents, query)
@@ -87,7 +116,7 @@ def signals_by_file(task: Task, repository: IndexedRepository, weights: Weights)
             "names_others": bool(named) and path not in named,
             "prose": is_prose(path) and path not in named,
             "new": path not in repository.tree,
-            "length": log1p(max(len(body), 20)),
+            "length": log1p(max(text.length, 20)),
             "companion": 0,
             "unnamed_companion": 0,
         }
@@ -103,14 +132,6 @@ def signals_by_file(task: Task, repository: IndexedRepository, weights: Weights)
             found["companion"] = max(found["companion"], sqrt(share * chances[likely]))
             found["unnamed_companion"] = found["companion"] * found["names_others"]
     return signals
-
-
-def _chance_from_history(signals: Signals, share: float) -> float:
-    """What history alone says. The model relies on words, and would miss a file that most changes touch.
-
-    A share is cubed, so that only a large one counts. A changelog's is not, as no task says that it will edit one.
-    """
-    return max(0 if signals["names_others"] else share**3, signals["log"])
 
 
 def _chance(signals: Signals, weights: Weights) -> float:

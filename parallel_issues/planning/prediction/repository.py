@@ -80,36 +80,35 @@ class Index(Struct, frozen=True):
 
 
 class IndexedRepository:
-    """Its history is the commits, and the `earlier` tasks that this tool has run. `tasks` is the size of the batch."""
+    """`earlier` holds the tasks that this tool has run. They count as similar changes, beside the commits."""
 
-    def __init__(self, index: Index, earlier: Sequence[PastChange], tasks: int) -> None:
+    def __init__(self, index: Index, earlier: Sequence[PastChange], batch_size: int) -> None:
         self.index = index
-        self.budget = search_budget(tasks)
+        self.budget = search_budget(batch_size)
         self.tree = frozenset(index.paths)
         self.companions = cache(self._companions)
         self._name = cache(_name_terms)
-        self._sources = index.past, IndexedChanges.of(informative_changes(earlier, self.tree))
+        self._earlier = IndexedChanges.of(informative_changes(earlier, self.tree))
         self._changes_to: dict[str, list[tuple[str, ...]]] = defaultdict(list)
-        for changes in reversed(self._sources):
-            for files in changes.files:
-                for path in files:
-                    self._changes_to[path].append(files)
-        counts, total = _recent_counts([changes.files for changes in self._sources], _HALF_LIFE)
-        self.shares = {path: count / (total + _PRIOR_CHANGES) for path, count in counts.items()}
-        self.busiest = {path: self.shares[path] for path in nlargest(_MOST_BUSY, counts, key=counts.__getitem__)}
-        tested = [filter(_is_tested, changes.files) for changes in self._sources]
+        for files in index.past.files:
+            for path in files:
+                self._changes_to[path].append(files)
+        counts, total = _recent_counts(index.past.files, _HALF_LIFE)
+        self._shares = {path: count / (total + _PRIOR_CHANGES) for path, count in counts.items()}
+        self.busiest = {path: self._shares[path] for path in nlargest(_MOST_BUSY, counts, key=counts.__getitem__)}
+        tested = filter(is_tested, index.past.files)
         self._tested_counts, self._tested_total = _recent_counts(tested, _TESTED_HALF_LIFE)
 
     def tested_share(self, path: str) -> float:
         """The file's share of the changes that come with a test. Some changelogs are only edited for a release."""
-        count = self._tested_counts.get(path, 0) + _PRIOR_CHANGES * self.shares.get(path, 0)
+        count = self._tested_counts.get(path, 0) + _PRIOR_CHANGES * self._shares.get(path, 0)
         return count / (self._tested_total + _PRIOR_CHANGES)
 
     def similar(self, query: Mapping[bytes, float]) -> dict[str, float]:
-        """Each file's share of the changes whose words are most like the query, or of all if none is."""
+        """Each file's share of the commits and earlier tasks that are most like the query, or of all if none is."""
         found = defaultdict(float, self.busiest)
         total = 1.0
-        for changes in self._sources:
+        for changes in self.index.past, self._earlier:
             for number, similarity in relative(changes.messages.search(query, self.budget), _MOST_SIMILAR).items():
                 total += similarity**3
                 for path in changes.files[number]:
@@ -142,20 +141,19 @@ class IndexedRepository:
         return counterparts if len(counterparts) <= _MOST_COUNTERPARTS else []
 
 
-def _recent_counts(histories: Iterable[Iterable[Sequence[str]]], half_life: int) -> tuple[dict[str, float], float]:
-    """How many changes hold each file, and how many there are. Each history is newest first, and age discounts."""
+def _recent_counts(changes: Iterable[Sequence[str]], half_life: int) -> tuple[dict[str, float], float]:
+    """How many changes hold each file, and how many there are. They come newest first, and age discounts."""
     counts: dict[str, float] = defaultdict(float)
     total = 0.0
-    for changes in histories:
-        for age, files in enumerate(changes):
-            weight = 0.5 ** (age / half_life) * (1 if len(files) > 1 else _ONE_FILE_WEIGHT)
-            total += weight
-            for path in files:
-                counts[path] += weight
+    for age, files in enumerate(changes):
+        weight = 0.5 ** (age / half_life) * (1 if len(files) > 1 else _ONE_FILE_WEIGHT)
+        total += weight
+        for path in files:
+            counts[path] += weight
     return counts, total
 
 
-def _is_tested(files: Sequence[str]) -> bool:
+def is_tested(files: Sequence[str]) -> bool:
     """Whether a change holds both a test and something else."""
     return len(set(map(is_test, files))) == 2
 

@@ -85,9 +85,9 @@ class Corpus(Struct, frozen=True):
         return scores
 
 
-def search_budget(tasks: int) -> int:
+def search_budget(batch_size: int) -> int:
     """A very large batch searches less deeply. It loses the commonest words, which hardly move the ranking."""
-    return max(_LEAST_POSTINGS, min(_MOST_POSTINGS, _SHARED_POSTINGS // tasks))
+    return max(_LEAST_POSTINGS, min(_MOST_POSTINGS, _SHARED_POSTINGS // batch_size))
 
 
 def relative(scores: Mapping[int, float], most: int) -> dict[int, float]:

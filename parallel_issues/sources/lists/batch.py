@@ -116,7 +116,7 @@ def with_kind(task: Task, kind: Kind) -> Task:
     """The task as that kind. Its file evidence always stays, so a task that becomes a build gets its claims back."""
     task = replace(task, kind=kind, risk=risk_of(kind, task.body or task.title))
     if kind in READ_ONLY:
-        return replace(task, files=(), patterns=(), predicted_files=(), likelihoods={})
+        return replace(task, files=(), patterns=(), predicted_files=(), likelihoods={}, keywords={})
     if task.names_files:
         return task
     claims = Claims.of(evidence.subject for evidence in task.file_evidence)
