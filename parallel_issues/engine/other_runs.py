@@ -57,7 +57,7 @@ class OtherRuns:
                 if pull := ctx.ports.forge.pulls([task.pr]).get(task.pr):
                     return pull.state is PullState.OPEN
         tips = filter(None, (ctx.plan.base, ctx.git.tip(self.store.run(run_id).target.branch)))
-        is_merged = any(works.is_within(ctx.git, task.work, tip) for tip in tips)
+        is_merged = any(works.is_within(ctx.git, task.work.head, tip) for tip in tips)
         return not is_merged and ctx.git.tip(str(task.branch)) is not None
 
     def _will_move(self, run_id: str, waiting: set[str]) -> bool:

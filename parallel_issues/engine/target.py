@@ -108,7 +108,7 @@ def _find(ctx: Context, task: TaskState, commits: Sequence[Commit], tip: str) ->
         carriers = works.carriers(ctx.git, task, commits)
         if carriers and landings.is_whole(carriers, task):
             commit = next((each for each in reversed(carriers) if task.branch in each.tasks), carriers[-1]).id
-        elif is_accepted or (task.work and works.is_within(ctx.git, task.work, tip)):
+        elif is_accepted or (task.work and works.is_within(ctx.git, task.work.head, tip)):
             commit = tip
         else:
             return Problem(ProblemKind.LANDING_DROPPED, detail=commit[:10])

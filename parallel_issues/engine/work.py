@@ -72,11 +72,11 @@ def follows_pushed(git: VersionControl, task: TaskState, head: str) -> bool:
     return any(git.contains(head, commit) for commit in (known.pushed, known.rebased) if commit)
 
 
-def is_within(git: VersionControl, work: Work, commit: str) -> bool:
-    """Whether `commit` already has all of the change, by a merge, a squash or a cherry-pick."""
-    if git.contains(commit, work.head):
+def is_within(git: VersionControl, head: str, commit: str) -> bool:
+    """Whether `commit` already has all that `head` changes, by a merge, a squash or a cherry-pick."""
+    if git.contains(commit, head):
         return True
-    return bool(git.merge_base(commit, work.head)) and git.merge(commit, work.head) == Merge(git.tree(commit), ())
+    return bool(git.merge_base(commit, head)) and git.merge(commit, head) == Merge(git.tree(commit), ())
 
 
 def carriers(git: VersionControl, task: TaskState, commits: Sequence[Commit]) -> list[Commit]:
@@ -150,7 +150,7 @@ def _landed_after(git: VersionControl, task: TaskState, base: str, commits: Sequ
     if task.commit is None:
         return False
     # It may have been squashed together with a person's own edit.
-    return is_within(git, task.work, commits[-1].id) and not is_within(git, task.work, base)
+    return is_within(git, task.work.head, commits[-1].id) and not is_within(git, task.work.head, base)
 
 
 def overlap_with_landed(ctx: Context, task: TaskState) -> Overlap | None:

@@ -59,6 +59,20 @@ def test_a_diamond_is_ready_by_morning_and_lands_from_the_bottom_up(project, git
     assert remote_branches(project) == ["trunk"]
 
 
+@pytest.mark.parametrize("has_more", [False, True])
+def test_a_parents_branch_that_has_moved_goes_only_if_all_of_it_has_landed(project, github, has_more):
+    project.issue(1, "Edit `a.py`.", does="echo 1 >> a.py")
+    project.issue(2, "Edit `b.py`. Depends on #1", does="echo 2 >> b.py")
+    night = project.run(*NIGHT).tasks
+    github.merge(night["2"]["pr"])
+    github.merge(night["1"]["pr"])
+    if has_more:
+        github.push(night["1"]["branch"], {"late.py": "by a person\n"})
+
+    assert set(project.resume().phases.values()) == {"landed"}
+    assert (night["1"]["branch"] in github.git("branch")) == has_more
+
+
 def test_a_person_changes_a_parent_and_merges_a_child_into_it_where_ci_runs_only_for_the_target(project, github):
     github.push("trunk", {".github/workflows/ci.yml": ONLY_INTO_TRUNK})
     github.ci = lambda commit: [Job()] if commit.pull is None or commit.pull.base == "trunk" else []

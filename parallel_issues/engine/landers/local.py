@@ -39,7 +39,7 @@ class LocalLander(Lander):
         for task in idle:
             if task.branch in ours:
                 self.ctx.send(task.key, WorkLanded(ours[task.branch]))
-            elif task.work and isinstance(task.stage, Ready | Held) and works.is_within(self.git, task.work, tip):
+            elif task.work and isinstance(task.stage, Ready | Held) and works.is_within(self.git, task.work.head, tip):
                 self._landed_by_hand(task, task.work, tip)
             elif commit := self._landed_and_dropped(task):
                 self.ctx.send(task.key, WorkLanded(commit))

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 from parallel_issues.engine import rewrites
+from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.engine.landers.pull_watcher import PullWatcher
 from parallel_issues.engine.stacks import land_those_below
@@ -125,7 +127,19 @@ class StackedPulls:
         in_use = self._in_use()
         names = {ref: ref.removeprefix("refs/heads/") for ref in there}
         bases = {ref for ref, name in names.items() if self._is_base_of_ours(name)}
-        return {ref: there[ref] for ref in (*landed, *bases) if names[ref] not in in_use}
+        of_landed = {task.branch for task in self.ctx.ordered() if task.commit} - in_use
+        moved = [ref for ref, name in names.items() if name in of_landed and ref not in landed]
+        whole = [ref for ref in moved if self._has_all_landed(names[ref], there[ref])]
+        return {ref: there[ref] for ref in (*landed, *bases, *whole) if names[ref] not in in_use}
+
+    def _has_all_landed(self, branch: str, commit: str) -> bool:
+        """For a branch that has moved since we pushed it, as when a person merges a child into it."""
+        git, tip = self.ctx.git, self.remote.fetch(self.ctx.run.target.branch)
+        if tip is None or self.remote.fetch(branch) != commit:
+            return False
+        # Later changes to the same lines hide it at the tip.
+        landings = (task.commit for task in self.ctx.ordered() if task.commit and git.contains(tip, task.commit))
+        return any(works.is_within(git, commit, landing) for landing in chain([tip], landings))
 
     def _is_base_of_ours(self, name: str) -> bool:
         rounds = (each for task in self.ctx.ordered() for each in task.rounds)
