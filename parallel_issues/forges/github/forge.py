@@ -23,8 +23,7 @@ from parallel_issues.forges.github.stacks import StackWriter
 from parallel_issues.forges.json_path import Json, dig
 from parallel_issues.forges.own_writes import PullSearch, outdated_comments
 from parallel_issues.forges.retries import retried
-from parallel_issues.model import forge as model
-from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState
+from parallel_issues.model.forge import Merged, MergeRefusal, NotMerged, PullState, Rules
 from parallel_issues.model.issue import IssueStatus
 from parallel_issues.text import one_line
 
@@ -46,10 +45,7 @@ class GitHubForge(StackWriter):
         self._fork = fork
         self._refused_since: dict[str, float] = {}  # by branch, when opening its pull request was first refused
 
-    def repository(self) -> model.Repository:
-        return self._client.repository
-
-    def rules(self, branch: str) -> model.Rules:
+    def rules(self, branch: str) -> Rules:
         return RuleReader(self._client).read(branch)
 
     def issue_statuses(self, numbers: Iterable[int]) -> dict[int, IssueStatus]:
