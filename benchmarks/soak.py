@@ -133,7 +133,7 @@ def soak(project, tasks, chance, faults, reviewers):
     write_issues(project, chance, faults, tasks, parent=EPIC)
     project.configure(stack=True, watch=True)
     running = project.start("--max", str(PANES), "--merge", "auto", "--check", "test ! -e broken", "--stall", "10s")
-    until(lambda: github.comments(EPIC))
+    until(lambda: github.comments(EPIC) or running.process.poll() is not None)
     memory, next_fault, next_review = [], 0, 0
     while True:
         while running.process.poll() is None:

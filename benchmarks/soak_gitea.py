@@ -126,7 +126,7 @@ def soak(project, tasks, chance, faults, reviewers):
     gitea.add_issue(epic, "The epic", "\n".join(f"- [ ] #{number}" for number in range(1, epic)))
     project.configure(stack=True, watch=True, check="test ! -e broken", stall="10s", merge="auto")
     running = project.spawn("--parent", str(epic), "--max", str(PANES), "--yes", "--json")
-    until(lambda: gitea.comments(epic), seconds=600, pause=1)
+    until(lambda: gitea.comments(epic) or running.process.poll() is not None, seconds=600, pause=1)
     next_fault = 0
     while True:
         while running.process.poll() is None:

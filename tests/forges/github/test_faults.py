@@ -141,8 +141,8 @@ def test_a_repository_named_like_a_fault_is_only_missing(client):
         client("acme/rate_limit-timeout")[0].repository()
 
 
-def test_tracker_and_forge_share_one_look_at_the_repository(github, client):
-    tracker, forge = client("ACME/Shop")
+def test_the_repository_is_read_once_under_its_own_spelling(github, client):
+    tracker, _ = client("ACME/Shop")
     assert (tracker.repository().name, tracker.repository().can_push, len(github.requests)) == ("acme/shop", True, 1)
 
 
