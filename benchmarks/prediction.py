@@ -24,6 +24,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from parallel_issues.lifecycle.ci_files import is_ci_file
 from parallel_issues.planning import scheduler
 from parallel_issues.planning.inferred import without_inferred_cycles
 from parallel_issues.planning.prediction.likelihood import WEIGHTS, TaskText, predict, signals_by_file
@@ -152,30 +153,40 @@ def fewest_waves(changes):
     return next(most for most in count() if fits(changes, [], most))
 
 
-def replay(tasks, changed):
-    """As the engine does it: of two that collide the later runs again, with its real files as its claims."""
+def replay(tasks, changed, guards):
+    """As the engine does it: of two that collide the later runs again, with its real files as its claims.
+
+    With `guards`, a task that changes a CI file unasked is held, and given leave once the rest have landed.
+    """
     queued, seen, planned = {task.key: task for task in tasks}, [], scheduler.waves(tasks, PANES)
     total = Counter(tasks=len(tasks), fewest=fewest_waves([set(changed[key]) for key in queued]))
+    landed, held = [], {}  # the files in order of landing; by key, how many had landed when its wave began
     while queued:
         wave, *planned = scheduler.reschedule(list(queued.values()), planned, seen, PANES, total["waves"] + 1)
         total.update(waves=1, runs=len(wave))
-        landed = set()
+        start = len(landed)
         for key in wave:
             task, files = queued.pop(key), changed[key]
             seen.append((task, files))
-            if landed.isdisjoint(files):
-                landed.update(files)
+            if guards and any(is_ci_file(path) and path not in task.requested_files for path in files):
+                held[key] = start
+            elif set(files).isdisjoint(landed[start:]):
+                landed += files
             else:
                 certain = dict.fromkeys(files, 1.0)
                 queued[key] = replace(task, files=files, predicted_files=(), patterns=(), likelihoods=certain)
+    for key, start in held.items():
+        if not set(changed[key]).isdisjoint(landed[start:]):
+            total.update(waves=1, runs=1)
+        landed += changed[key]
     return total
 
 
-def score(cases, weights, learns):
+def score(cases, weights, learns, guards):
     total = Counter()
     for case, repository in with_repositories(cases, learns):
         tasks = predict(without_inferred_cycles(case.tasks)[0], repository, weights)
-        total.update(replay(tasks, case.changed))
+        total.update(replay(tasks, case.changed, guards))
         risks, changes = Risks(tasks), [set(case.changed[task.key]) for task in tasks]
         for one, other in combinations(range(len(tasks)), 2):
             chance = min(max(risks.between(one, other), 0.01), 0.99)
@@ -198,6 +209,7 @@ def main():
     )
     parser.add_argument("--without", action="append", default=[], choices=list(WEIGHTS), help="a signal to leave out")
     parser.add_argument("--learn", action="store_true", help="count each batch as a finished run for those after it")
+    parser.add_argument("--guard", action="store_true", help="hold the tasks that change CI files, as the guard does")
     options = parser.parse_args()
     projects = {argument: cached_project(argument, options.cache) for argument in options.projects}
     if short := [name for name, cases in projects.items() if not cases]:
@@ -211,7 +223,7 @@ def main():
     total = Counter()
     for name, cases in projects.items():
         others = fit([rows for other, rows in data.items() if other != name], weights)
-        found = score(cases, others, options.learn)
+        found = score(cases, others, options.learn, options.guard)
         total.update(found)
         print(row(name, found), flush=True)
     print(row("all", total))
