@@ -144,7 +144,7 @@ class _Linker:
         self._warnings = list(batch.warnings)
         self._unheeded: dict[tuple[str, str], str] = {}  # warnings for inferred links that lead out of the run
         self._below: dict[str, dict[str, None]] = defaultdict(dict)  # each epic's descendants, nearest first
-        graph: networkx.DiGraph[str] = networkx.DiGraph(dict(groups))
+        graph: networkx.DiGraph[str] = networkx.DiGraph(dict[str, Iterable[str]](groups))
         for key in groups:
             self._below[key] = dict.fromkeys(child for _, child in networkx.bfs_edges(graph, key))
 

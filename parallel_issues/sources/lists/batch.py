@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import networkx
 
@@ -98,7 +98,8 @@ def collect_list(text: str, reader: Reader, settings: Settings, earlier: Earlier
 
 def first_batch(batch: Batch, size: int) -> Batch:
     """The first `size` tasks that can run without the others. A warning names the rest."""
-    waits_for: networkx.DiGraph[str] = networkx.DiGraph({task.key: task.depends_on for task in batch.tasks})
+    blockers: dict[str, Iterable[str]] = {task.key: task.depends_on for task in batch.tasks}
+    waits_for: networkx.DiGraph[str] = networkx.DiGraph(blockers)
     chosen: set[str] = set()
     for task in batch.tasks:
         with_task = chosen | {task.key} | networkx.descendants(waits_for, task.key)
