@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from parallel_issues.config.settings import MergeMethod, PullSettings
-from parallel_issues.model.commit import Commit, FileChange, Header
+from parallel_issues.model.commit import Commit, FileChange, Header, Merge
 from parallel_issues.model.diff import ChangedFile, Objection
 from parallel_issues.model.forge import Check, Merged, NameRule, NotMerged, Pull, Repository, RerunState, Rules
 from parallel_issues.model.issue import Issue, IssueStatus, Link, NoIssue, Ref
@@ -15,7 +15,6 @@ from parallel_issues.model.run import Decision, LogEntry, Request, Run, Snapshot
 from parallel_issues.model.stages import Phase
 from parallel_issues.model.state import TaskState
 from parallel_issues.model.task import Plan
-from parallel_issues.structs import Struct
 
 _T = TypeVar("_T")
 
@@ -205,11 +204,6 @@ class Clock(Protocol):
         """Seconds since some moment. It never jumps, and goes on while the machine sleeps."""
 
     def sleep(self, seconds: float) -> None: ...
-
-
-class Merge(Struct, frozen=True):
-    tree: str
-    conflicts: tuple[str, ...]
 
 
 class VersionControl(Protocol):

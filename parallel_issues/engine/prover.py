@@ -10,11 +10,11 @@ from parallel_issues.engine import work as works
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import proofs
 from parallel_issues.lifecycle.events import ProofBrokeOff, ProofFailed, ProofPassed, ProofStarted, TargetCompared
+from parallel_issues.model.commit import Merge
 from parallel_issues.model.proof import CheckFailure
 from parallel_issues.model.reasons import Problem, ProblemKind
 from parallel_issues.model.stages import Ready
 from parallel_issues.model.state import TaskState
-from parallel_issues.ports import Merge
 from parallel_issues.structs import Struct
 
 

@@ -1,7 +1,8 @@
 """Moving a change from the commit that it builds on to another, whatever history the two have in common."""
 
+from parallel_issues.model.commit import Merge
 from parallel_issues.model.stages import Work
-from parallel_issues.ports import Merge, VersionControl
+from parallel_issues.ports import VersionControl
 from parallel_issues.structs import replace
 
 

@@ -7,10 +7,10 @@ from parallel_issues.engine import replay, restack, target
 from parallel_issues.engine.context import Context
 from parallel_issues.lifecycle import events
 from parallel_issues.lifecycle.stacks import Stacks
+from parallel_issues.model.commit import Merge
 from parallel_issues.model.notices import Notice, NoticeKind
 from parallel_issues.model.stages import DONE, InParent, Ready
 from parallel_issues.model.state import TaskState
-from parallel_issues.ports import Merge
 
 
 def reconcile(ctx: Context) -> None:

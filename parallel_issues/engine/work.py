@@ -11,13 +11,13 @@ from parallel_issues.lifecycle.events import Comparison
 from parallel_issues.lifecycle.iron_rule import Change
 from parallel_issues.lifecycle.packages import is_manifest, packages
 from parallel_issues.lifecycle.stacks import Stacks
-from parallel_issues.model.commit import Commit
+from parallel_issues.model.commit import Commit, Merge
 from parallel_issues.model.commit_messages import trailers_of
 from parallel_issues.model.reasons import Overlap
 from parallel_issues.model.stages import Work
 from parallel_issues.model.state import TaskState
 from parallel_issues.paths import Claims
-from parallel_issues.ports import Merge, VersionControl
+from parallel_issues.ports import VersionControl
 
 _MOST_PATHS = 200  # that two patches are compared in, since they go on a command line
 

@@ -25,6 +25,11 @@ class FileChange(Struct, frozen=True):
     new: str
 
 
+class Merge(Struct, frozen=True):
+    tree: str
+    conflicts: tuple[str, ...]
+
+
 class Header(Struct, frozen=True):
     """What it takes to make a commit again."""
 

@@ -40,7 +40,7 @@ from parallel_issues.text import slug
 if TYPE_CHECKING:
     from parallel_issues.system.tmux_server import TmuxServer
 
-_POLL = 0.05
+_SHORTEST_POLL, _LONGEST_POLL = 0.005, 0.05
 _STOP_LIMIT = 60  # seconds after which a supervisor that has not obeyed `stop` is killed
 # Ours are set if this process runs under another run's agent, and a job must not take them for its own.
 _NOT_INHERITED = ("TMUX", "TMUX_PANE", *(f"PARALLEL_ISSUES_{name}" for name in ("ASK", "MODEL", "SKILL", "BUDGET_USD")))
@@ -72,6 +72,7 @@ class LocalRunner:
         self._live: dict[str, tuple[JobFolder, JobStage]] = {}  # as last observed
         self._stopping_since: dict[str, float] = {}
         self._unrecorded: dict[str, Outcome] = {}  # the disk was full
+        self._poll = _LONGEST_POLL
 
     def panes(self) -> int:
         return self._settings.panes
@@ -149,8 +150,12 @@ class LocalRunner:
 
     def wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while not self.has_changes() and (left := deadline - time.monotonic()) > 0:
-            time.sleep(min(left, _POLL))
+        while not self.has_changes():
+            if (left := deadline - time.monotonic()) <= 0:
+                return
+            time.sleep(min(left, self._poll))
+            self._poll = min(self._poll * 1.2, _LONGEST_POLL)
+        self._poll = _SHORTEST_POLL  # a job's end follows soon after its agent's
 
     def has_changes(self) -> bool:
         """Whether `wait` would return at once."""

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from parallel_issues.errors import UserError
-from parallel_issues.model.commit import are_ids
-from parallel_issues.ports import Merge
+from parallel_issues.model.commit import Merge, are_ids
 from parallel_issues.structs import Struct
 from parallel_issues.system import process
 

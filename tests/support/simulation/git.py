@@ -2,8 +2,7 @@
 
 from fnmatch import fnmatch
 
-from parallel_issues.model.commit import Commit, FileChange, Header
-from parallel_issues.ports import Merge
+from parallel_issues.model.commit import Commit, FileChange, Header, Merge
 
 
 class Objects:
