@@ -76,6 +76,7 @@ def test_cancel_starts_nothing(project, screen):
     assert (project.starts(1), project.git("branch", "--format=%(refname:short)")) == (0, "trunk")
 
 
+@pytest.mark.full
 def test_rolling_asks_about_each_task_while_the_others_go_on(project, screen):
     project.configure(check={"types": "true", "tests": "true"})
     project.issue(1, "Edit `a.py`.", does="""echo 1 >> a.py; result '{"summary": "Made it faster."}'""", labels=["P0"])
@@ -97,6 +98,7 @@ def test_rolling_asks_about_each_task_while_the_others_go_on(project, screen):
     assert project.log("trunk") == ["My own words", "Issue 3", "Issue 1"]
 
 
+@pytest.mark.full
 def test_the_reviewer_can_take_over_and_never_is_remembered(project, screen):
     project.configure(reviewer="other", merge="auto")
     project.script(1, "echo 1 >> a.py", agent="other")

@@ -3,10 +3,13 @@
 import shlex
 import subprocess
 
+import pytest
+
 from parallel_issues.system.store import Store
 from tests.support.stored_runs import damage
 
 
+@pytest.mark.full
 def test_a_damaged_run_shows_as_damaged_stops_nothing_and_can_be_cleaned(project):
     project.issue(1, does="echo hello; echo 1 >> a.py")
     project.issue(2)
@@ -26,6 +29,7 @@ def test_a_damaged_run_shows_as_damaged_stops_nothing_and_can_be_cleaned(project
     assert project.git("show", f"{bad['target']}:file-2.txt") == "2"
 
 
+@pytest.mark.full
 def test_a_truncated_store_can_be_set_aside_as_the_message_says(project):
     project.issue(1)
     project.run()

@@ -30,6 +30,7 @@ def test_an_overlap_that_git_could_merge_is_not_merged_and_opens_no_early_pull_r
     assert {"first", "last"} <= set(project.landed("long.py"))
 
 
+@pytest.mark.full
 def test_the_saved_patch_goes_on_as_it_is_when_the_first_never_lands(project, github):
     project.configure(repairs=0)
     github.ci = lambda commit: [Job("test", "failure" if "bug" in commit.read("a.py") else "success")]
@@ -62,6 +63,7 @@ def test_a_rerun_uses_up_no_retry(project):
     assert (result.status, result.tasks["2"]["attempts"]) == (0, 3)
 
 
+@pytest.mark.full
 def test_a_repair_that_strays_into_another_change_steps_aside(project, github):
     github.ci = lambda commit: [Job("test", "failure" if "bug" in commit.read("a.py") else "success")]
     project.issue(1, does=["echo bug > a.py", "echo fixed > a.py; echo 1 >> b.py"])

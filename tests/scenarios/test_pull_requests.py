@@ -71,6 +71,7 @@ def test_ci_that_is_red_on_the_base_is_reported_as_that_and_lands_once_the_base_
     assert project.starts(1) == 1
 
 
+@pytest.mark.full
 def test_late_ci_is_waited_for(project, github):
     github.ci = lambda commit: [Job("test", appears_after=NEVER)] if commit.pull else [Job("test")]
     project.issue(1)

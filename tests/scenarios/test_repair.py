@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.support.fake_github import Job
 
 AUTO = ("--merge", "auto")
@@ -19,6 +21,7 @@ def test_a_failing_gate_goes_back_to_the_agent_with_its_output(project):
     assert "the check failed (tests)" in project.prompt(1, start=2)
 
 
+@pytest.mark.full
 def test_a_check_that_keeps_failing_holds_the_task_and_accept_takes_only_a_real_fix(project):
     project.configure(check_base=False)
     project.issue(1, does="echo draft >> a.py")
@@ -53,6 +56,7 @@ def test_a_combined_failure_is_repaired_on_the_merged_result(project, github):
     assert (result.status, result.tasks["2"]["changed_files"]) == (0, ["middle"])
 
 
+@pytest.mark.full
 def test_retest_waits_for_ci_on_the_updated_pull_request(project, github):
     project.configure(retest=True, repairs=0)
     github.ci = lambda commit: [Job("test", "failure" if {"left", "right"} <= set(commit.files) else "success")]
@@ -62,6 +66,7 @@ def test_retest_waits_for_ci_on_the_updated_pull_request(project, github):
     assert project.run(*AUTO).phases == {"1": "landed", "2": "held"}
 
 
+@pytest.mark.full
 def test_a_repository_that_wants_branches_up_to_date_gets_them_so(project, github):
     github.protect(checks=["test"], strict=True)
     for number in (1, 2, 3):
@@ -128,6 +133,7 @@ def test_an_agent_that_says_it_is_blocked_is_held_and_retry_keeps_its_earlier_co
     assert project.landed("a.py") == ["a", "1"]
 
 
+@pytest.mark.full
 def test_retry_reaches_the_agent_even_where_no_repairs_are_allowed(project, github):
     project.configure(repairs=0)
     github.ci = lambda commit: [Job("test", "failure" if "bug" in commit.read("a.py") else "success")]

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.support.project import until
 
 
+@pytest.mark.full
 def test_task_files_move_with_their_tasks_through_failure_retry_and_cancel(project, github):
     names = ("one", "two", "three")
     project.commit({f"tasks/planned/{name}.md": f"# {name}\n\n**Files:** `{name}.py`\n" for name in names})
