@@ -107,9 +107,10 @@ class Git(Struct, frozen=True, dict=True):
         return ref.removeprefix("refs/heads/") or None
 
     def contains(self, commit: str, ancestor: str) -> bool:
+        if commit == ancestor:
+            return True
         try:
-            if commit != ancestor:
-                self._line_about(commit, ancestor)("merge-base", "--is-ancestor", ancestor, commit)
+            self._line_about(commit, ancestor)("merge-base", "--is-ancestor", ancestor, commit)
         except process.CommandError:
             return False
         return True

@@ -129,13 +129,14 @@ class StackedPulls:
         bases = {ref for ref, name in names.items() if self._is_base_of_ours(name)}
         of_landed = {task.branch for task in self.ctx.ordered() if task.commit} - in_use
         moved = [ref for ref, name in names.items() if name in of_landed and ref not in landed]
-        whole = [ref for ref in moved if self._has_all_landed(names[ref], there[ref])]
+        tip = self.remote.fetch(self.ctx.run.target.branch) if moved else None
+        whole = [ref for ref in moved if tip and self._has_all_landed(names[ref], there[ref], tip)]
         return {ref: there[ref] for ref in (*landed, *bases, *whole) if names[ref] not in in_use}
 
-    def _has_all_landed(self, branch: str, commit: str) -> bool:
+    def _has_all_landed(self, branch: str, commit: str, tip: str) -> bool:
         """For a branch that has moved since we pushed it, as when a person merges a child into it."""
-        git, tip = self.ctx.git, self.remote.fetch(self.ctx.run.target.branch)
-        if tip is None or self.remote.fetch(branch) != commit:
+        git = self.ctx.git
+        if self.remote.fetch(branch) != commit:
             return False
         # Later changes to the same lines hide it at the tip.
         landings = (task.commit for task in self.ctx.ordered() if task.commit and git.contains(tip, task.commit))

@@ -22,9 +22,8 @@ class IssueCache(Struct):
     reader: Reader
     repo: str | None
     parent: int | None  # given as --parent
-    edges: Mapping[
-        int, Iterable[Mention]
-    ] = {}  # native links that an Issue has no place for, by the issue that has them
+    # Native links that an Issue has no place for, by the issue that has them.
+    edges: Mapping[int, Iterable[Mention]] = {}
     forge: ForgeKind = ForgeKind.GITHUB
     found: dict[int, Issue | NoIssue] = field(default_factory=dict)
     _readings: dict[int, Reading] = field(default_factory=dict)
